@@ -1,0 +1,106 @@
+//! `OUT.mtl1.json`: what MTL1 has no room for.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{element::ElementType, plan::Function};
+
+/// The format version that this build writes, and the newest that it reads.
+pub const VERSION: u32 = 1;
+
+/// Describes one executable.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Manifest {
+    pub version: u32,
+    /// The [`hash`] of the executable's file.
+    pub executable_hash: String,
+    /// The [`hash`] of `OUT.mtl1.safetensors`, if a plan reads weights.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub weights_hash: Option<String>,
+    /// One for each pipeline, in the same order.
+    pub kernels: Vec<Kernel>,
+    pub functions: Vec<Function>,
+    /// One for each input file.
+    pub designs: Vec<Design>,
+}
+
+/// The hash by which a manifest names a file.
+pub fn hash(bytes: &[u8]) -> String {
+    format!("blake3:{}", blake3::hash(bytes))
+}
+
+/// How to call one kernel.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Kernel {
+    pub name: String,
+    /// In source order.
+    pub arguments: Vec<Argument>,
+    pub requires: Requirements,
+    /// The schedule of a kernel that mtlc generated.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub schedule: Option<String>,
+    /// The kernel's SPIR-V file, relative to the manifest. Its entry point has the pipeline's
+    /// `entry_point` name.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub spirv: Option<String>,
+}
+
+/// What a kernel needs of a GPU.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Requirements {
+    /// The SIMD width without which the kernel's results are wrong.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub simd_width: Option<u32>,
+    /// Bytes of threadgroup memory.
+    pub threadgroup_memory: u32,
+}
+
+/// One argument of a kernel. Buffers take bindings in order, and scalars constants in order.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Argument {
+    /// A buffer of known type. Each `None` in it is a hidden constant.
+    Buffer(BufferType),
+    /// A buffer of a SPIR-V module, with the place where the module declared it.
+    Opaque { set: u32, binding: u32 },
+    /// A value passed in constants.
+    Scalar { element: ElementType },
+}
+
+/// The type of a buffer argument. `None` stands for a value known only at run time.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct BufferType {
+    pub element: ElementType,
+    pub shape: Vec<Option<u64>>,
+    /// The shape of each element, if elements are vectors. They are packed without padding.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub vector: Vec<u64>,
+    /// Absent for a dense row-major buffer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub layout: Option<StridedLayout>,
+}
+
+/// An explicit layout, counted in elements.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct StridedLayout {
+    pub offset: Option<i64>,
+    pub strides: Vec<Option<i64>>,
+}
+
+/// The partitions of one input file.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Design {
+    pub name: String,
+    pub partitions: Vec<Partition>,
+}
+
+/// The kernels and helpers that became one library.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Partition {
+    pub id: String,
+    pub library_ordinal: u32,
+    pub owners: Vec<String>,
+    pub members: Vec<String>,
+    pub imports: Vec<String>,
+    pub exports: Vec<String>,
+    pub dependencies: Vec<String>,
+}

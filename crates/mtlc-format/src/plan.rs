@@ -1,0 +1,187 @@
+//! Launch plans: the host's part of a function, as a small program.
+//!
+//! A plan has two files of numbered variables. A [`Scalar`] holds a number. A [`Buffer`] refers to
+//! device memory, which lives for as long as any variable refers to it.
+
+use serde::{Deserialize, Serialize};
+
+use crate::element::ElementType;
+
+/// A variable that holds a number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Scalar(pub u32);
+
+/// A variable that refers to device memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Buffer(pub u32);
+
+/// A function on tensors, or a host function that launches kernels.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Function {
+    pub name: String,
+    pub parameters: Vec<Parameter>,
+    pub steps: Vec<Step>,
+    /// Evaluated after the last step.
+    pub results: Vec<Output>,
+}
+
+/// One argument of a function, and the variables that receive it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Parameter {
+    /// A dense row-major array. Steps write it only if it is `mutable`: a memref, not a tensor.
+    Array {
+        buffer: Buffer,
+        element: ElementType,
+        shape: Vec<Extent>,
+        mutable: bool,
+    },
+    Scalar {
+        scalar: Scalar,
+        element: ElementType,
+    },
+}
+
+/// One size of an argument.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Extent {
+    /// The argument must have this size.
+    Fixed(u64),
+    /// The size that the argument has is stored in this variable.
+    Into(Scalar),
+}
+
+/// One result of a function.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Output {
+    /// A dense row-major array. It may be the memory of an argument, a weight or another result.
+    Array {
+        buffer: Buffer,
+        element: ElementType,
+        shape: Vec<Expr>,
+    },
+    Scalar {
+        value: Expr,
+        element: ElementType,
+    },
+}
+
+/// One action. Each sees all that the steps before it wrote.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "step", rename_all = "snake_case")]
+pub enum Step {
+    /// Sets a scalar.
+    Let { scalar: Scalar, value: Expr },
+    /// Makes `buffer` refer to new memory with undefined contents. A negative size is an error, and
+    /// so are more than [`MAX_ELEMENTS`](crate::target::MAX_ELEMENTS) elements.
+    Allocate {
+        buffer: Buffer,
+        element: ElementType,
+        shape: Vec<Expr>,
+    },
+    /// Makes `buffer` refer to a small constant, which no step writes.
+    Literal { buffer: Buffer, bytes: Vec<u8> },
+    /// Makes `buffer` refer to a tensor of the weights file, which no step writes.
+    Weight { buffer: Buffer, name: String },
+    /// Makes `buffer` refer to the same memory as `source`.
+    Alias { buffer: Buffer, source: Buffer },
+    /// Makes `buffer` refer to nothing.
+    Release { buffer: Buffer },
+    /// Runs a kernel, unless a threadgroup count is zero.
+    Dispatch {
+        /// The pipeline's `name`.
+        kernel: String,
+        bindings: Vec<Buffer>,
+        /// The scalar arguments and then the hidden values.
+        constants: Vec<Constant>,
+        threadgroups: [Expr; 3],
+    },
+    /// Copies the first `bytes` bytes.
+    Copy {
+        source: Buffer,
+        target: Buffer,
+        bytes: Expr,
+    },
+    /// Reads one element, counted from the buffer's start, into a scalar.
+    Read {
+        scalar: Scalar,
+        buffer: Buffer,
+        element: ElementType,
+        index: Expr,
+    },
+    /// Writes one element.
+    Write {
+        value: Expr,
+        buffer: Buffer,
+        element: ElementType,
+        index: Expr,
+    },
+    /// Stops the run with `message` if the condition is zero.
+    Assert { condition: Expr, message: String },
+    /// Runs one of two lists.
+    If {
+        condition: Expr,
+        then: Vec<Step>,
+        otherwise: Vec<Step>,
+    },
+    /// Runs `before`; while the condition then holds, runs `body` and starts again.
+    While {
+        before: Vec<Step>,
+        condition: Expr,
+        body: Vec<Step>,
+    },
+}
+
+/// A value passed to a kernel. An `index` that does not fit in 32 signed bits is an error.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Constant {
+    pub element: ElementType,
+    pub value: Expr,
+}
+
+/// A scalar expression. Integers are sign-extended to 64 bits, except `i1`, which is 0 or 1.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Expr {
+    Int(i64),
+    /// The bits of an `f64`, because JSON has no NaN or infinity.
+    Float(u64),
+    Scalar(Scalar),
+    /// The result is wrapped or rounded to the type `to`. `from` is the last operand's type.
+    Apply {
+        op: Operator,
+        from: ElementType,
+        to: ElementType,
+        operands: Vec<Expr>,
+    },
+}
+
+/// An operation with the meaning of the `arith` or `math` op of that name. Division by zero is an
+/// error.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[rustfmt::skip]
+pub enum Operator {
+    AddI, SubI, MulI, DivSI, DivUI, RemSI, RemUI, CeilDivSI, CeilDivUI, FloorDivSI,
+    AndI, OrI, XorI, ShlI, ShrSI, ShrUI, MinSI, MaxSI, MinUI, MaxUI, AbsI,
+    AddF, SubF, MulF, DivF, RemF, NegF, AbsF, MinimumF, MaximumF, MinNumF, MaxNumF,
+    Floor, Ceil, Round, RoundEven, Trunc, Sqrt, Exp, Log, PowF,
+    ExtSI, ExtUI, TruncI, ExtF, TruncF, SIToFP, UIToFP, FPToSI, FPToUI, Bitcast,
+    Select,
+    /// `arith.cmpi`, with the predicate's number.
+    CmpI(u8),
+    /// `arith.cmpf`, with the predicate's number.
+    CmpF(u8),
+}
+
+impl Operator {
+    /// The operator for the op that MLIR calls `arith.<mnemonic>` or `math.<mnemonic>`.
+    pub fn from_mnemonic(mnemonic: &str) -> Option<Self> {
+        Self::deserialize(serde::de::value::StrDeserializer::<serde::de::value::Error>::new(
+            mnemonic,
+        ))
+        .ok()
+    }
+}
