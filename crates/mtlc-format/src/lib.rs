@@ -2,8 +2,19 @@
 //!
 //! Internal to mtlc: this crate's API may change in any release. The file formats may not.
 
+pub mod container;
 pub mod element;
 pub mod executable;
+pub mod files;
+pub mod json;
+pub mod loader;
 pub mod manifest;
 pub mod plan;
 pub mod target;
+
+mod decode;
+mod encode;
+#[rustfmt::skip]
+#[allow(clippy::all, clippy::undocumented_unsafe_blocks, unsafe_op_in_unsafe_fn, unused)]
+#[path = "executable_generated.rs"]
+mod schema;

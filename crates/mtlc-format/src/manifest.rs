@@ -1,8 +1,13 @@
 //! `OUT.mtl1.json`: what MTL1 has no room for.
 
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+};
+
 use serde::{Deserialize, Serialize};
 
-use crate::{element::ElementType, plan::Function};
+use crate::{element::ElementType, files, json, plan::Function};
 
 /// The format version that this build writes, and the newest that it reads.
 pub const VERSION: u32 = 1;
@@ -21,6 +26,79 @@ pub struct Manifest {
     pub functions: Vec<Function>,
     /// One for each input file.
     pub designs: Vec<Design>,
+}
+
+impl Manifest {
+    /// The text of the manifest's file.
+    pub fn to_json(&self) -> String {
+        json::to_readable(self).expect("a manifest has only strings as keys")
+    }
+
+    /// Reads the manifest of the executable whose file holds `executable`.
+    pub fn from_json(json: &str, executable: &[u8]) -> Result<Self, ManifestError> {
+        // Later versions may change any other field, so this one is read alone.
+        #[derive(Deserialize)]
+        struct Versioned {
+            version: u32,
+        }
+
+        let json = json.strip_prefix('\u{feff}').unwrap_or(json);
+        match serde_json::from_str::<Versioned>(json)?.version {
+            VERSION => {}
+            0 => return Err(ManifestError::VersionZero),
+            newer => return Err(ManifestError::Newer(newer)),
+        }
+        let manifest: Self = serde_json::from_str(json)?;
+        if manifest.executable_hash != hash(executable) {
+            return Err(ManifestError::OtherExecutable);
+        }
+        Ok(manifest)
+    }
+
+    /// Reads the manifest beside the executable at `path`, whose file holds `executable`. Gives
+    /// `None` if there is no such file.
+    pub fn read_beside(path: &Path, executable: &[u8]) -> Result<Option<Self>, ManifestFileError> {
+        let path = files::manifest_path(path);
+        match fs::read_to_string(&path) {
+            Ok(json) => Self::from_json(&json, executable).map(Some),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+            Err(error) => Err(ManifestError::Unreadable(error)),
+        }
+        .map_err(|error| ManifestFileError { path, error })
+    }
+}
+
+/// Why a manifest cannot be used.
+#[derive(Debug, thiserror::Error)]
+pub enum ManifestError {
+    #[error("cannot read the manifest: {0}")]
+    Unreadable(io::Error),
+    #[error("the manifest is damaged: {0}")]
+    Damaged(serde_json::Error),
+    #[error("the manifest is damaged: there is no version 0")]
+    VersionZero,
+    #[error(
+        "the manifest has version {0}, and this mtlc reads up to version {VERSION}; \
+         update mtlc or compile again"
+    )]
+    Newer(u32),
+    #[error("the manifest belongs to another executable; compile again, or remove it")]
+    OtherExecutable,
+}
+
+// Written out because `#[from]` would repeat the message as the error's source.
+impl From<serde_json::Error> for ManifestError {
+    fn from(error: serde_json::Error) -> Self {
+        Self::Damaged(error)
+    }
+}
+
+/// A [`ManifestError`] and the file that has it.
+#[derive(Debug, thiserror::Error)]
+#[error("{}: {error}", path.display())]
+pub struct ManifestFileError {
+    pub path: PathBuf,
+    pub error: ManifestError,
 }
 
 /// The hash by which a manifest names a file.

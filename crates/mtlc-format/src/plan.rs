@@ -76,11 +76,7 @@ pub enum Step {
     Let { scalar: Scalar, value: Expr },
     /// Makes `buffer` refer to new memory with undefined contents. A negative size is an error, and
     /// so are more than [`MAX_ELEMENTS`](crate::target::MAX_ELEMENTS) elements.
-    Allocate {
-        buffer: Buffer,
-        element: ElementType,
-        shape: Vec<Expr>,
-    },
+    Allocate { buffer: Buffer, element: ElementType, shape: Vec<Expr> },
     /// Makes `buffer` refer to a small constant, which no step writes.
     Literal { buffer: Buffer, bytes: Vec<u8> },
     /// Makes `buffer` refer to a tensor of the weights file, which no step writes.
@@ -99,39 +95,17 @@ pub enum Step {
         threadgroups: [Expr; 3],
     },
     /// Copies the first `bytes` bytes.
-    Copy {
-        source: Buffer,
-        target: Buffer,
-        bytes: Expr,
-    },
+    Copy { source: Buffer, target: Buffer, bytes: Expr },
     /// Reads one element, counted from the buffer's start, into a scalar.
-    Read {
-        scalar: Scalar,
-        buffer: Buffer,
-        element: ElementType,
-        index: Expr,
-    },
+    Read { scalar: Scalar, buffer: Buffer, element: ElementType, index: Expr },
     /// Writes one element.
-    Write {
-        value: Expr,
-        buffer: Buffer,
-        element: ElementType,
-        index: Expr,
-    },
+    Write { value: Expr, buffer: Buffer, element: ElementType, index: Expr },
     /// Stops the run with `message` if the condition is zero.
     Assert { condition: Expr, message: String },
     /// Runs one of two lists.
-    If {
-        condition: Expr,
-        then: Vec<Step>,
-        otherwise: Vec<Step>,
-    },
+    If { condition: Expr, then: Vec<Step>, otherwise: Vec<Step> },
     /// Runs `before`; while the condition then holds, runs `body` and starts again.
-    While {
-        before: Vec<Step>,
-        condition: Expr,
-        body: Vec<Step>,
-    },
+    While { before: Vec<Step>, condition: Expr, body: Vec<Step> },
 }
 
 /// A value passed to a kernel. An `index` that does not fit in 32 signed bits is an error.

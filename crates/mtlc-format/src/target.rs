@@ -84,6 +84,17 @@ keyword_enum! {
 }
 
 keyword_enum! {
+    /// What surrounds an executable's flatbuffer.
+    Container {
+        /// Nothing.
+        #[default]
+        Bare = "bare",
+        /// The header that IREE's loader expects comes first.
+        Iree = "iree",
+    }
+}
+
+keyword_enum! {
     /// The GPUs that kernels must run on.
     GpuFamily {
         /// Apple silicon: SIMD groups of 32.
