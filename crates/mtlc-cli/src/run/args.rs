@@ -1,0 +1,112 @@
+//! The flags of `mtlc run`.
+
+use std::{path::PathBuf, time::Duration};
+
+use clap::{Args, ValueEnum};
+
+/// Every argument of `mtlc run` but the file.
+#[derive(Args, Clone, Debug)]
+#[command(about = None, long_about = None, next_help_heading = "Running")]
+pub struct RunArgs {
+    /// The function or kernel to run [default: the only one]
+    #[arg(long, value_name = "NAME")]
+    pub(super) function: Option<String>,
+
+    /// The next argument: a.npy, 2x2xf32=1,2,3,4, 1024xf32=0 (repeated) or a scalar such as i32=7
+    #[arg(id = "run_input", long = "input", value_name = "VALUE")]
+    pub(super) inputs: Vec<String>,
+
+    /// Save the next result as a .npy file; with N=, what input N holds afterwards
+    #[arg(id = "run_output", long = "output", value_name = "[N=]PATH", value_parser = addressed::<PathBuf>)]
+    pub(super) outputs: Vec<Addressed<PathBuf>>,
+
+    /// Compare the next result with a value; with N=, what input N holds afterwards
+    #[arg(long, value_name = "[N=]VALUE", value_parser = addressed::<String>)]
+    pub(super) expect: Vec<Addressed<String>>,
+
+    /// How many threadgroups run a kernel
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = grid, conflicts_with = "global_size")]
+    pub(super) threadgroups: Option<[u32; 3]>,
+
+    /// How many threads run a kernel: a multiple of its threadgroup size
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = grid)]
+    pub(super) global_size: Option<[u32; 3]>,
+
+    /// Where kernels run
+    #[arg(long, value_enum, default_value_t = DeviceChoice::Auto)]
+    pub(super) device: DeviceChoice,
+
+    /// How the CPU device treats what Metal leaves open
+    #[arg(long, value_enum, value_name = "MODE", default_value_t = CpuModeChoice::Exact)]
+    pub(super) cpu_mode: CpuModeChoice,
+
+    /// The relative tolerance of --expect [default: 1e-5 for f32, 1e-3 for f16, 1e-2 for bf16]
+    #[arg(long, value_name = "R", value_parser = tolerance)]
+    pub(super) rtol: Option<f64>,
+
+    /// The absolute tolerance of --expect [default: 1e-6 for f32, 1e-4 for f16, 1e-3 for bf16]
+    #[arg(long, value_name = "A", value_parser = tolerance)]
+    pub(super) atol: Option<f64>,
+
+    /// Stop the run after this many seconds, not counting the time to compile
+    #[arg(long, value_name = "S", value_parser = seconds)]
+    pub(super) timeout: Option<Duration>,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+pub(super) enum DeviceChoice {
+    Auto,
+    Metal,
+    Cpu,
+    Vulkan,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+pub(super) enum CpuModeChoice {
+    /// Keep denormals and round functions to nearest
+    Exact,
+    /// Flush denormals, err as far as Metal may, and poison what it leaves undefined
+    Harsh,
+}
+
+/// The text of `--output` or `--expect`, and the input that its `N=` names.
+#[derive(Clone, Debug)]
+pub(super) struct Addressed<T> {
+    pub input: Option<usize>,
+    pub text: T,
+}
+
+fn addressed<T: for<'a> From<&'a str>>(text: &str) -> Result<Addressed<T>, String> {
+    let (input, text) = text
+        .split_once('=')
+        .and_then(|(number, rest)| Some((Some(number.parse().ok()?), rest)))
+        .unwrap_or((None, text));
+    if text.is_empty() {
+        return Err("it is empty".into());
+    }
+    Ok(Addressed { input, text: text.into() })
+}
+
+fn grid(text: &str) -> Result<[u32; 3], String> {
+    let mut sizes = [1; 3];
+    for (axis, size) in text.split(',').enumerate() {
+        *sizes.get_mut(axis).ok_or("a grid has at most three sizes")? = size
+            .trim()
+            .parse()
+            .map_err(|_| format!("`{size}` is not a whole number from 0 to {}", u32::MAX))?;
+    }
+    Ok(sizes)
+}
+
+fn tolerance(text: &str) -> Result<f64, &'static str> {
+    let number = text.parse().ok();
+    number.filter(|number| *number >= 0.0).ok_or("expected a number, 0 or more")
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    text.parse()
+        .ok()
+        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
+        .filter(|duration| !duration.is_zero())
+        .ok_or("expected a positive number of seconds")
+}
