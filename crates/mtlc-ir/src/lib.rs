@@ -1,0 +1,36 @@
+//! MLIR for mtlc's passes: contexts, diagnostics, and handles to the IR.
+//!
+//! Internal to mtlc. Every unsafe call into MLIR is in this crate.
+//!
+//! [`Op`], [`Value`], [`Type`] and the other handles are `Copy` pointers, as in MLIR's C++ API, and
+//! carry the same two rules, which the compiler does not check: a handle must not be used after
+//! its op is erased, nor after its [`Context`] is dropped. Everything else that MLIR leaves
+//! undefined (an index out of range, an attribute of another kind) is a panic or a `None` here.
+
+#[macro_use]
+mod ffi;
+
+mod affine;
+mod attribute;
+mod block;
+mod builder;
+mod context;
+mod diagnostic;
+mod location;
+pub mod native;
+mod op;
+pub mod opt;
+mod types;
+pub mod upstream;
+mod value;
+
+pub use affine::{AffineExpr, AffineMap, AffineOperator};
+pub use attribute::Attribute;
+pub use block::{Block, Region};
+pub use builder::{Builder, Compare, OpState};
+pub use context::{Context, ContextRef, Module};
+pub use diagnostic::{Diagnostic, DiagnosticKind, Result};
+pub use location::{Location, Position};
+pub use op::Op;
+pub use types::{Size, Type};
+pub use value::Value;

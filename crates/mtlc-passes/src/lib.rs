@@ -1,0 +1,12 @@
+//! The passes that take MLIR to SPIR-V and to launch plans.
+//!
+//! Internal to mtlc. Passes do no I/O. [`pipeline`] lists them in order.
+
+pub mod conventions;
+pub mod kernel;
+pub mod module;
+mod options;
+pub mod pipeline;
+pub mod spirv;
+
+pub use options::{Options, PassContext};

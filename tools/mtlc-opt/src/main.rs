@@ -1,1 +1,51 @@
-fn main() {}
+//! `mtlc-opt`: any of mtlc's passes, with `mlir-opt`'s flags.
+
+use std::process::ExitCode;
+
+use mtlc_ir::opt::OptPass;
+use mtlc_passes::{
+    Options, PassContext,
+    pipeline::{KERNEL_PASSES, MODULE_PASSES, Pass},
+};
+
+fn main() -> ExitCode {
+    let mut passes: Vec<OptPass> = Vec::new();
+    for pass in MODULE_PASSES.iter().chain(KERNEL_PASSES) {
+        if passes.iter().all(|known| known.flag != pass.flag) {
+            passes.push(offer(pass.flag, pass.summary, vec![*pass]));
+        }
+    }
+    passes.push(offer("mtlc-module-pipeline", "All passes up to partitions", MODULE_PASSES.to_vec()));
+    passes.push(offer("mtlc-kernel-pipeline", "All passes after partitions", KERNEL_PASSES.to_vec()));
+    passes.push(offer("mtlc-pipeline", "All passes", [MODULE_PASSES, KERNEL_PASSES].concat()));
+    mtlc_ir::opt::main(std::env::args_os(), passes).into()
+}
+
+fn offer(flag: &'static str, summary: &'static str, sequence: Vec<Pass>) -> OptPass {
+    let run = move |module: mtlc_ir::Op, text: &str| {
+        let options = match parse_options(text) {
+            Ok(options) => options,
+            Err(message) => return vec![module.invalid(format!("--{flag}: {message}"))],
+        };
+        let mut context = PassContext::new(&options);
+        let outcome = sequence.iter().try_for_each(|pass| (pass.run)(module, &mut context));
+        context.warnings.into_iter().chain(outcome.err()).collect()
+    };
+    OptPass { flag, summary, run: Box::new(run) }
+}
+
+/// Reads `name=value` pairs, whose names are those of `mtlc compile`'s flags.
+fn parse_options(text: &str) -> Result<Options, String> {
+    let mut options = Options::default();
+    for option in text.split_whitespace() {
+        let (name, value) = option.split_once('=').unwrap_or((option, ""));
+        match name {
+            "platform" => options.target.platform = value.parse()?,
+            "msl-version" => options.target.msl_version = value.parse()?,
+            "gpu-family" => options.target.gpu_family = value.parse()?,
+            "math" => options.target.math = value.parse()?,
+            _ => return Err(format!("there is no option `{name}`")),
+        }
+    }
+    Ok(options)
+}

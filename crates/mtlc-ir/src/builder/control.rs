@@ -1,0 +1,57 @@
+//! Structured control flow. Each closure fills a block and gives the values to yield.
+
+use crate::{Builder, Op, Type, Value};
+
+impl Builder {
+    /// An `scf.for` from `lower` to `upper`. `body` gets the counter and the carried values.
+    pub fn for_loop(
+        self,
+        [lower, upper, step]: [Value; 3],
+        initial: &[Value],
+        body: impl FnOnce(Builder, Value, &[Value]) -> Vec<Value>,
+    ) -> Op {
+        let types: Vec<Type> = initial.iter().map(|value| value.ty()).collect();
+        let op = self.op("scf.for").operands(&[lower, upper, step]).operands(initial).results(&types).regions(1).build();
+        self.fill_region(op, 0, &[&[lower.ty()], &types[..]].concat(), |inner, arguments| {
+            body(inner, arguments[0], &arguments[1..])
+        });
+        op
+    }
+
+    /// An `scf.if` with no results and no `else`.
+    pub fn if_then(self, condition: Value, then: impl FnOnce(Builder)) -> Op {
+        let op = self.op("scf.if").operands(&[condition]).regions(2).build();
+        self.fill_region(op, 0, &[], |inner, _| {
+            then(inner);
+            Vec::new()
+        });
+        op
+    }
+
+    /// An `scf.if` with both branches. `branch` is called with `true` and then with `false`.
+    pub fn if_else(
+        self,
+        condition: Value,
+        results: &[Type],
+        mut branch: impl FnMut(Builder, bool) -> Vec<Value>,
+    ) -> Op {
+        let op = self.op("scf.if").operands(&[condition]).results(results).regions(2).build();
+        self.fill_region(op, 0, &[], |inner, _| branch(inner, true));
+        self.fill_region(op, 1, &[], |inner, _| branch(inner, false));
+        op
+    }
+
+    /// Gives an empty region of an scf op a block that ends in `scf.yield`.
+    pub fn fill_region(
+        self,
+        op: Op,
+        region: usize,
+        arguments: &[Type],
+        fill: impl FnOnce(Builder, &[Value]) -> Vec<Value>,
+    ) {
+        let block = op.region(region).add_block(arguments, self.location());
+        let inner = Builder::at_end(block, self.location());
+        let yielded = fill(inner, &block.arguments());
+        inner.op("scf.yield").operands(&yielded).build();
+    }
+}

@@ -1,0 +1,106 @@
+//! The context, which owns types and attributes, and the modules that live in it.
+
+use std::marker::PhantomData;
+
+use crate::{Diagnostic, Op, diagnostic, ffi::string_ref};
+
+/// The dialects whose ops the passes create. They are loaded up front, because loading is not safe
+/// once several threads share the context; all others load when the parser meets them.
+const CREATED_DIALECTS: [&str; 9] =
+    ["arith", "cf", "func", "gpu", "math", "memref", "native", "scf", "vector"];
+
+/// An MLIR context that knows the dialects which mtlc reads.
+pub struct Context(melior::Context);
+
+// SAFETY: MLIR locks what threads share once `share_between_threads` has been called, which the
+// driver does before it starts workers.
+unsafe impl Sync for Context {}
+
+handle! {
+    /// A borrowed [`Context`]: the maker of types, attributes and locations.
+    ContextRef(MlirContext)
+}
+
+impl Context {
+    /// A context for one thread.
+    pub fn new() -> Self {
+        let registry = melior::dialect::DialectRegistry::new();
+        call!(mtlcRegisterDialects(registry.to_raw()));
+        let context = Self(melior::Context::new_with_registry(&registry, false));
+        call!(mtlcContextOmitOpsFromDiagnostics(context.0.to_raw()));
+        context.0.attach_diagnostic_handler(|diagnostic| {
+            diagnostic::capture(&diagnostic);
+            true
+        });
+        context.handle().load_created_dialects();
+        context
+    }
+
+    /// The `Copy` form of this context.
+    pub fn handle(&self) -> ContextRef {
+        ContextRef(self.0.to_raw())
+    }
+
+    /// Parses and verifies MLIR text or bytecode. `source` gets a NUL appended while it is read.
+    pub fn parse(&self, name: &str, source: &mut Vec<u8>) -> Result<Module<'_>, Diagnostic> {
+        source.push(0);
+        let text = string_ref(&source[..source.len() - 1]);
+        let parsed = diagnostic::catch(|| {
+            Op::nullable(call!(mtlcParse(self.0.to_raw(), string_ref(name), text)))
+        });
+        source.pop();
+        parsed.map(|op| Module { op, context: PhantomData })
+    }
+
+    /// Makes MLIR lock its tables, which must happen before a second thread uses the context.
+    pub fn share_between_threads(&self) {
+        self.0.enable_multi_threading(true);
+    }
+}
+
+impl Default for Context {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl ContextRef {
+    pub(crate) fn load_created_dialects(self) {
+        for dialect in CREATED_DIALECTS {
+            self.load_dialect(dialect);
+        }
+    }
+
+    /// Loads a registered dialect. Only for a context that one thread uses.
+    pub fn load_dialect(self, name: &str) {
+        call!(mlirContextGetOrLoadDialect(self.0, string_ref(name)));
+    }
+}
+
+/// A `builtin.module`, destroyed on drop.
+pub struct Module<'context> {
+    op: Op,
+    context: PhantomData<&'context Context>,
+}
+
+// SAFETY: a module is isolated from above, so it shares only its context with other modules.
+unsafe impl Send for Module<'_> {}
+
+impl<'context> Module<'context> {
+    /// An empty module in the same context.
+    pub fn sibling(&self) -> Module<'context> {
+        let module = call!(mlirModuleCreateEmpty(self.op.location().0));
+        Self { op: Op(call!(mlirModuleGetOperation(module))), context: PhantomData }
+    }
+
+    /// The module's op.
+    pub fn op(&self) -> Op {
+        self.op
+    }
+}
+
+impl Drop for Module<'_> {
+    fn drop(&mut self) {
+        call!(mlirOperationDestroy(self.op.0));
+    }
+}

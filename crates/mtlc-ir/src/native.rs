@@ -1,0 +1,90 @@
+//! The attributes of the `native` dialect, as Rust values.
+
+use crate::{Attribute, ContextRef, Op};
+
+/// The attribute that pins a function to a partition, by the partition's id.
+pub const PARTITION: &str = "native.partition";
+/// The attribute of a module that holds its [`DesignPartitions`].
+pub const DESIGN_PARTITIONS: &str = "native.design_partitions";
+
+/// `#native.partition`: the kernels and helpers that become one library.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Partition {
+    pub id: String,
+    /// The functions of the source on whose behalf the partition exists.
+    pub owners: Vec<String>,
+    /// The symbols that it defines.
+    pub members: Vec<String>,
+    /// The helpers that it takes from other partitions.
+    pub imports: Vec<String>,
+    /// Its members that other partitions import.
+    pub exports: Vec<String>,
+    /// The ids of the partitions that it imports from.
+    pub dependencies: Vec<String>,
+}
+
+/// `#native.design_partitions`: all partitions of one input.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct DesignPartitions {
+    pub design: String,
+    pub partitions: Vec<Partition>,
+}
+
+impl Partition {
+    fn to_attr(&self, context: ContextRef) -> Attribute {
+        let list = |names: &[String], make: &dyn Fn(&str) -> Attribute| {
+            context.array_attr(&names.iter().map(|name| make(name)).collect::<Vec<_>>())
+        };
+        let strings = |names| list(names, &|name| context.string_attr(name));
+        let symbols = |names| list(names, &|name| context.symbol_attr(&[name]));
+        let lists = [
+            strings(&self.owners),
+            symbols(&self.members),
+            symbols(&self.imports),
+            symbols(&self.exports),
+            strings(&self.dependencies),
+        ];
+        let id = context.string_attr(&self.id);
+        Attribute(call!(mtlcNativePartitionAttrGet(id.0, Attribute::array(&lists))))
+    }
+
+    fn from_attr(attribute: Attribute) -> Option<Self> {
+        let [id, owners, members, imports, exports, dependencies] = parameters(attribute)?;
+        let name = |element: Attribute| element.as_str().or_else(|| element.as_symbol_path()?.pop()).map(str::to_owned);
+        let names = |list: Attribute| list.as_array()?.into_iter().map(name).collect::<Option<_>>();
+        Some(Self {
+            id: name(id)?,
+            owners: names(owners)?,
+            members: names(members)?,
+            imports: names(imports)?,
+            exports: names(exports)?,
+            dependencies: names(dependencies)?,
+        })
+    }
+}
+
+impl DesignPartitions {
+    /// The partitions that `module` records.
+    pub fn of(module: Op) -> Option<Self> {
+        let [design, partitions] = parameters(module.attr(DESIGN_PARTITIONS)?)?;
+        Some(Self {
+            design: design.as_str()?.to_owned(),
+            partitions: partitions.as_array()?.into_iter().map(Partition::from_attr).collect::<Option<_>>()?,
+        })
+    }
+
+    /// Records these partitions on `module`.
+    pub fn attach(&self, module: Op) {
+        let context = module.context();
+        let partitions: Vec<_> = self.partitions.iter().map(|partition| partition.to_attr(context)).collect();
+        let (design, partitions) = (context.string_attr(&self.design), context.array_attr(&partitions));
+        module.set_attr(DESIGN_PARTITIONS, Attribute(call!(mtlcNativeDesignPartitionsAttrGet(design.0, partitions.0))));
+    }
+}
+
+/// The parameters of a `native` attribute whose parameters are `N` attributes.
+fn parameters<const N: usize>(attribute: Attribute) -> Option<[Attribute; N]> {
+    let mut raw = [attribute.0; N];
+    let count = call!(mtlcNativeAttrGetParameters(attribute.0, raw.as_mut_ptr(), N as isize));
+    (count as usize == N).then(|| raw.map(Attribute))
+}

@@ -1,0 +1,34 @@
+//! Upstream's transformations and op interfaces.
+
+use crate::{AffineMap, Attribute, Op, Region, Result, diagnostic::catch, ffi};
+
+/// Folds constants, erases dead ops and merges equal ones inside a function or module.
+pub fn simplify(root: Op) {
+    call!(mtlcSimplify(root.0));
+}
+
+/// Rewrites the affine ops inside `root` as arith, scf, memref and vector ops.
+pub fn lower_affine(root: Op) -> Result {
+    catch(|| call!(mtlcLowerAffine(root.0)).then_some(()))
+}
+
+/// Turns the branches between the blocks of `region`, all of them reachable, into scf ops.
+pub fn lift_control_flow(region: Region) -> Result {
+    catch(|| call!(mtlcLiftControlFlow(region.0)).then_some(()))
+}
+
+/// The binary form of a `spirv.module`.
+pub fn serialize_spirv(module: Op) -> Result<Vec<u32>> {
+    assert!(module.is("spirv.module"));
+    catch(|| {
+        let mut succeeded = false;
+        let bytes = ffi::collect_bytes(|to, data| succeeded = call!(mtlcSerializeSpirv(module.0, to, data)));
+        succeeded.then(|| bytes.as_chunks().0.iter().map(|&word| u32::from_ne_bytes(word)).collect())
+    })
+}
+
+/// The indexing maps of a structured linalg op, named or generic.
+pub fn indexing_maps(op: Op) -> Option<Vec<AffineMap>> {
+    let maps = Attribute::nullable(call!(mlirLinalgGetIndexingMapsAttribute(op.0)))?;
+    maps.as_array()?.into_iter().map(Attribute::as_affine_map).collect()
+}

@@ -1,0 +1,78 @@
+//! The attributes by which passes talk to each other, and the queries that all of them share.
+//!
+//! After `mtlc-collect-kernels` a module is flat: kernels, helpers and host functions are all
+//! `func.func`s at its top level, beside `memref.global`s and `spirv.module`s.
+
+use mtlc_format::element::ElementType;
+use mtlc_ir::{Attribute, ContextRef, Op, Type};
+
+/// On a function: it is a kernel, exported under this string.
+pub const KERNEL: &str = "mtlc.kernel";
+/// On a kernel: its threadgroup size, as `array<i32: x, y, z>`.
+pub const THREADGROUP_SIZE: &str = "mtlc.threadgroup_size";
+/// On a kernel that mtlc generates: a dictionary with its schedule's `name` and parameters.
+pub const SCHEDULE: &str = "mtlc.schedule";
+/// On a kernel: its results are right only with SIMD groups of this width.
+pub const SIMD_WIDTH: &str = "mtlc.simd_width";
+/// On a `gpu.barrier`: it need not order accesses to device memory.
+pub const THREADGROUP_ONLY: &str = "mtlc.threadgroup_only";
+/// On an `scf.for`: the GPU's compiler should unroll it whole.
+pub const UNROLL: &str = "mtlc.unroll";
+
+/// The functions of a module that have a body.
+pub fn functions(module: Op) -> Vec<Op> {
+    let mut ops = module.body().ops();
+    ops.retain(|op| op.is("func.func") && op.region(0).entry().is_some());
+    ops
+}
+
+/// The kernels of a module, in export order.
+pub fn kernels(module: Op) -> Vec<Op> {
+    let mut ops = functions(module);
+    ops.retain(|op| op.has_attr(KERNEL));
+    ops
+}
+
+/// The name under which a kernel is exported.
+pub fn export_name(kernel: Op) -> &'static str {
+    kernel.attr(KERNEL).and_then(Attribute::as_str).unwrap_or_default()
+}
+
+/// The threadgroup size of a kernel, once it has one.
+pub fn threadgroup_size(kernel: Op) -> Option<[u32; 3]> {
+    let sizes: [i64; 3] = kernel.attr(THREADGROUP_SIZE)?.as_ints()?.try_into().ok()?;
+    Some(sizes.map(|size| size as u32))
+}
+
+/// Sets the threadgroup size of a kernel.
+pub fn set_threadgroup_size(kernel: Op, size: [u32; 3]) {
+    kernel.set_attr(THREADGROUP_SIZE, kernel.context().i32_array_attr(&size.map(|size| size as i32)));
+}
+
+/// Makes a function's type agree with its entry block and the given results.
+pub fn update_signature(function: Op, results: &[Type]) {
+    let inputs: Vec<Type> = function.body().arguments().into_iter().map(|value| value.ty()).collect();
+    function.set_attr("function_type", function.context().function(&inputs, results).attr());
+}
+
+/// The memory space of threadgroup memory.
+pub fn threadgroup_space(context: ContextRef) -> Attribute {
+    context.parse_attr("#gpu.address_space<workgroup>")
+}
+
+/// The type under which a scalar of type `ty` is stored or passed, if it can be.
+pub fn element_type(ty: Type) -> Option<ElementType> {
+    Some(match ty.integer_width() {
+        Some(1) => ElementType::I1,
+        Some(8) => ElementType::I8,
+        Some(16) => ElementType::I16,
+        Some(32) => ElementType::I32,
+        Some(64) => ElementType::I64,
+        None if ty.is_index() => ElementType::Index,
+        None if ty.is_f16() => ElementType::F16,
+        None if ty.is_bf16() => ElementType::BF16,
+        None if ty.is_f32() => ElementType::F32,
+        None if ty.is_f64() => ElementType::F64,
+        _ => return None,
+    })
+}

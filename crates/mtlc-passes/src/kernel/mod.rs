@@ -1,0 +1,1 @@
+//! Passes on kernels. They run on each partition, which is a module of its own.

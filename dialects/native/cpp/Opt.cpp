@@ -1,0 +1,72 @@
+// mlir-opt's command line, with passes that are written in Rust.
+
+#include "mlir/CAPI/IR.h"
+#include "mlir/CAPI/Support.h"
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/Pass/Pass.h"
+#include "mlir/Pass/PassRegistry.h"
+#include "mlir/Tools/mlir-opt/MlirOptMain.h"
+#include "mlir/Transforms/Passes.h"
+
+using namespace mlir;
+
+namespace {
+
+using RunPass = bool (*)(intptr_t index, MlirOperation module, MlirStringRef options);
+
+class RustPass : public OperationPass<ModuleOp> {
+public:
+  RustPass(TypeID id, std::string flag, std::string summary, intptr_t index, RunPass run)
+      : OperationPass(id), flag(std::move(flag)), summary(std::move(summary)), index(index),
+        run(run) {}
+
+  StringRef getName() const override { return flag; }
+  StringRef getArgument() const override { return flag; }
+  StringRef getDescription() const override { return summary; }
+
+  LogicalResult initializeOptions(StringRef text,
+                                  function_ref<LogicalResult(const Twine &)>) override {
+    options = text.str();
+    return success();
+  }
+
+  std::unique_ptr<Pass> clonePass() const override { return std::make_unique<RustPass>(*this); }
+
+  void runOnOperation() override {
+    if (!run(index, wrap(getOperation().getOperation()), wrap(options)))
+      signalPassFailure();
+  }
+
+private:
+  std::string flag, summary, options;
+  intptr_t index;
+  RunPass run;
+};
+
+} // namespace
+
+extern "C" {
+
+void mtlcRegisterPass(MlirStringRef flag, MlirStringRef summary, intptr_t index, RunPass run) {
+  static TypeIDAllocator ids;
+  registerPass([=, id = ids.allocate(), flag = unwrap(flag).str(), summary = unwrap(summary).str()] {
+    return std::make_unique<RustPass>(id, flag, summary, index, run);
+  });
+}
+
+// `load` runs on each context, because a pass may not load a dialect.
+int mtlcOptMain(int argc, char **argv, MlirDialectRegistry registry, void (*load)(MlirContext)) {
+  registerCanonicalizerPass();
+  registerCSEPass();
+  registerStripDebugInfoPass();
+  registerSymbolDCEPass();
+  static auto *loadDialects = load;
+  unwrap(registry)->addExtension(
+      +[](MLIRContext *context, BuiltinDialect *) { loadDialects(wrap(context)); });
+  return asMainReturnCode(MlirOptMain(argc, argv, "mtlc's passes\n", *unwrap(registry)));
+}
+
+void mtlcEmitDiagnostic(MlirLocation location, MlirStringRef message, bool isError) {
+  (isError ? emitError(unwrap(location)) : emitWarning(unwrap(location))) << unwrap(message);
+}
+}

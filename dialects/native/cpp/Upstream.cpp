@@ -1,0 +1,44 @@
+// Upstream transformations. Each works on one op without a pass manager, so that several threads
+// may call it at once.
+
+#include "mlir/CAPI/IR.h"
+#include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
+#include "mlir/Conversion/ControlFlowToSCF/ControlFlowToSCF.h"
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/Affine/Transforms/Transforms.h"
+#include "mlir/Dialect/SPIRV/IR/SPIRVOps.h"
+#include "mlir/IR/Dominance.h"
+#include "mlir/Target/SPIRV/Serialization.h"
+#include "mlir/Transforms/DialectConversion.h"
+
+using namespace mlir;
+
+extern "C" {
+
+bool mtlcLowerAffine(MlirOperation root) {
+  MLIRContext *context = unwrap(root)->getContext();
+  RewritePatternSet patterns(context);
+  populateAffineToStdConversionPatterns(patterns);
+  populateAffineToVectorConversionPatterns(patterns);
+  affine::populateAffineExpandIndexOpsPatterns(patterns);
+  ConversionTarget target(*context);
+  target.addIllegalDialect(affine::AffineDialect::getDialectNamespace());
+  target.markUnknownOpDynamicallyLegal([](Operation *) { return true; });
+  return succeeded(applyPartialConversion(unwrap(root), target, std::move(patterns)));
+}
+
+// Turns the branches between the blocks of `region` into scf ops.
+bool mtlcLiftControlFlow(MlirRegion region) {
+  ControlFlowToSCFTransformation transformation;
+  DominanceInfo dominance;
+  return succeeded(transformCFGToSCF(*unwrap(region), transformation, dominance));
+}
+
+bool mtlcSerializeSpirv(MlirOperation module, MlirStringCallback receive, void *data) {
+  SmallVector<uint32_t, 0> words;
+  if (failed(spirv::serialize(cast<spirv::ModuleOp>(unwrap(module)), words)))
+    return false;
+  receive({reinterpret_cast<const char *>(words.data()), words.size_in_bytes()}, data);
+  return true;
+}
+}
