@@ -32,7 +32,9 @@ impl Context {
             diagnostic::capture(&diagnostic);
             true
         });
-        context.handle().load_created_dialects();
+        for dialect in CREATED_DIALECTS {
+            context.handle().load_dialect(dialect);
+        }
         context
     }
 
@@ -65,12 +67,6 @@ impl Default for Context {
 }
 
 impl ContextRef {
-    pub(crate) fn load_created_dialects(self) {
-        for dialect in CREATED_DIALECTS {
-            self.load_dialect(dialect);
-        }
-    }
-
     /// Loads a registered dialect. Only for a context that one thread uses.
     pub fn load_dialect(self, name: &str) {
         call!(mlirContextGetOrLoadDialect(self.0, string_ref(name)));

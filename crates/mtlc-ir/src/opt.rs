@@ -5,7 +5,7 @@ use std::{
     sync::OnceLock,
 };
 
-use crate::{ContextRef, Diagnostic, DiagnosticKind, Op, ffi};
+use crate::{Diagnostic, DiagnosticKind, Op, ffi};
 
 /// A pass on a module, as the command line offers it.
 pub struct OptPass {
@@ -31,17 +31,7 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>, passes: Vec<OptPass>)
         .collect();
     let mut pointers: Vec<*mut c_char> = arguments.iter().map(|argument| argument.as_ptr().cast_mut()).collect();
     pointers.push(std::ptr::null_mut());
-    let registry = melior::dialect::DialectRegistry::new();
-    call!(mtlcRegisterDialects(registry.to_raw()));
-    call!(mtlcOptMain(arguments.len() as i32, pointers.as_mut_ptr(), registry.to_raw(), load_dialects)) as u8
-}
-
-extern "C" fn load_dialects(context: mlir_sys::MlirContext) {
-    ContextRef(context).load_created_dialects();
-    // These load while the driver's passes run, which MLIR's pass manager does not allow.
-    for dialect in ["linalg", "tensor", "ub"] {
-        ContextRef(context).load_dialect(dialect);
-    }
+    call!(mtlcOptMain(arguments.len() as i32, pointers.as_mut_ptr())) as u8
 }
 
 extern "C" fn run_pass(index: isize, module: mlir_sys::MlirOperation, options: mlir_sys::MlirStringRef) -> bool {

@@ -10,6 +10,8 @@
 
 using namespace mlir;
 
+extern "C" void mtlcRegisterDialects(MlirDialectRegistry registry);
+
 namespace {
 
 using RunPass = bool (*)(intptr_t index, MlirOperation module, MlirStringRef options);
@@ -23,6 +25,10 @@ public:
   StringRef getName() const override { return flag; }
   StringRef getArgument() const override { return flag; }
   StringRef getDescription() const override { return summary; }
+
+  void getDependentDialects(DialectRegistry &registry) const override {
+    mtlcRegisterDialects(wrap(&registry));
+  }
 
   LogicalResult initializeOptions(StringRef text,
                                   function_ref<LogicalResult(const Twine &)>) override {
@@ -54,16 +60,14 @@ void mtlcRegisterPass(MlirStringRef flag, MlirStringRef summary, intptr_t index,
   });
 }
 
-// `load` runs on each context, because a pass may not load a dialect.
-int mtlcOptMain(int argc, char **argv, MlirDialectRegistry registry, void (*load)(MlirContext)) {
+int mtlcOptMain(int argc, char **argv) {
   registerCanonicalizerPass();
   registerCSEPass();
   registerStripDebugInfoPass();
   registerSymbolDCEPass();
-  static auto *loadDialects = load;
-  unwrap(registry)->addExtension(
-      +[](MLIRContext *context, BuiltinDialect *) { loadDialects(wrap(context)); });
-  return asMainReturnCode(MlirOptMain(argc, argv, "mtlc's passes\n", *unwrap(registry)));
+  DialectRegistry registry;
+  mtlcRegisterDialects(wrap(&registry));
+  return asMainReturnCode(MlirOptMain(argc, argv, "mtlc's passes\n", registry));
 }
 
 void mtlcEmitDiagnostic(MlirLocation location, MlirStringRef message, bool isError) {

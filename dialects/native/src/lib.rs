@@ -52,8 +52,6 @@ unsafe extern "C" {
     pub fn mtlcOptMain(
         argc: c_int,
         argv: *mut *mut c_char,
-        registry: MlirDialectRegistry,
-        load: extern "C" fn(MlirContext),
     ) -> c_int;
     pub fn mtlcEmitDiagnostic(location: MlirLocation, message: MlirStringRef, is_error: bool);
 }
