@@ -1,1 +1,89 @@
-fn main() {}
+//! Every developer task: `cargo xtask --help`.
+
+mod bench;
+mod generate;
+mod lint;
+mod process;
+mod setup;
+mod test;
+mod tools;
+
+use std::{
+    env,
+    ffi::OsString,
+    path::{Path, PathBuf},
+    process::ExitCode,
+};
+
+use anyhow::{Result, ensure};
+use clap::Parser;
+
+/// Sets up, builds and tests mtlc. Everything it makes goes under target/.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Install what is missing to build, test and lint
+    Setup,
+    /// Build the tools into target/release
+    Build,
+    /// Install what building needs, build, and compile and run an example
+    Demo,
+    /// Set up, build, and run every test
+    Test,
+    /// Run lit tests without building
+    Lit {
+        /// Files and folders under test/ (default: all), and lit's own flags
+        #[arg(allow_hyphen_values = true, value_name = "PATH")]
+        arguments: Vec<OsString>,
+    },
+    /// Check formatting, lints, types and generated code
+    Lint,
+    /// Regenerate Rust from schemas/
+    Generate,
+    /// Compare compile time and memory with IREE's
+    Bench {
+        /// Timed runs of each compiler on each program
+        #[arg(long, default_value_t = 7, value_parser = clap::value_parser!(u32).range(1..))]
+        runs: u32,
+    },
+}
+
+fn main() -> ExitCode {
+    let outcome = match Task::parse() {
+        Task::Setup => setup::everything().map(drop),
+        Task::Build => setup::Llvm::find().and_then(|llvm| tools::build(&llvm)),
+        Task::Demo => tools::demo(),
+        Task::Test => test::everything(),
+        Task::Lit { arguments } => test::lit_only(&arguments),
+        Task::Lint => lint::everything(),
+        Task::Generate => generate::write(),
+        Task::Bench { runs } => bench::compare(runs),
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+/// The top of the repository.
+fn root() -> PathBuf {
+    // Cargo's value at run time stays right when a checkout is moved with its target/.
+    let xtask = env::var_os("CARGO_MANIFEST_DIR").unwrap_or(env!("CARGO_MANIFEST_DIR").into());
+    Path::new(&xtask).parent().expect("xtask lies in the repository").into()
+}
+
+/// A path under target/.
+fn target(path: &str) -> PathBuf {
+    root().join("target").join(path)
+}
+
+/// Reports something left undone for lack of a tool. In CI that is an error.
+fn skip(what: &str) -> Result<()> {
+    let in_ci = env::var("CI").is_ok_and(|value| !matches!(&*value, "" | "0" | "false"));
+    ensure!(!in_ci, "{what}; in CI nothing may be skipped");
+    eprintln!("warning: {what}");
+    Ok(())
+}

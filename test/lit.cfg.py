@@ -1,0 +1,95 @@
+"""The lit suite. Run it with `cargo xtask lit [PATH...]`.
+
+Commands: mtlc, mtlc-opt, mtlc-run, FileCheck, not, split-file, and `exits STATUS COMMAND...`.
+`-Dtools=DIR` takes mtlc's tools from another folder than target/release.
+
+Substitutions:
+  %python              the Python of target/venv, with NumPy; it imports from test/utils
+  %root                the repository
+  %fake-xcrun CMD      runs CMD with the test double for xcrun on PATH, logging to %t.log
+  %fake-windows-tools  likewise, with the double as metal.exe and its companions
+  %host-xcrun CMD      runs CMD with the machine's own xcrun, if any; nothing else sees it
+
+Features for `REQUIRES:` are flatc, iree, numpy and onnx.
+"""
+
+import atexit
+import importlib.util
+import os
+import shlex
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+import lit.formats
+
+tests = Path(__file__).resolve().parent
+root = tests.parent
+target = root / "target"
+
+config.name = "mtlc"
+config.test_format = lit.formats.ShTest()
+config.suffixes = [".mlir", ".test", ".py"]
+config.excludes = ["Inputs", "benchmarks", "doubles", "utils", "lit.cfg.py"]
+config.test_source_root = str(tests)
+config.test_exec_root = str(target / "lit")
+
+# The tests of one run share a home, so they share caches and leave the user's alone.
+(target / "lit").mkdir(parents=True, exist_ok=True)
+home = Path(tempfile.mkdtemp(prefix="home-", dir=target / "lit"))
+atexit.register(shutil.rmtree, home, ignore_errors=True)
+
+
+def without_apple_tools(folder: str) -> str:
+    """`folder`, or a copy made of links if it holds Apple's tools, as /usr/bin does on a Mac."""
+    hidden = {"xcrun", "metal.exe"}
+    if not any(Path(folder, name).exists() for name in hidden):
+        return folder
+    copy = tempfile.mkdtemp(prefix="bin-", dir=home)
+    for program in Path(folder).absolute().iterdir():
+        if program.name not in hidden:
+            Path(copy, program.name).symlink_to(program)
+    return copy
+
+
+own_folders = [
+    str(Path(lit_config.params.get("tools", target / "release")).absolute()),
+    str(tests / "utils"),
+    str(Path(sys.executable).parent),
+    str(target / "flatc/bin"),
+    str(Path(os.environ["MLIR_SYS_220_PREFIX"], "bin")),
+]
+host_folders = os.get_exec_path()
+folders = own_folders + [without_apple_tools(folder) for folder in host_folders]
+
+config.environment.update(
+    PATH=os.pathsep.join(folders),
+    HOME=str(home),
+    XDG_CACHE_HOME=str(home / ".cache"),
+    PYTHONPATH=str(tests / "utils"),
+    PYTHONDONTWRITEBYTECODE="1",
+)
+if "MTLC_CLANG" in os.environ:
+    config.environment["MTLC_CLANG"] = os.environ["MTLC_CLANG"]
+
+
+def with_path(folders: list[str]) -> str:
+    return shlex.join(["env", "PATH=" + os.pathsep.join(folders)])
+
+
+for double in ["fake-xcrun", "fake-windows-tools"]:
+    prefix = with_path([str(tests / "doubles" / double), *folders])
+    config.substitutions.append((f"%{double}", f"{prefix} FAKE_XCRUN_LOG=%t.log"))
+config.substitutions += [
+    ("%host-xcrun", with_path(own_folders + host_folders)),
+    ("%python", shlex.quote(sys.executable)),
+    ("%root", shlex.quote(str(root))),
+]
+
+for feature, program in [("flatc", "flatc"), ("iree", "iree-compile")]:
+    if shutil.which(program, path=config.environment["PATH"]):
+        config.available_features.add(feature)
+for module in ["numpy", "onnx"]:
+    if importlib.util.find_spec(module):
+        config.available_features.add(module)

@@ -1,0 +1,23 @@
+//! Finding and installing what the build, the tests and the lints need.
+
+mod flatc;
+mod llvm;
+mod packages;
+mod python;
+
+use anyhow::Result;
+
+pub use self::{flatc::Flatc, llvm::Llvm, python::Venv};
+
+/// What [`everything`] found or installed.
+pub struct Tools {
+    pub llvm: Llvm,
+    pub venv: Venv,
+    /// Absent where it could not be installed.
+    pub flatc: Option<Flatc>,
+}
+
+/// Installs what is missing, and is silent about the rest.
+pub fn everything() -> Result<Tools> {
+    Ok(Tools { llvm: Llvm::install()?, venv: Venv::install()?, flatc: Flatc::install()? })
+}

@@ -1,0 +1,41 @@
+//! The system's package managers.
+
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+
+use crate::process::{CommandExt, command, on_path};
+
+/// Installs those of Debian's `packages` that are missing.
+pub fn apt_install(packages: &[&str]) -> Result<()> {
+    let is_missing = |package: &&str| {
+        let status = command("dpkg-query").args(["-W", "-f=${db:Status-Status} ", package]).read();
+        !status.is_ok_and(|status| status.split(' ').any(|word| word == "installed"))
+    };
+    let missing: Vec<_> = packages.iter().copied().filter(is_missing).collect();
+    if missing.is_empty() {
+        return Ok(());
+    }
+    eprintln!("Installing with apt: {}", missing.join(" "));
+    apt_get()?.arg("update").run()?;
+    apt_get()?.args(["install", "--yes"]).args(missing).run()
+}
+
+fn apt_get() -> Result<Command> {
+    let is_root = command("id").arg("-u").read()? == "0";
+    ensure!(is_root || on_path("sudo").is_some(), "that needs root, and there is no sudo");
+    let mut apt = command(if is_root { "env" } else { "sudo" });
+    // Without a terminal, dpkg prints a progress line for every few files.
+    apt.args(["DEBIAN_FRONTEND=noninteractive", "apt-get", "-q", "-o", "Dpkg::Use-Pty=0"]);
+    Ok(apt)
+}
+
+/// Installs Homebrew's `formula` if it is missing.
+pub fn brew_install(formula: &str) -> Result<()> {
+    ensure!(on_path("brew").is_some(), "{formula} comes from Homebrew; install that first");
+    if command("brew").args(["list", "--versions", formula]).read().is_err() {
+        eprintln!("Installing with Homebrew: {formula}");
+        command("brew").args(["install", formula]).run()?;
+    }
+    Ok(())
+}
