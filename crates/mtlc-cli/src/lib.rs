@@ -2,4 +2,5 @@
 //!
 //! Internal to mtlc: this crate's API may change in any release.
 
+pub mod inspect;
 pub mod run;

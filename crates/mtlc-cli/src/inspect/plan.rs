@@ -1,0 +1,187 @@
+//! A launch plan as pseudo-code. Buffers are `b0`, `b1`, ... and scalars `s0`, `s1`, ...
+
+use mtlc_format::{
+    element::ElementType,
+    plan::{Buffer, Expr, Extent, Function, Operator, Output, Parameter, Scalar, Step},
+};
+
+use super::page::{Page, list};
+
+pub fn function(page: &mut Page, function: &Function) {
+    let parameters = list(function.parameters.iter().map(parameter));
+    page.block(format_args!("function {}({parameters})", function.name), |page| {
+        steps(page, &function.steps);
+        let results = list(function.results.iter().map(output));
+        page.line(format!("return {results}").trim_end());
+    });
+}
+
+fn parameter(parameter: &Parameter) -> String {
+    match parameter {
+        Parameter::Array { buffer: Buffer(b), element, shape, mutable } => {
+            let sizes = list(shape.iter().map(|extent| match extent {
+                Extent::Fixed(size) => size.to_string(),
+                Extent::Into(Scalar(s)) => format!("s{s}"),
+            }));
+            format!("b{b}: {}{element}[{sizes}]", if *mutable { "mutable " } else { "" })
+        }
+        Parameter::Scalar { scalar: Scalar(s), element } => format!("s{s}: {element}"),
+    }
+}
+
+fn output(output: &Output) -> String {
+    match output {
+        Output::Array { buffer: Buffer(b), element, shape } => {
+            format!("b{b}: {}", array(*element, shape))
+        }
+        Output::Scalar { value, element } => format!("{}: {element}", expr(value)),
+    }
+}
+
+fn steps(page: &mut Page, steps: &[Step]) {
+    for each in steps {
+        step(page, each);
+    }
+}
+
+fn step(page: &mut Page, step: &Step) {
+    let line = match step {
+        Step::Let { scalar: Scalar(s), value } => format!("s{s} = {}", expr(value)),
+        Step::Allocate { buffer: Buffer(b), element, shape } => {
+            format!("b{b} = allocate {}", array(*element, shape))
+        }
+        Step::Literal { buffer: Buffer(b), bytes } => {
+            format!("b{b} = literal of {} bytes", bytes.len())
+        }
+        Step::Weight { buffer: Buffer(b), name } => format!("b{b} = weight {name:?}"),
+        Step::Alias { buffer: Buffer(b), source: Buffer(source) } => format!("b{b} = b{source}"),
+        Step::Release { buffer: Buffer(b) } => format!("release b{b}"),
+        Step::Dispatch { kernel, bindings, constants, threadgroups } => {
+            let bindings = bindings.iter().map(|Buffer(b)| format!("b{b}"));
+            let constants = constants.iter().map(|c| format!("{}: {}", expr(&c.value), c.element));
+            let arguments = list(bindings.chain(constants));
+            let counts = list(threadgroups.iter().map(expr));
+            format!("dispatch {kernel}({arguments}) threadgroups [{counts}]")
+        }
+        Step::Copy { source: Buffer(source), target: Buffer(target), bytes } => {
+            format!("copy {} bytes from b{source} to b{target}", expr(bytes))
+        }
+        Step::Read { scalar: Scalar(s), buffer: Buffer(b), element, index } => {
+            format!("s{s} = b{b}[{}]: {element}", expr(index))
+        }
+        Step::Write { value, buffer: Buffer(b), element, index } => {
+            format!("b{b}[{}] = {}: {element}", expr(index), expr(value))
+        }
+        Step::Assert { condition, message } => format!("assert {}, {message:?}", expr(condition)),
+        Step::If { condition, then, otherwise } => {
+            page.block(format_args!("if {}", expr(condition)), |page| steps(page, then));
+            if !otherwise.is_empty() {
+                page.block("else", |page| steps(page, otherwise));
+            }
+            return;
+        }
+        Step::While { before, condition, body } => {
+            return page.block("loop", |page| {
+                steps(page, before);
+                page.line(format_args!("leave unless {}", expr(condition)));
+                steps(page, body);
+            });
+        }
+    };
+    page.line(line);
+}
+
+fn array(element: ElementType, shape: &[Expr]) -> String {
+    format!("{element}[{}]", list(shape.iter().map(expr)))
+}
+
+fn expr(value: &Expr) -> String {
+    match value {
+        Expr::Int(number) => number.to_string(),
+        Expr::Float(bits) => format!("{:?}", f64::from_bits(*bits)),
+        Expr::Scalar(Scalar(s)) => format!("s{s}"),
+        Expr::Apply { op, to, operands, .. } => {
+            // Most arithmetic is on sizes, and reads better without its type.
+            let ty = match to {
+                ElementType::Index | ElementType::I1 => String::new(),
+                _ => format!(".{to}"),
+            };
+            format!("{}{ty}({})", operator(*op), list(operands.iter().map(expr)))
+        }
+    }
+}
+
+fn operator(op: Operator) -> String {
+    const INTEGER: [&str; 10] =
+        ["eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge"];
+    const FLOAT: [&str; 16] = [
+        "false", "oeq", "ogt", "oge", "olt", "ole", "one", "ord", "ueq", "ugt", "uge", "ult",
+        "ule", "une", "uno", "true",
+    ];
+    let predicate = match op {
+        Operator::CmpI(number) => INTEGER.get(usize::from(number)).map(|p| format!("cmpi.{p}")),
+        Operator::CmpF(number) => FLOAT.get(usize::from(number)).map(|p| format!("cmpf.{p}")),
+        _ => None,
+    };
+    predicate.unwrap_or_else(|| format!("{op:?}").to_lowercase())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_step_has_a_line() {
+        let plan = r#"{
+          "name": "f\n",
+          "parameters": [
+            {"kind": "array", "buffer": 0, "element": "f32", "shape": [{"into": 0}, {"fixed": 4}],
+             "mutable": true},
+            {"kind": "scalar", "scalar": 1, "element": "i32"}],
+          "steps": [
+            {"step": "allocate", "buffer": 1, "element": "f16", "shape": [{"scalar": 0}]},
+            {"step": "literal", "buffer": 2, "bytes": [1, 2]},
+            {"step": "weight", "buffer": 3, "name": "w"},
+            {"step": "while",
+             "before": [
+               {"step": "read", "scalar": 2, "buffer": 0, "element": "i8", "index": {"int": 3}}],
+             "condition": {"apply": {"op": {"cmpi": 2}, "from": "i8", "to": "i1",
+                                     "operands": [{"scalar": 2}, {"int": -1}]}},
+             "body": [{"step": "if", "condition": {"scalar": 1},
+               "then": [{"step": "alias", "buffer": 4, "source": 1}],
+               "otherwise": [{"step": "release", "buffer": 4}]}]},
+            {"step": "let", "scalar": 3, "value": {"apply": {"op": "sitofp", "from": "i32",
+                                                    "to": "f32", "operands": [{"scalar": 1}]}}},
+            {"step": "dispatch", "kernel": "k", "bindings": [0, 1],
+             "constants": [{"element": "f32", "value": {"float": 4607182418800017408}}],
+             "threadgroups": [{"scalar": 0}, {"int": 2}, {"int": 1}]},
+            {"step": "copy", "source": 2, "target": 1, "bytes": {"int": 2}},
+            {"step": "write", "value": {"int": 7}, "buffer": 0, "element": "i8", "index": {"int": 0}},
+            {"step": "assert", "condition": {"scalar": 1}, "message": "no"}],
+          "results": [
+            {"kind": "array", "buffer": 1, "element": "f16", "shape": [{"scalar": 0}]},
+            {"kind": "scalar", "value": {"scalar": 3}, "element": "f32"}]
+        }"#;
+        let mut page = Page::default();
+        function(&mut page, &serde_json::from_str(plan).unwrap());
+        let expected = r#"function f\n(b0: mutable f32[s0, 4], s1: i32)
+  b1 = allocate f16[s0]
+  b2 = literal of 2 bytes
+  b3 = weight "w"
+  loop
+    s2 = b0[3]: i8
+    leave unless cmpi.slt(s2, -1)
+    if s1
+      b4 = b1
+    else
+      release b4
+  s3 = sitofp.f32(s1)
+  dispatch k(b0, b1, 1.0: f32) threadgroups [s0, 2, 1]
+  copy 2 bytes from b2 to b1
+  b0[0] = 7: i8
+  assert s1, "no"
+  return b1: f16[s0], s3: f32
+"#;
+        assert_eq!(page.into_text(), expected);
+    }
+}
