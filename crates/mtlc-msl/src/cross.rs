@@ -1,0 +1,59 @@
+//! The calls into SPIRV-Cross.
+
+use mtlc_format::target::{Platform, Target};
+use rspirv::{
+    binary::Assemble,
+    dr::Builder,
+    spirv::{AddressingModel, ExecutionModel, FunctionControl, MemoryModel},
+};
+use spirv_cross2::{
+    Compiler, Module, SpirvCrossError,
+    compile::msl::{CompilerOptions, MetalPlatform},
+    targets::Msl,
+};
+
+use crate::Error;
+
+/// The MSL for a module, with each buffer as a parameter of its own.
+pub(crate) fn compile(words: &[u32], target: &Target) -> Result<String, Error> {
+    let mut options = CompilerOptions::default();
+    options.version = target.msl_version.numbers().into();
+    if target.platform != Platform::Macos {
+        options.platform = MetalPlatform::iOS;
+        // The default is quad-group functions, which would make a subgroup four threads wide.
+        options.ios_use_simdgroup_functions = true;
+    }
+    let artifact = Compiler::<Msl>::new(Module::from_words(words))
+        .and_then(|compiler| compiler.compile(&options))
+        .map_err(|error| match error {
+            SpirvCrossError::UnsupportedSpirv(reason) => {
+                Error::unsupported("SPIR-V", format!("SPIRV-Cross refuses it: {reason}"))
+            }
+            other => bug(other),
+        })?;
+    Ok(artifact.as_ref().to_owned())
+}
+
+/// What SPIRV-Cross calls an entry point named `name`, read back from an empty kernel.
+pub(crate) fn entry_point_spelling(name: &str) -> Result<String, Error> {
+    let mut builder = Builder::new();
+    builder.set_version(1, 3);
+    builder.memory_model(AddressingModel::Logical, MemoryModel::GLSL450);
+    let void = builder.type_void();
+    let signature = builder.type_function(void, []);
+    let function = builder.begin_function(void, None, FunctionControl::NONE, signature);
+    builder.entry_point(ExecutionModel::GLCompute, function.map_err(bug)?, name, []);
+    builder.begin_block(None).map_err(bug)?;
+    builder.ret().map_err(bug)?;
+    builder.end_function().map_err(bug)?;
+
+    let text = compile(&builder.module().assemble(), &Target::default())?;
+    let signature = text.split_once("kernel void ").and_then(|(_, rest)| rest.split_once('('));
+    let (spelling, _) = signature.ok_or_else(|| bug("it printed no kernel"))?;
+    // For an empty name it prints the function's id.
+    Ok(if name.is_empty() { String::new() } else { spelling.to_owned() })
+}
+
+fn bug(error: impl std::fmt::Display) -> Error {
+    Error::Bug(format!("SPIRV-Cross failed: {error}"))
+}

@@ -1,0 +1,146 @@
+//! SPIR-V from other compilers: one module in, kernels that follow the kernel ABI out.
+
+mod bindings;
+mod extract;
+mod layout;
+mod phis;
+mod repair;
+mod specialize;
+mod threadgroup;
+
+use mtlc_format::{
+    manifest::Argument,
+    target::{MAX_BINDINGS, Target},
+};
+use rspirv::{
+    binary::Assemble,
+    spirv::{ExecutionModel, MAGIC_NUMBER, Word},
+};
+use spirv_tools::TargetEnv;
+
+use crate::{Error, Validated, program::Program, support, validate};
+
+/// A valid SPIR-V module with any number of entry points.
+#[derive(Clone, Debug)]
+pub struct ReadyModule {
+    program: Program,
+    /// The entry functions for which the module gave no threadgroup size.
+    unsized_functions: Vec<Word>,
+}
+
+/// Where a kernel's threadgroup size comes from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum ThreadgroupSize {
+    /// From the module, which must give one.
+    #[default]
+    Declared,
+    /// From the module, or this one if it gives none.
+    DeclaredOr([u32; 3]),
+    /// This one, whatever the module says.
+    Override([u32; 3]),
+}
+
+/// One entry point of a [`ReadyModule`], and how to call it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ImportedKernel {
+    /// The name as the module spells it.
+    pub name: String,
+    /// This entry point alone, with its buffers at dense bindings of set 0.
+    pub module: Validated,
+    pub threadgroup_size: [u32; 3],
+    /// An [`Argument::Opaque`] for each binding, then scalars that cover the push constants.
+    pub arguments: Vec<Argument>,
+    /// For each binding, whether the kernel never writes it.
+    pub immutable_bindings: Vec<bool>,
+    /// The number of 32-bit constants.
+    pub constant_count: u32,
+    /// Bytes of threadgroup memory.
+    pub threadgroup_memory: u32,
+}
+
+impl ReadyModule {
+    /// Validates a module of either byte order.
+    ///
+    /// One that is invalid only in ways that leave its meaning clear is repaired: missing
+    /// capabilities, too low a version, stale interface lists, and what MLIR's serializer gets wrong.
+    pub fn new(words: &[u32]) -> Result<Self, Error> {
+        if words.first() == Some(&MAGIC_NUMBER.swap_bytes()) {
+            return Self::new(&words.iter().map(|word| word.swap_bytes()).collect::<Vec<_>>());
+        }
+        // Vulkan 1.3 adds `LocalSizeId`, which does not survive into a kernel.
+        let check = |words: &[u32]| validate::check(words, TargetEnv::Vulkan_1_3);
+        let Err(fault) = check(words) else {
+            return Ok(Self { program: Program::parse(words)?, unsized_functions: Vec::new() });
+        };
+        if !repair::is_well_formed(words) {
+            return Err(fault);
+        }
+        let mut program = Program::parse(words).map_err(|_| fault)?;
+        support::check_flavour(&program)?;
+        let unsized_functions = repair::repair(&mut program);
+        check(&program.module.assemble())?;
+        Ok(Self { program, unsized_functions })
+    }
+
+    /// The names of the entry points, in the module's order.
+    pub fn entry_points(&self) -> impl Iterator<Item = &str> {
+        let entry_points = self.program.module.entry_points.iter();
+        entry_points.map(|entry_point| entry_point.operands[2].unwrap_literal_string())
+    }
+
+    /// Sets the specialization constants whose name or id is `key`, and says whether there are any.
+    /// Those never set keep their defaults.
+    pub fn specialize(&mut self, key: &str, value: &str) -> Result<bool, Error> {
+        specialize::set(&mut self.program, key, value)
+    }
+
+    /// Makes a kernel of the entry point at `index` in [`Self::entry_points`].
+    ///
+    /// Its bindings are all those of the module, used or not, in the order of set and binding. The
+    /// exception is a variable called `KERNEL_arg_N`, which is how MLIR lowers an argument: that
+    /// belongs to `KERNEL` alone.
+    ///
+    /// # Panics
+    ///
+    /// If there is no such entry point.
+    pub fn kernel(
+        &self,
+        index: usize,
+        size: ThreadgroupSize,
+        target: &Target,
+    ) -> Result<ImportedKernel, Error> {
+        let operands = &self.program.module.entry_points[index].operands;
+        let model = operands[0].unwrap_execution_model();
+        if model != ExecutionModel::GLCompute {
+            let advice = "mtlc compiles compute kernels only; choose those with --kernel";
+            return Err(Error::unsupported(format!("{model:?} shader"), advice));
+        }
+        let is_sized = !self.unsized_functions.contains(&operands[1].unwrap_id_ref());
+
+        let mut program = self.program.clone();
+        let threadgroup_size = threadgroup::settle_size(&mut program, index, is_sized, size)?;
+        extract::keep_entry_point(&mut program, index);
+        support::check(&program)?;
+        let bindings = bindings::make_dense(&mut program)?;
+        let (constant_count, scalars) = layout::push_constants(&program)?;
+        let threadgroup_memory = layout::threadgroup_memory(&program)?;
+
+        let threads = threadgroup_size.iter().fold(1, |n, &side| u64::from(side).saturating_mul(n));
+        Error::check_limit("threads in a threadgroup", threads, target.max_threads().into())?;
+        Error::check_limit("buffers", bindings.len() as u64, MAX_BINDINGS as u64)?;
+        let memory_limit = target.max_threadgroup_memory().into();
+        Error::check_limit("bytes of threadgroup memory", threadgroup_memory, memory_limit)?;
+
+        let buffers = bindings.iter().map(|b| Argument::Opaque { set: b.set, binding: b.binding });
+        let scalars = scalars.into_iter().map(|element| Argument::Scalar { element });
+        Ok(ImportedKernel {
+            name: operands[2].unwrap_literal_string().to_owned(),
+            module: validate(program.module.assemble())?,
+            threadgroup_size,
+            arguments: buffers.chain(scalars).collect(),
+            immutable_bindings: bindings.iter().map(|binding| !binding.is_written).collect(),
+            constant_count,
+            threadgroup_memory: threadgroup_memory as u32,
+        })
+    }
+}

@@ -1,0 +1,108 @@
+//! Several kernels as one MSL text.
+
+mod arguments;
+mod float_atomics;
+mod items;
+mod tokens;
+
+use std::collections::HashSet;
+
+use mtlc_format::target::{MathMode, Target};
+use rspirv::binary::Assemble;
+
+use crate::{EntryPointName, Error, Validated, cross, mend, program::Program, support};
+
+use self::{arguments::Arguments, items::Items, tokens::Spelling};
+
+/// Metal ignores these in the lower case that SPIRV-Cross would write.
+const STRICT_PRAGMAS: &str = "#pragma METAL fp math_mode(safe)\n#pragma METAL fp contract(off)\n";
+
+/// The MSL of one `MTLLibrary`, built up a kernel at a time.
+///
+/// Kernels stay at global scope under their entry point names. What else the `n`th kernel declares
+/// there starts with `spv{n}_`, as no entry point does.
+#[derive(Clone, Debug)]
+pub struct Library {
+    target: Target,
+    pragmas: Vec<String>,
+    includes: Vec<String>,
+    /// Templates and typedefs that do not depend on the kernel, in order of first use.
+    helpers: Vec<String>,
+    kernels: String,
+    entry_points: HashSet<EntryPointName>,
+}
+
+impl Library {
+    pub fn new(target: Target) -> Self {
+        Self {
+            target,
+            pragmas: Vec::new(),
+            includes: vec!["#include <metal_stdlib>".to_owned()],
+            helpers: Vec::new(),
+            kernels: String::new(),
+            entry_points: HashSet::new(),
+        }
+    }
+
+    /// Translates the only entry point of `module` into a kernel called `name`.
+    ///
+    /// The module's buffers must be in set 0; their bindings become ids in the argument buffer.
+    /// After an error the library is as it was.
+    pub fn add(&mut self, module: &Validated, name: &EntryPointName) -> Result<(), Error> {
+        if self.entry_points.contains(name) {
+            return Err(Error::Bug(format!("a library has two kernels called `{name}`")));
+        }
+        let mut program = Program::parse(module.words())?;
+        program.only_entry_point()?.operands[2] = "main".into();
+        support::check(&program)?;
+        mend::mend(&mut program, &self.target)?;
+        let arguments = Arguments::detach(&mut program)?;
+        float_atomics::mark(&mut program);
+        let text = cross::compile(&program.module.assemble(), &self.target)?;
+
+        let items = Items::split(&text)?;
+        let prefix = format!("spv{}_", self.entry_points.len());
+        let code = arguments.attach(&items, &prefix, name)?;
+        let (code, atomic_helpers) = float_atomics::expand(code, &self.target);
+        let spelling = Spelling {
+            prefix: &prefix,
+            own_names: &items.own_names,
+            entry_point: name.as_str(),
+            math: self.target.math,
+            has_half: program.has_half(),
+        };
+        let code = spelling.apply(&code)?;
+
+        self.kernels += &code;
+        self.entry_points.insert(name.clone());
+        add_missing(&mut self.pragmas, items.pragmas);
+        add_missing(&mut self.includes, items.includes);
+        add_missing(&mut self.helpers, items.helpers);
+        add_missing(&mut self.helpers, atomic_helpers.iter().map(String::as_str));
+        Ok(())
+    }
+
+    /// The whole text, in ASCII.
+    pub fn finish(self) -> String {
+        let mut text = String::new();
+        if self.target.math == MathMode::Strict {
+            text += STRICT_PRAGMAS;
+        }
+        for line in self.pragmas.iter().chain(&self.includes) {
+            text.extend([line, "\n"]);
+        }
+        text += "\nusing namespace metal;\n";
+        for helper in &self.helpers {
+            text.extend(["\n", helper, "\n"]);
+        }
+        text + &self.kernels
+    }
+}
+
+fn add_missing<'a>(list: &mut Vec<String>, additions: impl IntoIterator<Item = &'a str>) {
+    for addition in additions {
+        if !list.iter().any(|present| present == addition) {
+            list.push(addition.to_owned());
+        }
+    }
+}

@@ -1,0 +1,140 @@
+//! The last pass over a kernel's text: respells it word by word, and refuses what must not be there.
+
+use std::collections::HashSet;
+
+use mtlc_format::target::MathMode;
+use rspirv::spirv::Op;
+
+use crate::Error;
+
+/// SPIRV-Cross divides by zero to make these, which fast math may fold to anything.
+const HALF_SPECIALS: [(&str, &str); 3] = [
+    ("half(1.0 / 0.0)", "as_type<half>(ushort(0x7c00u))"),
+    ("half(-1.0 / 0.0)", "as_type<half>(ushort(0xfc00u))"),
+    ("half(0.0 / 0.0)", "as_type<half>(ushort(0x7e00u))"),
+];
+
+/// How one kernel's words are to be spelled in its library.
+pub(super) struct Spelling<'a> {
+    /// Goes before each of `own_names`.
+    pub(super) prefix: &'a str,
+    pub(super) own_names: &'a HashSet<&'a str>,
+    /// Kept as it is in the kernel's declaration, though the module may use it for something else.
+    pub(super) entry_point: &'a str,
+    pub(super) math: MathMode,
+    /// Whether the module has the type `half`.
+    pub(super) has_half: bool,
+}
+
+impl Spelling<'_> {
+    pub(super) fn apply(&self, code: &str) -> Result<String, Error> {
+        if !code.is_ascii() {
+            return Err(Error::Bug("SPIRV-Cross printed text that is not ASCII".to_owned()));
+        }
+        let mut out = String::with_capacity(code.len() + code.len() / 8);
+        let mut rest = code;
+        while let Some(start) = rest.find(|c: char| is_word_character(c) || c == '/') {
+            out += &rest[..start];
+            rest = &rest[start..];
+            let length = if rest.starts_with('/') {
+                check_comment(rest)?;
+                out.push('/');
+                1
+            } else if rest.starts_with(|c: char| c.is_ascii_digit()) {
+                write_number(rest, &mut out)
+            } else {
+                self.write_word(rest, &mut out)?
+            };
+            rest = &rest[length..];
+        }
+        Ok(out + rest)
+    }
+
+    /// Writes the identifier that starts `text`, and returns how many bytes that consumed.
+    fn write_word(&self, text: &str, out: &mut String) -> Result<usize, Error> {
+        let length = text.find(|c| !is_word_character(c)).unwrap_or(text.len());
+        let (word, after) = text.split_at(length);
+        let is_strict = self.math == MathMode::Strict;
+        match word {
+            _ if word == self.entry_point && out.ends_with("kernel void ") => {}
+            "fast" | "precise" if after.starts_with("::") => {
+                if is_strict {
+                    out.push_str("precise::");
+                }
+                return Ok(length + 2);
+            }
+            "half" => {
+                if let Some((division, bits)) = HALF_SPECIALS.iter().find(|s| text.starts_with(s.0))
+                {
+                    out.push_str(bits);
+                    return Ok(division.len());
+                }
+            }
+            "double" | "double2" | "double3" | "double4" | "goto" => {
+                return Err(Error::Bug(format!("SPIRV-Cross printed `{word}`, which MSL lacks")));
+            }
+            _ if self.own_names.contains(word) => {
+                out.push_str(self.prefix);
+                out.push_str(word.strip_prefix('_').unwrap_or(word));
+                return Ok(length);
+            }
+            _ if is_strict && after.starts_with('(') && self.has_precise_form(word) => {
+                if !out.ends_with("::") {
+                    out.push_str("precise::");
+                }
+                // `powr` gives NaN for 0 to the 0 and 1 to the infinity, where `pow` gives one.
+                out.push_str(if word == "powr" { "pow" } else { word });
+                return Ok(length);
+            }
+            _ => {}
+        }
+        out.push_str(word);
+        Ok(length)
+    }
+
+    /// Whether `function` is in `precise::` and is sure to have `float` arguments. SPIRV-Cross
+    /// itself tells `min`, `max` and `clamp` of floats from those of integers.
+    fn has_precise_form(&self, function: &str) -> bool {
+        match function {
+            "sin" | "cos" | "tan" | "asin" | "acos" | "atan" | "atan2" => true,
+            "sinh" | "cosh" | "tanh" | "asinh" | "acosh" | "atanh" => true,
+            "exp" | "exp2" | "log" | "log2" | "powr" | "sqrt" | "rsqrt" | "ldexp" | "fmod" => true,
+            "floor" | "ceil" | "trunc" | "round" | "rint" => true,
+            "length" | "distance" | "normalize" => true,
+            "fract" | "frexp" | "modf" => !self.has_half,
+            _ => false,
+        }
+    }
+}
+
+/// Writes the number that starts `text`, and returns its length. A float gets its `f`: without
+/// one it is a `double` to C++, and calls that mix the two are ambiguous.
+fn write_number(text: &str, out: &mut String) -> usize {
+    let bytes = text.as_bytes();
+    let is_hex = text.starts_with("0x");
+    let continues = |i: usize| match bytes[i] {
+        b'+' | b'-' => !is_hex && bytes[i - 1] == b'e',
+        b'.' => bytes.get(i + 1).is_some_and(u8::is_ascii_digit),
+        byte => byte.is_ascii_alphanumeric(),
+    };
+    let length = (1..bytes.len()).find(|&i| !continues(i)).unwrap_or(bytes.len());
+    let number = &text[..length];
+    out.push_str(number);
+    if !is_hex && number.contains(['.', 'e']) && number.ends_with(|c: char| c.is_ascii_digit()) {
+        out.push('f');
+    }
+    length
+}
+
+/// SPIRV-Cross leaves a comment in place of an instruction that it does not know.
+fn check_comment(text: &str) -> Result<(), Error> {
+    let Some(comment) = text.strip_prefix("// unimplemented ") else { return Ok(()) };
+    let what = comment.lines().next().unwrap_or_default();
+    let opcode = what.strip_prefix("op ").and_then(|n| n.parse().ok()).and_then(Op::from_u32);
+    let feature = opcode.map_or_else(|| what.to_owned(), |op| format!("instruction Op{op:?}"));
+    Err(Error::unsupported(feature, "it has no translation to MSL"))
+}
+
+fn is_word_character(c: char) -> bool {
+    c.is_ascii_alphanumeric() || c == '_'
+}

@@ -1,0 +1,88 @@
+//! Barriers, fences and ordered atomics, which SPIRV-Cross widens, narrows or drops.
+
+use std::mem;
+
+use mtlc_format::target::{MslVersion, Target};
+use rspirv::{
+    dr::{Instruction, Operand},
+    spirv::{MemorySemantics as Semantics, Op, Scope},
+};
+
+use crate::{
+    Error,
+    program::{Numeric, Program, id, is_atomic},
+};
+
+const ACQUIRES: Semantics = Semantics::ACQUIRE.union(Semantics::ACQUIRE_RELEASE);
+const RELEASES: Semantics = Semantics::RELEASE.union(Semantics::ACQUIRE_RELEASE);
+
+pub(super) fn mend(program: &mut Program, target: &Target) -> Result<(), Error> {
+    let has_fences = target.msl_version >= MslVersion::V3_2;
+    let mut functions = mem::take(&mut program.module.functions);
+    for block in functions.iter_mut().flat_map(|function| &mut function.blocks) {
+        let code = &mut block.instructions;
+        if !has_fences {
+            fold_fences_into_barriers(program, code);
+        }
+        for barrier in code.iter_mut().filter(|i| i.class.opcode == Op::ControlBarrier) {
+            keep_execution_scope(barrier);
+        }
+        if code.iter().any(is_atomic) {
+            fence_ordered_atomics(program, code);
+        }
+        if !has_fences && code.iter().any(is_fence) {
+            return Err(Error::unsupported(
+                format!("memory fence in MSL {}", target.msl_version),
+                "it would become a barrier that every thread must reach; pass --msl-version 3.2, \
+                 or use relaxed atomics and put each fence next to a barrier",
+            ));
+        }
+    }
+    program.module.functions = functions;
+    Ok(())
+}
+
+/// Below MSL 3.2 SPIRV-Cross prints a fence as a barrier, and omits a barrier that follows one,
+/// along with the memory that it orders. A fence that touches a barrier can be part of it.
+fn fold_fences_into_barriers(program: &mut Program, code: &mut Vec<Instruction>) {
+    let is_barrier = |i: &Instruction| i.class.opcode == Op::ControlBarrier;
+    let touch = |pair: &[Instruction]| pair.iter().any(is_fence) && pair.iter().any(is_barrier);
+    while let Some(first) = code.windows(2).position(touch) {
+        let fence = code.remove(if is_fence(&code[first]) { first } else { first + 1 });
+        let both = semantics(program, &fence, 1) | semantics(program, &code[first], 2);
+        let both = program.constant(Numeric::U32, both.bits().into());
+        code[first].operands[2] = Operand::IdMemorySemantics(both);
+    }
+}
+
+/// SPIRV-Cross makes threads wait at the wider of the execution and memory scopes, so a subgroup's
+/// barrier would wait for the whole threadgroup. It takes the memory to order from the semantics.
+fn keep_execution_scope(barrier: &mut Instruction) {
+    barrier.operands[1] = barrier.operands[0].clone();
+}
+
+/// SPIRV-Cross makes every atomic relaxed. Fences around it give the order that it asked for.
+fn fence_ordered_atomics(program: &mut Program, code: &mut Vec<Instruction>) {
+    for instruction in mem::take(code) {
+        let is_shared = || program.bits(id(&instruction, 1)) != Some(Scope::Invocation as u64);
+        if !is_atomic(&instruction) || !is_shared() {
+            code.push(instruction);
+            continue;
+        }
+        let order = semantics(program, &instruction, 2);
+        let fence =
+            || Instruction::new(Op::MemoryBarrier, None, None, instruction.operands[1..3].to_vec());
+        let before = order.intersects(RELEASES).then(fence);
+        let after = order.intersects(ACQUIRES).then(fence);
+        code.extend(before.into_iter().chain([instruction]).chain(after));
+    }
+}
+
+fn is_fence(instruction: &Instruction) -> bool {
+    instruction.class.opcode == Op::MemoryBarrier
+}
+
+fn semantics(program: &Program, instruction: &Instruction, index: usize) -> Semantics {
+    let bits = program.bits(id(instruction, index)).expect("a shader's semantics are constant");
+    Semantics::from_bits_retain(bits as u32)
+}

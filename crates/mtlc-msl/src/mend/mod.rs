@@ -1,0 +1,33 @@
+//! Rewrites of valid SPIR-V that SPIRV-Cross would translate wrongly, or not at all.
+//!
+//! The result is for SPIRV-Cross alone: it lacks capabilities and is not validated again.
+
+mod barriers;
+mod floats;
+mod identifiers;
+mod integers;
+mod rewriter;
+mod wide_groups;
+
+use mtlc_format::target::{MathMode, Target};
+use rspirv::spirv::Decoration;
+
+use crate::{Error, program::Program};
+
+pub(crate) fn mend(program: &mut Program, target: &Target) -> Result<(), Error> {
+    // Bindings may alias, whatever the module promised.
+    program.remove_decorations(&[Decoration::Restrict]);
+    if target.math == MathMode::Strict {
+        // The pragma already forbids contraction. For this decoration SPIRV-Cross would call an
+        // unoptimized `fma(a, b, 0)`, which also loses the sign of a zero product.
+        program.remove_decorations(&[Decoration::NoContraction]);
+    }
+    barriers::mend(program, target)?;
+    rewriter::rewrite(program, |rewriter, instruction| {
+        integers::mend(rewriter, instruction);
+        floats::mend(rewriter, instruction, target.math);
+        wide_groups::mend(rewriter, instruction)
+    })?;
+    identifiers::mend(program);
+    Ok(())
+}

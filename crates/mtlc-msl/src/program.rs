@@ -1,0 +1,304 @@
+//! A parsed module, with the look-ups and edits that the rest of the crate shares.
+
+use std::collections::HashMap;
+
+use rspirv::{
+    dr::{self, Instruction, Operand},
+    spirv::{Decoration, Op, StorageClass, Word},
+};
+
+use crate::Error;
+
+const HEADER_WORDS: usize = 5;
+
+/// A module without its line information and non-semantic instructions.
+#[derive(Clone, Debug)]
+pub(crate) struct Program {
+    pub(crate) module: dr::Module,
+    /// The type of each value.
+    types: HashMap<Word, Word>,
+    /// The place of each id in `types_global_values`.
+    globals: HashMap<Word, usize>,
+}
+
+/// A scalar or vector type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Numeric {
+    pub(crate) kind: Kind,
+    pub(crate) width: u32,
+    pub(crate) lanes: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Bool,
+    Unsigned,
+    Signed,
+    /// IEEE 754; other encodings are not `Numeric`.
+    Float,
+}
+
+impl Numeric {
+    pub(crate) const U32: Self = Self { kind: Kind::Unsigned, width: 32, lanes: 1 };
+
+    pub(crate) fn with_kind(self, kind: Kind) -> Self {
+        Self { kind, width: if kind == Kind::Bool { 1 } else { self.width }, ..self }
+    }
+
+    pub(crate) fn with_width(self, width: u32) -> Self {
+        Self { width, ..self }
+    }
+
+    pub(crate) fn with_lanes(self, lanes: u32) -> Self {
+        Self { lanes, ..self }
+    }
+}
+
+impl Program {
+    /// Parses words that SPIRV-Tools has found well-formed.
+    pub(crate) fn parse(words: &[u32]) -> Result<Self, Error> {
+        let module = dr::load_words(without_debug_info(words)?)
+            .map_err(|error| Error::unsupported("SPIR-V", format!("it cannot be read: {error}")))?;
+        let types = module.all_inst_iter().filter_map(|i| Some((i.result_id?, i.result_type?)));
+        let mut program = Self { types: types.collect(), globals: HashMap::new(), module };
+        program.index_globals();
+        Ok(program)
+    }
+
+    /// To be called after removing or reordering global instructions.
+    pub(crate) fn index_globals(&mut self) {
+        let globals = self.module.types_global_values.iter().enumerate();
+        self.globals = globals.filter_map(|(i, global)| Some((global.result_id?, i))).collect();
+    }
+
+    pub(crate) fn only_entry_point(&mut self) -> Result<&mut Instruction, Error> {
+        match self.module.entry_points.as_mut_slice() {
+            [entry_point] => Ok(entry_point),
+            all => Err(Error::Bug(format!("a kernel's module has {} entry points", all.len()))),
+        }
+    }
+
+    /// The instructions inside all functions.
+    pub(crate) fn code(&self) -> impl Iterator<Item = &Instruction> {
+        self.module.functions.iter().flat_map(|f| &f.blocks).flat_map(|block| &block.instructions)
+    }
+
+    /// The type, constant or variable that `id` is at module scope.
+    pub(crate) fn global(&self, id: Word) -> Option<&Instruction> {
+        self.globals.get(&id).map(|&index| &self.module.types_global_values[index])
+    }
+
+    /// The variables at module scope.
+    pub(crate) fn variables(&self) -> impl Iterator<Item = (Word, StorageClass)> {
+        let globals = self.module.types_global_values.iter();
+        globals.filter(|global| global.class.opcode == Op::Variable).filter_map(|global| {
+            Some((global.result_id?, global.operands[0].unwrap_storage_class()))
+        })
+    }
+
+    /// The variables that are storage or uniform buffers.
+    pub(crate) fn buffers(&self) -> impl Iterator<Item = Word> {
+        self.variables()
+            .filter(|(_, class)| {
+                matches!(class, StorageClass::StorageBuffer | StorageClass::Uniform)
+            })
+            .map(|(variable, _)| variable)
+    }
+
+    pub(crate) fn type_of(&self, value: Word) -> Option<Word> {
+        self.types.get(&value).copied()
+    }
+
+    /// The type that the value `pointer` points to.
+    pub(crate) fn pointee(&self, pointer: Word) -> Option<Word> {
+        let ty = self.global(self.type_of(pointer)?)?;
+        (ty.class.opcode == Op::TypePointer).then(|| id(ty, 1))
+    }
+
+    pub(crate) fn numeric(&self, ty: Word) -> Option<Numeric> {
+        let ty = self.global(ty)?;
+        let scalar = |kind, width| Some(Numeric { kind, width, lanes: 1 });
+        match (ty.class.opcode, ty.operands.as_slice()) {
+            (Op::TypeBool, _) => scalar(Kind::Bool, 1),
+            (Op::TypeInt, &[Operand::LiteralBit32(width), Operand::LiteralBit32(signed)]) => {
+                scalar(if signed == 0 { Kind::Unsigned } else { Kind::Signed }, width)
+            }
+            (Op::TypeFloat, &[Operand::LiteralBit32(width)]) => scalar(Kind::Float, width),
+            (Op::TypeVector, &[Operand::IdRef(element), Operand::LiteralBit32(lanes)]) => {
+                // Going no deeper keeps this finite on a module that is not yet valid.
+                let is_vector = self.global(element)?.class.opcode == Op::TypeVector;
+                if is_vector { None } else { Some(self.numeric(element)?.with_lanes(lanes)) }
+            }
+            _ => None,
+        }
+    }
+
+    pub(crate) fn numeric_of(&self, value: Word) -> Option<Numeric> {
+        self.numeric(self.type_of(value)?)
+    }
+
+    pub(crate) fn has_half(&self) -> bool {
+        let mut globals = self.module.types_global_values.iter();
+        globals.any(|ty| ty.class.opcode == Op::TypeFloat && ty.operands[0] == 16u32.into())
+    }
+
+    /// The bits of a scalar constant, or the default of a specialization constant.
+    pub(crate) fn bits(&self, constant: Word) -> Option<u64> {
+        let constant = self.global(constant)?;
+        match (constant.class.opcode, constant.operands.first()) {
+            (Op::Constant | Op::SpecConstant, Some(&Operand::LiteralBit32(n))) => Some(n.into()),
+            (Op::Constant | Op::SpecConstant, Some(&Operand::LiteralBit64(n))) => Some(n),
+            (Op::ConstantTrue | Op::SpecConstantTrue, _) => Some(1),
+            (Op::ConstantFalse | Op::SpecConstantFalse, _) => Some(0),
+            (Op::ConstantNull, _) => {
+                self.numeric(constant.result_type?).filter(|ty| ty.lanes == 1).map(|_| 0)
+            }
+            _ => None,
+        }
+    }
+
+    /// The operands of `target`'s `decoration`.
+    pub(crate) fn decoration(&self, target: Word, decoration: Decoration) -> Option<&[Operand]> {
+        let head = [Operand::IdRef(target), Operand::Decoration(decoration)];
+        self.module.annotations.iter().find_map(|a| a.operands.strip_prefix(&head))
+    }
+
+    /// The number that `decoration` gives `target`.
+    pub(crate) fn number(&self, target: Word, decoration: Decoration) -> Option<u32> {
+        self.decoration(target, decoration)?.first().map(Operand::unwrap_literal_bit32)
+    }
+
+    pub(crate) fn decorate(&mut self, target: Word, decoration: Decoration, number: Option<u32>) {
+        let mut operands = vec![Operand::IdRef(target), decoration.into()];
+        operands.extend(number.map(Operand::LiteralBit32));
+        self.module.annotations.push(Instruction::new(Op::Decorate, None, None, operands));
+    }
+
+    /// Removes `decorations` from every id and member.
+    pub(crate) fn remove_decorations(&mut self, decorations: &[Decoration]) {
+        let is_listed =
+            |o: &Operand| matches!(o, Operand::Decoration(d) if decorations.contains(d));
+        self.module.annotations.retain(|annotation| !annotation.operands.iter().any(is_listed));
+    }
+
+    pub(crate) fn name(&self, target: Word) -> Option<&str> {
+        self.module.debug_names.iter().find_map(|name| match name.operands.as_slice() {
+            [Operand::IdRef(id), Operand::LiteralString(name)] if *id == target => Some(&**name),
+            _ => None,
+        })
+    }
+
+    /// An unused id, for a value of type `ty` or for a type.
+    pub(crate) fn new_id(&mut self, ty: Option<Word>) -> Word {
+        let header = self.module.header.as_mut().expect("a parsed module has a header");
+        let id = header.bound;
+        header.bound += 1;
+        self.types.extend(ty.map(|ty| (id, ty)));
+        id
+    }
+
+    /// Finds or adds a type or constant.
+    pub(crate) fn intern(&mut self, op: Op, ty: Option<Word>, operands: Vec<Operand>) -> Word {
+        let mut globals = self.module.types_global_values.iter();
+        let found =
+            globals.find(|g| g.class.opcode == op && g.result_type == ty && g.operands == operands);
+        if let Some(id) = found.and_then(|global| global.result_id) {
+            return id;
+        }
+        let id = self.new_id(ty);
+        self.globals.insert(id, self.module.types_global_values.len());
+        self.module.types_global_values.push(Instruction::new(op, ty, Some(id), operands));
+        id
+    }
+
+    pub(crate) fn type_id(&mut self, ty: Numeric) -> Word {
+        let (op, operands) = match ty.kind {
+            _ if ty.lanes > 1 => {
+                let element = self.type_id(ty.with_lanes(1));
+                (Op::TypeVector, vec![Operand::IdRef(element), ty.lanes.into()])
+            }
+            Kind::Bool => (Op::TypeBool, Vec::new()),
+            Kind::Unsigned => (Op::TypeInt, vec![ty.width.into(), 0u32.into()]),
+            Kind::Signed => (Op::TypeInt, vec![ty.width.into(), 1u32.into()]),
+            Kind::Float => (Op::TypeFloat, vec![ty.width.into()]),
+        };
+        self.intern(op, None, operands)
+    }
+
+    /// A constant with `bits` in every lane.
+    pub(crate) fn constant(&mut self, ty: Numeric, bits: u64) -> Word {
+        let (op, operands) = if ty.lanes > 1 {
+            let lane = self.constant(ty.with_lanes(1), bits);
+            (Op::ConstantComposite, vec![Operand::IdRef(lane); ty.lanes as usize])
+        } else {
+            scalar_constant(ty, bits)
+        };
+        let ty = self.type_id(ty);
+        self.intern(op, Some(ty), operands)
+    }
+}
+
+/// The opcode and operands of the scalar constant that the low bits of `bits` spell.
+pub(crate) fn scalar_constant(ty: Numeric, bits: u64) -> (Op, Vec<Operand>) {
+    let literal = match ty.kind {
+        Kind::Bool if bits & 1 == 0 => return (Op::ConstantFalse, Vec::new()),
+        Kind::Bool => return (Op::ConstantTrue, Vec::new()),
+        _ if ty.width == 64 => Operand::LiteralBit64(bits),
+        Kind::Signed => Operand::LiteralBit32(sign_extend(bits, ty.width) as u32),
+        _ => Operand::LiteralBit32(zero_extend(bits, ty.width) as u32),
+    };
+    (Op::Constant, vec![literal])
+}
+
+pub(crate) fn sign_extend(bits: u64, width: u32) -> i64 {
+    (bits << (64 - width)) as i64 >> (64 - width)
+}
+
+pub(crate) fn zero_extend(bits: u64, width: u32) -> u64 {
+    bits & (u64::MAX >> (64 - width))
+}
+
+/// The operand at `index`, which the grammar makes an id.
+pub(crate) fn id(instruction: &Instruction, index: usize) -> Word {
+    instruction.operands[index].id_ref_any().expect("the grammar has an id here")
+}
+
+/// The operands that are ids.
+pub(crate) fn ids(instruction: &Instruction) -> impl Iterator<Item = Word> {
+    instruction.operands.iter().filter_map(Operand::id_ref_any)
+}
+
+pub(crate) fn is_atomic(instruction: &Instruction) -> bool {
+    instruction.class.opname.starts_with("Atomic")
+}
+
+/// Drops what rspirv cannot load everywhere that SPIR-V allows it, and MSL has no use for.
+fn without_debug_info(words: &[u32]) -> Result<Vec<u32>, Error> {
+    let (header, mut rest) = words.split_at(HEADER_WORDS);
+    let mut kept = Vec::with_capacity(words.len());
+    kept.extend_from_slice(header);
+    let mut sets = Vec::new();
+    while let Some(&first) = rest.first() {
+        let (instruction, after) = rest.split_at((first >> 16) as usize);
+        rest = after;
+        match Op::from_u32(first & 0xffff) {
+            Some(Op::Line | Op::NoLine) => continue,
+            Some(Op::ExtInstImport) => {
+                let name: Vec<u8> = instruction[2..].iter().flat_map(|w| w.to_le_bytes()).collect();
+                if name.starts_with(b"NonSemantic.DebugPrintf") {
+                    return Err(Error::unsupported("printf", "write to a buffer instead"));
+                }
+                if name.starts_with(b"NonSemantic.") {
+                    sets.push(instruction[1]);
+                    continue;
+                }
+            }
+            Some(Op::ExtInst | Op::ExtInstWithForwardRefsKHR) if sets.contains(&instruction[3]) => {
+                continue;
+            }
+            _ => {}
+        }
+        kept.extend_from_slice(instruction);
+    }
+    Ok(kept)
+}

@@ -1,0 +1,142 @@
+//! What a kernel may use. The rest is refused here, with a reason, before SPIRV-Cross can drop it.
+
+use rspirv::{
+    dr::{Instruction, Operand},
+    spirv::{AddressingModel, Capability, ExecutionModel, Op, StorageClass},
+};
+
+use crate::{
+    Error,
+    program::{Program, id, is_atomic},
+};
+
+/// The capabilities whose instructions reach MSL, each with the extension that SPIR-V 1.3 needs
+/// for it. Where an instruction accepts several, the first here is the one to declare.
+pub(crate) const CAPABILITIES: &[(Capability, Option<&str>)] = {
+    use Capability::*;
+    &[
+        (Shader, None),
+        (Matrix, None),
+        (Int8, None),
+        (Int16, None),
+        (Int64, None),
+        (Float16, None),
+        (GroupNonUniform, None),
+        (GroupNonUniformArithmetic, None),
+        (GroupNonUniformBallot, None),
+        (GroupNonUniformClustered, None),
+        (GroupNonUniformQuad, None),
+        (GroupNonUniformShuffle, None),
+        (GroupNonUniformShuffleRelative, None),
+        (GroupNonUniformVote, None),
+        (GroupNonUniformRotateKHR, Some("SPV_KHR_subgroup_rotate")),
+        (SubgroupBallotKHR, Some("SPV_KHR_shader_ballot")),
+        (SubgroupVoteKHR, Some("SPV_KHR_subgroup_vote")),
+        (StorageBuffer8BitAccess, Some("SPV_KHR_8bit_storage")),
+        (UniformAndStorageBuffer8BitAccess, Some("SPV_KHR_8bit_storage")),
+        (StoragePushConstant8, Some("SPV_KHR_8bit_storage")),
+        (StorageBuffer16BitAccess, None),
+        (UniformAndStorageBuffer16BitAccess, None),
+        (StoragePushConstant16, None),
+        (VariablePointers, None),
+        (VariablePointersStorageBuffer, None),
+        (AtomicFloat32AddEXT, Some("SPV_EXT_shader_atomic_float_add")),
+        (AtomicFloat32MinMaxEXT, Some("SPV_EXT_shader_atomic_float_min_max")),
+        (DotProduct, Some("SPV_KHR_integer_dot_product")),
+        (CooperativeMatrixKHR, Some("SPV_KHR_cooperative_matrix")),
+        (ExpectAssumeKHR, Some("SPV_KHR_expect_assume")),
+        (FMAKHR, Some("SPV_KHR_fma")),
+    ]
+};
+
+/// Refuses modules that are not shaders with logical addressing. They need not be valid.
+pub(crate) fn check_flavour(program: &Program) -> Result<(), Error> {
+    let is_opencl = |entry: &Instruction| entry.operands[0] == ExecutionModel::Kernel.into();
+    if program.module.entry_points.iter().any(is_opencl) {
+        return Err(Error::unsupported(
+            "OpenCL-flavour SPIR-V",
+            "only `Logical GLSL450` modules with `GLCompute` entry points translate to MSL",
+        ));
+    }
+    match program.module.memory_model.as_ref().map(|m| m.operands[0].unwrap_addressing_model()) {
+        None | Some(AddressingModel::Logical) => Ok(()),
+        Some(model) => Err(Error::unsupported(
+            format!("{model:?} addressing"),
+            "a kernel reaches only the buffers bound to it; use Logical addressing",
+        )),
+    }
+}
+
+/// Refuses a single kernel's module if it has anything that no Metal target can express.
+pub(crate) fn check(program: &Program) -> Result<(), Error> {
+    check_flavour(program)?;
+    for instruction in program.module.types_global_values.iter().chain(program.code()) {
+        if let Some((feature, advice)) = known_gap(program, instruction) {
+            return Err(Error::unsupported(feature, advice));
+        }
+        let needs = instruction.class.capabilities;
+        if !needs.is_empty() && !CAPABILITIES.iter().any(|(known, _)| needs.contains(known)) {
+            let feature = format!("instruction Op{}", instruction.class.opname);
+            return Err(Error::unsupported(feature, "it has no translation to MSL"));
+        }
+        if instruction.class.opcode == Op::ExtInst {
+            check_instruction_set(program, instruction)?;
+        }
+    }
+    Ok(())
+}
+
+fn known_gap(program: &Program, instruction: &Instruction) -> Option<(&'static str, &'static str)> {
+    Some(match instruction.class.opcode {
+        Op::TypeFloat if instruction.operands[0] == Operand::LiteralBit32(64) => {
+            ("type f64", "Metal has no double precision; use f32")
+        }
+        Op::TypeImage | Op::TypeSampler | Op::TypeSampledImage => {
+            ("image or sampler", "an MTL1 kernel binds buffers only; pass the texels in a buffer")
+        }
+        Op::ArrayLength => (
+            "instruction OpArrayLength",
+            "the loader tells a kernel no buffer sizes; pass the length as a push constant",
+        ),
+        Op::Variable => {
+            let class = instruction.operands[0].unwrap_storage_class();
+            let ty = program.global(program.pointee(instruction.result_id?)?)?.class.opcode;
+            match class {
+                StorageClass::StorageBuffer | StorageClass::Uniform if ty != Op::TypeStruct => {
+                    ("array of buffers", "give each buffer a binding of its own")
+                }
+                StorageClass::Workgroup if is_aliased_block(program, instruction) => (
+                    "explicit layout of threadgroup memory",
+                    "its blocks would not overlap in MSL; declare plain variables",
+                ),
+                _ => return None,
+            }
+        }
+        _ if is_atomic(instruction) => {
+            let ty = program.numeric(program.pointee(id(instruction, 0))?)?;
+            match ty.width {
+                32 => return None,
+                64 => ("64-bit atomic", "Metal's atomics are 32 bits wide; use a 32-bit type"),
+                _ => ("narrow atomic", "Metal's atomics are 32 bits wide; use a 32-bit type"),
+            }
+        }
+        _ => return None,
+    })
+}
+
+fn is_aliased_block(program: &Program, variable: &Instruction) -> bool {
+    let aliased = |id| program.decoration(id, rspirv::spirv::Decoration::Aliased).is_some();
+    variable.result_id.is_some_and(aliased)
+}
+
+fn check_instruction_set(program: &Program, instruction: &Instruction) -> Result<(), Error> {
+    let mut imports = program.module.ext_inst_imports.iter();
+    let import = imports.find(|import| import.result_id == Some(id(instruction, 0)));
+    match import.map(|import| import.operands[0].unwrap_literal_string()) {
+        Some("GLSL.std.450") | None => Ok(()),
+        Some(set) => Err(Error::unsupported(
+            format!("instruction set {set}"),
+            "only GLSL.std.450 has a translation to MSL",
+        )),
+    }
+}

@@ -1,0 +1,83 @@
+//! What a kernel does with each of its buffers.
+
+use std::collections::HashMap;
+
+use rspirv::spirv::{Op, Word};
+
+use crate::program::{Program, id, ids, is_atomic};
+
+/// What may happen through a variable, or any pointer derived from it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Usage {
+    pub(crate) is_written: bool,
+    /// Whether it is accessed other than by atomics.
+    pub(crate) has_plain_access: bool,
+    /// Whether MSL cannot declare it `const`: it is written, atomic, or passed as a pointer.
+    pub(crate) needs_mutable: bool,
+}
+
+impl Usage {
+    const READ: Self = Self { is_written: false, has_plain_access: true, needs_mutable: false };
+    const WRITE: Self = Self { is_written: true, has_plain_access: true, needs_mutable: true };
+    const HELD: Self = Self { is_written: false, has_plain_access: false, needs_mutable: true };
+
+    fn union(self, other: Self) -> Self {
+        Self {
+            is_written: self.is_written || other.is_written,
+            has_plain_access: self.has_plain_access || other.has_plain_access,
+            needs_mutable: self.needs_mutable || other.needs_mutable,
+        }
+    }
+}
+
+/// The usage of every buffer variable. A pointer that goes where this cannot follow, such as into
+/// a phi or into memory, counts as written.
+pub(crate) fn analyze(program: &Program) -> HashMap<Word, Usage> {
+    let functions = &program.module.functions;
+    let parameters = functions.iter().flat_map(|f| &f.parameters).filter_map(|p| p.result_id);
+    let mut usages: HashMap<Word, Usage> =
+        program.buffers().chain(parameters).map(|root| (root, Usage::default())).collect();
+
+    // Blocks come after their dominators, so a pointer's base is seen before the pointer.
+    let mut roots: HashMap<Word, Word> = usages.keys().map(|&root| (root, root)).collect();
+    for instruction in program.code().filter(|i| derives_pointer(i.class.opcode)) {
+        if let Some(&root) = roots.get(&id(instruction, 0)) {
+            roots.extend(instruction.result_id.map(|pointer| (pointer, root)));
+        }
+    }
+
+    let mut passes = Vec::new();
+    for instruction in program.code() {
+        let op = instruction.class.opcode;
+        for (position, operand) in ids(instruction).enumerate() {
+            let Some(&root) = roots.get(&operand) else { continue };
+            let usage = match (op, position) {
+                (Op::CopyObject | Op::PtrAccessChain, _) => Usage::HELD,
+                _ if derives_pointer(op) => continue,
+                (Op::Load | Op::CooperativeMatrixLoadKHR, _) | (Op::CopyMemory, 1) => Usage::READ,
+                (Op::AtomicLoad, _) => Usage::HELD,
+                _ if is_atomic(instruction) => Usage { is_written: true, ..Usage::HELD },
+                (Op::FunctionCall, _) => {
+                    let callee = functions.iter().find(|f| f.def_id() == Some(id(instruction, 0)));
+                    let parameter = callee.and_then(|f| f.parameters[position - 1].result_id);
+                    passes.extend(parameter.map(|parameter| (root, parameter)));
+                    Usage::HELD
+                }
+                _ => Usage::WRITE,
+            };
+            usages.insert(root, usages[&root].union(usage));
+        }
+    }
+
+    let is_stale = |usages: &HashMap<Word, Usage>, (root, parameter): (Word, Word)| {
+        usages[&root].union(usages[&parameter]) != usages[&root]
+    };
+    while let Some(&(root, parameter)) = passes.iter().find(|&&pass| is_stale(&usages, pass)) {
+        usages.insert(root, usages[&root].union(usages[&parameter]));
+    }
+    usages
+}
+
+fn derives_pointer(op: Op) -> bool {
+    matches!(op, Op::AccessChain | Op::InBoundsAccessChain | Op::PtrAccessChain | Op::CopyObject)
+}
