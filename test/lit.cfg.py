@@ -1,6 +1,6 @@
 """The lit suite. Run it with `cargo xtask lit [PATH...]`.
 
-Commands: mtlc, mtlc-opt, mtlc-run, FileCheck, not, split-file, and `exits STATUS COMMAND...`.
+Commands: mtlc, mtlc-opt, mtlc-run, FileCheck, count, not, split-file, `exits STATUS COMMAND...`.
 `-Dtools=DIR` takes mtlc's tools from another folder than target/release.
 
 Substitutions:

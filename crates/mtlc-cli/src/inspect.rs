@@ -8,7 +8,7 @@ mod text;
 use std::{
     collections::BTreeSet,
     fs,
-    io::{self, Read, Write},
+    io::{self, IsTerminal, Read, Write},
     path::{Path, PathBuf},
     process::ExitCode,
 };
@@ -54,6 +54,9 @@ pub fn run(args: &InspectArgs) -> Result<ExitCode> {
     let bytes = read(&args.file).with_context(|| format!("cannot read {}", args.file.display()))?;
     let output = view(args, &bytes).with_context(|| args.file.display().to_string())?;
     let mut stdout = io::stdout().lock();
+    if stdout.is_terminal() && (args.metallib.is_some() || args.metallibsym.is_some()) {
+        bail!("these bytes are not text; redirect standard output to a file");
+    }
     match stdout.write_all(&output).and_then(|()| stdout.flush()) {
         // The reader, such as `head`, has seen enough.
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {}
