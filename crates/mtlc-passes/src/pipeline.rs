@@ -16,4 +16,15 @@ pub struct Pass {
 pub const MODULE_PASSES: &[Pass] = &[];
 
 /// From one partition to the form that [`crate::spirv::emit`] takes.
-pub const KERNEL_PASSES: &[Pass] = &[];
+pub const KERNEL_PASSES: &[Pass] = &[
+    Pass {
+        flag: "mtlc-expand-math",
+        summary: "Expand the arith, math and index ops that the GPU lacks",
+        run: crate::kernel::expand_math,
+    },
+    Pass {
+        flag: "mtlc-legalize-types",
+        summary: "Compute on narrow integers and bf16 in wider types; refuse f64",
+        run: crate::kernel::legalize_types,
+    },
+];

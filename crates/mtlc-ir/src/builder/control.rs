@@ -18,6 +18,23 @@ impl Builder {
         op
     }
 
+    /// An `scf.while` that runs `body` on the carried values for as long as they meet `condition`.
+    pub fn while_loop(
+        self,
+        initial: &[Value],
+        condition: impl FnOnce(Builder, &[Value]) -> Value,
+        body: impl FnOnce(Builder, &[Value]) -> Vec<Value>,
+    ) -> Op {
+        let types: Vec<Type> = initial.iter().map(|value| value.ty()).collect();
+        let op = self.op("scf.while").operands(initial).results(&types).regions(2).build();
+        let block = op.region(0).add_block(&types, self.location());
+        let (inner, carried) = (Builder::at_end(block, self.location()), block.arguments());
+        let proceed = condition(inner, &carried);
+        inner.op("scf.condition").operands(&[proceed]).operands(&carried).build();
+        self.fill_region(op, 1, &types, body);
+        op
+    }
+
     /// An `scf.if` with no results and no `else`.
     pub fn if_then(self, condition: Value, then: impl FnOnce(Builder)) -> Op {
         let op = self.op("scf.if").operands(&[condition]).regions(2).build();

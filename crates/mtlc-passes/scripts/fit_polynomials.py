@@ -1,0 +1,64 @@
+"""Prints the coefficients that mtlc-expand-math uses, lowest degree first.
+
+Each polynomial minimises the largest weighted error on its interval. Coefficients are rounded to
+f32 one at a time, and the rest are fitted again to make up for it.
+"""
+
+import math
+
+import numpy as np
+
+erf = np.vectorize(math.erf)
+erfc = np.vectorize(math.erfc)
+
+
+def minimax(matrix, target):
+    """Lawson's iteration: least squares, with more weight wherever the error is large."""
+    emphasis = np.ones(len(target))
+    for _ in range(400):
+        root = np.sqrt(emphasis)
+        solution = np.linalg.lstsq(matrix * root[:, None], target * root, rcond=None)[0]
+        emphasis *= np.abs(matrix @ solution - target) + 1e-30
+        emphasis /= emphasis.sum()
+    return solution
+
+
+def fit(name, count, variable, target, weight):
+    """Fits `count` coefficients, so that `weight * (P(variable) - target)` is small."""
+    matrix = np.vander(variable, count, increasing=True) * weight[:, None]
+    rest = target * weight
+    coefficients = []
+    for degree in range(count):
+        coefficients.append(np.float32(minimax(matrix[:, degree:], rest)[0]))
+        rest = rest - matrix[:, degree] * float(coefficients[-1])
+    listed = ", ".join(str(coefficient) for coefficient in coefficients)
+    print(f"{name}: [{listed}], error {np.abs(rest).max():.1e}")
+
+
+def points(low, high):
+    """Chebyshev nodes, which leave out both ends."""
+    return low + (high - low) * (1 - np.cos(np.pi * (np.arange(1000) + 0.5) / 1000)) / 2
+
+
+def main():
+    x = points(1e-3, 0.92)
+    fit("ERF_SMALL", 6, x * x, erf(x) / x - 1, x / erf(x))
+    x = points(1e-3, 1)
+    fit("SINH_SMALL", 3, x * x, (np.sinh(x) - x) / x**3, x**3 / np.sinh(x))
+    x = points(0.92, 4)
+    fit("ERF_LARGE", 6, x, np.log2(erfc(x)), erfc(x) * math.log(2))
+    x = points(0, 4)
+    fit("ERF_FAST", 5, x, np.log2(erfc(x)) / x, x * erfc(x) * math.log(2))
+    x = points(0, 10.1)
+    u, scaled = x / (x + 2), erfc(x) * np.exp(x * x) * (1 + 2 * x)
+    fit("ERFC_SCALED", 9, u, (scaled - 1) / u, u / scaled)
+    x = points(1e-3, 0.625)
+    fit("TANH_SMALL", 5, x * x, (np.tanh(x) - x) / x**3, x**3 / np.tanh(x))
+    x = points(-0.35, 0.35)
+    fit("EXPM1_REDUCED", 5, x, (np.expm1(x) - x) / x**2, x**2 / np.abs(np.expm1(x)))
+    x = points(1e-3, 1 / 3)
+    fit("LOG_SERIES", 4, x * x, 2 * (np.arctanh(x) - x) / x**3, x**3 / (2 * np.arctanh(x)))
+
+
+if __name__ == "__main__":
+    main()

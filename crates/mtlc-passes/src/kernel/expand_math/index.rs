@@ -1,0 +1,77 @@
+//! The index dialect, whose ops all have a twin in arith.
+
+use mtlc_ir::{Attribute, Builder, Compare, Op, Result};
+
+/// Replaces an op of the index dialect by the arith op that means the same.
+pub fn rewrite_as_arith(op: Op) -> Result {
+    let at = Builder::before(op);
+    let unknown = || op.unsupported(format!("mtlc does not support `{}`", op.name()));
+    let value = match op.name() {
+        "index.constant" | "index.bool.constant" => {
+            at.constant(op.attr("value").ok_or_else(unknown)?)
+        }
+        "index.sizeof" => at.index(32),
+        "index.cmp" => {
+            let predicate = op.attr("pred").and_then(predicate).ok_or_else(unknown)?;
+            at.compare(predicate, op.operand(0), op.operand(1))
+        }
+        name => {
+            // Unlike arith's casts, the index dialect's take `si32` and `ui32`.
+            let types = op.operands().into_iter().chain(op.results()).map(|value| value.ty());
+            let mut integers = types.filter_map(|ty| Some((ty, ty.integer_width()?)));
+            if let Some((ty, width)) =
+                integers.find(|&(ty, width)| ty != op.context().integer(width))
+            {
+                let error = op.unsupported(format!("`{name}` is not supported on `{ty}`"));
+                return Err(error.help(format!("use the signless type `i{width}`")));
+            }
+            at.value(twin(name).ok_or_else(unknown)?, &op.operands(), op.result(0).ty())
+        }
+    };
+    op.replace(&[value]);
+    Ok(())
+}
+
+fn twin(name: &str) -> Option<&'static str> {
+    Some(match name {
+        "index.add" => "arith.addi",
+        "index.sub" => "arith.subi",
+        "index.mul" => "arith.muli",
+        "index.divs" => "arith.divsi",
+        "index.divu" => "arith.divui",
+        "index.ceildivs" => "arith.ceildivsi",
+        "index.ceildivu" => "arith.ceildivui",
+        "index.floordivs" => "arith.floordivsi",
+        "index.rems" => "arith.remsi",
+        "index.remu" => "arith.remui",
+        "index.maxs" => "arith.maxsi",
+        "index.maxu" => "arith.maxui",
+        "index.mins" => "arith.minsi",
+        "index.minu" => "arith.minui",
+        "index.shl" => "arith.shli",
+        "index.shrs" => "arith.shrsi",
+        "index.shru" => "arith.shrui",
+        "index.and" => "arith.andi",
+        "index.or" => "arith.ori",
+        "index.xor" => "arith.xori",
+        "index.casts" => "arith.index_cast",
+        "index.castu" => "arith.index_castui",
+        _ => return None,
+    })
+}
+
+fn predicate(attribute: Attribute) -> Option<Compare> {
+    Some(match attribute.enum_case().as_str() {
+        "eq" => Compare::Eq,
+        "ne" => Compare::Ne,
+        "slt" => Compare::Slt,
+        "sle" => Compare::Sle,
+        "sgt" => Compare::Sgt,
+        "sge" => Compare::Sge,
+        "ult" => Compare::Ult,
+        "ule" => Compare::Ule,
+        "ugt" => Compare::Ugt,
+        "uge" => Compare::Uge,
+        _ => return None,
+    })
+}

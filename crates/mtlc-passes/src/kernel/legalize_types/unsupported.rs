@@ -1,0 +1,80 @@
+//! The types and constants that the GPU cannot hold.
+
+use mtlc_ir::{Attribute, Builder, Diagnostic, Op, Result, Type, Value};
+
+use crate::kernel::{expand_math::RoundingMode, formula::is_supported};
+
+/// Folds each `arith.truncf` of an `f64` constant, and refuses what else Metal has no type for.
+pub fn fold_or_refuse(function: Op) -> Result {
+    if function.descendants().into_iter().chain([function]).all(|op| check(op).is_ok()) {
+        return Ok(());
+    }
+    for op in function.descendants() {
+        if let Some(folded) = fold_truncation(op) {
+            op.replace(&[Builder::before(op).constant(folded)]);
+        }
+    }
+    function.erase_dead_ops();
+    // Constants come last: folding may have merged them and lost their locations.
+    let (constants, others): (Vec<Op>, Vec<Op>) =
+        function.descendants().into_iter().partition(|op| op.is("arith.constant"));
+    others.into_iter().chain(constants).chain([function]).try_for_each(check)
+}
+
+fn check(op: Op) -> Result {
+    let arguments = op.blocks().into_iter().flat_map(|block| block.arguments());
+    for value in op.operands().into_iter().chain(op.results()).chain(arguments) {
+        let ty = value.ty().element().element();
+        if (ty.is_float() || ty.integer_width().is_some()) && !is_supported(ty) {
+            return Err(refuse(op, ty));
+        }
+        if let Some(number) = oversized_index(value) {
+            let error = op.over_limit(format!("the index {number} does not fit in 32 bits"));
+            return Err(error.help("`index` is 32 bits wide on the GPU; compute this value in i64"));
+        }
+    }
+    Ok(())
+}
+
+fn oversized_index(value: Value) -> Option<i64> {
+    let number = value.ty().is_index().then(|| value.constant_int())??;
+    (i32::try_from(number).is_err() && u32::try_from(number).is_err()).then_some(number)
+}
+
+fn refuse(op: Op, ty: Type) -> Diagnostic {
+    let name = op.name();
+    if ty.is_f64() {
+        op.unsupported(format!("`{name}` uses f64, and Metal has no double")).help(
+            "compute in f32; only an f64 constant that goes straight to `arith.truncf` is allowed",
+        )
+    } else if ty.is_float() {
+        op.unsupported(format!("`{name}` uses {ty}, and Metal has no such type"))
+            .help("use f16, bf16 or f32")
+    } else {
+        op.unsupported(format!("`{name}` uses {ty}, and Metal has no such type"))
+            .help("use integers of 1 to 64 bits")
+    }
+}
+
+/// The result of `op`, if it rounds an `f64` constant to a type that Metal has.
+fn fold_truncation(op: Op) -> Option<Attribute> {
+    if !op.is("arith.truncf") || !op.operand(0).ty().is_f64() || !is_supported(op.result(0).ty()) {
+        return None;
+    }
+    let (exact, to) = (op.operand(0).constant()?.as_float()?, op.result(0).ty());
+    let nearest = to.float_attr(exact);
+    let (got, bits) = (nearest.as_float()?.abs(), nearest.as_bits()?);
+    if exact.is_nan() || got == exact.abs() {
+        return Some(nearest);
+    }
+    let inner = bits - u64::from(got > exact.abs());
+    let (inner, outer) = (to.bits_attr(inner), to.bits_attr(inner + 1));
+    let outwards = match RoundingMode::of(op).unwrap_or(RoundingMode::NearestEven) {
+        RoundingMode::NearestAway if exact == inner.as_float()?.midpoint(outer.as_float()?) => true,
+        RoundingMode::NearestEven | RoundingMode::NearestAway => return Some(nearest),
+        RoundingMode::Downward => exact < 0.0,
+        RoundingMode::Upward => exact > 0.0,
+        RoundingMode::TowardZero => false,
+    };
+    Some(if outwards { outer } else { inner })
+}
