@@ -18,6 +18,11 @@ pub const MODULE_PASSES: &[Pass] = &[];
 /// From one partition to the form that [`crate::spirv::emit`] takes.
 pub const KERNEL_PASSES: &[Pass] = &[
     Pass {
+        flag: "mtlc-scalarize-vectors",
+        summary: "Replace vectors by their scalars",
+        run: crate::kernel::scalarize_vectors,
+    },
+    Pass {
         flag: "mtlc-expand-math",
         summary: "Expand the arith, math and index ops that the GPU lacks",
         run: crate::kernel::expand_math,

@@ -5,6 +5,7 @@ mod integer;
 mod unsupported;
 
 use mtlc_ir::{Op, Result};
+pub(super) use unsupported::refuse_type;
 
 use crate::{PassContext, conventions};
 

@@ -26,7 +26,7 @@ fn check(op: Op) -> Result {
     for value in op.operands().into_iter().chain(op.results()).chain(arguments) {
         let ty = value.ty().element().element();
         if (ty.is_float() || ty.integer_width().is_some()) && !is_supported(ty) {
-            return Err(refuse(op, ty));
+            return Err(refuse_type(op, ty));
         }
         if let Some(number) = oversized_index(value) {
             let error = op.over_limit(format!("the index {number} does not fit in 32 bits"));
@@ -41,7 +41,8 @@ fn oversized_index(value: Value) -> Option<i64> {
     (i32::try_from(number).is_err() && u32::try_from(number).is_err()).then_some(number)
 }
 
-fn refuse(op: Op, ty: Type) -> Diagnostic {
+/// The error for an op on the scalar type `ty`, which Metal lacks.
+pub fn refuse_type(op: Op, ty: Type) -> Diagnostic {
     let name = op.name();
     if ty.is_f64() {
         op.unsupported(format!("`{name}` uses f64, and Metal has no double")).help(
