@@ -1,6 +1,6 @@
 //! Blocks and regions.
 
-use std::iter::successors;
+use std::{collections::HashSet, iter::successors};
 
 use crate::{Location, Op, Type, Value, ffi::checked};
 
@@ -94,6 +94,24 @@ impl Region {
         let block = call!(mlirBlockCreate(arguments.len() as isize, Type::array(arguments), Location::array(&locations)));
         call!(mlirRegionAppendOwnedBlock(self.0, block));
         Block(block)
+    }
+
+    /// Erases the blocks that no path from the first one reaches.
+    pub fn erase_unreachable_blocks(self) {
+        let mut pending = Vec::from_iter(self.entry());
+        let mut reached: HashSet<Block> = pending.iter().copied().collect();
+        while let Some(block) = pending.pop() {
+            let successors = (0..call!(mlirBlockGetNumSuccessors(block.0)))
+                .map(|index| Block(call!(mlirBlockGetSuccessor(block.0, index))));
+            pending.extend(successors.filter(|&successor| reached.insert(successor)));
+        }
+        // Such blocks may use each other's values, so they must be destroyed together.
+        let unreachable = call!(mlirRegionCreate());
+        for block in self.blocks().into_iter().filter(|block| !reached.contains(block)) {
+            call!(mlirBlockDetach(block.0));
+            call!(mlirRegionAppendOwnedBlock(unreachable, block.0));
+        }
+        call!(mlirRegionDestroy(unreachable));
     }
 
     /// Replaces this region's blocks with those of `other`, which is left empty.

@@ -18,6 +18,10 @@ pub const SIMD_WIDTH: &str = "mtlc.simd_width";
 pub const THREADGROUP_ONLY: &str = "mtlc.threadgroup_only";
 /// On an `scf.for`: the GPU's compiler should unroll it whole.
 pub const UNROLL: &str = "mtlc.unroll";
+/// On a kernel whose memrefs are flat: the function type that it had in the source.
+pub const SIGNATURE: &str = "mtlc.signature";
+/// On a `memref.alloca` in such a kernel: the constant whose bytes it holds from the start.
+pub const TABLE: &str = "mtlc.table";
 
 /// The functions of a module that have a body.
 pub fn functions(module: Op) -> Vec<Op> {
@@ -47,6 +51,15 @@ pub fn threadgroup_size(kernel: Op) -> Option<[u32; 3]> {
 /// Sets the threadgroup size of a kernel.
 pub fn set_threadgroup_size(kernel: Op, size: [u32; 3]) {
     kernel.set_attr(THREADGROUP_SIZE, kernel.context().i32_array_attr(&size.map(|size| size as i32)));
+}
+
+/// The axis that an op such as `gpu.thread_id` asks about: 0 for x, 1 for y, 2 for z.
+pub fn dimension(op: Op) -> usize {
+    match op.attr("dimension").map(Attribute::enum_case).as_deref() {
+        Some("y") => 1,
+        Some("z") => 2,
+        _ => 0,
+    }
 }
 
 /// Makes a function's type agree with its entry block and the given results.

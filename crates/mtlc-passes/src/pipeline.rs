@@ -13,14 +13,48 @@ pub struct Pass {
 }
 
 /// From the input to partitioned kernels and the host functions that launch them.
-pub const MODULE_PASSES: &[Pass] = &[];
+pub const MODULE_PASSES: &[Pass] = &[Pass {
+    flag: "mtlc-structurize",
+    summary: "Make every function one block of structured control flow",
+    run: crate::module::structurize,
+}];
 
 /// From one partition to the form that [`crate::spirv::emit`] takes.
 pub const KERNEL_PASSES: &[Pass] = &[
     Pass {
+        flag: "mtlc-inline-helpers",
+        summary: "Inline every call in a kernel",
+        run: crate::kernel::inline_helpers,
+    },
+    Pass {
+        flag: "mtlc-check-kernels",
+        summary: "Refuse signatures, sizes and types that Metal cannot run",
+        run: crate::kernel::check_kernels,
+    },
+    Pass {
         flag: "mtlc-scalarize-vectors",
         summary: "Replace vectors by their scalars",
         run: crate::kernel::scalarize_vectors,
+    },
+    Pass {
+        flag: "mtlc-expand-collectives",
+        summary: "Reduce shuffles and reductions to those that Metal has",
+        run: crate::kernel::expand_collectives,
+    },
+    Pass {
+        flag: "mtlc-flatten-memrefs",
+        summary: "Turn memrefs into flat arrays, and arguments into those of the ABI",
+        run: crate::kernel::flatten_memrefs,
+    },
+    Pass {
+        flag: "mtlc-expand-atomics",
+        summary: "Reduce atomic updates to those that Metal has",
+        run: crate::kernel::expand_atomics,
+    },
+    Pass {
+        flag: "mtlc-choose-storage",
+        summary: "Give each threadgroup and private array one element type",
+        run: crate::kernel::choose_storage,
     },
     Pass {
         flag: "mtlc-expand-math",
@@ -33,3 +67,10 @@ pub const KERNEL_PASSES: &[Pass] = &[
         run: crate::kernel::legalize_types,
     },
 ];
+
+/// Shows the SPIR-V that the driver would get after [`KERNEL_PASSES`].
+pub const EMIT_SPIRV: Pass = Pass {
+    flag: "mtlc-emit-spirv",
+    summary: "Attach each lowered kernel's SPIR-V to it as text",
+    run: crate::spirv::attach_disassembly,
+};

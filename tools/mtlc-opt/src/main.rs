@@ -5,12 +5,12 @@ use std::process::ExitCode;
 use mtlc_ir::opt::OptPass;
 use mtlc_passes::{
     Options, PassContext,
-    pipeline::{KERNEL_PASSES, MODULE_PASSES, Pass},
+    pipeline::{EMIT_SPIRV, KERNEL_PASSES, MODULE_PASSES, Pass},
 };
 
 fn main() -> ExitCode {
     let mut passes: Vec<OptPass> = Vec::new();
-    for pass in MODULE_PASSES.iter().chain(KERNEL_PASSES) {
+    for pass in MODULE_PASSES.iter().chain(KERNEL_PASSES).chain([&EMIT_SPIRV]) {
         if passes.iter().all(|known| known.flag != pass.flag) {
             passes.push(offer(pass.flag, pass.summary, vec![*pass]));
         }

@@ -1,6 +1,6 @@
 //! Constants and arithmetic. `add`, `sub` and `mul` fold, so that index code stays short.
 
-use crate::{Attribute, Builder, Type, Value};
+use crate::{Attribute, Builder, Op, Size, Type, Value};
 
 /// The predicates of `arith.cmpi`, by their numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,6 +31,21 @@ impl Builder {
     /// An index constant.
     pub fn index(self, value: i64) -> Value {
         self.int(self.context().index(), value)
+    }
+
+    /// `sizes` as index values: a constant for each that is known, and the next of `dynamic` for
+    /// each `?`.
+    pub fn fill_sizes(self, sizes: &[Size], dynamic: &[Value]) -> Vec<Value> {
+        let mut dynamic = dynamic.iter().copied();
+        let value = |size: &Size| size.map(|size| self.index(size)).or_else(|| dynamic.next());
+        sizes.iter().map(value).map(|value| value.expect("each `?` has an operand")).collect()
+    }
+
+    /// The list that `op` keeps partly in an attribute such as `static_sizes` and partly in the
+    /// operands `dynamic`.
+    pub fn mixed_indices(self, op: Op, attribute: &str, dynamic: &[Value]) -> Vec<Value> {
+        let sizes = op.attr(attribute).and_then(Attribute::as_sizes);
+        self.fill_sizes(&sizes.expect("the op has the attribute"), dynamic)
     }
 
     /// A float constant.

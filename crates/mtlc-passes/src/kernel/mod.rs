@@ -1,10 +1,25 @@
 //! Passes on kernels. They run on each partition, which is a module of its own.
 
+pub(crate) mod abi;
+mod bits;
+mod check_kernels;
+mod choose_storage;
+pub(crate) mod expand_atomics;
+mod expand_collectives;
 mod expand_math;
+mod flatten_memrefs;
 mod formula;
+mod inline_helpers;
 mod legalize_types;
+pub(crate) mod memory;
 mod scalarize_vectors;
 
+pub use check_kernels::check_kernels;
+pub use choose_storage::choose_storage;
+pub use expand_atomics::expand_atomics;
+pub use expand_collectives::expand_collectives;
 pub use expand_math::expand_math;
+pub use flatten_memrefs::flatten_memrefs;
+pub use inline_helpers::{Symbols, inline_calls, inline_helpers};
 pub use legalize_types::legalize_types;
 pub use scalarize_vectors::scalarize_vectors;

@@ -1,1 +1,5 @@
 //! Passes on the whole input module.
+
+mod structurize;
+
+pub use structurize::structurize;

@@ -1,0 +1,127 @@
+//! `mtlc-check-kernels`: refuses what Metal cannot run, while ops still look as they were written.
+
+use mtlc_format::target::Target;
+use mtlc_ir::{Attribute, Builder, Op, Result, Type, upstream};
+
+use super::abi::Signature;
+use crate::{PassContext, conventions};
+
+/// Checks each kernel's signature, size, types and constants. It also drops `cf.assert`, with a
+/// warning, and gives `ub.poison` the value zero before anything can fold it to another.
+///
+/// Ops that no pass lowers are refused by the emitter.
+pub fn check_kernels(module: Op, context: &mut PassContext<'_>) -> Result {
+    for kernel in conventions::kernels(module) {
+        Signature::of(kernel)?;
+        check_threads(kernel, &context.options.target)?;
+        let mut has_foreign_types = false;
+        for op in kernel.descendants() {
+            has_foreign_types |= foreign_type(op).is_some();
+            check_op(op, context)?;
+        }
+        if has_foreign_types {
+            // Exporters write f64 constants and round them at once; those fold away.
+            upstream::simplify(kernel);
+            kernel.descendants().into_iter().try_for_each(check_types)?;
+        }
+    }
+    Ok(())
+}
+
+fn check_threads(kernel: Op, target: &Target) -> Result {
+    let sizes = kernel.attr(conventions::THREADGROUP_SIZE).and_then(Attribute::as_ints);
+    let Some(&[x, y, z]) = sizes.as_deref() else {
+        return Err(kernel
+            .invalid("the kernel has no threadgroup size")
+            .help("give it `known_block_size`, or pass --threadgroup-size"));
+    };
+    if x.min(y).min(z) < 1 {
+        return Err(kernel.invalid(format!("a threadgroup of {x}x{y}x{z} has no threads")));
+    }
+    let (threads, limit) = (x.saturating_mul(y).saturating_mul(z), target.max_threads());
+    if threads > limit.into() {
+        return Err(kernel
+            .over_limit(format!(
+                "a threadgroup of {x}x{y}x{z} has {threads} threads, and the limit on {} is {limit}",
+                target.platform
+            ))
+            .help("use smaller threadgroups, and more of them"));
+    }
+    Ok(())
+}
+
+fn check_op(op: Op, context: &mut PassContext<'_>) -> Result {
+    match op.name() {
+        "arith.constant" | "index.constant" if op.result(0).ty().element().is_index() => {
+            check_indices(op, "value")?;
+        }
+        "scf.index_switch" => check_indices(op, "cases")?,
+        "cf.assert" => {
+            let warning =
+                op.warning("Metal cannot check an assertion in a kernel, so it is dropped");
+            // Each inlined copy of a helper has the same assertion.
+            if !context.warnings.contains(&warning) {
+                context.warnings.push(warning);
+            }
+            op.erase();
+        }
+        "ub.poison" => {
+            let ty = op.result(0).ty();
+            if (ty.is_vector() || !ty.is_shaped()) && super::bits::width(ty.element()).is_some() {
+                op.replace(&[Builder::before(op).zero(ty)]);
+            }
+        }
+        "gpu.printf" => {
+            return Err(op
+                .unsupported("`gpu.printf` is not supported: an MTL1 kernel has nowhere to print")
+                .help("store the values in a buffer, and print that with `mtlc run`"));
+        }
+        "gpu.dynamic_shared_memory" => {
+            return Err(op
+                .unsupported(
+                    "`gpu.dynamic_shared_memory` is not supported: MTL1 cannot size threadgroup \
+                     memory at dispatch",
+                )
+                .help("use a workgroup attribution or a `memref.alloc` of static size"));
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
+fn check_indices(op: Op, attribute: &str) -> Result {
+    let values = op.attr(attribute).and_then(|values| {
+        let single = values.as_splat().unwrap_or(values).as_int();
+        single.map(|value| vec![value]).or_else(|| values.as_ints())
+    });
+    match values.into_iter().flatten().find(|&value| i32::try_from(value).is_err()) {
+        Some(value) => Err(op
+            .over_limit(format!("{value} does not fit in `index`, which has 32 bits in a kernel"))
+            .help("compute with i64")),
+        None => Ok(()),
+    }
+}
+
+fn check_types(op: Op) -> Result {
+    match foreign_type(op) {
+        Some(ty) if ty.is_f64() => Err(op
+            .unsupported(format!("`{}` uses f64, and Metal has no 64-bit floating point", op.name()))
+            .help("use f32")),
+        Some(ty) => Err(op
+            .unsupported(format!("`{}` uses the type `{ty}`, which a kernel cannot hold", op.name()))
+            .help("use integers of 1 to 64 bits, index, f16, bf16 and f32, or vectors and memrefs of them")),
+        None => Ok(()),
+    }
+}
+
+/// A type among the results of `op` that no kernel can hold.
+fn foreign_type(op: Op) -> Option<Type> {
+    op.result_types().into_iter().find_map(|ty| {
+        if ty.is_tensor() || ty.is_scalable_vector() || ty.element().is_memref() {
+            return Some(ty);
+        }
+        let scalar = ty.element().element();
+        let is_integer = scalar.is_index() || matches!(scalar.integer_width(), Some(1..=64));
+        (!is_integer && !scalar.is_f32() && !scalar.is_f16() && !scalar.is_bf16()).then_some(scalar)
+    })
+}

@@ -1,0 +1,132 @@
+//! `mtlc-inline-helpers`: makes each kernel one function.
+//!
+//! Metal passes a thread's position only to the entry point, and logical SPIR-V cannot pass buffers
+//! to a function. Inlining settles both, at any depth of calls.
+
+use std::{
+    collections::{HashMap, HashSet},
+    iter::successors,
+};
+
+use mtlc_ir::{Builder, Op, Result, Value};
+
+use crate::{PassContext, conventions};
+
+/// The most ops that inlining adds to one function. Calls can double a program at every level.
+const MAX_INLINED_OPS: usize = 1_000_000;
+
+/// The top-level ops of a module, by their symbol names.
+pub struct Symbols(HashMap<&'static str, Op>);
+
+impl Symbols {
+    /// The symbols that `module` has now.
+    pub fn of(module: Op) -> Self {
+        Self(
+            module
+                .body()
+                .ops()
+                .into_iter()
+                .filter_map(|op| Some((op.symbol_name()?, op)))
+                .collect(),
+        )
+    }
+
+    /// The op that the attribute `name` of `user` refers to.
+    pub fn resolve(&self, user: Op, name: &str) -> Option<Op> {
+        self.0.get(user.attr(name)?.as_symbol_path()?.last()?).copied()
+    }
+}
+
+/// Inlines all calls in kernels, and erases the helpers that nothing else calls.
+pub fn inline_helpers(module: Op, _: &mut PassContext<'_>) -> Result {
+    let symbols = Symbols::of(module);
+    let mut unused = HashSet::new();
+    for kernel in conventions::kernels(module) {
+        unused.extend(inline_calls(kernel, &symbols)?);
+        if let Some(call) = calls_in(kernel).first() {
+            return Err(call
+                .unsupported("a kernel cannot call a kernel")
+                .help("move the code that they share into a helper function"));
+        }
+    }
+    if unused.is_empty() {
+        return Ok(());
+    }
+    let mut kept = conventions::functions(module);
+    kept.retain(|function| !function.has_attr(conventions::KERNEL) && !unused.contains(function));
+    while let Some(function) = kept.pop() {
+        for op in function.descendants().into_iter().filter(|op| op.dialect() == "func") {
+            let callee = symbols.resolve(op, "callee").or_else(|| symbols.resolve(op, "value"));
+            kept.extend(callee.filter(|callee| unused.remove(callee)));
+        }
+    }
+    unused.into_iter().for_each(Op::erase);
+    Ok(())
+}
+
+/// Inlines into `function` every call to a function that is not a kernel, at any depth, and gives
+/// the functions that it copied. They must each be one block, as `mtlc-structurize` leaves them.
+pub fn inline_calls(function: Op, symbols: &Symbols) -> Result<HashSet<Op>> {
+    // Each entry is a function whose body was copied, and the entry whose call asked for it.
+    let mut copies: Vec<(Op, Option<usize>)> = vec![(function, None)];
+    let mut pending: Vec<(Op, usize)> =
+        calls_in(function).into_iter().rev().map(|call| (call, 0)).collect();
+    let mut added_ops = 0;
+    while let Some((call, caller)) = pending.pop() {
+        let callee = symbols.resolve(call, "callee");
+        let callee = callee.ok_or_else(|| call.internal("the callee is not in the module"))?;
+        if callee.has_attr(conventions::KERNEL) {
+            continue;
+        }
+        let name = callee.symbol_name().unwrap_or_default();
+        if successors(Some(caller), |&entry| copies[entry].1).any(|entry| copies[entry].0 == callee)
+        {
+            return Err(call
+                .unsupported(format!("this call to `{name}` is recursive, which Metal forbids"))
+                .help("write the recursion as a loop"));
+        }
+        let body = match callee.region(0).blocks()[..] {
+            [body] => body,
+            [] => {
+                return Err(call
+                    .unsupported(format!("`{name}` is called but has no body"))
+                    .note(callee.position(), "it is declared here")
+                    .help("define it in this file; there is no library to link against"));
+            }
+            _ => return Err(callee.internal("`mtlc-structurize` must run before inlining")),
+        };
+
+        let builder = Builder::before(call);
+        let terminator = body.terminator();
+        let mut mapping: HashMap<Value, Value> =
+            body.arguments().into_iter().zip(call.operands()).collect();
+        let mut added = Vec::new();
+        for op in body.ops().into_iter().filter(|&op| op != terminator) {
+            let copy = builder.copy_mapped(op, &mut mapping);
+            added.push(copy);
+            added.extend(copy.descendants());
+        }
+        added_ops += added.len();
+        if added_ops > MAX_INLINED_OPS {
+            return Err(function
+                .over_limit(format!(
+                    "this function has over {MAX_INLINED_OPS} ops once its calls are inlined"
+                ))
+                .help("call large helpers from a loop instead of from many places"));
+        }
+        if !terminator.is("func.return") {
+            return Err(terminator.unsupported(format!("`{name}` never returns")));
+        }
+        let results: Vec<Value> =
+            terminator.operands().iter().map(|value| mapping[value]).collect();
+        call.replace(&results);
+        let calls = added.into_iter().rev().filter(|op| op.is("func.call"));
+        pending.extend(calls.map(|call| (call, copies.len())));
+        copies.push((callee, Some(caller)));
+    }
+    Ok(copies[1..].iter().map(|&(callee, _)| callee).collect())
+}
+
+fn calls_in(function: Op) -> Vec<Op> {
+    function.descendants().into_iter().filter(|op| op.is("func.call")).collect()
+}

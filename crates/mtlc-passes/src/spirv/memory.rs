@@ -1,0 +1,172 @@
+//! Arrays in threadgroup and private memory, and all accesses to memory.
+
+use mtlc_ir::{Op, Result};
+use rspirv::spirv::{Capability, LoopControl, MemorySemantics, Op as Opcode, Scope, StorageClass};
+
+use super::{
+    Emitter,
+    interface::accessed_kind,
+    types::{BOOL, Kind, WORD},
+    writer::Id,
+};
+use crate::{
+    conventions,
+    kernel::{
+        expand_atomics::AtomicKind,
+        memory::{self, Access, Space, VECTOR_LANES},
+    },
+};
+
+/// The variable of an allocation.
+#[derive(Clone, Copy)]
+pub(super) struct Array {
+    variable: Id,
+    class: StorageClass,
+    /// A stored kind: a vector if any access moves one.
+    element: Kind,
+}
+
+impl Emitter {
+    pub(super) fn declare_array(&mut self, op: Op) -> Result {
+        let root = op.result(0);
+        let &[Some(count)] = &root.ty().shape()[..] else { return Err(super::refuse(op)) };
+        let has_vectors = Access::all(root).into_iter().any(Access::is_vector);
+        let lanes = if has_vectors { VECTOR_LANES as u32 } else { 1 };
+        let element = Kind::of(op, root.ty().element())?.stored().with_lanes(lanes);
+        let length = (count as u32).div_ceil(lanes);
+        let operands = [self.exact_type(element), self.word(length)];
+        let ty = self.writer.declare(Opcode::TypeArray, None, &operands);
+
+        let (class, name) = match Space::of_root(root) {
+            Space::Threadgroup => (StorageClass::Workgroup, "tile"),
+            _ => (StorageClass::Function, "array"),
+        };
+        if class == StorageClass::Workgroup {
+            self.threadgroup_memory += length * element.size();
+        }
+        let contents = op.attr(conventions::TABLE).map(|table| {
+            let mut bytes = table.as_buffer().unwrap_or_default().into_owned();
+            bytes.resize((length * element.size()) as usize, 0);
+            let number =
+                |bytes: &[u8]| bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte));
+            let scalars: Vec<u64> =
+                bytes.chunks(element.width() as usize / 8).map(number).collect();
+            let elements: Vec<Id> = scalars
+                .chunks(lanes as usize)
+                .map(|bits| self.exact_constant(element, bits))
+                .collect();
+            self.writer.declare(Opcode::ConstantComposite, Some(ty), &elements)
+        });
+        let variable = self.writer.variable(class, ty, contents);
+        self.writer.name(variable, &format!("{name}{}", self.arrays.len()));
+        self.arrays.insert(root, Array { variable, class, element });
+        Ok(())
+    }
+
+    pub(super) fn emit_access(&mut self, access: Access) -> Result<Vec<Id>> {
+        let (op, kind) = (access.op, accessed_kind(access)?);
+        let pointer = self.pointer(access, kind.stored())?;
+        if access.is_atomic() {
+            return Ok(vec![self.emit_atomic(access, kind, pointer)?]);
+        }
+        if access.writes() {
+            let value = self.id_of(op, op.operand(0))?;
+            let stored = self.narrow_for_storage(value, kind);
+            self.writer.statement(Opcode::Store, &[pointer, stored]);
+            return Ok(Vec::new());
+        }
+        let ty = self.exact_type(kind.stored());
+        let stored = self.writer.value(Opcode::Load, ty, &[pointer]);
+        let (value, ty) = (self.widen_from_storage(stored, kind), self.held_type(kind));
+        Ok(vec![self.writer.pin(ty, value)])
+    }
+
+    /// A pointer to a stored kind. `path` is a variable and the indices into it.
+    pub(super) fn access_chain(&mut self, class: StorageClass, pointee: Kind, path: &[Id]) -> Id {
+        let pointee = self.exact_type(pointee);
+        let ty = self.writer.pointer_type(class, pointee);
+        self.writer.value(Opcode::AccessChain, ty, path)
+    }
+
+    fn pointer(&mut self, access: Access, stored: Kind) -> Result<Id> {
+        let (op, root) = (access.op, memory::root_of(access.memory()));
+        let index = self.id_of(op, access.index())?;
+        let constant = access.index().constant_int().map(|index| index as u32);
+        let lanes = VECTOR_LANES as u32;
+        let vector_index = |emitter: &mut Self| match constant {
+            Some(index) => emitter.word(index / lanes),
+            None => {
+                let shift = emitter.word(lanes.ilog2());
+                emitter.compute(Opcode::ShiftRightLogical, WORD, &[index, shift])
+            }
+        };
+        if let Some(&variable) = self.buffers.get(&(root, stored)) {
+            let index = if access.is_vector() { vector_index(self) } else { index };
+            let path = [variable, self.word(0), index];
+            return Ok(self.access_chain(StorageClass::StorageBuffer, stored, &path));
+        }
+
+        let array = self.arrays.get(&root).filter(|array| array.element.scalar == stored.scalar);
+        let &array =
+            array.ok_or_else(|| op.internal("this memory has no variable of the accessed type"))?;
+        let mut path =
+            vec![array.variable, if array.element.lanes > 1 { vector_index(self) } else { index }];
+        if array.element.lanes != stored.lanes {
+            path.push(match constant {
+                Some(index) => self.word(index % lanes),
+                None => {
+                    let mask = self.word(lanes - 1);
+                    self.compute(Opcode::BitwiseAnd, WORD, &[index, mask])
+                }
+            });
+        }
+        Ok(self.access_chain(array.class, stored, &path))
+    }
+
+    /// Gives the old value. Metal's atomics are all relaxed.
+    fn emit_atomic(&mut self, access: Access, kind: Kind, pointer: Id) -> Result<Id> {
+        let op = access.op;
+        let in_device = Space::of_root(memory::root_of(access.memory())) == Space::Device;
+        let scope = self.word(if in_device { Scope::Device } else { Scope::Workgroup } as u32);
+        let relaxed = self.word(MemorySemantics::RELAXED.bits());
+        let opcode = match (AtomicKind::of(op), kind) {
+            (None, WORD) => return self.emit_exchange_loop(op, [pointer, scope, relaxed]),
+            (Some(AtomicKind::AddI), WORD) => Opcode::AtomicIAdd,
+            (Some(AtomicKind::AndI), WORD) => Opcode::AtomicAnd,
+            (Some(AtomicKind::OrI), WORD) => Opcode::AtomicOr,
+            (Some(AtomicKind::XorI), WORD) => Opcode::AtomicXor,
+            (Some(AtomicKind::MinS), WORD) => Opcode::AtomicSMin,
+            (Some(AtomicKind::MaxS), WORD) => Opcode::AtomicSMax,
+            (Some(AtomicKind::MinU), WORD) => Opcode::AtomicUMin,
+            (Some(AtomicKind::MaxU), WORD) => Opcode::AtomicUMax,
+            (Some(AtomicKind::Assign), WORD) => Opcode::AtomicExchange,
+            (Some(AtomicKind::AddF), _) if in_device && access.element().is_f32() => {
+                self.writer.require(Capability::AtomicFloat32AddEXT);
+                Opcode::AtomicFAddEXT
+            }
+            _ => return Err(op.internal("`mtlc-expand-atomics` must run before the emitter")),
+        };
+        let value = self.id_of(op, op.operand(0))?;
+        Ok(self.compute(opcode, kind, &[pointer, scope, relaxed, value]))
+    }
+
+    /// Repeats the body of a `memref.generic_atomic_rmw` until no other thread came in between.
+    fn emit_exchange_loop(&mut self, op: Op, [pointer, scope, relaxed]: [Id; 3]) -> Result<Id> {
+        let (latest, word) = (self.variable(WORD), self.held_type(WORD));
+        let first = self.compute(Opcode::AtomicLoad, WORD, &[pointer, scope, relaxed]);
+        self.assign(&[latest], &[first]);
+
+        let blocks = self.begin_loop(LoopControl::NONE);
+        let expected = self.read(latest);
+        let expected = self.writer.pin(word, expected);
+        self.values.insert(op.body().argument(0), expected);
+        let new = self.emit_block(op.body())?[0];
+        let operands = [pointer, scope, relaxed, relaxed, new, expected];
+        let found = self.compute(Opcode::AtomicCompareExchange, WORD, &operands);
+        self.assign(&[latest], &[found]);
+        let failed = self.compute(Opcode::INotEqual, BOOL, &[found, expected]);
+        self.leave_unless(blocks, failed);
+        self.end_loop(blocks, |_| {});
+        Ok(self.read(latest))
+    }
+}

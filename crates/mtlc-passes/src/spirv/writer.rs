@@ -1,0 +1,221 @@
+//! A SPIR-V module of one function under construction, with each type and constant declared once.
+
+use std::collections::HashMap;
+
+use rspirv::{
+    binary::Assemble,
+    dr::{Block, Function, Instruction, Module, ModuleHeader, Operand},
+    spirv::{
+        AddressingModel, Capability, Decoration, ExecutionMode, ExecutionModel, FunctionControl,
+        GlslStd450Op, MemoryModel, Op as Opcode, StorageClass, Word,
+    },
+};
+
+/// The id of a SPIR-V value, type or block.
+pub(super) type Id = Word;
+
+pub(super) struct Writer {
+    module: Module,
+    next_id: Id,
+    declared: HashMap<(Opcode, Option<Id>, Vec<Word>), Id>,
+    /// They must come first in the function.
+    local_variables: Vec<Instruction>,
+    blocks: Vec<Block>,
+    inputs: Vec<Id>,
+    glsl: Option<Id>,
+}
+
+impl Writer {
+    /// A module whose function has one empty block.
+    pub fn new() -> Self {
+        let mut writer = Self {
+            module: Module::new(),
+            next_id: 1,
+            declared: HashMap::new(),
+            local_variables: Vec::new(),
+            blocks: Vec::new(),
+            inputs: Vec::new(),
+            glsl: None,
+        };
+        writer.require(Capability::Shader);
+        let entry = writer.id();
+        writer.begin_block(entry);
+        writer
+    }
+
+    pub fn id(&mut self) -> Id {
+        self.next_id += 1;
+        self.next_id - 1
+    }
+
+    /// Declares a capability, and the extension that brings it.
+    pub fn require(&mut self, capability: Capability) {
+        let operands = vec![Operand::Capability(capability)];
+        if self.module.capabilities.iter().any(|known| known.operands == operands) {
+            return;
+        }
+        self.module.capabilities.push(Instruction::new(Opcode::Capability, None, None, operands));
+        let extension = match capability {
+            Capability::StorageBuffer8BitAccess => "SPV_KHR_8bit_storage",
+            Capability::AtomicFloat32AddEXT => "SPV_EXT_shader_atomic_float_add",
+            _ => return,
+        };
+        self.module.extensions.push(Instruction::new(
+            Opcode::Extension,
+            None,
+            None,
+            vec![extension.into()],
+        ));
+    }
+
+    /// The type or constant with these operands, and whether this call declared it.
+    pub fn declare_once(
+        &mut self,
+        opcode: Opcode,
+        ty: Option<Id>,
+        operands: &[Word],
+    ) -> (Id, bool) {
+        let key = (opcode, ty, operands.to_vec());
+        if let Some(&id) = self.declared.get(&key) {
+            return (id, false);
+        }
+        let id = self.declare_distinct(opcode, ty, operands);
+        self.declared.insert(key, id);
+        (id, true)
+    }
+
+    /// The type or constant with these operands.
+    pub fn declare(&mut self, opcode: Opcode, ty: Option<Id>, operands: &[Word]) -> Id {
+        self.declare_once(opcode, ty, operands).0
+    }
+
+    /// A new declaration, even if an equal one exists.
+    pub fn declare_distinct(&mut self, opcode: Opcode, ty: Option<Id>, operands: &[Word]) -> Id {
+        let id = self.id();
+        self.module.types_global_values.push(instruction(opcode, ty, Some(id), operands));
+        id
+    }
+
+    pub fn pointer_type(&mut self, class: StorageClass, pointee: Id) -> Id {
+        self.declare(Opcode::TypePointer, None, &[class as Word, pointee])
+    }
+
+    pub fn variable(&mut self, class: StorageClass, pointee: Id, initializer: Option<Id>) -> Id {
+        let ty = Some(self.pointer_type(class, pointee));
+        let operands: Vec<Word> = [class as Word].into_iter().chain(initializer).collect();
+        if class == StorageClass::Function {
+            let id = self.id();
+            self.local_variables.push(instruction(Opcode::Variable, ty, Some(id), &operands));
+            return id;
+        }
+        let id = self.declare_distinct(Opcode::Variable, ty, &operands);
+        if class == StorageClass::Input {
+            self.inputs.push(id);
+        }
+        id
+    }
+
+    pub fn decorate(&mut self, target: Id, decoration: Decoration, operands: &[Word]) {
+        let operands = [&[target, decoration as Word], operands].concat();
+        self.module.annotations.push(instruction(Opcode::Decorate, None, None, &operands));
+    }
+
+    /// Places and names a member of a struct.
+    pub fn describe_member(&mut self, ty: Id, member: u32, offset: u32, name: &str) {
+        let operands = [ty, member, Decoration::Offset as Word, offset];
+        self.module.annotations.push(instruction(Opcode::MemberDecorate, None, None, &operands));
+        let operands = vec![Operand::IdRef(ty), member.into(), name.into()];
+        self.module.debug_names.push(Instruction::new(Opcode::MemberName, None, None, operands));
+    }
+
+    /// Gives `target` the name that it will have in MSL.
+    pub fn name(&mut self, target: Id, name: &str) {
+        let operands = vec![Operand::IdRef(target), name.into()];
+        self.module.debug_names.push(Instruction::new(Opcode::Name, None, None, operands));
+    }
+
+    /// Starts the block `label`. The one before it must have its terminator.
+    pub fn begin_block(&mut self, label: Id) {
+        let label = Some(instruction(Opcode::Label, None, Some(label), &[]));
+        self.blocks.push(Block { label, instructions: Vec::new() });
+    }
+
+    /// Appends an instruction that has a result.
+    pub fn value(&mut self, opcode: Opcode, ty: Id, operands: &[Word]) -> Id {
+        let id = self.id();
+        self.append(instruction(opcode, Some(ty), Some(id), operands));
+        id
+    }
+
+    /// Appends an instruction that has no result.
+    pub fn statement(&mut self, opcode: Opcode, operands: &[Word]) {
+        self.append(instruction(opcode, None, None, operands));
+    }
+
+    /// Calls a function of GLSL.std.450.
+    pub fn call(&mut self, function: GlslStd450Op, ty: Id, arguments: &[Id]) -> Id {
+        let set = self.glsl.unwrap_or_else(|| self.id());
+        self.glsl = Some(set);
+        self.value(Opcode::ExtInst, ty, &[&[set, function as Word], arguments].concat())
+    }
+
+    /// A copy of `value` that is computed here and nowhere else.
+    ///
+    /// SPIRV-Cross prints a value's expression at its use when it sees no reason not to. That moves
+    /// a load into a loop that overwrites it, and a SIMD-group function into one arm of a `?:`,
+    /// where only some lanes run it. It gives an `OpCopyObject` a variable of its own.
+    pub fn pin(&mut self, ty: Id, value: Id) -> Id {
+        self.value(Opcode::CopyObject, ty, &[value])
+    }
+
+    /// Ends the function, makes it the entry point `main`, and gives the module's words.
+    pub fn finish(mut self, threadgroup_size: [u32; 3]) -> Vec<Word> {
+        self.statement(Opcode::Return, &[]);
+        let void = self.declare(Opcode::TypeVoid, None, &[]);
+        let signature = self.declare(Opcode::TypeFunction, None, &[void]);
+        let main = self.id();
+        let Self { mut module, mut blocks, local_variables, .. } = self;
+        blocks[0].instructions.splice(..0, local_variables);
+        module.functions.push(Function {
+            def: Some(instruction(
+                Opcode::Function,
+                Some(void),
+                Some(main),
+                &[FunctionControl::NONE.bits(), signature],
+            )),
+            end: Some(instruction(Opcode::FunctionEnd, None, None, &[])),
+            parameters: Vec::new(),
+            blocks,
+        });
+
+        if let Some(set) = self.glsl {
+            let import = Instruction::new(
+                Opcode::ExtInstImport,
+                None,
+                Some(set),
+                vec!["GLSL.std.450".into()],
+            );
+            module.ext_inst_imports.push(import);
+        }
+        let model = [AddressingModel::Logical as Word, MemoryModel::GLSL450 as Word];
+        module.memory_model = Some(instruction(Opcode::MemoryModel, None, None, &model));
+        let mut entry = vec![ExecutionModel::GLCompute.into(), Operand::IdRef(main), "main".into()];
+        entry.extend(self.inputs.into_iter().map(Operand::IdRef));
+        module.entry_points.push(Instruction::new(Opcode::EntryPoint, None, None, entry));
+        let size = [&[main, ExecutionMode::LocalSize as Word][..], &threadgroup_size].concat();
+        module.execution_modes.push(instruction(Opcode::ExecutionMode, None, None, &size));
+        let mut header = ModuleHeader::new(self.next_id);
+        header.set_version(1, 3);
+        module.header = Some(header);
+        module.assemble()
+    }
+
+    fn append(&mut self, instruction: Instruction) {
+        self.blocks.last_mut().expect("`new` begins a block").instructions.push(instruction);
+    }
+}
+
+/// Ids, enumerants and literals all assemble to their word, so operands need no kinds.
+fn instruction(opcode: Opcode, ty: Option<Id>, id: Option<Id>, operands: &[Word]) -> Instruction {
+    Instruction::new(opcode, ty, id, operands.iter().copied().map(Operand::LiteralBit32).collect())
+}
