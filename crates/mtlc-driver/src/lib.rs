@@ -1,0 +1,32 @@
+//! The mtlc compiler as a library.
+//!
+//! ```no_run
+//! use mtlc_driver::{Options, Outputs, Source, compile};
+//!
+//! let source = Source::read("kernels.mlir")?;
+//! let compilation = compile(vec![source], &Options::default())?;
+//! for warning in compilation.warnings() {
+//!     eprint!("{warning}");
+//! }
+//! compilation.write(&Outputs::new("kernels.mtl1"))?;
+//! # Ok::<(), mtlc_driver::Error>(())
+//! ```
+
+mod compile;
+mod design;
+mod error;
+mod foreign;
+mod library;
+mod link;
+mod options;
+mod outputs;
+mod report;
+mod source;
+mod timing;
+
+pub use compile::{Compilation, compile};
+pub use error::Error;
+pub use mtlc_format::target::{Container, GpuFamily, MathMode, MslVersion, Partitioning, Platform};
+pub use options::{Metallib, Options};
+pub use outputs::Outputs;
+pub use source::Source;

@@ -116,6 +116,19 @@ keyword_enum! {
 }
 
 keyword_enum! {
+    /// How kernels that are not pinned to a partition are grouped into libraries.
+    Partitioning {
+        /// A few kernels to a library.
+        #[default]
+        Auto = "auto",
+        /// One library for each kernel.
+        Kernel = "kernel",
+        /// One library for each input.
+        Module = "module",
+    }
+}
+
+keyword_enum! {
     /// A version of the Metal Shading Language.
     #[derive(PartialOrd, Ord)]
     MslVersion {

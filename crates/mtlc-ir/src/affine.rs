@@ -65,7 +65,8 @@ impl AffineExpr {
         } else {
             AffineOperator::CeilDiv
         };
-        Self::read(call!(mlirAffineBinaryOpExprGetLHS(raw))).binary(op, Self::read(call!(mlirAffineBinaryOpExprGetRHS(raw))))
+        Self::read(call!(mlirAffineBinaryOpExprGetLHS(raw)))
+            .binary(op, Self::read(call!(mlirAffineBinaryOpExprGetRHS(raw))))
     }
 
     fn write(&self, context: ContextRef) -> mlir_sys::MlirAffineExpr {
@@ -91,7 +92,13 @@ impl ContextRef {
     /// The map from `dims` dimensions and `symbols` symbols to `results`.
     pub fn affine_map(self, dims: usize, symbols: usize, results: &[AffineExpr]) -> AffineMap {
         let mut results: Vec<_> = results.iter().map(|result| result.write(self)).collect();
-        AffineMap(call!(mlirAffineMapGet(self.0, dims as isize, symbols as isize, results.len() as isize, results.as_mut_ptr())))
+        AffineMap(call!(mlirAffineMapGet(
+            self.0,
+            dims as isize,
+            symbols as isize,
+            results.len() as isize,
+            results.as_mut_ptr()
+        )))
     }
 }
 

@@ -32,14 +32,24 @@ impl ContextRef {
 
     /// A reference to the symbol at the end of `path`, such as `@module::@function`.
     pub fn symbol_attr(self, path: &[&str]) -> Attribute {
-        let flat = |name: &&str| Attribute(call!(mlirFlatSymbolRefAttrGet(self.0, string_ref(name))));
+        let flat =
+            |name: &&str| Attribute(call!(mlirFlatSymbolRefAttrGet(self.0, string_ref(name))));
         let nested: Vec<_> = path[1..].iter().map(flat).collect();
-        Attribute(call!(mlirSymbolRefAttrGet(self.0, string_ref(path[0]), nested.len() as isize, Attribute::array(&nested))))
+        Attribute(call!(mlirSymbolRefAttrGet(
+            self.0,
+            string_ref(path[0]),
+            nested.len() as isize,
+            Attribute::array(&nested)
+        )))
     }
 
     /// `[a, b]`.
     pub fn array_attr(self, elements: &[Attribute]) -> Attribute {
-        Attribute(call!(mlirArrayAttrGet(self.0, elements.len() as isize, Attribute::array(elements))))
+        Attribute(call!(mlirArrayAttrGet(
+            self.0,
+            elements.len() as isize,
+            Attribute::array(elements)
+        )))
     }
 
     /// `array<i32: 1, 2>`.
@@ -59,19 +69,26 @@ impl ContextRef {
 
     /// `{name = value}`.
     pub fn dictionary_attr(self, entries: &[(&str, Attribute)]) -> Attribute {
-        let entries: Vec<_> = entries.iter().map(|&(name, value)| self.named(name, value)).collect();
+        let entries: Vec<_> =
+            entries.iter().map(|&(name, value)| self.named(name, value)).collect();
         Attribute(call!(mlirDictionaryAttrGet(self.0, entries.len() as isize, entries.as_ptr())))
     }
 
     /// The attribute written as `text`, which comes from mtlc's own source. This is how the enums
     /// of dialects are made.
     pub fn parse_attr(self, text: &str) -> Attribute {
-        Attribute::nullable(call!(mlirAttributeParseGet(self.0, string_ref(&format!("{text}\0")[..text.len()]))))
-            .unwrap_or_else(|| panic!("`{text}` is not an attribute"))
+        Attribute::nullable(call!(mlirAttributeParseGet(
+            self.0,
+            string_ref(&format!("{text}\0")[..text.len()])
+        )))
+        .unwrap_or_else(|| panic!("`{text}` is not an attribute"))
     }
 
     pub(crate) fn named(self, name: &str, value: Attribute) -> mlir_sys::MlirNamedAttribute {
-        mlir_sys::MlirNamedAttribute { name: call!(mlirIdentifierGet(self.0, string_ref(name))), attribute: value.0 }
+        mlir_sys::MlirNamedAttribute {
+            name: call!(mlirIdentifierGet(self.0, string_ref(name))),
+            attribute: value.0,
+        }
     }
 }
 
@@ -83,7 +100,10 @@ impl Type {
 
     /// The constant of this integer, index or float type that has the low bits of `bits`.
     pub fn bits_attr(self, bits: u64) -> Attribute {
-        assert!(self.is_index() || self.is_float() || self.integer_width().is_some(), "{self} is not a scalar");
+        assert!(
+            self.is_index() || self.is_float() || self.integer_width().is_some(),
+            "{self} is not a scalar"
+        );
         Attribute(call!(mtlcScalarAttrFromBits(self.0, bits)))
     }
 
@@ -103,7 +123,11 @@ impl Type {
     pub fn dense_attr(self, elements: &[Attribute]) -> Attribute {
         let count = self.element_count().filter(|_| self.is_tensor() || self.is_vector());
         assert!(count.is_some_and(|count| elements.len() == 1 || count == elements.len() as i64));
-        Attribute(call!(mlirDenseElementsAttrGet(self.0, elements.len() as isize, Attribute::array(elements))))
+        Attribute(call!(mlirDenseElementsAttrGet(
+            self.0,
+            elements.len() as isize,
+            Attribute::array(elements)
+        )))
     }
 }
 
@@ -135,7 +159,8 @@ impl Attribute {
 
     /// A string, which MLIR allows to hold any bytes.
     pub fn as_bytes(self) -> Option<&'static [u8]> {
-        call!(mlirAttributeIsAString(self.0)).then(|| ffi::bytes(call!(mlirStringAttrGetValue(self.0))))
+        call!(mlirAttributeIsAString(self.0))
+            .then(|| ffi::bytes(call!(mlirStringAttrGetValue(self.0))))
     }
 
     /// A string that is UTF-8.
@@ -150,7 +175,8 @@ impl Attribute {
 
     /// An affine map.
     pub fn as_affine_map(self) -> Option<AffineMap> {
-        call!(mlirAttributeIsAAffineMap(self.0)).then(|| AffineMap(call!(mlirAffineMapAttrGetValue(self.0))))
+        call!(mlirAttributeIsAAffineMap(self.0))
+            .then(|| AffineMap(call!(mlirAffineMapAttrGetValue(self.0))))
     }
 
     /// The names in a symbol reference, outermost first.
@@ -162,7 +188,9 @@ impl Attribute {
             .map(|index| call!(mlirSymbolRefAttrGetNestedReference(self.0, index)));
         std::iter::once(self.0)
             .chain(nested)
-            .map(|part| str::from_utf8(ffi::bytes(call!(mlirSymbolRefAttrGetRootReference(part)))).ok())
+            .map(|part| {
+                str::from_utf8(ffi::bytes(call!(mlirSymbolRefAttrGetRootReference(part)))).ok()
+            })
             .collect()
     }
 
@@ -181,7 +209,11 @@ impl Attribute {
         if call!(mlirAttributeIsADenseI64Array(self.0)) {
             Some(indices().map(|index| call!(mlirDenseI64ArrayGetElement(self.0, index))).collect())
         } else if call!(mlirAttributeIsADenseI32Array(self.0)) {
-            Some(indices().map(|index| call!(mlirDenseI32ArrayGetElement(self.0, index)).into()).collect())
+            Some(
+                indices()
+                    .map(|index| call!(mlirDenseI32ArrayGetElement(self.0, index)).into())
+                    .collect(),
+            )
         } else {
             self.as_array().or_else(|| self.as_dense())?.into_iter().map(Self::as_int).collect()
         }
@@ -194,8 +226,9 @@ impl Attribute {
 
     /// The entry of a dictionary.
     pub fn get(self, name: &str) -> Option<Attribute> {
-        call!(mlirAttributeIsADictionary(self.0))
-            .then(|| Self::nullable(call!(mlirDictionaryAttrGetElementByName(self.0, string_ref(name)))))?
+        call!(mlirAttributeIsADictionary(self.0)).then(|| {
+            Self::nullable(call!(mlirDictionaryAttrGetElementByName(self.0, string_ref(name))))
+        })?
     }
 
     /// The entries of a dictionary, sorted by name.
@@ -209,8 +242,9 @@ impl Attribute {
 
     /// The one element of a `dense` constant whose elements are all equal.
     pub fn as_splat(self) -> Option<Attribute> {
-        (call!(mlirAttributeIsADenseElements(self.0)) && call!(mlirDenseElementsAttrIsSplat(self.0)))
-            .then(|| Self(call!(mlirDenseElementsAttrGetSplatValue(self.0))))
+        (call!(mlirAttributeIsADenseElements(self.0))
+            && call!(mlirDenseElementsAttrIsSplat(self.0)))
+        .then(|| Self(call!(mlirDenseElementsAttrGetSplatValue(self.0))))
     }
 
     /// The elements of a `dense` constant, in row-major order.
@@ -236,7 +270,12 @@ impl Attribute {
         let stored_otherwise = width == 1 || element.is_index() || self.as_splat().is_some();
         if stored_otherwise && let Some(elements) = self.as_dense() {
             let bits: Option<Vec<u64>> = elements.into_iter().map(Self::as_bits).collect();
-            return Some(bits?.into_iter().flat_map(|bits| bits.to_le_bytes().into_iter().take(size)).collect());
+            return Some(
+                bits?
+                    .into_iter()
+                    .flat_map(|bits| bits.to_le_bytes().into_iter().take(size))
+                    .collect(),
+            );
         }
         (Some(raw.len()) == count.checked_mul(size)).then_some(raw.into())
     }

@@ -42,7 +42,9 @@ impl Block {
 
     /// The arguments.
     pub fn arguments(self) -> Vec<Value> {
-        (0..call!(mlirBlockGetNumArguments(self.0))).map(|index| Value(call!(mlirBlockGetArgument(self.0, index)))).collect()
+        (0..call!(mlirBlockGetNumArguments(self.0)))
+            .map(|index| Value(call!(mlirBlockGetArgument(self.0, index))))
+            .collect()
     }
 
     /// One argument.
@@ -80,7 +82,8 @@ impl Block {
 impl Region {
     /// The blocks.
     pub fn blocks(self) -> Vec<Block> {
-        successors(self.entry(), |block| Block::nullable(call!(mlirBlockGetNextInRegion(block.0)))).collect()
+        successors(self.entry(), |block| Block::nullable(call!(mlirBlockGetNextInRegion(block.0))))
+            .collect()
     }
 
     /// The first block.
@@ -91,7 +94,11 @@ impl Region {
     /// Appends an empty block.
     pub fn add_block(self, arguments: &[Type], location: Location) -> Block {
         let locations = vec![location; arguments.len()];
-        let block = call!(mlirBlockCreate(arguments.len() as isize, Type::array(arguments), Location::array(&locations)));
+        let block = call!(mlirBlockCreate(
+            arguments.len() as isize,
+            Type::array(arguments),
+            Location::array(&locations)
+        ));
         call!(mlirRegionAppendOwnedBlock(self.0, block));
         Block(block)
     }

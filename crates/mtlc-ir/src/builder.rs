@@ -67,7 +67,10 @@ impl Builder {
 
     /// Starts an op. `name` is `'static` because MLIR keeps the pointer until the op is built.
     pub fn op(self, name: &'static str) -> OpState {
-        OpState { builder: self, raw: call!(mlirOperationStateGet(string_ref(name), self.location.0)) }
+        OpState {
+            builder: self,
+            raw: call!(mlirOperationStateGet(string_ref(name), self.location.0)),
+        }
     }
 
     /// An op with one result and no attributes.
@@ -110,7 +113,11 @@ impl Builder {
         for op in block.ops().into_iter().filter(|&op| op != terminator) {
             self.copy_mapped(op, &mut mapping);
         }
-        terminator.operands().into_iter().map(|value| *mapping.get(&value).unwrap_or(&value)).collect()
+        terminator
+            .operands()
+            .into_iter()
+            .map(|value| *mapping.get(&value).unwrap_or(&value))
+            .collect()
     }
 
     /// Starts an op with the name and attributes of `op`, and no operands, results or regions.
@@ -137,7 +144,11 @@ impl OpState {
     /// Appends operands.
     pub fn operands(mut self, operands: &[Value]) -> Self {
         if !operands.is_empty() {
-            call!(mlirOperationStateAddOperands(&mut self.raw, operands.len() as isize, Value::array(operands)));
+            call!(mlirOperationStateAddOperands(
+                &mut self.raw,
+                operands.len() as isize,
+                Value::array(operands)
+            ));
         }
         self
     }
@@ -152,7 +163,11 @@ impl OpState {
     /// Appends results.
     pub fn results(mut self, types: &[Type]) -> Self {
         if !types.is_empty() {
-            call!(mlirOperationStateAddResults(&mut self.raw, types.len() as isize, Type::array(types)));
+            call!(mlirOperationStateAddResults(
+                &mut self.raw,
+                types.len() as isize,
+                Type::array(types)
+            ));
         }
         self
     }
@@ -175,7 +190,8 @@ impl OpState {
 
     /// Creates the op and inserts it.
     pub fn build(mut self) -> Op {
-        let op = Op::nullable(call!(mlirOperationCreate(&mut self.raw))).expect("no result type is inferred");
+        let op = Op::nullable(call!(mlirOperationCreate(&mut self.raw)))
+            .expect("no result type is inferred");
         self.builder.insert(op);
         op
     }

@@ -38,7 +38,11 @@ pub enum DiagnosticKind {
 
 impl Diagnostic {
     /// A diagnostic with no notes and no help.
-    pub fn new(kind: DiagnosticKind, position: Option<Position>, message: impl Into<String>) -> Self {
+    pub fn new(
+        kind: DiagnosticKind,
+        position: Option<Position>,
+        message: impl Into<String>,
+    ) -> Self {
         Self { kind, message: message.into(), position, notes: Vec::new(), help: None }
     }
 
@@ -65,8 +69,10 @@ pub(crate) fn capture(diagnostic: &melior::diagnostic::Diagnostic<'_>) {
     if !matches!(diagnostic.severity(), DiagnosticSeverity::Error) {
         return;
     }
-    let position = |of: &melior::diagnostic::Diagnostic<'_>| Location(of.location().to_raw()).position();
-    let mut error = Diagnostic::new(DiagnosticKind::Invalid, position(diagnostic), diagnostic.to_string());
+    let position =
+        |of: &melior::diagnostic::Diagnostic<'_>| Location(of.location().to_raw()).position();
+    let mut error =
+        Diagnostic::new(DiagnosticKind::Invalid, position(diagnostic), diagnostic.to_string());
     for note in (0..diagnostic.note_count()).flat_map(|index| diagnostic.note(index)) {
         error = error.note(position(&note), note.to_string());
     }
@@ -79,8 +85,8 @@ pub(crate) fn capture(diagnostic: &melior::diagnostic::Diagnostic<'_>) {
 pub(crate) fn catch<T>(call: impl FnOnce() -> Option<T>) -> Result<T> {
     FIRST_ERROR.set(None);
     call().ok_or_else(|| {
-        FIRST_ERROR
-            .take()
-            .unwrap_or_else(|| Diagnostic::new(DiagnosticKind::Invalid, None, "MLIR rejected the input"))
+        FIRST_ERROR.take().unwrap_or_else(|| {
+            Diagnostic::new(DiagnosticKind::Invalid, None, "MLIR rejected the input")
+        })
     })
 }

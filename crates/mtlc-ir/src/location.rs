@@ -51,7 +51,12 @@ impl ContextRef {
     /// The location for `position`, or the unknown one.
     pub fn location(self, position: Option<&Position>) -> Location {
         Location(match position {
-            Some(at) => call!(mlirLocationFileLineColGet(self.0, ffi::string_ref(&at.file), at.line, at.column)),
+            Some(at) => call!(mlirLocationFileLineColGet(
+                self.0,
+                ffi::string_ref(&at.file),
+                at.line,
+                at.column
+            )),
             None => call!(mlirLocationUnknownGet(self.0)),
         })
     }

@@ -50,7 +50,9 @@ impl Partition {
 
     fn from_attr(attribute: Attribute) -> Option<Self> {
         let [id, owners, members, imports, exports, dependencies] = parameters(attribute)?;
-        let name = |element: Attribute| element.as_str().or_else(|| element.as_symbol_path()?.pop()).map(str::to_owned);
+        let name = |element: Attribute| {
+            element.as_str().or_else(|| element.as_symbol_path()?.pop()).map(str::to_owned)
+        };
         let names = |list: Attribute| list.as_array()?.into_iter().map(name).collect::<Option<_>>();
         Some(Self {
             id: name(id)?,
@@ -69,16 +71,25 @@ impl DesignPartitions {
         let [design, partitions] = parameters(module.attr(DESIGN_PARTITIONS)?)?;
         Some(Self {
             design: design.as_str()?.to_owned(),
-            partitions: partitions.as_array()?.into_iter().map(Partition::from_attr).collect::<Option<_>>()?,
+            partitions: partitions
+                .as_array()?
+                .into_iter()
+                .map(Partition::from_attr)
+                .collect::<Option<_>>()?,
         })
     }
 
     /// Records these partitions on `module`.
     pub fn attach(&self, module: Op) {
         let context = module.context();
-        let partitions: Vec<_> = self.partitions.iter().map(|partition| partition.to_attr(context)).collect();
-        let (design, partitions) = (context.string_attr(&self.design), context.array_attr(&partitions));
-        module.set_attr(DESIGN_PARTITIONS, Attribute(call!(mtlcNativeDesignPartitionsAttrGet(design.0, partitions.0))));
+        let partitions: Vec<_> =
+            self.partitions.iter().map(|partition| partition.to_attr(context)).collect();
+        let (design, partitions) =
+            (context.string_attr(&self.design), context.array_attr(&partitions));
+        module.set_attr(
+            DESIGN_PARTITIONS,
+            Attribute(call!(mtlcNativeDesignPartitionsAttrGet(design.0, partitions.0))),
+        );
     }
 }
 

@@ -92,7 +92,9 @@ impl Op {
 impl Op {
     /// The operands.
     pub fn operands(self) -> Vec<Value> {
-        (0..call!(mlirOperationGetNumOperands(self.0))).map(|index| Value(call!(mlirOperationGetOperand(self.0, index)))).collect()
+        (0..call!(mlirOperationGetNumOperands(self.0)))
+            .map(|index| Value(call!(mlirOperationGetOperand(self.0, index))))
+            .collect()
     }
 
     /// One operand.
@@ -123,7 +125,9 @@ impl Op {
 
     /// The results.
     pub fn results(self) -> Vec<Value> {
-        (0..call!(mlirOperationGetNumResults(self.0))).map(|index| Value(call!(mlirOperationGetResult(self.0, index)))).collect()
+        (0..call!(mlirOperationGetNumResults(self.0)))
+            .map(|index| Value(call!(mlirOperationGetResult(self.0, index))))
+            .collect()
     }
 
     /// One result.
@@ -140,7 +144,9 @@ impl Op {
 
     /// The regions.
     pub fn regions(self) -> Vec<Region> {
-        (0..call!(mlirOperationGetNumRegions(self.0))).map(|index| Region(call!(mlirOperationGetRegion(self.0, index)))).collect()
+        (0..call!(mlirOperationGetNumRegions(self.0)))
+            .map(|index| Region(call!(mlirOperationGetRegion(self.0, index))))
+            .collect()
     }
 
     /// One region.
@@ -296,7 +302,9 @@ impl Op {
         if self.parent().is_some() {
             call!(mlirOpPrintingFlagsUseLocalScope(flags));
         }
-        let text = ffi::collect_text(|to, data| call!(mlirOperationPrintWithFlags(self.0, flags, to, data)));
+        let text = ffi::collect_text(|to, data| {
+            call!(mlirOperationPrintWithFlags(self.0, flags, to, data))
+        });
         call!(mlirOpPrintingFlagsDestroy(flags));
         text
     }

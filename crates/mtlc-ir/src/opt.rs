@@ -23,18 +23,28 @@ static PASSES: OnceLock<Vec<OptPass>> = OnceLock::new();
 /// Behaves as `mlir-opt` would with `arguments`, and gives its exit status. Call it only once.
 pub fn main(arguments: impl IntoIterator<Item = OsString>, passes: Vec<OptPass>) -> u8 {
     for (index, pass) in PASSES.get_or_init(|| passes).iter().enumerate() {
-        call!(mtlcRegisterPass(ffi::string_ref(pass.flag), ffi::string_ref(pass.summary), index as isize, run_pass));
+        call!(mtlcRegisterPass(
+            ffi::string_ref(pass.flag),
+            ffi::string_ref(pass.summary),
+            index as isize,
+            run_pass
+        ));
     }
     let arguments: Vec<CString> = arguments
         .into_iter()
         .map(|argument| CString::new(argument.into_encoded_bytes()).expect("arguments hold no NUL"))
         .collect();
-    let mut pointers: Vec<*mut c_char> = arguments.iter().map(|argument| argument.as_ptr().cast_mut()).collect();
+    let mut pointers: Vec<*mut c_char> =
+        arguments.iter().map(|argument| argument.as_ptr().cast_mut()).collect();
     pointers.push(std::ptr::null_mut());
     call!(mtlcOptMain(arguments.len() as i32, pointers.as_mut_ptr())) as u8
 }
 
-extern "C" fn run_pass(index: isize, module: mlir_sys::MlirOperation, options: mlir_sys::MlirStringRef) -> bool {
+extern "C" fn run_pass(
+    index: isize,
+    module: mlir_sys::MlirOperation,
+    options: mlir_sys::MlirStringRef,
+) -> bool {
     let pass = &PASSES.get().expect("passes are registered")[index as usize];
     let module = Op(module);
     let diagnostics = (pass.run)(module, &String::from_utf8_lossy(ffi::bytes(options)));

@@ -46,13 +46,22 @@ impl ContextRef {
     /// A function's type.
     pub fn function(self, inputs: &[Type], results: &[Type]) -> Type {
         let (input_count, result_count) = (inputs.len() as isize, results.len() as isize);
-        Type(call!(mlirFunctionTypeGet(self.0, input_count, Type::array(inputs), result_count, Type::array(results))))
+        Type(call!(mlirFunctionTypeGet(
+            self.0,
+            input_count,
+            Type::array(inputs),
+            result_count,
+            Type::array(results)
+        )))
     }
 
     /// The type written as `text`, which comes from mtlc's own source.
     pub fn parse_type(self, text: &str) -> Type {
-        Type::nullable(call!(mlirTypeParseGet(self.0, string_ref(&format!("{text}\0")[..text.len()]))))
-            .unwrap_or_else(|| panic!("`{text}` is not a type"))
+        Type::nullable(call!(mlirTypeParseGet(
+            self.0,
+            string_ref(&format!("{text}\0")[..text.len()])
+        )))
+        .unwrap_or_else(|| panic!("`{text}` is not a type"))
     }
 }
 
@@ -139,12 +148,18 @@ impl Type {
 
     /// The number of dimensions; zero for a type without a shape.
     pub fn rank(self) -> usize {
-        if self.is_shaped() && !self.is_unranked() { call!(mlirShapedTypeGetRank(self.0)) as usize } else { 0 }
+        if self.is_shaped() && !self.is_unranked() {
+            call!(mlirShapedTypeGetRank(self.0)) as usize
+        } else {
+            0
+        }
     }
 
     /// The sizes; empty for a type without a shape.
     pub fn shape(self) -> Vec<Size> {
-        (0..self.rank() as isize).map(|axis| decode(call!(mlirShapedTypeGetDimSize(self.0, axis)))).collect()
+        (0..self.rank() as isize)
+            .map(|axis| decode(call!(mlirShapedTypeGetDimSize(self.0, axis))))
+            .collect()
     }
 
     /// The product of the sizes, if all are static. It saturates rather than overflows.
@@ -160,14 +175,24 @@ impl Type {
     /// The tensor of this element type.
     pub fn tensor(self, shape: &[Size]) -> Type {
         let shape = encode(shape);
-        Type(call!(mlirRankedTensorTypeGet(shape.len() as isize, shape.as_ptr(), self.0, mlirAttributeGetNull())))
+        Type(call!(mlirRankedTensorTypeGet(
+            shape.len() as isize,
+            shape.as_ptr(),
+            self.0,
+            mlirAttributeGetNull()
+        )))
     }
 
     /// The dense row-major memref of this element type.
     pub fn memref(self, shape: &[Size], space: Option<Attribute>) -> Type {
         let shape = encode(shape);
         let space = space.map_or_else(|| call!(mlirAttributeGetNull()), |space| space.0);
-        Type(call!(mlirMemRefTypeContiguousGet(self.0, shape.len() as isize, shape.as_ptr(), space)))
+        Type(call!(mlirMemRefTypeContiguousGet(
+            self.0,
+            shape.len() as isize,
+            shape.as_ptr(),
+            space
+        )))
     }
 
     /// This memref or tensor type with another element type, and all else the same.
@@ -180,8 +205,15 @@ impl Type {
             return element.vector(&shape);
         }
         assert!(self.is_memref(), "{self} has no elements");
-        let (layout, space) = (call!(mlirMemRefTypeGetLayout(self.0)), call!(mlirMemRefTypeGetMemorySpace(self.0)));
-        Type(call!(mlirMemRefTypeGet(element.0, shape.len() as isize, shape.as_ptr(), layout, space)))
+        let (layout, space) =
+            (call!(mlirMemRefTypeGetLayout(self.0)), call!(mlirMemRefTypeGetMemorySpace(self.0)));
+        Type(call!(mlirMemRefTypeGet(
+            element.0,
+            shape.len() as isize,
+            shape.as_ptr(),
+            layout,
+            space
+        )))
     }
 
     /// The memory space of a memref, unless it is the default one.
@@ -201,7 +233,8 @@ impl Type {
     pub fn strides_and_offset(self) -> Option<(Vec<Size>, Size)> {
         assert!(self.is_memref(), "{self} is not a memref");
         let (mut strides, mut offset) = (vec![0; self.rank()], 0);
-        let result = call!(mlirMemRefTypeGetStridesAndOffset(self.0, strides.as_mut_ptr(), &mut offset));
+        let result =
+            call!(mlirMemRefTypeGetStridesAndOffset(self.0, strides.as_mut_ptr(), &mut offset));
         (result.value != 0).then(|| (strides.into_iter().map(decode).collect(), decode(offset)))
     }
 
@@ -212,13 +245,16 @@ impl Type {
             let results = 0..call!(mlirFunctionTypeGetNumResults(self.0));
             (
                 inputs.map(|index| Type(call!(mlirFunctionTypeGetInput(self.0, index)))).collect(),
-                results.map(|index| Type(call!(mlirFunctionTypeGetResult(self.0, index)))).collect(),
+                results
+                    .map(|index| Type(call!(mlirFunctionTypeGetResult(self.0, index))))
+                    .collect(),
             )
         })
     }
 
     /// Whether a tensor has an encoding, such as a sparse one.
     pub fn has_encoding(self) -> bool {
-        self.is_tensor() && Attribute::nullable(call!(mlirRankedTensorTypeGetEncoding(self.0))).is_some()
+        self.is_tensor()
+            && Attribute::nullable(call!(mlirRankedTensorTypeGetEncoding(self.0))).is_some()
     }
 }

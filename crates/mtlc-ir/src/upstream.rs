@@ -22,8 +22,11 @@ pub fn serialize_spirv(module: Op) -> Result<Vec<u32>> {
     assert!(module.is("spirv.module"));
     catch(|| {
         let mut succeeded = false;
-        let bytes = ffi::collect_bytes(|to, data| succeeded = call!(mtlcSerializeSpirv(module.0, to, data)));
-        succeeded.then(|| bytes.as_chunks().0.iter().map(|&word| u32::from_ne_bytes(word)).collect())
+        let bytes = ffi::collect_bytes(|to, data| {
+            succeeded = call!(mtlcSerializeSpirv(module.0, to, data))
+        });
+        succeeded
+            .then(|| bytes.as_chunks().0.iter().map(|&word| u32::from_ne_bytes(word)).collect())
     })
 }
 

@@ -8,6 +8,11 @@ use mtlc_ir::{Attribute, ContextRef, Op, Type};
 
 /// On a function: it is a kernel, exported under this string.
 pub const KERNEL: &str = "mtlc.kernel";
+/// On a function: it runs on the host, as a launch plan. In it, a kernel is launched by a
+/// `gpu.launch` that holds nothing but the call; a generated kernel is simply called.
+pub const HOST: &str = "mtlc.host";
+/// On a kernel that mtlc made from part of a host function: that function's name.
+pub const OWNER: &str = "mtlc.owner";
 /// On a kernel: its threadgroup size, as `array<i32: x, y, z>`.
 pub const THREADGROUP_SIZE: &str = "mtlc.threadgroup_size";
 /// On a kernel that mtlc generates: a dictionary with its schedule's `name` and parameters.
@@ -37,6 +42,13 @@ pub fn kernels(module: Op) -> Vec<Op> {
     ops
 }
 
+/// The host functions of a module.
+pub fn hosts(module: Op) -> Vec<Op> {
+    let mut ops = functions(module);
+    ops.retain(|op| op.has_attr(HOST));
+    ops
+}
+
 /// The name under which a kernel is exported.
 pub fn export_name(kernel: Op) -> &'static str {
     kernel.attr(KERNEL).and_then(Attribute::as_str).unwrap_or_default()
@@ -50,7 +62,8 @@ pub fn threadgroup_size(kernel: Op) -> Option<[u32; 3]> {
 
 /// Sets the threadgroup size of a kernel.
 pub fn set_threadgroup_size(kernel: Op, size: [u32; 3]) {
-    kernel.set_attr(THREADGROUP_SIZE, kernel.context().i32_array_attr(&size.map(|size| size as i32)));
+    kernel
+        .set_attr(THREADGROUP_SIZE, kernel.context().i32_array_attr(&size.map(|size| size as i32)));
 }
 
 /// The axis that an op such as `gpu.thread_id` asks about: 0 for x, 1 for y, 2 for z.
@@ -64,7 +77,8 @@ pub fn dimension(op: Op) -> usize {
 
 /// Makes a function's type agree with its entry block and the given results.
 pub fn update_signature(function: Op, results: &[Type]) {
-    let inputs: Vec<Type> = function.body().arguments().into_iter().map(|value| value.ty()).collect();
+    let inputs: Vec<Type> =
+        function.body().arguments().into_iter().map(|value| value.ty()).collect();
     function.set_attr("function_type", function.context().function(&inputs, results).attr());
 }
 

@@ -7,6 +7,10 @@ pub mod kernel;
 pub mod module;
 mod options;
 pub mod pipeline;
+pub mod plan;
+mod schedule;
+mod shaped;
 pub mod spirv;
+mod symbols;
 
 pub use options::{Options, PassContext};

@@ -1,12 +1,33 @@
 //! What a pass may know beside the IR.
 
-use mtlc_format::target::Target;
+use mtlc_format::target::{Partitioning, Target};
 use mtlc_ir::Diagnostic;
 
 /// The command line, as far as passes depend on it.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     pub target: Target,
+    /// The name under which the input's partitions are recorded.
+    pub design: String,
+    pub partitioning: Partitioning,
+    /// Threadgroup sizes by export name.
+    pub threadgroup_sizes: Vec<(String, [u32; 3])>,
+    /// The threadgroup size of kernels that get none in another way.
+    pub default_threadgroup_size: Option<[u32; 3]>,
+    /// If not empty, the only kernels and functions to compile.
+    pub only: Vec<String>,
+}
+
+impl Options {
+    /// The threadgroup size that the command line gives to this kernel by name.
+    pub fn threadgroup_size_of(&self, kernel: &str) -> Option<[u32; 3]> {
+        self.threadgroup_sizes.iter().rfind(|(name, _)| name == kernel).map(|&(_, size)| size)
+    }
+
+    /// Whether the kernel or function called `name` is to be compiled.
+    pub fn selects(&self, name: &str) -> bool {
+        self.only.is_empty() || self.only.iter().any(|only| only == name)
+    }
 }
 
 /// A pass's options, and the place for its warnings.

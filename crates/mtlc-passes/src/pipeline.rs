@@ -13,11 +13,43 @@ pub struct Pass {
 }
 
 /// From the input to partitioned kernels and the host functions that launch them.
-pub const MODULE_PASSES: &[Pass] = &[Pass {
-    flag: "mtlc-structurize",
-    summary: "Make every function one block of structured control flow",
-    run: crate::module::structurize,
-}];
+pub const MODULE_PASSES: &[Pass] = &[
+    Pass {
+        flag: "mtlc-collect-kernels",
+        summary: "Flatten nested modules, and make every kernel a func.func",
+        run: crate::module::collect_kernels,
+    },
+    Pass {
+        flag: "mtlc-outline-launches",
+        summary: "Move the body of each gpu.launch into a kernel",
+        run: crate::module::outline_launches,
+    },
+    Pass {
+        flag: "mtlc-select-exports",
+        summary: "Mark host functions, and erase what no export needs",
+        run: crate::module::select_exports,
+    },
+    Pass {
+        flag: "mtlc-structurize",
+        summary: "Make every function one block of structured control flow",
+        run: crate::module::structurize,
+    },
+    Pass {
+        flag: "mtlc-size-threadgroups",
+        summary: "Give each kernel of the source its threadgroup size",
+        run: crate::module::size_threadgroups,
+    },
+    Pass {
+        flag: "mtlc-inline-hosts",
+        summary: "Inline the helpers of host functions",
+        run: crate::module::inline_hosts,
+    },
+    Pass {
+        flag: "mtlc-plan-partitions",
+        summary: "Group kernels and helpers into partitions",
+        run: crate::module::plan_partitions,
+    },
+];
 
 /// From one partition to the form that [`crate::spirv::emit`] takes.
 pub const KERNEL_PASSES: &[Pass] = &[

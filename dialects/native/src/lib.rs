@@ -25,14 +25,21 @@ unsafe extern "C" {
         parameters: *mut MlirAttribute,
         capacity: isize,
     ) -> isize;
-    pub fn mtlcNativePartitionAttrGet(id: MlirAttribute, lists: *const MlirAttribute) -> MlirAttribute;
+    pub fn mtlcNativePartitionAttrGet(
+        id: MlirAttribute,
+        lists: *const MlirAttribute,
+    ) -> MlirAttribute;
     pub fn mtlcNativeDesignPartitionsAttrGet(
         design: MlirAttribute,
         partitions: MlirAttribute,
     ) -> MlirAttribute;
 
     // Core.cpp
-    pub fn mtlcParse(context: MlirContext, name: MlirStringRef, source: MlirStringRef) -> MlirOperation;
+    pub fn mtlcParse(
+        context: MlirContext,
+        name: MlirStringRef,
+        source: MlirStringRef,
+    ) -> MlirOperation;
     pub fn mtlcContextOmitOpsFromDiagnostics(context: MlirContext);
     pub fn mtlcOperationHasNoEffects(op: MlirOperation) -> bool;
     pub fn mtlcOperationIsTriviallyDead(op: MlirOperation) -> bool;
@@ -40,18 +47,25 @@ unsafe extern "C" {
     pub fn mtlcElementsAttrGetRawData(attribute: MlirAttribute, data: *mut MlirStringRef) -> bool;
     pub fn mtlcScalarAttrGetBits(attribute: MlirAttribute, bits: *mut u64) -> bool;
     pub fn mtlcScalarAttrFromBits(ty: MlirType, bits: u64) -> MlirAttribute;
-    pub fn mtlcDenseElementsAttrGetElement(attribute: MlirAttribute, index: isize) -> MlirAttribute;
+    pub fn mtlcDenseElementsAttrGetElement(attribute: MlirAttribute, index: isize)
+    -> MlirAttribute;
 
     // Upstream.cpp
     pub fn mtlcLowerAffine(root: MlirOperation) -> bool;
     pub fn mtlcLiftControlFlow(region: MlirRegion) -> bool;
-    pub fn mtlcSerializeSpirv(module: MlirOperation, receive: MlirStringCallback, data: *mut c_void) -> bool;
+    pub fn mtlcSerializeSpirv(
+        module: MlirOperation,
+        receive: MlirStringCallback,
+        data: *mut c_void,
+    ) -> bool;
 
     // Opt.cpp
-    pub fn mtlcRegisterPass(flag: MlirStringRef, summary: MlirStringRef, index: isize, run: RunPass);
-    pub fn mtlcOptMain(
-        argc: c_int,
-        argv: *mut *mut c_char,
-    ) -> c_int;
+    pub fn mtlcRegisterPass(
+        flag: MlirStringRef,
+        summary: MlirStringRef,
+        index: isize,
+        run: RunPass,
+    );
+    pub fn mtlcOptMain(argc: c_int, argv: *mut *mut c_char) -> c_int;
     pub fn mtlcEmitDiagnostic(location: MlirLocation, message: MlirStringRef, is_error: bool);
 }

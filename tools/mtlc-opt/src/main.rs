@@ -15,8 +15,16 @@ fn main() -> ExitCode {
             passes.push(offer(pass.flag, pass.summary, vec![*pass]));
         }
     }
-    passes.push(offer("mtlc-module-pipeline", "All passes up to partitions", MODULE_PASSES.to_vec()));
-    passes.push(offer("mtlc-kernel-pipeline", "All passes after partitions", KERNEL_PASSES.to_vec()));
+    passes.push(offer(
+        "mtlc-module-pipeline",
+        "All passes up to partitions",
+        MODULE_PASSES.to_vec(),
+    ));
+    passes.push(offer(
+        "mtlc-kernel-pipeline",
+        "All passes after partitions",
+        KERNEL_PASSES.to_vec(),
+    ));
     passes.push(offer("mtlc-pipeline", "All passes", [MODULE_PASSES, KERNEL_PASSES].concat()));
     mtlc_ir::opt::main(std::env::args_os(), passes).into()
 }

@@ -125,6 +125,9 @@ impl Builder {
 
     fn comparison(self, name: &'static str, predicate: i64, lhs: Value, rhs: Value) -> Value {
         let context = self.context();
-        self.op(name).operands(&[lhs, rhs]).attr("predicate", context.int_attr(predicate)).value(context.integer(1))
+        self.op(name)
+            .operands(&[lhs, rhs])
+            .attr("predicate", context.int_attr(predicate))
+            .value(context.integer(1))
     }
 }

@@ -11,7 +11,13 @@ impl Builder {
         body: impl FnOnce(Builder, Value, &[Value]) -> Vec<Value>,
     ) -> Op {
         let types: Vec<Type> = initial.iter().map(|value| value.ty()).collect();
-        let op = self.op("scf.for").operands(&[lower, upper, step]).operands(initial).results(&types).regions(1).build();
+        let op = self
+            .op("scf.for")
+            .operands(&[lower, upper, step])
+            .operands(initial)
+            .results(&types)
+            .regions(1)
+            .build();
         self.fill_region(op, 0, &[&[lower.ty()], &types[..]].concat(), |inner, arguments| {
             body(inner, arguments[0], &arguments[1..])
         });

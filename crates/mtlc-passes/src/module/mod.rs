@@ -1,5 +1,20 @@
 //! Passes on the whole input module.
 
+mod collect_kernels;
+mod inline_hosts;
+mod launch;
+mod outline_launches;
+mod plan_partitions;
+mod select_exports;
+mod size_threadgroups;
 mod structurize;
 
+pub use collect_kernels::collect_kernels;
+pub use inline_hosts::inline_hosts;
+pub(crate) use inline_hosts::{only_launches_kernels, without_plan};
+pub(crate) use launch::Launch;
+pub use outline_launches::outline_launches;
+pub use plan_partitions::plan_partitions;
+pub use select_exports::select_exports;
+pub use size_threadgroups::size_threadgroups;
 pub use structurize::structurize;

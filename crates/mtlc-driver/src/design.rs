@@ -1,0 +1,158 @@
+//! The serial part of compiling one input: from its text to partitions and launch plans.
+
+use std::collections::HashMap;
+
+use mtlc_format::plan::Function;
+use mtlc_ir::{
+    Builder, Context, Diagnostic, DiagnosticKind, Module, Op, Position, Result,
+    native::DesignPartitions,
+};
+use mtlc_msl::ReadyModule;
+use mtlc_passes::{
+    PassContext,
+    conventions::{KERNEL, export_name},
+    pipeline::{MODULE_PASSES, Pass},
+    plan::{self, Weights},
+};
+
+use crate::{Options, Source, library::from_msl, timing::Timing};
+
+/// One input, ready for its partitions to be compiled.
+pub struct Design<'context> {
+    pub partitions: DesignPartitions,
+    /// The kernels in export order.
+    pub exports: Vec<Export>,
+    /// For each partition, a module with its members and imports.
+    pub modules: Vec<Module<'context>>,
+    /// The `spirv.module`s.
+    pub ready_modules: Vec<ReadyModule>,
+    pub functions: Vec<(Function, Option<Position>)>,
+    pub ir: Option<String>,
+}
+
+/// One kernel, before it is compiled.
+pub struct Export {
+    pub name: String,
+    pub position: Option<Position>,
+    /// An index into the design's partitions.
+    pub partition: usize,
+    pub code: Code,
+}
+
+/// Where a kernel's code is.
+pub enum Code {
+    /// In the function with this symbol.
+    Function(String),
+    /// In an entry point of one of the design's ready modules.
+    Ready { module: usize, entry_point: usize },
+}
+
+/// What all inputs of a compilation add to.
+pub struct Shared<'a> {
+    pub options: &'a Options,
+    pub timing: &'a Timing,
+    pub weights: Weights,
+    pub warnings: Vec<Diagnostic>,
+}
+
+/// Parses `source` and runs the module passes.
+pub fn prepare<'context>(
+    context: &'context Context,
+    source: &mut Source,
+    shared: &mut Shared<'_>,
+) -> Result<Design<'context>> {
+    let whole_file = Position { file: source.name.clone(), line: 0, column: 0 };
+    let in_this_file = |mut diagnostic: Diagnostic| {
+        diagnostic.position.get_or_insert_with(|| whole_file.clone());
+        diagnostic
+    };
+    let module = shared.timing.measure("parse", || parse(context, source)).map_err(in_this_file)?;
+    lower(&module, &source.name, shared).map_err(in_this_file)
+}
+
+/// Runs `passes` on `module`, and then MLIR's verifier.
+pub fn run_passes(
+    passes: &[Pass],
+    module: Op,
+    context: &mut PassContext<'_>,
+    timing: &Timing,
+) -> Result {
+    for pass in passes {
+        timing.measure(pass.flag, || (pass.run)(module, context))?;
+    }
+    timing
+        .measure("verify", || module.verify())
+        .map_err(|error| Diagnostic { kind: DiagnosticKind::Internal, ..error })
+}
+
+fn parse<'context>(context: &'context Context, source: &mut Source) -> Result<Module<'context>> {
+    if source.is_utf16() {
+        return Err(Diagnostic::new(DiagnosticKind::Invalid, None, "the file is UTF-16")
+            .help("save it as UTF-8"));
+    }
+    context.parse(&source.name.clone(), &mut source.bytes).map_err(crate::foreign::explain)
+}
+
+fn lower<'context>(
+    module: &Module<'context>,
+    name: &str,
+    shared: &mut Shared<'_>,
+) -> Result<Design<'context>> {
+    let root = module.op();
+    let options = shared.options.for_passes(name);
+    let mut context = PassContext::new(&options);
+    run_passes(MODULE_PASSES, root, &mut context, shared.timing)?;
+    let functions = shared
+        .timing
+        .measure("launch plans", || plan::build(root, &mut shared.weights, &mut context))?;
+    shared.warnings.append(&mut context.warnings);
+
+    let partitions =
+        DesignPartitions::of(root).ok_or_else(|| root.internal("no partitions were planned"))?;
+    let symbols: HashMap<&str, Op> =
+        root.body().ops().into_iter().filter_map(|op| Some((op.symbol_name()?, op))).collect();
+    let mut homes = HashMap::new();
+    let mut modules = Vec::new();
+    for (index, partition) in partitions.partitions.iter().enumerate() {
+        homes.extend(partition.members.iter().map(|member| (member.as_str(), index)));
+        let own = module.sibling();
+        let builder = Builder::at_end(own.op().body(), root.location());
+        for op in
+            partition.members.iter().chain(&partition.imports).map(|name| symbols[name.as_str()])
+        {
+            if !op.is("spirv.module") {
+                builder.copy(op);
+            }
+        }
+        modules.push(own);
+    }
+
+    let (mut exports, mut ready_modules) = (Vec::new(), Vec::new());
+    for op in root.body().ops() {
+        let symbol = op.symbol_name().unwrap_or_default();
+        let Some(&partition) = homes.get(symbol) else { continue };
+        if op.has_attr(KERNEL) {
+            let code = Code::Function(symbol.to_owned());
+            exports.push(Export {
+                name: export_name(op).to_owned(),
+                position: op.position(),
+                partition,
+                code,
+            });
+        } else if op.is("spirv.module") {
+            let words = mtlc_ir::upstream::serialize_spirv(op)?;
+            let ready = ReadyModule::new(&words)
+                .map_err(|error| from_msl(error, op.position(), DiagnosticKind::Invalid))?;
+            for (entry_point, name) in
+                ready.entry_points().enumerate().filter(|(_, name)| options.selects(name))
+            {
+                let position = op.body().symbol(name).unwrap_or(op).position();
+                let code = Code::Ready { module: ready_modules.len(), entry_point };
+                exports.push(Export { name: name.to_owned(), position, partition, code });
+            }
+            ready_modules.push(ready);
+        }
+    }
+    let ir = shared.options.keep_ir.then(|| root.to_text(true));
+    Ok(Design { partitions, exports, modules, ready_modules, functions, ir })
+}

@@ -1,0 +1,229 @@
+//! Joins compiled partitions into one executable and its manifest.
+
+use mtlc_format::{
+    executable::{DebugInfo, Executable, FileLine, Pipeline, SourceFile},
+    loader::NEWEST_IREE_SOURCE,
+    manifest::{self, Manifest},
+};
+use mtlc_msl::EntryPointName;
+use mtlc_passes::plan::Weights;
+use safetensors::{Dtype, tensor::TensorView};
+
+use crate::{
+    Compilation, Container, Error, Options, Source,
+    design::{Design, Export},
+    library::{CompiledKernel, CompiledLibrary},
+};
+
+/// `libraries` has one entry for each partition with a kernel, in the order of `designs`.
+pub fn link(
+    mut designs: Vec<Design<'_>>,
+    libraries: Vec<CompiledLibrary>,
+    entry_points: Vec<EntryPointName>,
+    weights: &Weights,
+    sources: &[Source],
+    options: &Options,
+) -> Result<Compilation, Error> {
+    let (manifest_designs, library_names) = describe_partitions(&designs);
+    let mut executable = Executable::default();
+    let mut kernels = Vec::new();
+    for (ordinal, compiled) in libraries.into_iter().enumerate() {
+        executable.libraries.push(compiled.library);
+        kernels.extend(compiled.kernels.into_iter().map(|kernel| (kernel, ordinal)));
+    }
+    kernels.sort_by_key(|(kernel, _)| kernel.ordinal);
+
+    let (mut manifest_kernels, mut spirv) = (Vec::new(), Vec::new());
+    let exports = designs.iter().flat_map(|design| &design.exports);
+    for (((kernel, library), export), entry_point) in
+        kernels.into_iter().zip(exports).zip(entry_points)
+    {
+        let mut debug_info = (options.debug_level >= 1).then(|| DebugInfo {
+            name: export.name.clone(),
+            location: file_line(export),
+            stage_locations: Vec::new(),
+        });
+        if let Some(info) = debug_info.as_mut().filter(|_| options.debug_level >= 3) {
+            info.stage_locations = stages(
+                &mut executable,
+                &kernel,
+                export,
+                &entry_point,
+                (library, &library_names[library]),
+            );
+        }
+        let interface = kernel.interface;
+        let threads: u32 = interface.threadgroup_size.iter().product();
+        executable.pipelines.push(Pipeline {
+            name: export.name.clone(),
+            entry_point: entry_point.as_str().to_owned(),
+            library_ordinal: library as u32,
+            threadgroup_size: interface.threadgroup_size,
+            max_threads_per_threadgroup: threads,
+            threadgroup_size_aligned: options
+                .target()
+                .simd_width()
+                .is_some_and(|width| threads.is_multiple_of(width)),
+            constant_count: interface.constant_count,
+            immutable_bindings: interface.immutable_bindings,
+            debug_info,
+        });
+        manifest_kernels.push(manifest::Kernel {
+            name: export.name.clone(),
+            arguments: interface.arguments,
+            requires: interface.requires,
+            schedule: kernel.schedule,
+            spirv: None,
+        });
+        spirv.push((entry_point, kernel.spirv));
+    }
+    if options.debug_level >= 3 {
+        embed_sources(&mut executable, sources, &library_names);
+    }
+    if options.container == Container::Iree && options.target().msl_version > NEWEST_IREE_SOURCE {
+        executable.libraries.iter_mut().for_each(|library| library.source = None);
+    }
+
+    Ok(Compilation {
+        executable,
+        container: options.container,
+        manifest: Manifest {
+            version: manifest::VERSION,
+            executable_hash: String::new(),
+            weights_hash: None,
+            kernels: manifest_kernels,
+            functions: designs
+                .iter_mut()
+                .flat_map(|design| design.functions.drain(..))
+                .map(|(function, _)| function)
+                .collect(),
+            designs: manifest_designs,
+        },
+        weights: serialize_weights(weights)?,
+        spirv,
+        library_names,
+        ir: designs.pop().and_then(|design| design.ir),
+        input_files: sources
+            .iter()
+            .filter(|source| source.is_file)
+            .map(|source| source.path.clone())
+            .collect(),
+        warnings: Vec::new(),
+        timing: Vec::new(),
+    })
+}
+
+/// The partitions that became libraries, and for each library a name that is safe in a path.
+fn describe_partitions(designs: &[Design<'_>]) -> (Vec<manifest::Design>, Vec<String>) {
+    let mut names = Vec::new();
+    let mut describe = |design: &Design<'_>| {
+        let mut has_kernel = vec![false; design.partitions.partitions.len()];
+        design.exports.iter().for_each(|export| has_kernel[export.partition] = true);
+        let partitions = design
+            .partitions
+            .partitions
+            .iter()
+            .zip(has_kernel)
+            .filter(|&(_, has_kernel)| has_kernel);
+        let partitions = partitions.map(|(partition, _)| {
+            let library_ordinal = names.len() as u32;
+            let safe = partition
+                .id
+                .chars()
+                .take(64)
+                .map(|c| if c.is_ascii_alphanumeric() { c } else { '_' });
+            names.push(format!("{library_ordinal}-{}", safe.collect::<String>()));
+            let mtlc_ir::native::Partition { id, owners, members, imports, exports, dependencies } =
+                partition.clone();
+            manifest::Partition {
+                id,
+                library_ordinal,
+                owners,
+                members,
+                imports,
+                exports,
+                dependencies,
+            }
+        });
+        manifest::Design {
+            name: design.partitions.design.clone(),
+            partitions: partitions.collect(),
+        }
+    };
+    (designs.iter().map(&mut describe).collect(), names)
+}
+
+fn file_line(export: &Export) -> Option<FileLine> {
+    export
+        .position
+        .as_ref()
+        .map(|position| FileLine { filename: position.file.clone(), line: position.line as i32 })
+}
+
+/// Where the kernel is in its input, its lowered IR and its MSL. Embeds the lowered IR.
+fn stages(
+    executable: &mut Executable,
+    kernel: &CompiledKernel,
+    export: &Export,
+    entry_point: &EntryPointName,
+    (library, library_name): (usize, &str),
+) -> Vec<(String, FileLine)> {
+    let lowered = kernel.lowered_ir.as_ref().map(|text| {
+        let path = format!("lowered/{entry_point}.mlir");
+        executable
+            .source_files
+            .push(SourceFile { path: path.clone(), content: text.clone().into_bytes() });
+        FileLine { filename: path, line: 1 }
+    });
+    let header = format!("kernel void {entry_point}(");
+    let msl = executable.libraries[library].source.as_ref().and_then(|source| {
+        let line = source.code.lines().position(|line| line.contains(&header))?;
+        Some(FileLine { filename: msl_path(library_name), line: line as i32 + 1 })
+    });
+    let stages = [("0.input", file_line(export)), ("1.lowered", lowered), ("2.msl", msl)];
+    stages.into_iter().filter_map(|(stage, place)| Some((stage.to_owned(), place?))).collect()
+}
+
+fn embed_sources(executable: &mut Executable, sources: &[Source], library_names: &[String]) {
+    let files = &mut executable.source_files;
+    files.extend(
+        sources
+            .iter()
+            .map(|source| SourceFile { path: source.name.clone(), content: source.bytes.clone() }),
+    );
+    for (library, name) in executable.libraries.iter().zip(library_names) {
+        files.extend(library.source.iter().map(|source| SourceFile {
+            path: msl_path(name),
+            content: source.code.clone().into_bytes(),
+        }));
+    }
+    files.sort_by(|a, b| a.path.cmp(&b.path));
+}
+
+fn msl_path(library_name: &str) -> String {
+    format!("msl/{library_name}.metal")
+}
+
+fn serialize_weights(weights: &Weights) -> Result<Option<Vec<u8>>, Error> {
+    use mtlc_format::element::ElementType;
+    if weights.tensors().is_empty() {
+        return Ok(None);
+    }
+    let views = weights.tensors().iter().map(|weight| {
+        let dtype = match weight.element {
+            ElementType::I1 => Dtype::BOOL,
+            ElementType::I8 => Dtype::I8,
+            ElementType::I16 => Dtype::I16,
+            ElementType::I32 | ElementType::Index => Dtype::I32,
+            ElementType::I64 => Dtype::I64,
+            ElementType::F16 => Dtype::F16,
+            ElementType::BF16 => Dtype::BF16,
+            ElementType::F32 => Dtype::F32,
+            ElementType::F64 => Dtype::F64,
+        };
+        Ok((&weight.name, TensorView::new(dtype, weight.shape.clone(), &weight.bytes)?))
+    });
+    let bytes =
+        views.collect::<Result<Vec<_>, _>>().and_then(|views| safetensors::serialize(views, None));
+    bytes.map(Some).map_err(|error| Error::Internal(format!("cannot lay out the weights: {error}")))
+}

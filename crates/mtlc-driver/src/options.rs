@@ -1,0 +1,114 @@
+//! The options of one compilation.
+
+use std::{num::NonZeroUsize, str::FromStr};
+
+use mtlc_format::target::Target;
+
+use crate::{Container, Error, GpuFamily, MathMode, MslVersion, Partitioning, Platform};
+
+/// The flags of `mtlc compile`, other than its outputs. Start from `Options::default()`.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Options {
+    pub platform: Platform,
+    /// Such as `14.2`. By default, the first release that loads the MSL version.
+    pub min_os: Option<String>,
+    /// By default 3.0, or the platform's first version if that is later.
+    pub msl_version: Option<MslVersion>,
+    pub gpu_family: GpuFamily,
+    pub math: MathMode,
+    pub metallib: Metallib,
+    pub container: Container,
+    pub partitioning: Partitioning,
+    /// 1 adds each kernel's location, 2 Metal's symbols, 3 the sources and their stages.
+    pub debug_level: u8,
+    /// The number of workers; by default, one for each core.
+    pub jobs: Option<NonZeroUsize>,
+    /// Threadgroup sizes by kernel name.
+    pub threadgroup_sizes: Vec<(String, [u32; 3])>,
+    /// The threadgroup size of kernels that get none in another way.
+    pub default_threadgroup_size: Option<[u32; 3]>,
+    /// If not empty, the only kernels and functions to compile.
+    pub kernels: Vec<String>,
+    /// Values for specialization constants, by name or id.
+    pub specializations: Vec<(String, String)>,
+    /// Keeps the IR for [`Outputs::ir`](crate::Outputs::ir).
+    pub keep_ir: bool,
+}
+
+/// Whether libraries are precompiled with Apple's tools.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Metallib {
+    /// If the tools work; otherwise the executable carries source only, with a note.
+    #[default]
+    Auto,
+    Always,
+    Never,
+}
+
+impl FromStr for Metallib {
+    type Err = String;
+
+    fn from_str(word: &str) -> Result<Self, String> {
+        match word {
+            "auto" => Ok(Self::Auto),
+            "always" => Ok(Self::Always),
+            "never" => Ok(Self::Never),
+            _ => Err("expected one of auto, always, never".to_owned()),
+        }
+    }
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            platform: Platform::default(),
+            min_os: None,
+            msl_version: None,
+            gpu_family: GpuFamily::default(),
+            math: MathMode::default(),
+            metallib: Metallib::default(),
+            container: Container::default(),
+            partitioning: Partitioning::default(),
+            debug_level: 1,
+            jobs: None,
+            threadgroup_sizes: Vec::new(),
+            default_threadgroup_size: None,
+            kernels: Vec::new(),
+            specializations: Vec::new(),
+            keep_ir: false,
+        }
+    }
+}
+
+impl Options {
+    pub(crate) fn target(&self) -> Target {
+        let msl_version =
+            self.msl_version.unwrap_or_else(|| mtlc_apple::default_msl_version(self.platform));
+        Target {
+            platform: self.platform,
+            msl_version,
+            gpu_family: self.gpu_family,
+            math: self.math,
+        }
+    }
+
+    pub(crate) fn for_apple(&self) -> Result<mtlc_apple::Options, Error> {
+        let min_os = self.min_os.as_deref().map(str::parse).transpose();
+        let min_os = min_os.map_err(|error| Error::Usage(format!("--min-os: {error}")))?;
+        mtlc_apple::Options::new(self.target(), min_os, self.debug_level >= 2)
+            .map_err(|error| Error::Usage(error.to_string()))
+    }
+
+    pub(crate) fn for_passes(&self, design: &str) -> mtlc_passes::Options {
+        mtlc_passes::Options {
+            target: self.target(),
+            design: design.to_owned(),
+            partitioning: self.partitioning,
+            threadgroup_sizes: self.threadgroup_sizes.clone(),
+            default_threadgroup_size: self.default_threadgroup_size,
+            only: self.kernels.clone(),
+        }
+    }
+}

@@ -1,0 +1,169 @@
+//! Writing a compilation's files, all of them or none.
+
+use std::{
+    collections::HashSet,
+    fs,
+    path::{Component, Path, PathBuf},
+};
+
+use mtlc_format::{
+    files::{self, FileSet},
+    manifest,
+};
+
+use crate::{Compilation, Error};
+
+/// Where the files of a compilation go.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Outputs {
+    /// The manifest and the weights go beside it, unless it is a stream such as `/dev/stdout`.
+    pub executable: PathBuf,
+    /// A file for the partitioned IR. It needs [`Options::keep_ir`](crate::Options::keep_ir).
+    pub ir: Option<PathBuf>,
+    /// A folder for each kernel's SPIR-V.
+    pub spirv: Option<PathBuf>,
+    /// A folder for each library's MSL.
+    pub msl: Option<PathBuf>,
+    /// A folder for each library's metallib and symbols.
+    pub metallib: Option<PathBuf>,
+    /// A file that names the inputs, in Make's syntax.
+    pub depfile: Option<PathBuf>,
+}
+
+impl Outputs {
+    /// Only the executable, with its manifest and weights.
+    pub fn new(executable: impl Into<PathBuf>) -> Self {
+        Self {
+            executable: executable.into(),
+            ir: None,
+            spirv: None,
+            msl: None,
+            metallib: None,
+            depfile: None,
+        }
+    }
+}
+
+/// The files of one `write`, none of which may be an input or another of them.
+struct Staged {
+    files: FileSet,
+    inputs: HashSet<PathBuf>,
+    targets: HashSet<PathBuf>,
+}
+
+impl Staged {
+    fn add(&mut self, path: &Path, bytes: &[u8]) -> Result<(), Error> {
+        if let Some(target) = files::resolve(path).ok().filter(|_| !files::is_stream(path)) {
+            if self.inputs.contains(&target) {
+                return Err(Error::Usage(format!(
+                    "{} is both an input and an output",
+                    path.display()
+                )));
+            }
+            if !self.targets.insert(target) {
+                return Err(Error::Usage(format!("two outputs go to {}", path.display())));
+            }
+        }
+        Ok(self.files.add(path, bytes)?)
+    }
+}
+
+impl Compilation {
+    /// Writes the files. After a failure, files that existed are as they were.
+    pub fn write(&self, outputs: &Outputs) -> Result<(), Error> {
+        let inputs = self.input_files.iter().flat_map(|path| files::resolve(path)).collect();
+        let mut staged = Staged { files: FileSet::new(), inputs, targets: HashSet::new() };
+        let mut manifest = self.manifest.clone();
+        let path = &outputs.executable;
+
+        let bytes = self
+            .executable
+            .to_bytes(self.container)
+            .map_err(|error| Error::Internal(error.to_string()))?;
+        staged.add(path, &bytes)?;
+        if let Some(ir_path) = &outputs.ir {
+            let ir =
+                self.ir.as_ref().ok_or_else(|| Error::Usage("the IR was not kept".to_owned()))?;
+            staged.add(ir_path, ir.as_bytes())?;
+        }
+        if let Some(folder) = &outputs.spirv {
+            create_folder(folder)?;
+            for (ordinal, ((entry_point, spirv), kernel)) in
+                self.spirv.iter().zip(&mut manifest.kernels).enumerate()
+            {
+                // The ordinal keeps `a` and `A` apart where file names have no case.
+                let file = folder.join(format!("{ordinal}-{:.64}.spv", entry_point.as_str()));
+                let renamed = spirv
+                    .with_entry_point(entry_point)
+                    .map_err(|error| Error::Internal(error.to_string()))?;
+                staged.add(&file, &renamed.to_bytes())?;
+                kernel.spirv = relative_to_folder_of(path, &file);
+            }
+        }
+        self.stage_libraries(outputs, &mut staged)?;
+        if let Some(depfile) = &outputs.depfile {
+            let inputs: Vec<String> =
+                self.input_files.iter().map(|input| escape_for_make(input)).collect();
+            staged.add(
+                depfile,
+                format!("{}: {}\n", escape_for_make(path), inputs.join(" ")).as_bytes(),
+            )?;
+        }
+        if !files::is_stream(path) {
+            match &self.weights {
+                Some(weights) => staged.add(&files::weights_path(path), weights)?,
+                None => staged.files.remove(&files::weights_path(path)),
+            }
+            manifest.executable_hash = manifest::hash(&bytes);
+            manifest.weights_hash = self.weights.as_deref().map(manifest::hash);
+            staged.add(&files::manifest_path(path), manifest.to_json().as_bytes())?;
+        }
+        Ok(staged.files.commit()?)
+    }
+
+    fn stage_libraries(&self, outputs: &Outputs, staged: &mut Staged) -> Result<(), Error> {
+        for (library, name) in self.executable.libraries.iter().zip(&self.library_names) {
+            let msl = library.source.as_ref().map(|source| source.code.as_bytes());
+            let parts = [
+                (&outputs.msl, "metal", msl, true),
+                (&outputs.metallib, "metallib", library.metallib.as_deref(), true),
+                (&outputs.metallib, "metallibsym", library.metallibsym.as_deref(), false),
+            ];
+            for (folder, extension, bytes, is_required) in parts {
+                let Some(folder) = folder else { continue };
+                if let Some(bytes) = bytes {
+                    create_folder(folder)?;
+                    staged.add(&folder.join(format!("{name}.{extension}")), bytes)?;
+                } else if is_required {
+                    return Err(Error::Usage(format!(
+                        "with these options the executable holds no .{extension} file to emit"
+                    )));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn create_folder(folder: &Path) -> Result<(), Error> {
+    fs::create_dir_all(folder).map_err(|source| Error::Write { path: folder.to_owned(), source })
+}
+
+/// The way from the folder that holds `anchor` to `file`, with forward slashes.
+fn relative_to_folder_of(anchor: &Path, file: &Path) -> Option<String> {
+    let (anchor, file) =
+        (files::resolve(&files::manifest_path(anchor)).ok()?, files::resolve(file).ok()?);
+    let folder = anchor.parent()?;
+    let common = folder.components().zip(file.components()).take_while(|(a, b)| a == b).count();
+    let up = folder.components().skip(common).map(|_| Component::ParentDir);
+    let steps: Vec<_> = up
+        .chain(file.components().skip(common))
+        .map(|step| step.as_os_str().to_string_lossy())
+        .collect();
+    Some(steps.join("/"))
+}
+
+fn escape_for_make(path: &Path) -> String {
+    path.to_string_lossy().replace(' ', "\\ ").replace('#', "\\#").replace('$', "$$")
+}

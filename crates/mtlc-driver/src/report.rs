@@ -1,0 +1,109 @@
+//! Diagnostics as text.
+//!
+//! The form is clang's, `file:line:column: error: cause` above the source line, because editors
+//! and build tools parse it.
+
+use std::fmt::Write;
+
+use mtlc_ir::{Diagnostic, DiagnosticKind, Position};
+
+use crate::Source;
+
+/// How many bytes of a line are shown on each side of the place. A line of weights has megabytes.
+const CONTEXT: usize = 120;
+
+/// The whole message, ending in a newline.
+pub fn render(diagnostic: &Diagnostic, sources: &[Source]) -> String {
+    let severity = match diagnostic.kind {
+        DiagnosticKind::Warning => "warning",
+        DiagnosticKind::Internal => "internal compiler error",
+        DiagnosticKind::Invalid | DiagnosticKind::Unsupported | DiagnosticKind::Limit => "error",
+    };
+    let mut text = paragraph(diagnostic.position.as_ref(), severity, &diagnostic.message, sources);
+    for (position, note) in &diagnostic.notes {
+        text += &paragraph(position.as_ref(), "note", note, sources);
+    }
+    let report_it = (diagnostic.kind == DiagnosticKind::Internal)
+        .then_some("this is a bug in mtlc; please report it with the input");
+    if let Some(help) = diagnostic.help.as_deref().or(report_it) {
+        text += &paragraph(None, "help", help, sources);
+    }
+    text
+}
+
+fn paragraph(
+    position: Option<&Position>,
+    label: &str,
+    message: &str,
+    sources: &[Source],
+) -> String {
+    let Some(position) = position else {
+        return format!("{label}: {message}\n");
+    };
+    let source = sources.iter().find(|source| source.name == position.file);
+    let mut text =
+        source.map_or_else(|| position.file.clone(), |source| source.path.display().to_string());
+    if position.line > 0 {
+        let _ = write!(text, ":{}:{}", position.line, position.column);
+    }
+    let _ = writeln!(text, ": {label}: {message}");
+    text + &source.and_then(|source| excerpt(source, position)).unwrap_or_default()
+}
+
+/// The source line, and a caret under the place.
+fn excerpt(source: &Source, position: &Position) -> Option<String> {
+    if source.is_bytecode() {
+        return None;
+    }
+    let line = source
+        .bytes
+        .split(|&byte| byte == b'\n')
+        .nth((position.line as usize).checked_sub(1)?)?
+        .trim_ascii_end();
+    let at = (position.column as usize).saturating_sub(1).min(line.len());
+    let (start, end) = (at.saturating_sub(CONTEXT), (at + 2 * CONTEXT).min(line.len()));
+    let printable = |bytes| {
+        String::from_utf8_lossy(bytes).replace(|c: char| c.is_control() && c != '\t', "\u{fffd}")
+    };
+    let ellipsis = |is_cut| if is_cut { "..." } else { "" };
+    let before = format!("{}{}", ellipsis(start > 0), printable(&line[start..at]));
+    let indent: String = before.chars().map(|c| if c == '\t' { c } else { ' ' }).collect();
+    Some(format!(
+        "{before}{}{}\n{indent}^\n",
+        printable(&line[at..end]),
+        ellipsis(end < line.len())
+    ))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn check(text: &str, line: u32, column: u32) -> String {
+        let position = Position { file: "k.mlir".to_owned(), line, column };
+        let error =
+            Diagnostic::new(DiagnosticKind::Invalid, Some(position), "wrong").help("mend it");
+        render(&error, &[Source::new("k.mlir", text)])
+    }
+
+    #[test]
+    fn the_caret_counts_characters_and_keeps_tabs() {
+        assert_eq!(
+            check("a\r\n\t\u{e9} = b\r\n", 2, 7),
+            "k.mlir:2:7: error: wrong\n\t\u{e9} = b\n\t    ^\nhelp: mend it\n"
+        );
+    }
+
+    #[test]
+    fn a_long_line_is_cut_around_the_place() {
+        let text = check(&format!("{}X{}", "a".repeat(5000), "b".repeat(5000)), 1, 5001);
+        let lines: Vec<&str> = text.lines().collect();
+        assert!(lines[1].starts_with("...a") && lines[1].ends_with("b...") && lines[1].len() < 400);
+        assert_eq!(lines[1].find('X'), lines[2].find('^'));
+    }
+
+    #[test]
+    fn a_place_beyond_the_file_has_no_excerpt() {
+        assert_eq!(check("a", 9, 1), "k.mlir:9:1: error: wrong\nhelp: mend it\n");
+    }
+}

@@ -1,0 +1,75 @@
+//! Input files.
+
+use std::{
+    fs,
+    io::Read,
+    path::{self, Path, PathBuf},
+};
+
+use crate::Error;
+
+/// One input: MLIR text or bytecode.
+#[derive(Clone, Debug)]
+pub struct Source {
+    /// As the user wrote it. Messages use this.
+    pub(crate) path: PathBuf,
+    pub(crate) is_file: bool,
+    /// The path from the folder that holds all inputs. Outputs use this, so that they do not depend
+    /// on where the build runs.
+    pub(crate) name: String,
+    pub(crate) bytes: Vec<u8>,
+}
+
+impl Source {
+    /// Reads a file.
+    pub fn read(path: impl AsRef<Path>) -> Result<Self, Error> {
+        let path = path.as_ref();
+        let read = || {
+            let mut file = fs::File::open(path)?;
+            // The parser appends a byte, which must not cost a second copy of a large model.
+            let mut bytes = Vec::with_capacity(file.metadata()?.len() as usize + 1);
+            file.read_to_end(&mut bytes).map(|_| bytes)
+        };
+        let bytes = read().map_err(|source| Error::Read { path: path.to_owned(), source })?;
+        Ok(Self { path: path.to_owned(), is_file: true, ..Self::new("", bytes) })
+    }
+
+    /// An input that is not a file. Messages call it `name`.
+    pub fn new(name: &str, bytes: impl Into<Vec<u8>>) -> Self {
+        let mut bytes = bytes.into();
+        if bytes.starts_with("\u{feff}".as_bytes()) {
+            bytes.drain(..3);
+        }
+        Self { path: name.into(), is_file: false, name: name.to_owned(), bytes }
+    }
+
+    pub(crate) fn is_bytecode(&self) -> bool {
+        self.bytes.starts_with(b"ML\xefR")
+    }
+
+    pub(crate) fn is_utf16(&self) -> bool {
+        self.bytes.starts_with(b"\xff\xfe") || self.bytes.starts_with(b"\xfe\xff")
+    }
+}
+
+/// Gives each file its [`Source::name`].
+pub(crate) fn name_files(sources: &mut [Source]) {
+    let absolute = |source: &Source| {
+        let path = path::absolute(&source.path).unwrap_or_else(|_| source.path.clone());
+        let folder = path.parent().and_then(|folder| folder.canonicalize().ok());
+        folder
+            .zip(path.file_name())
+            .map_or_else(|| path.clone(), |(folder, file)| folder.join(file))
+    };
+    let mut files: Vec<_> = sources
+        .iter_mut()
+        .filter(|source| source.is_file)
+        .map(|source| (absolute(source), source))
+        .collect();
+    let Some((first, _)) = files.first() else { return };
+    let holds_all = |folder: &&Path| files.iter().all(|(path, _)| path.starts_with(folder));
+    let root = first.ancestors().skip(1).find(holds_all).unwrap_or(Path::new("")).to_owned();
+    for (path, source) in &mut files {
+        source.name = path.strip_prefix(&root).unwrap_or(path).to_string_lossy().into_owned();
+    }
+}

@@ -1,0 +1,30 @@
+//! Where the time of a compilation goes.
+
+use std::{
+    sync::{Mutex, PoisonError},
+    time::{Duration, Instant},
+};
+
+/// The time spent in each stage, summed over workers, in order of first use.
+#[derive(Default)]
+pub struct Timing(Mutex<Vec<(&'static str, Duration)>>);
+
+impl Timing {
+    /// Runs `work` and charges its time to `stage`.
+    pub fn measure<T>(&self, stage: &'static str, work: impl FnOnce() -> T) -> T {
+        let start = Instant::now();
+        let result = work();
+        let elapsed = start.elapsed();
+        let mut stages = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        match stages.iter_mut().find(|(name, _)| *name == stage) {
+            Some((_, total)) => *total += elapsed,
+            None => stages.push((stage, elapsed)),
+        }
+        result
+    }
+
+    /// Each stage and its time.
+    pub fn into_stages(self) -> Vec<(&'static str, Duration)> {
+        self.0.into_inner().unwrap_or_else(PoisonError::into_inner)
+    }
+}

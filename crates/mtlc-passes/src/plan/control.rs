@@ -1,0 +1,156 @@
+//! Branches and loops in a plan. Values that they carry live in variables that each path assigns.
+
+use mtlc_format::{
+    element::ElementType,
+    plan::{Expr, Operator, Step},
+};
+use mtlc_ir::{Attribute, Block, Compare, Op, Result, Value};
+
+use super::{Array, Held, Planner, element_type, scalars::compare};
+
+impl Planner<'_> {
+    pub(super) fn branch(&mut self, op: Op) -> Result {
+        self.declare(op, &op.results())?;
+        let then = self.arm(op, op.region(0).entry())?;
+        let otherwise = self.arm(op, op.region(1).entry())?;
+        self.steps.push(Step::If { condition: self.scalar(op.operand(0)), then, otherwise });
+        Ok(())
+    }
+
+    pub(super) fn switch(&mut self, op: Op) -> Result {
+        self.declare(op, &op.results())?;
+        let mut otherwise = self.arm(op, op.region(0).entry())?;
+        for (case, value) in op
+            .attr("cases")
+            .and_then(Attribute::as_ints)
+            .unwrap_or_default()
+            .into_iter()
+            .enumerate()
+        {
+            let condition = compare(
+                Compare::Eq,
+                ElementType::Index,
+                self.scalar(op.operand(0)),
+                Expr::Int(value),
+            );
+            otherwise = vec![Step::If {
+                condition,
+                then: self.arm(op, op.region(case + 1).entry())?,
+                otherwise,
+            }];
+        }
+        self.steps.append(&mut otherwise);
+        Ok(())
+    }
+
+    pub(super) fn for_loop(&mut self, op: Op) -> Result {
+        let (operands, arguments) = (op.operands(), op.body().arguments());
+        let (counter, carried) = (arguments[0], &arguments[1..]);
+        self.declare(op, &arguments)?;
+        self.assign(op, &arguments, &[&operands[..1], &operands[3..]].concat())?;
+        let ty = element_type(op, counter.ty())?;
+        let body = self.nested(|planner| {
+            planner.block(op.body())?;
+            planner.assign(op, carried, &op.body().terminator().operands())?;
+            let operands = vec![planner.scalar(counter), planner.scalar(operands[2])];
+            planner.set(
+                planner.scalar(counter),
+                Expr::Apply { op: Operator::AddI, from: ty, to: ty, operands },
+            );
+            Ok(())
+        })?;
+        let less = if op.has_attr("unsignedCmp") { Compare::Ult } else { Compare::Slt };
+        let condition = compare(less, ty, self.scalar(counter), self.scalar(operands[1]));
+        self.steps.push(Step::While { before: Vec::new(), condition, body });
+        self.share(&op.results(), carried);
+        Ok(())
+    }
+
+    pub(super) fn while_loop(&mut self, op: Op) -> Result {
+        let [first, second] = op.blocks()[..] else { return Err(super::cannot_plan(op)) };
+        let passed = first.terminator().operands();
+        self.declare(op, &[first.arguments(), second.arguments()].concat())?;
+        self.assign(op, &first.arguments(), &op.operands())?;
+        let before = self.nested(|planner| {
+            planner.block(first)?;
+            planner.assign(op, &second.arguments(), &passed[1..])
+        })?;
+        let body = self.nested(|planner| {
+            planner.block(second)?;
+            planner.assign(op, &first.arguments(), &second.terminator().operands())
+        })?;
+        self.steps.push(Step::While { before, condition: self.scalar(passed[0]), body });
+        self.share(&op.results(), &second.arguments());
+        Ok(())
+    }
+
+    /// The steps of one arm of `op`, which assign its results.
+    fn arm(&mut self, op: Op, block: Option<Block>) -> Result<Vec<Step>> {
+        let Some(block) = block else { return Ok(Vec::new()) };
+        self.nested(|planner| {
+            planner.block(block)?;
+            planner.assign(op, &op.results(), &block.terminator().operands())
+        })
+    }
+
+    fn nested(&mut self, plan: impl FnOnce(&mut Self) -> Result) -> Result<Vec<Step>> {
+        let outer = std::mem::take(&mut self.steps);
+        plan(self)?;
+        Ok(std::mem::replace(&mut self.steps, outer))
+    }
+
+    /// Gives each of `values` variables of its own.
+    fn declare(&mut self, op: Op, values: &[Value]) -> Result {
+        for &value in values {
+            let element = element_type(op, value.ty())?;
+            let mut size =
+                |size: Option<i64>| size.map_or_else(|| Expr::Scalar(self.new_scalar()), Expr::Int);
+            let held = if value.ty().is_shaped() {
+                let shape = value.ty().shape().into_iter().map(size).collect();
+                Held::Array(Array { buffer: Some(self.new_buffer()), element, shape, view: None })
+            } else {
+                Held::Scalar(size(None))
+            };
+            self.held.insert(value, held);
+        }
+        Ok(())
+    }
+
+    fn share(&mut self, values: &[Value], sources: &[Value]) {
+        for (&value, source) in values.iter().zip(sources) {
+            self.held.insert(value, self.held[source].clone());
+        }
+    }
+
+    /// Assigns all `targets` at once, through copies, since a source may be one of them.
+    fn assign(&mut self, op: Op, targets: &[Value], sources: &[Value]) -> Result {
+        let (mut scalars, mut buffers) = (Vec::new(), Vec::new());
+        for (&target, &source) in targets.iter().zip(sources) {
+            if !target.ty().is_shaped() {
+                scalars.push((self.scalar(target), self.copy(self.scalar(source))));
+                continue;
+            }
+            let (target, source) = (self.array(target), self.dense_array(op, source)?);
+            let (copy, memory) = (self.new_buffer(), self.buffer(&source));
+            self.steps.push(Step::Alias { buffer: copy, source: memory });
+            buffers.push((self.buffer(&target), copy));
+            for (target, source) in target.shape.into_iter().zip(source.shape) {
+                if let Expr::Scalar(_) = target {
+                    scalars.push((target, self.copy(source)));
+                }
+            }
+        }
+        for (target, value) in scalars {
+            self.set(target, value);
+        }
+        for (buffer, source) in buffers {
+            self.steps.extend([Step::Alias { buffer, source }, Step::Release { buffer: source }]);
+        }
+        Ok(())
+    }
+
+    fn set(&mut self, variable: Expr, value: Expr) {
+        let Expr::Scalar(scalar) = variable else { unreachable!("`declare` makes variables") };
+        self.steps.push(Step::Let { scalar, value });
+    }
+}

@@ -1,0 +1,125 @@
+//! `mtlc compile`, and `mtlc run` of a source file.
+
+use std::{
+    io::{self, Read},
+    path::{Path, PathBuf},
+    process::ExitCode,
+};
+
+use clap::{Args, ValueEnum};
+use mtlc_cli::run::{RunArgs, run_file, run_parts};
+use mtlc_driver::{Compilation, Error, Metallib, Options, Outputs, Source};
+
+use crate::flags::CompilerFlags;
+
+#[derive(Args)]
+pub struct CompileArgs {
+    /// MLIR text or bytecode; `-` is standard input
+    #[arg(required = true, value_name = "INPUT")]
+    inputs: Vec<PathBuf>,
+
+    /// The executable; its manifest and weights go beside it. `-` is standard output
+    #[arg(short = 'o', value_name = "OUT.mtl1")]
+    output: PathBuf,
+
+    /// Also write ir to a file, or spirv, msl or metallib into a folder
+    #[arg(long, value_name = "KIND=PATH", value_parser = emit)]
+    emit: Vec<(Emit, PathBuf)>,
+
+    /// Write the inputs' names as a Make rule
+    #[arg(long, value_name = "PATH")]
+    depfile: Option<PathBuf>,
+
+    #[command(flatten)]
+    flags: CompilerFlags,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Emit {
+    Ir,
+    Spirv,
+    Msl,
+    Metallib,
+}
+
+pub fn compile(args: &CompileArgs) -> ExitCode {
+    let stream = |path: &Path| if path == "-" { "/dev/stdout".into() } else { path.to_owned() };
+    let mut options = args.flags.options();
+    let mut outputs = Outputs::new(stream(&args.output));
+    outputs.depfile = args.depfile.as_deref().map(stream);
+    for (kind, path) in &args.emit {
+        match kind {
+            Emit::Ir => outputs.ir = Some(stream(path)),
+            Emit::Spirv => outputs.spirv = Some(path.clone()),
+            Emit::Msl => outputs.msl = Some(path.clone()),
+            Emit::Metallib => outputs.metallib = Some(path.clone()),
+        }
+    }
+    options.keep_ir = outputs.ir.is_some();
+    if outputs.metallib.is_some() && options.metallib == Metallib::Auto {
+        options.metallib = Metallib::Always;
+    }
+    let written = build(&args.inputs, &options, &args.flags)
+        .and_then(|compilation| compilation.write(&outputs));
+    written.map_or_else(fail, |()| ExitCode::SUCCESS)
+}
+
+pub fn run(file: &Path, args: &RunArgs, flags: &CompilerFlags) -> ExitCode {
+    if !flags.is_source(file) {
+        return run_file(file, args);
+    }
+    let mut options = flags.options();
+    // Every device takes source, so Apple's tools would only cost time.
+    if options.metallib == Metallib::Auto {
+        options.metallib = Metallib::Never;
+    }
+    build(&[file.to_owned()], &options, flags).map_or_else(fail, |compilation| {
+        let (executable, manifest, weights) = compilation.into_parts();
+        run_parts(executable, manifest, weights, args)
+    })
+}
+
+fn build(
+    inputs: &[PathBuf],
+    options: &Options,
+    flags: &CompilerFlags,
+) -> Result<Compilation, Error> {
+    let sources = inputs.iter().map(|path| read(path, flags)).collect::<Result<_, _>>()?;
+    let compilation = mtlc_driver::compile(sources, options)?;
+    compilation.warnings().iter().for_each(|warning| eprint!("{warning}"));
+    if flags.timing {
+        for (stage, time) in compilation.timing() {
+            eprintln!("{:10.3} ms  {stage}", time.as_secs_f64() * 1e3);
+        }
+    }
+    Ok(compilation)
+}
+
+fn read(path: &Path, flags: &CompilerFlags) -> Result<Source, Error> {
+    if !flags.is_source(path) {
+        return Err(Error::Usage(format!(
+            "{}: mtlc compiles .mlir and .mlirbc files; pass `-x mlir` if this is one",
+            path.display()
+        )));
+    }
+    if path != "-" {
+        return Source::read(path);
+    }
+    let mut bytes = Vec::new();
+    io::stdin()
+        .read_to_end(&mut bytes)
+        .map_err(|source| Error::Read { path: path.to_owned(), source })?;
+    Ok(Source::new("<stdin>", bytes))
+}
+
+fn fail(error: Error) -> ExitCode {
+    eprintln!("{error}");
+    if matches!(error, Error::Usage(_)) { ExitCode::from(2) } else { ExitCode::FAILURE }
+}
+
+fn emit(text: &str) -> Result<(Emit, PathBuf), String> {
+    let (kind, path) =
+        text.split_once('=').filter(|(_, path)| !path.is_empty()).ok_or("expected KIND=PATH")?;
+    let kind = Emit::from_str(kind, false).map_err(|_| "KIND is ir, spirv, msl or metallib")?;
+    Ok((kind, path.into()))
+}

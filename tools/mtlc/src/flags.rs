@@ -1,0 +1,145 @@
+//! The flags that `compile` and `run` share.
+
+use std::{num::NonZeroUsize, path::Path, str::FromStr};
+
+use clap::{
+    Args, ValueEnum,
+    builder::{PossibleValuesParser, TypedValueParser},
+};
+use mtlc_driver::{
+    Container, GpuFamily, MathMode, Metallib, MslVersion, Options, Partitioning, Platform,
+};
+
+#[derive(Args)]
+#[command(about = None, long_about = None, next_help_heading = "Compiling")]
+pub struct CompilerFlags {
+    /// The language of the inputs, where their extensions do not say
+    #[arg(short = 'x', value_name = "LANG")]
+    language: Option<Language>,
+
+    /// The operating system that loads the executable
+    #[arg(long, default_value_t, value_parser = one_of::<Platform>(Platform::WORDS))]
+    platform: Platform,
+
+    /// Its oldest release [default: the first that has the MSL version]
+    #[arg(long, value_name = "V")]
+    min_os: Option<String>,
+
+    /// The version of the Metal Shading Language [default: 3.0; for visionos, 3.1]
+    #[arg(long, value_name = "V", value_parser = one_of::<MslVersion>(MslVersion::WORDS))]
+    msl_version: Option<MslVersion>,
+
+    /// apple7 assumes SIMD groups of 32; mac2 schedules for any width
+    #[arg(long, value_name = "FAMILY", default_value_t, value_parser = one_of::<GpuFamily>(GpuFamily::WORDS))]
+    gpu_family: GpuFamily,
+
+    /// Whether Apple's tools precompile the libraries; auto uses them if they work
+    #[arg(long, value_name = "WHEN", default_value = "auto", value_parser = one_of::<Metallib>(&["auto", "always", "never"]))]
+    metallib: Metallib,
+
+    /// bare is the flatbuffer alone; iree adds the header that IREE's loader wants
+    #[arg(long, default_value_t, value_parser = one_of::<Container>(Container::WORDS))]
+    container: Container,
+
+    /// strict keeps NaN, infinity and the accuracy of functions
+    #[arg(long, value_name = "MODE", default_value_t, value_parser = one_of::<MathMode>(MathMode::WORDS))]
+    math: MathMode,
+
+    /// How kernels are grouped into libraries
+    #[arg(long, value_name = "BY", default_value_t, value_parser = one_of::<Partitioning>(Partitioning::WORDS))]
+    partition: Partitioning,
+
+    /// Debug information: 1 locations, 2 Metal's symbols, 3 embedded sources
+    #[arg(short = 'g', value_name = "0..3", default_value_t = 1, value_parser = clap::value_parser!(u8).range(0..=3))]
+    debug_level: u8,
+
+    /// The number of workers [default: one for each core]
+    #[arg(short = 'j', value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+
+    /// The threadgroup size of KERNEL, or of every kernel that has none
+    #[arg(long, value_name = "[KERNEL=]X[,Y[,Z]]", value_parser = threadgroup_size)]
+    threadgroup_size: Vec<(Option<String>, [u32; 3])>,
+
+    /// Compile only these kernels and functions
+    #[arg(long, value_name = "NAME")]
+    kernel: Vec<String>,
+
+    /// Set a specialization constant of a SPIR-V module, by name or id
+    #[arg(long, value_name = "NAME=V", value_parser = assignment)]
+    spec: Vec<(String, String)>,
+
+    /// Neither read nor write the cache of compiled partitions
+    #[arg(long)]
+    no_cache: bool,
+
+    /// Print where the time went
+    #[arg(long)]
+    pub timing: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Language {
+    /// MLIR text or bytecode
+    #[value(alias = "mlirbc")]
+    Mlir,
+}
+
+impl CompilerFlags {
+    pub fn options(&self) -> Options {
+        let mut options = Options::default();
+        options.platform = self.platform;
+        options.min_os = self.min_os.clone();
+        options.msl_version = self.msl_version;
+        options.gpu_family = self.gpu_family;
+        options.math = self.math;
+        options.metallib = self.metallib;
+        options.container = self.container;
+        options.partitioning = self.partition;
+        options.debug_level = self.debug_level;
+        options.jobs = self.jobs;
+        options.kernels = self.kernel.clone();
+        options.specializations = self.spec.clone();
+        for (kernel, size) in self.threadgroup_size.iter().cloned() {
+            match kernel {
+                Some(kernel) => options.threadgroup_sizes.push((kernel, size)),
+                None => options.default_threadgroup_size = Some(size),
+            }
+        }
+        options
+    }
+
+    /// Whether `path` is in a language that mtlc compiles. Standard input is MLIR.
+    pub fn is_source(&self, path: &Path) -> bool {
+        let extension = path.extension().and_then(|extension| extension.to_str());
+        self.language.is_some()
+            || path == "-"
+            || extension.is_some_and(|extension| Language::from_str(extension, true).is_ok())
+    }
+}
+
+fn one_of<T>(words: &'static [&'static str]) -> impl TypedValueParser<Value = T>
+where
+    T: FromStr<Err = String> + Clone + Send + Sync + 'static,
+{
+    PossibleValuesParser::new(words).try_map(|word| word.parse::<T>())
+}
+
+fn threadgroup_size(text: &str) -> Result<(Option<String>, [u32; 3]), String> {
+    let (kernel, size) = text
+        .rsplit_once('=')
+        .map_or((None, text), |(kernel, size)| (Some(kernel.to_owned()), size));
+    let mut sizes = [1; 3];
+    for (axis, size) in size.split(',').enumerate() {
+        let size: std::num::NonZeroU32 =
+            size.trim().parse().map_err(|_| format!("`{size}` is not a positive number"))?;
+        *sizes.get_mut(axis).ok_or("a threadgroup has at most three sizes")? = size.get();
+    }
+    Ok((kernel, sizes))
+}
+
+fn assignment(text: &str) -> Result<(String, String), &'static str> {
+    text.rsplit_once('=')
+        .map(|(name, value)| (name.to_owned(), value.to_owned()))
+        .ok_or("expected NAME=V")
+}
