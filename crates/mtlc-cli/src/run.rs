@@ -1,26 +1,185 @@
 //! `mtlc run`: calls a function or kernel, then prints, saves or compares its results.
-#![allow(dead_code)]
 
 mod args;
+mod compare;
+mod npy;
+mod select;
+mod text;
 
-use std::{path::Path, process::ExitCode};
+use std::{
+    io::{self, BufWriter, Read, Write},
+    path::Path,
+    process::ExitCode,
+};
 
+use anyhow::{Context, Result, bail};
 pub use args::RunArgs;
-use mtlc_format::{executable::Executable, manifest::Manifest};
+use mtlc_format::{executable::Executable, files::FileSet, manifest::Manifest};
+use mtlc_runtime::{CpuMode, CpuOptions, Device, Outcome, Program, RunOptions, Value};
+
+use self::{
+    args::{Addressed, CpuModeChoice, DeviceChoice},
+    select::Callee,
+};
 
 /// Runs the executable at `path`, with the manifest and weights beside it, and reports any failure.
-pub fn run_file(_path: &Path, _args: &RunArgs) -> ExitCode {
-    eprintln!("error: this build has no device");
-    ExitCode::FAILURE
+/// `-` is standard input.
+pub fn run_file(path: &Path, args: &RunArgs) -> ExitCode {
+    report(open(path).and_then(|program| run(program, args)))
 }
 
 /// Runs an executable that is in memory, and reports any failure. `weights` is a safetensors file.
 pub fn run_parts(
-    _executable: Executable,
-    _manifest: Manifest,
-    _weights: Option<Vec<u8>>,
-    _args: &RunArgs,
+    executable: Executable,
+    manifest: Manifest,
+    weights: Option<Vec<u8>>,
+    args: &RunArgs,
 ) -> ExitCode {
-    eprintln!("error: this build has no device");
-    ExitCode::FAILURE
+    let program = Program::from_parts(executable, Some(manifest), weights);
+    report(program.map_err(Into::into).and_then(|program| run(program, args)))
+}
+
+/// Flags that are malformed, or do not go with each other or with what is being run.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct Usage(String);
+
+fn report(result: Result<()>) -> ExitCode {
+    let Err(error) = result else { return ExitCode::SUCCESS };
+    // With standard error closed, the status is all that can be said.
+    let _ = writeln!(io::stderr(), "error: {error:#}");
+    ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
+}
+
+fn open(path: &Path) -> Result<Program> {
+    if path != "-" {
+        return Ok(Program::open(path)?);
+    }
+    let mut bytes = Vec::new();
+    io::stdin().read_to_end(&mut bytes).context("cannot read standard input")?;
+    Program::from_bytes(&bytes).context("standard input")
+}
+
+fn run(program: Program, args: &RunArgs) -> Result<()> {
+    let callee = select::callee(&program, args)?;
+    let addresses = args.outputs.iter().map(|output| output.input);
+    let mut addresses = addresses.chain(args.expect.iter().map(|expect| expect.input)).flatten();
+    if let Some(input) = addresses.find(|&input| input >= args.inputs.len()) {
+        let count = args.inputs.len();
+        bail!(Usage(format!("`{input}=` names no input: {count} were given, counted from 0")));
+    }
+    let inputs = args.inputs.iter().enumerate();
+    let mut inputs = inputs
+        .map(|(index, text)| read_value(text).with_context(|| format!("input {index}")))
+        .collect::<Result<Vec<_>>>()?;
+    let expected = args.expect.iter().map(|expect| read_value(&expect.text).context("--expect"));
+    let expected = expected.collect::<Result<Vec<_>>>()?;
+
+    let module = device(args)?.load(program);
+    let mut options = RunOptions::default();
+    options.timeout = args.timeout;
+    let outcome = match callee {
+        Callee::Function(name) => module.call(&name, &mut inputs, &options)?,
+        Callee::Kernel(name, grid) => module.dispatch(&name, &mut inputs, grid, &options)?,
+    };
+
+    let results = Results { outcome: &outcome, inputs: &inputs };
+    if args.outputs.is_empty() && args.expect.is_empty() {
+        return print(results.in_order().map(|(_, value)| value));
+    }
+    let compared = results.addressed("--expect", &args.expect)?;
+    save(&args.outputs, &results.addressed("--output", &args.outputs)?)?;
+    let differences: Vec<String> = (compared.iter().zip(&expected))
+        .filter_map(|((label, actual), expected)| {
+            let difference = compare::difference(actual, expected, args.rtol, args.atol)?;
+            Some(format!("{label} is not as expected: {difference}"))
+        })
+        .collect();
+    if !differences.is_empty() {
+        bail!(differences.join("\nerror: "));
+    }
+    Ok(())
+}
+
+fn device(args: &RunArgs) -> Result<Device> {
+    let missing = match args.device {
+        DeviceChoice::Metal => "Metal",
+        DeviceChoice::Vulkan => "Vulkan",
+        DeviceChoice::Auto | DeviceChoice::Cpu => {
+            let mut options = CpuOptions::default();
+            options.mode = match args.cpu_mode {
+                CpuModeChoice::Exact => CpuMode::Exact,
+                CpuModeChoice::Harsh => CpuMode::Harsh,
+            };
+            return Ok(Device::cpu(options));
+        }
+    };
+    bail!("this build has no {missing} device; use `--device cpu`")
+}
+
+/// Reads a VALUE: text such as `2xf32=1,2`, or else the path of a NumPy file.
+fn read_value(text: &str) -> Result<Value> {
+    let path = Path::new(text);
+    let is_npy = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npy"));
+    if is_npy || path.exists() {
+        npy::read(path).with_context(|| format!("cannot read {text}"))
+    } else {
+        Ok(text::parse(text).map_err(Usage)?)
+    }
+}
+
+/// The values that a run leaves, each with the words by which messages refer to it.
+struct Results<'a> {
+    outcome: &'a Outcome,
+    inputs: &'a [Value],
+}
+
+impl<'a> Results<'a> {
+    fn input(&self, index: usize) -> (String, &'a Value) {
+        (format!("input {index}"), &self.inputs[index])
+    }
+
+    /// A function's results, then the writable arguments.
+    fn in_order(&self) -> impl Iterator<Item = (String, &'a Value)> {
+        let results = self.outcome.results.iter().enumerate();
+        let results = results.map(|(index, value)| (format!("result {index}"), value));
+        results.chain(self.outcome.written.iter().map(|&index| self.input(index)))
+    }
+
+    /// The value that each use of `flag` refers to.
+    fn addressed<T>(
+        &self,
+        flag: &str,
+        uses: &[Addressed<T>],
+    ) -> Result<Vec<(String, &'a Value)>, Usage> {
+        let mut next = self.in_order();
+        let found = uses
+            .iter()
+            .map(|each| each.input.map(|index| self.input(index)).or_else(|| next.next()));
+        found.collect::<Option<_>>().ok_or_else(|| {
+            Usage(format!(
+                "{flag} is given more often than there are results ({})",
+                self.in_order().count()
+            ))
+        })
+    }
+}
+
+fn save(outputs: &[Addressed<std::path::PathBuf>], values: &[(String, &Value)]) -> Result<()> {
+    let mut files = FileSet::new();
+    for (output, (_, value)) in outputs.iter().zip(values) {
+        let path =
+            if output.text == Path::new("-") { Path::new("/dev/stdout") } else { &output.text };
+        files.add_with(path, |file| npy::write(file, value))?;
+    }
+    Ok(files.commit()?)
+}
+
+fn print<'a>(mut values: impl Iterator<Item = &'a Value>) -> Result<()> {
+    let mut out = BufWriter::new(io::stdout().lock());
+    match values.try_for_each(|value| text::write(&mut out, value)).and_then(|()| out.flush()) {
+        // The reader has seen all that it wants.
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        result => result.context("cannot write standard output"),
+    }
 }

@@ -1,0 +1,41 @@
+//! Loads and runs MTL1 executables.
+//!
+//! ```no_run
+//! use mtlc_runtime::{CpuOptions, Device, ElementType, Program, RunOptions, Value};
+//!
+//! let module = Device::cpu(CpuOptions::default()).load(Program::open("double.mtl1".as_ref())?);
+//! let bytes = [1.0f32, 2.0].map(f32::to_le_bytes).concat();
+//! let mut arguments = [Value::new(ElementType::F32, vec![2], bytes)?];
+//! let outcome = module.call("double", &mut arguments, &RunOptions::default())?;
+//! println!("{:?}", outcome.results[0].bytes());
+//! # Ok::<(), mtlc_runtime::Error>(())
+//! ```
+//!
+//! Running an executable runs its code. On the CPU device, that code has all the rights of the
+//! process.
+
+#![warn(missing_docs)]
+
+mod backend;
+mod cpu;
+mod device;
+mod error;
+mod kernel;
+mod layout;
+mod module;
+mod number;
+mod plan;
+mod program;
+mod value;
+
+pub use mtlc_format::element::ElementType;
+
+pub use crate::{
+    cpu::{CpuMode, CpuOptions, find_clang},
+    device::Device,
+    error::Error,
+    module::{Grid, Module, Outcome, RunOptions},
+    number::Number,
+    program::Program,
+    value::Value,
+};

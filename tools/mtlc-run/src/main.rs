@@ -1,1 +1,22 @@
-fn main() {}
+//! `mtlc run` for compiled executables alone, without the compiler.
+
+use std::{path::PathBuf, process::ExitCode};
+
+use clap::Parser;
+use mtlc_cli::run::{RunArgs, run_file};
+
+/// Runs a function or kernel of a compiled MTL1 executable
+#[derive(Parser)]
+#[command(version)]
+struct Cli {
+    /// An .mtl1 file or an IREE .vmfb; `-` is standard input
+    file: PathBuf,
+
+    #[command(flatten)]
+    run: RunArgs,
+}
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    run_file(&cli.file, &cli.run)
+}

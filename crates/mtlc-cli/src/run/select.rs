@@ -1,0 +1,42 @@
+//! Decides which function or kernel the flags mean.
+
+use anyhow::{Result, bail};
+use mtlc_runtime::{Grid, Program};
+
+use super::{RunArgs, Usage};
+
+pub enum Callee {
+    Function(String),
+    Kernel(String, Grid),
+}
+
+pub fn callee(program: &Program, args: &RunArgs) -> Result<Callee> {
+    let grid = args.threadgroups.map(Grid::Threadgroups).or(args.global_size.map(Grid::Threads));
+    let functions: Vec<&str> = program.functions().collect();
+    let kernels: Vec<&str> = program.kernels().collect();
+    let names = || format!("{}{}", list("functions", &functions), list("kernels", &kernels));
+
+    let name = match (args.function.as_deref(), &functions[..], &kernels[..]) {
+        (Some(name), ..) => name,
+        (None, [], []) => bail!("the executable has no function or kernel"),
+        (None, [only], _) if grid.is_none() || kernels.is_empty() => only,
+        (None, _, [only]) if grid.is_some() || functions.is_empty() => only,
+        _ => bail!(Usage(format!("choose what to run with --function{}", names()))),
+    };
+    match (grid, functions.contains(&name), kernels.contains(&name)) {
+        (None, true, _) => Ok(Callee::Function(name.into())),
+        (Some(grid), _, true) => Ok(Callee::Kernel(name.into(), grid)),
+        (None, false, true) => {
+            bail!(Usage(format!("kernel `{name}` needs --threadgroups or --global-size")))
+        }
+        (Some(_), true, false) => bail!(Usage(format!(
+            "`{name}` is a function, which chooses its own grids; \
+             leave out --threadgroups and --global-size"
+        ))),
+        (_, false, false) => bail!("there is no function or kernel `{name}`{}", names()),
+    }
+}
+
+fn list(kind: &str, names: &[&str]) -> String {
+    if names.is_empty() { String::new() } else { format!("\n  {kind}: {}", names.join(", ")) }
+}

@@ -1,0 +1,233 @@
+//! Finds clang and compiles translated MSL with it.
+
+use std::{
+    env, fs,
+    os::unix::fs::PermissionsExt,
+    path::{Path, PathBuf},
+    process::{Command, Stdio},
+};
+
+use super::{
+    CpuMode, diagnostics, recursion,
+    source::{Rejection, Translation},
+};
+use crate::Error;
+
+const HEADERS: [(&str, &str); 12] = [
+    ("metal_stdlib", include_str!("include/metal_stdlib")),
+    ("atomic.h", include_str!("include/atomic.h")),
+    ("geometry.h", include_str!("include/geometry.h")),
+    ("integer.h", include_str!("include/integer.h")),
+    ("language.h", include_str!("include/language.h")),
+    ("launch.h", include_str!("include/launch.h")),
+    ("math.h", include_str!("include/math.h")),
+    ("matrix.h", include_str!("include/matrix.h")),
+    ("simdgroup.h", include_str!("include/simdgroup.h")),
+    ("simdgroup_matrix.h", include_str!("include/simdgroup_matrix.h")),
+    ("utility.h", include_str!("include/utility.h")),
+    ("vector.h", include_str!("include/vector.h")),
+];
+
+/// Metal's other headers, each a part of `metal_stdlib`.
+const PARTS: [&str; 13] = [
+    "metal_atomic",
+    "metal_common",
+    "metal_compute",
+    "metal_geometric",
+    "metal_integer",
+    "metal_math",
+    "metal_matrix",
+    "metal_pack",
+    "metal_quadgroup",
+    "metal_relational",
+    "metal_simdgroup",
+    "metal_simdgroup_matrix",
+    "simd/simd.h",
+];
+
+const FLAGS: &[&str] = &[
+    // The language: see include/language.h.
+    "-xclcpp",
+    "-cl-std=clc++2021",
+    "-cl-no-stdinc",
+    "-nostdinc",
+    "-I.",
+    "-fdeclspec",
+    "-fsigned-char",
+    // MSL's arithmetic.
+    "-cl-single-precision-constant",
+    "-ffp-contract=off",
+    "-fno-math-errno",
+    "-fno-strict-float-cast-overflow",
+    // Bindings alias, and an endless loop must stay one.
+    "-fno-strict-aliasing",
+    "-fno-finite-loops",
+    // A large frame must touch the guard page below a fiber's stack, not jump over it.
+    "-fstack-clash-protection",
+    "-O2",
+    "-fPIC",
+    "-fvisibility=hidden",
+    // The first error, on one line.
+    "-Wno-everything",
+    "-Werror=return-type",
+    "-ferror-limit=1",
+    "-fno-caret-diagnostics",
+    "-fno-color-diagnostics",
+];
+
+const HARSH_FLAGS: &[&str] = &[
+    "-ftrivial-auto-var-init=pattern",
+    "-fsanitize=signed-integer-overflow",
+    "-fsanitize-trap=signed-integer-overflow",
+];
+
+const INPUT: &str = "library.clcpp";
+
+/// The clang that the CPU device would use.
+///
+/// `MTLC_CLANG` names it. Otherwise it is the first of clang 22 on `PATH`, Homebrew's LLVM, and
+/// any clang on `PATH`.
+pub fn find_clang() -> Result<PathBuf, Error> {
+    if let Some(chosen) = env::var_os("MTLC_CLANG").filter(|name| !name.is_empty()) {
+        let chosen = PathBuf::from(chosen);
+        return locate(&chosen).ok_or(Error::NoClang { chosen: Some(chosen) });
+    }
+    [
+        "clang++-22",
+        "clang-22",
+        "/usr/lib/llvm-22/bin/clang",
+        "/opt/homebrew/opt/llvm@22/bin/clang",
+        "/opt/homebrew/opt/llvm/bin/clang",
+        "/usr/local/opt/llvm@22/bin/clang",
+        "/usr/local/opt/llvm/bin/clang",
+        "clang++",
+        "clang",
+    ]
+    .iter()
+    .find_map(|name| locate(name.as_ref()))
+    .ok_or(Error::NoClang { chosen: None })
+}
+
+fn locate(program: &Path) -> Option<PathBuf> {
+    let is_executable = |path: &PathBuf| {
+        fs::metadata(path)
+            .is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
+    };
+    let found = if program.components().count() > 1 {
+        Some(program.to_owned()).filter(is_executable)
+    } else {
+        env::split_paths(&env::var_os("PATH")?)
+            .map(|folder| folder.join(program))
+            .find(is_executable)
+    };
+    std::path::absolute(found?).ok()
+}
+
+/// Why a library did not compile.
+pub enum Failure {
+    /// The MSL is at fault.
+    Rejected(Rejection),
+    Other(Error),
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self::Other(error)
+    }
+}
+
+/// One library to compile.
+pub struct Job<'a> {
+    clang: &'a Path,
+    flags: Vec<String>,
+    translation: &'a Translation,
+}
+
+impl<'a> Job<'a> {
+    /// `version` is the value of `__METAL_VERSION__`.
+    pub fn new(clang: &'a Path, translation: &'a Translation, version: u32, mode: CpuMode) -> Self {
+        let harsh = mode == CpuMode::Harsh;
+        let fixed = [FLAGS, host_flags(), if harsh { HARSH_FLAGS } else { &[] }].concat();
+        let mut flags: Vec<String> = fixed.into_iter().map(String::from).collect();
+        flags.push(format!("-D__METAL_VERSION__={version}"));
+        flags.push(format!("-DMTLC_HARSH={}", u8::from(harsh)));
+        Self { clang, flags, translation }
+    }
+
+    /// A hash of everything that the shared object depends on.
+    pub fn key(&self) -> String {
+        let file = fs::metadata(self.clang).ok().map(|file| (file.len(), file.modified().ok()));
+        let tool = format!("{:?}", (self.clang, file, env::consts::ARCH, &self.flags));
+        let mut hasher = blake3::Hasher::new();
+        for text in
+            HEADERS.map(|(_, text)| text).into_iter().chain([&*tool, &self.translation.text])
+        {
+            hasher.update(&text.len().to_le_bytes()).update(text.as_bytes());
+        }
+        hasher.finalize().to_string()
+    }
+
+    /// Compiles in `folder`, which is empty, and returns the path of the shared object there.
+    pub fn compile(&self, folder: &Path) -> Result<PathBuf, Failure> {
+        let write = |name: &str, text: &str| {
+            let path = folder.join(name);
+            fs::create_dir_all(path.parent().unwrap_or(folder))
+                .and_then(|()| fs::write(&path, text))
+                .map_err(|source| Error::io("write", &path, source))
+        };
+        HEADERS.iter().try_for_each(|(name, text)| write(name, text))?;
+        PARTS.iter().try_for_each(|name| write(name, "#include <metal_stdlib>\n"))?;
+        write(INPUT, &self.translation.text)?;
+
+        if self.translation.may_recurse {
+            let unoptimized = ["-S", "-emit-llvm", "-O0", "-Xclang", "-disable-llvm-passes"];
+            let ir =
+                self.run(folder, &[&unoptimized[..], &["-gline-tables-only", "-o-"]].concat())?;
+            recursion::check(&ir).map_err(Failure::Rejected)?;
+        }
+        self.run(folder, &["-shared", "-nostdlib++", "-lm", "-olibrary.so"])?;
+        Ok(folder.join("library.so"))
+    }
+
+    /// Returns what clang prints.
+    fn run(&self, folder: &Path, flags: &[&str]) -> Result<String, Failure> {
+        let output = Command::new(self.clang)
+            .args(&self.flags)
+            .arg(INPUT)
+            .args(flags)
+            .current_dir(folder)
+            .stdin(Stdio::null())
+            .output()
+            .map_err(|source| Error::io("run", self.clang, source))?;
+        if output.status.success() {
+            return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
+        }
+        let messages = String::from_utf8_lossy(&output.stderr);
+        Err(match diagnostics::first_error(&messages) {
+            Some(rejection) => Failure::Rejected(rejection),
+            None => Failure::Other(Error::Clang {
+                clang: self.clang.to_owned(),
+                output: format!("{messages}{}", output.status),
+            }),
+        })
+    }
+}
+
+/// Instruction sets are named, not `native`, so that hosts can share a cache.
+fn host_flags() -> &'static [&'static str] {
+    #[cfg(target_arch = "x86_64")]
+    {
+        use std::arch::is_x86_feature_detected as has;
+        if has!("avx2")
+            && has!("fma")
+            && has!("f16c")
+            && has!("bmi2")
+            && has!("lzcnt")
+            && has!("movbe")
+        {
+            return &["-march=x86-64-v3", "-fexcess-precision=16"];
+        }
+    }
+    // `half` rounds after every operation.
+    &["-fexcess-precision=16"]
+}

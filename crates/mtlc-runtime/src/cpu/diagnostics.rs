@@ -1,0 +1,36 @@
+//! Reads clang's first error and puts it in the terms of MSL.
+
+use super::source::{FILE_NAME, Rejection};
+
+/// What clang prints for our definitions, and what the MSL says. Earlier rows apply first.
+const SPELLINGS: [(&str, &str); 10] = [
+    ("const __global_host", "constant"),
+    ("__global_host", "constant"),
+    ("__global_device", "device"),
+    ("__local", "threadgroup"),
+    ("*__private", "*"),
+    ("&__private", "&"),
+    ("__private", "thread"),
+    ("__generic ", ""),
+    ("_Float16", "half"),
+    ("__mtlc::", ""),
+];
+
+/// The first error in `messages`, if the library caused it. An error in a header is placed at the
+/// first line of the library that its notes name.
+pub fn first_error(messages: &str) -> Option<Rejection> {
+    let mut lines = messages.lines().skip_while(|line| !line.contains("error: ")).peekable();
+    let (_, message) = lines.peek()?.split_once("error: ")?;
+    let (line, column) = lines.find_map(|line| {
+        let mut fields = line.strip_prefix(FILE_NAME)?.split(':').skip(1);
+        Some((fields.next()?.parse().ok()?, fields.next()?.parse().ok()?))
+    })?;
+    // The headers' assertions say all in their own text.
+    let message = match message.strip_prefix("static assertion failed") {
+        Some(rest) => rest.rsplit_once(": ").map_or(message, |(_, text)| text),
+        None => message,
+    };
+    let message =
+        SPELLINGS.iter().fold(message.to_owned(), |text, (from, to)| text.replace(from, to));
+    Some(Rejection { line, column, message })
+}

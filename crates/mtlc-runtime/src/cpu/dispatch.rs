@@ -1,0 +1,174 @@
+//! Spreads the threadgroups of one dispatch over worker threads, and watches them.
+
+use std::{
+    cell::Cell,
+    sync::{
+        Mutex, OnceLock, PoisonError,
+        atomic::{AtomicBool, AtomicU64, Ordering},
+        mpsc::{self, RecvTimeoutError},
+    },
+    thread,
+    time::{Duration, Instant},
+};
+
+use super::{
+    CpuMode, LIMITS,
+    fiber::{Fault, Fiber, Lane, Launch, Shared},
+    library::Code,
+    memory::{FiberStack, Guarded},
+    signals::{Protection, Thread},
+    threadgroup,
+};
+use crate::Error;
+
+/// Each stack is several mappings, of which Linux allows a process about 65,000.
+const MAX_FIBERS: usize = 8192;
+/// A signal that arrives between two fibers stops nothing, so it is repeated.
+const INTERRUPT_INTERVAL: Duration = Duration::from_millis(2);
+
+/// Why a dispatch did not finish.
+pub enum Failure {
+    Fault { fault: Fault, threadgroup: [u32; 3] },
+    Timeout,
+    Other(Error),
+}
+
+/// Sets of stacks that earlier dispatches have finished with.
+#[derive(Default)]
+pub struct StackPool(Mutex<Vec<Vec<FiberStack>>>);
+
+impl StackPool {
+    fn take(&self, count: usize) -> Result<Vec<FiberStack>, Error> {
+        let mut stacks =
+            self.0.lock().unwrap_or_else(PoisonError::into_inner).pop().unwrap_or_default();
+        while stacks.len() < count {
+            stacks.push(FiberStack::new(stacks.len())?);
+        }
+        Ok(stacks)
+    }
+
+    fn give_back(&self, stacks: Vec<FiberStack>) {
+        let mut pool = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if pool.iter().chain([&stacks]).map(Vec::len).sum::<usize>() <= MAX_FIBERS {
+            pool.push(stacks);
+        }
+    }
+}
+
+pub struct Dispatch<'a> {
+    pub code: &'a Code,
+    pub launch: &'a Launch,
+    /// The threads in one threadgroup.
+    pub threads: usize,
+    pub mode: CpuMode,
+    pub cores: usize,
+    pub stacks: &'a StackPool,
+}
+
+/// The threadgroups that no worker has taken.
+struct Queue {
+    next: AtomicU64,
+    total: u64,
+    batch: u64,
+    cancelled: AtomicBool,
+}
+
+impl Dispatch<'_> {
+    /// Runs every threadgroup, of which there is at least one.
+    pub fn run(&self, deadline: Option<Instant>) -> Result<(), Failure> {
+        let counts = self.launch.threadgroups.map(u64::from);
+        let total = counts.into_iter().fold(1, u64::saturating_mul);
+        let workers = total.min(self.cores.min(MAX_FIBERS / self.fibers()) as u64);
+        let batch = (total / workers / 16).clamp(1, 256);
+        let queue =
+            &Queue { next: AtomicU64::new(0), total, batch, cancelled: AtomicBool::new(false) };
+        let identities: Vec<OnceLock<Thread>> = (0..workers).map(|_| OnceLock::new()).collect();
+
+        thread::scope(|scope| {
+            let (sender, failures) = mpsc::channel();
+            let mut handles = Vec::new();
+            for identity in &identities {
+                let report = sender.clone();
+                let work = move || {
+                    identity.get_or_init(Thread::current);
+                    self.work(queue).or_else(|failure| report.send(failure))
+                };
+                match thread::Builder::new().name("mtlc-cpu".into()).spawn_scoped(scope, work) {
+                    Ok(handle) => handles.push(handle),
+                    Err(source) => _ = sender.send(Failure::Other(Error::Thread(source))),
+                }
+            }
+            drop(sender);
+
+            let patience =
+                deadline.map_or(Duration::MAX, |at| at.saturating_duration_since(Instant::now()));
+            let failure = match failures.recv_timeout(patience) {
+                Ok(failure) => failure,
+                Err(RecvTimeoutError::Timeout) => Failure::Timeout,
+                Err(RecvTimeoutError::Disconnected) => return Ok(()),
+            };
+            queue.cancelled.store(true, Ordering::SeqCst);
+            while !handles.iter().all(|handle| handle.is_finished()) {
+                for thread in identities.iter().filter_map(OnceLock::get) {
+                    // SAFETY: `handles` keeps every worker joinable.
+                    unsafe { thread.interrupt() };
+                }
+                thread::sleep(INTERRUPT_INTERVAL);
+            }
+            Err(failure)
+        })
+    }
+
+    fn fibers(&self) -> usize {
+        if self.code.cooperative { self.threads } else { 1 }
+    }
+
+    fn work(&self, queue: &Queue) -> Result<(), Failure> {
+        let mut stacks = self.stacks.take(1 + self.fibers()).map_err(Failure::Other)?;
+        let result = self.work_on(&mut stacks, queue);
+        self.stacks.give_back(stacks);
+        result
+    }
+
+    fn work_on(&self, stacks: &mut [FiberStack], queue: &Queue) -> Result<(), Failure> {
+        let (signal_stack, stacks) = stacks.split_first_mut().expect("a worker has stacks");
+        let _protection = Protection::new(signal_stack);
+        (self.code.start_worker)();
+
+        let mut memory =
+            Guarded::new(LIMITS.threadgroup_memory as usize, 1 << 20).map_err(Failure::Other)?;
+        if self.code.threadgroup_variables > 0 {
+            memory.bytes_mut().fill(self.mode.undefined_byte());
+        }
+        let shared = Shared {
+            entry: self.code.entry,
+            launch: self.launch,
+            cancelled: &queue.cancelled,
+            position: Cell::default(),
+            exchange: Default::default(),
+            memory,
+            used: Cell::new(0),
+            offsets: vec![Cell::new(None); self.code.threadgroup_variables],
+        };
+        let lanes: Vec<Lane> = (0..self.fibers()).map(|_| Lane::new(&shared)).collect();
+        let mut fibers: Vec<Fiber> = (lanes.iter().zip(stacks).zip(0..))
+            .map(|((lane, stack), index)| Fiber::new(lane, index, stack))
+            .collect();
+
+        let [width, height, _] = self.launch.threadgroups.map(u64::from);
+        loop {
+            let first = queue.next.fetch_add(queue.batch, Ordering::Relaxed);
+            if first >= queue.total || queue.cancelled.load(Ordering::Relaxed) {
+                return Ok(());
+            }
+            for index in first..queue.total.min(first + queue.batch) {
+                let position = [index % width, index / width % height, index / width / height];
+                let position = position.map(|coordinate| coordinate as u32);
+                shared.position.set(position);
+                threadgroup::run(&mut fibers, &shared.exchange, self.mode == CpuMode::Harsh)
+                    .map_err(|fault| Failure::Fault { fault, threadgroup: position })?;
+                shared.fill_used_memory(self.mode.undefined_byte());
+            }
+        }
+    }
+}

@@ -1,0 +1,139 @@
+// SIMD-group and quad-group functions.
+#pragma once
+
+#include "integer.h"
+#include "launch.h"
+
+namespace __mtlc {
+
+// No function of a group takes bool, bfloat or a 64-bit integer.
+template <class T, class E = element_of<T>>
+constexpr bool is_shared = is_real<E> || (is_integer<E> && sizeof(E) <= 4);
+
+// The values that the active lanes of a group of `Width` brought to one operation.
+template <uint Width, class T> struct group {
+  const Exchange *exchange;
+  uint base, lane, active;
+
+  explicit group(T value) {
+    static_assert(sizeof(T) <= sizeof(exchange->values[0]));
+    exchange = host::exchange(&value, sizeof(T));
+    lane = exchange->lane % Width;
+    base = exchange->lane - lane;
+    active = exchange->active >> base & ~0u >> (32 - Width);
+  }
+
+  bool has(uint other) const { return other < Width && active >> other & 1; }
+  uint first() const { return __builtin_ctz(active); }
+
+  T of(uint other) const {
+    T value;
+    __builtin_memcpy(&value, exchange->values[base + other], sizeof(T));
+    return value;
+  }
+
+  // The value of a lane that may be inactive or not exist.
+  T from(uint other) const { return has(other) ? of(other) : undefined(of(lane)); }
+
+  // Combines the values of the active lanes below `end`, lowest first.
+  template <class Operation> T fold(uint end, T if_none = T(0)) const {
+    if (first() >= end)
+      return if_none;
+    T result = of(first());
+    for (uint other = first() + 1; other < end; ++other)
+      if (has(other))
+        result = Operation::apply(result, of(other));
+    return result;
+  }
+
+  // One bit for each active lane whose value is true.
+  uint ballot() const {
+    uint bits = 0;
+    for (uint other = 0; other < Width; ++other)
+      bits |= uint(has(other) && of(other)) << other;
+    return bits;
+  }
+};
+
+#define MTLC_OPERATION(name, expression)                                                           \
+  struct name {                                                                                    \
+    template <class T> static T apply(T a, T b) { return T(expression); }                          \
+  };
+MTLC_OPERATION(sum, a + b)
+MTLC_OPERATION(product, a * b)
+MTLC_OPERATION(minimum, metal::min(a, b))
+MTLC_OPERATION(maximum, metal::max(a, b))
+MTLC_OPERATION(bit_and, a & b)
+MTLC_OPERATION(bit_or, a | b)
+MTLC_OPERATION(bit_xor, a ^ b)
+#undef MTLC_OPERATION
+
+template <uint Width, class Bits> struct vote {
+  using vote_t = Bits;
+  vote_t __bits;
+
+  constexpr explicit vote(vote_t bits = 0) : __bits(bits) {}
+  constexpr explicit operator vote_t() const { return __bits; }
+  bool all() const { return uint(~__bits) << (32 - Width) == 0; }
+  bool any() const { return uint(__bits) << (32 - Width) != 0; }
+};
+
+} // namespace __mtlc
+
+namespace metal {
+
+using simd_vote = __mtlc::vote<__mtlc::simd_width, ulong>;
+using quad_vote = __mtlc::vote<4, ushort>;
+
+// A function of `data` whose result is an expression in `lanes`, the group.
+#define MTLC_FUNCTION(width, name, parameters, result)                                             \
+  template <class T, __mtlc::when<__mtlc::is_shared<T>> = 0> T name parameters {                   \
+    using namespace __mtlc;                                                                        \
+    group<width, T> lanes(data);                                                                   \
+    return result;                                                                                 \
+  }
+
+#define MTLC_GROUP_FUNCTIONS(prefix, width)                                                        \
+  MTLC_FUNCTION(width, prefix##_broadcast, (T data, ushort lane), lanes.from(lane))                \
+  MTLC_FUNCTION(width, prefix##_broadcast_first, (T data), lanes.of(lanes.first()))                \
+  MTLC_FUNCTION(width, prefix##_shuffle, (T data, ushort lane), lanes.from(lane))                  \
+  MTLC_FUNCTION(width, prefix##_shuffle_xor, (T data, ushort mask), lanes.from(lanes.lane ^ mask)) \
+  MTLC_FUNCTION(width, prefix##_shuffle_up, (T data, ushort delta),                                \
+                delta > lanes.lane ? data : lanes.from(lanes.lane - delta))                        \
+  MTLC_FUNCTION(width, prefix##_shuffle_down, (T data, ushort delta),                              \
+                lanes.lane + delta >= width ? data : lanes.from(lanes.lane + delta))               \
+  MTLC_FUNCTION(width, prefix##_shuffle_rotate_up, (T data, ushort delta),                         \
+                lanes.from((lanes.lane - delta) % width))                                          \
+  MTLC_FUNCTION(width, prefix##_shuffle_rotate_down, (T data, ushort delta),                       \
+                lanes.from((lanes.lane + delta) % width))                                          \
+  MTLC_FUNCTION(width, prefix##_sum, (T data), lanes.template fold<sum>(width))                    \
+  MTLC_FUNCTION(width, prefix##_product, (T data), lanes.template fold<product>(width))            \
+  MTLC_FUNCTION(width, prefix##_min, (T data), lanes.template fold<minimum>(width))                \
+  MTLC_FUNCTION(width, prefix##_max, (T data), lanes.template fold<maximum>(width))                \
+  MTLC_FUNCTION(width, prefix##_and, (T data), lanes.template fold<bit_and>(width))                \
+  MTLC_FUNCTION(width, prefix##_or, (T data), lanes.template fold<bit_or>(width))                  \
+  MTLC_FUNCTION(width, prefix##_xor, (T data), lanes.template fold<bit_xor>(width))                \
+  MTLC_FUNCTION(width, prefix##_prefix_inclusive_sum, (T data),                                    \
+                lanes.template fold<sum>(lanes.lane + 1))                                          \
+  MTLC_FUNCTION(width, prefix##_prefix_exclusive_sum, (T data),                                    \
+                lanes.template fold<sum>(lanes.lane))                                              \
+  MTLC_FUNCTION(width, prefix##_prefix_inclusive_product, (T data),                                \
+                lanes.template fold<product>(lanes.lane + 1))                                      \
+  MTLC_FUNCTION(width, prefix##_prefix_exclusive_product, (T data),                                \
+                lanes.template fold<product>(lanes.lane, T(1)))                                    \
+  inline prefix##_vote prefix##_ballot(bool condition) {                                           \
+    return prefix##_vote(__mtlc::group<width, bool>(condition).ballot());                          \
+  }                                                                                                \
+  inline prefix##_vote prefix##_active_threads_mask() { return prefix##_ballot(true); }            \
+  inline bool prefix##_any(bool condition) { return prefix##_ballot(condition).any(); }            \
+  inline bool prefix##_all(bool condition) { return !prefix##_any(!condition); }                   \
+  inline bool prefix##_is_first() {                                                                \
+    __mtlc::group<width, bool> lanes(true);                                                        \
+    return lanes.lane == lanes.first();                                                            \
+  }
+MTLC_GROUP_FUNCTIONS(simd, __mtlc::simd_width)
+MTLC_GROUP_FUNCTIONS(quad, 4)
+#undef MTLC_GROUP_FUNCTIONS
+#undef MTLC_FUNCTION
+
+} // namespace metal

@@ -1,0 +1,104 @@
+// 8x8 matrices that a SIMD group holds together, two elements in each lane.
+#pragma once
+
+#include "simdgroup.h"
+
+namespace __mtlc {
+
+// Where a lane's element is, counted by rows. Metal leaves this unspecified, so it is not the
+// order that code might assume.
+inline uint matrix_position(uint lane, uint element) { return (simd_width - 1 - lane) * 2 + element; }
+inline uint matrix_lane(uint position) { return simd_width - 1 - position / 2; }
+
+// Waits for the SIMD group, all of whose lanes must take part.
+template <class T> group<simd_width, T> whole_group(T value) {
+  group<simd_width, T> lanes(value);
+  if (lanes.active != ~0u)
+    host::diverged();
+  return lanes;
+}
+
+// The offset in memory of one of this lane's elements.
+template <class Origin>
+ulong matrix_offset(uint lane, uint element, ulong stride, const Origin origin, bool transposed) {
+  uint row = matrix_position(lane, element) / 8, column = matrix_position(lane, element) % 8;
+  return (origin[1] + (transposed ? column : row)) * stride + origin[0] + (transposed ? row : column);
+}
+
+} // namespace __mtlc
+
+namespace metal {
+
+template <class T, int Columns, int Rows = Columns> struct simdgroup_matrix {
+  static_assert(Columns == 8 && Rows == 8, "a simdgroup_matrix is 8x8");
+  static_assert(__mtlc::is_real<T> || __is_same(T, __mtlc::bfloat),
+                "a simdgroup_matrix holds half, bfloat or float");
+  using storage_type = vec<T, 2>;
+  storage_type __elements;
+
+  simdgroup_matrix() = default;
+  explicit simdgroup_matrix(T diagonal) {
+    uint lane = __mtlc::whole_group(true).lane;
+    for (uint i = 0; i < 2; ++i)
+      __elements[i] = __mtlc::matrix_position(lane, i) % 9 == 0 ? diagonal : T(0);
+  }
+  storage_type &thread_elements() { return __elements; }
+  const storage_type &thread_elements() const { return __elements; }
+};
+
+using simdgroup_half8x8 = simdgroup_matrix<half, 8>;
+using simdgroup_float8x8 = simdgroup_matrix<float, 8>;
+#if __METAL_VERSION__ >= 310
+using simdgroup_bfloat8x8 = simdgroup_matrix<bfloat, 8>;
+#endif
+
+template <class T, int Columns, int Rows = Columns>
+simdgroup_matrix<T, Columns, Rows> make_filled_simdgroup_matrix(T value) {
+  simdgroup_matrix<T, Columns, Rows> result;
+  result.__elements = value;
+  return result;
+}
+
+#define MTLC_TRANSFERS(space)                                                                      \
+  template <class T, class Origin = ulong2>                                                        \
+  void simdgroup_load(thread simdgroup_matrix<T, 8> &to, const space __mtlc::same<T> *from,        \
+                      ulong stride = 8, __mtlc::same<Origin> origin = 0, bool transposed = false) { \
+    uint lane = __mtlc::whole_group(true).lane;                                                    \
+    for (uint i = 0; i < 2; ++i)                                                                   \
+      to.__elements[i] = from[__mtlc::matrix_offset(lane, i, stride, origin, transposed)];         \
+  }                                                                                                \
+  template <class T, class Origin = ulong2>                                                        \
+  void simdgroup_store(simdgroup_matrix<T, 8> from, space __mtlc::same<T> *to, ulong stride = 8,   \
+                       __mtlc::same<Origin> origin = 0, bool transposed = false) {                 \
+    uint lane = __mtlc::whole_group(true).lane;                                                    \
+    for (uint i = 0; i < 2; ++i)                                                                   \
+      to[__mtlc::matrix_offset(lane, i, stride, origin, transposed)] = from.__elements[i];         \
+  }
+MTLC_TRANSFERS(device)
+MTLC_TRANSFERS(threadgroup)
+#undef MTLC_TRANSFERS
+
+template <class D, class A, class B, class C>
+void simdgroup_multiply_accumulate(thread simdgroup_matrix<D, 8> &d, simdgroup_matrix<A, 8> a,
+                                   simdgroup_matrix<B, 8> b, simdgroup_matrix<C, 8> c) {
+  using namespace __mtlc;
+  auto lanes = whole_group(float4(a.__elements, b.__elements));
+  for (uint i = 0; i < 2; ++i) {
+    uint row = matrix_position(lanes.lane, i) / 8, column = matrix_position(lanes.lane, i) % 8;
+    D sum = D(c.__elements[i]);
+    for (uint k = 0; k < 8; ++k) {
+      uint left = row * 8 + k, right = k * 8 + column;
+      sum = D(__builtin_fmaf(lanes.of(matrix_lane(left))[left % 2],
+                             lanes.of(matrix_lane(right))[2 + right % 2], sum));
+    }
+    d.__elements[i] = sum;
+  }
+}
+
+template <class D, class A, class B>
+void simdgroup_multiply(thread simdgroup_matrix<D, 8> &d, simdgroup_matrix<A, 8> a,
+                        simdgroup_matrix<B, 8> b) {
+  simdgroup_multiply_accumulate(d, a, b, make_filled_simdgroup_matrix<D, 8>(D(0)));
+}
+
+} // namespace metal

@@ -1,0 +1,118 @@
+//! One library of an executable, compiled for the host and loaded.
+
+use std::{
+    path::Path,
+    sync::{Arc, Mutex, PoisonError},
+};
+
+use mtlc_format::executable::{Executable, Pipeline};
+
+use super::{
+    CpuOptions, cache,
+    clang::{Failure, Job},
+    fiber::{self, Entry},
+    source::{self, Rejection},
+};
+use crate::Error;
+
+/// The `__METAL_VERSION__` of source that asks for the latest.
+const LATEST_VERSION: u32 = 400;
+
+/// A kernel as machine code.
+pub struct Code {
+    pub entry: Entry,
+    /// Prepares a thread to run kernels, changing its floating-point mode for good.
+    pub start_worker: extern "C" fn(),
+    /// Whether `entry` runs one thread and not a whole threadgroup.
+    pub cooperative: bool,
+    pub threadgroup_variables: usize,
+    _library: Arc<libloading::Library>,
+}
+
+/// Compiles the library at `ordinal`, and returns the index and code of each of its pipelines.
+pub fn load(
+    executable: &Executable,
+    ordinal: u32,
+    clang: &Path,
+    options: &CpuOptions,
+) -> Result<Vec<(usize, Code)>, Error> {
+    let (indices, pipelines): (Vec<usize>, Vec<&Pipeline>) =
+        (executable.pipelines.iter().enumerate())
+            .filter(|(_, pipeline)| pipeline.library_ordinal == ordinal)
+            .unzip();
+    let Some(msl) = &executable.libraries[ordinal as usize].source else {
+        return Err(Error::Unsupported(format!(
+            "library {ordinal} holds only a metallib, and the CPU device runs MSL source"
+        )));
+    };
+    let version = match msl.version {
+        0 => LATEST_VERSION,
+        code => (code >> 16) * 100 + (code & 0xffff) * 10,
+    };
+    let rejected = |Rejection { line, column, message }| Error::Msl {
+        library: ordinal,
+        line,
+        column,
+        message,
+        text: msl.code.lines().nth((line as usize).wrapping_sub(1)).unwrap_or_default().to_owned(),
+    };
+
+    let translation = source::translate(&msl.code, version, &pipelines).map_err(rejected)?;
+    let job = Job::new(clang, &translation, version, options.mode);
+    let library = Arc::new(open_or_compile(&job, options).map_err(|failure| match failure {
+        Failure::Rejected(rejection) => rejected(rejection),
+        Failure::Other(error) => error,
+    })?);
+
+    let codes = translation.cooperative.iter().enumerate().map(|(index, &cooperative)| {
+        // SAFETY: launch.h and source/entry.rs define the symbols with these types, and `Code`
+        // keeps the library loaded.
+        let (entry, start_worker) = unsafe {
+            let entry = library.get(source::entry_symbol(index).as_bytes()).map_err(unloadable)?;
+            (*entry, *library.get(b"mtlc_start_worker").map_err(unloadable)?)
+        };
+        let threadgroup_variables = translation.threadgroup_variables;
+        let _library = Arc::clone(&library);
+        Ok((
+            indices[index],
+            Code { entry, start_worker, cooperative, threadgroup_variables, _library },
+        ))
+    });
+    codes.collect()
+}
+
+fn open_or_compile(job: &Job, options: &CpuOptions) -> Result<libloading::Library, Failure> {
+    let key = job.key();
+    let cache = options.cache_folder.as_deref();
+    if let Some(library) = cache.and_then(|cache| open(&cache::path(cache, &key)).ok()) {
+        return Ok(library);
+    }
+    let folder = tempfile::Builder::new().prefix("mtlc-cpu-").tempdir();
+    let folder = folder.map_err(|source| Error::io("write in", &std::env::temp_dir(), source))?;
+    let object = job.compile(folder.path())?;
+    let library = open(&object)?;
+    if let Some(cache) = cache {
+        // A cache that cannot be written costs only the time to compile again.
+        let _ = cache::store(cache, &key, &object);
+    }
+    Ok(library)
+}
+
+fn open(path: &Path) -> Result<libloading::Library, Error> {
+    use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
+    static ATTACHING: Mutex<()> = Mutex::new(());
+
+    let _one_at_a_time = ATTACHING.lock().unwrap_or_else(PoisonError::into_inner);
+    // SAFETY: The file is what `Job` compiled, and running its code is what the caller asked for.
+    // launch.h defines `mtlc_attach` with this type.
+    unsafe {
+        let library = Library::open(Some(path), RTLD_NOW | RTLD_LOCAL).map_err(unloadable)?;
+        let attach = library.get::<unsafe extern "C" fn(&fiber::Host)>(b"mtlc_attach");
+        attach.map_err(unloadable)?(&fiber::HOST);
+        Ok(library.into())
+    }
+}
+
+fn unloadable(error: libloading::Error) -> Error {
+    Error::Unsupported(format!("the CPU device cannot load the compiled library: {error}"))
+}

@@ -1,0 +1,107 @@
+//! Memory between inaccessible pages, so that a kernel that strays from it faults.
+
+use std::{io, ptr};
+
+use corosensei::stack::{Stack, StackPointer};
+
+use crate::Error;
+
+/// The alignment of `ulong4`, the most that a type of MSL needs.
+const ALIGNMENT: usize = 32;
+/// A multiple of every host's page size.
+const PAGE: usize = 64 << 10;
+
+/// Zeroed bytes that end as close before a guard as their alignment allows.
+pub struct Guarded {
+    mapping: *mut u8,
+    mapped: usize,
+    start: *mut u8,
+    len: usize,
+}
+
+// SAFETY: The mapping belongs to no thread, and shared references give out only raw pointers.
+unsafe impl Send for Guarded {}
+// SAFETY: As above.
+unsafe impl Sync for Guarded {}
+
+impl Guarded {
+    /// `len` bytes, with at least `guard` bytes on each side that cannot be accessed.
+    pub fn new(len: usize, guard: usize) -> Result<Self, Error> {
+        let failed = || Error::OutOfMemory { bytes: len, error: io::Error::last_os_error() };
+        let (usable, guard) = (len.next_multiple_of(PAGE), guard.next_multiple_of(PAGE));
+        let mapped = usable + 2 * guard;
+        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
+        // SAFETY: A new anonymous mapping overlaps nothing.
+        let mapping = unsafe { libc::mmap(ptr::null_mut(), mapped, libc::PROT_NONE, flags, -1, 0) };
+        if mapping == libc::MAP_FAILED {
+            return Err(failed());
+        }
+        let mapping = mapping.cast::<u8>();
+        let start = mapping.wrapping_add(guard + usable - len.next_multiple_of(ALIGNMENT));
+        let memory = Self { mapping, mapped, start, len };
+        let access = libc::PROT_READ | libc::PROT_WRITE;
+        // SAFETY: The range is inside the mapping.
+        match unsafe { libc::mprotect(mapping.add(guard).cast(), usable, access) } {
+            0 => Ok(memory),
+            _ => Err(failed()),
+        }
+    }
+
+    pub fn start(&self) -> *mut u8 {
+        self.start
+    }
+
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// How far `address` is from the first byte, if it is in this memory or its guards.
+    pub fn offset_of(&self, address: usize) -> Option<isize> {
+        (address.wrapping_sub(self.mapping.addr()) < self.mapped)
+            .then(|| address.wrapping_sub(self.start.addr()).cast_signed())
+    }
+
+    pub fn bytes_mut(&mut self) -> &mut [u8] {
+        // SAFETY: The bytes are mapped and initialised, and `self` is borrowed exclusively.
+        unsafe { std::slice::from_raw_parts_mut(self.start, self.len) }
+    }
+}
+
+impl Drop for Guarded {
+    fn drop(&mut self) {
+        // SAFETY: This is the mapping that `new` made, and nothing refers to it any more.
+        unsafe { libc::munmap(self.mapping.cast(), self.mapped) };
+    }
+}
+
+/// The stack of one fiber, or of a signal handler.
+pub struct FiberStack {
+    memory: Guarded,
+    /// Unused bytes at the top. Without them, the tops of all stacks share a few cache sets.
+    stagger: usize,
+}
+
+impl FiberStack {
+    const SIZE: usize = 512 << 10;
+
+    /// The stack for the fiber at `index` in its threadgroup.
+    pub fn new(index: usize) -> Result<Self, Error> {
+        Ok(Self { memory: Guarded::new(Self::SIZE, PAGE)?, stagger: index % 61 * 1088 })
+    }
+
+    pub fn memory(&self) -> &Guarded {
+        &self.memory
+    }
+}
+
+// SAFETY: The stack is larger than the minimum, aligned to 16 bytes, and has a guard below it.
+unsafe impl Stack for FiberStack {
+    fn base(&self) -> StackPointer {
+        let top = self.memory.start.expose_provenance() + self.memory.len - self.stagger;
+        StackPointer::new(top).expect("a mapping is not at address 0")
+    }
+
+    fn limit(&self) -> StackPointer {
+        StackPointer::new(self.memory.mapping.addr()).expect("a mapping is not at address 0")
+    }
+}

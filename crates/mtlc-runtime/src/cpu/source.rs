@@ -1,0 +1,79 @@
+//! Turns the MSL of one library into text that clang compiles for the host.
+//!
+//! clang does the parsing and the type checking. This module works on tokens: it rewrites the few
+//! constructs that C++ lacks, keeping every line and column, and adds an entry for each kernel.
+
+mod calls;
+mod edits;
+mod entry;
+mod forbidden;
+mod outline;
+mod rewrite;
+mod tokens;
+
+use mtlc_format::executable::Pipeline;
+
+use self::{calls::Calls, edits::Edits, outline::Outline, tokens::Tokens};
+
+/// The name by which clang's messages refer to the MSL.
+pub const FILE_NAME: &str = "library.metal";
+
+/// A library that is ready for clang.
+pub struct Translation {
+    pub text: String,
+    /// For each pipeline, whether its threads wait for each other.
+    pub cooperative: Vec<bool>,
+    /// How many variables the kernels declare in threadgroup memory.
+    pub threadgroup_variables: usize,
+    /// Whether some function may call itself. Overloads make names alone inconclusive.
+    pub may_recurse: bool,
+}
+
+/// Why the MSL is rejected. Lines and columns count from 1.
+#[derive(Debug)]
+pub struct Rejection {
+    pub line: u32,
+    pub column: u32,
+    pub message: String,
+}
+
+/// The symbol of the entry for `pipelines[index]`.
+pub fn entry_symbol(index: usize) -> String {
+    format!("mtlc_entry_{index}")
+}
+
+/// Translates `code`, whose `__METAL_VERSION__` is `version`, with an entry for each pipeline.
+pub fn translate(
+    code: &str,
+    version: u32,
+    pipelines: &[&Pipeline],
+) -> Result<Translation, Rejection> {
+    let tokens = Tokens::new(code)?;
+    forbidden::check(&tokens)?;
+    let outline = Outline::new(&tokens);
+    let calls = Calls::new(&tokens, &outline);
+
+    let mut edits = Edits::new(&tokens);
+    let threadgroup_variables = rewrite::rewrite(&tokens, &outline, version, &mut edits);
+    calls.track_positions(&mut edits);
+
+    let mut cooperative = Vec::new();
+    for (index, pipeline) in pipelines.iter().enumerate() {
+        let kernel = outline.kernel(&pipeline.entry_point).ok_or_else(|| Rejection {
+            line: 1,
+            column: 1,
+            message: format!("the library has no kernel function `{}`", pipeline.entry_point),
+        })?;
+        let waits = calls.waits(kernel);
+        let entry = entry::write(&tokens, &outline, kernel, pipeline, &entry_symbol(index), waits)?;
+        edits.insert_after(kernel.body.end, entry);
+        cooperative.push(waits);
+    }
+
+    let text = format!(
+        "#define MTLC_SWIZZLES {}\n#include \"launch.h\"\n#line 1 \"{FILE_NAME}\"\n{}\n",
+        rewrite::swizzles(&tokens),
+        edits.apply()
+    );
+    Ok(Translation { text, cooperative, threadgroup_variables, may_recurse: calls.has_cycle() })
+}

@@ -1,0 +1,173 @@
+//! Rewrites the MSL that clang's C++ for OpenCL would reject or misread.
+
+use std::{collections::BTreeSet, ops::Range};
+
+use super::{
+    edits::Edits,
+    forbidden::{is_basic_type, is_directive},
+    outline::{Function, Outline},
+    tokens::{Token, Tokens},
+};
+
+/// Makes all the changes, and returns the number of threadgroup variables.
+pub fn rewrite(tokens: &Tokens, outline: &Outline, version: u32, edits: &mut Edits) -> usize {
+    directives(tokens, edits);
+    for (index, token) in tokens.code.iter().enumerate() {
+        if let Some(literal) = literal(token) {
+            edits.replace(index, literal);
+        } else if token.text == "coherent" && version >= 320 {
+            // The host's memory is always coherent.
+            let has_scope = tokens.text(index + 1) == "(";
+            let last = if has_scope { tokens.partner(index + 1) } else { index };
+            (index..=last).for_each(|index| edits.replace(index, ""));
+        } else if token.text == "(" && tokens.text(index + 1) == "{" {
+            braced_argument(tokens, outline, index, edits);
+        }
+    }
+    for declaration in &outline.declarations {
+        program_constant(tokens, declaration.clone(), edits);
+    }
+    let mut variables = 0;
+    for function in &outline.functions {
+        if function.kernel_name.is_none() {
+            member_function(tokens, function, edits);
+            continue;
+        }
+        if let Some(keyword) = tokens.find(function.head.clone(), &["kernel"]) {
+            edits.replace(keyword, "inline __attribute__((always_inline))");
+        }
+        threadgroup_variables(tokens, function.body.clone(), &mut variables, edits);
+    }
+    variables
+}
+
+/// The definition of `MTLC_SWIZZLES`: every name after a `.` or `->` that could be a swizzle.
+pub fn swizzles(tokens: &Tokens) -> String {
+    let lists = tokens.directives.iter().chain([&tokens.code]);
+    let members: BTreeSet<&str> = lists
+        .flat_map(|list| list.windows(2))
+        .filter(|pair| matches!(pair[0].text, "." | "->") && pair[1].text.len() <= 4)
+        .map(|pair| pair[1].text)
+        .collect();
+    let definitions = members.into_iter().filter_map(|name| {
+        let lanes: Vec<String> = ["xyzw", "rgba"].iter().find_map(|letters| {
+            name.chars().map(|letter| Some(letters.find(letter)?.to_string())).collect()
+        })?;
+        Some(format!("MTLC_SWIZZLE({name}, {}, {}) ", lanes.len(), lanes.join(", ")))
+    });
+    definitions.collect()
+}
+
+fn directives(tokens: &Tokens, edits: &mut Edits) {
+    for directive in &tokens.directives {
+        for token in directive {
+            if is_directive(directive, "line") {
+                // Messages count the lines of the MSL itself.
+                edits.replace_in_directive(*token, String::new());
+            } else if let Some(literal) = literal(token) {
+                edits.replace_in_directive(*token, literal);
+            }
+        }
+        // The `#line`s of changes in a skipped block are skipped too.
+        let next = tokens.code.partition_point(|token| token.offset < directive[0].offset);
+        let ends_block = ["else", "elif", "endif"].iter().any(|name| is_directive(directive, name));
+        if ends_block && next < tokens.code.len() {
+            edits.insert_before(next, "");
+        }
+    }
+}
+
+/// The spelling of a literal with the suffix of `half` or `bfloat`.
+fn literal(token: &Token) -> Option<String> {
+    let text = token.is_number().then(|| token.text.to_ascii_lowercase())?;
+    if text.starts_with("0x") && !text.contains('p') {
+        return None;
+    }
+    let half = text.strip_suffix('h').map(|digits| format!("{digits}f16"));
+    half.or_else(|| text.strip_suffix("bf").map(|digits| format!("bfloat({digits}f)")))
+}
+
+/// Turns `Struct({a, b})` into `Struct{a, b}`: clang cannot bind the copy constructor's generic
+/// reference to a list.
+fn braced_argument(tokens: &Tokens, outline: &Outline, open: usize, edits: &mut Edits) {
+    let name = match tokens.before(open) {
+        ">" => tokens.opening_angle(open - 1).map_or("", |angle| tokens.before(angle)),
+        name => name,
+    };
+    let is_struct = name == "array" || outline.structs.iter().any(|found| found.name == name);
+    if is_struct && tokens.partner(open + 1) + 1 == tokens.partner(open) {
+        edits.replace(open, "");
+        edits.replace(tokens.partner(open), "");
+    }
+}
+
+/// clang keeps program-scope variables in `__global` only. One that may be passed by reference
+/// is stored under another name, and its own name refers to that in the `constant` address space.
+fn program_constant(tokens: &Tokens, declaration: Range<usize>, edits: &mut Edits) {
+    let initializer = tokens.find(declaration.clone(), &["=", "{"]).unwrap_or(declaration.end);
+    let head = declaration.start..initializer;
+    let is_other = tokens.find(head.clone(), &["typedef", "using", "*", "&", "("]).is_some();
+    let Some(keyword) = tokens.find(head.clone(), &["constant"]).filter(|_| !is_other) else {
+        return;
+    };
+    edits.replace(keyword, "const __global");
+
+    let Some(name) = tokens.declared_name(head.clone()) else { return };
+    let is_array =
+        tokens.outer(name..head.end).any(|at| tokens.text(at) == "[" && !tokens.is_attribute(at));
+    if (is_array || !is_basic_type(tokens.before(name))) && tokens.text(declaration.end) == ";" {
+        let (alias, storage) = (tokens.text(name), format!("__mtlc_stored_{}", tokens.text(name)));
+        let seen_as = format!("__mtlc::in_constant<decltype({storage})>::type");
+        edits.insert_after(
+            declaration.end,
+            format!(" static {seen_as} &{alias} = ({seen_as} &){storage};"),
+        );
+        edits.replace(name, storage);
+    }
+}
+
+/// Member functions cannot be qualified with the parts of `__global` that stand for `device` and
+/// `constant`. Objects in both call the `device` overload, and the `constant` one is never chosen.
+fn member_function(tokens: &Tokens, function: &Function, edits: &mut Edits) {
+    let qualifiers = function.parameters.end + 1..function.head.end;
+    let Some(qualifier) = tokens.find(qualifiers, &["device", "constant", "thread"]) else {
+        return;
+    };
+    let space = tokens.text(qualifier);
+    if space == "thread" {
+        // This breaks the tie for a temporary, which has no address space.
+        edits.insert_after(qualifier, r#" __attribute__((enable_if(true, "")))"#);
+        return;
+    }
+    let result = function.head.start..function.parameters.start;
+    for index in result.filter(|&index| tokens.text(index) == space).chain([qualifier]) {
+        edits.replace(index, if space == "device" { "__global" } else { "__constant" });
+    }
+}
+
+/// Turns each variable into a reference to memory that the runtime gives to the threadgroup.
+fn threadgroup_variables(
+    tokens: &Tokens,
+    body: Range<usize>,
+    count: &mut usize,
+    edits: &mut Edits,
+) {
+    for keyword in body.clone().filter(|&index| tokens.text(index) == "threadgroup") {
+        let qualifiers = (0..keyword).rev().take_while(|&at| tokens.text(at) == "volatile");
+        let starts_statement =
+            matches!(tokens.before(keyword - qualifiers.count()), ";" | "{" | "}");
+        let Some(end) = tokens.find(keyword..body.end, &[";"]) else { continue };
+        if !starts_statement || tokens.find(keyword..end, &["*", "&", "="]).is_some() {
+            continue;
+        }
+        edits.replace(keyword, "typedef");
+        let declarators = tokens.split_commas(keyword + 1..end);
+        for name in declarators.into_iter().filter_map(|part| tokens.declared_name(part)) {
+            let ty = format!("__mtlc_type_{count}");
+            let value = format!("__mtlc::threadgroup_variable<{ty}>({count})");
+            edits.insert_after(end, format!(" threadgroup {ty} &{} = {value};", tokens.text(name)));
+            edits.replace(name, ty);
+            *count += 1;
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! Why a program cannot be loaded or run.
+
+use std::{
+    io,
+    path::{Path, PathBuf},
+};
+
+/// Each message is complete: it includes its cause.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the messages show what the fields are")]
+pub enum Error {
+    /// A file or a program could not be used.
+    #[error("cannot {action} {}: {error}", path.display())]
+    Io { action: &'static str, path: PathBuf, error: io::Error },
+
+    /// The executable is damaged, or breaks a rule of MTL1's loader.
+    #[error("{0}")]
+    Executable(String),
+
+    /// The manifest or the weights are damaged, or do not match the executable.
+    #[error("{0}")]
+    Manifest(String),
+
+    /// The program has no function or kernel of this name.
+    #[error("there is no {kind} `{name}`")]
+    NotFound { kind: &'static str, name: String },
+
+    /// A value's bytes do not match its type.
+    #[error("{0}")]
+    Value(String),
+
+    #[error("`{name}` takes {}, and was given {given}", list(expected))]
+    ArgumentCount { name: String, expected: Vec<String>, given: usize },
+
+    /// The arguments of a kernel without a manifest do not fill its bindings and constants.
+    #[error(
+        "kernel `{kernel}` has no manifest; it takes {} arrays and {} words of scalars, \
+         and was given {} and {}",
+        expected.0, expected.1, given.0, given.1
+    )]
+    Unbound { kernel: String, expected: (usize, usize), given: (usize, usize) },
+
+    /// An argument, counted from 0, does not suit its parameter.
+    #[error("input {index} of `{name}`: {problem}")]
+    Argument { name: String, index: usize, problem: String },
+
+    /// The grid does not suit the kernel.
+    #[error("kernel `{kernel}`: {problem}")]
+    Grid { kernel: String, problem: String },
+
+    /// The device cannot run this program.
+    #[error("{0}")]
+    Unsupported(String),
+
+    /// The host's part of a function stopped: an assertion failed, or a number was out of range.
+    #[error("function `{function}` stopped: {cause}")]
+    Stopped { function: String, cause: String },
+
+    /// A library is not valid MSL. `text` is the line at fault.
+    #[error("MSL of library {library}:{line}:{column}: {message}\n{}", excerpt(text, *column))]
+    Msl { library: u32, line: u32, column: u32, message: String, text: String },
+
+    #[error("kernel `{kernel}` faulted in threadgroup {threadgroup:?}: {cause}")]
+    Fault { kernel: String, threadgroup: [u32; 3], cause: String },
+
+    /// The time ran out in the kernel or function `name`.
+    #[error("`{name}` was still running at the timeout, and was stopped")]
+    Timeout { name: String },
+
+    #[error("cannot allocate {bytes} bytes: {error}")]
+    OutOfMemory { bytes: usize, error: io::Error },
+
+    #[error("cannot start a thread: {0}")]
+    Thread(io::Error),
+
+    /// There is no clang, or `MTLC_CLANG` is `chosen`, which is not a program.
+    #[error("{}", no_clang(chosen.as_deref()))]
+    NoClang { chosen: Option<PathBuf> },
+
+    /// clang failed for a reason that is not in the MSL.
+    #[error(
+        "{} cannot compile for the CPU device, which is written for clang 22 (`{INSTALL_CLANG}`):\n\
+         {output}",
+        clang.display()
+    )]
+    Clang { clang: PathBuf, output: String },
+}
+
+impl Error {
+    pub(crate) fn io(action: &'static str, path: &Path, error: io::Error) -> Self {
+        Self::Io { action, path: path.to_owned(), error }
+    }
+}
+
+const INSTALL_CLANG: &str =
+    if cfg!(target_os = "macos") { "brew install llvm@22" } else { "apt install clang-22" };
+
+fn no_clang(chosen: Option<&Path>) -> String {
+    let problem = match chosen {
+        Some(path) => format!("MTLC_CLANG is `{}`, which is not a program", path.display()),
+        None => "none was found".into(),
+    };
+    format!("the CPU device needs clang, and {problem}; install it with `{INSTALL_CLANG}`")
+}
+
+fn list(parameters: &[String]) -> String {
+    match parameters {
+        [] => "no inputs".into(),
+        [only] => format!("1 input ({only})"),
+        _ => format!("{} inputs ({})", parameters.len(), parameters.join(", ")),
+    }
+}
+
+/// The part of a line around `column`, with a caret under it.
+fn excerpt(text: &str, column: u32) -> String {
+    const CONTEXT: usize = 80;
+    let at = (column as usize).saturating_sub(1).min(text.len());
+    let skipped = at.saturating_sub(CONTEXT);
+    let shown: String = text.replace('\t', " ").chars().skip(skipped).take(2 * CONTEXT).collect();
+    format!("  {shown}\n  {:1$}^", "", at - skipped)
+}

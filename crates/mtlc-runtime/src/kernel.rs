@@ -1,0 +1,158 @@
+//! Calls one kernel: turns its arguments into bindings and constants, and reads back what it wrote.
+
+use std::borrow::Cow;
+
+use mtlc_format::{executable::Pipeline, manifest::Argument};
+
+use crate::{
+    ElementType, Error, Grid, Module, Outcome, RunOptions, Value,
+    layout::{self, Placement},
+    value::type_name,
+};
+
+/// One buffer argument.
+struct Binding<'a> {
+    /// Its place among the arguments.
+    index: usize,
+    value: Cow<'a, Value>,
+    placement: Placement,
+}
+
+pub fn dispatch(
+    module: &Module,
+    index: usize,
+    arguments: &mut [Value],
+    grid: Grid,
+    options: &RunOptions,
+) -> Result<Outcome, Error> {
+    let pipeline = &module.program().executable().pipelines[index];
+    let threadgroups = threadgroups(pipeline, grid)?;
+    let (bindings, constants) = match module.program().signature(index) {
+        Some(kernel) => bind_by_signature(pipeline, &kernel.arguments, arguments)?,
+        None => bind_by_rank(pipeline, arguments)?,
+    };
+    let mut buffers = Vec::new();
+    for Binding { index, value, placement } in &bindings {
+        let bytes = placement.scatter(value.bytes()).map_err(bad_argument(pipeline, *index))?;
+        buffers.push(module.device().upload(&bytes)?);
+    }
+
+    module.prepare([index].into())?;
+    let bound: Vec<_> = buffers.iter().collect();
+    module.launch(index, &bound, &constants, threadgroups, options.deadline())?;
+
+    let mut updates = Vec::new();
+    for ((binding, buffer), immutable) in
+        bindings.into_iter().zip(&buffers).zip(&pipeline.immutable_bindings)
+    {
+        if !immutable {
+            let Binding { index, value, placement } = binding;
+            let bytes = placement.gather(buffer.read(0, buffer.len())?);
+            updates
+                .push((index, Value::from_device(value.element(), value.shape().into(), bytes)?));
+        }
+    }
+    let written = updates.iter().map(|(index, _)| *index).collect();
+    for (index, value) in updates {
+        arguments[index] = value;
+    }
+    Ok(Outcome { results: Vec::new(), written })
+}
+
+fn bad_argument(pipeline: &Pipeline, index: usize) -> impl Fn(String) -> Error {
+    move |problem| Error::Argument { name: pipeline.name.clone(), index, problem }
+}
+
+fn threadgroups(pipeline: &Pipeline, grid: Grid) -> Result<[u32; 3], Error> {
+    let size = pipeline.threadgroup_size;
+    match grid {
+        Grid::Threadgroups(counts) => Ok(counts),
+        Grid::Threads(threads) if (0..3).all(|axis| threads[axis] % size[axis] == 0) => {
+            Ok([0, 1, 2].map(|axis| threads[axis] / size[axis]))
+        }
+        Grid::Threads(threads) => Err(Error::Grid {
+            kernel: pipeline.name.clone(),
+            problem: format!(
+                "the global size {threads:?} is not a multiple of the threadgroup size {size:?}, \
+                 and only whole threadgroups run"
+            ),
+        }),
+    }
+}
+
+fn bind_by_signature<'a>(
+    pipeline: &Pipeline,
+    parameters: &[Argument],
+    arguments: &'a [Value],
+) -> Result<(Vec<Binding<'a>>, Vec<u32>), Error> {
+    if parameters.len() != arguments.len() {
+        let expected = parameters.iter().map(describe).collect();
+        return Err(Error::ArgumentCount {
+            name: pipeline.name.clone(),
+            expected,
+            given: arguments.len(),
+        });
+    }
+    let (mut bindings, mut constants, mut hidden) = (Vec::new(), Vec::new(), Vec::new());
+    for (index, (parameter, value)) in parameters.iter().zip(arguments).enumerate() {
+        let bad = bad_argument(pipeline, index);
+        match parameter {
+            Argument::Scalar { element } => {
+                constants.extend(value.conform(*element, &[]).map_err(bad)?.words())
+            }
+            Argument::Opaque { .. } => {
+                bindings.push(Binding {
+                    index,
+                    value: Cow::Borrowed(value),
+                    placement: Placement::Dense,
+                });
+            }
+            Argument::Buffer(ty) => {
+                let value = value.conform(ty.element, &layout::full_shape(ty)).map_err(&bad)?;
+                let (placement, values) = layout::place(ty, value.shape()).map_err(bad)?;
+                hidden.extend(values);
+                bindings.push(Binding { index, value, placement });
+            }
+        }
+    }
+    constants.extend(hidden);
+    Ok((bindings, constants))
+}
+
+fn describe(parameter: &Argument) -> String {
+    match parameter {
+        Argument::Buffer(ty) => type_name(ty.element, layout::full_shape(ty).into_iter()),
+        Argument::Opaque { .. } => "any array".into(),
+        Argument::Scalar { element } => element.to_string(),
+    }
+}
+
+/// Without a manifest, only the numbers of bindings and constants are known.
+fn bind_by_rank<'a>(
+    pipeline: &Pipeline,
+    arguments: &'a [Value],
+) -> Result<(Vec<Binding<'a>>, Vec<u32>), Error> {
+    let (mut bindings, mut constants) = (Vec::new(), Vec::new());
+    for (index, value) in arguments.iter().enumerate() {
+        if value.element() == ElementType::F64 {
+            return Err(bad_argument(pipeline, index)(format!(
+                "got {}, and Metal has no f64",
+                value.type_name()
+            )));
+        } else if value.shape().is_empty() {
+            constants.extend(value.words());
+        } else {
+            bindings.push(Binding {
+                index,
+                value: Cow::Borrowed(value),
+                placement: Placement::Dense,
+            });
+        }
+    }
+    let expected = (pipeline.immutable_bindings.len(), pipeline.constant_count as usize);
+    let given = (bindings.len(), constants.len());
+    if given != expected {
+        return Err(Error::Unbound { kernel: pipeline.name.clone(), expected, given });
+    }
+    Ok((bindings, constants))
+}

@@ -1,0 +1,177 @@
+//! A program on a device.
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::{Mutex, OnceLock, PoisonError},
+    time::{Duration, Instant},
+};
+
+use crate::{Device, Error, Program, Value, backend::Pipeline, device::Buffer, kernel, plan};
+
+/// A program whose functions and kernels can be called, from any number of threads.
+pub struct Module {
+    device: Device,
+    program: Program,
+    pipelines: Vec<OnceLock<Box<dyn Pipeline>>>,
+    weights: Mutex<HashMap<String, Buffer>>,
+}
+
+/// How many threads run a kernel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Grid {
+    /// This many threadgroups along each axis.
+    Threadgroups([u32; 3]),
+    /// This many threads along each axis: a multiple of the kernel's threadgroup size.
+    Threads([u32; 3]),
+}
+
+/// The settings of one call.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct RunOptions {
+    /// How long the call may run, once its kernels are compiled.
+    pub timeout: Option<Duration>,
+}
+
+impl RunOptions {
+    pub(crate) fn deadline(&self) -> Option<Instant> {
+        Instant::now().checked_add(self.timeout?)
+    }
+}
+
+/// What a call produced.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// A function's results. A kernel has none.
+    pub results: Vec<Value>,
+    /// The indices of the writable arguments, each of which now holds what the call left in it.
+    pub written: Vec<usize>,
+}
+
+impl Module {
+    pub(crate) fn new(device: Device, program: Program) -> Self {
+        let pipelines = program.kernels().map(|_| OnceLock::new()).collect();
+        Self { device, program, pipelines, weights: Mutex::default() }
+    }
+
+    /// The program that was loaded.
+    pub fn program(&self) -> &Program {
+        &self.program
+    }
+
+    /// Runs the launch plan of a function.
+    pub fn call(
+        &self,
+        function: &str,
+        arguments: &mut [Value],
+        options: &RunOptions,
+    ) -> Result<Outcome, Error> {
+        plan::call(self, self.program.function(function)?, arguments, options)
+    }
+
+    /// Runs one kernel, with its arguments in source order.
+    ///
+    /// If the program has no manifest, arrays fill the bindings in order and scalars the constants.
+    pub fn dispatch(
+        &self,
+        kernel: &str,
+        arguments: &mut [Value],
+        grid: Grid,
+        options: &RunOptions,
+    ) -> Result<Outcome, Error> {
+        kernel::dispatch(self, self.program.kernel_index(kernel)?, arguments, grid, options)
+    }
+
+    pub(crate) fn device(&self) -> &Device {
+        &self.device
+    }
+
+    /// Checks that the device can run the pipelines at `indices`, and compiles them.
+    pub(crate) fn prepare(&self, indices: BTreeSet<usize>) -> Result<(), Error> {
+        indices.iter().try_for_each(|&index| self.check_requirements(index))?;
+        let missing: Vec<usize> =
+            indices.into_iter().filter(|&index| self.pipelines[index].get().is_none()).collect();
+        if !missing.is_empty() {
+            for (index, pipeline) in self.device.backend().compile(&self.program, &missing)? {
+                self.pipelines[index].get_or_init(|| pipeline);
+            }
+        }
+        Ok(())
+    }
+
+    fn check_requirements(&self, index: usize) -> Result<(), Error> {
+        let (pipeline, limits) =
+            (&self.program.executable().pipelines[index], self.device.limits());
+        let requires =
+            self.program.signature(index).map(|kernel| kernel.requires.clone()).unwrap_or_default();
+        let threads = pipeline.threadgroup_size.into_iter().fold(1, u32::saturating_mul);
+        let most_threads = match pipeline.max_threads_per_threadgroup {
+            0 => limits.threads,
+            own => own.min(limits.threads),
+        };
+        let problem = if threads > most_threads {
+            format!("has {threads} threads in a threadgroup, and the limit is {most_threads}")
+        } else if requires.threadgroup_memory > limits.threadgroup_memory {
+            format!(
+                "needs {} bytes of threadgroup memory, and the device has {}",
+                requires.threadgroup_memory, limits.threadgroup_memory
+            )
+        } else if let Some(width) = requires.simd_width.filter(|&width| width != limits.simd_width)
+        {
+            format!(
+                "needs SIMD groups of {width}, and the device's are of {}; \
+                 compile with `--gpu-family mac2`",
+                limits.simd_width
+            )
+        } else {
+            return Ok(());
+        };
+        Err(Error::Unsupported(format!("kernel `{}` {problem}", pipeline.name)))
+    }
+
+    /// Runs the pipeline at `index`, which has been prepared, unless the grid is empty.
+    pub(crate) fn launch(
+        &self,
+        index: usize,
+        bindings: &[&Buffer],
+        constants: &[u32],
+        threadgroups: [u32; 3],
+        deadline: Option<Instant>,
+    ) -> Result<(), Error> {
+        let info = &self.program.executable().pipelines[index];
+        let takes = (info.immutable_bindings.len(), info.constant_count as usize);
+        if (bindings.len(), constants.len()) != takes {
+            return Err(Error::Manifest(format!(
+                "the manifest passes {} buffers and {} constants to kernel `{}`, which takes {} and {}",
+                bindings.len(),
+                constants.len(),
+                info.name,
+                takes.0,
+                takes.1
+            )));
+        }
+        if threadgroups.contains(&0) {
+            return Ok(());
+        }
+        let mut axes = threadgroups.iter().zip(info.threadgroup_size);
+        if axes.any(|(count, size)| count.checked_mul(size).is_none()) {
+            let problem =
+                format!("{threadgroups:?} threadgroups have more threads than 32 bits count");
+            return Err(Error::Grid { kernel: info.name.clone(), problem });
+        }
+        let memories: Vec<_> = bindings.iter().map(|buffer| buffer.memory()).collect();
+        let pipeline = self.pipelines[index].get().expect("the pipeline was prepared");
+        pipeline.dispatch(&memories, constants, threadgroups, deadline)
+    }
+
+    /// A tensor of the weights file, which is copied to the device once.
+    pub(crate) fn weight(&self, name: &str) -> Result<Buffer, Error> {
+        let mut weights = self.weights.lock().unwrap_or_else(PoisonError::into_inner);
+        if !weights.contains_key(name) {
+            weights.insert(name.into(), self.device.upload(self.program.weight(name)?)?);
+        }
+        Ok(weights[name].clone())
+    }
+}

@@ -1,0 +1,325 @@
+//! Interprets launch plans, on any device.
+
+mod operator;
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    time::Instant,
+};
+
+use mtlc_format::plan::{self, Expr, Extent, Function, Operator, Output, Parameter, Step};
+
+use self::operator::Refusal;
+use crate::{
+    ElementType, Error, Module, Number, Outcome, RunOptions, Value,
+    device::Buffer,
+    value::{to_index, type_name},
+};
+
+pub fn call(
+    module: &Module,
+    function: &Function,
+    arguments: &mut [Value],
+    options: &RunOptions,
+) -> Result<Outcome, Error> {
+    if arguments.len() != function.parameters.len() {
+        let names = function
+            .parameters
+            .iter()
+            .map(type_of)
+            .map(|(element, shape)| type_name(element, shape.into_iter()));
+        return Err(Error::ArgumentCount {
+            name: function.name.clone(),
+            expected: names.collect(),
+            given: arguments.len(),
+        });
+    }
+    let mut run = Run {
+        module,
+        name: &function.name,
+        scalars: HashMap::new(),
+        buffers: HashMap::new(),
+        deadline: None,
+    };
+    // The plan may release or reassign a parameter's variable, so the memory is held here.
+    let mut mutable = Vec::new();
+    for (index, (parameter, value)) in function.parameters.iter().zip(&*arguments).enumerate() {
+        if let Some(buffer) = run.receive(index, parameter, value)? {
+            mutable.push((index, type_of(parameter).0, buffer));
+        }
+    }
+
+    let mut kernels = BTreeSet::new();
+    find_kernels(module, &function.steps, &mut kernels)?;
+    module.prepare(kernels)?;
+    run.deadline = options.deadline();
+    run.steps(&function.steps)?;
+
+    let results =
+        function.results.iter().map(|output| run.output(output)).collect::<Result<_, _>>()?;
+    let mut written = Vec::new();
+    for (index, element, buffer) in mutable {
+        let shape = arguments[index].shape().to_vec();
+        arguments[index] = Value::from_device(element, shape, buffer.read(0, buffer.len())?)?;
+        written.push(index);
+    }
+    Ok(Outcome { results, written })
+}
+
+fn type_of(parameter: &Parameter) -> (ElementType, Vec<Option<u64>>) {
+    let fixed = |extent: &Extent| match extent {
+        Extent::Fixed(size) => Some(*size),
+        Extent::Into(_) => None,
+    };
+    match parameter {
+        Parameter::Array { element, shape, .. } => (*element, shape.iter().map(fixed).collect()),
+        Parameter::Scalar { element, .. } => (*element, Vec::new()),
+    }
+}
+
+fn find_kernels(module: &Module, steps: &[Step], found: &mut BTreeSet<usize>) -> Result<(), Error> {
+    for step in steps {
+        match step {
+            Step::Dispatch { kernel, .. } => {
+                _ = found.insert(module.program().kernel_index(kernel)?)
+            }
+            Step::If { then: first, otherwise: second, .. }
+            | Step::While { before: first, body: second, .. } => {
+                find_kernels(module, first, found)?;
+                find_kernels(module, second, found)?;
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+/// The state of one call.
+struct Run<'a> {
+    module: &'a Module,
+    name: &'a str,
+    scalars: HashMap<plan::Scalar, Number>,
+    buffers: HashMap<plan::Buffer, Buffer>,
+    deadline: Option<Instant>,
+}
+
+impl Run<'_> {
+    /// Stores an argument in its variables, and returns its memory if steps may write that.
+    fn receive(
+        &mut self,
+        index: usize,
+        parameter: &Parameter,
+        value: &Value,
+    ) -> Result<Option<Buffer>, Error> {
+        let (element, shape) = type_of(parameter);
+        let value = value.conform(element, &shape).map_err(|problem| Error::Argument {
+            name: self.name.into(),
+            index,
+            problem,
+        })?;
+        match parameter {
+            Parameter::Scalar { scalar, .. } => {
+                self.scalars.insert(*scalar, Number::from_bytes(element, value.bytes()));
+                Ok(None)
+            }
+            Parameter::Array { buffer, shape, mutable, .. } => {
+                for (extent, size) in shape.iter().zip(value.shape()) {
+                    if let Extent::Into(scalar) = extent {
+                        self.scalars.insert(*scalar, Number::Int(size.cast_signed()));
+                    }
+                }
+                let memory = self.module.device().upload(value.bytes())?;
+                self.buffers.insert(*buffer, memory.clone());
+                Ok(mutable.then_some(memory))
+            }
+        }
+    }
+
+    fn output(&self, output: &Output) -> Result<Value, Error> {
+        match output {
+            Output::Scalar { value, element } => {
+                Value::new(*element, Vec::new(), self.bytes(value, *element)?)
+            }
+            Output::Array { buffer, element, shape } => {
+                let (shape, count) = self.shape(shape)?;
+                let bytes = self.buffer(*buffer)?.read(0, count * element.size())?;
+                Value::from_device(*element, shape, bytes)
+            }
+        }
+    }
+
+    fn steps(&mut self, steps: &[Step]) -> Result<(), Error> {
+        steps.iter().try_for_each(|step| self.step(step))
+    }
+
+    fn step(&mut self, step: &Step) -> Result<(), Error> {
+        let device = self.module.device();
+        match step {
+            Step::Let { scalar, value } => _ = self.scalars.insert(*scalar, self.evaluate(value)?),
+            Step::Allocate { buffer, element, shape } => {
+                let (_, count) = self.shape(shape)?;
+                self.buffers.insert(*buffer, device.allocate(count * element.size())?);
+            }
+            Step::Literal { buffer, bytes } => {
+                _ = self.buffers.insert(*buffer, device.upload(bytes)?)
+            }
+            Step::Weight { buffer, name } => {
+                _ = self.buffers.insert(*buffer, self.module.weight(name)?)
+            }
+            Step::Alias { buffer, source } => {
+                _ = self.buffers.insert(*buffer, self.buffer(*source)?.clone())
+            }
+            Step::Release { buffer } => _ = self.buffers.remove(buffer),
+            Step::Dispatch { kernel, bindings, constants, threadgroups } => {
+                self.dispatch(kernel, bindings, constants, threadgroups)?;
+            }
+            Step::Copy { source, target, bytes } => {
+                let bytes = self.size(bytes)? as usize;
+                self.buffer(*target)?.copy_from(self.buffer(*source)?, bytes)?;
+            }
+            Step::Read { scalar, buffer, element, index } => {
+                let (buffer, offset) = self.element(*buffer, *element, index)?;
+                let bytes = buffer.read(offset, element.size())?;
+                self.scalars.insert(*scalar, Number::from_bytes(*element, &bytes));
+            }
+            Step::Write { value, buffer, element, index } => {
+                let (buffer, offset) = self.element(*buffer, *element, index)?;
+                buffer.write(offset, &self.bytes(value, *element)?)?;
+            }
+            Step::Assert { condition, message } => {
+                if self.integer(condition)? == 0 {
+                    return Err(self.stopped(format!("assertion failed: {message}")));
+                }
+            }
+            Step::If { condition, then, otherwise } => {
+                self.steps(if self.integer(condition)? != 0 { then } else { otherwise })?;
+            }
+            Step::While { before, condition, body } => loop {
+                self.steps(before)?;
+                if self.integer(condition)? == 0 {
+                    break;
+                }
+                self.steps(body)?;
+                if self.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+                    return Err(Error::Timeout { name: self.name.into() });
+                }
+            },
+        }
+        Ok(())
+    }
+
+    fn dispatch(
+        &self,
+        kernel: &str,
+        bindings: &[plan::Buffer],
+        constants: &[plan::Constant],
+        threadgroups: &[Expr; 3],
+    ) -> Result<(), Error> {
+        let bindings: Vec<&Buffer> =
+            bindings.iter().map(|&buffer| self.buffer(buffer)).collect::<Result<_, _>>()?;
+        let mut words = Vec::new();
+        for plan::Constant { element, value } in constants {
+            words.extend(Value::new(*element, Vec::new(), self.bytes(value, *element)?)?.words());
+        }
+        let mut counts = [0; 3];
+        for (count, expr) in counts.iter_mut().zip(threadgroups) {
+            let wanted = self.integer(expr)?;
+            *count = wanted.try_into().map_err(|_| {
+                self.stopped(format!("kernel `{kernel}` cannot run {wanted} threadgroups"))
+            })?;
+        }
+        let index = self.module.program().kernel_index(kernel)?;
+        self.module.launch(index, &bindings, &words, counts, self.deadline)
+    }
+
+    fn buffer(&self, buffer: plan::Buffer) -> Result<&Buffer, Error> {
+        self.buffers
+            .get(&buffer)
+            .ok_or_else(|| self.damaged(format!("buffer {} refers to nothing", buffer.0)))
+    }
+
+    /// A buffer and the offset of one of its elements.
+    fn element(
+        &self,
+        buffer: plan::Buffer,
+        element: ElementType,
+        index: &Expr,
+    ) -> Result<(&Buffer, usize), Error> {
+        let (buffer, index) = (self.buffer(buffer)?, self.integer(index)?);
+        let count = buffer.len() / element.size();
+        match usize::try_from(index) {
+            Ok(index) if index < count => Ok((buffer, index * element.size())),
+            _ => {
+                Err(self.stopped(format!("index {index} is outside an array of {count} elements")))
+            }
+        }
+    }
+
+    /// The sizes, and their product.
+    fn shape(&self, sizes: &[Expr]) -> Result<(Vec<u64>, usize), Error> {
+        let shape: Vec<u64> = sizes.iter().map(|size| self.size(size)).collect::<Result<_, _>>()?;
+        let count = Value::count(&shape).map_err(|error| self.stopped(error.to_string()))?;
+        Ok((shape, count))
+    }
+
+    fn size(&self, expr: &Expr) -> Result<u64, Error> {
+        let size = self.integer(expr)?;
+        size.try_into().map_err(|_| self.stopped(format!("a size is negative: {size}")))
+    }
+
+    /// The value of `expr` as memory holds it.
+    fn bytes(&self, expr: &Expr, element: ElementType) -> Result<Vec<u8>, Error> {
+        let number = self.evaluate(expr)?;
+        if let (ElementType::Index, Number::Int(integer)) = (element, number) {
+            to_index(integer).map_err(|cause| self.stopped(cause))?;
+        }
+        let bits = number
+            .to_bits(element)
+            .ok_or_else(|| self.damaged(format!("{number:?} is not of type {element}")))?;
+        Ok(bits.to_le_bytes()[..element.size()].to_vec())
+    }
+
+    fn integer(&self, expr: &Expr) -> Result<i64, Error> {
+        match self.evaluate(expr)? {
+            Number::Int(integer) => Ok(integer),
+            Number::Float(float) => Err(self.damaged(format!("{float:?} stands for an integer"))),
+        }
+    }
+
+    fn evaluate(&self, expr: &Expr) -> Result<Number, Error> {
+        match expr {
+            Expr::Int(integer) => Ok(Number::Int(*integer)),
+            Expr::Float(bits) => Ok(Number::Float(f64::from_bits(*bits))),
+            Expr::Scalar(scalar) => self
+                .scalars
+                .get(scalar)
+                .copied()
+                .ok_or_else(|| self.damaged(format!("scalar {} has no value", scalar.0))),
+            // Only the chosen side is evaluated, so a selection can guard a division.
+            Expr::Apply { op: Operator::Select, operands, .. } if operands.len() == 3 => {
+                self.evaluate(&operands[if self.integer(&operands[0])? != 0 { 1 } else { 2 }])
+            }
+            Expr::Apply { op, from, to, operands } => {
+                let operands: Vec<Number> = operands
+                    .iter()
+                    .map(|operand| self.evaluate(operand))
+                    .collect::<Result<_, _>>()?;
+                operator::apply(*op, *from, *to, &operands).map_err(|refusal| match refusal {
+                    Refusal::DivisionByZero => self.stopped("division by zero".into()),
+                    Refusal::IllTyped => self
+                        .damaged(format!("{op:?} from {from} to {to} does not take {operands:?}")),
+                })
+            }
+        }
+    }
+
+    /// An error that the arguments caused.
+    fn stopped(&self, cause: String) -> Error {
+        Error::Stopped { function: self.name.into(), cause }
+    }
+
+    /// An error that no sound plan has.
+    fn damaged(&self, cause: String) -> Error {
+        Error::Manifest(format!("the launch plan of `{}` is damaged: {cause}", self.name))
+    }
+}

@@ -1,0 +1,172 @@
+//! An executable with its manifest and weights, checked against each other.
+
+use std::{
+    collections::HashMap,
+    fs::{self, File},
+    ops::Range,
+    path::Path,
+};
+
+use memmap2::Mmap;
+use mtlc_format::{
+    container,
+    executable::Executable,
+    files, loader,
+    manifest::{self, Kernel, Manifest},
+    plan::Function,
+    target::Container,
+};
+use safetensors::SafeTensors;
+
+use crate::Error;
+
+/// Compiled code that belongs to no device yet.
+pub struct Program {
+    executable: Executable,
+    manifest: Option<Manifest>,
+    weights: Option<Weights>,
+}
+
+impl Program {
+    /// Reads an executable, and the manifest and weights beside it if it has them. The executables
+    /// of an IREE module are read as one.
+    pub fn open(path: &Path) -> Result<Self, Error> {
+        let bytes = fs::read(path).map_err(|error| Error::io("read", path, error))?;
+        let executable = read_executable(&bytes)
+            .map_err(|error| Error::Executable(format!("{}: {error}", path.display())))?;
+        let manifest = Manifest::read_beside(path, &bytes)
+            .map_err(|error| Error::Manifest(error.to_string()))?;
+        let hash = manifest.as_ref().and_then(|manifest| manifest.weights_hash.as_deref());
+        let weights =
+            hash.map(|hash| Weights::open(&files::weights_path(path), hash)).transpose()?;
+        Self::checked(executable, manifest, weights)
+    }
+
+    /// Reads an executable that has no manifest.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
+        Self::checked(read_executable(bytes)?, None, None)
+    }
+
+    /// Takes what the compiler produced. `weights` is a safetensors file. Hashes are not checked.
+    pub fn from_parts(
+        executable: Executable,
+        manifest: Option<Manifest>,
+        weights: Option<Vec<u8>>,
+    ) -> Result<Self, Error> {
+        let weights = weights.map(|bytes| Weights::new(Box::new(bytes))).transpose()?;
+        Self::checked(executable, manifest, weights)
+    }
+
+    /// The names that [`Module::call`](crate::Module::call) takes.
+    pub fn functions(&self) -> impl Iterator<Item = &str> {
+        self.plans().map(|function| function.name.as_str())
+    }
+
+    /// The names that [`Module::dispatch`](crate::Module::dispatch) takes, in export order.
+    pub fn kernels(&self) -> impl Iterator<Item = &str> {
+        self.executable.pipelines.iter().map(|pipeline| pipeline.name.as_str())
+    }
+
+    fn checked(
+        mut executable: Executable,
+        manifest: Option<Manifest>,
+        weights: Option<Weights>,
+    ) -> Result<Self, Error> {
+        for pipeline in executable.pipelines.iter_mut().filter(|found| found.name.is_empty()) {
+            pipeline.name.clone_from(&pipeline.entry_point);
+        }
+        if let Some(violation) = loader::violations(&executable, Container::Bare).first() {
+            return Err(Error::Executable(format!("the executable would not load: {violation}")));
+        }
+        let program = Self { executable, manifest, weights };
+        if let Some(manifest) = &program.manifest
+            && !program.kernels().eq(manifest.kernels.iter().map(|kernel| &kernel.name))
+        {
+            return Err(Error::Manifest("the manifest's kernels are not the executable's".into()));
+        }
+        Ok(program)
+    }
+
+    fn plans(&self) -> impl Iterator<Item = &Function> {
+        self.manifest.iter().flat_map(|manifest| &manifest.functions)
+    }
+
+    pub(crate) fn executable(&self) -> &Executable {
+        &self.executable
+    }
+
+    pub(crate) fn function(&self, name: &str) -> Result<&Function, Error> {
+        let found = self.plans().find(|function| function.name == name);
+        found.ok_or_else(|| Error::NotFound { kind: "function", name: name.into() })
+    }
+
+    /// The index of a kernel's pipeline.
+    pub(crate) fn kernel_index(&self, name: &str) -> Result<usize, Error> {
+        let found = self.kernels().position(|kernel| kernel == name);
+        found.ok_or_else(|| Error::NotFound { kind: "kernel", name: name.into() })
+    }
+
+    /// What the manifest, if there is one, says of the pipeline at `index`.
+    pub(crate) fn signature(&self, index: usize) -> Option<&Kernel> {
+        Some(&self.manifest.as_ref()?.kernels[index])
+    }
+
+    pub(crate) fn weight(&self, name: &str) -> Result<&[u8], Error> {
+        let found = self.weights.as_ref().and_then(|weights| weights.get(name));
+        found.ok_or_else(|| Error::Manifest(format!("the weights have no tensor `{name}`")))
+    }
+}
+
+fn read_executable(bytes: &[u8]) -> Result<Executable, Error> {
+    let all =
+        container::find_executables(bytes).map_err(|error| Error::Executable(error.to_string()))?;
+    let mut merged = Executable::default();
+    for Executable { mut pipelines, libraries, .. } in all.into_iter().map(|found| found.executable)
+    {
+        for pipeline in &mut pipelines {
+            // An ordinal that is out of range must not come to name the next executable's library.
+            pipeline.library_ordinal = match pipeline.library_ordinal as usize {
+                ordinal if ordinal < libraries.len() => (merged.libraries.len() + ordinal) as u32,
+                _ => u32::MAX,
+            };
+        }
+        merged.pipelines.extend(pipelines);
+        merged.libraries.extend(libraries);
+    }
+    Ok(merged)
+}
+
+/// A safetensors file, and where each tensor is in it.
+struct Weights {
+    file: Box<dyn AsRef<[u8]> + Send + Sync>,
+    tensors: HashMap<String, Range<usize>>,
+}
+
+impl Weights {
+    fn open(path: &Path, hash: &str) -> Result<Self, Error> {
+        // SAFETY: mtlc replaces its outputs by renaming, and never changes a file in place.
+        let mapped = File::open(path).and_then(|file| unsafe { Mmap::map(&file) });
+        let mapped = mapped.map_err(|error| Error::io("read", path, error))?;
+        if manifest::hash(&mapped) != hash {
+            return Err(Error::Manifest(format!(
+                "{}: these weights belong to another executable; compile again",
+                path.display()
+            )));
+        }
+        Self::new(Box::new(mapped))
+    }
+
+    fn new(file: Box<dyn AsRef<[u8]> + Send + Sync>) -> Result<Self, Error> {
+        let (header, metadata) = SafeTensors::read_metadata((*file).as_ref())
+            .map_err(|error| Error::Manifest(format!("the weights are damaged: {error}")))?;
+        let data = size_of::<u64>() + header;
+        let tensors = metadata.tensors().into_iter();
+        let ranges = tensors
+            .map(|(name, info)| (name, data + info.data_offsets.0..data + info.data_offsets.1));
+        Ok(Self { file, tensors: ranges.collect() })
+    }
+
+    fn get(&self, name: &str) -> Option<&[u8]> {
+        (*self.file).as_ref().get(self.tensors.get(name)?.clone())
+    }
+}

@@ -1,0 +1,127 @@
+//! Arguments and results, in the host's memory.
+
+use std::borrow::Cow;
+
+use mtlc_format::target::MAX_ELEMENTS;
+
+use crate::{ElementType, Error, Number};
+
+/// A dense row-major array. One with an empty shape is also a scalar.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Value {
+    element: ElementType,
+    shape: Vec<u64>,
+    bytes: Vec<u8>,
+}
+
+impl Value {
+    /// Elements are little-endian. An `i1` is one byte, 0 or 1, and an `index` is four.
+    pub fn new(element: ElementType, shape: Vec<u64>, bytes: Vec<u8>) -> Result<Self, Error> {
+        let value = Self { element, shape, bytes };
+        let (needed, given) = (Self::count(&value.shape)? * element.size(), value.bytes.len());
+        if needed != given {
+            return Err(Error::Value(format!(
+                "{} has {needed} bytes, not {given}",
+                value.type_name()
+            )));
+        }
+        if element == ElementType::I1 && value.bytes.iter().any(|&byte| byte > 1) {
+            return Err(Error::Value("each byte of an i1 value must be 0 or 1".into()));
+        }
+        Ok(value)
+    }
+
+    /// The number of elements in `shape`. It and each size must fit a kernel's 32-bit `index`.
+    pub fn count(shape: &[u64]) -> Result<usize, Error> {
+        let count = shape.iter().copied().fold(1, u64::saturating_mul);
+        if shape.iter().chain([&count]).any(|&size| size > MAX_ELEMENTS) {
+            return Err(Error::Value(format!(
+                "the shape {shape:?} is too large: a kernel's 32-bit index counts to {MAX_ELEMENTS}"
+            )));
+        }
+        Ok(count as usize)
+    }
+
+    /// The type of the elements.
+    pub fn element(&self) -> ElementType {
+        self.element
+    }
+
+    /// The sizes, outermost first.
+    pub fn shape(&self) -> &[u64] {
+        &self.shape
+    }
+
+    /// The elements, as [`new`](Self::new) takes them.
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    /// The elements in row-major order.
+    pub fn numbers(&self) -> impl ExactSizeIterator<Item = Number> {
+        let elements = self.bytes.chunks_exact(self.element.size());
+        elements.map(|bytes| Number::from_bytes(self.element, bytes))
+    }
+
+    /// The shape and element type, as in `2x3xf32`.
+    pub fn type_name(&self) -> String {
+        type_name(self.element, self.shape.iter().copied().map(Some))
+    }
+
+    /// A value of what a kernel wrote, in which any byte that is not 0 is a true `i1`.
+    pub(crate) fn from_device(
+        element: ElementType,
+        shape: Vec<u64>,
+        mut bytes: Vec<u8>,
+    ) -> Result<Self, Error> {
+        if element == ElementType::I1 {
+            bytes.iter_mut().for_each(|byte| *byte = u8::from(*byte != 0));
+        }
+        Self::new(element, shape, bytes)
+    }
+
+    /// This value as an argument of the given type, or what is wrong with it. `None` is any size.
+    /// An `index` parameter also takes `i32`, and `i64` in its range.
+    pub(crate) fn conform(
+        &self,
+        element: ElementType,
+        shape: &[Option<u64>],
+    ) -> Result<Cow<'_, Self>, String> {
+        let converts = element == ElementType::Index
+            && matches!(self.element, ElementType::I32 | ElementType::I64);
+        let fits =
+            |(size, wanted): (&u64, &Option<u64>)| wanted.is_none_or(|wanted| wanted == *size);
+        let same_shape = self.shape.len() == shape.len() && self.shape.iter().zip(shape).all(fits);
+        if !same_shape || (self.element != element && !converts) {
+            let expected = type_name(element, shape.iter().copied());
+            return Err(format!("expected {expected}, got {}", self.type_name()));
+        }
+        if !converts {
+            return Ok(Cow::Borrowed(self));
+        }
+        let mut bytes = Vec::new();
+        for number in self.numbers() {
+            if let Number::Int(integer) = number {
+                bytes.extend(to_index(integer)?.to_le_bytes());
+            }
+        }
+        Ok(Cow::Owned(Self { element, shape: self.shape.clone(), bytes }))
+    }
+
+    /// The constants that pass this scalar: zero-extended, low word first.
+    pub(crate) fn words(&self) -> impl Iterator<Item = u32> {
+        let word =
+            |bytes: &[u8]| bytes.iter().rev().fold(0, |word, &byte| word << 8 | u32::from(byte));
+        self.bytes.chunks(4).map(word)
+    }
+}
+
+pub fn type_name(element: ElementType, shape: impl Iterator<Item = Option<u64>>) -> String {
+    let sizes = shape.map(|size| size.map_or("?x".into(), |size| format!("{size}x")));
+    sizes.chain([element.to_string()]).collect()
+}
+
+/// `integer` as a kernel's `index`.
+pub fn to_index(integer: i64) -> Result<i32, String> {
+    i32::try_from(integer).map_err(|_| format!("{integer} does not fit in a 32-bit index"))
+}
