@@ -1,10 +1,12 @@
 //! The ways in which Apple's tools can be missing, and the remedy for each.
 
+use std::fmt;
+
 use crate::launcher::Error;
 
-/// Why no metallib can be built. It prints as one line, with the remedy.
+/// Why no metallib can be built. It prints as one line, with the remedy; `{:#}` adds all that the
+/// tools printed.
 #[derive(Debug, thiserror::Error)]
-#[error("{}; {}", fault.problem(), fault.remedy())]
 pub struct Unavailable {
     pub fault: Fault,
     /// How the probe failed, with all that the tools printed. `None` if there was nothing to run.
@@ -37,6 +39,16 @@ const SYMPTOMS: [(&str, Fault); 8] = [
     ("cannot be located", Fault::NoSdk),
     ("' in '-std=", Fault::TooOld),
 ];
+
+impl fmt::Display for Unavailable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}; {}", self.fault.problem(), self.fault.remedy())?;
+        match &self.probe {
+            Some(probe) if f.alternate() => write!(f, "\n{probe}"),
+            _ => Ok(()),
+        }
+    }
+}
 
 impl From<Error> for Unavailable {
     fn from(probe: Error) -> Self {
@@ -77,7 +89,7 @@ impl Fault {
             Self::LicenseNotAccepted => "run `sudo xcodebuild -license`",
             Self::NoSdk => "select Xcode with `xcode-select` and add the platform in its settings",
             Self::TooOld => "update Apple's tools or pass an older --msl-version",
-            Self::Broken => "mend what they report, or install them again",
+            Self::Broken => "mend what they report, which `--metallib always` shows",
         }
     }
 }
