@@ -48,6 +48,13 @@ void mtlcSimplify(MlirOperation root) {
   config.setUseTopDownTraversal().setRegionSimplificationLevel(GreedySimplifyRegionLevel::Disabled);
   // Failure here only means that more could be folded.
   (void)applyPatternsGreedily(op, FrozenRewritePatternSet(), config);
+  // MLIR's CSE takes an op inside `vector.mask` for an equal one outside, which drops the mask.
+  auto findMask = [](Operation *inner) {
+    bool isMask = inner->getName().getStringRef() == "vector.mask";
+    return isMask ? WalkResult::interrupt() : WalkResult::advance();
+  };
+  if (op->walk(findMask).wasInterrupted())
+    return;
   IRRewriter rewriter(op->getContext());
   DominanceInfo dominance;
   eliminateCommonSubExpressions(rewriter, dominance, op);
