@@ -8,7 +8,7 @@
 // STRICT-NEXT: %[[Y:.*]] = arith.select %[[LOW]], %[[ZERO]], %[[X]]
 // FAST-NEXT:   %[[Y:.*]] = arith.maxnumf %[[X]], %[[ZERO]]
 // CHECK-NEXT:  return %[[Y]]
-func.func @relu(%x: f32) -> f32 {
+func.func @relu(%x: f32) -> f32 attributes {mtlc.kernel = "relu"} {
   %zero = arith.constant 0.0 : f32
   %y = arith.maximumf %x, %zero : f32
   return %y : f32
@@ -18,7 +18,8 @@ func.func @relu(%x: f32) -> f32 {
 // CHECK-NEXT:  arith.minnumf
 // STRICT:      arith.cmpf uno
 // FAST-NOT:    arith.cmpf
-func.func @flags_waive_nan_and_signed_zero(%x: f32, %y: f32) -> (f32, f32) {
+func.func @flags_waive_nan_and_signed_zero(%x: f32, %y: f32) -> (f32, f32)
+    attributes {mtlc.kernel = "flags_waive_nan_and_signed_zero"} {
   %both = arith.minimumf %x, %y fastmath<nnan,nsz> : f32
   %one = arith.minimumf %x, %y fastmath<nsz> : f32
   return %both, %one : f32, f32
@@ -32,7 +33,7 @@ func.func @flags_waive_nan_and_signed_zero(%x: f32, %y: f32) -> (f32, f32) {
 // CHECK:           math.exp2
 // CHECK-NOT:       {{math\.(fma|e)|arith.divf|scf\.}}
 // CHECK:           return
-func.func @erf(%x: f32) -> f32 {
+func.func @erf(%x: f32) -> f32 attributes {mtlc.kernel = "erf"} {
   %y = math.erf %x : f32
   return %y : f32
 }
@@ -41,7 +42,7 @@ func.func @erf(%x: f32) -> f32 {
 // CHECK-NEXT:  arith.extf %{{.*}} : f16 to f32
 // CHECK-NEXT:  math.exp %{{.*}} : f32
 // CHECK-NEXT:  arith.truncf %{{.*}} : f32 to f16
-func.func @half_function(%x: f16) -> f16 {
+func.func @half_function(%x: f16) -> f16 attributes {mtlc.kernel = "half_function"} {
   %y = math.exp %x : f16
   return %y : f16
 }
@@ -50,7 +51,7 @@ func.func @half_function(%x: f16) -> f16 {
 // CHECK-NEXT:    arith.constant
 // CHECK-COUNT-2: arith.mulf
 // CHECK-NEXT:    return
-func.func @cube(%x: f32) -> f32 {
+func.func @cube(%x: f32) -> f32 attributes {mtlc.kernel = "cube"} {
   %three = arith.constant 3.0 : f32
   %y = math.powf %x, %three : f32
   return %y : f32
@@ -62,7 +63,7 @@ func.func @cube(%x: f32) -> f32 {
 // CHECK-NEXT:  arith.divsi %[[A]], %[[B]]
 // CHECK-NOT:   {{div|rem}}
 // CHECK:       return
-func.func @ceiling(%a: i32, %b: i32) -> i32 {
+func.func @ceiling(%a: i32, %b: i32) -> i32 attributes {mtlc.kernel = "ceiling"} {
   %q = arith.ceildivsi %a, %b : i32
   return %q : i32
 }
@@ -71,7 +72,7 @@ func.func @ceiling(%a: i32, %b: i32) -> i32 {
 // CHECK-NEXT:  arith.constant 32 : index
 // CHECK-NEXT:  arith.maxui
 // CHECK-NEXT:  arith.cmpi slt
-func.func @index_dialect(%i: index) -> i1 {
+func.func @index_dialect(%i: index) -> i1 attributes {mtlc.kernel = "index_dialect"} {
   %bits = index.sizeof
   %max = index.maxu %i, %bits
   %less = index.cmp slt(%i, %max)
@@ -82,7 +83,8 @@ func.func @index_dialect(%i: index) -> i1 {
 // CHECK-NEXT:  math.exp %{{.*}} : f32
 // CHECK-NEXT:  math.fma %{{.*}} : vector<4xf32>
 // CHECK-NEXT:  return
-func.func @primitives_stay(%x: f32, %v: vector<4xf32>) -> (f32, vector<4xf32>) {
+func.func @primitives_stay(%x: f32, %v: vector<4xf32>) -> (f32, vector<4xf32>)
+    attributes {mtlc.kernel = "primitives_stay"} {
   %y = math.exp %x : f32
   %w = math.fma %v, %v, %v : vector<4xf32>
   return %y, %w : f32, vector<4xf32>

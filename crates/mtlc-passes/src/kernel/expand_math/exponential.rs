@@ -77,10 +77,15 @@ fn half_exp(a: Float) -> Float {
 pub fn tanh(x: Float) -> Float {
     let (a, square) = (x.abs(), x * x);
     let small = (square * square.polynomial(TANH_SMALL)).fma(a, a);
-    a.is("oge", 0.625).select(fast_tanh(a), small).signed_as(x)
+    a.is("oge", 0.625).select(tanh_by_exp(a), small).signed_as(x)
 }
 
-/// The hyperbolic tangent with a small absolute error. It is ±1 where the exponential saturates.
+/// The hyperbolic tangent with a small absolute error.
 pub fn fast_tanh(x: Float) -> Float {
+    // Under fast math the exponential must not reach infinity.
+    tanh_by_exp(x.at_most(10.0))
+}
+
+fn tanh_by_exp(x: Float) -> Float {
     ((x * (2.0 * LOG2_E)).unary("math.exp2") + 1.0).reciprocal().fma(-2.0, 1.0)
 }

@@ -26,12 +26,12 @@ use crate::{PassContext, conventions};
 /// It leaves alone ops on vectors, and those on types that [`super::legalize_types`] refuses. That
 /// pass also widens the arithmetic on narrow types that remains.
 pub fn expand_math(module: Op, context: &mut PassContext<'_>) -> Result {
-    for function in conventions::functions(module) {
-        for op in function.descendants().into_iter().filter(|op| op.dialect() == "index") {
+    for kernel in conventions::kernels(module) {
+        for op in kernel.descendants().into_iter().filter(|op| op.dialect() == "index") {
             index::rewrite_as_arith(op)?;
         }
-        let generated = function.has_attr(conventions::SCHEDULE);
-        for op in function.descendants() {
+        let generated = kernel.has_attr(conventions::SCHEDULE);
+        for op in kernel.descendants() {
             if !matches!(op.dialect(), "arith" | "math") || op.is("arith.constant") {
                 continue;
             }

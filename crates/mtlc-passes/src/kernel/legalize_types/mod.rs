@@ -15,9 +15,9 @@ use crate::{PassContext, conventions};
 /// Values keep their types in memory, in `arith.select` and across control flow. It expects the ops
 /// that [`super::expand_math`] leaves.
 pub fn legalize_types(module: Op, _: &mut PassContext<'_>) -> Result {
-    for function in conventions::functions(module) {
-        unsupported::fold_or_refuse(function)?;
-        for op in function.descendants() {
+    for kernel in conventions::kernels(module) {
+        unsupported::fold_or_refuse(kernel)?;
+        for op in kernel.descendants() {
             if op.is("scf.for") {
                 integer::widen_counter(op);
             } else if op.dialect() == "arith"
@@ -28,7 +28,7 @@ pub fn legalize_types(module: Op, _: &mut PassContext<'_>) -> Result {
                 op.replace(&[value]);
             }
         }
-        function.erase_dead_ops();
+        kernel.erase_dead_ops();
     }
     Ok(())
 }

@@ -5,20 +5,20 @@ use mtlc_ir::{Attribute, Builder, Diagnostic, Op, Result, Type, Value};
 use crate::kernel::{expand_math::RoundingMode, formula::is_supported};
 
 /// Folds each `arith.truncf` of an `f64` constant, and refuses what else Metal has no type for.
-pub fn fold_or_refuse(function: Op) -> Result {
-    if function.descendants().into_iter().chain([function]).all(|op| check(op).is_ok()) {
+pub fn fold_or_refuse(kernel: Op) -> Result {
+    if kernel.descendants().into_iter().chain([kernel]).all(|op| check(op).is_ok()) {
         return Ok(());
     }
-    for op in function.descendants() {
+    for op in kernel.descendants() {
         if let Some(folded) = fold_truncation(op) {
             op.replace(&[Builder::before(op).constant(folded)]);
         }
     }
-    function.erase_dead_ops();
+    kernel.erase_dead_ops();
     // Constants come last: folding may have merged them and lost their locations.
     let (constants, others): (Vec<Op>, Vec<Op>) =
-        function.descendants().into_iter().partition(|op| op.is("arith.constant"));
-    others.into_iter().chain(constants).chain([function]).try_for_each(check)
+        kernel.descendants().into_iter().partition(|op| op.is("arith.constant"));
+    others.into_iter().chain(constants).chain([kernel]).try_for_each(check)
 }
 
 fn check(op: Op) -> Result {

@@ -30,19 +30,18 @@ type Lanes = HashMap<Value, Vec<Value>>;
 /// accessed by a `memref.load` that feeds `vector.to_elements`, or a `memref.store` of a
 /// `vector.from_elements`.
 pub fn scalarize_vectors(module: Op, _: &mut PassContext<'_>) -> Result {
-    let functions = conventions::functions(module).into_iter();
-    functions.filter(|function| !function.has_attr(conventions::SCHEDULE)).try_for_each(scalarize)
+    let kernels = conventions::kernels(module).into_iter();
+    kernels.filter(|kernel| !kernel.has_attr(conventions::SCHEDULE)).try_for_each(scalarize)
 }
 
-fn scalarize(function: Op) -> Result {
-    if let Some(vector) =
-        function.body().arguments().into_iter().find(|value| value.ty().is_vector())
+fn scalarize(kernel: Op) -> Result {
+    if let Some(vector) = kernel.body().arguments().into_iter().find(|value| value.ty().is_vector())
     {
         let error =
-            function.unsupported(format!("a kernel cannot take a `{}` by value", vector.ty()));
+            kernel.unsupported(format!("a kernel cannot take a `{}` by value", vector.ty()));
         return Err(error.help("pass its elements as scalars, or in a memref"));
     }
-    let mut ops = function.descendants();
+    let mut ops = kernel.descendants();
     ops.retain(|&op| {
         has_vectors(op) && !op.parent().is_some_and(|parent| parent.is("vector.mask"))
     });
@@ -85,7 +84,7 @@ fn scalarize(function: Op) -> Result {
     for argument in stale_arguments.into_iter().rev() {
         argument.block().erase_argument(argument.number());
     }
-    function.erase_dead_ops();
+    kernel.erase_dead_ops();
     Ok(())
 }
 
