@@ -13,6 +13,7 @@ mod cross;
 mod error;
 mod import;
 mod library;
+mod load;
 mod mend;
 mod names;
 mod program;

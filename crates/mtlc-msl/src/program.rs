@@ -7,9 +7,7 @@ use rspirv::{
     spirv::{Decoration, Op, StorageClass, Word},
 };
 
-use crate::Error;
-
-const HEADER_WORDS: usize = 5;
+use crate::{Error, load::load};
 
 /// A module without its line information and non-semantic instructions.
 #[derive(Clone, Debug)]
@@ -57,8 +55,7 @@ impl Numeric {
 impl Program {
     /// Parses words that SPIRV-Tools has found well-formed.
     pub(crate) fn parse(words: &[u32]) -> Result<Self, Error> {
-        let module = dr::load_words(without_debug_info(words)?)
-            .map_err(|error| Error::unsupported("SPIR-V", format!("it cannot be read: {error}")))?;
+        let module = load(words)?;
         let types = module.all_inst_iter().filter_map(|i| Some((i.result_id?, i.result_type?)));
         let mut program = Self { types: types.collect(), globals: HashMap::new(), module };
         program.index_globals();
@@ -270,35 +267,4 @@ pub(crate) fn ids(instruction: &Instruction) -> impl Iterator<Item = Word> {
 
 pub(crate) fn is_atomic(instruction: &Instruction) -> bool {
     instruction.class.opname.starts_with("Atomic")
-}
-
-/// Drops what rspirv cannot load everywhere that SPIR-V allows it, and MSL has no use for.
-fn without_debug_info(words: &[u32]) -> Result<Vec<u32>, Error> {
-    let (header, mut rest) = words.split_at(HEADER_WORDS);
-    let mut kept = Vec::with_capacity(words.len());
-    kept.extend_from_slice(header);
-    let mut sets = Vec::new();
-    while let Some(&first) = rest.first() {
-        let (instruction, after) = rest.split_at((first >> 16) as usize);
-        rest = after;
-        match Op::from_u32(first & 0xffff) {
-            Some(Op::Line | Op::NoLine) => continue,
-            Some(Op::ExtInstImport) => {
-                let name: Vec<u8> = instruction[2..].iter().flat_map(|w| w.to_le_bytes()).collect();
-                if name.starts_with(b"NonSemantic.DebugPrintf") {
-                    return Err(Error::unsupported("printf", "write to a buffer instead"));
-                }
-                if name.starts_with(b"NonSemantic.") {
-                    sets.push(instruction[1]);
-                    continue;
-                }
-            }
-            Some(Op::ExtInst | Op::ExtInstWithForwardRefsKHR) if sets.contains(&instruction[3]) => {
-                continue;
-            }
-            _ => {}
-        }
-        kept.extend_from_slice(instruction);
-    }
-    Ok(kept)
 }

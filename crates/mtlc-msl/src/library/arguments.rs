@@ -12,14 +12,22 @@ use rspirv::spirv::{Decoration, Op, StorageClass, Word};
 use super::items::{Items, KERNEL_START};
 use crate::{
     EntryPointName, Error,
-    program::{Kind, Numeric, Program, id},
+    program::{Kind, Numeric, Program, id, ids},
     usage::{self, Usage},
 };
 
 /// The buffers and constants of one kernel, by their names in the MSL.
 pub(super) struct Arguments {
     views: Vec<View>,
-    constants: Vec<String>,
+    constants: Vec<Constants>,
+}
+
+/// A block of push constants.
+struct Constants {
+    name: String,
+    /// Whether it holds 32-bit scalars alone. Any other may have padding at its end in MSL, and
+    /// Metal expects a reference to be backed by all of that, while the loader passes only words.
+    is_plain: bool,
 }
 
 /// A buffer variable. A binding may have several.
@@ -53,7 +61,12 @@ impl Arguments {
             views.push(View { variable, name: name(variable), binding, usage: usages[&variable] });
         }
         let constants = program.variables().filter(|v| v.1 == StorageClass::PushConstant);
-        let constants = constants.map(|(variable, _)| name(variable)).collect();
+        let constants = constants
+            .map(|(variable, _)| Constants {
+                name: name(variable),
+                is_plain: has_only_words(program, variable),
+            })
+            .collect();
 
         program.remove_decorations(&[Decoration::Binding]);
         for (binding, view) in (0..).zip(&views) {
@@ -77,7 +90,8 @@ impl Arguments {
         let (signature, body) = kernel[KERNEL_START.len()..]
             .split_once(")\n{\n")
             .ok_or_else(|| Error::Bug(format!("SPIRV-Cross printed an odd kernel:\n{kernel}")))?;
-        let (buffers, others) = self.sort_parameters(signature)?;
+        let mut references = String::new();
+        let (buffers, others) = self.sort_parameters(signature, &mut references)?;
 
         let mut text = String::new();
         for item in &items.own {
@@ -93,7 +107,7 @@ impl Arguments {
 
         // The loader asks every kernel for an argument encoder, so the struct is never empty.
         let binding_count = self.views.iter().map(|view| view.binding + 1).max().unwrap_or(1);
-        let (mut members, mut references) = (String::new(), String::new());
+        let mut members = String::new();
         for binding in 0..binding_count {
             let views: Vec<_> = buffers.iter().filter(|b| b.view.binding == binding).collect();
             declare_binding(binding, &views, &mut members, &mut references);
@@ -110,6 +124,7 @@ impl Arguments {
     fn sort_parameters<'a>(
         &'a self,
         signature: &'a str,
+        references: &mut String,
     ) -> Result<(Vec<Parameter<'a>>, String), Error> {
         let (mut buffers, mut others) = (Vec::new(), String::new());
         for parameter in signature.split(", ").filter(|parameter| !parameter.is_empty()) {
@@ -120,8 +135,13 @@ impl Arguments {
             let (ty, name) = declaration.split_once("& ").unwrap_or_default();
             if let Some(view) = self.views.iter().find(|view| view.name == name) {
                 buffers.push(Parameter { view, ty });
-            } else if self.constants.iter().any(|constants| constants == name) {
-                others.extend([", ", declaration, " [[buffer(3)]]"]);
+            } else if let Some(constants) = self.constants.iter().find(|c| c.name == name) {
+                if constants.is_plain {
+                    others.extend([", ", declaration, " [[buffer(3)]]"]);
+                } else {
+                    others += ", constant uint* spvConstants [[buffer(3)]]";
+                    let _ = writeln!(references, "    {declaration} = *({ty}*)spvConstants;");
+                }
             } else {
                 let feature = format!("hidden buffer `{declaration}`");
                 return Err(Error::unsupported(feature, "the loader would never fill it"));
@@ -155,6 +175,12 @@ fn declare_binding(
         let name = &view.view.name;
         let _ = writeln!(references, "    {ty}& {name} = *{cast}spvArguments.binding{binding};");
     }
+}
+
+fn has_only_words(program: &Program, variable: Word) -> bool {
+    let is_word = |ty| program.numeric(ty).is_some_and(|ty| ty.width == 32 && ty.lanes == 1);
+    let block = program.pointee(variable).and_then(|block| program.global(block));
+    block.is_some_and(|block| ids(block).all(is_word))
 }
 
 /// Whether another view reaches `view`'s memory as another scalar type, and one of the two writes.

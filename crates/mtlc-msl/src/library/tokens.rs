@@ -138,3 +138,31 @@ fn check_comment(text: &str) -> Result<(), Error> {
 fn is_word_character(c: char) -> bool {
     c.is_ascii_alphanumeric() || c == '_'
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// No module that passes the checks on the way in is known to give these texts.
+    #[test]
+    fn dropped_instructions_and_doubles_are_caught() {
+        let own_names = &HashSet::new();
+        let spelling = Spelling {
+            prefix: "",
+            own_names,
+            entry_point: "k",
+            math: MathMode::Fast,
+            has_half: false,
+        };
+        let message = |code| spelling.apply(code).unwrap_err().to_string();
+        assert_eq!(
+            message("{\n    // unimplemented op 5615\n}"),
+            "unsupported instruction OpAtomicFMaxEXT: it has no translation to MSL"
+        );
+        assert_eq!(
+            message("// unimplemented GLSL op 47\n"),
+            "unsupported GLSL op 47: it has no translation to MSL"
+        );
+        assert!(message("double2 x;").starts_with("internal compiler error"));
+    }
+}

@@ -6,6 +6,7 @@ mod barriers;
 mod floats;
 mod identifiers;
 mod integers;
+mod loops;
 mod rewriter;
 mod wide_groups;
 
@@ -28,6 +29,7 @@ pub(crate) fn mend(program: &mut Program, target: &Target) -> Result<(), Error> 
         floats::mend(rewriter, instruction, target.math);
         wide_groups::mend(rewriter, instruction)
     })?;
+    loops::mend(program);
     identifiers::mend(program);
     Ok(())
 }

@@ -1,0 +1,78 @@
+//! Continue blocks that SPIRV-Cross would print as something other than C++.
+//!
+//! It joins the statements of a continue construct without branches into the last clause of a `for`,
+//! with commas. A compare-exchange is a `do` loop, which cannot stand there. A branch at the start
+//! of the construct makes SPIRV-Cross print it as statements in the loop's body instead.
+
+use std::mem;
+
+use rspirv::{
+    dr::{Block, Instruction, Operand},
+    spirv::{Op, SelectionControl, Word},
+};
+
+use crate::program::{Kind, Numeric, Program, id};
+
+pub(super) fn mend(program: &mut Program) {
+    if !program.code().any(is_compare_exchange) {
+        return;
+    }
+    let mut functions = mem::take(&mut program.module.functions);
+    for function in &mut functions {
+        let loops = function.blocks.iter().filter_map(|block| {
+            let merge = block.instructions.iter().find(|i| i.class.opcode == Op::LoopMerge)?;
+            Some((block.label_id()?, id(merge, 1)))
+        });
+        let affected =
+            loops.filter(|&(header, start)| has_exchange(&function.blocks, start, header));
+        for (_, start) in affected.collect::<Vec<_>>() {
+            add_branch(program, &mut function.blocks, start);
+        }
+    }
+    program.module.functions = functions;
+}
+
+/// Whether there is a compare-exchange between `start` and the first choice or loop on the way back
+/// to `header`.
+fn has_exchange(blocks: &[Block], start: Word, header: Word) -> bool {
+    let find =
+        |label| blocks.iter().find(|block| label != header && block.label_id() == Some(label));
+    let has = |block: &Block, op| block.instructions.iter().any(|i| i.class.opcode == op);
+    let next = |block: &&Block| {
+        let end = block.instructions.last().filter(|end| end.class.opcode == Op::Branch)?;
+        find(id(end, 0))
+    };
+    std::iter::successors(find(start), next)
+        .take_while(|block| !has(block, Op::LoopMerge))
+        .any(|block| block.instructions.iter().any(is_compare_exchange))
+}
+
+/// Splits the block `label` after its phis, and puts an empty `if` between the halves.
+fn add_branch(program: &mut Program, blocks: &mut Vec<Block>, label: Word) {
+    let Some(place) = blocks.iter().position(|block| block.label_id() == Some(label)) else {
+        return;
+    };
+    let [empty, rest] = [(); 2].map(|()| program.new_id(None));
+    let phis =
+        blocks.iter_mut().flat_map(|b| &mut b.instructions).filter(|i| i.class.opcode == Op::Phi);
+    for operand in phis.flat_map(|phi| &mut phi.operands).filter(|o| **o == Operand::IdRef(label)) {
+        *operand = Operand::IdRef(rest);
+    }
+
+    let plain = |op, operands: &[Operand]| Instruction::new(op, None, None, operands.to_vec());
+    let block = |label, instructions| Block {
+        label: Some(Instruction::new(Op::Label, None, Some(label), Vec::new())),
+        instructions,
+    };
+    let always = program.constant(Numeric::U32.with_kind(Kind::Bool), 1);
+    let code = &mut blocks[place].instructions;
+    let tail = code.split_off(code.iter().take_while(|i| i.class.opcode == Op::Phi).count());
+    code.push(plain(Op::SelectionMerge, &[Operand::IdRef(rest), SelectionControl::NONE.into()]));
+    code.push(plain(Op::BranchConditional, &[always, empty, rest].map(Operand::IdRef)));
+    let jump = plain(Op::Branch, &[Operand::IdRef(rest)]);
+    blocks.splice(place + 1..place + 1, [block(empty, vec![jump]), block(rest, tail)]);
+}
+
+fn is_compare_exchange(instruction: &Instruction) -> bool {
+    instruction.class.opcode == Op::AtomicCompareExchange
+}
