@@ -1,0 +1,12 @@
+//! SPIR-V from text goes in; the MSL is read, and run on the CPU device.
+
+mod arithmetic;
+mod control_flow;
+mod device;
+mod fixture;
+mod import;
+mod library;
+mod names;
+mod refusals;
+mod specialization;
+mod synchronization;
