@@ -93,6 +93,8 @@ def with_constants():
             text = f"{constant}%r = arith.{name} {operands} : {TYPE}"
             exact = lambda x, f=reference, k=number: f(x, np.float64(k))  # noqa: E731
             yield Case(f"{name} {number}", text, [TYPE], TYPE, SAMPLES[1], exact)
+    text = f"%k = arith.constant 0.1 : f64\n%r = arith.truncf %k : f64 to {TYPE}"
+    yield Case("f64 constant", text, [TYPE], TYPE, SAMPLES[1], lambda x: np.full_like(x, 0.1))
     a, b, c = SAMPLES[3]
     yield Case(
         "clampf",

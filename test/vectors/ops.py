@@ -70,7 +70,7 @@ def elementwise():
     value(f"%r = arith.trunci $ints : {I4} to vector<4xi8>", INTS.astype(np.int8), "i8")
     text = f"%low, %r = arith.mulsi_extended $ints, $ints : {I4}"
     value(text, INTS.astype(np.int64) ** 2 >> 32, "i32")
-    text = "%k = arith.constant dense<[3.0, -2.0]> : vector<2xf64>\n"
+    text = "%k = arith.constant dense<[3.1, -2.1]> : vector<2xf64>\n"
     value(text + "%r = arith.truncf %k : vector<2xf64> to vector<2xf32>", [3, -2])
     value("%r = arith.constant dense_resource<pair> : vector<2xi16>", [258, -2], "i16")
     value("%r = vector.step : vector<5xindex>", range(5), "index")

@@ -3,7 +3,7 @@
 use mtlc_format::target::Target;
 use mtlc_ir::{Attribute, Builder, Op, Result, Type, upstream};
 
-use super::abi::Signature;
+use super::{abi::Signature, legalize_types::fold_double_constants};
 use crate::{PassContext, conventions};
 
 /// Checks each kernel's signature, size, types and constants. It also drops `cf.assert`, with a
@@ -22,6 +22,7 @@ pub fn check_kernels(module: Op, context: &mut PassContext<'_>) -> Result {
         if has_foreign_types {
             // Exporters write f64 constants and round them at once; those fold away.
             upstream::simplify(kernel);
+            fold_double_constants(kernel);
             kernel.descendants().into_iter().try_for_each(check_types)?;
         }
     }
