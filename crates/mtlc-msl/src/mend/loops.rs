@@ -1,8 +1,4 @@
-//! Continue blocks that SPIRV-Cross would print as something other than C++.
-//!
-//! It joins the statements of a continue construct without branches into the last clause of a `for`,
-//! with commas. A compare-exchange is a `do` loop, which cannot stand there. A branch at the start
-//! of the construct makes SPIRV-Cross print it as statements in the loop's body instead.
+//! Loops that SPIRV-Cross would print as something other than C++.
 
 use std::mem;
 
@@ -14,6 +10,40 @@ use rspirv::{
 use crate::program::{Kind, Numeric, Program, id};
 
 pub(super) fn mend(program: &mut Program) {
+    copy_rotated_phis(program);
+    keep_exchanges_out_of_for_clauses(program);
+}
+
+/// When a phi takes the old value of an earlier one in its block, SPIRV-Cross saves that value in a
+/// variable which it declares once. But it prints a continue construct again at each `continue`,
+/// along with any loop in it. An explicit copy is declared each time.
+fn copy_rotated_phis(program: &mut Program) {
+    let mut functions = mem::take(&mut program.module.functions);
+    for block in functions.iter_mut().flat_map(|function| &mut function.blocks) {
+        let code = &mut block.instructions;
+        let count = code.iter().take_while(|i| i.class.opcode == Op::Phi).count();
+        let mut copies = Vec::new();
+        for index in 1..count {
+            let (earlier, rest) = code.split_at_mut(index);
+            let ty = rest[0].result_type;
+            for value in rest[0].operands.iter_mut().filter_map(Operand::id_ref_any_mut) {
+                // SPIRV-Cross would not really copy a pointer.
+                let is_rotated = earlier.iter().any(|phi| phi.result_id == Some(*value));
+                if is_rotated && program.pointee(*value).is_none() {
+                    let operands = vec![Operand::IdRef(mem::replace(value, program.new_id(ty)))];
+                    copies.push(Instruction::new(Op::CopyObject, ty, Some(*value), operands));
+                }
+            }
+        }
+        code.splice(count..count, copies);
+    }
+    program.module.functions = functions;
+}
+
+/// SPIRV-Cross joins the statements of a continue construct without branches into the last clause
+/// of a `for`, with commas. A compare-exchange is a `do` loop, which cannot stand there. A branch at
+/// the start of the construct moves it into the loop's body.
+fn keep_exchanges_out_of_for_clauses(program: &mut Program) {
     if !program.code().any(is_compare_exchange) {
         return;
     }

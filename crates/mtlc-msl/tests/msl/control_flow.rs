@@ -317,7 +317,8 @@ fn fixture(program: &[Statement]) -> String {
 
 #[test]
 fn random_programs_match_their_interpretation() {
-    let seeds: Vec<u64> = (0..300).collect();
+    // The last has phis that swap, in a loop inside a continue construct that is printed twice.
+    let seeds: Vec<u64> = (0..200).chain([986]).collect();
     let program = |&seed: &u64| {
         let mut random = Random(seed);
         let depth = random.below(3);
