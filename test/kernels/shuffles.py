@@ -1,0 +1,73 @@
+# Shuffles in every mode, rotations and broadcasts, on every type.
+# REQUIRES: numpy
+# RUN: %python %s
+
+import numpy as np
+from kernel_runs import DTYPES, assert_same, random_integers, run
+
+THREADS = 64
+thread = np.arange(THREADS)
+lane = thread % 32
+
+# The op, the lane that each lane reads, and the width.
+FORMS = [
+    ("shuffle xor %x, %five, %all", lane ^ 5, 32),
+    ("shuffle up %x, %five, %all", lane - 5, 32),
+    ("shuffle down %x, %five, %all", lane + 5, 32),
+    ("shuffle idx %x, %five, %all", lane * 0 + 5, 32),
+    ("shuffle idx %x, %mirror, %all", 31 - lane, 32),
+    ("shuffle xor %x, %five, %twelve", lane ^ 5, 12),
+    ("shuffle down %x, %five, %twelve", lane + 5, 12),
+    ("shuffle up %x, %five, %twelve", lane - 5, 12),
+    ("rotate %x, 3, 32", (lane + 3) % 32, 32),
+    ("rotate %x, 3, 8", (lane + 3) % 8, 8),
+]
+
+
+def check(element: str, *flags: str) -> None:
+    integers = random_integers(element if element[0] == "i" else "i8", THREADS)
+    values = integers.astype(DTYPES[element])
+    body = """%five = arith.constant 5 : i32
+              %twelve = arith.constant 12 : i32
+              %last = arith.constant 31 : i32
+              %size = gpu.subgroup_size : index
+              %all = arith.index_cast %size : index to i32
+              %lane_index = gpu.lane_id
+              %lane = arith.index_cast %lane_index : index to i32
+              %mirror = arith.subi %last, %lane : i32
+              %x = memref.load %in[%thread] : $in"""
+    for row, (op, _, _) in enumerate(FORMS):
+        body += f"""
+              %row{row} = arith.constant {row} : index
+              %moved{row}, %valid{row} = gpu.{op} : {element}
+              %kept{row} = arith.select %valid{row}, %moved{row}, %x : {element}
+              memref.store %kept{row}, %out[%row{row}, %thread] : $out
+              memref.store %valid{row}, %flags[%row{row}, %thread] : $flags"""
+    body += f"""
+              %fifth = gpu.subgroup_broadcast %x, specific_lane %five : {element}
+              memref.store %fifth, %spread[%row0, %thread] : $spread
+              %late = arith.cmpi uge, %lane, %twelve : i32
+              scf.if %late {{
+                %first = gpu.subgroup_broadcast %x, first_active_lane : {element}
+                memref.store %first, %spread[%row1, %thread] : $spread
+              }}"""
+    arrays = {
+        "in": values,
+        "out": np.zeros((len(FORMS), THREADS), values.dtype),
+        "flags": np.zeros((len(FORMS), THREADS), np.bool_),
+        "spread": np.stack([values, values]),
+    }
+    for result in run(body, arrays, [THREADS], *flags):
+        for row, (op, source, width) in enumerate(FORMS):
+            valid = (lane < width) & (source >= 0) & (source < width)
+            expected = values[np.where(valid, thread - lane + source, thread)]
+            assert_same(result["flags"][row], valid, (element, op))
+            assert_same(result["out"][row], expected, (element, op))
+        assert_same(result["spread"][0], values[thread - lane + 5], element)
+        first = np.where(lane >= 12, thread - lane + 12, thread)
+        assert_same(result["spread"][1], values[first], element)
+
+
+for element in DTYPES:
+    check(element)
+check("i64", "--gpu-family=mac2")

@@ -1,0 +1,83 @@
+"""Runs a kernel that a test writes, on NumPy arrays, in both modes of the CPU device."""
+
+import subprocess
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+DTYPES: dict[str, Any] = {
+    "i1": np.bool_,
+    "i8": np.int8,
+    "i16": np.int16,
+    "i32": np.int32,
+    "i64": np.int64,
+    "f16": np.float16,
+    "f32": np.float32,
+}
+
+
+def memref(array: Array) -> str:
+    element = next(name for name, dtype in DTYPES.items() if array.dtype == dtype)
+    return "memref<" + "".join(f"{size}x" for size in array.shape) + element + ">"
+
+
+def run(
+    body: str, arrays: dict[str, Array], size: Sequence[int], *flags: str
+) -> Iterator[dict[str, Array]]:
+    """What `arrays` hold after a kernel with `body` ran on them, once for each mode.
+
+    In `body`, `%NAME` is an array and `$NAME` its type, and `%thread` counts through the threadgroup.
+    """
+    x, y, z = [*size, 1, 1][:3]
+    for name in sorted(arrays, key=len, reverse=True):
+        body = body.replace(f"${name}", memref(arrays[name]))
+    source = f"""gpu.module @m {{
+      gpu.func @k({", ".join(f"%{name}: {memref(array)}" for name, array in arrays.items())})
+          kernel attributes {{known_block_size = array<i32: {x}, {y}, {z}>}} {{
+        %thread_x = gpu.thread_id x
+        %thread_y = gpu.thread_id y
+        %thread_z = gpu.thread_id z
+        %thread = affine.linearize_index [%thread_z, %thread_y, %thread_x] by ({z}, {y}, {x}) : index
+        {body}
+        gpu.return
+      }}
+    }}"""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "k.mlir").write_text(source)
+        command = ["mtlc", "run", "k.mlir", "--device=cpu", "--timeout=60", *flags]
+        if not any(flag.startswith("--threadgroups") for flag in flags):
+            command.append("--threadgroups=1")
+        for number, (name, array) in enumerate(arrays.items()):
+            np.save(Path(folder, name), array)
+            command += [f"--input={name}.npy", f"--output={number}={name}.out.npy"]
+        for mode in ["exact", "harsh"]:
+            subprocess.run([*command, f"--cpu-mode={mode}"], cwd=folder, check=True)
+            yield {name: np.load(Path(folder, f"{name}.out.npy")) for name in arrays}
+
+
+def assert_same(actual: Array, expected: Array, what: object) -> None:
+    """Equal values, NaNs in the same places, and zeros of the same sign."""
+    np.testing.assert_array_equal(actual, expected, err_msg=str(what))
+    if actual.dtype.kind == "f":
+        signs = [np.signbit(array) & (array == 0) for array in (actual, expected)]
+        np.testing.assert_array_equal(*signs, err_msg=f"{what}: the sign of zero")
+
+
+def random_integers(element: str, shape: int | tuple[int, ...], seed: int = 0) -> Array:
+    """Values over the whole range of an integer type."""
+    bits = np.random.default_rng(seed).integers(0, 2**64, shape, np.uint64)
+    return (bits & 1 if element == "i1" else bits).astype(DTYPES[element])
+
+
+def as_signed(array: Array) -> Array:
+    return -array.astype(np.int8) if array.dtype == np.bool_ else array
+
+
+def as_unsigned(array: Array) -> Array:
+    return array.view(f"u{array.itemsize}")
