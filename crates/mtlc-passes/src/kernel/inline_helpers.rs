@@ -10,32 +10,10 @@ use std::{
 
 use mtlc_ir::{Builder, Op, Result, Value};
 
-use crate::{PassContext, conventions};
+use crate::{PassContext, conventions, symbols::Symbols};
 
 /// The most ops that inlining adds to one function. Calls can double a program at every level.
 const MAX_INLINED_OPS: usize = 1_000_000;
-
-/// The top-level ops of a module, by their symbol names.
-pub struct Symbols(HashMap<&'static str, Op>);
-
-impl Symbols {
-    /// The symbols that `module` has now.
-    pub fn of(module: Op) -> Self {
-        Self(
-            module
-                .body()
-                .ops()
-                .into_iter()
-                .filter_map(|op| Some((op.symbol_name()?, op)))
-                .collect(),
-        )
-    }
-
-    /// The op that the attribute `name` of `user` refers to.
-    pub fn resolve(&self, user: Op, name: &str) -> Option<Op> {
-        self.0.get(user.attr(name)?.as_symbol_path()?.last()?).copied()
-    }
-}
 
 /// Inlines all calls in kernels, and erases the helpers that nothing else calls.
 pub fn inline_helpers(module: Op, _: &mut PassContext<'_>) -> Result {
@@ -55,10 +33,8 @@ pub fn inline_helpers(module: Op, _: &mut PassContext<'_>) -> Result {
     let mut kept = conventions::functions(module);
     kept.retain(|function| !function.has_attr(conventions::KERNEL) && !unused.contains(function));
     while let Some(function) = kept.pop() {
-        for op in function.descendants().into_iter().filter(|op| op.dialect() == "func") {
-            let callee = symbols.resolve(op, "callee").or_else(|| symbols.resolve(op, "value"));
-            kept.extend(callee.filter(|callee| unused.remove(callee)));
-        }
+        let callees = function.descendants().into_iter().filter_map(|op| symbols.referenced_by(op));
+        kept.extend(callees.filter(|callee| unused.remove(callee)));
     }
     unused.into_iter().for_each(Op::erase);
     Ok(())
@@ -73,7 +49,7 @@ pub fn inline_calls(function: Op, symbols: &Symbols) -> Result<HashSet<Op>> {
         calls_in(function).into_iter().rev().map(|call| (call, 0)).collect();
     let mut added_ops = 0;
     while let Some((call, caller)) = pending.pop() {
-        let callee = symbols.resolve(call, "callee");
+        let callee = symbols.referenced_by(call);
         let callee = callee.ok_or_else(|| call.internal("the callee is not in the module"))?;
         if callee.has_attr(conventions::KERNEL) {
             continue;

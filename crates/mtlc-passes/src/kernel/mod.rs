@@ -20,6 +20,6 @@ pub use expand_atomics::expand_atomics;
 pub use expand_collectives::expand_collectives;
 pub use expand_math::expand_math;
 pub use flatten_memrefs::flatten_memrefs;
-pub use inline_helpers::{Symbols, inline_calls, inline_helpers};
+pub use inline_helpers::{inline_calls, inline_helpers};
 pub use legalize_types::legalize_types;
 pub use scalarize_vectors::scalarize_vectors;

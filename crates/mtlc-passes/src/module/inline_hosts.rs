@@ -5,7 +5,8 @@ use mtlc_ir::{Diagnostic, DiagnosticKind, Op, Result};
 use crate::{
     PassContext,
     conventions::{HOST, hosts},
-    kernel::{Symbols, inline_calls},
+    kernel::inline_calls,
+    symbols::Symbols,
 };
 
 /// Inlines the helpers of each host function, so that fusion and the launch plan see all of it.

@@ -12,8 +12,8 @@ use std::collections::HashMap;
 use mtlc_ir::{Block, Builder, Op, Result, Type, Value, upstream};
 
 use self::{origins::Origin, view::View};
-use super::{abi::Signature, inline_helpers::Symbols};
-use crate::{PassContext, conventions};
+use super::abi::Signature;
+use crate::{PassContext, conventions, symbols::Symbols};
 
 /// Leaves only the roots and accesses that [`super::memory`] describes.
 ///

@@ -9,9 +9,9 @@ use crate::{
     conventions,
     kernel::{
         abi::{self, Layout},
-        inline_helpers::Symbols,
         memory::{self, Space},
     },
+    symbols::Symbols,
 };
 
 /// The most operands of the SPIR-V instruction that lists a table's elements.
@@ -71,7 +71,7 @@ impl Flattener {
             let view = if is_allocation(op) {
                 self.add_allocation(entry.located(op.location()), op)?
             } else if op.is("memref.get_global") {
-                let global = symbols.resolve(op, "name");
+                let global = symbols.referenced_by(op);
                 let global =
                     global.ok_or_else(|| op.internal("the global is not in the module"))?;
                 if !globals.contains_key(&global) {
