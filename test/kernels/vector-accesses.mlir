@@ -10,7 +10,7 @@
 
 // RUN: mtlc compile %s -o %t.mtl1 && mtlc inspect %t.mtl1 --msl tiled | FileCheck %s
 // CHECK-LABEL: kernel void tiled(
-// CHECK:       float4 {{.*}} = {{.*}}binding0{{.*}}.data[
+// CHECK:       float4 {{.*}} = {{.*}}binding0_f32x4
 // CHECK:       threadgroup_barrier(mem_flags::mem_threadgroup);
 // CHECK:       fma(
 

@@ -63,7 +63,7 @@ impl Signature {
             return Err(kernel
                 .over_limit(format!(
                     "the kernel needs {constant_count} 32-bit constants, {scalar_words} for scalars \
-                     and {hidden_words} for each `?` in its memref types, and the limit is \
+                     and {hidden_words} for the `?`s in its memref types, and the limit is \
                      {MAX_CONSTANTS}"
                 ))
                 .help("pass scalars in a buffer, or make sizes and strides static"));
