@@ -19,8 +19,7 @@
 
 gpu.module @kernels {
   func.func @require(%holds: i1) {
-    // ASSERT:      warning: Metal cannot check an assertion in a kernel, so it is dropped
-    // ASSERT-NEXT: kernel-limits.mlir:[[@LINE+1]]:5
+    // ASSERT: kernel-limits.mlir:[[@LINE+1]]:5: warning: Metal cannot check an assertion in a kernel, so it is dropped
     cf.assert %holds, "it holds"
     return
   }
