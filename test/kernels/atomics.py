@@ -62,9 +62,11 @@ def check_values(element: str, *flags: str) -> None:
     if element[0] == "i":
         start, values = (random_integers(element, threads, seed) for seed in (1, 2))
     else:
-        start, values = (random_integers("i8", threads, seed).astype(DTYPES[element]) for seed in (1, 2))
+        start, values = (
+            random_integers("i8", threads, seed).astype(DTYPES[element]) for seed in (1, 2)
+        )
         start[[0, 1]], values[[1, 2, 3]] = np.nan, [np.nan, np.nan, np.inf]
-    body = f"""%initial = memref.load %start[%thread] : $start
+    body = """%initial = memref.load %start[%thread] : $start
                %x = memref.load %values[%thread] : $values"""
     for row, kind in enumerate(kinds):
         for column, (space, suffix) in enumerate(SPACES.items()):
@@ -87,7 +89,13 @@ def check_values(element: str, *flags: str) -> None:
                 scf.yield
               }}"""
     blank = np.zeros((len(kinds), len(SPACES), threads), start.dtype)
-    arrays = {"start": start, "values": values, "cells": blank[:, 0], "old": blank, "updated": blank}
+    arrays = {
+        "start": start,
+        "values": values,
+        "cells": blank[:, 0],
+        "old": blank,
+        "updated": blank,
+    }
     for result in run(body, arrays, [threads], *flags):
         for row, (kind, update) in enumerate(kinds.items()):
             for column, space in enumerate(SPACES):
@@ -111,12 +119,20 @@ def check_contention(element: str, kind: str, *flags: str) -> None:
     for result in run(body, arrays, [threads], f"--threadgroups={groups}", *flags):
         assert_same(result["totals"], np.full(counters, step * count, dtype), (element, kind))
         for seen in result["seen"].reshape(-1, counters).T:
-            assert_same(np.sort(seen), np.sort(step * np.arange(count)).astype(dtype), (element, kind))
+            assert_same(
+                np.sort(seen), np.sort(step * np.arange(count)).astype(dtype), (element, kind)
+            )
 
 
 for element in ["i1", "i8", "i16", "i32", "f16", "f32"]:
     check_values(element)
 check_values("f32", "--msl-version=2.4")
-for element, kind in [("i32", "addi"), ("i32", "subi"), ("i16", "addi"), ("f16", "addf"), ("f32", "addf")]:
+for element, kind in [
+    ("i32", "addi"),
+    ("i32", "subi"),
+    ("i16", "addi"),
+    ("f16", "addf"),
+    ("f32", "addf"),
+]:
     check_contention(element, kind)
 check_contention("f32", "addf", "--msl-version=2.4")

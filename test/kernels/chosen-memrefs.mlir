@@ -15,6 +15,9 @@
 // RUN: run-exactly %s --function branches --threadgroups 1 --input 8xi8=1,0,2,0,3,0,4,0 \
 // RUN:   --input 2xi16=0 --expect 1=2xi16=2,4
 
+// RUN: run-exactly %s --function wide_vectors --threadgroups 1 --input 5xi8=1,2,3,4,5 --input 5xi8=0 \
+// RUN:   --input i1=1 --expect 0=5xi8=9,8,7,6,5 --expect 1=5xi8=1,2,3,4,5
+
 !slice = memref<?xi32, strided<[1], offset: ?>>
 !tile = memref<8xi32, #spirv.storage_class<Workgroup>>
 
@@ -108,6 +111,16 @@ gpu.module @kernels {
     }
     %x = memref.load %left#1[%c0] : !slice
     memref.store %x, %out[%c0] : memref<1xi32>
+    gpu.return
+  }
+
+  gpu.func @wide_vectors(%a: memref<vector<5xi8>>, %b: memref<vector<5xi8>>, %first: i1) kernel
+      attributes {known_block_size = array<i32: 1, 1, 1>} {
+    %chosen = arith.select %first, %a, %b : memref<vector<5xi8>>
+    %old = memref.load %chosen[] : memref<vector<5xi8>>
+    %new = arith.constant dense<[9, 8, 7, 6, 5]> : vector<5xi8>
+    memref.store %old, %b[] : memref<vector<5xi8>>
+    memref.store %new, %chosen[] : memref<vector<5xi8>>
     gpu.return
   }
 

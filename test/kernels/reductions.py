@@ -51,7 +51,11 @@ def check(element: str, size: tuple[int, ...], *flags: str) -> None:
     forms = [
         ("subgroup_reduce {} %x", thread // 32, everyone),
         ("subgroup_reduce {} %x cluster(size = 4)", thread // 4, everyone),
-        ("subgroup_reduce {} %x cluster(size = 8, stride = 2)", thread // 16 * 2 + lane % 2, everyone),
+        (
+            "subgroup_reduce {} %x cluster(size = 8, stride = 2)",
+            thread // 16 * 2 + lane % 2,
+            everyone,
+        ),
         ("all_reduce {} %x {{}}", thread * 0, everyone),
         ("subgroup_reduce {} %x", thread // 32, thread % 3 != 0),
         ("subgroup_reduce {} %x cluster(size = 8)", thread // 8, thread % 3 != 0),

@@ -46,6 +46,8 @@ def check(element: str, *flags: str) -> None:
     body += f"""
               %fifth = gpu.subgroup_broadcast %x, specific_lane %five : {element}
               memref.store %fifth, %spread[%row0, %thread] : $spread
+              %first_of_all = gpu.subgroup_broadcast %x, first_active_lane : {element}
+              memref.store %first_of_all, %spread[%row1, %thread] : $spread
               %late = arith.cmpi uge, %lane, %twelve : i32
               scf.if %late {{
                 %first = gpu.subgroup_broadcast %x, first_active_lane : {element}
@@ -64,7 +66,7 @@ def check(element: str, *flags: str) -> None:
             assert_same(result["flags"][row], valid, (element, op))
             assert_same(result["out"][row], expected, (element, op))
         assert_same(result["spread"][0], values[thread - lane + 5], element)
-        first = np.where(lane >= 12, thread - lane + 12, thread)
+        first = np.where(lane >= 12, thread - lane + 12, thread - lane)
         assert_same(result["spread"][1], values[first], element)
 
 

@@ -9,7 +9,9 @@
 // APPLE-NEXT:  arith.constant 32 : index
 // APPLE-NEXT:  arith.constant 2 : index
 // MAC-NEXT:    gpu.subgroup_size
-// MAC-NEXT:    gpu.num_subgroups
+// MAC-NEXT:    %[[LAST:.*]] = arith.constant 39 : index
+// MAC-NEXT:    %[[SIZE:.*]] = gpu.subgroup_size
+// MAC-NEXT:    arith.divui %[[LAST]], %[[SIZE]]
 func.func @sizes() attributes {mtlc.kernel = "sizes", mtlc.threadgroup_size = array<i32: 1, 40, 1>} {
   %0 = gpu.block_dim y
   %1 = gpu.thread_id x

@@ -65,8 +65,8 @@ def assert_same(actual: Array, expected: Array, what: object) -> None:
     """Equal values, NaNs in the same places, and zeros of the same sign."""
     np.testing.assert_array_equal(actual, expected, err_msg=str(what))
     if actual.dtype.kind == "f":
-        signs = [np.signbit(array) & (array == 0) for array in (actual, expected)]
-        np.testing.assert_array_equal(*signs, err_msg=f"{what}: the sign of zero")
+        found, wanted = (np.signbit(array) & (array == 0) for array in (actual, expected))
+        np.testing.assert_array_equal(found, wanted, err_msg=f"{what}: the sign of zero")
 
 
 def random_integers(element: str, shape: int | tuple[int, ...], seed: int = 0) -> Array:

@@ -72,6 +72,13 @@ fn check_op(op: Op, context: &mut PassContext<'_>) -> Result {
                 op.replace(&[Builder::before(op).zero(ty)]);
             }
         }
+        "scf.forall" => {
+            return Err(op
+                .unsupported(
+                    "an `scf.forall` with tensors or a `mapping` is not supported in a kernel",
+                )
+                .help("index by `gpu.thread_id` and `gpu.block_id` instead"));
+        }
         "gpu.printf" => {
             return Err(op
                 .unsupported("`gpu.printf` is not supported: an MTL1 kernel has nowhere to print")

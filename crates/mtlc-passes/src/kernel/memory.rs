@@ -4,7 +4,7 @@
 //! memory, or a `memref.alloca`. Each access names a root or a *typed view* of one, which is a
 //! `builtin.unrealized_conversion_cast` to another element type.
 
-use mtlc_ir::{Builder, Op, Type, Value};
+use mtlc_ir::{Attribute, Builder, Op, Type, Value};
 
 use super::bits;
 
@@ -159,6 +159,12 @@ pub fn containing_word(builder: Builder, index: Value, bits: u32) -> (Value, Val
 
 /// The scalars of a vector, in row-major order.
 pub fn lanes_of(builder: Builder, vector: Value) -> Vec<Value> {
+    if let Some(made) = vector.defined_by("vector.from_elements") {
+        return made.operands();
+    }
+    if let Some(lanes) = vector.constant().and_then(Attribute::as_dense) {
+        return lanes.into_iter().map(|lane| builder.constant(lane)).collect();
+    }
     let types = vec![vector.ty().element(); vector.ty().element_count().unwrap_or(1) as usize];
     builder.op("vector.to_elements").operands(&[vector]).results(&types).build().results()
 }

@@ -60,7 +60,7 @@ impl Emitter {
                 return Ok(self.compare_floats(predicate(), to, [operands[0], operands[1]]));
             }
             ("arith.remsi", Scalar::Integer(_)) => {
-                // SPIRV-Cross computes `OpSRem` in its operands' type, which is unsigned here.
+                // Vulkan leaves `OpSRem` undefined for negative operands.
                 let quotient = self.compute(Opcode::SDiv, to, &operands);
                 let product = self.compute(Opcode::IMul, to, &[quotient, operands[1]]);
                 return Ok(self.compute(Opcode::ISub, to, &[operands[0], product]));

@@ -20,7 +20,7 @@ impl Emitter {
         self.writer.statement(Opcode::ControlBarrier, &[scope, scope, semantics]);
     }
 
-    /// Gives the first result of a shuffle, broadcast or reduction.
+    /// Gives the first result of a shuffle or reduction.
     pub(super) fn emit_exchange(&mut self, op: Op) -> Result<Id> {
         let kind = Kind::of(op, op.operand(0).ty())?;
         let operands = self.operands(op)?;
@@ -31,11 +31,6 @@ impl Emitter {
                 let (opcode, capability) = shuffle(&case("mode"));
                 Some((opcode, capability, vec![value, offset]))
             }
-            ("gpu.subgroup_broadcast", &[value]) => Some((
-                Opcode::GroupNonUniformBroadcastFirst,
-                Capability::GroupNonUniformBallot,
-                vec![value],
-            )),
             ("gpu.subgroup_reduce", &[value]) if !op.has_attr("cluster_size") => {
                 let operands = vec![GroupOperation::Reduce as u32, value];
                 reduction(&case("op"), kind)

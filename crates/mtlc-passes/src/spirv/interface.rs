@@ -94,7 +94,6 @@ impl Emitter {
             "gpu.lane_id" => (BuiltIn::SubgroupLocalInvocationId, 1),
             "gpu.subgroup_id" => (BuiltIn::SubgroupId, 1),
             "gpu.subgroup_size" => (BuiltIn::SubgroupSize, 1),
-            "gpu.num_subgroups" => (BuiltIn::NumSubgroups, 1),
             _ => return None,
         };
         let (word, ty) = (self.held_type(WORD), self.held_type(WORD.with_lanes(lanes)));

@@ -114,7 +114,7 @@ impl Emitter {
             "scf.while" => return self.emit_while(op),
             "memref.alloc" | "memref.alloca" => self.declare_array(op)?,
             "gpu.barrier" => self.emit_barrier(op),
-            "gpu.shuffle" | "gpu.subgroup_broadcast" | "gpu.subgroup_reduce" => {
+            "gpu.shuffle" | "gpu.subgroup_reduce" => {
                 return Ok(vec![self.emit_exchange(op)?]);
             }
             // Constants are declared when they are used, and typed views are part of accesses.

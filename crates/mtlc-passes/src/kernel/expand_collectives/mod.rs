@@ -15,9 +15,8 @@ const SIMD_WIDTHS: [u32; 2] = [8, 64];
 /// Expands reductions, shuffles and broadcasts, and folds the ids and sizes that are known.
 ///
 /// What remains works on `i32` and `f32` only: `gpu.shuffle` whose width and `valid` mean nothing,
-/// `gpu.subgroup_broadcast` from the first active lane, and `gpu.subgroup_reduce` without clusters,
-/// for floats only `add` and `mul`. A kernel that now depends on the SIMD width of the target's
-/// GPU family is marked with it.
+/// and `gpu.subgroup_reduce` without clusters, for floats only `add` and `mul`. A kernel that now
+/// depends on the SIMD width of the target's GPU family is marked with it.
 pub fn expand_collectives(module: Op, context: &mut PassContext<'_>) -> Result {
     for kernel in conventions::kernels(module) {
         let size = conventions::threadgroup_size(kernel)
@@ -146,7 +145,13 @@ impl Group {
         self.record_simd_width();
         match self.simd_width {
             Some(width) => builder.index(self.threads().div_ceil(width).into()),
-            None => built_in(builder, "gpu.num_subgroups"),
+            // Not the built-in, which lavapipe 22 rounds down.
+            None => {
+                let last_thread = builder.index(i64::from(self.threads()) - 1);
+                let last =
+                    builder.apply("arith.divui", &[last_thread, self.subgroup_size(builder)]);
+                builder.add(last, builder.index(1))
+            }
         }
     }
 }

@@ -134,7 +134,7 @@ fn reduce_subgroup(
 }
 
 /// Metal's own reduction of an `i32` or `f32` over the active lanes.
-fn native(builder: Builder, kind: &str, value: Value) -> Value {
+pub(super) fn native(builder: Builder, kind: &str, value: Value) -> Value {
     let kind = builder.context().parse_attr(&format!("#gpu<all_reduce_op {kind}>"));
     builder.op("gpu.subgroup_reduce").operands(&[value]).attr("op", kind).value(value.ty())
 }

@@ -2,7 +2,7 @@
 
 use mtlc_ir::{Builder, Compare, Op, Value};
 
-use super::{Group, lane};
+use super::{Group, lane, reduce};
 use crate::kernel::bits::{self, with_constant};
 
 pub(super) fn expand_shuffle(group: &Group, op: Op) -> Vec<Value> {
@@ -36,14 +36,13 @@ pub(super) fn expand_rotate(op: Op, offset: i64, width: i64) -> Vec<Value> {
     vec![shuffle(builder, "idx", op.operand(0), source), valid]
 }
 
+/// The first active lane is found by a reduction. MLIR takes the broadcast to have no effects, and
+/// would merge it with one outside a branch, where other lanes are active.
 pub(super) fn expand_broadcast(op: Op) -> Value {
     let builder = Builder::before(op);
-    match op.operands()[..] {
-        [value, source] => shuffle(builder, "idx", value, source),
-        _ => by_words(builder, op.operand(0), |word| {
-            builder.like(op).operands(&[word]).value(word.ty())
-        }),
-    }
+    let source = op.operands().get(1).copied();
+    let source = source.unwrap_or_else(|| reduce::native(builder, "minui", lane(builder)));
+    shuffle(builder, "idx", op.operand(0), source)
 }
 
 /// A shuffle of any scalar over the whole SIMD group.

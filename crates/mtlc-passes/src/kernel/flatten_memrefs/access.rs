@@ -138,20 +138,21 @@ impl Flattener {
     }
 
     fn load(&self, builder: Builder, place: &Place, ty: Type) -> Value {
-        let loaded = self.in_root(builder, place, &place.view.roots, &[ty], &|builder, memory| {
-            vec![if !ty.is_vector() {
-                memory::load(builder, memory, place.index)
-            } else if place.is_aligned {
+        let roots = &place.view.roots;
+        if ty.is_vector() && place.is_aligned {
+            let alignment = ty.context().int_attr(place.vector_size());
+            return self.in_root(builder, place, roots, &[ty], &|builder, memory| {
                 let load = builder.op("vector.load").operands(&[memory, place.index]);
-                load.attr("alignment", ty.context().int_attr(place.vector_size())).value(ty)
-            } else {
-                let lanes: Vec<Value> = (0..ty.element_count().unwrap_or(1))
-                    .map(|lane| memory::load(builder, memory, place.lane(builder, lane).index))
-                    .collect();
-                builder.value("vector.from_elements", &lanes, ty)
-            }]
+                vec![load.attr("alignment", alignment).value(ty)]
+            })[0];
+        }
+        let count = ty.element_count().unwrap_or(1);
+        let types = vec![place.scalar; count as usize];
+        let lanes = self.in_root(builder, place, roots, &types, &|builder, memory| {
+            let load = |lane| memory::load(builder, memory, place.lane(builder, lane).index);
+            (0..count).map(load).collect()
         });
-        loaded[0]
+        if ty.is_vector() { builder.value("vector.from_elements", &lanes, ty) } else { lanes[0] }
     }
 
     fn store(&self, builder: Builder, place: &Place, value: Value) {

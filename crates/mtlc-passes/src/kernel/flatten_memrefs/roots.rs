@@ -1,6 +1,6 @@
 //! The memory that a kernel has: its buffers, its allocations and the globals that it names.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, hash_map::Entry};
 
 use mtlc_ir::{Builder, Op, Result, Size, Type, Value};
 
@@ -74,11 +74,13 @@ impl Flattener {
                 let global = symbols.referenced_by(op);
                 let global =
                     global.ok_or_else(|| op.internal("the global is not in the module"))?;
-                if !globals.contains_key(&global) {
-                    let view = self.add_global(entry.located(global.location()), op, global)?;
-                    globals.insert(global, view);
+                match globals.entry(global) {
+                    Entry::Occupied(known) => known.get().clone(),
+                    Entry::Vacant(new) => {
+                        let builder = entry.located(global.location());
+                        new.insert(self.add_global(builder, op, global)?).clone()
+                    }
                 }
-                globals[&global].clone()
             } else {
                 continue;
             };
