@@ -1,23 +1,37 @@
 //! Compiled libraries, kept in a folder under the hash of what they were made from.
+//!
+//! Beside each is the hash of its contents, because loading a truncated one would crash.
 
 use std::{
-    fs, io,
+    fs,
+    io::{self, Write},
     path::{Path, PathBuf},
 };
 
 /// Past this many libraries, the older half is removed.
 const CAPACITY: usize = 2048;
 
-pub fn path(folder: &Path, key: &str) -> PathBuf {
+fn path(folder: &Path, key: &str) -> PathBuf {
     folder.join(key).with_extension("so")
 }
 
-/// Adds a copy of `object`, whole or not at all.
+/// The file of the library with this key, if it is there and whole.
+pub fn find(folder: &Path, key: &str) -> Option<PathBuf> {
+    let path = path(folder, key);
+    let hash = fs::read(path.with_extension("hash")).ok()?;
+    (blake3::hash(&fs::read(&path).ok()?) == *hash).then_some(path)
+}
+
+/// Adds a copy of `object`. Files are replaced by renaming, since others may have them loaded.
 pub fn store(folder: &Path, key: &str, object: &Path) -> io::Result<()> {
     fs::create_dir_all(folder)?;
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    io::copy(&mut fs::File::open(object)?, &mut file)?;
-    file.persist(path(folder, key))?;
+    let (path, object) = (path(folder, key), fs::read(object)?);
+    let hash = blake3::hash(&object);
+    for (path, bytes) in [(path.with_extension("hash"), hash.as_slice()), (path, &object)] {
+        let mut file = tempfile::NamedTempFile::new_in(folder)?;
+        file.write_all(bytes)?;
+        file.persist(path)?;
+    }
     trim(folder, CAPACITY)
 }
 
@@ -33,7 +47,10 @@ fn trim(folder: &Path, capacity: usize) -> io::Result<()> {
     if entries.len() > capacity {
         entries.sort_by_cached_key(|entry| entry.metadata().and_then(|file| file.modified()).ok());
         entries.truncate(entries.len() - capacity / 2);
-        entries.iter().try_for_each(|entry| fs::remove_file(entry.path()))?;
+        for library in entries.iter().map(fs::DirEntry::path) {
+            fs::remove_file(&library)?;
+            fs::remove_file(library.with_extension("hash"))?;
+        }
     }
     Ok(())
 }
@@ -51,6 +68,7 @@ mod tests {
         for age in 0..5 {
             let time = UNIX_EPOCH + Duration::from_secs(100 - age);
             fs::File::create(library(age)).unwrap().set_modified(time).unwrap();
+            fs::File::create(library(age).with_extension("hash")).unwrap();
         }
         let other = folder.path().join("other.so");
         fs::File::create(&other).unwrap().set_modified(UNIX_EPOCH).unwrap();
@@ -61,5 +79,6 @@ mod tests {
             [true, true, false, false, false]
         );
         assert!(other.exists());
+        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 5);
     }
 }

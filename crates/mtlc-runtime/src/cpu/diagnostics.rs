@@ -3,7 +3,7 @@
 use super::source::{FILE_NAME, Rejection};
 
 /// What clang prints for our definitions, and what the MSL says. Earlier rows apply first.
-const SPELLINGS: [(&str, &str); 10] = [
+const SPELLINGS: [(&str, &str); 11] = [
     ("const __global_host", "constant"),
     ("__global_host", "constant"),
     ("__global_device", "device"),
@@ -14,6 +14,7 @@ const SPELLINGS: [(&str, &str); 10] = [
     ("__generic ", ""),
     ("_Float16", "half"),
     ("__mtlc::", ""),
+    ("__mtlc_", ""),
 ];
 
 /// The first error in `messages`, if the library caused it. An error in a header is placed at the

@@ -2,12 +2,16 @@
 #pragma once
 
 #include "launch.h"
+#include "utility.h"
 
 namespace __mtlc {
 
 // The types that have loads, stores and exchanges, and those that have arithmetic.
 template <class T> constexpr bool is_word = __is_same(T, int) || __is_same(T, uint);
 template <class T> constexpr bool is_exchanged = is_word<T> || __is_same(T, bool);
+
+// The integer as which a value is exchanged.
+template <class T> using bits = metal::conditional_t<sizeof(T) == 1, uchar, uint>;
 
 } // namespace __mtlc
 
@@ -67,6 +71,8 @@ using atomic_float = atomic<float>;
   __attribute__((diagnose_if(order != memory_order_relaxed,                                        \
                              "atomic functions take memory_order_relaxed only", "error")))
 
+#define MTLC_BITS(object) ((__mtlc::bits<T> *)object)
+
 #define MTLC_FETCH(space, name, condition)                                                         \
   template <class T, __mtlc::when<condition> = 0>                                                  \
   T atomic_fetch_##name##_explicit(volatile space atomic<T> *object, __mtlc::same<T> operand,      \
@@ -79,29 +85,27 @@ using atomic_float = atomic<float>;
   template <class T, __mtlc::when<__mtlc::is_exchanged<T> || (floats && __is_same(T, float))> = 0> \
   T atomic_load_explicit(const volatile space atomic<T> *object, memory_order order)               \
       MTLC_RELAXED(order) {                                                                        \
-    T value;                                                                                       \
-    __atomic_load(&object->__value, &value, __ATOMIC_RELAXED);                                     \
-    return value;                                                                                  \
+    return as_type<T>(__atomic_load_n(MTLC_BITS(object), __ATOMIC_RELAXED));                       \
   }                                                                                                \
   template <class T, __mtlc::when<__mtlc::is_exchanged<T> || (floats && __is_same(T, float))> = 0> \
   void atomic_store_explicit(volatile space atomic<T> *object, __mtlc::same<T> value,              \
                              memory_order order) MTLC_RELAXED(order) {                             \
-    __atomic_store(&object->__value, &value, __ATOMIC_RELAXED);                                    \
+    __atomic_store_n(MTLC_BITS(object), as_type<__mtlc::bits<T>>(value), __ATOMIC_RELAXED);        \
   }                                                                                                \
   template <class T, __mtlc::when<__mtlc::is_exchanged<T> || (floats && __is_same(T, float))> = 0> \
   T atomic_exchange_explicit(volatile space atomic<T> *object, __mtlc::same<T> value,              \
                              memory_order order) MTLC_RELAXED(order) {                             \
-    T old;                                                                                         \
-    __atomic_exchange(&object->__value, &value, &old, __ATOMIC_RELAXED);                           \
-    return old;                                                                                    \
+    return as_type<T>(                                                                             \
+        __atomic_exchange_n(MTLC_BITS(object), as_type<__mtlc::bits<T>>(value), __ATOMIC_RELAXED));\
   }                                                                                                \
   template <class T, __mtlc::when<__mtlc::is_exchanged<T> || (floats && __is_same(T, float))> = 0> \
   bool atomic_compare_exchange_weak_explicit(volatile space atomic<T> *object, thread T *expected, \
                                              __mtlc::same<T> value, memory_order success,          \
                                              memory_order failure)                                 \
       MTLC_RELAXED(success) MTLC_RELAXED(failure) {                                                \
-    return __atomic_compare_exchange(&object->__value, expected, &value, true, __ATOMIC_RELAXED,   \
-                                     __ATOMIC_RELAXED);                                            \
+    return __atomic_compare_exchange_n(MTLC_BITS(object), (__mtlc::bits<T> *)expected,             \
+                                       as_type<__mtlc::bits<T>>(value), true, __ATOMIC_RELAXED,    \
+                                       __ATOMIC_RELAXED);                                          \
   }                                                                                                \
   MTLC_FETCH(space, add, __mtlc::is_word<T> || (floats && __is_same(T, float)))                    \
   MTLC_FETCH(space, sub, __mtlc::is_word<T> || (floats && __is_same(T, float)))                    \
@@ -125,6 +129,7 @@ inline void atomic_max_explicit(volatile device atomic_ulong *object, ulong oper
 #endif
 
 #undef MTLC_ATOMICS
+#undef MTLC_BITS
 #undef MTLC_FETCH
 #undef MTLC_RELAXED
 

@@ -13,8 +13,14 @@
 #define threadgroup __local
 #define thread __private
 
-// Keywords of OpenCL that are ordinary names in MSL.
+// Keywords and built-in types of OpenCL that are ordinary names in MSL.
 #define addrspace_cast __mtlc_addrspace_cast
+#define atomic_float __mtlc_atomic_float
+#define atomic_half __mtlc_atomic_half
+#define atomic_int __mtlc_atomic_int
+#define atomic_long __mtlc_atomic_long
+#define atomic_uint __mtlc_atomic_uint
+#define atomic_ulong __mtlc_atomic_ulong
 #define generic __mtlc_generic
 #define global __mtlc_global
 #define local __mtlc_local
@@ -92,6 +98,11 @@ struct bfloat {
 template <class T> constexpr bool is_real = __is_same(T, float) || __is_same(T, half);
 template <class T> constexpr bool is_integer = __is_integral(T) && !__is_same(T, bool);
 template <class T> constexpr bool is_scalar = __is_integral(T) || is_real<T> || __is_same(T, bfloat);
+
+// `operand() = x` is a copy of `x` in no address space.
+struct operand {
+  template <class T> constexpr T operator=(T value) const { return value; }
+};
 
 // The type of a program-scope variable, as seen in the `constant` address space.
 template <class T> struct in_constant;

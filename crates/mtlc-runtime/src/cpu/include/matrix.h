@@ -100,3 +100,15 @@ MTLC_MATRIX_NAMES(4, 2) MTLC_MATRIX_NAMES(4, 3) MTLC_MATRIX_NAMES(4, 4)
 #undef MTLC_MATRIX_NAMES
 
 } // namespace metal
+
+// The members that take the place of those of SPIRV-Cross's spvStorageMatrix<T, Cols, Rows>.
+#define MTLC_STORAGE_MATRIX                                                                        \
+  using whole = metal::matrix<T, Cols, Rows>;                                                      \
+  using column = typename whole::column;                                                           \
+  whole value;                                                                                     \
+  spvStorageMatrix() = default;                                                                    \
+  spvStorageMatrix(whole value) : value(value) {}                                                  \
+  template <class... C> spvStorageMatrix(column first, column second, C... rest)                   \
+      : value(first, second, rest...) {}                                                           \
+  operator whole() const { return value; }                                                         \
+  MTLC_SUBSCRIPTS(column, value.columns)

@@ -51,8 +51,8 @@
 // Subscripts whose result can be passed by reference in its object's address space. `enable_if`
 // breaks the tie for a temporary, which has none.
 #define MTLC_SUBSCRIPTS(T, member)                                                                 \
-  MTLC_SUBSCRIPT(T, member, , __attribute__((enable_if(true, ""))))                                \
-  MTLC_SUBSCRIPT(T, member, __private, )                                                           \
+  MTLC_SUBSCRIPT(T, member, , )                                                                    \
+  MTLC_SUBSCRIPT(T, member, __private, __attribute__((enable_if(true, ""))))                       \
   MTLC_SUBSCRIPT(T, member, __local, )
 #define MTLC_SUBSCRIPT(T, member, space, preference)                                               \
   constexpr space T &operator[](size_t index) space preference { return member[index]; }           \
@@ -104,6 +104,14 @@ template <class T> struct numeric_limits {
 MTLC_LIMITS(float, FLT)
 MTLC_LIMITS(half, HALF)
 #undef MTLC_LIMITS
+template <class T, int N> struct numeric_limits<vec<T, N>> {
+  static constexpr vec<T, N> max() { return numeric_limits<T>::max(); }
+  static constexpr vec<T, N> min() { return numeric_limits<T>::min(); }
+  static constexpr vec<T, N> lowest() { return numeric_limits<T>::lowest(); }
+  static constexpr vec<T, N> epsilon() { return numeric_limits<T>::epsilon(); }
+  static constexpr vec<T, N> infinity() { return numeric_limits<T>::infinity(); }
+  static constexpr vec<T, N> quiet_NaN() { return numeric_limits<T>::quiet_NaN(); }
+};
 
 template <class T, size_t N> struct array {
   T __elements[N];

@@ -22,10 +22,18 @@ pub fn rewrite(tokens: &Tokens, outline: &Outline, version: u32, edits: &mut Edi
             (index..=last).for_each(|index| edits.replace(index, ""));
         } else if token.text == "(" && tokens.text(index + 1) == "{" {
             braced_argument(tokens, outline, index, edits);
+        } else if token.text == "?" {
+            conditional(tokens, index, edits);
         }
     }
     for declaration in &outline.declarations {
         program_constant(tokens, declaration.clone(), edits);
+    }
+    // Below MSL 3.0, SPIRV-Cross keeps matrices in threadgroup memory in this wrapper. It defaults
+    // constructors for each pair of address spaces, which clang does not allow.
+    for wrapper in outline.structs.iter().filter(|found| found.name == "spvStorageMatrix") {
+        edits.insert_after(wrapper.body.start - 1, " MTLC_STORAGE_MATRIX\n#if 0");
+        edits.insert_before(wrapper.body.end, "\n#endif");
     }
     let mut variables = 0;
     for function in &outline.functions {
@@ -101,6 +109,38 @@ fn braced_argument(tokens: &Tokens, outline: &Outline, open: usize, edits: &mut 
     }
 }
 
+/// Copies both operands of `?:`, since clang finds no common type for a vector or struct in two
+/// address spaces. Assignment has the precedence that takes in a whole operand.
+fn conditional(tokens: &Tokens, question: usize, edits: &mut Edits) {
+    let mut rest = tokens.outer(question..tokens.code.len());
+    let mut open = 0;
+    let colon = rest.find(|&index| {
+        open += i32::from(tokens.text(index) == "?") - i32::from(tokens.text(index) == ":");
+        open == 0
+    });
+    let end = rest.find(|&index| matches!(tokens.text(index), ")" | "]" | "}" | ";"));
+    if let Some(colon) = colon
+        && !end.is_some_and(|end| tokens.text(end) == ")" && is_assigned(tokens, end + 1))
+    {
+        edits.insert_after(question, " __mtlc::operand() =");
+        edits.insert_after(colon, " __mtlc::operand() =");
+    }
+}
+
+/// Whether the tokens at `index` assign to the expression before them, or to a part of it.
+fn is_assigned(tokens: &Tokens, mut index: usize) -> bool {
+    loop {
+        match [0, 1, 2].map(|ahead| tokens.text(index + ahead)) {
+            [".", ..] => index += 2,
+            ["[", ..] => index = tokens.partner(index) + 1,
+            ["=", next, _] => return next != "=",
+            ["+" | "-" | "*" | "/" | "%" | "&" | "|" | "^", "=", _] => return true,
+            ["<", "<", "="] | [">", ">", "="] | ["+", "+", _] | ["-", "-", _] => return true,
+            _ => return false,
+        }
+    }
+}
+
 /// clang keeps program-scope variables in `__global` only. One that may be passed by reference
 /// is stored under another name, and its own name refers to that in the `constant` address space.
 fn program_constant(tokens: &Tokens, declaration: Range<usize>, edits: &mut Edits) {
@@ -110,7 +150,14 @@ fn program_constant(tokens: &Tokens, declaration: Range<usize>, edits: &mut Edit
     let Some(keyword) = tokens.find(head.clone(), &["constant"]).filter(|_| !is_other) else {
         return;
     };
-    edits.replace(keyword, "const __global");
+    // A component of a vector of literals may be the size of an array.
+    let is_literal = |index| {
+        let text = tokens.text(index);
+        tokens.code[index].is_number() || is_basic_type(text) || "=(),-".contains(text)
+    };
+    let folds = (initializer..declaration.end).all(is_literal)
+        && tokens.find(head.clone(), &["constexpr"]).is_none();
+    edits.replace(keyword, if folds { "constexpr __global" } else { "const __global" });
 
     let Some(name) = tokens.declared_name(head.clone()) else { return };
     let is_array =

@@ -1,0 +1,56 @@
+//! Harsh mode does what Metal may, and exact mode does not.
+
+use crate::fixture::{all_hold, kernel};
+
+#[test]
+fn denormals_are_flushed() {
+    let fixture = kernel("real[0] *= 0.5;");
+    assert_eq!(fixture.run(&[], &[f32::MIN_POSITIVE]).unwrap().1, [f32::MIN_POSITIVE / 2.0]);
+    assert_eq!(fixture.harsh().run(&[], &[f32::MIN_POSITIVE]).unwrap().1, [0.0]);
+}
+
+#[test]
+fn functions_err_within_their_bounds() {
+    let fixture = kernel("real[id] = precise::exp(real[id]);").grid(100, 1);
+    let input: Vec<f32> = (1..=100u8).map(|step| f32::from(step) / 10.0).collect();
+    let ulps = |output: Vec<f32>| {
+        let exact = input.iter().map(|&x| f64::from(x).exp() as f32);
+        exact.zip(output).map(|(exact, got)| exact.to_bits().abs_diff(got.to_bits())).max()
+    };
+    assert_eq!(ulps(fixture.run(&[], &input).unwrap().1), Some(0));
+    assert_eq!(ulps(fixture.harsh().run(&[], &input).unwrap().1), Some(3));
+}
+
+#[test]
+fn fast_functions_lose_their_edge_cases() {
+    all_hold(
+        kernel("float big = real[0], nan = real[1];").harsh(),
+        &[50.0, f32::NAN],
+        &[
+            "isnan(tanh(big)) && precise::tanh(big) == 1",
+            "isnan(fast::max(nan, big)) && precise::max(nan, big) == big",
+            "precise::exp(big - big) == 1 && precise::sqrt(big * big) == big",
+        ],
+    );
+}
+
+#[test]
+fn undefined_values_are_poisoned() {
+    let body = "threadgroup int tile[2]; out[id] = lane ? tile[0] : simd_shuffle(7, 9); simd_sum(0); tile[0] = 1;";
+    let fixture = kernel(body).grid(3, 2);
+    fixture.gives([7, 0].repeat(3));
+    fixture.harsh().gives([-1; 6]);
+}
+
+#[test]
+fn the_two_modes_run_threads_in_opposite_orders() {
+    let fixture = kernel("out[0] = id; threadgroup_barrier(mem_flags::mem_device);").grid(1, 40);
+    fixture.gives([39]);
+    fixture.harsh().gives([0]);
+}
+
+#[test]
+fn signed_overflow_faults() {
+    let error = kernel("out[0] = (out[1] | INT_MAX) + 1;").harsh().error();
+    assert!(error.ends_with("such as overflowing a signed integer"), "{error}");
+}

@@ -1,0 +1,10 @@
+//! Runs hand-made executables on the CPU device.
+
+mod arguments;
+mod cooperation;
+mod faults;
+mod fixture;
+mod harsh;
+mod language;
+mod plans;
+mod rejections;

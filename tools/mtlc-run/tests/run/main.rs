@@ -1,0 +1,6 @@
+//! Runs the `mtlc-run` binary on hand-made executables.
+
+mod files;
+mod fixture;
+mod flags;
+mod values;
