@@ -49,6 +49,9 @@ const FLAGS: &[&str] = &[
     // The language: see include/language.h.
     "-xclcpp",
     "-cl-std=clc++2021",
+    // Only x86 has the generic address space and the other optional features by default.
+    "-Xclang",
+    "-cl-ext=+all",
     "-cl-no-stdinc",
     "-nostdinc",
     "-I.",
@@ -57,6 +60,9 @@ const FLAGS: &[&str] = &[
     // MSL's arithmetic.
     "-cl-single-precision-constant",
     "-ffp-contract=off",
+    // `half` rounds after every operation. The driver's own flag for this exists on x86 only.
+    "-Xclang",
+    "-ffloat16-excess-precision=none",
     "-fno-math-errno",
     "-fno-strict-float-cast-overflow",
     // Bindings alias, and an endless loop must stay one.
@@ -225,9 +231,8 @@ fn host_flags() -> &'static [&'static str] {
             && has!("lzcnt")
             && has!("movbe")
         {
-            return &["-march=x86-64-v3", "-fexcess-precision=16"];
+            return &["-march=x86-64-v3"];
         }
     }
-    // `half` rounds after every operation.
-    &["-fexcess-precision=16"]
+    &[]
 }

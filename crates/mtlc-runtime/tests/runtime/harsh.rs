@@ -53,4 +53,5 @@ fn the_two_modes_run_threads_in_opposite_orders() {
 fn signed_overflow_faults() {
     let error = kernel("out[0] = (out[1] | INT_MAX) + 1;").harsh().error();
     assert!(error.ends_with("such as overflowing a signed integer"), "{error}");
+    kernel("out[id] = simd_sum(out[id] | INT_MAX);").grid(1, 2).harsh().gives([-2, -2]);
 }

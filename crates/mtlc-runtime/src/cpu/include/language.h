@@ -97,7 +97,8 @@ struct bfloat {
 
 template <class T> constexpr bool is_real = __is_same(T, float) || __is_same(T, half);
 template <class T> constexpr bool is_integer = __is_integral(T) && !__is_same(T, bool);
-template <class T> constexpr bool is_scalar = __is_integral(T) || is_real<T> || __is_same(T, bfloat);
+template <class T>
+constexpr bool is_scalar = __is_integral(T) || is_real<T> || __is_same(T, bfloat);
 
 // `operand() = x` is a copy of `x` in no address space.
 struct operand {

@@ -30,6 +30,11 @@ inline float within(float bound, float exact) {
   return !harsh || is_pinned(exact) ? exact : exact + direction(exact) * 0.75f * bound;
 }
 
+// A fast logarithm of `x` has an absolute bound near 1 and a relative one elsewhere.
+inline float logarithm_within(float bound, float ulps, float x, float exact) {
+  return x >= 0.5f && x <= 2 ? within(bound, exact) : within_ulps(ulps, exact);
+}
+
 // Functions of `half` may err by one unit.
 inline half to_half(float exact) {
   return half(!harsh || is_pinned(exact) ? exact : exact * (1.0f + direction(exact) * 0x1p-12f));
@@ -91,8 +96,8 @@ template <class T, class Bits> T next_after(T from, T to) {
   X(exp, __builtin_exp(x), 4, within_ulps(3 + 2 * __builtin_fabsf(x), exact))                      \
   X(exp2, __builtin_exp2(x), 4, within_ulps(3 + 2 * __builtin_fabsf(x), exact))                    \
   X(exp10, __builtin_pow(10, x), 4, within_ulps(3 + 2 * __builtin_fabsf(x), exact))                \
-  X(log, __builtin_log(x), 4, x >= 0.5f && x <= 2 ? within(0x1p-21f, exact) : within_ulps(3, exact)) \
-  X(log2, __builtin_log2(x), 4, x >= 0.5f && x <= 2 ? within(0x1p-22f, exact) : within_ulps(2, exact)) \
+  X(log, __builtin_log(x), 4, logarithm_within(0x1p-21f, 3, x, exact))                             \
+  X(log2, __builtin_log2(x), 4, logarithm_within(0x1p-22f, 2, x, exact))                           \
   X(log10, __builtin_log10(x), 4, log2(x) * 0.30102999566f)                                        \
   X(cosh, __builtin_cosh(x), 4, 0.5f * (exp(x) + exp(-x)))                                         \
   X(sinh, __builtin_sinh(x), 4, 0.5f * (exp(x) - exp(-x)))                                         \
@@ -116,7 +121,9 @@ template <class T, class Bits> T next_after(T from, T to) {
   inline T trunc(T x) { return __builtin_truncf(x); }                                              \
   inline T copysign(T x, T y) { return __builtin_copysignf(x, y); }                                \
   inline T fdim(T x, T y) { return x <= y ? T(0) : x - y; }                                        \
-  inline T fract(T x) { return x != x ? x : __builtin_isinf(x) ? T(0) : fmin(x - floor(x), T(below_one)); } \
+  inline T fract(T x) {                                                                            \
+    return x != x ? x : __builtin_isinf(x) ? T(0) : fmin(x - floor(x), T(below_one));              \
+  }                                                                                                \
   inline T ldexp(T x, int exponent) { return __builtin_ldexpf(x, exponent); }                      \
   inline int ilogb(T x) { return x == 0 || x != x ? INT_MIN : __builtin_ilogbf(x); }               \
   inline T max(T x, T y) { return fmax(x, y); }                                                    \

@@ -40,10 +40,12 @@ template <class T, int Columns, int Rows = Columns> struct matrix {
   friend matrix operator+(matrix a, matrix b) { MTLC_EACH_COLUMN(matrix, Columns, a[i] + b[i]) }
   friend matrix operator-(matrix a, matrix b) { MTLC_EACH_COLUMN(matrix, Columns, a[i] - b[i]) }
   friend matrix operator-(matrix a) { MTLC_EACH_COLUMN(matrix, Columns, -a[i]) }
-  template <class S, __mtlc::when<__mtlc::is_scalar<S>> = 0> friend matrix operator*(matrix a, S b) {
+  template <class S, __mtlc::when<__mtlc::is_scalar<S>> = 0>
+  friend matrix operator*(matrix a, S b) {
     MTLC_EACH_COLUMN(matrix, Columns, a[i] * T(b))
   }
-  template <class S, __mtlc::when<__mtlc::is_scalar<S>> = 0> friend matrix operator*(S a, matrix b) {
+  template <class S, __mtlc::when<__mtlc::is_scalar<S>> = 0>
+  friend matrix operator*(S a, matrix b) {
     return b * a;
   }
   friend row operator*(column a, matrix b) { MTLC_EACH_COLUMN(row, Columns, dot(a, b[i])) }

@@ -55,9 +55,11 @@ template <uint Width, class T> struct group {
   }
 };
 
+// Sums and products of integers wrap, in harsh mode too.
 #define MTLC_OPERATION(name, expression)                                                           \
   struct name {                                                                                    \
-    template <class T> static T apply(T a, T b) { return T(expression); }                          \
+    template <class T> [[clang::no_sanitize("signed-integer-overflow")]]                           \
+    static T apply(T a, T b) { return T(expression); }                                             \
   };
 MTLC_OPERATION(sum, a + b)
 MTLC_OPERATION(product, a * b)

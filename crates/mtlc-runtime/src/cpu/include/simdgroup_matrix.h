@@ -7,7 +7,9 @@ namespace __mtlc {
 
 // Where a lane's element is, counted by rows. Metal leaves this unspecified, so it is not the
 // order that code might assume.
-inline uint matrix_position(uint lane, uint element) { return (simd_width - 1 - lane) * 2 + element; }
+inline uint matrix_position(uint lane, uint element) {
+  return (simd_width - 1 - lane) * 2 + element;
+}
 inline uint matrix_lane(uint position) { return simd_width - 1 - position / 2; }
 
 // Waits for the SIMD group, all of whose lanes must take part.
@@ -22,7 +24,8 @@ template <class T> group<simd_width, T> whole_group(T value) {
 template <class Origin>
 ulong matrix_offset(uint lane, uint element, ulong stride, const Origin origin, bool transposed) {
   uint row = matrix_position(lane, element) / 8, column = matrix_position(lane, element) % 8;
-  return (origin[1] + (transposed ? column : row)) * stride + origin[0] + (transposed ? row : column);
+  uint y = transposed ? column : row, x = transposed ? row : column;
+  return (origin[1] + y) * stride + origin[0] + x;
 }
 
 } // namespace __mtlc
@@ -62,7 +65,8 @@ simdgroup_matrix<T, Columns, Rows> make_filled_simdgroup_matrix(T value) {
 #define MTLC_TRANSFERS(space)                                                                      \
   template <class T, class Origin = ulong2>                                                        \
   void simdgroup_load(thread simdgroup_matrix<T, 8> &to, const space __mtlc::same<T> *from,        \
-                      ulong stride = 8, __mtlc::same<Origin> origin = 0, bool transposed = false) { \
+                      ulong stride = 8, __mtlc::same<Origin> origin = 0,                           \
+                      bool transposed = false) {                                                   \
     uint lane = __mtlc::whole_group(true).lane;                                                    \
     for (uint i = 0; i < 2; ++i)                                                                   \
       to.__elements[i] = from[__mtlc::matrix_offset(lane, i, stride, origin, transposed)];         \

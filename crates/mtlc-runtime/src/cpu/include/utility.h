@@ -61,7 +61,8 @@
 namespace metal {
 
 template <bool Condition, class T = void> struct enable_if : __mtlc::enable<Condition, T> {};
-template <bool Condition, class T = void> using enable_if_t = typename enable_if<Condition, T>::type;
+template <bool Condition, class T = void>
+using enable_if_t = typename enable_if<Condition, T>::type;
 template <bool Condition, class T, class F> struct conditional { using type = T; };
 template <class T, class F> struct conditional<false, T, F> { using type = F; };
 template <bool Condition, class T, class F>

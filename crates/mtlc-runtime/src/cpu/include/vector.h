@@ -117,7 +117,8 @@ template <class T, class Size> struct vector {
     else
       return native{pick<0>(parts...), pick<1>(parts...), pick<2>(parts...), pick<3>(parts...)};
   }
-  template <int I, class First, class... Rest> static constexpr lane pick(First first, Rest... rest) {
+  template <int I, class First, class... Rest>
+  static constexpr lane pick(First first, Rest... rest) {
     if constexpr (I < shape<First>::size)
       return as_type<lane>(T(component(first, I)));
     else
@@ -131,7 +132,9 @@ template <class T, class Size> struct vector {
 
   constexpr T operator[](int index) const { return as_type<T>(lane(lanes[index])); }
   T &operator[](int index) { return reinterpret_cast<T *>(this)[index]; }
-  T operator[](int index) const volatile { return reinterpret_cast<const volatile T *>(this)[index]; }
+  T operator[](int index) const volatile {
+    return reinterpret_cast<const volatile T *>(this)[index];
+  }
   MTLC_SWIZZLES
 
 #define MTLC_EACH_LANE(Result, expression)                                                         \
@@ -210,7 +213,8 @@ template <class T, int N, class Unpacked> struct packed {
 
 // The shape of the first vector among some arguments. It has no members if there is none.
 template <class... Arguments> struct first_vector {};
-template <class First, class... Rest> struct first_vector<First, Rest...> : first_vector<Rest...> {};
+template <class First, class... Rest>
+struct first_vector<First, Rest...> : first_vector<Rest...> {};
 template <class T, class Size, class... Rest>
 struct first_vector<vector<T, Size>, Rest...> : shape<vector<T, Size>> {};
 template <class T, int N, class... Rest>
