@@ -133,9 +133,9 @@ fn find_toolchain(options: &Options) -> Result<(Option<Toolchain>, Option<String
     }
     match Toolchain::find(&apple) {
         Ok(toolchain) => Ok((Some(toolchain), None)),
-        Err(missing) if needs_metallib => Err(Error::Tool(format!("{why}, and {missing}"))),
+        Err(missing) if needs_metallib => Err(Error::Tool(format!("{why}, and {missing:#}"))),
         Err(missing) if options.metallib == Metallib::Always => {
-            Err(Error::Tool(missing.to_string()))
+            Err(Error::Tool(format!("{missing:#}")))
         }
         Err(missing) => {
             let (problem, remedy) = (missing.fault.problem(), missing.fault.remedy());

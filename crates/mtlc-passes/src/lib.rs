@@ -2,6 +2,7 @@
 //!
 //! Internal to mtlc. Passes do no I/O. [`pipeline`] lists them in order.
 
+mod analysis;
 pub mod conventions;
 pub mod kernel;
 pub mod module;
@@ -12,5 +13,6 @@ mod schedule;
 mod shaped;
 pub mod spirv;
 mod symbols;
+mod tensor;
 
 pub use options::{Options, PassContext};

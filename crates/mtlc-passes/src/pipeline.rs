@@ -45,6 +45,31 @@ pub const MODULE_PASSES: &[Pass] = &[
         run: crate::module::inline_hosts,
     },
     Pass {
+        flag: "mtlc-generalize",
+        summary: "Rewrite ops on tensors as linalg.generic",
+        run: crate::tensor::generalize,
+    },
+    Pass {
+        flag: "mtlc-split-reductions",
+        summary: "Give long reductions with few results two stages",
+        run: crate::tensor::split_reductions,
+    },
+    Pass {
+        flag: "mtlc-resolve-sizes",
+        summary: "Assert that dynamic sizes agree, and compute them on the host",
+        run: crate::tensor::resolve_sizes,
+    },
+    Pass {
+        flag: "mtlc-form-dispatches",
+        summary: "Fuse generics, and move each group into a kernel",
+        run: crate::tensor::form_dispatches,
+    },
+    Pass {
+        flag: "mtlc-select-schedules",
+        summary: "Choose each dispatch's schedule and grid",
+        run: crate::schedule::select_schedules,
+    },
+    Pass {
         flag: "mtlc-plan-partitions",
         summary: "Group kernels and helpers into partitions",
         run: crate::module::plan_partitions,
@@ -53,6 +78,11 @@ pub const MODULE_PASSES: &[Pass] = &[
 
 /// From one partition to the form that [`crate::spirv::emit`] takes.
 pub const KERNEL_PASSES: &[Pass] = &[
+    Pass {
+        flag: "mtlc-apply-schedules",
+        summary: "Write each dispatch's kernel",
+        run: crate::schedule::apply_schedules,
+    },
     Pass {
         flag: "mtlc-inline-helpers",
         summary: "Inline every call in a kernel",

@@ -1,6 +1,7 @@
 //! `mtlc`: compiles compute kernels for Apple GPUs, and runs what it compiled.
 
 mod compile;
+mod doctor;
 mod flags;
 
 use std::{path::PathBuf, process::ExitCode};
@@ -31,6 +32,8 @@ enum Command {
         #[command(flatten)]
         flags: flags::CompilerFlags,
     },
+    /// Show which tools were found, and how to get those that are missing
+    Doctor,
 }
 
 fn main() -> ExitCode {
@@ -38,6 +41,7 @@ fn main() -> ExitCode {
         Command::Compile(args) => Ok(compile::compile(&args)),
         Command::Inspect(args) => mtlc_cli::inspect::run(&args),
         Command::Run { file, run, flags } => Ok(compile::run(&file, &run, &flags)),
+        Command::Doctor => doctor::run(),
     };
     outcome.unwrap_or_else(|error| {
         eprintln!("error: {error:#}");

@@ -1,0 +1,199 @@
+//! Polynomials with integer coefficients, in a canonical form.
+
+use std::{
+    iter::{Product, Sum},
+    ops::{Add, Mul, Sub},
+};
+
+/// An unknown. [`Algebra`](super::algebra::Algebra) knows what it stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Atom(pub(super) u32);
+
+/// A coefficient times a product of atoms, which are sorted from the newest to the oldest.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Term {
+    pub atoms: Vec<Atom>,
+    pub coefficient: i64,
+}
+
+/// A sum of terms. Those of older atoms come first, so that what a loop does not change is a prefix.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Index(Vec<Term>);
+
+impl Index {
+    /// The sum of `terms`.
+    pub fn from_terms(terms: impl IntoIterator<Item = Term>) -> Self {
+        let mut terms: Vec<Term> = terms.into_iter().collect();
+        terms.sort_unstable();
+        terms.dedup_by(|next, kept| {
+            let same = next.atoms == kept.atoms;
+            if same {
+                kept.coefficient = kept.coefficient.wrapping_add(next.coefficient);
+            }
+            same
+        });
+        terms.retain(|term| term.coefficient != 0);
+        Self(terms)
+    }
+
+    /// The terms, the constant one first.
+    pub fn terms(&self) -> &[Term] {
+        &self.0
+    }
+
+    /// Every mention of an atom.
+    pub fn atoms(&self) -> impl Iterator<Item = Atom> {
+        self.0.iter().flat_map(|term| term.atoms.iter().copied())
+    }
+
+    /// The value, if there are no atoms.
+    pub fn as_constant(&self) -> Option<i64> {
+        match &self.0[..] {
+            [] => Some(0),
+            [term] if term.atoms.is_empty() => Some(term.coefficient),
+            _ => None,
+        }
+    }
+
+    /// Whether this is the constant `number`.
+    pub fn is(&self, number: i64) -> bool {
+        self.as_constant() == Some(number)
+    }
+
+    /// The atom, if the polynomial is nothing else.
+    pub fn as_atom(&self) -> Option<Atom> {
+        match &self.0[..] {
+            [Term { atoms, coefficient: 1 }] if atoms.len() == 1 => Some(atoms[0]),
+            _ => None,
+        }
+    }
+
+    /// The quotient of the terms that `divisor` divides, and the other terms.
+    pub fn split(&self, divisor: &Term) -> (Self, Self) {
+        let (mut quotient, mut rest) = (Vec::new(), Vec::new());
+        for term in &self.0 {
+            match term.divided_by(divisor) {
+                Some(part) => quotient.push(part),
+                None => rest.push(term.clone()),
+            }
+        }
+        (Self::from_terms(quotient), Self(rest))
+    }
+
+    /// The quotient, if `divisor` divides every coefficient.
+    pub fn exactly_over(&self, divisor: i64) -> Option<Self> {
+        let (quotient, rest) = self.split(&Term { atoms: Vec::new(), coefficient: divisor });
+        rest.is(0).then_some(quotient)
+    }
+
+    /// The polynomial with each atom for which `replacement` has one replaced.
+    pub fn substitute(&self, replacement: impl Fn(Atom) -> Option<Self>) -> Self {
+        if self.atoms().all(|atom| replacement(atom).is_none()) {
+            return self.clone();
+        }
+        let factor = |&atom: &Atom| replacement(atom).unwrap_or_else(|| atom.into());
+        self.0
+            .iter()
+            .map(|term| term.atoms.iter().map(factor).product::<Self>() * term.coefficient)
+            .sum()
+    }
+}
+
+impl Term {
+    fn divided_by(&self, divisor: &Self) -> Option<Self> {
+        if self.coefficient.checked_rem(divisor.coefficient)? != 0 {
+            return None;
+        }
+        let mut atoms = self.atoms.clone();
+        for atom in &divisor.atoms {
+            atoms.remove(atoms.iter().position(|own| own == atom)?);
+        }
+        Some(Self { atoms, coefficient: self.coefficient / divisor.coefficient })
+    }
+
+    fn times(&self, other: &Self) -> Self {
+        let mut atoms = [&self.atoms[..], &other.atoms].concat();
+        atoms.sort_unstable_by(|a, b| b.cmp(a));
+        Self { atoms, coefficient: self.coefficient.wrapping_mul(other.coefficient) }
+    }
+}
+
+impl From<i64> for Index {
+    fn from(coefficient: i64) -> Self {
+        Self::from_terms([Term { atoms: Vec::new(), coefficient }])
+    }
+}
+
+impl From<Atom> for Index {
+    fn from(atom: Atom) -> Self {
+        Self(vec![Term { atoms: vec![atom], coefficient: 1 }])
+    }
+}
+
+impl From<&Index> for Index {
+    fn from(index: &Index) -> Self {
+        index.clone()
+    }
+}
+
+impl<T: Into<Index>> Add<T> for Index {
+    type Output = Index;
+
+    fn add(self, other: T) -> Index {
+        Index::from_terms(self.0.into_iter().chain(other.into().0))
+    }
+}
+
+impl<T: Into<Index>> Sub<T> for Index {
+    type Output = Index;
+
+    fn sub(self, other: T) -> Index {
+        let negate = |term: Term| Term { coefficient: term.coefficient.wrapping_neg(), ..term };
+        Index::from_terms(self.0.into_iter().chain(other.into().0.into_iter().map(negate)))
+    }
+}
+
+impl<T: Into<Index>> Mul<T> for Index {
+    type Output = Index;
+
+    fn mul(self, other: T) -> Index {
+        &self * other
+    }
+}
+
+impl<T: Into<Index>> Add<T> for &Index {
+    type Output = Index;
+
+    fn add(self, other: T) -> Index {
+        self.clone() + other
+    }
+}
+
+impl<T: Into<Index>> Sub<T> for &Index {
+    type Output = Index;
+
+    fn sub(self, other: T) -> Index {
+        self.clone() - other
+    }
+}
+
+impl<T: Into<Index>> Mul<T> for &Index {
+    type Output = Index;
+
+    fn mul(self, other: T) -> Index {
+        let other = other.into();
+        Index::from_terms(self.0.iter().flat_map(|a| other.0.iter().map(move |b| a.times(b))))
+    }
+}
+
+impl<T: Into<Index>> Sum<T> for Index {
+    fn sum<I: Iterator<Item = T>>(parts: I) -> Self {
+        Self::from_terms(parts.flat_map(|part| part.into().0))
+    }
+}
+
+impl<T: Into<Index>> Product<T> for Index {
+    fn product<I: Iterator<Item = T>>(factors: I) -> Self {
+        factors.fold(1.into(), Mul::mul)
+    }
+}

@@ -1,0 +1,19 @@
+//! Symbolic reasoning about tensors: their sizes, and which elements an op reads.
+//!
+//! Fusion and the schedules see a tensor as a function from an index to an element. Indices and
+//! sizes are polynomials ([`Index`]), so a reshape costs nothing where its divisions cancel, and
+//! static, ragged and dynamic sizes are one case.
+
+mod access;
+mod algebra;
+mod domain;
+mod generic;
+mod index;
+mod shapes;
+
+pub use access::Access;
+pub use algebra::{Algebra, Source};
+pub use domain::{Contraction, Place};
+pub use generic::{Fold, Form, Generic};
+pub use index::{Atom, Index};
+pub use shapes::{Analysis, Viewpoint};

@@ -1,0 +1,200 @@
+//! `mtlc-form-dispatches`.
+
+use std::collections::{HashMap, HashSet};
+
+use mtlc_ir::{Block, Builder, Op, Result, Type, Value, native};
+
+use super::{
+    PER_TERM, build,
+    fuse::{Fusion, Group, fuse},
+    host_blocks,
+    resolve_sizes::size_of,
+    tensor_hosts,
+};
+use crate::{
+    PassContext,
+    conventions::{KERNEL, OWNER, SCHEDULE},
+    shaped::is_tensor_reshape,
+    symbols::Symbols,
+};
+
+/// Fuses the generics of each host function into dispatches called `<function>_dispatch_<n>`, and
+/// leaves calls in their place. Equal dispatches of one function share a kernel.
+pub fn form_dispatches(module: Op, _: &mut PassContext<'_>) -> Result {
+    let mut symbols = Symbols::of(module);
+    for host in tensor_hosts(module) {
+        let mut former = Former { host, symbols: &mut symbols, kernels: HashMap::new() };
+        host_blocks(host).into_iter().for_each(|block| former.form_block(block));
+        // A dead op may now come before a reshape that it uses, which keeps that alive for one round.
+        host.erase_dead_ops();
+        host.erase_dead_ops();
+    }
+    Ok(())
+}
+
+struct Former<'a> {
+    host: Op,
+    symbols: &'a mut Symbols,
+    /// The names of the host's kernels, by their text.
+    kernels: HashMap<String, &'static str>,
+}
+
+/// What goes into one dispatch.
+#[derive(Default)]
+struct Contents {
+    /// Each after those that it uses.
+    ops: Vec<Op>,
+    arguments: Vec<Value>,
+    seen: HashSet<Value>,
+}
+
+impl Former<'_> {
+    fn form_block(&mut self, block: Block) {
+        let fusion = fuse(block);
+        let positions: HashMap<Op, usize> = block.ops().into_iter().zip(0..).collect();
+        let mut groups: Vec<&Group> = fusion.groups.iter().collect();
+        groups.sort_by_key(|group| group.members.last().map(|last| positions[last]));
+        for group in groups {
+            let results: Vec<Value> = group
+                .members
+                .iter()
+                .flat_map(|member| member.results())
+                .filter(|result| fusion.stored.contains(result))
+                .collect();
+            let Some(&last) = group.members.last().filter(|_| !results.is_empty()) else {
+                continue;
+            };
+            let call = self.form(&fusion, group, &results, Builder::after(last));
+            // The call stands at the last member, so earlier reshapes of its results move behind it.
+            let behind_call = Builder::after(call);
+            for (old, new) in results.into_iter().zip(call.results()) {
+                old.replace_with(new);
+                let mut pending = vec![new];
+                while let Some(tensor) = pending.pop() {
+                    for (user, _) in tensor.uses() {
+                        if is_tensor_reshape(user)
+                            && positions.get(&user).is_some_and(|&at| at < positions[&last])
+                        {
+                            behind_call.insert(user);
+                            pending.push(user.result(0));
+                        }
+                    }
+                }
+            }
+        }
+    }
+
+    fn form(&mut self, fusion: &Fusion, group: &Group, results: &[Value], builder: Builder) -> Op {
+        let context = builder.context();
+        let mut contents = Contents::default();
+        let goes_inside = |op: Op| {
+            group.members.contains(&op) || fusion.inlined.contains(&op) || is_repeated_inside(op)
+        };
+        results.iter().for_each(|&result| contents.gather(result, &goes_inside));
+        let is_parameter =
+            |value: &Value| value.defining_op().is_none() && value.block() == self.host.body();
+        contents
+            .arguments
+            .sort_by_key(|value| if is_parameter(value) { value.number() } else { usize::MAX });
+
+        let destination = |&result: &Value| {
+            let sizes: Vec<Value> =
+                (0..result.ty().rank()).map(|axis| size_of(builder, result, axis)).collect();
+            build::empty(builder, result.ty(), &sizes)
+        };
+        let operands: Vec<Value> =
+            contents.arguments.iter().copied().chain(results.iter().map(destination)).collect();
+        let types = |values: &[Value]| values.iter().map(|value| value.ty()).collect::<Vec<Type>>();
+        let location = group.members[0].location();
+        let kernel = Builder::before(self.host).located(location).function(
+            "dispatch",
+            &types(&operands),
+            &types(results),
+        );
+        let inner = Builder::at_end(kernel.body(), location);
+        let mut mapping =
+            contents.arguments.iter().copied().zip(kernel.body().arguments()).collect();
+        for &op in &contents.ops {
+            inner.copy_mapped(op, &mut mapping);
+        }
+        inner
+            .op("func.return")
+            .operands(&results.iter().map(|result| mapping[result]).collect::<Vec<_>>())
+            .build();
+
+        let is_per_term =
+            |result: &Value| result.defining_op().is_some_and(|op| group.per_term.contains(&op));
+        if results.iter().any(is_per_term) {
+            kernel.set_attr(
+                PER_TERM,
+                context.i32_array_attr(
+                    &results.iter().map(|result| is_per_term(result).into()).collect::<Vec<_>>(),
+                ),
+            );
+        }
+        let tuning = contents.ops.iter().find_map(|op| op.attr(SCHEDULE));
+        kernel.set_attr(SCHEDULE, tuning.unwrap_or_else(|| context.dictionary_attr(&[])));
+        let name = self.name(kernel);
+        let call =
+            builder.located(location).op("func.call").attr("callee", context.symbol_attr(&[name]));
+        call.operands(&operands).results(&types(results)).build()
+    }
+
+    /// Names `kernel`, or erases it and gives the name of an equal one.
+    fn name(&mut self, kernel: Op) -> &'static str {
+        let (context, text) = (kernel.context(), kernel.to_text(false));
+        if let Some(&name) = self.kernels.get(&text) {
+            kernel.erase();
+            return name;
+        }
+        let owner = self.host.symbol_name().unwrap_or_default();
+        let name = self.symbols.define(kernel, &format!("{owner}_dispatch_{}", self.kernels.len()));
+        kernel.set_attr(KERNEL, context.string_attr(name));
+        kernel.set_attr(OWNER, context.string_attr(owner));
+        self.host
+            .attr(native::PARTITION)
+            .into_iter()
+            .for_each(|pin| kernel.set_attr(native::PARTITION, pin));
+        self.kernels.insert(text, name);
+        name
+    }
+}
+
+impl Contents {
+    fn gather(&mut self, value: Value, goes_inside: &impl Fn(Op) -> bool) {
+        if self.seen.contains(&value) {
+            return;
+        }
+        match value.defining_op().filter(|&op| goes_inside(op)) {
+            Some(op) => {
+                self.seen.extend(op.results());
+                op.operands()
+                    .into_iter()
+                    .chain(op.captured_values())
+                    .for_each(|used| self.gather(used, goes_inside));
+                self.ops.push(op);
+            }
+            None => {
+                self.seen.insert(value);
+                self.arguments.push(value);
+            }
+        }
+    }
+}
+
+/// Whether a dispatch computes `op` itself rather than take its result from the host. That spares
+/// the host reading elements back, and lets a schedule see how sizes relate. Other `index` values
+/// stay with the host, which needs them for grids and allocations.
+fn is_repeated_inside(op: Op) -> bool {
+    let is_wide = |value: &Value| value.ty().is_f64() && value.constant().is_none();
+    match op.name() {
+        _ if is_tensor_reshape(op) => true,
+        "tensor.empty" | "arith.addi" | "arith.subi" | "arith.muli" => true,
+        "arith.constant" => !op.result(0).ty().is_shaped(),
+        name if name == "tensor.extract" || matches!(op.dialect(), "arith" | "math") => {
+            !op.results().iter().any(|result| result.ty().is_index())
+                && !op.operands().iter().chain(&op.results()).any(is_wide)
+        }
+        _ => false,
+    }
+}

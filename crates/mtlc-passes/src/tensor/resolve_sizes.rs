@@ -1,0 +1,155 @@
+//! `mtlc-resolve-sizes`.
+
+use std::collections::HashSet;
+
+use mtlc_ir::{AffineExpr, AffineOperator, Builder, Compare, Op, Result, Value, upstream};
+
+use super::{build, host_blocks, tensor_hosts};
+use crate::{
+    PassContext,
+    analysis::Generic,
+    shaped::{Mixed, Reshape, is_tensor_reshape, reassociation},
+};
+
+/// Asserts that the dynamic sizes which each op needs to agree do so, and computes every
+/// `tensor.dim` from sizes that the host already has. A tensor that is fused away then has no user
+/// that asks for its size.
+pub fn resolve_sizes(module: Op, _: &mut PassContext<'_>) -> Result {
+    for host in tensor_hosts(module) {
+        let is_dynamic = |value: &Value| value.ty().element_count().is_none();
+        for op in host_blocks(host).into_iter().flat_map(|block| block.ops()) {
+            if op.operands().iter().chain(&op.results()).any(is_dynamic) {
+                assert_sizes_agree(op);
+            }
+        }
+        for op in host.descendants().into_iter().filter(|op| op.is("tensor.dim")) {
+            resolve(op)?;
+        }
+        upstream::simplify(host);
+        for block in host_blocks(host) {
+            let mut asserted = HashSet::new();
+            for op in block.ops().into_iter().filter(|op| op.is("cf.assert")) {
+                if op.operand(0).constant_int() == Some(1) || !asserted.insert(op.operand(0)) {
+                    op.erase();
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+/// One size of `tensor`, from the op that first stated it.
+pub(super) fn size_of(builder: Builder, mut tensor: Value, axis: usize) -> Value {
+    while let Some(op) = tensor.defining_op().filter(|_| tensor.ty().shape()[axis].is_none()) {
+        tensor = match Reshape::of(op) {
+            Some(Reshape::Cast) => op.operand(0),
+            Some(Reshape::Expand(sizes)) => return sizes[axis].value(builder),
+            Some(Reshape::Collapse(groups)) => {
+                let sizes = groups[axis].iter().map(|&part| size_of(builder, op.operand(0), part));
+                return sizes.fold(builder.index(1), |product, size| builder.mul(product, size));
+            }
+            None if op.is("tensor.empty") => {
+                return Mixed::fill(tensor.ty().shape(), &op.operands())[axis].value(builder);
+            }
+            None if op.is("linalg.generic") => op.operand_segments()[1][tensor.number()],
+            None => break,
+        };
+    }
+    build::size(builder, tensor, axis)
+}
+
+fn resolve(op: Op) -> Result {
+    let (tensor, axis) = (op.operand(0), op.operand(1));
+    let rank = tensor.ty().rank();
+    let outside = Builder::before(op.ancestors().find(|op| op.is("linalg.generic")).unwrap_or(op));
+    let size = match axis.constant_int() {
+        Some(axis) if (0..rank as i64).contains(&axis) => size_of(outside, tensor, axis as usize),
+        Some(axis) => return Err(op.invalid(format!("{} has no axis {axis}", tensor.ty()))),
+        None => {
+            let builder = Builder::before(op);
+            (0..rank).fold(builder.index(0), |other, at| {
+                builder.select(
+                    builder.compare(Compare::Eq, axis, builder.index(at as i64)),
+                    size_of(outside, tensor, at),
+                    other,
+                )
+            })
+        }
+    };
+    op.replace(&[size]);
+    Ok(())
+}
+
+fn assert_sizes_agree(op: Op) {
+    let builder = Builder::before(op);
+    let assert_equal = |a: Value, b: Value, message: &str| {
+        build::assert(builder, builder.compare(Compare::Eq, a, b), message)
+    };
+    if let Some(generic) = Generic::of(op) {
+        let mut loop_sizes = Vec::new();
+        for dim in 0..generic.loop_count {
+            let sizes: Vec<Value> = generic
+                .axes_of_loop(dim)
+                .map(|(operand, axis)| size_of(builder, operand, axis))
+                .collect();
+            sizes[1..].iter().for_each(|&size| {
+                assert_equal(sizes[0], size, "the sizes of this op's operands do not agree")
+            });
+            loop_sizes.push(sizes[0]);
+        }
+        assert_windows_fit(builder, &generic, &loop_sizes);
+    } else if is_tensor_reshape(op) {
+        let (source, result) = (op.operand(0), op.result(0));
+        let groups = match Reshape::of(op) {
+            Some(Reshape::Cast) => (0..source.ty().rank()).map(|axis| vec![axis]).collect(),
+            Some(Reshape::Expand(_)) => reassociation(op),
+            _ => Vec::new(),
+        };
+        for (axis, group) in groups.into_iter().enumerate() {
+            let stated = group.into_iter().fold(builder.index(1), |product, part| {
+                builder.mul(product, size_of(builder, result, part))
+            });
+            assert_equal(
+                size_of(builder, source, axis),
+                stated,
+                "the tensor's size does not fit its new shape",
+            );
+        }
+    }
+}
+
+/// Asserts that an index such as a convolution's `2 * i + k` stays inside its operand.
+fn assert_windows_fit(builder: Builder, generic: &Generic, loop_sizes: &[Value]) {
+    fn in_last_iteration(builder: Builder, expr: &AffineExpr, sizes: &[Value]) -> Option<Value> {
+        match expr {
+            AffineExpr::Dim(dim) => Some(builder.sub(sizes[*dim], builder.index(1))),
+            AffineExpr::Constant(number) => Some(builder.index(*number)),
+            AffineExpr::Binary(op @ (AffineOperator::Add | AffineOperator::Mul), lhs, rhs) => {
+                let (lhs, rhs) = (
+                    in_last_iteration(builder, lhs, sizes)?,
+                    in_last_iteration(builder, rhs, sizes)?,
+                );
+                Some(if *op == AffineOperator::Add {
+                    builder.add(lhs, rhs)
+                } else {
+                    builder.mul(lhs, rhs)
+                })
+            }
+            _ => None,
+        }
+    }
+    for (&operand, map) in generic.operands.iter().zip(&generic.maps) {
+        for (axis, expr) in map.iter().enumerate().filter(|(_, expr)| expr.as_dim().is_none()) {
+            let Some(last) = in_last_iteration(builder, expr, loop_sizes) else { continue };
+            let fits = builder.compare(Compare::Slt, last, size_of(builder, operand, axis));
+            let never_runs =
+                loop_sizes.iter().map(|&size| builder.compare(Compare::Eq, size, builder.index(0)));
+            let valid = never_runs.fold(fits, |a, b| builder.apply("arith.ori", &[a, b]));
+            build::assert(
+                builder,
+                valid,
+                "an operand of this op is too small for the size of its result",
+            );
+        }
+    }
+}

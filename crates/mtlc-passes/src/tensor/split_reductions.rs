@@ -1,0 +1,192 @@
+//! `mtlc-split-reductions`.
+
+use mtlc_ir::{Builder, Compare, Op, Result, Value};
+
+use super::{
+    INLINE, PARTIAL,
+    build::{self, Mapped, dims},
+    host_blocks, tensor_hosts,
+};
+use crate::{
+    PassContext,
+    analysis::{Contraction, Fold, Generic},
+};
+
+/// About as many threadgroups as keep a large GPU's memory busy.
+const WANTED_THREADGROUPS: i64 = 1024;
+/// With this many threadgroups already, a second dispatch costs more than it gains.
+const ENOUGH_THREADGROUPS: i64 = 128;
+/// The fewest terms that are worth a threadgroup of their own.
+const LEAST_TERMS: i64 = 4096;
+/// The most threadgroups for which a reduction of unknown length is split.
+const FEW_THREADGROUPS: i64 = 4;
+/// The results that one threadgroup computes where neighbouring terms belong to different results.
+const COLUMNS: i64 = 32;
+
+/// Splits each reduction that has few results and many terms into two stages. The first reduces
+/// equal parts of the terms, each a whole number of vectors. The second reduces the parts' results
+/// and the few terms that are left over.
+pub fn split_reductions(module: Op, _: &mut PassContext<'_>) -> Result {
+    for op in tensor_hosts(module).into_iter().flat_map(host_blocks).flat_map(|block| block.ops()) {
+        if let Some(generic) = Generic::of(op)
+            && let Some(&[fold]) = generic.folds().as_deref()
+            && let Some(parts) = part_count(&generic)
+        {
+            op.replace(&[split(&generic, fold, parts)]);
+        }
+    }
+    Ok(())
+}
+
+fn part_count(generic: &Generic) -> Option<i64> {
+    if Contraction::of(generic).is_some() {
+        return None;
+    }
+    let results = generic.static_size(&generic.parallel)?;
+    let largest = (0..generic.input_count).max_by_key(|&input| generic.maps[input].len());
+    let innermost = largest.and_then(|input| generic.maps[input].last());
+    let is_by_columns = innermost
+        .is_some_and(|index| generic.parallel.iter().any(|&dim| index.as_dim() == Some(dim)));
+    let side_by_side = if is_by_columns { results.min(COLUMNS) } else { 1 };
+    let threadgroups = (results + side_by_side - 1) / side_by_side.max(1);
+    let wanted = WANTED_THREADGROUPS / threadgroups.max(1);
+    let parts = match generic.static_size(&generic.reduced) {
+        Some(terms) if threadgroups < ENOUGH_THREADGROUPS => {
+            wanted.min(terms.saturating_mul(side_by_side) / LEAST_TERMS)
+        }
+        None if threadgroups <= FEW_THREADGROUPS => wanted / 2,
+        _ => 0,
+    };
+    (parts >= 8).then(|| 1 << parts.ilog2())
+}
+
+fn split(generic: &Generic, fold: Fold, part_count: i64) -> Value {
+    let builder = Builder::before(generic.op);
+    let (init, wide, rank) = (generic.inits()[0], fold.wide_type(), generic.parallel.len());
+    let loop_size =
+        |&dim: &usize| match (generic.static_loop_size(dim), generic.axes_of_loop(dim).next()) {
+            (None, Some((operand, axis))) => build::size(builder, operand, axis),
+            (size, _) => builder.index(size.unwrap_or(1)),
+        };
+    let result_sizes: Vec<Value> = generic.parallel.iter().map(loop_size).collect();
+    let terms = terms(
+        builder,
+        generic,
+        fold,
+        &generic.parallel.iter().chain(&generic.reduced).map(loop_size).collect::<Vec<_>>(),
+    );
+    let length = generic
+        .reduced
+        .iter()
+        .map(loop_size)
+        .fold(builder.index(1), |product, size| builder.mul(product, size));
+
+    let parts = builder.index(part_count);
+    let vectors = match length.constant_int() {
+        Some(length) => builder.index(length / (4 * part_count)),
+        None => builder.apply("arith.divui", &[length, builder.index(4 * part_count)]),
+    };
+    let part_length = builder.mul(vectors, builder.index(4));
+    let covered = builder.mul(part_length, parts);
+
+    // The loops of both stages are: the part, if any; the results; the terms.
+    let reduce = |sizes: &[Value], count: Value, term: &dyn Fn(Builder, &[Value]) -> Value| {
+        let (outer, first) = (sizes.len(), sizes.len() - rank);
+        let position =
+            |dim| first + generic.parallel.iter().position(|&known| known == dim).unwrap_or(0);
+        let from_init = generic.result_map(0).iter().map(|index| {
+            index.as_dim().map_or(index.clone(), |dim| mtlc_ir::AffineExpr::Dim(position(dim)))
+        });
+        let start = match fold.is_idempotent() {
+            true => build::map(
+                builder,
+                build::tensor_type(wide, sizes),
+                sizes,
+                &[(init, from_init.collect())],
+                |_, init| init[0],
+            ),
+            false => build::fill(builder, fold.identity(builder), sizes),
+        };
+        let extent =
+            (build::empty(builder, build::tensor_type(wide, &[count]), &[count]), dims([outer]));
+        build::generic(
+            builder,
+            outer + 1,
+            &[extent],
+            &[(start, dims(0..outer))],
+            |inner, values| {
+                let loops: Vec<Value> =
+                    (0..=outer).map(|dim| build::loop_counter(inner, dim)).collect();
+                vec![inner.apply(fold.combiner, &[values[1], term(inner, &loops)])]
+            },
+        )
+    };
+    let partial = reduce(&[&[parts], &result_sizes[..]].concat(), part_length, &|inner, loops| {
+        let position = inner.add(inner.mul(loops[0], part_length), loops[rank + 1]);
+        build::extract(inner, terms, &[&loops[1..=rank], &[position]].concat())
+    });
+    partial.set_attr(PARTIAL, builder.context().unit_attr());
+    let left_over = builder.sub(length, covered);
+    let total = reduce(&result_sizes, builder.add(parts, left_over), &|inner, loops| {
+        let (result, position) = (&loops[..rank], loops[rank]);
+        let read = |inner: Builder, is_part: bool| match is_part {
+            true => build::extract(inner, partial.result(0), &[&[position], result].concat()),
+            false => build::extract(
+                inner,
+                terms,
+                &[result, &[inner.add(covered, inner.sub(position, parts))]].concat(),
+            ),
+        };
+        if left_over.constant_int() == Some(0) {
+            return read(inner, true);
+        }
+        let is_part = inner.compare(Compare::Ult, position, parts);
+        inner.if_else(is_part, &[wide], |inner, is_part| vec![read(inner, is_part)]).result(0)
+    });
+
+    let axes = generic
+        .result_map(0)
+        .iter()
+        .enumerate()
+        .filter_map(|(axis, index)| index.as_dim().map(|_| axis));
+    let inputs = [(init, dims(0..init.ty().rank())), (total.result(0), dims(axes))];
+    build::map(builder, init.ty(), &build::sizes(builder, init), &inputs, |inner, values| {
+        let combined =
+            inner.apply(fold.combiner, &[inner.convert_float(values[0], wide), values[1]]);
+        inner.convert_float(combined, init.ty().element())
+    })
+}
+
+/// All terms, as a tensor that is never stored: the axes of the results, and then one more.
+fn terms(builder: Builder, generic: &Generic, fold: Fold, sizes: &[Value]) -> Value {
+    let (wide, rank) = (fold.wide_type(), generic.parallel.len());
+    let inputs: Vec<Mapped> = generic
+        .operands
+        .iter()
+        .copied()
+        .zip(generic.maps.iter().cloned())
+        .take(generic.input_count)
+        .collect();
+    let order = dims(generic.parallel.iter().chain(&generic.reduced).copied());
+    let init = (build::empty(builder, build::tensor_type(wide, sizes), sizes), order);
+    let op: Op =
+        build::generic(builder, generic.loop_count, &inputs, &[init], |inner, elements| {
+            let arguments = generic.op.body().arguments().into_iter().take(generic.input_count);
+            let mut mapping = arguments.zip(elements.iter().copied()).collect();
+            let needed = generic.dependencies(&[fold.term]);
+            for op in generic
+                .op
+                .body()
+                .ops()
+                .into_iter()
+                .filter(|op| op.results().iter().any(|result| needed.contains(result)))
+            {
+                inner.copy_mapped(op, &mut mapping);
+            }
+            vec![inner.convert_float(*mapping.get(&fold.term).unwrap_or(&fold.term), wide)]
+        });
+    op.set_attr(INLINE, builder.context().unit_attr());
+    let groups: Vec<Vec<usize>> =
+        (0..rank).map(|axis| vec![axis]).chain([(rank..sizes.len()).collect()]).collect();
+    build::collapse(builder, op.result(0), &groups)
+}
