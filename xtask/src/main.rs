@@ -3,6 +3,7 @@
 mod bench;
 mod generate;
 mod lint;
+mod onnx;
 mod process;
 mod setup;
 mod test;
@@ -36,6 +37,12 @@ enum Task {
         #[arg(allow_hyphen_values = true, value_name = "PATH")]
         arguments: Vec<OsString>,
     },
+    /// Run ONNX's operator tests
+    #[command(disable_help_flag = true)]
+    Conformance {
+        #[arg(allow_hyphen_values = true)]
+        arguments: Vec<OsString>,
+    },
     /// Check formatting, lints, types and generated code
     Lint,
     /// Regenerate Rust from schemas/
@@ -55,6 +62,7 @@ fn main() -> ExitCode {
         Task::Demo => tools::demo(),
         Task::Test => test::everything(),
         Task::Lit { arguments } => test::lit_only(&arguments),
+        Task::Conformance { arguments } => onnx::run("conformance", &arguments),
         Task::Lint => lint::everything(),
         Task::Generate => generate::write(),
         Task::Bench { runs } => bench::compare(runs),

@@ -1,0 +1,1 @@
+"""ONNX's operator tests, run through mtlc. See `python -m conformance --help`."""

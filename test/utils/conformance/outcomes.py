@@ -1,0 +1,139 @@
+"""Running one converted test, and judging what comes out."""
+
+import importlib
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from enum import Enum
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .cases import Case, converts, save
+
+Arrays = list[NDArray[Any]]
+
+RUN_SECONDS = 600
+# ONNX's absolute tolerance, 1e-7, is less than the rounding of a sum whose terms cancel.
+ROUNDINGS_ALLOWED = 4
+
+
+class Verdict(Enum):
+    PASSED = "passed"
+    DEMOTED = "passed with --demote-f64"
+    REFUSED = "refused"
+    MISCONVERTED = "misconverted"
+    WRONG = "wrong"
+    UNCONVERTED = "not converted"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    verdict: Verdict
+    detail: str = ""
+
+
+class Failure(Exception):
+    def __init__(self, verdict: Verdict, detail: str) -> None:
+        self.outcome = Outcome(verdict, detail)
+
+
+def judge(case: Case, mtlc: str, run_flags: list[str]) -> Outcome:
+    if not converts(case):
+        return Outcome(Verdict.UNCONVERTED)
+    with tempfile.TemporaryDirectory() as scratch:
+        executable, inputs, verdict = Path(scratch, "a.mtl1"), case.inputs(), Verdict.PASSED
+        build = [mtlc, "compile", str(case.program), "-o", str(executable), "--metallib=never"]
+        try:
+            try:
+                _call(build)
+            except Failure as failure:
+                if "--demote-f64" not in failure.outcome.detail:
+                    raise
+                _call([*build, "--demote-f64"])
+                inputs = [a.astype(np.float32) if a.dtype == np.float64 else a for a in inputs]
+                verdict = Verdict.DEMOTED
+            actual = _run([mtlc, "run", str(executable), *run_flags], inputs, case, Path(scratch))
+        except Failure as failure:
+            return failure.outcome
+    difference = _difference(actual, case.outputs(), case)
+    if difference is None:
+        return Outcome(verdict)
+    peer = _run_with_iree(case)
+    if peer is not None and _difference(actual, peer, case) is None:
+        return Outcome(Verdict.MISCONVERTED, f"IREE's CPU back end gives the same: {difference}")
+    return Outcome(Verdict.WRONG, difference)
+
+
+def _call(command: list[str]) -> None:
+    try:
+        done = subprocess.run(command, capture_output=True, text=True, timeout=RUN_SECONDS)
+    except subprocess.TimeoutExpired:
+        raise Failure(Verdict.WRONG, f"`mtlc {command[1]}` did not finish") from None
+    if done.returncode == 0:
+        return
+    lines = [line.strip() for line in done.stderr.splitlines()]
+    detail = "; ".join(line for line in lines if "error" in line or "help:" in line)
+    is_refusal = done.returncode == 1 and "internal compiler error" not in done.stderr
+    verdict = Verdict.REFUSED if is_refusal else Verdict.WRONG
+    raise Failure(verdict, detail or f"status {done.returncode}: {done.stderr[:300]}")
+
+
+def _run(command: list[str], inputs: Arrays, case: Case, scratch: Path) -> Arrays:
+    for number, array in enumerate(inputs):
+        save(scratch / f"input{number}.npy", array)
+        command += ["--input", str(scratch / f"input{number}.npy")]
+    outputs = [scratch / f"output{number}.npy" for number in range(len(case.output_types))]
+    _call(command + [f"--output={path}" for path in outputs])
+    return [np.load(path) for path in outputs]
+
+
+def _difference(actual: Arrays, expected: Arrays, case: Case) -> str | None:
+    for number, like in enumerate(case.outputs()):
+        got, wanted = _typed_like(actual[number], like), _typed_like(expected[number], like)
+        if got.shape != wanted.shape:
+            return f"result {number} has the shape {got.shape}, not {wanted.shape}"
+        agrees = got == wanted if wanted.dtype.kind in "biu" else _is_close(got, wanted, case)
+        if not np.all(agrees):
+            at = np.unravel_index(np.argmin(agrees), got.shape)
+            return f"result {number} has {got[at]} at {list(map(int, at))}, not {wanted[at]}"
+    return None
+
+
+def _typed_like(array: NDArray[Any], like: NDArray[Any]) -> NDArray[Any]:
+    """MLIR's integers have no sign, and .npy files have no name for bfloat16."""
+    is_untyped = array.dtype.kind == "V" or (array.dtype.kind in "iu" and like.dtype.kind in "iuV")
+    return array.view(like.dtype) if is_untyped and array.itemsize == like.itemsize else array
+
+
+def _is_close(got: NDArray[Any], wanted: NDArray[Any], case: Case) -> NDArray[np.bool_]:
+    epsilon = {"float16": 2.0**-10, "bfloat16": 2.0**-7}.get(got.dtype.name, 2.0**-23)
+    got, wanted = got.astype(np.float64), wanted.astype(np.float64)
+    scale = min(1.0, np.abs(wanted[np.isfinite(wanted)]).max(initial=0.0))
+    rtol = max(case.rtol, 2 * epsilon)
+    atol = max(case.atol, ROUNDINGS_ALLOWED * 2.0**-23 * scale)
+    return np.asarray(np.isclose(got, wanted, rtol, atol, equal_nan=True))
+
+
+def _run_with_iree(case: Case) -> Arrays | None:
+    """What the converted program computes according to another compiler, if that takes it."""
+    tools = Path(str(importlib.import_module("iree.compiler").__path__[0]), "_mlir_libs")
+    runner = Path(str(importlib.import_module("iree._runtime_libs").__path__[0]), "iree-run-module")
+    with tempfile.TemporaryDirectory() as scratch:
+        module = Path(scratch, "a.vmfb")
+        build = [tools / "iree-compile", case.program, "-o", module]
+        build += [
+            "--iree-hal-target-device=local",
+            "--iree-hal-local-target-device-backends=llvm-cpu",
+        ]
+        build += ["--iree-llvmcpu-target-cpu=generic", "--iree-input-demote-f64-to-f32=false"]
+        outputs = [Path(scratch, f"{number}.npy") for number in range(len(case.output_types))]
+        run = [runner, "--device=local-sync", f"--module={module}"]
+        run += [f"--input=@{case.folder}/input{n}.npy" for n in range(len(case.input_types))]
+        run += [f"--output=@{path}" for path in outputs]
+        for command in [build, run]:
+            if subprocess.run(list(map(str, command)), capture_output=True).returncode != 0:
+                return None
+        return [np.load(path) for path in outputs]
