@@ -15,5 +15,5 @@ pub use access::Access;
 pub use algebra::{Algebra, Source};
 pub use domain::{Contraction, Place};
 pub use generic::{Fold, Form, Generic};
-pub use index::{Atom, Index};
+pub use index::{Atom, Index, Term};
 pub use shapes::{Analysis, Viewpoint};

@@ -3,11 +3,18 @@
 use mtlc_ir::{Builder, Op, Result, Type};
 
 use super::{Dispatch, Knobs, Writer, choose, dispatches};
-use crate::{PassContext, analysis::Analysis, conventions::THREADGROUP_SIZE, tensor::PER_TERM};
+use crate::{
+    PassContext,
+    analysis::Analysis,
+    conventions::{THREADGROUP_SIZE, hosts},
+    tensor::PER_TERM,
+};
 
 /// Replaces each dispatch by the kernel that its schedule describes. The kernel has the same
-/// arguments, with memrefs for tensors, and no results.
+/// arguments, with memrefs for tensors, and no results. Host functions, which the driver keeps out
+/// of partitions, could no longer call it and are erased.
 pub fn apply_schedules(module: Op, context: &mut PassContext<'_>) -> Result {
+    hosts(module).into_iter().for_each(Op::erase);
     for function in dispatches(module) {
         if !function.has_attr(THREADGROUP_SIZE) {
             return Err(function

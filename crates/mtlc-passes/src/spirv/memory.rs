@@ -1,6 +1,6 @@
 //! Arrays in threadgroup and private memory, and all accesses to memory.
 
-use mtlc_ir::{Op, Result};
+use mtlc_ir::{Op, Result, Value};
 use rspirv::spirv::{Capability, LoopControl, MemorySemantics, Op as Opcode, Scope, StorageClass};
 
 use super::{
@@ -91,17 +91,9 @@ impl Emitter {
     fn pointer(&mut self, access: Access, stored: Kind) -> Result<Id> {
         let (op, root) = (access.op, memory::root_of(access.memory()));
         let index = self.id_of(op, access.index())?;
-        let constant = access.index().constant_int().map(|index| index as u32);
-        let lanes = VECTOR_LANES as u32;
-        let vector_index = |emitter: &mut Self| match constant {
-            Some(index) => emitter.word(index / lanes),
-            None => {
-                let shift = emitter.word(lanes.ilog2());
-                emitter.compute(Opcode::ShiftRightLogical, WORD, &[index, shift])
-            }
-        };
         if let Some(&variable) = self.buffers.get(&(root, stored)) {
-            let index = if access.is_vector() { vector_index(self) } else { index };
+            let index =
+                if access.is_vector() { self.vector_index(op, access.index())? } else { index };
             let path = [variable, self.word(0), index];
             return Ok(self.access_chain(StorageClass::StorageBuffer, stored, &path));
         }
@@ -109,18 +101,48 @@ impl Emitter {
         let array = self.arrays.get(&root).filter(|array| array.element.scalar == stored.scalar);
         let &array =
             array.ok_or_else(|| op.internal("this memory has no variable of the accessed type"))?;
-        let mut path =
-            vec![array.variable, if array.element.lanes > 1 { vector_index(self) } else { index }];
+        let index =
+            if array.element.lanes > 1 { self.vector_index(op, access.index())? } else { index };
+        let mut path = vec![array.variable, index];
         if array.element.lanes != stored.lanes {
-            path.push(match constant {
-                Some(index) => self.word(index % lanes),
-                None => {
-                    let mask = self.word(lanes - 1);
-                    self.compute(Opcode::BitwiseAnd, WORD, &[index, mask])
-                }
-            });
+            path.push(self.lane_index(op, access.index())?);
         }
         Ok(self.access_chain(array.class, stored, &path))
+    }
+
+    /// The number of the vector that holds scalar `index`.
+    fn vector_index(&mut self, op: Op, index: Value) -> Result<Id> {
+        let (vectors, rest) = split_vectors(index);
+        let rest = match rest.map(|rest| (rest, rest.constant_int())) {
+            None | Some((_, Some(0..4))) => None,
+            Some((_, Some(rest))) => Some(self.word((rest >> 2) as u32)),
+            Some((rest, None)) => {
+                // Beside whole vectors, the rest may be negative.
+                let shift = if vectors.is_some() {
+                    Opcode::ShiftRightArithmetic
+                } else {
+                    Opcode::ShiftRightLogical
+                };
+                let operands = [self.id_of(op, rest)?, self.word(2)];
+                Some(self.compute(shift, WORD, &operands))
+            }
+        };
+        Ok(match (vectors.map(|vectors| self.id_of(op, vectors)).transpose()?, rest) {
+            (Some(vectors), Some(rest)) => self.compute(Opcode::IAdd, WORD, &[vectors, rest]),
+            (vectors, rest) => vectors.or(rest).unwrap_or_else(|| self.word(0)),
+        })
+    }
+
+    /// The place of scalar `index` in its vector.
+    fn lane_index(&mut self, op: Op, index: Value) -> Result<Id> {
+        Ok(match split_vectors(index).1.map(|rest| (rest, rest.constant_int())) {
+            None => self.word(0),
+            Some((_, Some(rest))) => self.word(rest as u32 % 4),
+            Some((rest, None)) => {
+                let operands = [self.id_of(op, rest)?, self.word(3)];
+                self.compute(Opcode::BitwiseAnd, WORD, &operands)
+            }
+        })
     }
 
     /// Gives the old value. Metal's atomics are all relaxed.
@@ -168,5 +190,25 @@ impl Emitter {
         self.leave_unless(blocks, failed);
         self.end_loop(blocks, |_| {});
         Ok(self.read(latest))
+    }
+}
+
+/// `index` as `4 * vectors + rest`, as far as its ops show that. A shift of the whole sum would hide
+/// from the GPU's compiler that neighbouring accesses differ by a constant.
+fn split_vectors(index: Value) -> (Option<Value>, Option<Value>) {
+    const { assert!(VECTOR_LANES == 4) };
+    let quarter = |value: Value| {
+        let product = value.defined_by("arith.muli")?;
+        (product.operand(1).constant_int() == Some(4)).then(|| product.operand(0))
+    };
+    let sum = || {
+        index
+            .defined_by("arith.addi")
+            .and_then(|sum| Some((quarter(sum.operand(0))?, sum.operand(1))))
+    };
+    match (quarter(index), sum()) {
+        (Some(vectors), _) => (Some(vectors), None),
+        (None, Some((vectors, rest))) => (Some(vectors), Some(rest)),
+        (None, None) => (None, Some(index)),
     }
 }

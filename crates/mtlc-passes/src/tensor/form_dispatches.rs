@@ -91,11 +91,6 @@ impl Former<'_> {
             group.members.contains(&op) || fusion.inlined.contains(&op) || is_repeated_inside(op)
         };
         results.iter().for_each(|&result| contents.gather(result, &goes_inside));
-        let is_parameter =
-            |value: &Value| value.defining_op().is_none() && value.block() == self.host.body();
-        contents
-            .arguments
-            .sort_by_key(|value| if is_parameter(value) { value.number() } else { usize::MAX });
 
         let destination = |&result: &Value| {
             let sizes: Vec<Value> =

@@ -279,6 +279,8 @@ impl Schedule for Tiled {
         let memory =
             [0, 1].map(|side| writer.threadgroup_array(self.wide, self.shape.slab_size(side)));
         let spill = writer.private_array(self.wide, self.shape.block[0] * self.shape.block[1]);
+        let (memory, spill) =
+            (memory.map(|slab| writer.holds_vectors(slab)), writer.holds_vectors(spill));
         let sizes = writer.row_lengths();
         writer.specialize(&sizes, |writer| self.write_tile(dispatch, writer, memory, spill));
     }

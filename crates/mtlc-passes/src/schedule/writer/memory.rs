@@ -4,7 +4,7 @@ use mtlc_ir::{Builder, Type, Value};
 
 use super::{Key, Writer};
 use crate::{
-    analysis::{Algebra, Index, Place},
+    analysis::{Algebra, Index, Place, Term},
     conventions::{element_type, threadgroup_space},
     schedule::dispatch::Output,
 };
@@ -25,6 +25,12 @@ impl Writer<'_> {
     /// A new array that belongs to the thread.
     pub fn private_array(&mut self, element: Type, count: i64) -> Scratch {
         self.allocate("memref.alloca", element.memref(&[Some(count)], None))
+    }
+
+    /// Says that `array` will be accessed in vectors too.
+    pub fn holds_vectors(&mut self, array: Scratch) -> Scratch {
+        self.vector_arrays.push(array.0);
+        array
     }
 
     pub fn read(&mut self, array: Scratch, offset: &Index) -> Value {
@@ -107,13 +113,26 @@ impl Writer<'_> {
         )
     }
 
+    /// The value of `offset`. For memory that may be an array of vectors, it is written as
+    /// `4 * vectors + rest`, which the emitter takes apart again.
+    fn offset(&mut self, memory: Value, offset: &Index, is_vector: bool) -> Value {
+        if !is_vector && !self.vector_arrays.contains(&memory) {
+            return self.index(offset);
+        }
+        let lane = self.lane;
+        let offset = offset.substitute(|atom| (atom == Algebra::LANE).then(|| lane.into()));
+        let (vectors, rest) = offset.split(&Term { atoms: Vec::new(), coefficient: 4 });
+        let (vectors, rest) = (self.index(&vectors), self.index(&rest));
+        self.builder.add(self.builder.mul(vectors, self.builder.index(4)), rest)
+    }
+
     fn load_scalar(&mut self, memory: Value, offset: &Index) -> Value {
-        let offset = self.index(offset);
+        let offset = self.offset(memory, offset, false);
         self.builder.value("memref.load", &[memory, offset], memory.ty().element())
     }
 
     fn load_vector(&mut self, memory: Value, offset: &Index) -> Value {
-        let (offset, element) = (self.index(offset), memory.ty().element());
+        let (offset, element) = (self.offset(memory, offset, true), memory.ty().element());
         self.builder
             .op("vector.load")
             .operands(&[memory, offset])
@@ -122,7 +141,7 @@ impl Writer<'_> {
     }
 
     fn store_value(&mut self, memory: Value, offset: &Index, value: Value) {
-        let operands = [value, memory, self.index(offset)];
+        let operands = [value, memory, self.offset(memory, offset, value.ty().is_vector())];
         let store = match value.ty().is_vector() {
             true => {
                 self.builder.op("vector.store").attr("alignment", alignment(value.ty().element()))

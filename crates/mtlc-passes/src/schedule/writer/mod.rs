@@ -32,6 +32,7 @@ pub struct Writer<'a> {
     kernel: Op,
     /// For each argument of the dispatch, that of the kernel.
     arguments: HashMap<Value, Value>,
+    vector_arrays: Vec<Value>,
     /// The value of [`Algebra::LANE`].
     lane: i64,
     /// Whether the other three lanes run the same code, so that a vector load is safe and useful.
@@ -77,6 +78,7 @@ impl<'a> Writer<'a> {
                 .into_iter()
                 .zip(kernel.body().arguments())
                 .collect(),
+            vector_arrays: Vec::new(),
             lane: 0,
             lanes_agree: true,
             known: HashMap::new(),
@@ -104,7 +106,7 @@ impl<'a> Writer<'a> {
     pub fn when(&mut self, condition: Option<Value>, write: impl FnOnce(&mut Self)) {
         match condition {
             Some(condition) => {
-                drop(self.builder.if_then(condition, |inner| self.nested(inner, write)))
+                self.builder.if_then(condition, |inner| self.nested(inner, write));
             }
             None => write(self),
         }

@@ -1,0 +1,140 @@
+"""Runs functions on tensors with `mtlc run`, and compares their results with NumPy's.
+
+A case is the body of a function. Its arguments are `%a`, `%b` and so on, of the types `$A`, `$B`;
+its results are `%r` and `%s`, of the types `$R` and `$S`. `%empty` and `%zeros` have the type `$R`.
+"""
+
+import json
+import os
+import subprocess
+import tempfile
+from pathlib import Path
+from string import Template
+
+import numpy as np
+
+ELEMENTS = {"bool": "i1", "int8": "i8", "int16": "i16", "int32": "i32", "int64": "i64"}
+ELEMENTS |= {"float16": "f16", "float32": "f32"}
+RNG = np.random.default_rng(7)
+
+
+def floats(*shape, dtype=np.float32):
+    return RNG.uniform(-1, 1, shape).astype(dtype)
+
+
+def integers(*shape, dtype=np.int32, limit=100):
+    return RNG.integers(-limit, limit, shape).astype(dtype)
+
+
+def element(array):
+    return ELEMENTS[array.dtype.name]
+
+
+def tensor(array, dynamic=False):
+    """The type of `array`. A NumPy scalar is a scalar, and a Python integer an `index`."""
+    if isinstance(array, int):
+        return "index"
+    if not isinstance(array, np.ndarray):
+        return element(array)
+    sizes = "".join("?x" if dynamic else f"{size}x" for size in array.shape)
+    return f"tensor<{sizes}{element(array)}>"
+
+
+def generic(spec, inputs, init, body, result="%r"):
+    """A `linalg.generic` with maps as in `"i,k k,j -> i,j"`, whose loops are the letters in order.
+
+    Operands are `"%name:type"`. The body sees the inputs as `%x`, `%y`, `%z` and the result as
+    `%acc`, and defines `%v`. An operand's element type is given as `"%name:type:element"`.
+    """
+    maps = [part.replace("_", "") for part in spec.replace("->", " ").split()]
+    loops = sorted({letter for part in maps for letter in part if letter.isalpha()})
+    kinds = ['"parallel"' if loop in maps[-1] else '"reduction"' for loop in loops]
+    maps = [part.replace("/", " floordiv ").replace("%", " mod ") for part in maps]
+    operands = [(operand + ":f32").split(":")[:3] for operand in [*inputs, init]]
+    names = [*["%x", "%y", "%z"][: len(inputs)], "%acc"]
+    arguments = ", ".join(
+        f"{name}: {kind}" for name, (_, _, kind) in zip(names, operands, strict=False)
+    )
+    ins = ", ".join(name for name, _, _ in operands[:-1])
+    types = ", ".join(kind for _, kind, _ in operands[:-1])
+    out, out_type, out_element = operands[-1]
+    return f"""
+  {result} = linalg.generic {{
+      indexing_maps = [{", ".join(f"affine_map<({', '.join(loops)}) -> ({part})>" for part in maps)}],
+      iterator_types = [{", ".join(kinds)}]}}
+      {f"ins({ins} : {types})" if inputs else ""} outs({out} : {out_type}) {{
+  ^bb0({arguments}):
+    {body}
+    linalg.yield %v : {out_element}
+  }} -> {out_type}"""
+
+
+def function(body, inputs, results, dynamic):
+    """The source of a case. With `dynamic`, every size is `?` and `%empty`'s are arguments."""
+    names = dict(zip("abcdefghijklmnopq", inputs, strict=False))
+    types = {name.upper(): tensor(value, dynamic) for name, value in names.items()}
+    types |= {name: tensor(value, dynamic) for name, value in zip("RSTU", results, strict=False)}
+    parameters = [f"%{name}: {types[name.upper()]}" for name in names]
+    prologue, sizes = "", []
+    if isinstance(results[0], np.ndarray):
+        sizes = list(results[0].shape) if dynamic else []
+        parameters += [f"%size{axis}: index" for axis in range(len(sizes))]
+        kind = element(results[0])
+        prologue = f"""
+  %zero = arith.constant {"0.0" if kind[0] == "f" else "0"} : {kind}
+  %empty = tensor.empty({", ".join(f"%size{axis}" for axis in range(len(sizes)))}) : $R
+  %zeros = linalg.fill ins(%zero : {kind}) outs(%empty : $R) -> $R"""
+    returned = ", ".join(f"${name}" for name in "RSTU"[: len(results)])
+    values = ", ".join(f"%{name}" for name in "rstu"[: len(results)])
+    text = f"func.func @f({', '.join(parameters)}) -> ({returned}) {{{prologue}\n{body}\n"
+    return Template(f"{text}  return {values} : {returned}\n}}\n").substitute(types), sizes
+
+
+def mtlc(*arguments, source):
+    done = subprocess.run(["mtlc", *map(str, arguments)], capture_output=True, text=True)
+    assert done.returncode == 0, f"{source}\n{done.stderr}"
+
+
+def run(source, inputs, expected, schedules=None, tolerance=1e-5, flags=()):
+    """Compiles `source`, checks the schedules of its dispatches, and compares its results."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        (folder / "f.mlir").write_text(source)
+        arguments = []
+        for index, value in enumerate(inputs):
+            np.save(folder / f"in{index}.npy", value)
+            arguments += ["--input", folder / f"in{index}.npy"]
+        for index in range(len(expected)):
+            arguments += ["--output", folder / f"out{index}.npy"]
+
+        if os.environ.get("MTLC_TEST_DEVICE") == "vulkan":
+            device = ["--device", "vulkan", "--gpu-family", "mac2"]
+            mtlc("run", folder / "f.mlir", *device, *arguments, source=source)
+        else:
+            executable = folder / "f.mtl1"
+            mtlc("compile", folder / "f.mlir", "-o", executable, *flags, source=source)
+            manifest = json.loads((folder / "f.mtl1.json").read_text())
+            chosen = [kernel["schedule"] for kernel in manifest["kernels"]]
+            assert schedules is None or chosen == schedules.split(), f"{source}\n{chosen}"
+            mtlc("run", executable, "--cpu-mode", "harsh", *arguments, source=source)
+
+        for index, wanted in enumerate(map(np.asarray, expected)):
+            actual = np.load(folder / f"out{index}.npy")
+            assert actual.shape == wanted.shape, f"{source}\n{actual.shape}"
+            if wanted.dtype.kind == "f":
+                finite = np.abs(wanted[np.isfinite(wanted)]).astype(np.float64)
+                limit = max(tolerance, np.finfo(actual.dtype).eps) * finite.max(initial=0)
+                np.testing.assert_allclose(actual, wanted, rtol=0, atol=limit, err_msg=source)
+            else:
+                np.testing.assert_array_equal(actual, wanted, err_msg=source)
+
+
+def check(body, inputs, *expected, schedules=None, dynamic=False, **options):
+    """Runs one case. float64 in `expected` stands for an exact answer to an f32 result."""
+    narrow = [e.astype(np.float32) if e.dtype == np.float64 else e for e in expected]
+    source, sizes = function(body, inputs, narrow, dynamic)
+    run(source, [*inputs, *sizes], expected, schedules, **options)
+
+
+def exact(array):
+    return array.astype(np.float64)
