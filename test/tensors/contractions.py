@@ -11,11 +11,11 @@ MATMUL = "%r = linalg.matmul ins(%a, %b : $A, $B) outs(%zeros : $R) -> $R"
 MAC = "%p = arith.mulf %x, %y : f32\n%v = arith.addf %acc, %p : f32"
 
 
-def product(spec, a, b, dynamic=False, schedules="contraction"):
+def product(spec, a, b, schedules="contraction", **options):
     maps = " ".join(",".join(part) or "_" for part in spec.replace("->", ",").split(","))
     body = generic(maps, ["%a:$A", "%b:$B"], "%zeros:$R", MAC)
     expected = np.asarray(np.einsum(spec, exact(a), exact(b)))
-    check(body, [a, b], expected, schedules=schedules, dynamic=dynamic)
+    check(body, [a, b], expected, schedules=schedules, **options)
 
 
 for m, k, n in [(4, 4, 4), (64, 32, 128), (37, 19, 43), (36, 20, 44), (1500, 9, 1400)]:
@@ -92,3 +92,13 @@ convolution("conv_2d_ngchw_fgchw", x, w, "ngchwij,fgcij->ngfhw", (3, 4))
 x, w = floats(2, 12, 12, 7), floats(3, 3, 7)
 spec = "nhwcij,ijc->nhwc"
 convolution("depthwise_conv_2d_nhwc_hwc", x, w, spec, (1, 2), 2, schedules="thread_reduction")
+
+# With MSL 3.1, SIMD groups multiply.
+MATRICES = ["--msl-version", "3.1"]
+for m, k, n in [(4, 4, 4), (37, 19, 43), (700, 40, 900), (300, 24, 10)]:
+    product("mk,kn->mn", floats(m, k), floats(k, n), flags=MATRICES)
+product("bkm,bnk->bmn", floats(2, 20, 36), floats(2, 44, 20), flags=MATRICES, dynamic=True)
+a, b = floats(40, 72, dtype=np.float16), floats(72, 48, dtype=np.float16)
+check(MATMUL, [a, b], exact(a) @ exact(b), flags=MATRICES)
+x, w = floats(2, 5, 11, 13), floats(6, 5, 3, 3)
+convolution("conv_2d_nchw_fchw", x, w, NCHW, (2, 3), flags=MATRICES)

@@ -17,6 +17,8 @@ pub const OWNER: &str = "mtlc.owner";
 pub const THREADGROUP_SIZE: &str = "mtlc.threadgroup_size";
 /// On a kernel that mtlc generates: a dictionary with its schedule's `name` and parameters.
 pub const SCHEDULE: &str = "mtlc.schedule";
+/// In [`SCHEDULE`]: 1 if the kernel multiplies with `simdgroup_matrix`.
+pub const USES_MATRICES: &str = "simdgroup_matrix";
 /// On a kernel: its results are right only with SIMD groups of this width.
 pub const SIMD_WIDTH: &str = "mtlc.simd_width";
 /// On a `gpu.barrier`: it need not order accesses to device memory.
@@ -27,6 +29,9 @@ pub const UNROLL: &str = "mtlc.unroll";
 pub const SIGNATURE: &str = "mtlc.signature";
 /// On a `memref.alloca` in such a kernel: the constant whose bytes it holds from the start.
 pub const TABLE: &str = "mtlc.table";
+
+/// The rows and columns of a `simdgroup_matrix`.
+pub const MATRIX_SIZE: i64 = 8;
 
 /// The functions of a module that have a body.
 pub fn functions(module: Op) -> Vec<Op> {
@@ -52,6 +57,11 @@ pub fn hosts(module: Op) -> Vec<Op> {
 /// The name under which a kernel is exported.
 pub fn export_name(kernel: Op) -> &'static str {
     kernel.attr(KERNEL).and_then(Attribute::as_str).unwrap_or_default()
+}
+
+/// Whether `kernel` is a generated one that multiplies with `simdgroup_matrix`.
+pub fn uses_matrices(kernel: Op) -> bool {
+    kernel.attr(SCHEDULE).and_then(|schedule| schedule.get(USES_MATRICES)?.as_int()) == Some(1)
 }
 
 /// The threadgroup size of a kernel, once it has one.

@@ -130,6 +130,8 @@ fn foreign_type(op: Op) -> Option<Type> {
         }
         let scalar = ty.element().element();
         let is_integer = scalar.is_index() || matches!(scalar.integer_width(), Some(1..=64));
-        (!is_integer && !scalar.is_f32() && !scalar.is_f16() && !scalar.is_bf16()).then_some(scalar)
+        let is_float = scalar.is_f32() || scalar.is_f16() || scalar.is_bf16();
+        let is_matrix = || !scalar.is_float() && op.ancestors().any(conventions::uses_matrices);
+        (!is_integer && !is_float && !is_matrix()).then_some(scalar)
     })
 }

@@ -10,6 +10,10 @@ use super::bits;
 
 const TYPED_VIEW: &str = "builtin.unrealized_conversion_cast";
 
+/// The ops that move a `simdgroup_matrix`.
+pub const MATRIX_LOAD: &str = "gpu.subgroup_mma_load_matrix";
+pub const MATRIX_STORE: &str = "gpu.subgroup_mma_store_matrix";
+
 /// The lanes of the vectors that are loaded and stored in one access.
 pub const VECTOR_LANES: i64 = 4;
 
@@ -58,10 +62,12 @@ impl Access {
     /// `op` as an access, if it is one.
     pub fn of(op: Op) -> Option<Self> {
         match op.name() {
-            "memref.load" | "vector.load" | "memref.generic_atomic_rmw" => {
+            "memref.load" | "vector.load" | "memref.generic_atomic_rmw" | MATRIX_LOAD => {
                 Some(Self { op, position: 0 })
             }
-            "memref.store" | "vector.store" | "memref.atomic_rmw" => Some(Self { op, position: 1 }),
+            "memref.store" | "vector.store" | "memref.atomic_rmw" | MATRIX_STORE => {
+                Some(Self { op, position: 1 })
+            }
             _ => None,
         }
     }
@@ -92,7 +98,7 @@ impl Access {
 
     /// Whether the access may change memory.
     pub fn writes(self) -> bool {
-        !matches!(self.op.name(), "memref.load" | "vector.load")
+        !matches!(self.op.name(), "memref.load" | "vector.load" | MATRIX_LOAD)
     }
 
     /// Whether it is an atomic update.
@@ -100,9 +106,14 @@ impl Access {
         matches!(self.op.name(), "memref.atomic_rmw" | "memref.generic_atomic_rmw")
     }
 
-    /// Whether it moves a vector.
+    /// Whether a SIMD group moves a matrix, whose rows start at vectors.
+    pub fn is_matrix(self) -> bool {
+        matches!(self.op.name(), MATRIX_LOAD | MATRIX_STORE)
+    }
+
+    /// Whether it moves whole vectors.
     pub fn is_vector(self) -> bool {
-        self.op.dialect() == "vector"
+        self.op.dialect() == "vector" || self.is_matrix()
     }
 }
 

@@ -35,6 +35,22 @@ impl Knobs {
         Ok(value)
     }
 
+    /// The parameter `name`, which is 0 or 1. It is 1 by default, and exists only if `is_possible`.
+    pub fn switch(&mut self, name: &'static str, is_possible: bool) -> Result<bool> {
+        let stated = self.kernel.attr(SCHEDULE).and_then(|schedule| schedule.get(name));
+        match stated.map_or(Some(is_possible.into()), Attribute::as_int) {
+            Some(0) if stated.is_none() => Ok(false),
+            Some(value @ (0 | 1)) if value == 0 || is_possible => {
+                self.chosen.push((name, value));
+                Ok(value == 1)
+            }
+            Some(1) => {
+                Err(self.error(format!("`{name}` is not possible for this target or element type")))
+            }
+            _ => Err(self.error(format!("`{name}` must be 0 or 1"))),
+        }
+    }
+
     /// An error about the stated parameters.
     pub fn error(&self, message: String) -> Diagnostic {
         self.kernel.invalid(format!("in `{SCHEDULE}`, {message}"))

@@ -16,6 +16,9 @@ impl Emitter {
         if !op.has_attr(conventions::THREADGROUP_ONLY) {
             semantics |= MemorySemantics::UNIFORM_MEMORY;
         }
+        if self.has_matrices {
+            semantics |= MemorySemantics::MAKE_AVAILABLE | MemorySemantics::MAKE_VISIBLE;
+        }
         let (scope, semantics) = (self.word(Scope::Workgroup as u32), self.word(semantics.bits()));
         self.writer.statement(Opcode::ControlBarrier, &[scope, scope, semantics]);
     }

@@ -200,7 +200,8 @@ impl Emitter {
         for (&argument, &variable) in arguments.iter().zip(variables) {
             let mut value = self.read(variable);
             // The variables are assigned one by one, and a later one may need an earlier's old value.
-            if variables.len() > 1 {
+            // SPIRV-Cross cannot copy a matrix, and schedules never swap any.
+            if variables.len() > 1 && super::matrices::role_of(argument.ty()).is_none() {
                 value = self.writer.pin(variable.ty, value);
             }
             self.values.insert(argument, value);

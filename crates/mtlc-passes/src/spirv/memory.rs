@@ -1,7 +1,9 @@
 //! Arrays in threadgroup and private memory, and all accesses to memory.
 
 use mtlc_ir::{Op, Result, Value};
-use rspirv::spirv::{Capability, LoopControl, MemorySemantics, Op as Opcode, Scope, StorageClass};
+use rspirv::spirv::{
+    Capability, LoopControl, MemoryAccess, MemorySemantics, Op as Opcode, Scope, StorageClass,
+};
 
 use super::{
     Emitter,
@@ -69,16 +71,28 @@ impl Emitter {
         if access.is_atomic() {
             return Ok(vec![self.emit_atomic(access, kind, pointer)?]);
         }
+        if access.is_matrix() {
+            return self.emit_matrix_access(access, pointer);
+        }
+        let sharing = self.memory_operands(access);
         if access.writes() {
             let value = self.id_of(op, op.operand(0))?;
             let stored = self.narrow_for_storage(value, kind);
-            self.writer.statement(Opcode::Store, &[pointer, stored]);
+            self.writer
+                .statement(Opcode::Store, &[&[pointer, stored], sharing.as_slice()].concat());
             return Ok(Vec::new());
         }
         let ty = self.exact_type(kind.stored());
-        let stored = self.writer.value(Opcode::Load, ty, &[pointer]);
+        let stored =
+            self.writer.value(Opcode::Load, ty, &[&[pointer], sharing.as_slice()].concat());
         let (value, ty) = (self.widen_from_storage(stored, kind), self.held_type(kind));
         Ok(vec![self.writer.pin(ty, value)])
+    }
+
+    /// The memory operand of a load or store, if it needs one.
+    pub(super) fn memory_operands(&self, access: Access) -> Option<u32> {
+        let is_shared = Space::of_root(memory::root_of(access.memory())) == Space::Threadgroup;
+        (self.has_matrices && is_shared).then_some(MemoryAccess::NON_PRIVATE_POINTER.bits())
     }
 
     /// A pointer to a stored kind. `path` is a variable and the indices into it.

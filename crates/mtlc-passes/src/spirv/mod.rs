@@ -5,6 +5,7 @@ mod collectives;
 mod control;
 mod disassemble;
 mod interface;
+mod matrices;
 mod memory;
 mod types;
 mod writer;
@@ -14,7 +15,7 @@ use std::collections::HashMap;
 pub use disassemble::attach_disassembly;
 use mtlc_format::manifest::{Argument, Requirements};
 use mtlc_ir::{Attribute, Block, Diagnostic, Op, Result, Value};
-use rspirv::spirv::BuiltIn;
+use rspirv::spirv::{BuiltIn, Op as Opcode};
 
 use self::{
     memory::Array,
@@ -57,6 +58,7 @@ pub fn emit(kernel: Op, _: &Options) -> Result<EmittedKernel> {
         arrays: HashMap::new(),
         built_ins: HashMap::new(),
         threadgroup_memory: 0,
+        has_matrices: conventions::uses_matrices(kernel),
     };
     let immutable_bindings = emitter.declare_bindings(kernel)?;
     emitter.read_constants(kernel, constant_count)?;
@@ -84,6 +86,8 @@ struct Emitter {
     arrays: HashMap<Value, Array>,
     built_ins: HashMap<BuiltIn, Id>,
     threadgroup_memory: u32,
+    /// Matrices bring Vulkan's memory model with them, in which sharing is spelled out.
+    has_matrices: bool,
 }
 
 impl Emitter {
@@ -116,6 +120,12 @@ impl Emitter {
             "gpu.barrier" => self.emit_barrier(op),
             "gpu.shuffle" | "gpu.subgroup_reduce" => {
                 return Ok(vec![self.emit_exchange(op)?]);
+            }
+            "gpu.subgroup_mma_constant_matrix" if self.has_matrices => {
+                return Ok(vec![self.emit_matrix_op(op, Opcode::CompositeConstruct)?]);
+            }
+            "gpu.subgroup_mma_compute" if self.has_matrices => {
+                return Ok(vec![self.emit_matrix_op(op, Opcode::CooperativeMatrixMulAddKHR)?]);
             }
             // Constants are declared when they are used, and typed views are part of accesses.
             "arith.constant" | "ub.poison" => {}

@@ -3,7 +3,7 @@
 //! Every integer type is unsigned, because MSL is C++, where signed overflow is undefined.
 
 use mtlc_ir::{Attribute, Op, Result, Type};
-use rspirv::spirv::{Capability, Op as Opcode};
+use rspirv::spirv::{Capability, CooperativeMatrixUse, Op as Opcode};
 
 use super::{Emitter, writer::Id};
 
@@ -14,6 +14,8 @@ pub(super) enum Scalar {
     Integer(u32),
     /// An IEEE float of this many bits.
     Float(u32),
+    /// A SIMD group's matrix of f32, in one role of a product.
+    Matrix(CooperativeMatrixUse),
 }
 
 /// A scalar or a short vector.
@@ -37,7 +39,7 @@ impl Kind {
             _ if element.is_bf16() => Some(Scalar::Integer(16)),
             _ if element.is_f16() => Some(Scalar::Float(16)),
             _ if element.is_f32() => Some(Scalar::Float(32)),
-            _ => None,
+            _ => super::matrices::role_of(element).map(Scalar::Matrix),
         };
         match (scalar, &ty.shape()[..]) {
             (Some(scalar), []) if !ty.is_vector() => Ok(Self { scalar, lanes: 1 }),
@@ -52,6 +54,7 @@ impl Kind {
         match self.scalar {
             Scalar::Bool => 1,
             Scalar::Integer(width) | Scalar::Float(width) => width,
+            Scalar::Matrix(_) => 32,
         }
     }
 
@@ -74,7 +77,7 @@ impl Kind {
     /// The kind that this one has in memory: whole bytes, a power of two of them.
     pub fn stored(self) -> Self {
         match self.scalar {
-            Scalar::Float(_) => self,
+            Scalar::Float(_) | Scalar::Matrix(_) => self,
             _ => self.with_scalar(Scalar::Integer(self.width().next_power_of_two().max(8))),
         }
     }
@@ -105,6 +108,9 @@ impl Emitter {
             Scalar::Bool => (Opcode::TypeBool, vec![]),
             Scalar::Integer(width) => (Opcode::TypeInt, vec![width, 0]),
             Scalar::Float(width) => (Opcode::TypeFloat, vec![width]),
+            Scalar::Matrix(role) => {
+                (Opcode::TypeCooperativeMatrixKHR, self.matrix_type_operands(role))
+            }
         };
         let id = self.writer.declare_distinct(opcode, None, &operands);
         self.types.insert(kind, id);

@@ -57,6 +57,11 @@ impl Writer {
         self.module.capabilities.push(Instruction::new(Opcode::Capability, None, None, operands));
         let extension = match capability {
             Capability::StorageBuffer8BitAccess => "SPV_KHR_8bit_storage",
+            Capability::VulkanMemoryModel => "SPV_KHR_vulkan_memory_model",
+            Capability::CooperativeMatrixKHR => {
+                self.require(Capability::VulkanMemoryModel);
+                "SPV_KHR_cooperative_matrix"
+            }
             Capability::AtomicFloat32AddEXT => "SPV_EXT_shader_atomic_float_add",
             _ => return,
         };
@@ -197,7 +202,12 @@ impl Writer {
             );
             module.ext_inst_imports.push(import);
         }
-        let model = [AddressingModel::Logical as Word, MemoryModel::GLSL450 as Word];
+        let is_vulkan = module
+            .capabilities
+            .iter()
+            .any(|known| known.operands == [Capability::VulkanMemoryModel.into()]);
+        let model = if is_vulkan { MemoryModel::Vulkan } else { MemoryModel::GLSL450 };
+        let model = [AddressingModel::Logical as Word, model as Word];
         module.memory_model = Some(instruction(Opcode::MemoryModel, None, None, &model));
         let mut entry = vec![ExecutionModel::GLCompute.into(), Operand::IdRef(main), "main".into()];
         entry.extend(self.inputs.into_iter().map(Operand::IdRef));

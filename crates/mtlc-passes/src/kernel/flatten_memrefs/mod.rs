@@ -12,7 +12,10 @@ use std::collections::HashMap;
 use mtlc_ir::{Block, Builder, Op, Result, Type, Value, upstream};
 
 use self::{origins::Origin, view::View};
-use super::abi::Signature;
+use super::{
+    abi::Signature,
+    memory::{MATRIX_LOAD, MATRIX_STORE},
+};
 use crate::{PassContext, conventions, symbols::Symbols};
 
 /// Leaves only the roots and accesses that [`super::memory`] describes.
@@ -81,6 +84,12 @@ impl Flattener {
                 self.rewrite_block(op.body())?;
                 self.erase_replaced(ops, arguments);
                 self.rewrite_atomic(op)?;
+            }
+            // Schedules move matrices straight to and from their own flat arrays.
+            MATRIX_LOAD | MATRIX_STORE if op.ancestors().any(conventions::uses_matrices) => {
+                let position = usize::from(op.is(MATRIX_STORE));
+                op.set_operand(position, self.roots[self.view(op, op.operand(position))?.roots[0]]);
+                return Ok(());
             }
             "memref.copy" => self.rewrite_copy(op)?,
             "memref.dealloc" | "memref.prefetch" => {}

@@ -7,6 +7,7 @@
 //! Rows, columns and depth may each be several loops, walked as one. That makes a convolution a
 //! matrix product whose slab is gathered, with padding and other producers computed on the way.
 
+mod matrices;
 mod shape;
 mod slab;
 
@@ -15,7 +16,7 @@ use std::rc::Rc;
 use mtlc_format::target::Target;
 use mtlc_ir::{Result, Type, Value};
 
-use self::{shape::TileShape, slab::Slab};
+use self::{matrices::Matrices, shape::TileShape, slab::Slab};
 use super::{Dispatch, Knobs, Schedule, Writer, writer::Scratch};
 use crate::analysis::{Analysis, Contraction, Fold, Generic, Index, Place};
 
@@ -54,12 +55,7 @@ impl Tiled {
         };
         let sizes = [&contraction.batch, &contraction.rows, &contraction.columns, &root.reduced]
             .map(|loops| root.static_size(loops));
-        let shape = TileShape::new(
-            sizes,
-            wide.integer_width().map_or(4, |width| i64::from(width) / 8),
-            target,
-            knobs,
-        )?;
+        let shape = TileShape::new(sizes, wide, target, knobs)?;
         Ok(Some(Self { root: root.clone(), fold, contraction, wide, shape }))
     }
 
@@ -102,15 +98,18 @@ impl Tiled {
         let first = slabs.each_ref().map(|slab| slab.fetch(writer, &0.into()));
         slabs.iter().zip(&first).for_each(|(slab, values)| slab.put(writer, values));
         writer.barrier();
-        // Floats accumulate in vectors, which keeps the code short; integers have no vector form.
-        let accumulator = if self.wide.is_float() { self.wide.vector(&[4]) } else { self.wide };
-        let zeros = vec![
-            writer.builder.zero(accumulator);
-            (self.shape.block[0] * self.shape.block[1] / self.lanes()) as usize
-        ];
+        let matrices = self.shape.uses_matrices.then(|| Matrices::new(self, writer));
+        let zeros = match &matrices {
+            Some(matrices) => matrices.zeros(writer),
+            None => self.zeros(writer),
+        };
+        let multiply = |writer: &mut Writer<'_>, totals: &[Value]| match &matrices {
+            Some(matrices) => matrices.multiply(writer, &slabs, totals),
+            None => self.multiply(writer, &seat, &slabs, totals),
+        };
         let totals = writer.count_loop(&steps, &zeros, |writer, step, totals| {
             if steps.is(1) {
-                return self.multiply(writer, &seat, &slabs, totals);
+                return multiply(writer, totals);
             }
             // Without a ragged end to test for, the last step fetches its own slabs again.
             let next = if depth.exactly_over(self.shape.depth).is_some()
@@ -121,19 +120,30 @@ impl Tiled {
                 step + 1
             };
             let fetched = slabs.each_ref().map(|slab| slab.fetch(writer, &next));
-            let totals = self.multiply(writer, &seat, &slabs, totals);
+            let totals = multiply(writer, totals);
             writer.barrier();
             slabs.iter().zip(&fetched).for_each(|(slab, values)| slab.put(writer, values));
             writer.barrier();
             totals
         });
-        for (index, total) in (0..).zip(totals) {
-            writer.write(spill, &(index * self.lanes()).into(), total);
+        match matrices {
+            Some(matrices) => matrices.spill(writer, totals, spill),
+            None => (0..).zip(totals).for_each(|(index, total)| {
+                writer.write(spill, &(index * self.lanes()).into(), total)
+            }),
         }
         self.finish(dispatch, writer, &seat, spill);
     }
 
-    /// The elements in one accumulator.
+    fn zeros(&self, writer: &mut Writer<'_>) -> Vec<Value> {
+        let accumulator = if self.wide.is_float() { self.wide.vector(&[4]) } else { self.wide };
+        vec![
+            writer.builder.zero(accumulator);
+            (self.shape.block[0] * self.shape.block[1] / self.lanes()) as usize
+        ]
+    }
+
+    /// The elements in one accumulator. Vectors keep the code short; integers have no vector form.
     fn lanes(&self) -> i64 {
         if self.wide.is_float() { 4 } else { 1 }
     }
@@ -191,7 +201,7 @@ impl Tiled {
         })
     }
 
-    /// Computes and stores the outputs. This is a loop over a private copy of the block, so that a
+    /// Computes and stores the outputs. This is a loop over a copy of the accumulators, so that a
     /// long epilogue is written once, not once for each accumulator.
     fn finish(&self, dispatch: &Dispatch, writer: &mut Writer<'_>, seat: &Seat, spill: Scratch) {
         let [rows, columns] = self.shape.block;
@@ -200,12 +210,12 @@ impl Tiled {
             let sizes = [rows / 4, 4, columns / 4, 4 / width].map(Index::from);
             let [row_vector, row_lane, column_vector, column_lane] =
                 writer.coordinates(&round, sizes);
-            let row = &seat.tile[0] * self.shape.tile[0]
-                + self.vector_in_tile(seat, 0, row_vector) * 4
-                + row_lane;
-            let column = &seat.tile[1] * (self.shape.tile[1] / width)
-                + self.vector_in_tile(seat, 1, column_vector) * (4 / width)
-                + column_lane;
+            let row = self.vector_in_tile(seat, 0, row_vector) * 4 + row_lane;
+            let column = self.vector_in_tile(seat, 1, column_vector) * (4 / width) + column_lane;
+            let tile_width = self.shape.tile[1] / width;
+            let slot = if self.shape.uses_matrices { &row * tile_width + &column } else { round };
+            let (row, column) =
+                (&seat.tile[0] * self.shape.tile[0] + row, &seat.tile[1] * tile_width + column);
             let column_count = writer.analysis.algebra.divide(&seat.extents[1], &width.into());
             let inside =
                 [writer.is_less(&row, &seat.extents[0]), writer.is_less(&column, &column_count)];
@@ -227,7 +237,7 @@ impl Tiled {
                 let loops = writer.analysis.iteration(&self.root, &parts);
                 let place = writer.analysis.result_place(&self.root, &loops);
                 let lanes = writer.for_lanes(width, |writer| {
-                    let total = writer.read(spill, &Writer::lane_of(&round, width));
+                    let total = writer.read(spill, &Writer::lane_of(&slot, width));
                     let initial = writer.initial_values(&self.root, &loops)[0];
                     let is_narrow = initial.ty() != total.ty() && !total.ty().is_float();
                     let total = if is_narrow {
@@ -278,7 +288,10 @@ impl Schedule for Tiled {
     fn write(&self, dispatch: &Dispatch, writer: &mut Writer<'_>) {
         let memory =
             [0, 1].map(|side| writer.threadgroup_array(self.wide, self.shape.slab_size(side)));
-        let spill = writer.private_array(self.wide, self.shape.block[0] * self.shape.block[1]);
+        let spill = match self.shape.uses_matrices {
+            true => writer.threadgroup_array(self.wide, self.shape.tile.iter().product()),
+            false => writer.private_array(self.wide, self.shape.block.iter().product()),
+        };
         let (memory, spill) =
             (memory.map(|slab| writer.holds_vectors(slab)), writer.holds_vectors(spill));
         let sizes = writer.row_lengths();

@@ -14,7 +14,7 @@ pub struct Slab<'a> {
     tiled: &'a Tiled,
     seat: &'a Seat,
     side: usize,
-    memory: Scratch,
+    pub memory: Scratch,
     /// Whether the factor's neighbouring elements are along the depth rather than along the side.
     runs_along_depth: bool,
     /// The elements that a thread fetches at once.

@@ -6,6 +6,7 @@ use super::{Key, Writer};
 use crate::{
     analysis::{Algebra, Index, Place, Term},
     conventions::{element_type, threadgroup_space},
+    kernel::memory::{MATRIX_LOAD, MATRIX_STORE},
     schedule::dispatch::Output,
 };
 
@@ -40,6 +41,35 @@ impl Writer<'_> {
     /// The four elements from `offset` on, which is a multiple of four.
     pub fn read_vector(&mut self, array: Scratch, offset: &Index) -> Value {
         self.load_vector(array.0, offset)
+    }
+
+    /// Has the SIMD group read a matrix of type `ty` whose rows, or columns if it is transposed, are
+    /// `pitch` apart.
+    pub fn read_matrix(
+        &mut self,
+        array: Scratch,
+        offset: &Index,
+        pitch: i64,
+        is_transposed: bool,
+        ty: Type,
+    ) -> Value {
+        let (offset, context) = (self.offset(array.0, offset, true), ty.context());
+        let load = self
+            .builder
+            .op(MATRIX_LOAD)
+            .operands(&[array.0, offset])
+            .attr("leadDimension", context.index().int_attr(pitch));
+        if is_transposed { load.attr("transpose", context.unit_attr()) } else { load }.value(ty)
+    }
+
+    /// Has the SIMD group write a matrix whose rows are `pitch` apart.
+    pub fn write_matrix(&mut self, array: Scratch, offset: &Index, pitch: i64, matrix: Value) {
+        let operands = [matrix, array.0, self.offset(array.0, offset, true)];
+        self.builder
+            .op(MATRIX_STORE)
+            .operands(&operands)
+            .attr("leadDimension", self.builder.context().index().int_attr(pitch))
+            .build();
     }
 
     /// Writes a scalar, or a vector at a multiple of four.
