@@ -1,6 +1,13 @@
 //! The attributes of the `native` dialect, as Rust values.
 
-use crate::{Attribute, ContextRef, Op};
+mod frame;
+
+pub use frame::{
+    ELEMENT_DEFAULT, ElementDefault, FRAME, FRAME_CHECKPOINT, FRAME_INPUTS, FieldKind, Frame,
+    FrameCheckpoint, FrameField, FrameInputs, FrameSite,
+};
+
+use crate::{Attribute, ContextRef, Op, ffi::string_ref};
 
 /// The attribute that pins a function to a partition, by the partition's id.
 pub const PARTITION: &str = "native.partition";
@@ -37,19 +44,20 @@ impl Partition {
         };
         let strings = |names| list(names, &|name| context.string_attr(name));
         let symbols = |names| list(names, &|name| context.symbol_attr(&[name]));
-        let lists = [
+        let parameters = [
+            context.string_attr(&self.id),
             strings(&self.owners),
             symbols(&self.members),
             symbols(&self.imports),
             symbols(&self.exports),
             strings(&self.dependencies),
         ];
-        let id = context.string_attr(&self.id);
-        Attribute(call!(mtlcNativePartitionAttrGet(id.0, Attribute::array(&lists))))
+        make("partition", &parameters)
     }
 
     fn from_attr(attribute: Attribute) -> Option<Self> {
-        let [id, owners, members, imports, exports, dependencies] = parameters(attribute)?;
+        let [id, owners, members, imports, exports, dependencies] =
+            parameters(attribute, "partition")?;
         let name = |element: Attribute| {
             element.as_str().or_else(|| element.as_symbol_path()?.pop()).map(str::to_owned)
         };
@@ -68,7 +76,8 @@ impl Partition {
 impl DesignPartitions {
     /// The partitions that `module` records.
     pub fn of(module: Op) -> Option<Self> {
-        let [design, partitions] = parameters(module.attr(DESIGN_PARTITIONS)?)?;
+        let [design, partitions] =
+            parameters(module.attr(DESIGN_PARTITIONS)?, "design_partitions")?;
         Some(Self {
             design: design.as_str()?.to_owned(),
             partitions: partitions
@@ -84,18 +93,23 @@ impl DesignPartitions {
         let context = module.context();
         let partitions: Vec<_> =
             self.partitions.iter().map(|partition| partition.to_attr(context)).collect();
-        let (design, partitions) =
-            (context.string_attr(&self.design), context.array_attr(&partitions));
-        module.set_attr(
-            DESIGN_PARTITIONS,
-            Attribute(call!(mtlcNativeDesignPartitionsAttrGet(design.0, partitions.0))),
-        );
+        let parameters = [context.string_attr(&self.design), context.array_attr(&partitions)];
+        module.set_attr(DESIGN_PARTITIONS, make("design_partitions", &parameters));
     }
 }
 
-/// The parameters of a `native` attribute whose parameters are `N` attributes.
-fn parameters<const N: usize>(attribute: Attribute) -> Option<[Attribute; N]> {
-    let mut raw = [attribute.0; N];
-    let count = call!(mtlcNativeAttrGetParameters(attribute.0, raw.as_mut_ptr(), N as isize));
-    (count as usize == N).then(|| raw.map(Attribute))
+/// The `native` attribute with this mnemonic. `parameters` are those of its definition, with an
+/// `i64` for each number.
+fn make(mnemonic: &str, parameters: &[Attribute]) -> Attribute {
+    let made = call!(mtlcNativeAttrGet(string_ref(mnemonic), Attribute::array(parameters)));
+    Attribute::nullable(made).expect("the dialect has the mnemonic")
+}
+
+/// The `N` parameters of `attribute`, if it is the `native` attribute with this mnemonic.
+fn parameters<const N: usize>(attribute: Attribute, mnemonic: &str) -> Option<[Attribute; N]> {
+    const MOST: usize = 6;
+    let mut raw = [attribute.0; MOST];
+    let count =
+        call!(mtlcNativeAttrGetParameters(attribute.0, string_ref(mnemonic), raw.as_mut_ptr()));
+    (count as usize == N).then(|| std::array::from_fn(|index| Attribute(raw[index])))
 }

@@ -22,16 +22,12 @@ unsafe extern "C" {
     // Native.cpp
     pub fn mtlcNativeAttrGetParameters(
         attribute: MlirAttribute,
+        mnemonic: MlirStringRef,
         parameters: *mut MlirAttribute,
-        capacity: isize,
     ) -> isize;
-    pub fn mtlcNativePartitionAttrGet(
-        id: MlirAttribute,
-        lists: *const MlirAttribute,
-    ) -> MlirAttribute;
-    pub fn mtlcNativeDesignPartitionsAttrGet(
-        design: MlirAttribute,
-        partitions: MlirAttribute,
+    pub fn mtlcNativeAttrGet(
+        mnemonic: MlirStringRef,
+        parameters: *const MlirAttribute,
     ) -> MlirAttribute;
 
     // Core.cpp
