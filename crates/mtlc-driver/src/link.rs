@@ -72,6 +72,7 @@ pub fn link(
             name: export.name.clone(),
             arguments: interface.arguments,
             requires: interface.requires,
+            frame: None,
             schedule: kernel.schedule,
             spirv: None,
         });

@@ -113,6 +113,9 @@ pub struct Kernel {
     /// In source order.
     pub arguments: Vec<Argument>,
     pub requires: Requirements,
+    /// Absent if the kernel has no threadgroup memory, or came as SPIR-V.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub frame: Option<Frame>,
     /// The schedule of a kernel that mtlc generated.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub schedule: Option<String>,
@@ -130,6 +133,36 @@ pub struct Requirements {
     pub simd_width: Option<u32>,
     /// Bytes of threadgroup memory.
     pub threadgroup_memory: u32,
+}
+
+/// The layout of a kernel's threadgroup memory, in bytes.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Frame {
+    pub size: u64,
+    pub fields: Vec<FrameField>,
+    /// One for each barrier, in the order of the code.
+    pub sites: Vec<FrameSite>,
+}
+
+/// One array in threadgroup memory.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FrameField {
+    pub offset: u64,
+    pub size: u64,
+    /// Whether another array uses some of these bytes at another time.
+    pub shared: bool,
+    /// Whether the kernel fills it on entry.
+    pub initialized: bool,
+}
+
+/// What is live across one barrier.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FrameSite {
+    /// With `size`, the part of the frame that covers all live arrays.
+    pub offset: u64,
+    pub size: u64,
+    /// The live arrays, such as `256xf32`.
+    pub types: Vec<String>,
 }
 
 /// One argument of a kernel. Buffers take bindings in order, and scalars constants in order.

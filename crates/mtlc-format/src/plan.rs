@@ -20,9 +20,53 @@ pub struct Buffer(pub u32);
 pub struct Function {
     pub name: String,
     pub parameters: Vec<Parameter>,
+    #[serde(default, skip_serializing_if = "Arena::is_empty")]
+    pub frame: Arena,
     pub steps: Vec<Step>,
     /// Evaluated after the last step.
     pub results: Vec<Output>,
+}
+
+/// The layout of the one allocation that holds a function's temporaries during a call.
+///
+/// A [`Step::Allocate`] whose buffer is listed here takes its memory from the arena. Temporaries
+/// share bytes only if they are never needed at the same time, so giving each memory of its own
+/// computes the same.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Arena {
+    /// The bytes that `fields` take together. The slots follow them, in order.
+    pub size: u64,
+    pub fields: Vec<ArenaField>,
+    /// Each slot holds one of its temporaries at a time, and is as large as the largest.
+    pub slots: Vec<Vec<SlotField>>,
+}
+
+impl Arena {
+    /// Every field and slot starts at a multiple of this, which any GPU accepts for a binding.
+    pub const ALIGNMENT: u64 = 256;
+
+    /// Whether it holds no temporary.
+    pub fn is_empty(&self) -> bool {
+        self.fields.is_empty() && self.slots.is_empty()
+    }
+}
+
+/// A temporary of static size, and its bytes in the arena.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ArenaField {
+    pub buffer: Buffer,
+    pub offset: u64,
+    pub size: u64,
+}
+
+/// A temporary that is sized at launch.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SlotField {
+    pub buffer: Buffer,
+    pub element: ElementType,
+    /// What the shape of its [`Step::Allocate`] will be, in terms of the parameters' scalars alone.
+    /// One that the step would refuse takes no room.
+    pub shape: Vec<Expr>,
 }
 
 /// One argument of a function, and the variables that receive it.
@@ -77,6 +121,8 @@ pub enum Step {
     /// Makes `buffer` refer to new memory with undefined contents. A negative size is an error, and
     /// so are more than [`MAX_ELEMENTS`](crate::target::MAX_ELEMENTS) elements.
     Allocate { buffer: Buffer, element: ElementType, shape: Vec<Expr> },
+    /// Repeats `bytes` through all of `buffer`.
+    Fill { buffer: Buffer, bytes: Vec<u8> },
     /// Makes `buffer` refer to a small constant, which no step writes.
     Literal { buffer: Buffer, bytes: Vec<u8> },
     /// Makes `buffer` refer to a tensor of the weights file, which no step writes.

@@ -3,7 +3,7 @@
 //! Callers check everything first: a backend sees no empty buffer or grid, no range out of bounds,
 //! and no dispatch that disagrees with its pipeline or exceeds the limits.
 
-use std::{any::Any, time::Instant};
+use std::{any::Any, sync::Arc, time::Instant};
 
 use crate::{Error, Program};
 
@@ -25,6 +25,16 @@ pub trait Backend: Send + Sync {
 
     /// Memory with undefined contents, aligned for any type.
     fn allocate(&self, bytes: usize) -> Result<Box<dyn Memory>, Error>;
+
+    /// Memory with undefined contents that may be the `bytes` bytes at `offset` of `arena`, and
+    /// then keeps that alive. `arena` comes from [`Self::allocate`], and `offset` is a multiple of
+    /// 256. What earlier places held in those bytes is no longer needed.
+    fn place(
+        &self,
+        arena: &Arc<dyn Memory>,
+        offset: usize,
+        bytes: usize,
+    ) -> Result<Box<dyn Memory>, Error>;
 
     /// Builds the pipelines at these indices, and any others that come at no further cost.
     fn compile(&self, program: &Program, wanted: &[usize]) -> Result<Compiled, Error>;

@@ -111,6 +111,19 @@ impl Backend for Cpu {
         Ok(Box::new(memory))
     }
 
+    fn place(
+        &self,
+        arena: &Arc<dyn Memory>,
+        offset: usize,
+        bytes: usize,
+    ) -> Result<Box<dyn Memory>, Error> {
+        match self.options.mode {
+            CpuMode::Exact => Ok(Box::new(own(&**arena).zeroed_part(offset, bytes))),
+            // In the arena, an overrun would land in a neighbour instead of on a guard.
+            CpuMode::Harsh => self.allocate(bytes),
+        }
+    }
+
     fn compile(&self, program: &Program, wanted: &[usize]) -> Result<Compiled, Error> {
         let clang = find_clang()?;
         let executable = program.executable();

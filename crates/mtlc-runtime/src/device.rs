@@ -39,6 +39,15 @@ impl Device {
         Ok(Buffer { memory: self.backend.allocate(len.max(1))?.into(), len })
     }
 
+    /// A buffer with undefined contents in `arena`, which must have room for it.
+    pub(crate) fn place(&self, arena: &Buffer, offset: usize, len: usize) -> Result<Buffer, Error> {
+        if len == 0 {
+            return self.allocate(0);
+        }
+        arena.check(offset, len)?;
+        Ok(Buffer { memory: self.backend.place(&arena.memory, offset, len)?.into(), len })
+    }
+
     pub(crate) fn upload(&self, bytes: &[u8]) -> Result<Buffer, Error> {
         let buffer = self.allocate(bytes.len())?;
         buffer.write(0, bytes)?;

@@ -1,5 +1,6 @@
 //! Interprets launch plans, on any device.
 
+mod arena;
 mod operator;
 
 use std::{
@@ -9,7 +10,7 @@ use std::{
 
 use mtlc_format::plan::{self, Expr, Extent, Function, Operator, Output, Parameter, Step};
 
-use self::operator::Refusal;
+use self::{arena::Arena, operator::Refusal};
 use crate::{
     ElementType, Error, Module, Number, Outcome, RunOptions, Value,
     device::Buffer,
@@ -39,6 +40,7 @@ pub fn call(
         name: &function.name,
         scalars: HashMap::new(),
         buffers: HashMap::new(),
+        arena: None,
         deadline: None,
     };
     // The plan may release or reassign a parameter's variable, so the memory is held here.
@@ -52,6 +54,7 @@ pub fn call(
     let mut kernels = BTreeSet::new();
     find_kernels(module, &function.steps, &mut kernels)?;
     module.prepare(kernels)?;
+    run.arena = run.open_arena(&function.frame)?;
     run.deadline = options.deadline();
     run.steps(&function.steps)?;
 
@@ -100,6 +103,7 @@ struct Run<'a> {
     name: &'a str,
     scalars: HashMap<plan::Scalar, Number>,
     buffers: HashMap<plan::Buffer, Buffer>,
+    arena: Option<Arena>,
     deadline: Option<Instant>,
 }
 
@@ -158,8 +162,9 @@ impl Run<'_> {
             Step::Let { scalar, value } => _ = self.scalars.insert(*scalar, self.evaluate(value)?),
             Step::Allocate { buffer, element, shape } => {
                 let (_, count) = self.shape(shape)?;
-                self.buffers.insert(*buffer, device.allocate(count * element.size())?);
+                self.buffers.insert(*buffer, self.allocate(*buffer, count * element.size())?);
             }
+            Step::Fill { buffer, bytes } => self.fill(*buffer, bytes)?,
             Step::Literal { buffer, bytes } => {
                 _ = self.buffers.insert(*buffer, device.upload(bytes)?)
             }
@@ -206,6 +211,18 @@ impl Run<'_> {
             },
         }
         Ok(())
+    }
+
+    fn fill(&self, buffer: plan::Buffer, pattern: &[u8]) -> Result<(), Error> {
+        const CHUNK: usize = 1 << 20;
+        if pattern.is_empty() {
+            return Err(self.damaged(format!("buffer {} is filled with no bytes", buffer.0)));
+        }
+        let buffer = self.buffer(buffer)?;
+        let chunk = pattern.repeat(buffer.len().clamp(1, CHUNK).div_ceil(pattern.len()));
+        (0..buffer.len()).step_by(chunk.len()).try_for_each(|offset| {
+            buffer.write(offset, &chunk[..chunk.len().min(buffer.len() - offset)])
+        })
     }
 
     fn dispatch(

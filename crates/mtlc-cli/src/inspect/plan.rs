@@ -2,7 +2,7 @@
 
 use mtlc_format::{
     element::ElementType,
-    plan::{Buffer, Expr, Extent, Function, Operator, Output, Parameter, Scalar, Step},
+    plan::{Arena, Buffer, Expr, Extent, Function, Operator, Output, Parameter, Scalar, Step},
 };
 
 use super::page::{Page, list};
@@ -10,9 +10,29 @@ use super::page::{Page, list};
 pub fn function(page: &mut Page, function: &Function) {
     let parameters = list(function.parameters.iter().map(parameter));
     page.block(format_args!("function {}({parameters})", function.name), |page| {
+        if !function.frame.is_empty() {
+            arena(page, &function.frame);
+        }
         steps(page, &function.steps);
         let results = list(function.results.iter().map(output));
         page.line(format!("return {results}").trim_end());
+    });
+}
+
+fn arena(page: &mut Page, arena: &Arena) {
+    let slots = if arena.slots.is_empty() { "" } else { ", and slots sized at launch" };
+    page.block(format_args!("frame of {} bytes{slots}", arena.size), |page| {
+        for field in &arena.fields {
+            let Buffer(b) = field.buffer;
+            page.line(format_args!("b{b}: {} bytes at {}", field.size, field.offset));
+        }
+        for (number, slot) in arena.slots.iter().enumerate() {
+            for field in slot {
+                let Buffer(b) = field.buffer;
+                let ty = array(field.element, &field.shape);
+                page.line(format_args!("b{b}: {ty} in slot {number}"));
+            }
+        }
     });
 }
 
@@ -50,6 +70,7 @@ fn step(page: &mut Page, step: &Step) {
         Step::Allocate { buffer: Buffer(b), element, shape } => {
             format!("b{b} = allocate {}", array(*element, shape))
         }
+        Step::Fill { buffer: Buffer(b), bytes } => format!("fill b{b} with bytes {bytes:?}"),
         Step::Literal { buffer: Buffer(b), bytes } => {
             format!("b{b} = literal of {} bytes", bytes.len())
         }
@@ -140,6 +161,7 @@ mod tests {
             {"kind": "scalar", "scalar": 1, "element": "i32"}],
           "steps": [
             {"step": "allocate", "buffer": 1, "element": "f16", "shape": [{"scalar": 0}]},
+            {"step": "fill", "buffer": 1, "bytes": [0, 60]},
             {"step": "literal", "buffer": 2, "bytes": [1, 2]},
             {"step": "weight", "buffer": 3, "name": "w"},
             {"step": "while",
@@ -166,6 +188,7 @@ mod tests {
         function(&mut page, &serde_json::from_str(plan).unwrap());
         let expected = r#"function f\n(b0: mutable f32[s0, 4], s1: i32)
   b1 = allocate f16[s0]
+  fill b1 with bytes [0, 60]
   b2 = literal of 2 bytes
   b3 = weight "w"
   loop

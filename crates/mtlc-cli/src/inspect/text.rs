@@ -6,7 +6,7 @@ use mtlc_format::{
     container::Found,
     executable::{DebugInfo, FileLine, Library, Pipeline},
     loader,
-    manifest::{Argument, BufferType, Design, Kernel, Manifest},
+    manifest::{Argument, BufferType, Design, Frame, Kernel, Manifest},
 };
 
 use super::{
@@ -89,6 +89,9 @@ fn kernel(page: &mut Page, pipeline: &Pipeline, described: Option<&Kernel>) {
         arguments(page, &described.arguments);
         let requires = &described.requires;
         page.field("threadgroup memory", format_args!("{} bytes", requires.threadgroup_memory));
+        if let Some(layout) = &described.frame {
+            frame(page, layout);
+        }
         optional(page, "needs SIMD width", requires.simd_width);
         optional(page, "schedule", described.schedule.as_ref());
         optional(page, "SPIR-V", described.spirv.as_ref());
@@ -100,6 +103,24 @@ fn kernel(page: &mut Page, pipeline: &Pipeline, described: Option<&Kernel>) {
         for (stage, at) in stage_locations {
             page.field(format_args!("stage {stage}"), place(at));
         }
+    }
+}
+
+fn frame(page: &mut Page, frame: &Frame) {
+    for (number, field) in frame.fields.iter().enumerate() {
+        let shared = if field.shared { ", shared" } else { "" };
+        let initialized = if field.initialized { ", initialized" } else { "" };
+        page.field(
+            format_args!("frame field {number}"),
+            format_args!("{} bytes at {}{shared}{initialized}", field.size, field.offset),
+        );
+    }
+    for (number, site) in frame.sites.iter().enumerate() {
+        let live = match site.types[..] {
+            [] => "nothing".to_owned(),
+            _ => format!("{} in {} bytes at {}", list(&site.types), site.size, site.offset),
+        };
+        page.field(format_args!("barrier {number}"), format_args!("keeps {live}"));
     }
 }
 

@@ -35,6 +35,7 @@ fn example() -> Manifest {
             ..Kernel::default()
         }],
         functions: vec![Function {
+            frame: Default::default(),
             name: "f".into(),
             parameters: Vec::new(),
             steps: vec![

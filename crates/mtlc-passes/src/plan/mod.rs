@@ -103,6 +103,7 @@ impl Planner<'_> {
         Ok(Function {
             name: host.symbol_name().unwrap_or_default().to_owned(),
             parameters,
+            frame: Default::default(),
             steps,
             results,
         })

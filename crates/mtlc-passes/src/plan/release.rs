@@ -29,6 +29,7 @@ fn mentions(step: &Step, into: &mut Vec<Buffer>) {
     match step {
         Step::Let { .. } | Step::Assert { .. } => {}
         Step::Allocate { buffer, .. }
+        | Step::Fill { buffer, .. }
         | Step::Literal { buffer, .. }
         | Step::Weight { buffer, .. }
         | Step::Release { buffer }

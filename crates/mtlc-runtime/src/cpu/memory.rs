@@ -1,6 +1,6 @@
 //! Memory between inaccessible pages, so that a kernel that strays from it faults.
 
-use std::{io, ptr};
+use std::{io, ptr, sync::Arc};
 
 use corosensei::stack::{Stack, StackPointer};
 
@@ -13,11 +13,21 @@ const PAGE: usize = 64 << 10;
 
 /// Zeroed bytes that end as close before a guard as their alignment allows.
 pub struct Guarded {
-    mapping: *mut u8,
-    mapped: usize,
+    mapping: Arc<Mapping>,
     start: *mut u8,
     len: usize,
 }
+
+/// Pages, guards included, that are unmapped on drop.
+struct Mapping {
+    start: *mut u8,
+    len: usize,
+}
+
+// SAFETY: Only `drop` uses the pointer.
+unsafe impl Send for Mapping {}
+// SAFETY: As above.
+unsafe impl Sync for Mapping {}
 
 // SAFETY: The mapping belongs to no thread, and shared references give out only raw pointers.
 unsafe impl Send for Guarded {}
@@ -38,13 +48,23 @@ impl Guarded {
         }
         let mapping = mapping.cast::<u8>();
         let start = mapping.wrapping_add(guard + usable - len.next_multiple_of(ALIGNMENT));
-        let memory = Self { mapping, mapped, start, len };
+        let memory =
+            Self { mapping: Arc::new(Mapping { start: mapping, len: mapped }), start, len };
         let access = libc::PROT_READ | libc::PROT_WRITE;
         // SAFETY: The range is inside the mapping.
         match unsafe { libc::mprotect(mapping.add(guard).cast(), usable, access) } {
             0 => Ok(memory),
             _ => Err(failed()),
         }
+    }
+
+    /// Zeroes `len` bytes at `offset`, and gives them as memory that has this one's guards.
+    pub fn zeroed_part(&self, offset: usize, len: usize) -> Self {
+        assert!(offset + len <= self.len);
+        let start = self.start.wrapping_add(offset);
+        // SAFETY: The range is in bounds, and memory that has parts belongs to one call.
+        unsafe { start.write_bytes(0, len) };
+        Self { mapping: Arc::clone(&self.mapping), start, len }
     }
 
     pub fn start(&self) -> *mut u8 {
@@ -57,20 +77,21 @@ impl Guarded {
 
     /// How far `address` is from the first byte, if it is in this memory or its guards.
     pub fn offset_of(&self, address: usize) -> Option<isize> {
-        (address.wrapping_sub(self.mapping.addr()) < self.mapped)
+        (address.wrapping_sub(self.mapping.start.addr()) < self.mapping.len)
             .then(|| address.wrapping_sub(self.start.addr()).cast_signed())
     }
 
     pub fn bytes_mut(&mut self) -> &mut [u8] {
+        assert!(Arc::get_mut(&mut self.mapping).is_some(), "no part shares the bytes");
         // SAFETY: The bytes are mapped and initialised, and `self` is borrowed exclusively.
         unsafe { std::slice::from_raw_parts_mut(self.start, self.len) }
     }
 }
 
-impl Drop for Guarded {
+impl Drop for Mapping {
     fn drop(&mut self) {
         // SAFETY: This is the mapping that `new` made, and nothing refers to it any more.
-        unsafe { libc::munmap(self.mapping.cast(), self.mapped) };
+        unsafe { libc::munmap(self.start.cast(), self.len) };
     }
 }
 
@@ -102,6 +123,6 @@ unsafe impl Stack for FiberStack {
     }
 
     fn limit(&self) -> StackPointer {
-        StackPointer::new(self.memory.mapping.addr()).expect("a mapping is not at address 0")
+        StackPointer::new(self.memory.mapping.start.addr()).expect("a mapping is not at address 0")
     }
 }

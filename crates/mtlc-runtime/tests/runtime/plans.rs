@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use mtlc_format::plan::{
-    Buffer, Constant,
+    Arena, ArenaField, Buffer, Constant,
     Expr::{self, Int},
     Extent, Function,
     Operator::{self, *},
-    Output, Parameter, Scalar, Step,
+    Output, Parameter, Scalar, SlotField, Step,
 };
 use mtlc_runtime::{
     ElementType::{self, F16, F32, I1, I8, I32, I64, Index},
@@ -31,9 +31,18 @@ fn float(value: f64) -> Expr {
 /// Calls a function of one `memref<?xi32>`. Kernel `k` adds its second buffer, times its constant,
 /// to its first. The weight `w` is 10, 20, 30.
 fn call(steps: Vec<Step>, results: Vec<Output>, input: &mut Value) -> Result<Outcome, Error> {
+    call_in(Arena::default(), steps, results, input)
+}
+
+fn call_in(
+    frame: Arena,
+    steps: Vec<Step>,
+    results: Vec<Output>,
+    input: &mut Value,
+) -> Result<Outcome, Error> {
     let shape = vec![Extent::Into(SIZE)];
     let parameters = vec![Parameter::Array { buffer: INPUT, element: I32, shape, mutable: true }];
-    let function = Function { name: "f".into(), parameters, steps, results };
+    let function = Function { name: "f".into(), parameters, frame, steps, results };
     let weight = ints(&[10, 20, 30]);
     let weights = safetensors::serialize(
         [("w", TensorView::new(Dtype::I32, vec![3], weight.bytes()).unwrap())],
@@ -95,6 +104,48 @@ fn every_step_does_its_part() {
     assert_eq!(outcome.results, [ints(&[31, 62, 93])]);
     assert_eq!((outcome.written, to_ints(&input)), (vec![0], vec![1, -7, 3]));
     assert_eq!(call(steps, results, &mut ints(&[])).unwrap().results, [ints(&[])]);
+}
+
+#[test]
+fn temporaries_lie_where_the_frame_says() {
+    let (first, second, sized) = (Buffer(1), Buffer(2), Buffer(3));
+    let allocate = |buffer, size| Step::Allocate { buffer, element: I32, shape: vec![size] };
+    let fill = |buffer, value| Step::Fill { buffer, bytes: vec![value, 0, 0, 0] };
+    let sum = |offset, size| {
+        let frame = Arena {
+            size: 512,
+            fields: vec![
+                ArenaField { buffer: first, offset: 0, size: 8 },
+                ArenaField { buffer: second, offset, size },
+            ],
+            slots: vec![vec![SlotField {
+                buffer: sized,
+                element: I32,
+                shape: vec![Expr::Scalar(SIZE)],
+            }]],
+        };
+        let mut steps = Vec::new();
+        for (buffer, size, value) in
+            [(first, Int(2), 1), (second, Int(2), 10), (sized, Expr::Scalar(SIZE), 100)]
+        {
+            steps.extend([allocate(buffer, size), fill(buffer, value)]);
+        }
+        steps.extend([first, second, sized].map(|source| dispatch(INPUT, source, Int(1))));
+        let mut input = ints(&[0, 1000]);
+        let outcome = call_in(frame, steps, Vec::new(), &mut input);
+        outcome.map(|_| to_ints(&input)).map_err(|error| error.to_string())
+    };
+    assert_eq!(sum(256, 8), Ok(vec![111, 1111]));
+    assert_eq!(sum(0, 8), Ok(vec![120, 1120]), "fields at one offset are the same memory");
+    for (offset, size, cause) in [
+        (8, 8, "buffer 2 is misaligned, or outside the frame"),
+        (512, 8, "buffer 2 is misaligned, or outside the frame"),
+        (256, u64::MAX, "buffer 2 is misaligned, or outside the frame"),
+        (256, 4, "buffer 2 needs 8 bytes, and its place in the frame has 4"),
+    ] {
+        let message = sum(offset, size).unwrap_err();
+        assert!(message.contains(cause), "{message}");
+    }
 }
 
 #[test]

@@ -111,13 +111,20 @@ pub fn identity(element: ElementType, rank: u32) -> Function {
     let parameters = vec![Parameter::Array { buffer, element, shape, mutable: false }];
     let shape = (0..rank).map(|axis| Expr::Scalar(Scalar(axis))).collect();
     let results = vec![Output::Array { buffer, element, shape }];
-    Function { name: element.to_string(), parameters, steps: Vec::new(), results }
+    Function {
+        name: element.to_string(),
+        parameters,
+        frame: Default::default(),
+        steps: Vec::new(),
+        results,
+    }
 }
 
 /// A function that returns the weight `w` and the scalar 7.
 pub fn constants() -> Function {
     let (buffer, element) = (Buffer(0), ElementType::I8);
     Function {
+        frame: Default::default(),
         name: "constants".into(),
         parameters: Vec::new(),
         steps: vec![Step::Weight { buffer, name: "w".into() }],
