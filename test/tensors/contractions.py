@@ -31,6 +31,11 @@ product("mjk,kjn->mn", floats(17, 3, 8), floats(8, 3, 12))
 product("k,kn->n", floats(300), floats(300, 70), schedules="column_reduction")
 product("m,n->mn", floats(9), floats(14), schedules="elementwise")
 
+# Few results and a great depth: two stages, with and without terms left over.
+SPLIT = "contraction thread_reduction"
+product("mk,kn->mn", floats(16, 1024), floats(1024, 40), SPLIT)
+product("bmk,nk->bmn", floats(2, 9, 1031), floats(13, 1031), None)
+
 # The initial value counts, and so do the types.
 a, b, c = floats(21, 18), floats(18, 24), floats(21, 24)
 check(MATMUL.replace("%zeros", "%c"), [a, b, c], exact(a) @ b + c, schedules="contraction")
@@ -92,6 +97,9 @@ convolution("conv_2d_ngchw_fgchw", x, w, "ngchwij,fgcij->ngfhw", (3, 4))
 x, w = floats(2, 12, 12, 7), floats(3, 3, 7)
 spec = "nhwcij,ijc->nhwc"
 convolution("depthwise_conv_2d_nhwc_hwc", x, w, spec, (1, 2), 2, schedules="thread_reduction")
+
+x, w = floats(1, 130, 6, 6), floats(8, 130, 3, 3)
+convolution("conv_2d_nchw_fchw", x, w, NCHW, (2, 3), schedules=None)
 
 # With MSL 3.1, SIMD groups multiply.
 MATRICES = ["--msl-version", "3.1"]

@@ -1,6 +1,6 @@
 //! `mtlc-split-reductions`.
 
-use mtlc_ir::{Builder, Compare, Op, Result, Value};
+use mtlc_ir::{Builder, Compare, Op, Result, Type, Value};
 
 use super::{
     INLINE, PARTIAL,
@@ -10,6 +10,7 @@ use super::{
 use crate::{
     PassContext,
     analysis::{Contraction, Fold, Generic},
+    conventions::SCHEDULE,
 };
 
 /// About as many threadgroups as keep a large GPU's memory busy.
@@ -20,6 +21,10 @@ const ENOUGH_THREADGROUPS: i64 = 128;
 const LEAST_TERMS: i64 = 4096;
 /// The most threadgroups for which a reduction of unknown length is split.
 const FEW_THREADGROUPS: i64 = 4;
+/// About as many elements of a matrix product as give a large GPU enough tiles.
+const WANTED_PRODUCTS: i64 = 1 << 19;
+/// The least depth for which a tile's multiplications outweigh storing it once more.
+const LEAST_DEPTH: i64 = 128;
 /// The results that one threadgroup computes where neighbouring terms belong to different results.
 const COLUMNS: i64 = 32;
 
@@ -39,10 +44,12 @@ pub fn split_reductions(module: Op, _: &mut PassContext<'_>) -> Result {
 }
 
 fn part_count(generic: &Generic) -> Option<i64> {
-    if Contraction::of(generic).is_some() {
-        return None;
-    }
     let results = generic.static_size(&generic.parallel)?;
+    if Contraction::of(generic).is_some() {
+        let depth = generic.static_size(&generic.reduced)?;
+        let parts = (WANTED_PRODUCTS / results.max(1)).min(depth / LEAST_DEPTH);
+        return (parts >= 4).then(|| 1 << parts.ilog2());
+    }
     let largest = (0..generic.input_count).max_by_key(|&input| generic.maps[input].len());
     let innermost = largest.and_then(|input| generic.maps[input].last());
     let is_by_columns = innermost
@@ -69,12 +76,22 @@ fn split(generic: &Generic, fold: Fold, part_count: i64) -> Value {
             (size, _) => builder.index(size.unwrap_or(1)),
         };
     let result_sizes: Vec<Value> = generic.parallel.iter().map(loop_size).collect();
-    let terms = terms(
-        builder,
-        generic,
-        fold,
-        &generic.parallel.iter().chain(&generic.reduced).map(loop_size).collect::<Vec<_>>(),
-    );
+    let loop_sizes: Vec<Value> =
+        generic.parallel.iter().chain(&generic.reduced).map(loop_size).collect();
+    // The factors of a product stay apart, so that the first stage is a contraction again.
+    let pieces = fold.factors().map_or(vec![fold.term], Vec::from);
+    let pieces: Vec<Piece> = pieces
+        .into_iter()
+        .map(|value| Piece::new(builder, generic, value, wide, &loop_sizes))
+        .collect();
+    let term = |inner: Builder, result: &[Value], position: Value| {
+        let values: Vec<Value> =
+            pieces.iter().map(|piece| piece.read(inner, result, position)).collect();
+        match values[..] {
+            [term] => term,
+            _ => inner.apply(if wide.is_float() { "arith.mulf" } else { "arith.muli" }, &values),
+        }
+    };
     let length = generic
         .reduced
         .iter()
@@ -123,19 +140,16 @@ fn split(generic: &Generic, fold: Fold, part_count: i64) -> Value {
     };
     let partial = reduce(&[&[parts], &result_sizes[..]].concat(), part_length, &|inner, loops| {
         let position = inner.add(inner.mul(loops[0], part_length), loops[rank + 1]);
-        build::extract(inner, terms, &[&loops[1..=rank], &[position]].concat())
+        term(inner, &loops[1..=rank], position)
     });
     partial.set_attr(PARTIAL, builder.context().unit_attr());
+    generic.op.attr(SCHEDULE).into_iter().for_each(|schedule| partial.set_attr(SCHEDULE, schedule));
     let left_over = builder.sub(length, covered);
     let total = reduce(&result_sizes, builder.add(parts, left_over), &|inner, loops| {
         let (result, position) = (&loops[..rank], loops[rank]);
         let read = |inner: Builder, is_part: bool| match is_part {
             true => build::extract(inner, partial.result(0), &[&[position], result].concat()),
-            false => build::extract(
-                inner,
-                terms,
-                &[result, &[inner.add(covered, inner.sub(position, parts))]].concat(),
-            ),
+            false => term(inner, result, inner.add(covered, inner.sub(position, parts))),
         };
         if left_over.constant_int() == Some(0) {
             return read(inner, true);
@@ -157,36 +171,52 @@ fn split(generic: &Generic, fold: Fold, part_count: i64) -> Value {
     })
 }
 
-/// All terms, as a tensor that is never stored: the axes of the results, and then one more.
-fn terms(builder: Builder, generic: &Generic, fold: Fold, sizes: &[Value]) -> Value {
-    let (wide, rank) = (fold.wide_type(), generic.parallel.len());
-    let inputs: Vec<Mapped> = generic
-        .operands
-        .iter()
-        .copied()
-        .zip(generic.maps.iter().cloned())
-        .take(generic.input_count)
-        .collect();
-    let order = dims(generic.parallel.iter().chain(&generic.reduced).copied());
-    let init = (build::empty(builder, build::tensor_type(wide, sizes), sizes), order);
-    let op: Op =
-        build::generic(builder, generic.loop_count, &inputs, &[init], |inner, elements| {
-            let arguments = generic.op.body().arguments().into_iter().take(generic.input_count);
-            let mut mapping = arguments.zip(elements.iter().copied()).collect();
-            let needed = generic.dependencies(&[fold.term]);
-            for op in generic
-                .op
-                .body()
-                .ops()
-                .into_iter()
-                .filter(|op| op.results().iter().any(|result| needed.contains(result)))
-            {
-                inner.copy_mapped(op, &mut mapping);
-            }
-            vec![inner.convert_float(*mapping.get(&fold.term).unwrap_or(&fold.term), wide)]
-        });
-    op.set_attr(INLINE, builder.context().unit_attr());
-    let groups: Vec<Vec<usize>> =
-        (0..rank).map(|axis| vec![axis]).chain([(rank..sizes.len()).collect()]).collect();
-    build::collapse(builder, op.result(0), &groups)
+/// A value of the body in every iteration, as a tensor that is never stored. It has the axes of the
+/// results, and then one for the terms.
+struct Piece {
+    tensor: Value,
+    /// For each axis of the results, whether the value changes along it.
+    varies: Vec<bool>,
+}
+
+impl Piece {
+    fn new(builder: Builder, generic: &Generic, value: Value, wide: Type, sizes: &[Value]) -> Self {
+        let inputs: Vec<Mapped> = generic
+            .operands
+            .iter()
+            .copied()
+            .zip(generic.maps.iter().cloned())
+            .take(generic.input_count)
+            .collect();
+        let order = dims(generic.parallel.iter().chain(&generic.reduced).copied());
+        let init = (build::empty(builder, build::tensor_type(wide, sizes), sizes), order);
+        let op: Op =
+            build::generic(builder, generic.loop_count, &inputs, &[init], |inner, elements| {
+                let arguments = generic.op.body().arguments().into_iter().take(generic.input_count);
+                let mut mapping = arguments.zip(elements.iter().copied()).collect();
+                let needed = generic.dependencies(&[value]);
+                for op in generic.op.body().ops() {
+                    if op.results().iter().any(|result| needed.contains(result)) {
+                        inner.copy_mapped(op, &mut mapping);
+                    }
+                }
+                vec![inner.convert_float(*mapping.get(&value).unwrap_or(&value), wide)]
+            });
+        op.set_attr(INLINE, builder.context().unit_attr());
+        let rank = generic.parallel.len();
+        let groups: Vec<Vec<usize>> =
+            (0..rank).map(|axis| vec![axis]).chain([(rank..sizes.len()).collect()]).collect();
+        Self {
+            tensor: build::collapse(builder, op.result(0), &groups),
+            varies: generic.parallel.iter().map(|&dim| generic.varies_with(value, dim)).collect(),
+        }
+    }
+
+    fn read(&self, builder: Builder, result: &[Value], position: Value) -> Value {
+        let index =
+            |(&index, &varies): (&Value, &bool)| if varies { index } else { builder.index(0) };
+        let indices: Vec<Value> =
+            result.iter().zip(&self.varies).map(index).chain([position]).collect();
+        build::extract(builder, self.tensor, &indices)
+    }
 }
