@@ -17,7 +17,7 @@ use std::{
 };
 
 use anyhow::{Result, ensure};
-use clap::Parser;
+use clap::{Parser, Subcommand};
 
 /// Sets up, builds and tests mtlc. Everything it makes goes under target/.
 #[derive(Parser)]
@@ -53,6 +53,19 @@ enum Task {
         #[arg(long, default_value_t = 7, value_parser = clap::value_parser!(u32).range(1..))]
         runs: u32,
     },
+    /// Compare the speed of kernels with IREE's and PyTorch's
+    #[command(subcommand)]
+    BenchGpu(BenchGpu),
+}
+
+#[derive(Subcommand)]
+enum BenchGpu {
+    /// Compile the programs into a folder that runs on a machine with a GPU
+    #[command(disable_help_flag = true)]
+    Prepare {
+        #[arg(allow_hyphen_values = true)]
+        arguments: Vec<OsString>,
+    },
 }
 
 fn main() -> ExitCode {
@@ -66,6 +79,9 @@ fn main() -> ExitCode {
         Task::Lint => lint::everything(),
         Task::Generate => generate::write(),
         Task::Bench { runs } => bench::compare(runs),
+        Task::BenchGpu(BenchGpu::Prepare { arguments }) => {
+            onnx::run("gpu_bench.prepare", &arguments)
+        }
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

@@ -1,6 +1,7 @@
 //! Finding and installing what the build, the tests and the lints need.
 
 mod flatc;
+mod lavapipe;
 mod llvm;
 mod packages;
 mod python;
@@ -19,5 +20,6 @@ pub struct Tools {
 
 /// Installs what is missing, and is silent about the rest.
 pub fn everything() -> Result<Tools> {
+    lavapipe::install()?;
     Ok(Tools { llvm: Llvm::install()?, venv: Venv::install()?, flatc: Flatc::install()? })
 }

@@ -1,6 +1,7 @@
 //! `mtlc run`: calls a function or kernel, then prints, saves or compares its results.
 
 mod args;
+mod benchmark;
 mod compare;
 mod npy;
 mod select;
@@ -8,35 +9,54 @@ mod text;
 
 use std::{
     io::{self, BufWriter, Read, Write},
-    path::Path,
+    path::{Path, PathBuf},
     process::ExitCode,
 };
 
 use anyhow::{Context, Result, bail};
 pub use args::RunArgs;
 use mtlc_format::{executable::Executable, files::FileSet, manifest::Manifest};
-use mtlc_runtime::{CpuMode, CpuOptions, Device, Outcome, Program, RunOptions, Value};
+use mtlc_runtime::{
+    CpuMode, CpuOptions, Device, Outcome, Program, RunOptions, Value, VulkanOptions,
+};
 
 use self::{
     args::{Addressed, CpuModeChoice, DeviceChoice},
     select::Callee,
 };
 
-/// Runs the executable at `path`, with the manifest and weights beside it, and reports any failure.
-/// `-` is standard input.
-pub fn run_file(path: &Path, args: &RunArgs) -> ExitCode {
-    report(open(path).and_then(|program| run(program, args)))
+/// Runs the executables at `paths` in turn, each with the manifest and weights beside it, and
+/// reports every failure. `-` is standard input.
+pub fn run_files(paths: &[PathBuf], args: &RunArgs) -> ExitCode {
+    let is_one = paths.len() == 1;
+    if !is_one && !args.outputs.is_empty() {
+        return report(Err(Usage("--output takes the results of one file only".into()).into()));
+    }
+    let (mut status, mut setting) = (ExitCode::SUCCESS, None);
+    for path in paths {
+        let result = open(path).and_then(|program| match run(path, program, args, &mut setting) {
+            Err(error) if !is_one => Err(error.context(path.display().to_string())),
+            result => result,
+        });
+        if result.is_err() {
+            status = report(result);
+        }
+    }
+    status
 }
 
-/// Runs an executable that is in memory, and reports any failure. `weights` is a safetensors file.
+/// Runs what was compiled from `source` and is in memory, and reports any failure. `weights` is a
+/// safetensors file, and `spirv` has a module for each kernel.
 pub fn run_parts(
+    source: &Path,
     executable: Executable,
     manifest: Manifest,
     weights: Option<Vec<u8>>,
+    spirv: Vec<Vec<u32>>,
     args: &RunArgs,
 ) -> ExitCode {
-    let program = Program::from_parts(executable, Some(manifest), weights);
-    report(program.map_err(Into::into).and_then(|program| run(program, args)))
+    let program = Program::from_parts(executable, Some(manifest), weights).map_err(Into::into);
+    report(program.and_then(|program| run(source, program.with_spirv(spirv), args, &mut None)))
 }
 
 /// Flags that are malformed, or do not go with each other or with what is being run.
@@ -60,36 +80,66 @@ fn open(path: &Path) -> Result<Program> {
     Program::from_bytes(&bytes).context("standard input")
 }
 
-fn run(program: Program, args: &RunArgs) -> Result<()> {
-    let callee = select::callee(&program, args)?;
-    let addresses = args.outputs.iter().map(|output| output.input);
-    let mut addresses = addresses.chain(args.expect.iter().map(|expect| expect.input)).flatten();
-    if let Some(input) = addresses.find(|&input| input >= args.inputs.len()) {
-        let count = args.inputs.len();
-        bail!(Usage(format!("`{input}=` names no input: {count} were given, counted from 0")));
-    }
-    let inputs = args.inputs.iter().enumerate();
-    let mut inputs = inputs
-        .map(|(index, text)| read_value(text).with_context(|| format!("input {index}")))
-        .collect::<Result<Vec<_>>>()?;
-    let expected = args.expect.iter().map(|expect| read_value(&expect.text).context("--expect"));
-    let expected = expected.collect::<Result<Vec<_>>>()?;
+/// What the flags ask for that is slow to get, and the same for every file.
+struct Setting {
+    inputs: Vec<Value>,
+    expected: Vec<Value>,
+    device: Device,
+}
 
-    let module = device(args)?.load(program);
+impl Setting {
+    fn new(args: &RunArgs) -> Result<Self> {
+        let addresses = args.outputs.iter().map(|output| output.input);
+        let mut addresses =
+            addresses.chain(args.expect.iter().map(|expect| expect.input)).flatten();
+        if let Some(input) = addresses.find(|&input| input >= args.inputs.len()) {
+            let count = args.inputs.len();
+            bail!(Usage(format!("`{input}=` names no input: {count} were given, counted from 0")));
+        }
+        let inputs = args.inputs.iter().enumerate();
+        let inputs = inputs
+            .map(|(index, text)| read_value(text).with_context(|| format!("input {index}")))
+            .collect::<Result<Vec<_>>>()?;
+        let expected =
+            args.expect.iter().map(|expect| read_value(&expect.text).context("--expect"));
+        let expected = expected.collect::<Result<Vec<_>>>()?;
+        Ok(Self { inputs, expected, device: device(args)? })
+    }
+}
+
+/// Takes the setting from `kept`, and leaves it there unless the call failed or changed an input.
+fn run(file: &Path, program: Program, args: &RunArgs, kept: &mut Option<Setting>) -> Result<()> {
+    let callee = select::callee(&program, args)?;
+    let mut setting = kept.take().map_or_else(|| Setting::new(args), Ok)?;
+    let module = setting.device.load(program);
     let mut options = RunOptions::default();
     options.timeout = args.timeout;
-    let outcome = match callee {
-        Callee::Function(name) => module.call(&name, &mut inputs, &options)?,
-        Callee::Kernel(name, grid) => module.dispatch(&name, &mut inputs, grid, &options)?,
+    options.benchmark = args.benchmark.map(|_| args.benchmark_time);
+    let (name, outcome) = match &callee {
+        Callee::Function(name) => (name, module.call(name, &mut setting.inputs, &options)?),
+        Callee::Kernel(name, grid) => {
+            (name, module.dispatch(name, &mut setting.inputs, *grid, &options)?)
+        }
     };
 
-    let results = Results { outcome: &outcome, inputs: &inputs };
-    if args.outputs.is_empty() && args.expect.is_empty() {
+    let results = Results { outcome: &outcome, inputs: &setting.inputs };
+    let delivered = deliver(&results, &setting.expected, args).and_then(|()| {
+        let Some((format, timing)) = args.benchmark.zip(outcome.timing) else { return Ok(()) };
+        let line = benchmark::describe(format, file, name, setting.device.name(), &timing);
+        writeln!(io::stdout(), "{line}").context("cannot write standard output")
+    });
+    *kept = outcome.written.is_empty().then_some(setting);
+    delivered
+}
+
+/// Prints, saves and compares the results.
+fn deliver(results: &Results<'_>, expected: &[Value], args: &RunArgs) -> Result<()> {
+    if args.outputs.is_empty() && args.expect.is_empty() && args.benchmark.is_none() {
         return print(results.in_order().map(|(_, value)| value));
     }
     let compared = results.addressed("--expect", &args.expect)?;
     save(&args.outputs, &results.addressed("--output", &args.outputs)?)?;
-    let differences: Vec<String> = (compared.iter().zip(&expected))
+    let differences: Vec<String> = (compared.iter().zip(expected))
         .filter_map(|((label, actual), expected)| {
             let difference = compare::difference(actual, expected, args.rtol, args.atol)?;
             Some(format!("{label} is not as expected: {difference}"))
@@ -102,19 +152,22 @@ fn run(program: Program, args: &RunArgs) -> Result<()> {
 }
 
 fn device(args: &RunArgs) -> Result<Device> {
-    let missing = match args.device {
-        DeviceChoice::Metal => "Metal",
-        DeviceChoice::Vulkan => "Vulkan",
+    match args.device {
+        DeviceChoice::Metal => bail!("this build has no Metal device; use `--device cpu`"),
+        DeviceChoice::Vulkan => {
+            let mut options = VulkanOptions::default();
+            options.poison = true;
+            Ok(Device::vulkan(&options)?)
+        }
         DeviceChoice::Auto | DeviceChoice::Cpu => {
             let mut options = CpuOptions::default();
             options.mode = match args.cpu_mode {
                 CpuModeChoice::Exact => CpuMode::Exact,
                 CpuModeChoice::Harsh => CpuMode::Harsh,
             };
-            return Ok(Device::cpu(options));
+            Ok(Device::cpu(options))
         }
-    };
-    bail!("this build has no {missing} device; use `--device cpu`")
+    }
 }
 
 /// Reads a VALUE: text such as `2xf32=1,2`, or else the path of a NumPy file.
@@ -165,7 +218,7 @@ impl<'a> Results<'a> {
     }
 }
 
-fn save(outputs: &[Addressed<std::path::PathBuf>], values: &[(String, &Value)]) -> Result<()> {
+fn save(outputs: &[Addressed<PathBuf>], values: &[(String, &Value)]) -> Result<()> {
     let mut files = FileSet::new();
     for (output, (_, value)) in outputs.iter().zip(values) {
         let path =

@@ -49,10 +49,11 @@ impl Compilation {
         &self.timing
     }
 
-    /// The executable, the manifest and the weights, for mtlc's own tools.
+    /// The executable, the manifest, the weights and each kernel's SPIR-V, for mtlc's own tools.
     #[doc(hidden)]
-    pub fn into_parts(self) -> (Executable, Manifest, Option<Vec<u8>>) {
-        (self.executable, self.manifest, self.weights)
+    pub fn into_parts(self) -> (Executable, Manifest, Option<Vec<u8>>, Vec<Vec<u32>>) {
+        let spirv = self.spirv.iter().map(|(_, module)| module.words().to_vec()).collect();
+        (self.executable, self.manifest, self.weights, spirv)
     }
 }
 

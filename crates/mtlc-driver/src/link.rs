@@ -75,6 +75,7 @@ pub fn link(
             frame: None,
             schedule: kernel.schedule,
             spirv: None,
+            spirv_hash: None,
         });
         spirv.push((entry_point, kernel.spirv));
     }

@@ -97,7 +97,9 @@ impl Compilation {
                 let renamed = spirv
                     .with_entry_point(entry_point)
                     .map_err(|error| Error::Internal(error.to_string()))?;
-                staged.add(&file, &renamed.to_bytes())?;
+                let bytes = renamed.to_bytes();
+                staged.add(&file, &bytes)?;
+                kernel.spirv_hash = Some(manifest::hash(&bytes));
                 kernel.spirv = relative_to_folder_of(path, &file);
             }
         }

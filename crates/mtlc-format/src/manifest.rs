@@ -123,6 +123,9 @@ pub struct Kernel {
     /// `entry_point` name.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub spirv: Option<String>,
+    /// The [`hash`] of that file, which another compilation may overwrite.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub spirv_hash: Option<String>,
 }
 
 /// What a kernel needs of a GPU.

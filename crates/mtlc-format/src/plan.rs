@@ -25,6 +25,10 @@ pub struct Function {
     pub steps: Vec<Step>,
     /// Evaluated after the last step.
     pub results: Vec<Output>,
+    /// How many arithmetic operations one call asks of the device, if that is known. Evaluated
+    /// after the last step.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub operations: Option<Expr>,
 }
 
 /// The layout of the one allocation that holds a function's temporaries during a call.

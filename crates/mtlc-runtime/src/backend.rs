@@ -3,7 +3,11 @@
 //! Callers check everything first: a backend sees no empty buffer or grid, no range out of bounds,
 //! and no dispatch that disagrees with its pipeline or exceeds the limits.
 
-use std::{any::Any, sync::Arc, time::Instant};
+use std::{
+    any::Any,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use crate::{Error, Program};
 
@@ -21,6 +25,8 @@ pub struct Limits {
 pub type Compiled = Vec<(usize, Box<dyn Pipeline>)>;
 
 pub trait Backend: Send + Sync {
+    fn name(&self) -> &str;
+
     fn limits(&self) -> Limits;
 
     /// Memory with undefined contents, aligned for any type.
@@ -38,6 +44,9 @@ pub trait Backend: Send + Sync {
 
     /// Builds the pipelines at these indices, and any others that come at no further cost.
     fn compile(&self, program: &Program, wanted: &[usize]) -> Result<Compiled, Error>;
+
+    /// How long the device takes for all that `work` asks of it.
+    fn time(&self, work: &mut dyn FnMut() -> Result<(), Error>) -> Result<Duration, Error>;
 }
 
 /// Device memory. Each operation sees what earlier operations and dispatches wrote.
@@ -52,7 +61,8 @@ pub trait Memory: Any + Send + Sync {
     fn copy_from(&self, source: &dyn Memory, bytes: usize) -> Result<(), Error>;
 }
 
-/// A kernel that is ready to run.
+/// A kernel that is ready to run. A dispatch may be put off until memory is read, which then
+/// reports its failure.
 pub trait Pipeline: Send + Sync {
     fn dispatch(
         &self,

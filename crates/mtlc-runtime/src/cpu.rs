@@ -23,7 +23,7 @@ use std::{
     path::PathBuf,
     sync::{Arc, Mutex, PoisonError},
     thread,
-    time::Instant,
+    time::{Duration, Instant},
 };
 
 pub use clang::find_clang;
@@ -99,6 +99,10 @@ impl Cpu {
 }
 
 impl Backend for Cpu {
+    fn name(&self) -> &str {
+        "the CPU device"
+    }
+
     fn limits(&self) -> Limits {
         LIMITS
     }
@@ -159,6 +163,11 @@ impl Backend for Cpu {
             }
         }
         Ok(pipelines)
+    }
+
+    fn time(&self, work: &mut dyn FnMut() -> Result<(), Error>) -> Result<Duration, Error> {
+        let start = Instant::now();
+        work().map(|()| start.elapsed())
     }
 }
 

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use crate::{
-    CpuOptions, Error, Module, Program,
+    CpuOptions, Error, Module, Program, VulkanOptions,
     backend::{Backend, Limits, Memory},
     cpu::Cpu,
+    vulkan::Vulkan,
 };
 
 /// Something that runs kernels. Its clones are the same device.
@@ -18,6 +19,16 @@ impl Device {
     /// The host's processor. It runs the MSL text that an executable stores, and needs clang.
     pub fn cpu(options: CpuOptions) -> Self {
         Self { backend: Arc::new(Cpu::new(options)) }
+    }
+
+    /// The best GPU that Vulkan finds. It runs the SPIR-V from which the MSL was made.
+    pub fn vulkan(options: &VulkanOptions) -> Result<Self, Error> {
+        Ok(Self { backend: Arc::new(Vulkan::open(options)?) })
+    }
+
+    /// What the device calls itself.
+    pub fn name(&self) -> &str {
+        self.backend.name()
     }
 
     /// Makes `program` callable. Each kernel is compiled when a call first needs it.

@@ -74,6 +74,17 @@ pub enum Error {
     #[error("cannot start a thread: {0}")]
     Thread(io::Error),
 
+    /// Vulkan is not installed, or offers no suitable GPU.
+    #[error(
+        "there is no Vulkan device: {0}; install the GPU's driver, or lavapipe with \
+         `apt install mesa-vulkan-drivers`"
+    )]
+    NoVulkan(String),
+
+    /// A call of Vulkan failed.
+    #[error("the Vulkan device cannot {action}: {cause}")]
+    Vulkan { action: &'static str, cause: String },
+
     /// There is no clang, or `MTLC_CLANG` is `chosen`, which is not a program.
     #[error("{}", no_clang(chosen.as_deref()))]
     NoClang { chosen: Option<PathBuf> },

@@ -6,6 +6,7 @@ use mtlc_format::{executable::Pipeline, manifest::Argument};
 
 use crate::{
     ElementType, Error, Grid, Module, Outcome, RunOptions, Value,
+    benchmark::{self, Work},
     layout::{self, Placement},
     value::type_name,
 };
@@ -39,7 +40,9 @@ pub fn dispatch(
 
     module.prepare([index].into())?;
     let bound: Vec<_> = buffers.iter().collect();
-    module.launch(index, &bound, &constants, threadgroups, options.deadline())?;
+    let launch = || module.launch(index, &bound, &constants, threadgroups, options.deadline());
+    launch()?;
+    let bytes = bindings.iter().map(|binding| binding.value.bytes().len() as u64).sum();
 
     let mut updates = Vec::new();
     for ((binding, buffer), immutable) in
@@ -52,11 +55,16 @@ pub fn dispatch(
                 .push((index, Value::from_device(value.element(), value.shape().into(), bytes)?));
         }
     }
+    let work = Work { bytes, operations: None };
+    let timing = options
+        .benchmark
+        .map(|duration| benchmark::measure(module.device(), duration, work, launch));
+    let timing = timing.transpose()?;
     let written = updates.iter().map(|(index, _)| *index).collect();
     for (index, value) in updates {
         arguments[index] = value;
     }
-    Ok(Outcome { results: Vec::new(), written })
+    Ok(Outcome { results: Vec::new(), written, timing })
 }
 
 fn bad_argument(pipeline: &Pipeline, index: usize) -> impl Fn(String) -> Error {

@@ -17,6 +17,7 @@
 #![warn(missing_docs)]
 
 mod backend;
+mod benchmark;
 mod cpu;
 mod device;
 mod error;
@@ -27,10 +28,12 @@ mod number;
 mod plan;
 mod program;
 mod value;
+mod vulkan;
 
 pub use mtlc_format::element::ElementType;
 
 pub use crate::{
+    benchmark::Timing,
     cpu::{CpuMode, CpuOptions, find_clang},
     device::Device,
     error::Error,
@@ -38,4 +41,5 @@ pub use crate::{
     number::Number,
     program::Program,
     value::Value,
+    vulkan::VulkanOptions,
 };

@@ -6,7 +6,9 @@ use std::{
     time::{Duration, Instant},
 };
 
-use crate::{Device, Error, Program, Value, backend::Pipeline, device::Buffer, kernel, plan};
+use crate::{
+    Device, Error, Program, Timing, Value, backend::Pipeline, device::Buffer, kernel, plan,
+};
 
 /// A program whose functions and kernels can be called, from any number of threads.
 pub struct Module {
@@ -32,6 +34,9 @@ pub enum Grid {
 pub struct RunOptions {
     /// How long the call may run, once its kernels are compiled.
     pub timeout: Option<Duration>,
+    /// After the call, repeat it for about this long to time it. The results are those of the
+    /// first call, and the timeout applies to each.
+    pub benchmark: Option<Duration>,
 }
 
 impl RunOptions {
@@ -48,6 +53,8 @@ pub struct Outcome {
     pub results: Vec<Value>,
     /// The indices of the writable arguments, each of which now holds what the call left in it.
     pub written: Vec<usize>,
+    /// What [`RunOptions::benchmark`] measured.
+    pub timing: Option<Timing>,
 }
 
 impl Module {

@@ -13,6 +13,7 @@ use mtlc_format::plan::{self, Expr, Extent, Function, Operator, Output, Paramete
 use self::{arena::Arena, operator::Refusal};
 use crate::{
     ElementType, Error, Module, Number, Outcome, RunOptions, Value,
+    benchmark::{self, Work},
     device::Buffer,
     value::{to_index, type_name},
 };
@@ -55,10 +56,11 @@ pub fn call(
     find_kernels(module, &function.steps, &mut kernels)?;
     module.prepare(kernels)?;
     run.arena = run.open_arena(&function.frame)?;
+    let repeated = options.benchmark.map(|duration| (run.clone(), duration));
     run.deadline = options.deadline();
     run.steps(&function.steps)?;
 
-    let results =
+    let results: Vec<Value> =
         function.results.iter().map(|output| run.output(output)).collect::<Result<_, _>>()?;
     let mut written = Vec::new();
     for (index, element, buffer) in mutable {
@@ -66,7 +68,13 @@ pub fn call(
         arguments[index] = Value::from_device(element, shape, buffer.read(0, buffer.len())?)?;
         written.push(index);
     }
-    Ok(Outcome { results, written })
+    let mut timing = None;
+    if let Some((start, duration)) = repeated {
+        let work = run.work(function, arguments, &results)?;
+        let call = || Run { deadline: options.deadline(), ..start.clone() }.steps(&function.steps);
+        timing = Some(benchmark::measure(module.device(), duration, work, call)?);
+    }
+    Ok(Outcome { results, written, timing })
 }
 
 fn type_of(parameter: &Parameter) -> (ElementType, Vec<Option<u64>>) {
@@ -98,6 +106,7 @@ fn find_kernels(module: &Module, steps: &[Step], found: &mut BTreeSet<usize>) ->
 }
 
 /// The state of one call.
+#[derive(Clone)]
 struct Run<'a> {
     module: &'a Module,
     name: &'a str,
@@ -150,6 +159,25 @@ impl Run<'_> {
                 Value::from_device(*element, shape, bytes)
             }
         }
+    }
+
+    /// What the call that has just ended amounted to.
+    fn work(
+        &self,
+        function: &Function,
+        arguments: &[Value],
+        results: &[Value],
+    ) -> Result<Work, Error> {
+        let arguments =
+            function.parameters.iter().zip(arguments).filter_map(|(parameter, value)| {
+                matches!(parameter, Parameter::Array { .. }).then_some(value)
+            });
+        let results = (function.results.iter().zip(results))
+            .filter_map(|(output, value)| matches!(output, Output::Array { .. }).then_some(value));
+        Ok(Work {
+            bytes: arguments.chain(results).map(|value| value.bytes().len() as u64).sum(),
+            operations: function.operations.as_ref().map(|count| self.size(count)).transpose()?,
+        })
     }
 
     fn steps(&mut self, steps: &[Step]) -> Result<(), Error> {

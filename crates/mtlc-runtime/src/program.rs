@@ -4,7 +4,7 @@ use std::{
     collections::HashMap,
     fs::{self, File},
     ops::Range,
-    path::Path,
+    path::{Path, PathBuf},
 };
 
 use memmap2::Mmap;
@@ -25,6 +25,15 @@ pub struct Program {
     executable: Executable,
     manifest: Option<Manifest>,
     weights: Option<Weights>,
+    spirv: Spirv,
+}
+
+/// Where the kernels' SPIR-V is.
+enum Spirv {
+    /// In the files that the manifest names, relative to this folder.
+    Files(PathBuf),
+    /// One module for each kernel, or none at all.
+    Modules(Vec<Vec<u32>>),
 }
 
 impl Program {
@@ -39,7 +48,8 @@ impl Program {
         let hash = manifest.as_ref().and_then(|manifest| manifest.weights_hash.as_deref());
         let weights =
             hash.map(|hash| Weights::open(&files::weights_path(path), hash)).transpose()?;
-        Self::checked(executable, manifest, weights)
+        let spirv = Spirv::Files(path.parent().unwrap_or(path).into());
+        Ok(Self { spirv, ..Self::checked(executable, manifest, weights)? })
     }
 
     /// Reads an executable that has no manifest.
@@ -55,6 +65,11 @@ impl Program {
     ) -> Result<Self, Error> {
         let weights = weights.map(|bytes| Weights::new(Box::new(bytes))).transpose()?;
         Self::checked(executable, manifest, weights)
+    }
+
+    /// Adds what the Vulkan device runs: a valid SPIR-V module for each kernel, in export order.
+    pub fn with_spirv(self, modules: Vec<Vec<u32>>) -> Self {
+        Self { spirv: Spirv::Modules(modules), ..self }
     }
 
     /// The names that [`Module::call`](crate::Module::call) takes.
@@ -78,7 +93,7 @@ impl Program {
         if let Some(violation) = loader::violations(&executable, Container::Bare).first() {
             return Err(Error::Executable(format!("the executable would not load: {violation}")));
         }
-        let program = Self { executable, manifest, weights };
+        let program = Self { executable, manifest, weights, spirv: Spirv::Modules(Vec::new()) };
         if let Some(manifest) = &program.manifest
             && !program.kernels().eq(manifest.kernels.iter().map(|kernel| &kernel.name))
         {
@@ -109,6 +124,32 @@ impl Program {
     /// What the manifest, if there is one, says of the pipeline at `index`.
     pub(crate) fn signature(&self, index: usize) -> Option<&Kernel> {
         Some(&self.manifest.as_ref()?.kernels[index])
+    }
+
+    /// The SPIR-V of the pipeline at `index`.
+    pub(crate) fn spirv(&self, index: usize) -> Result<Vec<u32>, Error> {
+        let missing = || {
+            Error::Unsupported(format!(
+                "the Vulkan device runs SPIR-V, and kernel `{}` has none; \
+                 compile with `--emit spirv=DIR`",
+                self.executable.pipelines[index].name
+            ))
+        };
+        let folder = match &self.spirv {
+            Spirv::Modules(modules) => return modules.get(index).cloned().ok_or_else(missing),
+            Spirv::Files(folder) => folder,
+        };
+        let kernel = self.signature(index).ok_or_else(missing)?;
+        let path = folder.join(kernel.spirv.as_ref().ok_or_else(missing)?);
+        let bytes = fs::read(&path).map_err(|error| Error::io("read", &path, error))?;
+        if kernel.spirv_hash.as_ref().is_some_and(|hash| *hash != manifest::hash(&bytes)) {
+            return Err(Error::Manifest(format!(
+                "{}: this SPIR-V belongs to another executable; compile again, \
+                 with a folder for each executable",
+                path.display()
+            )));
+        }
+        Ok(bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect())
     }
 
     pub(crate) fn weight(&self, name: &str) -> Result<&[u8], Error> {

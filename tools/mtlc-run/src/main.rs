@@ -3,14 +3,15 @@
 use std::{path::PathBuf, process::ExitCode};
 
 use clap::Parser;
-use mtlc_cli::run::{RunArgs, run_file};
+use mtlc_cli::run::{RunArgs, run_files};
 
 /// Runs a function or kernel of a compiled MTL1 executable
 #[derive(Parser)]
 #[command(version)]
 struct Cli {
-    /// An .mtl1 file or an IREE .vmfb; `-` is standard input
-    file: PathBuf,
+    /// An .mtl1 file or an IREE .vmfb; `-` is standard input. Several run in turn, on the same inputs
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
 
     #[command(flatten)]
     run: RunArgs,
@@ -18,5 +19,5 @@ struct Cli {
 
 fn main() -> ExitCode {
     let cli = Cli::parse();
-    run_file(&cli.file, &cli.run)
+    run_files(&cli.files, &cli.run)
 }

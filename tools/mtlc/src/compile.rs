@@ -7,7 +7,7 @@ use std::{
 };
 
 use clap::{Args, ValueEnum};
-use mtlc_cli::run::{RunArgs, run_file, run_parts};
+use mtlc_cli::run::{RunArgs, run_files, run_parts};
 use mtlc_driver::{Compilation, Error, Metallib, Options, Outputs, Source};
 
 use crate::flags::CompilerFlags;
@@ -66,7 +66,7 @@ pub fn compile(args: &CompileArgs) -> ExitCode {
 
 pub fn run(file: &Path, args: &RunArgs, flags: &CompilerFlags) -> ExitCode {
     if !flags.is_source(file) {
-        return run_file(file, args);
+        return run_files(&[file.to_owned()], args);
     }
     let mut options = flags.options();
     // Every device takes source, so Apple's tools would only cost time.
@@ -74,8 +74,8 @@ pub fn run(file: &Path, args: &RunArgs, flags: &CompilerFlags) -> ExitCode {
         options.metallib = Metallib::Never;
     }
     build(&[file.to_owned()], &options, flags).map_or_else(fail, |compilation| {
-        let (executable, manifest, weights) = compilation.into_parts();
-        run_parts(executable, manifest, weights, args)
+        let (executable, manifest, weights, spirv) = compilation.into_parts();
+        run_parts(file, executable, manifest, weights, spirv, args)
     })
 }
 

@@ -51,6 +51,22 @@ pub struct RunArgs {
     /// Stop the run after this many seconds, not counting the time to compile
     #[arg(long, value_name = "S", value_parser = seconds)]
     pub(super) timeout: Option<Duration>,
+
+    /// Time the call, and print its median time, GB/s and GFLOP/s instead of its results
+    #[arg(long, value_enum, value_name = "FORMAT", num_args = 0..=1, require_equals = true)]
+    #[arg(default_missing_value = "text")]
+    pub(super) benchmark: Option<ReportFormat>,
+
+    /// How many seconds --benchmark repeats the call for
+    #[arg(long, value_name = "S", value_parser = seconds, default_value = "1")]
+    #[arg(requires = "benchmark")]
+    pub(super) benchmark_time: Duration,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+pub(super) enum ReportFormat {
+    Text,
+    Json,
 }
 
 #[derive(Clone, Copy, Debug, ValueEnum)]

@@ -44,6 +44,7 @@ fn example() -> Manifest {
                 Step::Assert { condition, message: "größe: 1, 2".into() },
             ],
             results: Vec::new(),
+            operations: None,
         }],
         designs: Vec::new(),
     }

@@ -3,6 +3,7 @@
 mod control;
 mod launches;
 mod memory;
+mod operations;
 mod release;
 mod scalars;
 mod weights;
@@ -99,6 +100,7 @@ impl Planner<'_> {
             .into_iter()
             .map(|value| self.output(terminator, value))
             .collect::<Result<_>>()?;
+        let operations = self.operations(host);
         let steps = release::after_last_uses(self.steps, &results);
         Ok(Function {
             name: host.symbol_name().unwrap_or_default().to_owned(),
@@ -106,6 +108,7 @@ impl Planner<'_> {
             frame: Default::default(),
             steps,
             results,
+            operations,
         })
     }
 

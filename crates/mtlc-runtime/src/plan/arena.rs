@@ -9,6 +9,7 @@ use crate::{Error, device::Buffer};
 
 const ALIGNMENT: usize = plan::Arena::ALIGNMENT as usize;
 
+#[derive(Clone)]
 pub(super) struct Arena {
     memory: Buffer,
     /// For each temporary, its offset and the bytes that it may take.

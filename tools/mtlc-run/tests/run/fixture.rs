@@ -112,6 +112,7 @@ pub fn identity(element: ElementType, rank: u32) -> Function {
     let shape = (0..rank).map(|axis| Expr::Scalar(Scalar(axis))).collect();
     let results = vec![Output::Array { buffer, element, shape }];
     Function {
+        operations: None,
         name: element.to_string(),
         parameters,
         frame: Default::default(),
@@ -124,6 +125,7 @@ pub fn identity(element: ElementType, rank: u32) -> Function {
 pub fn constants() -> Function {
     let (buffer, element) = (Buffer(0), ElementType::I8);
     Function {
+        operations: None,
         frame: Default::default(),
         name: "constants".into(),
         parameters: Vec::new(),

@@ -78,9 +78,9 @@ fn the_mode_and_the_device_are_chosen() {
         "this build has no Metal device; use `--device cpu`",
     );
     folder.check(
-        &format!("{flags} --device vulkan"),
+        &format!("{flags} --device metal"),
         1,
-        "this build has no Vulkan device; use `--device cpu`",
+        "this build has no Metal device; use `--device cpu`",
     );
 }
 

@@ -1,0 +1,61 @@
+//! Times repeated calls, on any device.
+
+use std::time::{Duration, Instant};
+
+use crate::{Device, Error};
+
+/// A sample holds enough calls to last this long, so that the clock's own cost vanishes.
+const SAMPLE_TIME: Duration = Duration::from_millis(2);
+const MOST_CALLS_PER_SAMPLE: u32 = 100;
+const FEWEST_SAMPLES: usize = 5;
+
+/// How fast a call is, once its kernels are compiled and its arguments are on the device.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Timing {
+    /// The median over the samples of the time for one call.
+    pub median: Duration,
+    /// How many samples were taken.
+    pub samples: usize,
+    /// How many calls ran back to back in each.
+    pub calls_per_sample: u32,
+    /// The size of the array arguments and results, each counted once.
+    pub bytes: u64,
+    /// The arithmetic operations of one call, if the manifest counts them.
+    pub operations: Option<u64>,
+}
+
+/// What one call amounts to.
+pub struct Work {
+    pub bytes: u64,
+    pub operations: Option<u64>,
+}
+
+/// Repeats `call` for about `duration`.
+pub fn measure(
+    device: &Device,
+    duration: Duration,
+    Work { bytes, operations }: Work,
+    mut call: impl FnMut() -> Result<(), Error>,
+) -> Result<Timing, Error> {
+    let mut sample = |calls: u32| {
+        let elapsed = device.backend().time(&mut || (0..calls).try_for_each(|_| call()))?;
+        Ok::<_, Error>(elapsed / calls)
+    };
+    let calls = SAMPLE_TIME.div_duration_f64(sample(1)?).ceil() as u32;
+    let calls_per_sample = calls.clamp(1, MOST_CALLS_PER_SAMPLE);
+
+    // A GPU raises its clock under load, so the first quarter of the time is not measured.
+    let start = Instant::now();
+    while start.elapsed() < duration / 4 {
+        sample(calls_per_sample)?;
+    }
+    let mut times = Vec::new();
+    while times.len() < FEWEST_SAMPLES || start.elapsed() < duration {
+        times.push(sample(calls_per_sample)?);
+    }
+    times.sort();
+    let samples = times.len();
+    let median = (times[(samples - 1) / 2] + times[samples / 2]) / 2;
+    Ok(Timing { median, samples, calls_per_sample, bytes, operations })
+}
