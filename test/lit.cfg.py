@@ -9,8 +9,10 @@ Substitutions:
   %fake-xcrun CMD      runs CMD with the test double for xcrun on PATH, logging to %t.log
   %fake-windows-tools  likewise, with the double as metal.exe and its companions
   %host-xcrun CMD      runs CMD with the machine's own xcrun, if any; nothing else sees it
+  %vulkan CMD          runs CMD with MTLC_TEST_DEVICE=vulkan: run-exactly and the helpers of
+                       test/utils then compile for `--gpu-family mac2` and run on lavapipe
 
-Features for `REQUIRES:` are flatc, iree, numpy and onnx.
+Features for `REQUIRES:` are flatc, iree, numpy, onnx and vulkan.
 """
 
 import atexit
@@ -84,6 +86,7 @@ for double in ["fake-xcrun", "fake-windows-tools"]:
 config.substitutions += [
     ("%host-xcrun", with_path(own_folders + host_folders)),
     ("%python", shlex.quote(sys.executable)),
+    ("%vulkan", "env MTLC_TEST_DEVICE=vulkan"),
     ("%root", shlex.quote(str(root))),
 ]
 
@@ -93,3 +96,8 @@ for feature, program in [("flatc", "flatc"), ("iree", "iree-compile")]:
 for module in ["numpy", "onnx"]:
     if importlib.util.find_spec(module):
         config.available_features.add(module)
+
+# Tests expect lavapipe's limits, so the loader is shown no other driver.
+if lavapipe := os.pathsep.join(map(str, Path("/usr/share/vulkan/icd.d").glob("lvp_icd*.json"))):
+    config.environment.update(VK_DRIVER_FILES=lavapipe, VK_ICD_FILENAMES=lavapipe)
+    config.available_features.add("vulkan")

@@ -1,5 +1,9 @@
-"""Runs a kernel that a test writes, on NumPy arrays, in both modes of the CPU device."""
+"""Runs a kernel that a test writes, on NumPy arrays, in both modes of the CPU device.
 
+With MTLC_TEST_DEVICE=vulkan, it runs on lavapipe instead.
+"""
+
+import os
 import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -10,6 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+
+ON_VULKAN = os.environ.get("MTLC_TEST_DEVICE") == "vulkan"
+SIMD_WIDTH = 8 if ON_VULKAN else 32
 
 DTYPES: dict[str, Any] = {
     "i1": np.bool_,
@@ -50,14 +57,17 @@ def run(
     }}"""
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "k.mlir").write_text(source)
-        command = ["mtlc", "run", "k.mlir", "--device=cpu", "--timeout=60", *flags]
+        command = ["mtlc", "run", "k.mlir", "--timeout=60", *flags]
         if not any(flag.startswith("--threadgroups") for flag in flags):
             command.append("--threadgroups=1")
         for number, (name, array) in enumerate(arrays.items()):
             np.save(Path(folder, name), array)
             command += [f"--input={name}.npy", f"--output={number}={name}.out.npy"]
-        for mode in ["exact", "harsh"]:
-            subprocess.run([*command, f"--cpu-mode={mode}"], cwd=folder, check=True)
+        modes = [["--device=cpu", f"--cpu-mode={mode}"] for mode in ["exact", "harsh"]]
+        if ON_VULKAN:
+            modes = [["--device=vulkan", *{"--gpu-family=mac2"} - set(flags)]]
+        for mode in modes:
+            subprocess.run([*command, *mode], cwd=folder, check=True)
             yield {name: np.load(Path(folder, f"{name}.out.npy")) for name in arrays}
 
 

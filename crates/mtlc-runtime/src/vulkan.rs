@@ -10,6 +10,7 @@ mod features;
 mod pipeline;
 mod shader;
 mod stream;
+mod workaround;
 
 use std::{
     any::Any,

@@ -4,10 +4,12 @@ use std::sync::Arc;
 
 use ash::vk;
 use mtlc_format::executable::Pipeline as PipelineInfo;
+use rspirv::{binary::Assemble, dr};
 
 use super::{
     context::{Context, failed},
     shader::Shader,
+    workaround,
 };
 use crate::Error;
 
@@ -27,7 +29,8 @@ impl ComputePipeline {
         let damaged = |problem| {
             Error::Manifest(format!("the SPIR-V of kernel `{}` is unusable: {problem}", info.name))
         };
-        let shader = Shader::read(words).map_err(damaged)?;
+        let mut module = dr::load_words(words).map_err(|error| damaged(error.to_string()))?;
+        let shader = Shader::read(&module).map_err(damaged)?;
         let mut descriptor_types =
             vec![vk::DescriptorType::STORAGE_BUFFER; info.immutable_bindings.len()];
         for binding in &shader.bindings {
@@ -52,7 +55,8 @@ impl ComputePipeline {
             return Err(pipeline.exceeds(&need));
         }
         pipeline.create_layouts(info.constant_count)?;
-        pipeline.compile(&shader, words)?;
+        workaround::separate_read_only_blocks(&mut module);
+        pipeline.compile(&shader, &module.assemble())?;
         Ok(pipeline)
     }
 

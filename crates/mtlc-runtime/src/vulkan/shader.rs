@@ -52,9 +52,8 @@ impl fmt::Display for Matrix {
 }
 
 impl Shader {
-    /// The error says what is wrong with `words`.
-    pub fn read(words: &[u32]) -> Result<Self, String> {
-        let module = dr::load_words(words).map_err(|error| error.to_string())?;
+    /// The error says what is wrong with `module`.
+    pub fn read(module: &dr::Module) -> Result<Self, String> {
         let [entry_point] = &module.entry_points[..] else {
             return Err(format!("it has {} entry points", module.entry_points.len()));
         };
@@ -65,7 +64,7 @@ impl Shader {
             [Operand::Capability(capability)] => Some(capability),
             _ => None,
         };
-        let globals = Globals::of(&module);
+        let globals = Globals::of(module);
         let with = |opcode: Op| {
             module.types_global_values.iter().filter(move |global| global.class.opcode == opcode)
         };

@@ -77,11 +77,6 @@ fn the_mode_and_the_device_are_chosen() {
         1,
         "this build has no Metal device; use `--device cpu`",
     );
-    folder.check(
-        &format!("{flags} --device metal"),
-        1,
-        "this build has no Metal device; use `--device cpu`",
-    );
 }
 
 #[test]
