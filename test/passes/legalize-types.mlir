@@ -65,7 +65,7 @@ func.func @double_constant() -> (f32, f32, f16) attributes {mtlc.kernel = "doubl
 
 func.func @double(%x: f32) -> f32 attributes {mtlc.kernel = "double"} {
   %two = arith.constant 2.0 : f64
-  // expected-error @+1 {{`arith.extf` uses f64, and Metal has no double}}
+  // expected-error @+1 {{`arith.extf` uses f64, and Metal has no 64-bit floating point}}
   %wide = arith.extf %x : f32 to f64
   %product = arith.mulf %wide, %two : f64
   %y = arith.truncf %product : f64 to f32

@@ -105,7 +105,7 @@ func.func @huge(%x: f32) attributes {mtlc.kernel = "huge"} {
 // -----
 
 func.func @double(%buffer: memref<4xf64>, %i: index) attributes {mtlc.kernel = "double"} {
-  // expected-error @+1 {{`vector.load` uses f64, and Metal has no double}}
+  // expected-error @+1 {{`vector.load` uses f64, and Metal has no 64-bit floating point}}
   %v = vector.load %buffer[%i] : memref<4xf64>, vector<2xf64>
   return
 }

@@ -32,6 +32,8 @@ pub struct Options {
     pub kernels: Vec<String>,
     /// Values for specialization constants, by name or id.
     pub specializations: Vec<(String, String)>,
+    /// Narrows every f64 to f32, in arguments and results too.
+    pub demote_f64: bool,
     /// Keeps the IR for [`Outputs::ir`](crate::Outputs::ir).
     pub keep_ir: bool,
 }
@@ -77,6 +79,7 @@ impl Default for Options {
             default_threadgroup_size: None,
             kernels: Vec::new(),
             specializations: Vec::new(),
+            demote_f64: false,
             keep_ir: false,
         }
     }
@@ -109,6 +112,7 @@ impl Options {
             threadgroup_sizes: self.threadgroup_sizes.clone(),
             default_threadgroup_size: self.default_threadgroup_size,
             only: self.kernels.clone(),
+            demote_f64: self.demote_f64,
         }
     }
 }

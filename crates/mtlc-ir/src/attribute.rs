@@ -129,6 +129,14 @@ impl Type {
             Attribute::array(elements)
         )))
     }
+
+    /// The `dense` constant of this static tensor or vector type that holds `bytes`, if they have
+    /// the right length. The elements must be neither `i1` nor `index`.
+    pub fn buffer_attr(self, bytes: &[u8]) -> Option<Attribute> {
+        assert!(self.element_count().is_some() && (self.is_tensor() || self.is_vector()));
+        let data = bytes.as_ptr().cast();
+        Attribute::nullable(call!(mlirDenseElementsAttrRawBufferGet(self.0, bytes.len(), data)))
+    }
 }
 
 impl Attribute {

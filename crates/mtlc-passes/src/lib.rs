@@ -4,11 +4,13 @@
 
 mod analysis;
 pub mod conventions;
+mod double;
 pub mod kernel;
 pub mod module;
 mod options;
 pub mod pipeline;
 pub mod plan;
+mod retype;
 mod schedule;
 mod shaped;
 pub mod spirv;

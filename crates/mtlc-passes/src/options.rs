@@ -16,6 +16,8 @@ pub struct Options {
     pub default_threadgroup_size: Option<[u32; 3]>,
     /// If not empty, the only kernels and functions to compile.
     pub only: Vec<String>,
+    /// Whether every f64 becomes f32.
+    pub demote_f64: bool,
 }
 
 impl Options {

@@ -15,6 +15,11 @@ pub struct Pass {
 /// From the input to partitioned kernels and the host functions that launch them.
 pub const MODULE_PASSES: &[Pass] = &[
     Pass {
+        flag: "mtlc-inline-globals",
+        summary: "Replace loads of ml_program globals by their values",
+        run: crate::module::inline_globals,
+    },
+    Pass {
         flag: "mtlc-collect-kernels",
         summary: "Flatten nested modules, and make every kernel a func.func",
         run: crate::module::collect_kernels,
@@ -45,9 +50,24 @@ pub const MODULE_PASSES: &[Pass] = &[
         run: crate::module::inline_hosts,
     },
     Pass {
+        flag: "mtlc-demote-f64",
+        summary: "Narrow every f64 to f32, if the options ask for it",
+        run: crate::module::demote_f64,
+    },
+    Pass {
+        flag: "mtlc-lift-memrefs",
+        summary: "Rewrite linalg ops on memrefs as ops on tensors",
+        run: crate::tensor::lift_memrefs,
+    },
+    Pass {
         flag: "mtlc-generalize",
         summary: "Rewrite ops on tensors as linalg.generic",
         run: crate::tensor::generalize,
+    },
+    Pass {
+        flag: "mtlc-legalize-elements",
+        summary: "Fold f64 tensors, and store small floats and integers as bytes",
+        run: crate::tensor::legalize_elements,
     },
     Pass {
         flag: "mtlc-split-reductions",
@@ -58,6 +78,11 @@ pub const MODULE_PASSES: &[Pass] = &[
         flag: "mtlc-resolve-sizes",
         summary: "Assert that dynamic sizes agree, and compute them on the host",
         run: crate::tensor::resolve_sizes,
+    },
+    Pass {
+        flag: "mtlc-fit-operands",
+        summary: "Split and pack ops that have more operands than a dispatch can bind",
+        run: crate::tensor::fit_operands,
     },
     Pass {
         flag: "mtlc-form-dispatches",

@@ -103,8 +103,11 @@ def _write_all(home: Path) -> None:
 
 def save(path: Path, array: NDArray[Any]) -> None:
     """Saves the types that NumPy lacks, such as bfloat16, as raw bytes."""
-    is_own = array.dtype.type.__module__ == "numpy"
-    np.save(path, array if is_own else array.view(f"V{array.itemsize}"))
+    np.save(path, array if is_numpy_type(array) else array.view(f"V{array.itemsize}"))
+
+
+def is_numpy_type(array: NDArray[Any]) -> bool:
+    return array.dtype.type.__module__ == "numpy"
 
 
 def _as_array(value: object) -> NDArray[Any]:

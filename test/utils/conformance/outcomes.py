@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .cases import Case, converts, save
+from .cases import Case, converts, is_numpy_type, save
 
 Arrays = list[NDArray[Any]]
 
@@ -103,9 +103,14 @@ def _difference(actual: Arrays, expected: Arrays, case: Case) -> str | None:
 
 
 def _typed_like(array: NDArray[Any], like: NDArray[Any]) -> NDArray[Any]:
-    """MLIR's integers have no sign, and .npy files have no name for bfloat16."""
-    is_untyped = array.dtype.kind == "V" or (array.dtype.kind in "iu" and like.dtype.kind in "iuV")
-    return array.view(like.dtype) if is_untyped and array.itemsize == like.itemsize else array
+    """MLIR's integers have no sign, and .npy files have no names for the types that NumPy lacks."""
+    is_untyped = array.dtype.kind == "V" or (array.dtype.kind in "iu" and like.dtype.kind in "iu")
+    is_bytes = array.dtype == np.int8 and not is_numpy_type(like)
+    return (
+        array.view(like.dtype)
+        if is_bytes or (is_untyped and array.itemsize == like.itemsize)
+        else array
+    )
 
 
 def _is_close(got: NDArray[Any], wanted: NDArray[Any], case: Case) -> NDArray[np.bool_]:

@@ -52,6 +52,7 @@ fn parse_options(text: &str) -> Result<Options, String> {
             "msl-version" => options.target.msl_version = value.parse()?,
             "gpu-family" => options.target.gpu_family = value.parse()?,
             "math" => options.target.math = value.parse()?,
+            "demote-f64" if value.is_empty() => options.demote_f64 = true,
             _ => return Err(format!("there is no option `{name}`")),
         }
     }

@@ -65,6 +65,10 @@ pub struct CompilerFlags {
     #[arg(long, value_name = "NAME")]
     kernel: Vec<String>,
 
+    /// Narrow every f64 to f32, in arguments and results too
+    #[arg(long)]
+    demote_f64: bool,
+
     /// Set a specialization constant of a SPIR-V module, by name or id
     #[arg(long, value_name = "NAME=V", value_parser = assignment)]
     spec: Vec<(String, String)>,
@@ -99,6 +103,7 @@ impl CompilerFlags {
         options.debug_level = self.debug_level;
         options.jobs = self.jobs;
         options.kernels = self.kernel.clone();
+        options.demote_f64 = self.demote_f64;
         options.specializations = self.spec.clone();
         for (kernel, size) in self.threadgroup_size.iter().cloned() {
             match kernel {

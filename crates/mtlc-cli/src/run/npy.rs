@@ -29,6 +29,8 @@ pub fn read(path: &Path) -> Result<Value> {
         (TypeChar::Float, 8) => ElementType::F64,
         // NumPy has no bfloat16 of its own, and saves that of `ml_dtypes` as two raw bytes.
         (TypeChar::RawData, 2) => ElementType::BF16,
+        // Likewise its 8-bit floats and 4-bit integers, which functions take as bytes.
+        (TypeChar::RawData, 1) => ElementType::I8,
         _ => bail!("its type is `{ty}`; expected bool, an integer, float16, float32 or float64"),
     };
     let shape = header.shape().to_vec();

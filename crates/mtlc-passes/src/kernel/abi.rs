@@ -148,7 +148,7 @@ fn describe(kernel: Op, number: usize, ty: Type) -> Result<Argument> {
     };
     let element = match conventions::element_type(scalar) {
         Some(ElementType::F64) => {
-            return Err(refuse("and Metal has no 64-bit floating point", "use f32"));
+            return Err(refuse(crate::double::LACKING, crate::double::REMEDY));
         }
         Some(element) if !ty.element().is_scalable_vector() => element,
         _ => {

@@ -3,8 +3,8 @@
 use mtlc_format::target::Target;
 use mtlc_ir::{Attribute, Builder, Op, Result, Type, upstream};
 
-use super::{abi::Signature, legalize_types::fold_double_constants};
-use crate::{PassContext, conventions};
+use super::abi::Signature;
+use crate::{PassContext, conventions, double};
 
 /// Checks each kernel's signature, size, types and constants. It also drops `cf.assert`, with a
 /// warning, and gives `ub.poison` the value zero before anything can fold it to another.
@@ -22,8 +22,11 @@ pub fn check_kernels(module: Op, context: &mut PassContext<'_>) -> Result {
         if has_foreign_types {
             // Exporters write f64 constants and round them at once; those fold away.
             upstream::simplify(kernel);
-            fold_double_constants(kernel);
-            kernel.descendants().into_iter().try_for_each(check_types)?;
+            double::fold(kernel);
+            // Constants come last: folding has merged them and lost their locations.
+            let (constants, others): (Vec<Op>, Vec<Op>) =
+                kernel.descendants().into_iter().partition(|op| op.is("arith.constant"));
+            others.into_iter().chain(constants).try_for_each(check_types)?;
         }
     }
     Ok(())
@@ -112,9 +115,8 @@ fn check_indices(op: Op, attribute: &str) -> Result {
 
 fn check_types(op: Op) -> Result {
     match foreign_type(op) {
-        Some(ty) if ty.is_f64() => Err(op
-            .unsupported(format!("`{}` uses f64, and Metal has no 64-bit floating point", op.name()))
-            .help("use f32")),
+        _ if double::is_used_by(op) => Err(double::refuse(op)),
+        Some(ty) if ty.is_f64() => Err(double::refuse(op)),
         Some(ty) => Err(op
             .unsupported(format!("`{}` uses the type `{ty}`, which a kernel cannot hold", op.name()))
             .help("use integers of 1 to 64 bits, index, f16, bf16 and f32, or vectors and memrefs of them")),

@@ -1,6 +1,8 @@
 //! Passes on the whole input module.
 
 mod collect_kernels;
+mod demote_f64;
+mod inline_globals;
 mod inline_hosts;
 mod launch;
 mod outline_launches;
@@ -10,6 +12,8 @@ mod size_threadgroups;
 mod structurize;
 
 pub use collect_kernels::collect_kernels;
+pub use demote_f64::demote_f64;
+pub use inline_globals::inline_globals;
 pub use inline_hosts::inline_hosts;
 pub(crate) use inline_hosts::{only_launches_kernels, without_plan};
 pub(crate) use launch::Launch;

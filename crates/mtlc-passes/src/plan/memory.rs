@@ -42,6 +42,9 @@ impl Planner<'_> {
         let held = match op.name() {
             "memref.dealloc" | "gpu.dealloc" | "gpu.wait" => return Ok(()),
             "memref.copy" => return self.copy_array(op, operands[0], operands[1]),
+            "bufferization.materialize_in_destination" => {
+                return self.copy_array(op, operands[0], operands[1]);
+            }
             "gpu.memcpy" => return self.copy_array(op, operands[1], operands[0]),
             "memref.store" => {
                 let (array, index) = self.locate(op, operands[1], &operands[2..]);
@@ -82,6 +85,16 @@ impl Planner<'_> {
             "memref.alloc" | "memref.alloca" | "gpu.alloc" if ty.has_identity_layout() => {
                 let array = fresh(self);
                 Ok(Array { buffer: Some(self.buffer(&array)), ..array })
+            }
+            "bufferization.to_tensor" => self.dense_array(op, operands[0]),
+            "tensor.from_elements" => {
+                let array = fresh(self);
+                let buffer = self.buffer(&array);
+                for (&operand, index) in operands.iter().zip(0..) {
+                    let (value, index) = (self.scalar(operand), Expr::Int(index));
+                    self.steps.push(Step::Write { value, buffer, element, index });
+                }
+                Ok(Array { buffer: Some(buffer), ..array })
             }
             "arith.constant" => self.constant(op, op.attr("value"), fresh(self)),
             "memref.get_global" => {

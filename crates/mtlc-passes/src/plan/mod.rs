@@ -15,6 +15,7 @@ use mtlc_format::{
     plan::{Buffer, Expr, Extent, Function, Output, Parameter, Scalar, Step},
 };
 use mtlc_ir::{Block, DiagnosticKind, Op, Position, Result, Type, Value};
+pub(crate) use scalars::lacks_operator;
 pub use weights::{Weight, Weights};
 
 use crate::{

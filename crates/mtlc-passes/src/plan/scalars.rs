@@ -7,7 +7,7 @@ use mtlc_format::{
 use mtlc_ir::{AffineExpr, AffineOperator, Attribute, Compare, Op, Result};
 
 use super::{Held, Planner, cannot_plan, element_type};
-use crate::shaped::Mixed;
+use crate::{double, shaped::Mixed};
 
 impl Planner<'_> {
     pub(super) fn scalar_op(&mut self, op: Op) -> Result {
@@ -25,7 +25,10 @@ impl Planner<'_> {
                 let operands = op.operands();
                 let from = element_type(op, operands.last().ok_or_else(|| cannot_plan(op))?.ty())?;
                 let operands = operands.into_iter().map(|operand| self.scalar(operand)).collect();
-                let op = operator(op, from, to).ok_or_else(|| cannot_plan(op))?;
+                // A kernel computes what the plan lacks, unless that needs f64.
+                let lacking =
+                    || if double::is_used_by(op) { double::refuse(op) } else { cannot_plan(op) };
+                let op = operator(op, from, to).ok_or_else(lacking)?;
                 self.copy(Expr::Apply { op, from, to, operands })
             }
         };
@@ -42,6 +45,15 @@ impl Planner<'_> {
     }
 }
 
+/// Whether `op` is scalar arithmetic that no step computes.
+pub fn lacks_operator(op: Op) -> bool {
+    let is_scalar = op.result_types().into_iter().all(|ty| !ty.is_shaped());
+    matches!(op.dialect(), "arith" | "math")
+        && is_scalar
+        && !op.is("arith.constant")
+        && operator(op, ElementType::I32, ElementType::I32).is_none()
+}
+
 fn operator(op: Op, from: ElementType, to: ElementType) -> Option<Operator> {
     let predicate = || op.attr("predicate").and_then(Attribute::as_int).map(|number| number as u8);
     let bits = |ty: ElementType| match ty {
@@ -51,6 +63,7 @@ fn operator(op: Op, from: ElementType, to: ElementType) -> Option<Operator> {
     };
     let cast = |widen| Some(if bits(to) < bits(from) { Operator::TruncI } else { widen });
     match op.name().split_once('.')? {
+        ("arith", "truncf") if op.has_attr("roundingmode") => None,
         ("arith", "cmpi") => predicate().map(Operator::CmpI),
         ("arith", "cmpf") => predicate().map(Operator::CmpF),
         ("arith", "index_cast") | ("index", "casts") => cast(Operator::ExtSI),

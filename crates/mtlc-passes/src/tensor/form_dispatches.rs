@@ -7,7 +7,7 @@ use mtlc_ir::{Block, Builder, Op, Result, Type, Value, native};
 use super::{
     PER_TERM, build,
     fuse::{Fusion, Group, fuse},
-    host_blocks,
+    host_blocks, limits,
     resolve_sizes::size_of,
     tensor_hosts,
 };
@@ -24,12 +24,28 @@ pub fn form_dispatches(module: Op, _: &mut PassContext<'_>) -> Result {
     let mut symbols = Symbols::of(module);
     for host in tensor_hosts(module) {
         let mut former = Former { host, symbols: &mut symbols, kernels: HashMap::new() };
-        host_blocks(host).into_iter().for_each(|block| former.form_block(block));
-        // A dead op may now come before a reshape that it uses, which keeps that alive for one round.
-        host.erase_dead_ops();
-        host.erase_dead_ops();
+        former.form_all();
+        if offload_scalars(host) {
+            former.form_all();
+        }
     }
     Ok(())
+}
+
+/// Gives each scalar op that the host needs and a launch plan cannot compute a generic of its own.
+fn offload_scalars(host: Op) -> bool {
+    let mut ops: Vec<Op> = host_blocks(host).into_iter().flat_map(Block::ops).collect();
+    ops.retain(|&op| is_repeated_inside(op) && crate::plan::lacks_operator(op));
+    for &op in &ops {
+        let builder = Builder::before(op);
+        let offload = |result: Value| {
+            let compute = |inner: Builder, _: &[Value]| inner.copy(op).result(result.number());
+            let tensor = build::generate(builder, result.ty().tensor(&[]), &[], compute);
+            build::extract(builder, tensor, &[])
+        };
+        op.replace(&op.results().into_iter().map(offload).collect::<Vec<_>>());
+    }
+    !ops.is_empty()
 }
 
 struct Former<'a> {
@@ -46,9 +62,18 @@ struct Contents {
     ops: Vec<Op>,
     arguments: Vec<Value>,
     seen: HashSet<Value>,
+    /// Scalars that arrive in a tensor, each with the value that reads it from there.
+    packed: Vec<(Value, Value)>,
 }
 
 impl Former<'_> {
+    fn form_all(&mut self) {
+        host_blocks(self.host).into_iter().for_each(|block| self.form_block(block));
+        // A dead op may now come before a reshape that it uses, which keeps that alive for one round.
+        self.host.erase_dead_ops();
+        self.host.erase_dead_ops();
+    }
+
     fn form_block(&mut self, block: Block) {
         let fusion = fuse(block);
         let positions: HashMap<Op, usize> = block.ops().into_iter().zip(0..).collect();
@@ -86,11 +111,23 @@ impl Former<'_> {
 
     fn form(&mut self, fusion: &Fusion, group: &Group, results: &[Value], builder: Builder) -> Op {
         let context = builder.context();
-        let mut contents = Contents::default();
-        let goes_inside = |op: Op| {
-            group.members.contains(&op) || fusion.inlined.contains(&op) || is_repeated_inside(op)
+        let gather = |reads_scalars: bool| {
+            let goes_inside = |op: Op| {
+                let is_repeated =
+                    is_repeated_inside(op) && (reads_scalars || !op.is("tensor.extract"));
+                group.members.contains(&op) || fusion.inlined.contains(&op) || is_repeated
+            };
+            let mut contents = Contents::default();
+            results.iter().for_each(|&result| contents.gather(result, &goes_inside));
+            contents
         };
-        results.iter().for_each(|&result| contents.gather(result, &goes_inside));
+        let mut contents = gather(true);
+        if !limits::fits(&[&contents.arguments, results].concat()) {
+            contents = gather(false);
+        }
+        if !limits::fits(&[&contents.arguments, results].concat()) {
+            contents.pack_scalars(builder);
+        }
 
         let destination = |&result: &Value| {
             let sizes: Vec<Value> =
@@ -107,10 +144,15 @@ impl Former<'_> {
             &types(results),
         );
         let inner = Builder::at_end(kernel.body(), location);
-        let mut mapping =
+        let mut mapping: HashMap<Value, Value> =
             contents.arguments.iter().copied().zip(kernel.body().arguments()).collect();
         for &op in &contents.ops {
             inner.copy_mapped(op, &mut mapping);
+            if let Some(&(scalar, unpacked)) =
+                contents.packed.iter().find(|(_, unpacked)| unpacked.defining_op() == Some(op))
+            {
+                mapping.insert(scalar, mapping[&unpacked]);
+            }
         }
         inner
             .op("func.return")
@@ -156,6 +198,39 @@ impl Former<'_> {
 }
 
 impl Contents {
+    /// Passes the scalars in one tensor that the host writes. Sizes, which are `index`, stay.
+    fn pack_scalars(&mut self, builder: Builder) {
+        let is_packed = |value: &mut Value| {
+            !value.ty().is_f64()
+                && (value.ty().is_float() || value.ty().integer_width().is_some_and(|n| n <= 64))
+        };
+        let scalars: Vec<Value> = self.arguments.extract_if(.., is_packed).collect();
+        if scalars.is_empty() {
+            return;
+        }
+        let word = builder.context().integer(64);
+        let bits_type = |ty: Type| ty.float_width().map_or(ty, |n| ty.context().integer(n));
+        let convert = |name, value: Value, to: Type| {
+            if value.ty() == to { value } else { builder.value(name, &[value], to) }
+        };
+        let widen = |&scalar: &Value| {
+            convert("arith.extui", convert("arith.bitcast", scalar, bits_type(scalar.ty())), word)
+        };
+        let words: Vec<Value> = scalars.iter().map(widen).collect();
+        let ty = word.tensor(&[Some(words.len() as i64)]);
+        let tensor = builder.value("tensor.from_elements", &words, ty);
+
+        let users = std::mem::take(&mut self.ops);
+        for (scalar, position) in scalars.into_iter().zip(0..) {
+            let word = build::extract(builder, tensor, &[builder.index(position)]);
+            let bits = convert("arith.trunci", word, bits_type(scalar.ty()));
+            let unpacked = convert("arith.bitcast", bits, scalar.ty());
+            self.gather(unpacked, &is_repeated_inside);
+            self.packed.push((scalar, unpacked));
+        }
+        self.ops.extend(users);
+    }
+
     fn gather(&mut self, value: Value, goes_inside: &impl Fn(Op) -> bool) {
         if self.seen.contains(&value) {
             return;

@@ -6,10 +6,9 @@
 
 use std::collections::{HashMap, HashSet};
 
-use mtlc_format::target::MAX_BINDINGS;
 use mtlc_ir::{Block, Op, Value};
 
-use super::INLINE;
+use super::{INLINE, STORE, before_reshapes, limits};
 use crate::{
     analysis::{Analysis, Contraction, Form, Generic, Place},
     shaped::is_tensor_reshape,
@@ -80,7 +79,7 @@ pub fn fuse(block: Block) -> Fusion {
     }
 }
 
-/// An op was inlined into a consumer that then had too many bindings.
+/// An op was inlined into a consumer that then had more tensors than a dispatch can bind.
 struct MustBeStored(Op);
 
 struct Fuser<'a> {
@@ -111,7 +110,7 @@ impl Fuser<'_> {
         let mut effort = self.effort(&tensors);
         effort.work += work(op);
         effort.ops += 1;
-        if effort.sources.len() + op.results().len() > MAX_BINDINGS {
+        if !limits::can_bind(effort.sources.iter().copied().chain(op.results())) {
             let producers =
                 tensors.iter().filter_map(|&tensor| before_reshapes(tensor).defining_op());
             let inlined = producers
@@ -127,6 +126,7 @@ impl Fuser<'_> {
         let reads = (generic.form == Form::Map
             && generic.has_alike_results()
             && is_small
+            && !op.has_attr(STORE)
             && !self.never_inlined.contains(&op))
         .then(|| self.reads_per_element(op))
         .flatten();
@@ -321,18 +321,10 @@ impl Fuser<'_> {
         };
         let is_needed_later =
             |result: &Value| !self.final_users(*result).into_iter().all(is_inside);
-        let results = group
-            .members
-            .iter()
-            .flat_map(|member| member.results())
-            .filter(is_needed_later)
-            .count();
-        let bindings = group.inputs.len()
-            + sources.iter().filter(is_new).count()
-            + results
-            + op.results().len();
-        // Scalars that the host would read back may add bindings of their own.
-        group.members.len() < MOST_MEMBERS && bindings + 2 <= MAX_BINDINGS
+        let results = group.members.iter().flat_map(|member| member.results());
+        let inputs = group.inputs.iter().chain(sources.iter().filter(is_new)).copied();
+        group.members.len() < MOST_MEMBERS
+            && limits::can_bind(inputs.chain(results.filter(is_needed_later)).chain(op.results()))
     }
 
     /// The users of `tensor`, looking through reshapes and inlined ops.
@@ -426,13 +418,6 @@ impl Fuser<'_> {
             }
         }
     }
-}
-
-fn before_reshapes(mut tensor: Value) -> Value {
-    while let Some(reshape) = tensor.defining_op().filter(|&op| is_tensor_reshape(op)) {
-        tensor = reshape.operand(0);
-    }
-    tensor
 }
 
 fn is_plain_fold(generic: &Generic) -> bool {

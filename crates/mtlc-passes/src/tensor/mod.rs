@@ -4,20 +4,31 @@
 //! shapes of its results.
 
 mod build;
+mod fit_operands;
 mod form_dispatches;
 mod fuse;
 mod generalize;
+mod legalize_elements;
+mod lift_memrefs;
+mod limits;
 mod resolve_sizes;
 mod split_reductions;
 
+pub use fit_operands::fit_operands;
 pub use form_dispatches::form_dispatches;
 pub use generalize::generalize;
-use mtlc_ir::Op;
+pub use legalize_elements::legalize_elements;
+pub use lift_memrefs::lift_memrefs;
+use mtlc_ir::{Op, Value};
 pub use resolve_sizes::resolve_sizes;
 pub use split_reductions::split_reductions;
 
+use crate::shaped::is_tensor_reshape;
+
 /// On a `linalg.generic`: its consumers compute its elements, and it is never stored.
 const INLINE: &str = "mtlc.inline";
+/// On a `linalg.generic`: it is stored, even if its consumers could compute its elements.
+const STORE: &str = "mtlc.store";
 /// On a `linalg.generic`: it is the first of the two stages of a reduction.
 pub const PARTIAL: &str = "mtlc.partial";
 /// On a dispatch with reductions: for each result, 1 if it has an element for each term of the
@@ -47,4 +58,18 @@ fn host_blocks(host: Op) -> Vec<mtlc_ir::Block> {
         next += 1;
     }
     blocks
+}
+
+/// The generics of a host function, each after those that it uses.
+fn generics(host: Op) -> Vec<Op> {
+    let ops = host_blocks(host).into_iter().flat_map(|block| block.ops());
+    ops.filter(|op| op.is("linalg.generic")).collect()
+}
+
+/// The tensor of which `tensor` is a reshape, or else itself.
+fn before_reshapes(mut tensor: Value) -> Value {
+    while let Some(reshape) = tensor.defining_op().filter(|&op| is_tensor_reshape(op)) {
+        tensor = reshape.operand(0);
+    }
+    tensor
 }

@@ -15,23 +15,25 @@ use crate::{
 /// `tensor.dim` from sizes that the host already has. A tensor that is fused away then has no user
 /// that asks for its size.
 pub fn resolve_sizes(module: Op, _: &mut PassContext<'_>) -> Result {
-    for host in tensor_hosts(module) {
-        let is_dynamic = |value: &Value| value.ty().element_count().is_none();
-        for op in host_blocks(host).into_iter().flat_map(|block| block.ops()) {
-            if op.operands().iter().chain(&op.results()).any(is_dynamic) {
-                assert_sizes_agree(op);
-            }
+    tensor_hosts(module).into_iter().try_for_each(resolve_sizes_in)
+}
+
+pub(super) fn resolve_sizes_in(host: Op) -> Result {
+    let is_dynamic = |value: &Value| value.ty().element_count().is_none();
+    for op in host_blocks(host).into_iter().flat_map(|block| block.ops()) {
+        if op.operands().iter().chain(&op.results()).any(is_dynamic) {
+            assert_sizes_agree(op);
         }
-        for op in host.descendants().into_iter().filter(|op| op.is("tensor.dim")) {
-            resolve(op)?;
-        }
-        upstream::simplify(host);
-        for block in host_blocks(host) {
-            let mut asserted = HashSet::new();
-            for op in block.ops().into_iter().filter(|op| op.is("cf.assert")) {
-                if op.operand(0).constant_int() == Some(1) || !asserted.insert(op.operand(0)) {
-                    op.erase();
-                }
+    }
+    for op in host.descendants().into_iter().filter(|op| op.is("tensor.dim")) {
+        resolve(op)?;
+    }
+    upstream::simplify(host);
+    for block in host_blocks(host) {
+        let mut asserted = HashSet::new();
+        for op in block.ops().into_iter().filter(|op| op.is("cf.assert")) {
+            if op.operand(0).constant_int() == Some(1) || !asserted.insert(op.operand(0)) {
+                op.erase();
             }
         }
     }

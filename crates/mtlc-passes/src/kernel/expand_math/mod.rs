@@ -15,7 +15,7 @@ mod rounding;
 
 use mtlc_format::target::MathMode;
 use mtlc_ir::{Builder, Op, Result, Value};
-pub(super) use rounding::Mode as RoundingMode;
+pub(crate) use rounding::Mode as RoundingMode;
 
 use super::formula::{Float, Int, is_supported};
 use crate::{PassContext, conventions};

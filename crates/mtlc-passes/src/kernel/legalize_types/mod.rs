@@ -5,7 +5,7 @@ mod integer;
 mod unsupported;
 
 use mtlc_ir::{Op, Result};
-pub(super) use unsupported::{fold_double_constants, refuse_type};
+pub(super) use unsupported::refuse_type;
 
 use crate::{PassContext, conventions};
 

@@ -1,11 +1,9 @@
 //! What a function on tensors may not contain.
 
-use mtlc_format::{element::ElementType, target::MAX_ELEMENTS};
+use mtlc_format::target::MAX_ELEMENTS;
 use mtlc_ir::{Op, Result, Type};
 
-use crate::{PassContext, conventions::element_type};
-
-/// Refuses tensors that no Metal buffer can hold.
+/// Refuses tensors whose shape no Metal buffer can hold.
 pub fn check_types(host: Op) -> Result {
     for op in std::iter::once(host).chain(host.descendants()) {
         let arguments = op.blocks().into_iter().flat_map(|block| block.arguments());
@@ -23,33 +21,26 @@ fn check_type(op: Op, ty: Type) -> Result {
     if !ty.is_tensor() {
         return Ok(());
     }
-    match element_type(ty.element()) {
-        _ if ty.has_encoding() => {
-            Err(op.unsupported(format!("tensors must be dense, but {ty} has an encoding")))
-        }
-        Some(ElementType::F64) => Err(op
-            .unsupported(format!("Metal has no double, so it cannot hold {ty}"))
-            .help("use f32")),
-        None => Err(op
-            .unsupported(format!("a buffer cannot hold elements of type {}", ty.element()))
-            .help("use i1, i8, i16, i32, i64, index, f16, bf16 or f32")),
-        _ if ty.element_count().is_some_and(|count| count as u64 > MAX_ELEMENTS) => Err(op
+    if ty.has_encoding() {
+        return Err(op.unsupported(format!("tensors must be dense, but {ty} has an encoding")));
+    }
+    if ty.element().is_shaped() {
+        return Err(op.unsupported(format!("the elements of {ty} are not scalars")));
+    }
+    if ty.element_count().is_some_and(|count| count as u64 > MAX_ELEMENTS) {
+        return Err(op
             .over_limit(format!(
                 "{ty} has more than {MAX_ELEMENTS} elements, which a 32-bit `index` cannot count"
             ))
-            .help("split the tensor")),
-        _ => Ok(()),
+            .help("split the tensor"));
     }
+    Ok(())
 }
 
 /// Refuses effects in the body of a `linalg.generic`: schedules repeat and skip its iterations.
-pub fn check_body(generic: Op, context: &mut PassContext<'_>) -> Result {
+pub fn check_body(generic: Op) -> Result {
     for op in generic.descendants() {
         if op.is("cf.assert") {
-            context
-                .warnings
-                .push(op.warning("Metal cannot stop a kernel, so this assertion is not checked"));
-            op.erase();
             continue;
         }
         let is_shaped = |value: &mtlc_ir::Value| value.ty().is_shaped();

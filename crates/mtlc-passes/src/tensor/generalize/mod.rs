@@ -1,23 +1,31 @@
 //! `mtlc-generalize`.
 
+mod assertions;
 mod check;
 mod linalg;
+mod shifts;
 mod tensor;
 mod trim;
 
-use mtlc_ir::{Builder, Op, Result, upstream};
+use mtlc_ir::{Builder, Op, Result, Type, upstream};
 
-use super::{host_blocks, tensor_hosts};
-use crate::{PassContext, conventions::SCHEDULE};
+pub(super) use self::{tensor::concat, trim::with_results};
+use super::{generics, host_blocks, tensor_hosts};
+use crate::{
+    PassContext,
+    conventions::SCHEDULE,
+    retype::{Retype, retype},
+};
 
 /// Rewrites every op on tensors as a `linalg.generic`, so that later passes know only that op,
 /// reshapes, `tensor.empty`, `tensor.extract`, `tensor.dim` and constants. An op that moves elements
-/// becomes a generic that reads them with `tensor.extract`.
+/// becomes a generic that reads them with `tensor.extract`. Assertions move from bodies to the host.
 pub fn generalize(module: Op, context: &mut PassContext<'_>) -> Result {
     for host in tensor_hosts(module) {
         for dialect in ["linalg", "tensor"] {
             module.context().load_dialect(dialect);
         }
+        retype(host, &Signless)?;
         upstream::simplify(host);
         check::check_types(host)?;
         for op in host_blocks(host).into_iter().flat_map(|block| block.ops()) {
@@ -36,12 +44,22 @@ pub fn generalize(module: Op, context: &mut PassContext<'_>) -> Result {
             }
             op.replace(&values);
         }
-        for op in host_blocks(host).into_iter().flat_map(|block| block.ops()).rev() {
-            if op.is("linalg.generic") {
-                check::check_body(op, context)?;
-                trim::trim(op);
-            }
+        for op in generics(host) {
+            check::check_body(op)?;
+            shifts::saturate(op);
+            assertions::lift(op, context);
         }
+        generics(host).into_iter().rev().for_each(trim::trim);
     }
     Ok(())
+}
+
+/// `ui8` and `si8` to `i8`. Exporters cast between them at a function's ends, and that then folds.
+struct Signless;
+
+impl Retype for Signless {
+    fn element(&self, ty: Type) -> Option<Type> {
+        let signless = ty.context().integer(ty.element().integer_width()?);
+        (signless != ty.element()).then_some(signless)
+    }
 }

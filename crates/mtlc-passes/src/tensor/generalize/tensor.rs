@@ -4,11 +4,17 @@ use mtlc_ir::{Attribute, Builder, Compare, Op, Result, Type, Value};
 
 use crate::{
     shaped::{Mixed, Slice, is_tensor_reshape},
-    tensor::build::{self, dims, extract, generate, sizes},
+    tensor::{
+        before_reshapes,
+        build::{self, dims, extract, generate, sizes},
+        limits,
+    },
 };
 
 /// The most tensors that one generic joins. More are joined in steps, to stay within the bindings.
 const MOST_JOINED: usize = 8;
+/// The most elements of a `tensor.from_elements` that a kernel chooses among. The host writes more.
+const MOST_CHOSEN: usize = 16;
 
 /// The values that replace the results of `op`, unless it stays.
 pub fn rewrite(builder: Builder, op: Op) -> Result<Option<Vec<Value>>> {
@@ -19,6 +25,7 @@ pub fn rewrite(builder: Builder, op: Op) -> Result<Option<Vec<Value>>> {
         "tensor.empty"
             | "tensor.extract"
             | "tensor.dim"
+            | "bufferization.to_tensor"
             | "func.call"
             | "func.return"
             | "scf.if"
@@ -32,6 +39,9 @@ pub fn rewrite(builder: Builder, op: Op) -> Result<Option<Vec<Value>>> {
     if !has_tensors || stays || is_tensor_reshape(op) {
         return Ok(None);
     }
+    if op.is("bufferization.materialize_in_destination") {
+        return Ok(operands[1].ty().is_tensor().then(|| vec![operands[0]]));
+    }
     let ty = *op.result_types().first().ok_or_else(unsupported)?;
     let declared = |dynamic: &[Value]| values(builder, &Mixed::fill(ty.shape(), dynamic));
     Ok(Some(vec![match op.name() {
@@ -44,6 +54,11 @@ pub fn rewrite(builder: Builder, op: Op) -> Result<Option<Vec<Value>>> {
         "tensor.generate" => generate(builder, ty, &declared(&operands), |inner, indices| {
             inner.inline(op.body(), indices)[0]
         }),
+        "bufferization.alloc_tensor" => match &op.operand_segments()[..] {
+            [_, copied, _] if !copied.is_empty() => copied[0],
+            _ => build::empty(builder, ty, &declared(&operands)),
+        },
+        "tensor.from_elements" if operands.len() > MOST_CHOSEN => return Ok(None),
         "tensor.from_elements" => from_elements(builder, ty, &declared(&[]), &operands),
         "tensor.pad" => pad(builder, op, ty),
         "tensor.concat" => concat(
@@ -178,14 +193,18 @@ fn pad(builder: Builder, op: Op, ty: Type) -> Value {
     })
 }
 
-fn concat(builder: Builder, ty: Type, axis: usize, parts: &[Value]) -> Value {
-    if parts.len() > MOST_JOINED {
+/// `parts` joined along `axis`.
+pub fn concat(builder: Builder, ty: Type, axis: usize, parts: &[Value]) -> Value {
+    let dynamic = parts.iter().map(|&part| limits::dynamic_sizes(before_reshapes(part))).max();
+    let most = (limits::MOST_DYNAMIC_SIZES / dynamic.unwrap_or(0).max(1)).saturating_sub(1);
+    let most = most.clamp(2, MOST_JOINED);
+    if parts.len() > most {
         let join = |chunk: &[Value]| {
             let mut shape = ty.shape();
             shape[axis] = chunk.iter().map(|part| part.ty().shape()[axis]).sum();
             concat(builder, ty.element().tensor(&shape), axis, chunk)
         };
-        return concat(builder, ty, axis, &parts.chunks(MOST_JOINED).map(join).collect::<Vec<_>>());
+        return concat(builder, ty, axis, &parts.chunks(most).map(join).collect::<Vec<_>>());
     }
     let mut shape = sizes(builder, parts[0]);
     let mut starts = vec![builder.index(0)];

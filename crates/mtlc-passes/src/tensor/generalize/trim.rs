@@ -36,13 +36,22 @@ pub fn trim(op: Op) {
 
 /// torch-mlir writes a maximum together with its position, which makes it no fold.
 fn without_dead_results(generic: &Generic) -> Option<Generic> {
-    let (results, accumulators, yielded) =
-        (generic.op.results(), generic.accumulators(), generic.yielded());
-    let mut live: Vec<usize> =
-        (0..results.len()).filter(|&result| results[result].is_used()).collect();
+    let results = generic.op.results();
+    let live: Vec<usize> = (0..results.len()).filter(|&result| results[result].is_used()).collect();
     if live.is_empty() || live.len() == results.len() || generic.form == Form::Irregular {
         return None;
     }
+    let smaller = with_results(generic, live);
+    generic.op.erase();
+    Generic::of(smaller)
+}
+
+/// A copy of `generic` with the results `wanted` and those that they depend on. It takes over the
+/// users of `wanted`.
+pub fn with_results(generic: &Generic, wanted: Vec<usize>) -> Op {
+    let (results, accumulators, yielded) =
+        (generic.op.results(), generic.accumulators(), generic.yielded());
+    let mut live = wanted.clone();
     loop {
         let needed =
             generic.dependencies(&live.iter().map(|&result| yielded[result]).collect::<Vec<_>>());
@@ -78,7 +87,8 @@ fn without_dead_results(generic: &Generic) -> Option<Generic> {
     );
     smaller.erase_dead_ops();
     generic.op.attr(SCHEDULE).into_iter().for_each(|schedule| smaller.set_attr(SCHEDULE, schedule));
-    live.iter().zip(smaller.results()).for_each(|(&result, new)| results[result].replace_with(new));
-    generic.op.erase();
-    Generic::of(smaller)
+    for (result, new) in wanted.into_iter().zip(smaller.results()) {
+        results[result].replace_with(new);
+    }
+    smaller
 }

@@ -1,0 +1,31 @@
+//! How much one dispatch may take, given the kernel ABI's bindings and constants.
+
+use mtlc_format::target::{MAX_BINDINGS, MAX_CONSTANTS};
+use mtlc_ir::Value;
+
+/// Two bindings are kept for scalars: tensors that hold one, and the tensor that packs many.
+const MOST_TENSORS: usize = MAX_BINDINGS - 2;
+/// Each may take two constants: as a size of its binding, and as an `index` argument.
+pub const MOST_DYNAMIC_SIZES: usize = MAX_CONSTANTS / 2 - 4;
+
+/// Whether a dispatch that reads and writes `tensors` has room left for its scalars.
+pub fn can_bind(tensors: impl IntoIterator<Item = Value>) -> bool {
+    let add = |(count, sizes), tensor| (count + 1, sizes + dynamic_sizes(tensor));
+    let (count, sizes) = tensors.into_iter().fold((0, 0), add);
+    count <= MOST_TENSORS && sizes <= MOST_DYNAMIC_SIZES
+}
+
+/// Whether the ABI can pass `arguments`, tensors and scalars.
+pub fn fits(arguments: &[Value]) -> bool {
+    let words = |&argument: &Value| match argument.ty() {
+        ty if ty.is_shaped() => dynamic_sizes(argument),
+        ty => 1 + usize::from(ty.integer_width() == Some(64)),
+    };
+    arguments.iter().filter(|argument| argument.ty().is_shaped()).count() <= MAX_BINDINGS
+        && arguments.iter().map(words).sum::<usize>() <= MAX_CONSTANTS
+}
+
+/// The number of `?`s in the type of `tensor`.
+pub fn dynamic_sizes(tensor: Value) -> usize {
+    tensor.ty().shape().into_iter().filter(Option::is_none).count()
+}

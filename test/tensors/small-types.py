@@ -1,0 +1,53 @@
+# 8-bit floats and integers narrower than a byte, against ml_dtypes, which comes with onnx.
+#
+# REQUIRES: numpy, onnx
+# RUN: %python %s
+
+import ml_dtypes
+import numpy as np
+from tensor_runs import run
+
+FORMATS = ["E5M2", "E4M3", "E3M4", "E4M3FN", "E5M2FNUZ", "E4M3FNUZ", "E4M3B11FNUZ"]
+every_byte = np.arange(256, dtype=np.uint8)
+
+for name in FORMATS:
+    dtype = getattr(ml_dtypes, f"float8_{name.lower()}")
+    values = every_byte.view(dtype).astype(np.float32)
+    # Each number, each tie, and the floats on both sides of a tie, also past the largest number.
+    ordered = np.unique(np.abs(values[np.isfinite(values)]))
+    ordered = np.append(ordered, 2 * ordered[-1] - ordered[-2])
+    ties = (ordered[:-1] + ordered[1:]) / 2
+    edges = np.array([1e-30, 1e30, np.inf], np.float32)
+    x = np.concatenate([ordered, ties, np.nextafter(ties, 0), np.nextafter(ties, np.inf), edges])
+    x = np.concatenate([x, -x])
+    small, wide = f"tensor<{len(x)}xf8{name}>", f"tensor<{len(x)}xf32>"
+    source = f"""
+    func.func @f(%a: tensor<256xf8{name}>, %x: {wide})
+        -> (tensor<256xf32>, {small}, tensor<256xf32>, tensor<256xi1>) {{
+      %decoded = arith.extf %a : tensor<256xf8{name}> to tensor<256xf32>
+      %encoded = arith.truncf %x : {wide} to {small}
+      %k = arith.constant dense<1.5> : tensor<256xf8{name}>
+      %product = arith.mulf %a, %k : tensor<256xf8{name}>
+      %shown = arith.extf %product : tensor<256xf8{name}> to tensor<256xf32>
+      %is_less = arith.cmpf olt, %a, %k : tensor<256xf8{name}>
+      return %decoded, %encoded, %shown, %is_less
+          : tensor<256xf32>, {small}, tensor<256xf32>, tensor<256xi1>
+    }}"""
+    with np.errstate(all="ignore"):
+        product = (values * np.float32(1.5)).astype(dtype).astype(np.float32)
+        expected = [values, x.astype(dtype).view(np.int8), product, values < 1.5]
+    run(source, [every_byte, x], expected, tolerance=0)
+
+source = """
+func.func @f(%a: tensor<256xi4>) -> (tensor<256xi8>, tensor<256xi8>, tensor<256xi4>, tensor<2xi4>) {
+  %signed = arith.extsi %a : tensor<256xi4> to tensor<256xi8>
+  %unsigned = arith.extui %a : tensor<256xi4> to tensor<256xi8>
+  %square = arith.muli %a, %a : tensor<256xi4>
+  %table = arith.constant dense<[1, -2, 7]> : tensor<3xi4>
+  %part = tensor.extract_slice %a[30] [2] [1] : tensor<256xi4> to tensor<2xi4>
+  %end = tensor.extract_slice %table[1] [2] [1] : tensor<3xi4> to tensor<2xi4>
+  %sum = arith.addi %part, %end : tensor<2xi4>
+  return %signed, %unsigned, %square, %sum : tensor<256xi8>, tensor<256xi8>, tensor<256xi4>, tensor<2xi4>
+}"""
+low = (every_byte & 15).astype(np.int8)
+run(source, [every_byte], [(low ^ 8) - 8, low, (low * low) & 15, np.array([12, 6], np.int8)])

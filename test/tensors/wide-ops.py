@@ -1,0 +1,97 @@
+# Ops with more tensors, sizes or scalars than one dispatch can take.
+#
+# REQUIRES: numpy
+# RUN: %python %s
+
+import numpy as np
+from tensor_runs import exact, floats, integers, run, tensor
+
+
+def function(inputs, results, dynamic, body):
+    parameters = ", ".join(f"%a{n}: {tensor(a, dynamic)}" for n, a in enumerate(inputs))
+    types = ", ".join(tensor(result, dynamic) for result in results)
+    values = ", ".join(f"%r#{n}" for n in range(len(results)))
+    return f"func.func @f({parameters}) -> ({types}) {{\n{body}\nreturn {values} : {types}\n}}"
+
+
+def generic(tensors, result_count, dynamic, lines, yielded):
+    """A map over `tensors`, the first arguments, whose results are like the first of them."""
+    loops = ", ".join(f"d{axis}" for axis in range(tensors[0].ndim))
+    maps = ", ".join([f"affine_map<({loops}) -> ({loops})>"] * (len(tensors) + result_count))
+    kinds = ", ".join(['"parallel"'] * tensors[0].ndim)
+    names = ", ".join(f"%a{n}" for n in range(len(tensors)))
+    types = ", ".join(tensor(a, dynamic) for a in tensors)
+    outs = ", ".join([tensor(tensors[0], dynamic)] * result_count)
+    arguments = [f"%x{n}: {tensor(a.flat[0])}" for n, a in enumerate(tensors)]
+    arguments += [f"%out{n}: f32" for n in range(result_count)]
+    body = "\n".join(lines)
+    return f"""%r:{result_count} = linalg.generic {{indexing_maps = [{maps}], iterator_types = [{kinds}]}}
+      ins({names} : {types}) outs({", ".join(["%a0"] * result_count)} : {outs}) {{
+    ^bb0({", ".join(arguments)}):
+      {body}
+      linalg.yield {", ".join(yielded)} : {", ".join(["f32"] * result_count)}
+    }} -> ({outs})"""
+
+
+def weighted_sum(terms):
+    """Lines that leave in `%s<n>` the sum of the first n terms, each times its position."""
+    lines = ["%s0 = arith.constant 0.0 : f32"]
+    for n, (name, kind) in enumerate(terms):
+        conversion = {"f32": "arith.bitcast", "f16": "arith.extf", "i1": "arith.uitofp"}
+        lines += [
+            f"%f{n} = {conversion.get(kind, 'arith.sitofp')} {name} : {kind} to f32",
+            f"%k{n} = arith.constant {n + 1}.0 : f32",
+            f"%s{n + 1} = math.fma %f{n}, %k{n}, %s{n} : f32",
+        ]
+    return lines
+
+
+def sums(values):
+    return np.cumsum([exact(value) * (n + 1) for n, value in enumerate(values)], axis=0)
+
+
+for count, shape, dynamic, result_count in [
+    (40, (3, 5), False, 1),
+    (20, (7,), False, 20),
+    (18, (3, 5), True, 2),
+    (12, (2, 1, 3, 2, 2), True, 1),
+]:
+    inputs = [integers(*shape, limit=3) if n % 3 == 1 else floats(*shape) for n in range(count)]
+    lines = weighted_sum([(f"%x{n}", tensor(a.flat[0])) for n, a in enumerate(inputs)])
+    yielded = [f"%s{count - n}" for n in range(result_count)]
+    expected = list(sums(inputs)[::-1][:result_count])
+    body = generic(inputs, result_count, dynamic, lines, yielded)
+    run(function(inputs, [inputs[0]] * result_count, dynamic, body), inputs, expected)
+
+# Scalar arguments of several types, and scalars that the host reads from tensors.
+a = floats(6)
+kinds = [np.float32, np.int64, np.float16, np.int8, np.bool_]
+scalars = [kinds[n % 5](n % 7 - 3) for n in range(80)]
+terms = [("%x0", "f32")] + [(f"%a{n + 1}", tensor(s)) for n, s in enumerate(scalars)]
+body = generic([a], 1, False, weighted_sum(terms), [f"%s{len(terms)}"])
+expected = sums([a] + [np.full(6, s) for s in scalars])[-1]
+run(function([a, *scalars], [a], False, body), [a, *scalars], [expected])
+
+boxes = [floats() for _ in range(20)]
+body = "".join(f"%e{n} = tensor.extract %a{n + 1}[] : tensor<f32>\n" for n in range(20))
+terms = [("%x0", "f32")] + [(f"%e{n}", "f32") for n in range(20)]
+body += generic([a], 1, False, weighted_sum(terms), ["%s21"])
+expected = sums([a] + [np.full(6, box) for box in boxes])[-1]
+run(function([a, *boxes], [a], False, body), [a, *boxes], [expected])
+
+numbers = floats(70)
+body = f"%r = tensor.from_elements {', '.join(f'%a{n}' for n in range(70))} : tensor<70xf32>"
+run(function(numbers, [numbers], False, body), list(numbers), [numbers])
+
+parts = [floats(2, 1, n + 1, 2, 3) for n in range(9)]
+names, ty = ", ".join(f"%a{n}" for n in range(9)), tensor(parts[0], True)
+body = f"%r = tensor.concat dim(2) {names} : ({', '.join([ty] * 9)}) -> {ty}"
+run(function(parts, parts[:1], True, body), parts, [np.concatenate(parts, axis=2)])
+
+# A chain of ops that would all fuse, were it not for their dynamic sizes.
+inputs = [floats(2, 3, 1, 2, 2) for _ in range(12)]
+body = "".join(
+    f"%c{n + 1} = arith.addf {'%a0' if n == 0 else f'%c{n}'}, %a{n + 1} : {ty}\n" for n in range(11)
+)
+body += f"%r = arith.negf %c11 : {ty}"
+run(function(inputs, inputs[:1], True, body), inputs, [-sum(map(exact, inputs))])
