@@ -5,7 +5,7 @@ It acts as the tool under whose name it is linked. Its outputs start with bytes 
 and end with a hash of the flags and the source, so a test can tell what went into them.
 
 FAKE_XCRUN_LOG    a file to which each command line is appended
-FAKE_XCRUN_STATE  a key of BROKEN_INSTALLATIONS, or of the faults in `misbehave`
+FAKE_XCRUN_STATE  a key of BROKEN_INSTALLATIONS, a fault in `misbehave`, or `updated`
 """
 
 import hashlib
@@ -13,6 +13,7 @@ import os
 import shlex
 import signal
 import sys
+import time
 from pathlib import Path
 
 METALLIB = b"FAKE-LIB\xff\x00\xfe\x80"
@@ -50,13 +51,16 @@ def misbehave(state: str, tool: str, source: Path) -> None:
         fail(1, "metallib: error: a fake link error")
     elif state == "writes-nothing" and tool == "metallib":
         sys.exit(0)
+    elif state == "slow" and tool == "metallib":
+        time.sleep(0.6)
     elif state == "dies":
         os.kill(os.getpid(), signal.SIGKILL)
 
 
 def run(state: str, tool: str, args: list[str]) -> None:
     if args == ["--version"]:
-        print("Fake metal version 1.2.3 (test double)\nInstalledDir: /nowhere")
+        version = "1.2.4" if state == "updated" else "1.2.3"
+        print(f"Fake metal version {version} (test double)\nInstalledDir: /nowhere")
     elif tool == "metal-dsymutil":
         library = Path(args[-1])
         digest = library.read_bytes().removeprefix(METALLIB)

@@ -1,5 +1,7 @@
 //! Compile time and memory of mtlc and of IREE, as whole processes.
 
+mod scaling;
+
 use std::{
     fs, io,
     mem::MaybeUninit,
@@ -9,6 +11,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
+use clap::ValueEnum;
 
 use crate::{
     process::{CommandExt, command},
@@ -27,12 +30,33 @@ struct Cost {
     peak_mebibytes: f64,
 }
 
-/// Prints a table over test/benchmarks, and fails if mtlc is not far enough ahead.
-pub fn compare(runs: u32) -> Result<()> {
-    let iree = iree_compile(&Venv::install()?)?;
+/// One of the benchmarks.
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Part {
+    /// Small programs, against IREE
+    Iree,
+    /// Many kernels, two workers, and the cache
+    Scaling,
+}
+
+/// Runs one benchmark or both, and fails if mtlc misses a bound.
+pub fn run(only: Option<Part>, runs: u32) -> Result<()> {
     tools::build(&Llvm::install()?)?;
     fs::create_dir_all(target("bench"))?;
+    match only {
+        Some(Part::Iree) => compare(runs),
+        Some(Part::Scaling) => scaling::measure_all(runs),
+        None => {
+            let compared = compare(runs);
+            println!();
+            compared.and(scaling::measure_all(runs))
+        }
+    }
+}
 
+/// Prints a table over test/benchmarks, and fails if mtlc is not far enough ahead.
+fn compare(runs: u32) -> Result<()> {
+    let iree = iree_compile(&Venv::install()?)?;
     println!("Medians of {runs} runs, taken in turns. Neither compiler runs Apple's tools.\n");
     println!("| Program        | mtlc ms | IREE ms | Speed-up | mtlc MiB | IREE MiB |");
     println!("|----------------|--------:|--------:|---------:|---------:|---------:|");

@@ -47,8 +47,10 @@ enum Task {
     Lint,
     /// Regenerate Rust from schemas/
     Generate,
-    /// Compare compile time and memory with IREE's
+    /// Measure compile time and memory
     Bench {
+        /// Only this benchmark
+        part: Option<bench::Part>,
         /// Timed runs of each compiler on each program
         #[arg(long, default_value_t = 7, value_parser = clap::value_parser!(u32).range(1..))]
         runs: u32,
@@ -78,7 +80,7 @@ fn main() -> ExitCode {
         Task::Conformance { arguments } => onnx::run("conformance", &arguments),
         Task::Lint => lint::everything(),
         Task::Generate => generate::write(),
-        Task::Bench { runs } => bench::compare(runs),
+        Task::Bench { part, runs } => bench::run(part, runs),
         Task::BenchGpu(BenchGpu::Prepare { arguments }) => {
             onnx::run("gpu_bench.prepare", &arguments)
         }

@@ -107,7 +107,7 @@ fn manifest_beside(path: &Path, bytes: &[u8]) -> Option<Manifest> {
         return None;
     }
     Manifest::read_beside(path, bytes).unwrap_or_else(|error| {
-        eprintln!("warning: {error}");
+        let _ = writeln!(io::stderr(), "warning: {error}");
         None
     })
 }

@@ -2,5 +2,9 @@
 //!
 //! Internal to mtlc: this crate's API may change in any release.
 
+pub mod cache;
+mod grid;
 pub mod inspect;
 pub mod run;
+
+pub use grid::parse_grid;

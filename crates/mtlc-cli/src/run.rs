@@ -161,6 +161,7 @@ fn device(args: &RunArgs) -> Result<Device> {
         }
         DeviceChoice::Auto | DeviceChoice::Cpu => {
             let mut options = CpuOptions::default();
+            options.cache_folder = args.cache.folder(crate::cache::CPU_DEVICE);
             options.mode = match args.cpu_mode {
                 CpuModeChoice::Exact => CpuMode::Exact,
                 CpuModeChoice::Harsh => CpuMode::Harsh,

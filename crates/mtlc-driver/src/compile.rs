@@ -1,75 +1,49 @@
 //! The stages of a compilation, in order.
 
-use std::{collections::HashMap, path::PathBuf, thread, time::Duration};
+use std::collections::{HashMap, HashSet};
 
 use mtlc_apple::Toolchain;
-use mtlc_format::{executable::Executable, loader::NEWEST_IREE_SOURCE, manifest::Manifest};
+use mtlc_format::loader::NEWEST_IREE_SOURCE;
 use mtlc_ir::{Context, Diagnostic, DiagnosticKind, Position};
-use mtlc_msl::{EntryPointName, Validated};
+use mtlc_msl::EntryPointName;
 use mtlc_passes::plan::Weights;
-use rayon::prelude::*;
 
 use crate::{
-    Container, Error, Metallib, Options, Source,
+    Compilation, Container, Error, Metallib, Options, Source,
+    cache::{Cache, Key},
+    compilation::Products,
     design::{self, Design, Shared},
-    library::{CompiledLibrary, Job, Worker, from_msl},
+    library::{Job, Worker, from_msl},
     link, report, source,
     timing::Timing,
+    workers::{self, Progress},
 };
 
-/// MLIR's parser and verifier recurse on nesting. The pages cost nothing until they are touched.
-const STACK_SIZE: usize = 512 << 20;
-
-/// A compiled executable and all that belongs to it, in memory. [`write`](Self::write) saves it.
-pub struct Compilation {
-    pub(crate) executable: Executable,
-    pub(crate) container: Container,
-    /// Without the hashes, which are those of the files.
-    pub(crate) manifest: Manifest,
-    /// A safetensors file.
-    pub(crate) weights: Option<Vec<u8>>,
-    /// For each pipeline.
-    pub(crate) spirv: Vec<(EntryPointName, Validated)>,
-    /// For each library, a name that is safe in a path.
-    pub(crate) library_names: Vec<String>,
-    pub(crate) ir: Option<String>,
-    pub(crate) input_files: Vec<PathBuf>,
-    pub(crate) warnings: Vec<String>,
-    pub(crate) timing: Vec<(&'static str, Duration)>,
-}
-
-impl Compilation {
-    /// Warnings and notes, each ready to print and ending in a newline.
-    pub fn warnings(&self) -> &[String] {
-        &self.warnings
-    }
-
-    /// The time spent in each stage, summed over workers. The stages may change in any release.
-    pub fn timing(&self) -> &[(&'static str, Duration)] {
-        &self.timing
-    }
-
-    /// The executable, the manifest, the weights and each kernel's SPIR-V, for mtlc's own tools.
-    #[doc(hidden)]
-    pub fn into_parts(self) -> (Executable, Manifest, Option<Vec<u8>>, Vec<Vec<u32>>) {
-        let spirv = self.spirv.iter().map(|(_, module)| module.words().to_vec()).collect();
-        (self.executable, self.manifest, self.weights, spirv)
-    }
-}
+/// Larger inputs are mostly weights, and are not worth hashing. Their partitions are still cached.
+const MAX_CACHED_INPUT: usize = 16 << 20;
+/// Nor is a compilation with more bytes of weights stored as a whole.
+const MAX_CACHED_WEIGHTS: usize = 1 << 20;
 
 /// Compiles `sources` into one executable, whose exports are in the order of the sources.
 pub fn compile(sources: Vec<Source>, options: &Options) -> Result<Compilation, Error> {
-    thread::scope(|scope| {
-        let thread = thread::Builder::new()
-            .stack_size(STACK_SIZE)
-            .spawn_scoped(scope, || compile_here(sources, options));
-        let thread =
-            thread.map_err(|error| Error::Internal(format!("cannot start a thread: {error}")))?;
-        thread.join().unwrap_or_else(|_| Err(Error::Internal("the compiler panicked".to_owned())))
-    })
+    compile_with_progress(sources, options, |_, _| {})
 }
 
-fn compile_here(mut sources: Vec<Source>, options: &Options) -> Result<Compilation, Error> {
+/// Like [`compile`], and tells `progress` how many partitions are done and how many there are. The
+/// calls come from any thread, one at a time. A compilation that is cached as a whole makes none.
+pub fn compile_with_progress(
+    sources: Vec<Source>,
+    options: &Options,
+    progress: impl Fn(usize, usize) + Sync,
+) -> Result<Compilation, Error> {
+    workers::isolate(|| reuse_or_build(sources, options, &progress))
+}
+
+fn reuse_or_build(
+    mut sources: Vec<Source>,
+    options: &Options,
+    progress: Progress<'_>,
+) -> Result<Compilation, Error> {
     if options.keep_ir && sources.len() > 1 {
         return Err(Error::Usage("--emit ir takes one input".to_owned()));
     }
@@ -77,46 +51,91 @@ fn compile_here(mut sources: Vec<Source>, options: &Options) -> Result<Compilati
     let (toolchain, source_only_note) =
         timing.measure("find Apple's tools", || find_toolchain(options))?;
     source::name_files(&mut sources);
-    let context = timing.measure("start MLIR", Context::new);
+    let (cache, no_cache_note) =
+        Cache::open(options, &timing).map_or_else(|note| (None, Some(note)), |cache| (cache, None));
+    let worker =
+        Worker { options, toolchain: toolchain.as_ref(), cache: cache.as_ref(), timing: &timing };
 
-    let mut shared =
-        Shared { options, timing: &timing, weights: Weights::default(), warnings: Vec::new() };
+    let entry = worker.cache.and_then(|cache| Some((cache, key(cache, &sources, &worker)?)));
+    let (products, cached_libraries) =
+        if let Some(products) = entry.and_then(|(cache, key)| cache.load::<Products>(key)) {
+            let libraries = products.executable.libraries.len();
+            (products, libraries)
+        } else {
+            let (products, cached_libraries) = build(&mut sources, &worker, progress)?;
+            if let Some((cache, key)) = entry
+                && products.weights.as_ref().map_or(0, Vec::len) <= MAX_CACHED_WEIGHTS
+            {
+                cache.store(key, &products);
+            }
+            (products, cached_libraries)
+        };
+
+    let warnings = products.warnings.iter().map(|warning| report::render(warning, &sources));
+    let notes = [source_only_note, no_cache_note, cache.and_then(Cache::into_note)];
+    Ok(Compilation {
+        warnings: warnings.chain(notes.into_iter().flatten()).collect(),
+        products,
+        container: options.container,
+        input_files: sources
+            .into_iter()
+            .filter(|source| source.is_file)
+            .map(|source| source.path)
+            .collect(),
+        timing: timing.into_stages(),
+        cached_libraries,
+    })
+}
+
+/// The key of a whole compilation. It is sound because [`build`] reads no file.
+fn key(cache: &Cache<'_>, sources: &[Source], worker: &Worker<'_>) -> Option<Key> {
+    let size: usize = sources.iter().map(|source| source.bytes.len()).sum();
+    let hash = || {
+        let mut key = cache.key("compilation");
+        key.fields(worker.options.for_cache_key()).fields(worker.toolchain);
+        for source in sources {
+            key.bytes(&source.name).bytes(&source.bytes);
+        }
+        key.finish()
+    };
+    (size <= MAX_CACHED_INPUT).then(|| worker.timing.measure("hash", hash))
+}
+
+/// Runs the stages. Also gives the number of libraries that came from the cache.
+fn build(
+    sources: &mut [Source],
+    worker: &Worker<'_>,
+    progress: Progress<'_>,
+) -> Result<(Products, usize), Error> {
+    let Worker { options, timing, .. } = *worker;
+    let context = timing.measure("start MLIR", Context::new);
+    let mut shared = Shared { options, timing, weights: Weights::default(), warnings: Vec::new() };
     let designs = sources
         .iter_mut()
         .map(|source| design::prepare(&context, source, &mut shared))
         .collect::<Result<Vec<_>, _>>();
     let rejected =
-        |error: Diagnostic| Error::Rejected(report::render(&error, &sources).trim_end().to_owned());
+        |error: Diagnostic| Error::Rejected(report::render(&error, sources).trim_end().to_owned());
     let mut designs = designs.map_err(rejected)?;
-    check_names(&designs, &sources, options).map_err(rejected)?;
+    check_names(&designs, sources, options).map_err(rejected)?;
     specialize(&mut designs, options).map_err(rejected)?;
+    let entry_points =
+        timing.measure("name entry points", || name_entry_points(&designs)).map_err(rejected)?;
 
-    let names = designs.iter().flat_map(|design| &design.exports).map(|export| &export.name);
-    let entry_points = mtlc_msl::entry_point_names(names)
-        .map_err(|error| rejected(from_msl(error, None, DiagnosticKind::Internal)))?;
-    let worker = Worker {
-        options: &options.for_passes(""),
-        toolchain: toolchain.as_ref(),
-        keep_lowered_ir: options.debug_level >= 3,
-        timing: &timing,
-    };
-    let results = run_jobs(plan_jobs(&mut designs, &entry_points), &worker, &context, options)?;
+    let jobs = plan_jobs(&mut designs, &entry_points);
+    let results = workers::map(jobs, options.jobs, &context, progress, |job| worker.compile(job))?;
     let mut libraries = results.into_iter().collect::<Result<Vec<_>, _>>().map_err(rejected)?;
+    let cached_libraries = libraries.iter().filter(|library| library.is_cached).count();
 
     let Shared { weights, mut warnings, .. } = shared;
     warnings.extend(libraries.iter_mut().flat_map(|library| std::mem::take(&mut library.warnings)));
-    let mut compilation = timing.measure("link", || {
-        link::link(designs, libraries, entry_points, &weights, &sources, options)
+    // A helper warns once for each place that it is inlined into.
+    let mut seen = HashSet::new();
+    warnings.retain(|warning| seen.insert(warning.clone()));
+    let products = timing.measure("link", || {
+        link::link(designs, libraries, entry_points, &weights, sources, options)
     })?;
-    compilation.warnings = warnings
-        .iter()
-        .map(|warning| report::render(warning, &sources))
-        .chain(source_only_note)
-        .collect();
-    // A helper that several partitions import warns in each.
-    compilation.warnings.dedup();
-    compilation.timing = timing.into_stages();
-    Ok(compilation)
+    Ok((Products { warnings, ..products }, cached_libraries))
 }
 
 /// Apple's tools, or the note that says why there are none.
@@ -208,6 +227,20 @@ fn specialize(designs: &mut [Design<'_>], options: &Options) -> mtlc_ir::Result 
     Ok(())
 }
 
+/// The MSL name of each export. Identical kernels share that of the one which is compiled.
+fn name_entry_points(designs: &[Design<'_>]) -> mtlc_ir::Result<Vec<EntryPointName>> {
+    let names = designs.iter().flat_map(|design| &design.exports).map(|export| &export.name);
+    let own = mtlc_msl::entry_point_names(names)
+        .map_err(|error| from_msl(error, None, DiagnosticKind::Internal))?;
+    let mut shared = Vec::new();
+    for design in designs {
+        let own = &own[shared.len()..];
+        let exports = design.exports.iter().enumerate();
+        shared.extend(exports.map(|(index, export)| own[export.same_as.unwrap_or(index)].clone()));
+    }
+    Ok(shared)
+}
+
 /// One job for each partition that has a kernel, in the order of the libraries.
 fn plan_jobs<'a, 'context>(
     designs: &'a mut [Design<'context>],
@@ -229,23 +262,4 @@ fn plan_jobs<'a, 'context>(
     }
     jobs.retain(|job| !job.kernels.is_empty());
     jobs
-}
-
-fn run_jobs(
-    jobs: Vec<Job<'_, '_>>,
-    worker: &Worker<'_>,
-    context: &Context,
-    options: &Options,
-) -> Result<Vec<mtlc_ir::Result<CompiledLibrary>>, Error> {
-    let cores =
-        || options.jobs.or_else(|| thread::available_parallelism().ok()).map_or(1, usize::from);
-    let workers = if jobs.len() > 1 { cores().min(jobs.len()) } else { 1 };
-    if workers == 1 {
-        return Ok(jobs.into_iter().map(|job| worker.compile(job)).collect());
-    }
-    context.share_between_threads();
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(workers).stack_size(STACK_SIZE).build();
-    let pool = pool.map_err(|error| Error::Internal(format!("cannot start workers: {error}")))?;
-    Ok(pool
-        .install(|| jobs.into_par_iter().with_max_len(1).map(|job| worker.compile(job)).collect()))
 }

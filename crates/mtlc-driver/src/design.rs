@@ -5,17 +5,17 @@ use std::collections::HashMap;
 use mtlc_format::plan::Function;
 use mtlc_ir::{
     Builder, Context, Diagnostic, DiagnosticKind, Module, Op, Position, Result,
-    native::DesignPartitions,
+    native::{DesignPartitions, Partition},
 };
 use mtlc_msl::ReadyModule;
 use mtlc_passes::{
     PassContext,
-    conventions::{KERNEL, export_name},
+    conventions::{KERNEL, SAME_AS, export_name},
     pipeline::{MODULE_PASSES, Pass},
     plan::{self, Weights},
 };
 
-use crate::{Options, Source, library::from_msl, timing::Timing};
+use crate::{Options, Source, library::from_msl, nesting, timing::Timing};
 
 /// One input, ready for its partitions to be compiled.
 pub struct Design<'context> {
@@ -37,6 +37,8 @@ pub struct Export {
     /// An index into the design's partitions.
     pub partition: usize,
     pub code: Code,
+    /// The index of the identical export that is compiled in place of this one.
+    pub same_as: Option<usize>,
 }
 
 /// Where a kernel's code is.
@@ -70,18 +72,20 @@ pub fn prepare<'context>(
     lower(&module, &source.name, shared).map_err(in_this_file)
 }
 
-/// Runs `passes` on `module`, and then MLIR's verifier.
+/// Runs `passes` on `module`.
 pub fn run_passes(
     passes: &[Pass],
     module: Op,
     context: &mut PassContext<'_>,
     timing: &Timing,
 ) -> Result {
-    for pass in passes {
-        timing.measure(pass.flag, || (pass.run)(module, context))?;
-    }
+    passes.iter().try_for_each(|pass| timing.measure(pass.flag, || (pass.run)(module, context)))
+}
+
+/// Runs MLIR's verifier on what passes have made.
+pub fn verify(op: Op, timing: &Timing) -> Result {
     timing
-        .measure("verify", || module.verify())
+        .measure("verify", || op.verify())
         .map_err(|error| Diagnostic { kind: DiagnosticKind::Internal, ..error })
 }
 
@@ -90,7 +94,13 @@ fn parse<'context>(context: &'context Context, source: &mut Source) -> Result<Mo
         return Err(Diagnostic::new(DiagnosticKind::Invalid, None, "the file is UTF-16")
             .help("save it as UTF-8"));
     }
-    context.parse(&source.name.clone(), &mut source.bytes).map_err(crate::foreign::explain)
+    if !source.is_bytecode() {
+        nesting::check_text(source)?;
+    }
+    let module = context.parse(&source.name, &mut source.bytes);
+    let module = module.map_err(|error| crate::foreign::explain(error, source))?;
+    nesting::check_regions(module.op())?;
+    Ok(module)
 }
 
 fn lower<'context>(
@@ -102,6 +112,7 @@ fn lower<'context>(
     let options = shared.options.for_passes(name);
     let mut context = PassContext::new(&options);
     run_passes(MODULE_PASSES, root, &mut context, shared.timing)?;
+    verify(root, shared.timing)?;
     let functions = shared
         .timing
         .measure("launch plans", || plan::build(root, &mut shared.weights, &mut context))?;
@@ -109,35 +120,27 @@ fn lower<'context>(
 
     let partitions =
         DesignPartitions::of(root).ok_or_else(|| root.internal("no partitions were planned"))?;
-    let symbols: HashMap<&str, Op> =
-        root.body().ops().into_iter().filter_map(|op| Some((op.symbol_name()?, op))).collect();
     let mut homes = HashMap::new();
-    let mut modules = Vec::new();
     for (index, partition) in partitions.partitions.iter().enumerate() {
         homes.extend(partition.members.iter().map(|member| (member.as_str(), index)));
-        let own = module.sibling();
-        let builder = Builder::at_end(own.op().body(), root.location());
-        for op in
-            partition.members.iter().chain(&partition.imports).map(|name| symbols[name.as_str()])
-        {
-            if !op.is("spirv.module") {
-                builder.copy(op);
-            }
-        }
-        modules.push(own);
     }
-
+    let ops = root.body().ops();
+    let (mut indices, mut followers) = (HashMap::new(), Vec::new());
     let (mut exports, mut ready_modules) = (Vec::new(), Vec::new());
-    for op in root.body().ops() {
+    for &op in &ops {
         let symbol = op.symbol_name().unwrap_or_default();
         let Some(&partition) = homes.get(symbol) else { continue };
         if op.has_attr(KERNEL) {
-            let code = Code::Function(symbol.to_owned());
+            let original = op.attr(SAME_AS).and_then(|symbol| symbol.as_str());
+            followers.extend(original.map(|original| (exports.len(), original)));
+            indices.insert(symbol, exports.len());
+            let code = Code::Function(original.unwrap_or(symbol).to_owned());
             exports.push(Export {
                 name: export_name(op).to_owned(),
                 position: op.position(),
                 partition,
                 code,
+                same_as: None,
             });
         } else if op.is("spirv.module") {
             let words = mtlc_ir::upstream::serialize_spirv(op)?;
@@ -148,11 +151,45 @@ fn lower<'context>(
             {
                 let position = op.body().symbol(name).unwrap_or(op).position();
                 let code = Code::Ready { module: ready_modules.len(), entry_point };
-                exports.push(Export { name: name.to_owned(), position, partition, code });
+                exports.push(Export {
+                    name: name.to_owned(),
+                    position,
+                    partition,
+                    code,
+                    same_as: None,
+                });
             }
             ready_modules.push(ready);
         }
     }
+    for (index, original) in followers {
+        exports[index].same_as = Some(indices[original]);
+    }
     let ir = shared.options.keep_ir.then(|| root.to_text(true));
+    let modules = shared.timing.measure("split", || split(module, &partitions));
     Ok(Design { partitions, exports, modules, ready_modules, functions, ir })
+}
+
+/// Gives each partition a module with what it compiles, and leaves `module` in pieces. The order is
+/// that of the symbols, so that neither the input's order nor a helper's home changes a cache key.
+fn split<'context>(module: &Module<'context>, design: &DesignPartitions) -> Vec<Module<'context>> {
+    let root = module.op();
+    let symbols: HashMap<&str, Op> =
+        root.body().ops().into_iter().filter_map(|op| Some((op.symbol_name()?, op))).collect();
+    let extract = |partition: &Partition| {
+        let own = module.sibling();
+        let builder = Builder::at_end(own.op().body(), root.location());
+        let mut names: Vec<_> = partition.members.iter().chain(&partition.imports).collect();
+        names.sort();
+        for name in names {
+            let op = symbols[name.as_str()];
+            if partition.imports.contains(name) || partition.exports.contains(name) {
+                builder.copy(op);
+            } else if !op.is("spirv.module") && !op.has_attr(SAME_AS) {
+                builder.insert(op);
+            }
+        }
+        own
+    };
+    design.partitions.iter().map(extract).collect()
 }

@@ -2,6 +2,8 @@
 
 use mtlc_ir::Diagnostic;
 
+use crate::Source;
+
 const CONVERSIONS: [(&str, &str); 5] = [
     (
         "torch",
@@ -17,8 +19,8 @@ const CONVERSIONS: [(&str, &str); 5] = [
 ];
 
 /// Rewrites a parser's error about an unknown dialect, whose advice is for `mlir-opt`'s users.
-pub fn explain(mut error: Diagnostic) -> Diagnostic {
-    if let Some(dialect) = unknown_dialect(&error.message).map(str::to_owned) {
+pub fn explain(mut error: Diagnostic, source: &Source) -> Diagnostic {
+    if let Some(dialect) = unknown_dialect(&error, source).map(str::to_owned) {
         error.message = format!("mtlc does not read the `{dialect}` dialect");
         error.notes.clear();
         return error.help(match CONVERSIONS.iter().find(|(name, _)| *name == dialect) {
@@ -32,9 +34,16 @@ pub fn explain(mut error: Diagnostic) -> Diagnostic {
     error
 }
 
-fn unknown_dialect(message: &str) -> Option<&str> {
+fn unknown_dialect<'a>(error: &'a Diagnostic, source: &'a Source) -> Option<&'a str> {
+    let message = &error.message;
     let name = if let Some(rest) = message.strip_prefix("Dialect `") {
         rest
+    } else if message.starts_with("operation being parsed with an unregistered dialect") {
+        // This message, about an op in generic form, names nothing but stands after the op's name.
+        let position = error.position.as_ref()?;
+        let before =
+            source.line(position.line)?.get(..(position.column as usize).checked_sub(1)?)?;
+        str::from_utf8(before).ok()?.rsplit('"').nth(1)?
     } else if message.contains("unregistered dialect") {
         message.split_once(['#', '!', '\''])?.1
     } else {

@@ -12,19 +12,24 @@
 //! # Ok::<(), mtlc_driver::Error>(())
 //! ```
 
+mod cache;
+mod compilation;
 mod compile;
 mod design;
 mod error;
 mod foreign;
 mod library;
 mod link;
+mod nesting;
 mod options;
 mod outputs;
 mod report;
 mod source;
 mod timing;
+mod workers;
 
-pub use compile::{Compilation, compile};
+pub use compilation::Compilation;
+pub use compile::{compile, compile_with_progress};
 pub use error::Error;
 pub use mtlc_format::target::{Container, GpuFamily, MathMode, MslVersion, Partitioning, Platform};
 pub use options::{Metallib, Options};

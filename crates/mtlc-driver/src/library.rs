@@ -1,11 +1,13 @@
 //! The parallel part: from one partition to one library.
 
+use std::collections::HashMap;
+
 use mtlc_apple::Toolchain;
 use mtlc_format::{
     executable::{Library, MslSource},
     manifest::Requirements,
 };
-use mtlc_ir::{Diagnostic, DiagnosticKind, Module, Position, Result};
+use mtlc_ir::{Diagnostic, DiagnosticKind, Module, Op, Position, Result};
 use mtlc_msl::{EntryPointName, ReadyModule, ThreadgroupSize, Validated};
 use mtlc_passes::{
     PassContext,
@@ -13,9 +15,12 @@ use mtlc_passes::{
     pipeline::KERNEL_PASSES,
     spirv::{self, EmittedKernel},
 };
+use serde::{Deserialize, Serialize};
 
 use crate::{
-    design::{Code, Export, run_passes},
+    Options,
+    cache::{Anchors, Cache, Key, Places},
+    design::{Code, Export, run_passes, verify},
     timing::Timing,
 };
 
@@ -29,21 +34,27 @@ pub struct Job<'a, 'context> {
 
 /// What is the same for all jobs.
 pub struct Worker<'a> {
-    pub options: &'a mtlc_passes::Options,
+    pub options: &'a Options,
     pub toolchain: Option<&'a Toolchain>,
-    pub keep_lowered_ir: bool,
+    pub cache: Option<&'a Cache<'a>>,
     pub timing: &'a Timing,
 }
 
-/// A compiled partition.
+/// A compiled partition. The cache stores it, so only its warnings may hold a place in the source.
+#[derive(Serialize, Deserialize)]
 pub struct CompiledLibrary {
     pub library: Library,
     pub kernels: Vec<CompiledKernel>,
     pub warnings: Vec<Diagnostic>,
+    #[serde(skip)]
+    pub is_cached: bool,
 }
 
 /// A compiled kernel.
+#[derive(Clone, Serialize, Deserialize)]
 pub struct CompiledKernel {
+    /// Its place among the exports, which other partitions can change.
+    #[serde(skip)]
     pub ordinal: usize,
     /// Its `words` have moved to `spirv`.
     pub interface: EmittedKernel,
@@ -52,23 +63,111 @@ pub struct CompiledKernel {
     pub lowered_ir: Option<String>,
 }
 
-impl Worker<'_> {
-    /// Compiles one partition.
-    pub fn compile(&self, job: Job<'_, '_>) -> Result<CompiledLibrary> {
-        let mut context = PassContext::new(self.options);
-        run_passes(KERNEL_PASSES, job.module.op(), &mut context, self.timing)?;
-        let mut warnings = context.warnings;
+/// One function of a library's MSL.
+struct Entry<'a> {
+    name: &'a EntryPointName,
+    /// The first of the exports that share it.
+    export: &'a Export,
+    input: Input<'a>,
+}
 
-        let mut text = mtlc_msl::Library::new(self.options.target);
-        let mut kernels = Vec::new();
-        for &(ordinal, export, entry_point) in &job.kernels {
-            let kernel = match export.code {
-                Code::Function(ref symbol) => self.emit(&job.module, symbol, ordinal)?,
-                Code::Ready { module, entry_point } => {
-                    self.import(&job.ready_modules[module], entry_point, export, ordinal)?
+enum Input<'a> {
+    Function { symbol: &'a str },
+    Imported(Box<CompiledKernel>),
+}
+
+impl Worker<'_> {
+    /// Compiles one partition, or takes it from the cache.
+    pub fn compile(&self, mut job: Job<'_, '_>) -> Result<CompiledLibrary> {
+        // By name, so that a library's text does not depend on the order of the input.
+        job.kernels.sort_by_key(|&(_, export, name)| (name, export.same_as.is_some()));
+        let sharers: Vec<_> = job.kernels.chunk_by(|(.., a), (.., b)| a == b).collect();
+        let entries = sharers.iter().map(|sharers| {
+            let (_, export, name) = sharers[0];
+            let input = match export.code {
+                Code::Function(ref symbol) => Input::Function { symbol },
+                Code::Ready { module, entry_point } => Input::Imported(
+                    self.import(&job.ready_modules[module], entry_point, export)?.into(),
+                ),
+            };
+            Ok(Entry { name, export, input })
+        });
+        let entries = entries.collect::<Result<Vec<_>>>()?;
+        let mut compiled = match self.cache {
+            Some(cache) => self.reuse_or_build(cache, job.module.op(), &entries)?,
+            None => self.build(job.module.op(), &entries)?,
+        };
+        let kernels = compiled.kernels.iter().zip(sharers).flat_map(|(kernel, sharers)| {
+            sharers.iter().map(|&(ordinal, ..)| CompiledKernel { ordinal, ..kernel.clone() })
+        });
+        compiled.kernels = kernels.collect();
+        Ok(compiled)
+    }
+
+    fn reuse_or_build(
+        &self,
+        cache: &Cache<'_>,
+        module: Op,
+        entries: &[Entry<'_>],
+    ) -> Result<CompiledLibrary> {
+        let (key, places) =
+            self.timing.measure("hash", || (self.key(cache, module, entries), Places::of(module)));
+        if let Some((mut compiled, anchors)) = cache.load::<(CompiledLibrary, Anchors)>(key)
+            && places.restore(&mut compiled.warnings, &anchors).is_some()
+        {
+            return Ok(CompiledLibrary { is_cached: true, ..compiled });
+        }
+        let mut compiled = self.build(module, entries)?;
+        if let Some(anchors) = places.anchor(&mut compiled.warnings) {
+            cache.store(key, &(&compiled, anchors));
+        }
+        Ok(compiled)
+    }
+
+    /// Covers all that [`Self::build`] reads, except locations.
+    fn key(&self, cache: &Cache<'_>, module: Op, entries: &[Entry<'_>]) -> Key {
+        let mut key = cache.key("partition");
+        key.fields((self.options.for_kernel_passes(), self.keeps_lowered_ir(), self.toolchain));
+        for Entry { name, export, input } in entries {
+            key.bytes(name.as_str()).bytes(&export.name);
+            match input {
+                Input::Function { symbol } => key.fields(symbol),
+                Input::Imported(kernel) => {
+                    key.fields(&kernel.interface).bytes(kernel.spirv.to_bytes())
                 }
             };
-            let added = self.timing.measure("SPIRV-Cross", || text.add(&kernel.spirv, entry_point));
+        }
+        key.bytes(module.to_text(false)).finish()
+    }
+
+    fn keeps_lowered_ir(&self) -> bool {
+        self.options.debug_level >= 3
+    }
+
+    /// Gives one kernel for each entry.
+    fn build(&self, module: Op, entries: &[Entry<'_>]) -> Result<CompiledLibrary> {
+        let options = self.options.for_kernel_passes();
+        let mut context = PassContext::new(&options);
+        run_passes(KERNEL_PASSES, module, &mut context, self.timing)?;
+        let mut warnings = context.warnings;
+        let functions: HashMap<_, _> = module
+            .body()
+            .ops()
+            .into_iter()
+            .filter_map(|op| Some((op.symbol_name()?, op)))
+            .collect();
+
+        let mut text = mtlc_msl::Library::new(options.target);
+        let mut kernels = Vec::new();
+        for Entry { name, export, input } in entries {
+            let kernel = match input {
+                Input::Function { symbol } => {
+                    let lost = || module.internal(format!("kernel `{symbol}` was lost"));
+                    self.emit(*functions.get(symbol).ok_or_else(lost)?, &options)?
+                }
+                Input::Imported(kernel) => (**kernel).clone(),
+            };
+            let added = self.timing.measure("SPIRV-Cross", || text.add(&kernel.spirv, name));
             added.map_err(|error| {
                 from_msl(error, export.position.clone(), DiagnosticKind::Internal)
             })?;
@@ -79,7 +178,7 @@ impl Worker<'_> {
         let mut library = Library::default();
         if let Some(toolchain) = self.toolchain {
             let names: Vec<_> =
-                job.kernels.iter().map(|(_, export, _)| format!("`{}`", export.name)).collect();
+                entries.iter().map(|entry| format!("`{}`", entry.export.name)).collect();
             let about = |kind, text: String| {
                 Diagnostic::new(
                     kind,
@@ -100,22 +199,19 @@ impl Worker<'_> {
             library.metallib = Some(compiled.metallib);
             library.metallibsym = compiled.metallibsym;
         }
-        library.source = Some(MslSource { version: self.options.target.msl_version.code(), code });
-        Ok(CompiledLibrary { library, kernels, warnings })
+        library.source = Some(MslSource { version: options.target.msl_version.code(), code });
+        Ok(CompiledLibrary { library, kernels, warnings, is_cached: false })
     }
 
-    fn emit(&self, module: &Module<'_>, symbol: &str, ordinal: usize) -> Result<CompiledKernel> {
-        let root = module.op();
-        let function = root
-            .body()
-            .symbol(symbol)
-            .ok_or_else(|| root.internal(format!("kernel `{symbol}` was lost")))?;
+    fn emit(&self, function: Op, options: &mtlc_passes::Options) -> Result<CompiledKernel> {
+        // Given the whole module, MLIR would verify on threads of its own, beyond those of `-j`.
+        verify(function, self.timing)?;
         let mut interface =
-            self.timing.measure("emit SPIR-V", || spirv::emit(function, self.options))?;
+            self.timing.measure("emit SPIR-V", || spirv::emit(function, options))?;
         let words = std::mem::take(&mut interface.words);
         let spirv = self.timing.measure("validate SPIR-V", || mtlc_msl::validate(words));
         Ok(CompiledKernel {
-            ordinal,
+            ordinal: 0,
             interface,
             spirv: spirv
                 .map_err(|error| from_msl(error, function.position(), DiagnosticKind::Internal))?,
@@ -123,7 +219,7 @@ impl Worker<'_> {
                 .attr(SCHEDULE)
                 .and_then(|schedule| schedule.get("name")?.as_str())
                 .map(str::to_owned),
-            lowered_ir: self.keep_lowered_ir.then(|| function.to_text(false)),
+            lowered_ir: self.keeps_lowered_ir().then(|| function.to_text(false)),
         })
     }
 
@@ -132,19 +228,17 @@ impl Worker<'_> {
         module: &ReadyModule,
         entry_point: usize,
         export: &Export,
-        ordinal: usize,
     ) -> Result<CompiledKernel> {
-        let size = match (
-            self.options.threadgroup_size_of(&export.name),
-            self.options.default_threadgroup_size,
-        ) {
-            (Some(size), _) => ThreadgroupSize::Override(size),
-            (None, Some(size)) => ThreadgroupSize::DeclaredOr(size),
-            (None, None) => ThreadgroupSize::Declared,
-        };
+        let options = self.options.for_passes("");
+        let size =
+            match (options.threadgroup_size_of(&export.name), options.default_threadgroup_size) {
+                (Some(size), _) => ThreadgroupSize::Override(size),
+                (None, Some(size)) => ThreadgroupSize::DeclaredOr(size),
+                (None, None) => ThreadgroupSize::Declared,
+            };
         let kernel = self
             .timing
-            .measure("import SPIR-V", || module.kernel(entry_point, size, &self.options.target));
+            .measure("import SPIR-V", || module.kernel(entry_point, size, &options.target));
         let kernel = kernel
             .map_err(|error| from_msl(error, export.position.clone(), DiagnosticKind::Invalid))?;
         let interface = EmittedKernel {
@@ -159,7 +253,7 @@ impl Worker<'_> {
             },
         };
         Ok(CompiledKernel {
-            ordinal,
+            ordinal: 0,
             interface,
             spirv: kernel.module,
             schedule: None,

@@ -10,7 +10,8 @@ use mtlc_passes::plan::Weights;
 use safetensors::{Dtype, tensor::TensorView};
 
 use crate::{
-    Compilation, Container, Error, Options, Source,
+    Container, Error, Options, Source,
+    compilation::Products,
     design::{Design, Export},
     library::{CompiledKernel, CompiledLibrary},
 };
@@ -23,7 +24,7 @@ pub fn link(
     weights: &Weights,
     sources: &[Source],
     options: &Options,
-) -> Result<Compilation, Error> {
+) -> Result<Products, Error> {
     let (manifest_designs, library_names) = describe_partitions(&designs);
     let mut executable = Executable::default();
     let mut kernels = Vec::new();
@@ -86,9 +87,8 @@ pub fn link(
         executable.libraries.iter_mut().for_each(|library| library.source = None);
     }
 
-    Ok(Compilation {
+    Ok(Products {
         executable,
-        container: options.container,
         manifest: Manifest {
             version: manifest::VERSION,
             executable_hash: String::new(),
@@ -105,13 +105,7 @@ pub fn link(
         spirv,
         library_names,
         ir: designs.pop().and_then(|design| design.ir),
-        input_files: sources
-            .iter()
-            .filter(|source| source.is_file)
-            .map(|source| source.path.clone())
-            .collect(),
         warnings: Vec::new(),
-        timing: Vec::new(),
     })
 }
 
@@ -200,6 +194,8 @@ fn embed_sources(executable: &mut Executable, sources: &[Source], library_names:
         }));
     }
     files.sort_by(|a, b| a.path.cmp(&b.path));
+    // Identical kernels have one lowered form.
+    files.dedup();
 }
 
 fn msl_path(library_name: &str) -> String {

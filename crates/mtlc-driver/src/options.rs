@@ -1,6 +1,6 @@
 //! The options of one compilation.
 
-use std::{num::NonZeroUsize, str::FromStr};
+use std::{num::NonZeroUsize, path::PathBuf, str::FromStr};
 
 use mtlc_format::target::Target;
 
@@ -36,6 +36,11 @@ pub struct Options {
     pub demote_f64: bool,
     /// Keeps the IR for [`Outputs::ir`](crate::Outputs::ir).
     pub keep_ir: bool,
+    /// Where results are kept for later compilations: by default, `mtlc/compiler` in the user's
+    /// cache folder. `None` turns the cache off.
+    pub cache_folder: Option<PathBuf>,
+    /// The most bytes that the cache may take; by default, 1 GiB.
+    pub cache_limit: u64,
 }
 
 /// Whether libraries are precompiled with Apple's tools.
@@ -81,6 +86,8 @@ impl Default for Options {
             specializations: Vec::new(),
             demote_f64: false,
             keep_ir: false,
+            cache_folder: dirs::cache_dir().map(|folder| folder.join("mtlc").join("compiler")),
+            cache_limit: 1 << 30,
         }
     }
 }
@@ -102,6 +109,23 @@ impl Options {
         let min_os = min_os.map_err(|error| Error::Usage(format!("--min-os: {error}")))?;
         mtlc_apple::Options::new(self.target(), min_os, self.debug_level >= 2)
             .map_err(|error| Error::Usage(error.to_string()))
+    }
+
+    /// These options without those that cannot change any output.
+    pub(crate) fn for_cache_key(&self) -> Self {
+        Self { jobs: None, cache_folder: None, cache_limit: 0, ..self.clone() }
+    }
+
+    /// What the passes after partitioning may know. It is part of every partition's key, so it
+    /// leaves out what is about single kernels, which is in their IR by then.
+    pub(crate) fn for_kernel_passes(&self) -> mtlc_passes::Options {
+        mtlc_passes::Options {
+            partitioning: Partitioning::default(),
+            threadgroup_sizes: Vec::new(),
+            default_threadgroup_size: None,
+            only: Vec::new(),
+            ..self.for_passes("")
+        }
     }
 
     pub(crate) fn for_passes(&self, design: &str) -> mtlc_passes::Options {

@@ -74,23 +74,33 @@ impl Compilation {
     pub fn write(&self, outputs: &Outputs) -> Result<(), Error> {
         let inputs = self.input_files.iter().flat_map(|path| files::resolve(path)).collect();
         let mut staged = Staged { files: FileSet::new(), inputs, targets: HashSet::new() };
-        let mut manifest = self.manifest.clone();
+        let mut manifest = self.products.manifest.clone();
         let path = &outputs.executable;
+        if self.products.weights.is_some() && files::is_stream(path) && path != "/dev/null" {
+            return Err(Error::Usage(format!(
+                "this input has weights, which go into a file beside the executable, and {} is a stream; write the executable to a file",
+                path.display()
+            )));
+        }
 
         let bytes = self
+            .products
             .executable
             .to_bytes(self.container)
             .map_err(|error| Error::Internal(error.to_string()))?;
         staged.add(path, &bytes)?;
         if let Some(ir_path) = &outputs.ir {
-            let ir =
-                self.ir.as_ref().ok_or_else(|| Error::Usage("the IR was not kept".to_owned()))?;
+            let ir = self
+                .products
+                .ir
+                .as_ref()
+                .ok_or_else(|| Error::Usage("the IR was not kept".to_owned()))?;
             staged.add(ir_path, ir.as_bytes())?;
         }
         if let Some(folder) = &outputs.spirv {
             create_folder(folder)?;
             for (ordinal, ((entry_point, spirv), kernel)) in
-                self.spirv.iter().zip(&mut manifest.kernels).enumerate()
+                self.products.spirv.iter().zip(&mut manifest.kernels).enumerate()
             {
                 // The ordinal keeps `a` and `A` apart where file names have no case.
                 let file = folder.join(format!("{ordinal}-{:.64}.spv", entry_point.as_str()));
@@ -113,19 +123,21 @@ impl Compilation {
             )?;
         }
         if !files::is_stream(path) {
-            match &self.weights {
+            match &self.products.weights {
                 Some(weights) => staged.add(&files::weights_path(path), weights)?,
                 None => staged.files.remove(&files::weights_path(path)),
             }
             manifest.executable_hash = manifest::hash(&bytes);
-            manifest.weights_hash = self.weights.as_deref().map(manifest::hash);
+            manifest.weights_hash = self.products.weights.as_deref().map(manifest::hash);
             staged.add(&files::manifest_path(path), manifest.to_json().as_bytes())?;
         }
         Ok(staged.files.commit()?)
     }
 
     fn stage_libraries(&self, outputs: &Outputs, staged: &mut Staged) -> Result<(), Error> {
-        for (library, name) in self.executable.libraries.iter().zip(&self.library_names) {
+        for (library, name) in
+            self.products.executable.libraries.iter().zip(&self.products.library_names)
+        {
             let msl = library.source.as_ref().map(|source| source.code.as_bytes());
             let parts = [
                 (&outputs.msl, "metal", msl, true),

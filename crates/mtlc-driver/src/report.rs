@@ -52,14 +52,7 @@ fn paragraph(
 
 /// The source line, and a caret under the place.
 fn excerpt(source: &Source, position: &Position) -> Option<String> {
-    if source.is_bytecode() {
-        return None;
-    }
-    let line = source
-        .bytes
-        .split(|&byte| byte == b'\n')
-        .nth((position.line as usize).checked_sub(1)?)?
-        .trim_ascii_end();
+    let line = source.line(position.line)?.trim_ascii_end();
     let at = (position.column as usize).saturating_sub(1).min(line.len());
     let (start, end) = (at.saturating_sub(CONTEXT), (at + 2 * CONTEXT).min(line.len()));
     let printable = |bytes| {

@@ -43,6 +43,14 @@ impl Source {
         Self { path: name.into(), is_file: false, name: name.to_owned(), bytes }
     }
 
+    /// A line of a text, counted from 1, without its newline.
+    pub(crate) fn line(&self, number: u32) -> Option<&[u8]> {
+        let index = (number as usize).checked_sub(1).filter(|_| !self.is_bytecode())?;
+        let starts = memchr::memchr_iter(b'\n', &self.bytes).map(|newline| newline + 1);
+        let rest = &self.bytes[[0].into_iter().chain(starts).nth(index)?..];
+        Some(&rest[..memchr::memchr(b'\n', rest).unwrap_or(rest.len())])
+    }
+
     pub(crate) fn is_bytecode(&self) -> bool {
         self.bytes.starts_with(b"ML\xefR")
     }

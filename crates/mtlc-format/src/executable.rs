@@ -1,7 +1,9 @@
 //! An MTL1 executable in memory: the `ExecutableDef` of `schemas/`, as owned values.
 
+use serde::{Deserialize, Serialize};
+
 /// Kernels and the libraries that hold their code.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Executable {
     /// The exported kernels, in export order.
     pub pipelines: Vec<Pipeline>,
@@ -11,7 +13,7 @@ pub struct Executable {
 }
 
 /// One exported kernel.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Pipeline {
     /// The name as the user wrote it.
     pub name: String,
@@ -31,15 +33,17 @@ pub struct Pipeline {
 }
 
 /// One `MTLLibrary`, as source, precompiled, or both.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Library {
     pub source: Option<MslSource>,
+    #[serde(with = "serde_bytes")]
     pub metallib: Option<Vec<u8>>,
+    #[serde(with = "serde_bytes")]
     pub metallibsym: Option<Vec<u8>>,
 }
 
 /// MSL text.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct MslSource {
     /// An `MTLLanguageVersion`; zero means the latest.
     pub version: u32,
@@ -47,7 +51,7 @@ pub struct MslSource {
 }
 
 /// Where a kernel came from.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct DebugInfo {
     pub name: String,
     pub location: Option<FileLine>,
@@ -56,15 +60,16 @@ pub struct DebugInfo {
 }
 
 /// A line in a file.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FileLine {
     pub filename: String,
     pub line: i32,
 }
 
 /// An embedded source file.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SourceFile {
     pub path: String,
+    #[serde(with = "serde_bytes")]
     pub content: Vec<u8>,
 }

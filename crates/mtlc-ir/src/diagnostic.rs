@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 
 use melior::diagnostic::DiagnosticSeverity;
+use serde::{Deserialize, Serialize};
 
 use crate::{Location, Position};
 
@@ -10,7 +11,7 @@ use crate::{Location, Position};
 pub type Result<T = ()> = std::result::Result<T, Diagnostic>;
 
 /// A message about a place in the source. It holds no handles, so it outlives the IR.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Diagnostic {
     pub kind: DiagnosticKind,
     pub message: String,
@@ -22,7 +23,7 @@ pub struct Diagnostic {
 }
 
 /// Whose fault a diagnostic is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum DiagnosticKind {
     /// The input is wrong.
     Invalid,

@@ -1,5 +1,7 @@
 //! Source locations.
 
+use serde::{Deserialize, Serialize};
+
 use crate::{ContextRef, ffi};
 
 handle! {
@@ -9,7 +11,7 @@ handle! {
 printable!(Location, mlirLocationPrint);
 
 /// A place in a file. Lines and columns count from 1; columns count bytes.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Position {
     pub file: String,
     pub line: u32,

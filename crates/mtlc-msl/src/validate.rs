@@ -1,6 +1,7 @@
 //! The gate in front of the back end.
 
 use rspirv::{binary::Assemble, dr::Operand};
+use serde::{Deserialize, Serialize};
 use spirv_tools::{
     TargetEnv,
     val::{self, Validator, ValidatorOptions},
@@ -10,8 +11,9 @@ use crate::{EntryPointName, Error, program::Program};
 
 const VERSION_1_6: u32 = 0x0001_0600;
 
-/// A SPIR-V module that passed [`validate`].
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+/// A SPIR-V module that passed [`validate`]. Deserializing checks nothing, so it is only for bytes
+/// that serializing gave.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Validated {
     words: Vec<u32>,
 }

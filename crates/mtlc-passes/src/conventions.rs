@@ -13,6 +13,8 @@ pub const KERNEL: &str = "mtlc.kernel";
 pub const HOST: &str = "mtlc.host";
 /// On a kernel that mtlc made from part of a host function: that function's name.
 pub const OWNER: &str = "mtlc.owner";
+/// On a kernel that is not compiled: the symbol, as a string, of the identical one that is.
+pub const SAME_AS: &str = "mtlc.same_as";
 /// On a kernel: its threadgroup size, as `array<i32: x, y, z>`.
 pub const THREADGROUP_SIZE: &str = "mtlc.threadgroup_size";
 /// On a kernel that mtlc generates: a dictionary with its schedule's `name` and parameters.

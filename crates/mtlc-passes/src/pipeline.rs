@@ -95,6 +95,11 @@ pub const MODULE_PASSES: &[Pass] = &[
         run: crate::schedule::select_schedules,
     },
     Pass {
+        flag: "mtlc-match-kernels",
+        summary: "Find identical kernels, of which only one is compiled",
+        run: crate::module::match_kernels,
+    },
+    Pass {
         flag: "mtlc-plan-partitions",
         summary: "Group kernels and helpers into partitions",
         run: crate::module::plan_partitions,

@@ -4,13 +4,20 @@ use std::{
     io::{self, Read},
     path::{Path, PathBuf},
     process::ExitCode,
+    time::Instant,
 };
 
-use clap::{Args, ValueEnum};
-use mtlc_cli::run::{RunArgs, run_files, run_parts};
+use clap::{ArgMatches, Args, ValueEnum};
+use mtlc_cli::{
+    cache::CacheFlags,
+    run::{RunArgs, run_files, run_parts},
+};
 use mtlc_driver::{Compilation, Error, Metallib, Options, Outputs, Source};
 
-use crate::flags::CompilerFlags;
+use crate::{
+    console::{Progress, say, show_timing},
+    flags::CompilerFlags,
+};
 
 #[derive(Args)]
 pub struct CompileArgs {
@@ -32,6 +39,9 @@ pub struct CompileArgs {
 
     #[command(flatten)]
     flags: CompilerFlags,
+
+    #[command(flatten)]
+    cache: CacheFlags,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -43,8 +53,9 @@ enum Emit {
 }
 
 pub fn compile(args: &CompileArgs) -> ExitCode {
+    let start = Instant::now();
     let stream = |path: &Path| if path == "-" { "/dev/stdout".into() } else { path.to_owned() };
-    let mut options = args.flags.options();
+    let mut options = args.flags.options(&args.cache);
     let mut outputs = Outputs::new(stream(&args.output));
     outputs.depfile = args.depfile.as_deref().map(stream);
     for (kind, path) in &args.emit {
@@ -59,21 +70,37 @@ pub fn compile(args: &CompileArgs) -> ExitCode {
     if outputs.metallib.is_some() && options.metallib == Metallib::Auto {
         options.metallib = Metallib::Always;
     }
-    let written = build(&args.inputs, &options, &args.flags)
-        .and_then(|compilation| compilation.write(&outputs));
+    let written = build(&args.inputs, &options, &args.flags).and_then(|compilation| {
+        let compiled = Instant::now();
+        compilation.write(&outputs)?;
+        if args.flags.timing {
+            show_timing(&compilation, &[("write the outputs", compiled.elapsed())], start);
+        }
+        Ok(())
+    });
     written.map_or_else(fail, |()| ExitCode::SUCCESS)
 }
 
-pub fn run(file: &Path, args: &RunArgs, flags: &CompilerFlags) -> ExitCode {
+pub fn run(file: &Path, args: &RunArgs, flags: &CompilerFlags, matches: &ArgMatches) -> ExitCode {
     if !flags.is_source(file) {
-        return run_files(&[file.to_owned()], args);
+        return match CompilerFlags::any_given(matches) {
+            Some(flag) => fail(Error::Usage(format!(
+                "{flag} is for compiling, and {} is not a source file; pass it to `mtlc compile`",
+                file.display()
+            ))),
+            None => run_files(&[file.to_owned()], args),
+        };
     }
-    let mut options = flags.options();
+    let start = Instant::now();
+    let mut options = flags.options(&args.cache);
     // Every device takes source, so Apple's tools would only cost time.
     if options.metallib == Metallib::Auto {
         options.metallib = Metallib::Never;
     }
     build(&[file.to_owned()], &options, flags).map_or_else(fail, |compilation| {
+        if flags.timing {
+            show_timing(&compilation, &[], start);
+        }
         let (executable, manifest, weights, spirv) = compilation.into_parts();
         run_parts(file, executable, manifest, weights, spirv, args)
     })
@@ -85,13 +112,10 @@ fn build(
     flags: &CompilerFlags,
 ) -> Result<Compilation, Error> {
     let sources = inputs.iter().map(|path| read(path, flags)).collect::<Result<_, _>>()?;
-    let compilation = mtlc_driver::compile(sources, options)?;
-    compilation.warnings().iter().for_each(|warning| eprint!("{warning}"));
-    if flags.timing {
-        for (stage, time) in compilation.timing() {
-            eprintln!("{:10.3} ms  {stage}", time.as_secs_f64() * 1e3);
-        }
-    }
+    let progress = Progress::start();
+    let update = move |done, total| progress.update(done, total);
+    let compilation = mtlc_driver::compile_with_progress(sources, options, update)?;
+    compilation.warnings().iter().for_each(say);
     Ok(compilation)
 }
 
@@ -112,8 +136,8 @@ fn read(path: &Path, flags: &CompilerFlags) -> Result<Source, Error> {
     Ok(Source::new("<stdin>", bytes))
 }
 
-fn fail(error: Error) -> ExitCode {
-    eprintln!("{error}");
+pub fn fail(error: Error) -> ExitCode {
+    say(format_args!("{error}\n"));
     if matches!(error, Error::Usage(_)) { ExitCode::from(2) } else { ExitCode::FAILURE }
 }
 

@@ -3,8 +3,13 @@
 use std::{num::NonZeroUsize, path::Path, str::FromStr};
 
 use clap::{
-    Args, ValueEnum,
+    ArgMatches, Args, Command, ValueEnum,
     builder::{PossibleValuesParser, TypedValueParser},
+    parser::ValueSource,
+};
+use mtlc_cli::{
+    cache::{self, CacheFlags},
+    parse_grid,
 };
 use mtlc_driver::{
     Container, GpuFamily, MathMode, Metallib, MslVersion, Options, Partitioning, Platform,
@@ -73,9 +78,9 @@ pub struct CompilerFlags {
     #[arg(long, value_name = "NAME=V", value_parser = assignment)]
     spec: Vec<(String, String)>,
 
-    /// Neither read nor write the cache of compiled partitions
-    #[arg(long)]
-    no_cache: bool,
+    /// The most that the compiler's cache may hold [default: 1024]
+    #[arg(long, value_name = "MIB", help_heading = "Caching")]
+    cache_limit: Option<u32>,
 
     /// Print where the time went
     #[arg(long)]
@@ -90,7 +95,7 @@ enum Language {
 }
 
 impl CompilerFlags {
-    pub fn options(&self) -> Options {
+    pub fn options(&self, cache: &CacheFlags) -> Options {
         let mut options = Options::default();
         options.platform = self.platform;
         options.min_os = self.min_os.clone();
@@ -105,6 +110,10 @@ impl CompilerFlags {
         options.kernels = self.kernel.clone();
         options.demote_f64 = self.demote_f64;
         options.specializations = self.spec.clone();
+        options.cache_folder = cache.folder(cache::COMPILER);
+        if let Some(mebibytes) = self.cache_limit {
+            options.cache_limit = u64::from(mebibytes) << 20;
+        }
         for (kernel, size) in self.threadgroup_size.iter().cloned() {
             match kernel {
                 Some(kernel) => options.threadgroup_sizes.push((kernel, size)),
@@ -112,6 +121,16 @@ impl CompilerFlags {
             }
         }
         options
+    }
+
+    /// One of these flags that the command line holds, as it is spelled there.
+    pub fn any_given(matches: &ArgMatches) -> Option<String> {
+        let flags = Self::augment_args(Command::new("mtlc"));
+        let flag = flags.get_arguments().find(|flag| {
+            matches.value_source(flag.get_id().as_str()) == Some(ValueSource::CommandLine)
+        })?;
+        let long = flag.get_long().map(|long| format!("--{long}"));
+        long.or_else(|| flag.get_short().map(|short| format!("-{short}")))
     }
 
     /// Whether `path` is in a language that mtlc compiles. Standard input is MLIR.
@@ -134,11 +153,9 @@ fn threadgroup_size(text: &str) -> Result<(Option<String>, [u32; 3]), String> {
     let (kernel, size) = text
         .rsplit_once('=')
         .map_or((None, text), |(kernel, size)| (Some(kernel.to_owned()), size));
-    let mut sizes = [1; 3];
-    for (axis, size) in size.split(',').enumerate() {
-        let size: std::num::NonZeroU32 =
-            size.trim().parse().map_err(|_| format!("`{size}` is not a positive number"))?;
-        *sizes.get_mut(axis).ok_or("a threadgroup has at most three sizes")? = size.get();
+    let sizes = parse_grid(size)?;
+    if sizes.contains(&0) {
+        return Err("`0` is not a positive number".to_owned());
     }
     Ok((kernel, sizes))
 }

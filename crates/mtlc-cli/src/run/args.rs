@@ -4,6 +4,8 @@ use std::{path::PathBuf, time::Duration};
 
 use clap::{Args, ValueEnum};
 
+use crate::{cache::CacheFlags, parse_grid};
+
 /// Every argument of `mtlc run` but the file.
 #[derive(Args, Clone, Debug)]
 #[command(about = None, long_about = None, next_help_heading = "Running")]
@@ -25,11 +27,11 @@ pub struct RunArgs {
     pub(super) expect: Vec<Addressed<String>>,
 
     /// How many threadgroups run a kernel
-    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = grid, conflicts_with = "global_size")]
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = parse_grid, conflicts_with = "global_size")]
     pub(super) threadgroups: Option<[u32; 3]>,
 
     /// How many threads run a kernel: a multiple of its threadgroup size
-    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = grid)]
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = parse_grid)]
     pub(super) global_size: Option<[u32; 3]>,
 
     /// Where kernels run
@@ -61,6 +63,9 @@ pub struct RunArgs {
     #[arg(long, value_name = "S", value_parser = seconds, default_value = "1")]
     #[arg(requires = "benchmark")]
     pub(super) benchmark_time: Duration,
+
+    #[command(flatten)]
+    pub cache: CacheFlags,
 }
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
@@ -101,17 +106,6 @@ fn addressed<T: for<'a> From<&'a str>>(text: &str) -> Result<Addressed<T>, Strin
         return Err("it is empty".into());
     }
     Ok(Addressed { input, text: text.into() })
-}
-
-fn grid(text: &str) -> Result<[u32; 3], String> {
-    let mut sizes = [1; 3];
-    for (axis, size) in text.split(',').enumerate() {
-        *sizes.get_mut(axis).ok_or("a grid has at most three sizes")? = size
-            .trim()
-            .parse()
-            .map_err(|_| format!("`{size}` is not a whole number from 0 to {}", u32::MAX))?;
-    }
-    Ok(sizes)
 }
 
 fn tolerance(text: &str) -> Result<f64, &'static str> {

@@ -4,6 +4,8 @@ mod reserved;
 
 use std::{collections::HashSet, fmt};
 
+use serde::{Deserialize, Serialize};
+
 use crate::{Error, cross};
 
 pub(crate) use self::reserved::is_reserved;
@@ -12,7 +14,7 @@ pub(crate) use self::reserved::is_reserved;
 const MAX_LENGTH: usize = 200;
 
 /// An ASCII identifier that a kernel function may have in MSL.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct EntryPointName(String);
 
 impl EntryPointName {

@@ -28,14 +28,18 @@ pub fn outline_launches(module: Op, _: &mut PassContext<'_>) -> Result {
         }
         let mut launches = function.descendants();
         launches.retain(|&op| op.is("gpu.launch") && Launch::of(op).is_none());
+        if launches.is_empty() {
+            continue;
+        }
+        let order = definition_order(function);
         for op in launches {
-            outline(op, function, &mut symbols)?;
+            outline(op, function, &order, &mut symbols)?;
         }
     }
     Ok(())
 }
 
-fn outline(op: Op, function: Op, symbols: &mut Symbols) -> Result {
+fn outline(op: Op, function: Op, order: &HashMap<Value, usize>, symbols: &mut Symbols) -> Result {
     let context = op.context();
     let owner = function.symbol_name().unwrap_or_default();
     let kernel = Builder::before(function).located(op.location()).function("", &[], &[]);
@@ -71,7 +75,6 @@ fn outline(op: Op, function: Op, symbols: &mut Symbols) -> Result {
     }
 
     let mut captured = kernel.captured_values();
-    let order = definition_order(function);
     captured.sort_by_key(|value| order.get(value));
     let builder = Builder::at_start(entry, op.location());
     let mut arguments = Vec::new();

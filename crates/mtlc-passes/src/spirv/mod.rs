@@ -16,6 +16,7 @@ pub use disassemble::attach_disassembly;
 use mtlc_format::manifest::{Argument, Requirements};
 use mtlc_ir::{Attribute, Block, Diagnostic, Op, Result, Value};
 use rspirv::spirv::{BuiltIn, Op as Opcode};
+use serde::{Deserialize, Serialize};
 
 use self::{
     memory::Array,
@@ -28,7 +29,7 @@ use crate::{
 };
 
 /// One kernel as a SPIR-V module with the entry point `main`, and how to call it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct EmittedKernel {
     pub words: Vec<u32>,
     pub threadgroup_size: [u32; 3],
