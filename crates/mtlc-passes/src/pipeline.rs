@@ -40,11 +40,6 @@ pub const MODULE_PASSES: &[Pass] = &[
         run: crate::module::structurize,
     },
     Pass {
-        flag: "mtlc-size-threadgroups",
-        summary: "Give each kernel of the source its threadgroup size",
-        run: crate::module::size_threadgroups,
-    },
-    Pass {
         flag: "mtlc-inline-hosts",
         summary: "Inline the helpers of host functions",
         run: crate::module::inline_hosts,
@@ -58,6 +53,11 @@ pub const MODULE_PASSES: &[Pass] = &[
         flag: "mtlc-lift-memrefs",
         summary: "Rewrite linalg ops on memrefs as ops on tensors",
         run: crate::tensor::lift_memrefs,
+    },
+    Pass {
+        flag: "mtlc-size-threadgroups",
+        summary: "Give each kernel of the source its threadgroup size",
+        run: crate::module::size_threadgroups,
     },
     Pass {
         flag: "mtlc-generalize",

@@ -53,6 +53,8 @@ fn parse_options(text: &str) -> Result<Options, String> {
             "gpu-family" => options.target.gpu_family = value.parse()?,
             "math" => options.target.math = value.parse()?,
             "demote-f64" if value.is_empty() => options.demote_f64 = true,
+            "partition" => options.partitioning = value.parse()?,
+            "kernel" => options.only.push(value.to_owned()),
             _ => return Err(format!("there is no option `{name}`")),
         }
     }

@@ -7,7 +7,9 @@ use mtlc_ir::{Attribute, Op, Result};
 use super::launch::Launch;
 use crate::{
     PassContext,
-    conventions::{SCHEDULE, THREADGROUP_SIZE, export_name, hosts, kernels, set_threadgroup_size},
+    conventions::{
+        KERNEL, SCHEDULE, THREADGROUP_SIZE, export_name, functions, kernels, set_threadgroup_size,
+    },
     symbols::Symbols,
 };
 
@@ -24,8 +26,12 @@ struct Claim {
 pub fn size_threadgroups(module: Op, context: &mut PassContext<'_>) -> Result {
     let symbols = Symbols::of(module);
     let mut launches: HashMap<Op, Vec<Claim>> = HashMap::new();
-    let mut launching = hosts(module);
-    launching.retain(|host| host.descendants().into_iter().any(|op| op.is("gpu.launch")));
+    // Not only hosts: a function that gets no plan still says how its kernels are launched.
+    let mut launching = functions(module);
+    launching.retain(|function| {
+        !function.has_attr(KERNEL)
+            && function.descendants().into_iter().any(|op| op.is("gpu.launch"))
+    });
     // A launch's size may be arithmetic on constants.
     launching.iter().copied().for_each(mtlc_ir::upstream::simplify);
     for op in launching.into_iter().flat_map(Op::descendants) {

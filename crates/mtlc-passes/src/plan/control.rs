@@ -17,29 +17,23 @@ impl Planner<'_> {
         Ok(())
     }
 
+    /// The cases follow one another, since a reader of JSON may limit nesting.
     pub(super) fn switch(&mut self, op: Op) -> Result {
         self.declare(op, &op.results())?;
-        let mut otherwise = self.arm(op, op.region(0).entry())?;
-        for (case, value) in op
-            .attr("cases")
-            .and_then(Attribute::as_ints)
-            .unwrap_or_default()
-            .into_iter()
-            .enumerate()
-        {
-            let condition = compare(
-                Compare::Eq,
-                ElementType::Index,
-                self.scalar(op.operand(0)),
-                Expr::Int(value),
-            );
-            otherwise = vec![Step::If {
-                condition,
-                then: self.arm(op, op.region(case + 1).entry())?,
-                otherwise,
-            }];
+        let is_default = self.copy(Expr::Int(1));
+        let cases = op.attr("cases").and_then(Attribute::as_ints).unwrap_or_default();
+        for (case, value) in cases.into_iter().enumerate() {
+            let selector = self.scalar(op.operand(0));
+            let condition = compare(Compare::Eq, ElementType::Index, selector, Expr::Int(value));
+            let mut then = self.nested(|planner| {
+                planner.set(is_default.clone(), Expr::Int(0));
+                Ok(())
+            })?;
+            then.extend(self.arm(op, op.region(case + 1).entry())?);
+            self.steps.push(Step::If { condition, then, otherwise: Vec::new() });
         }
-        self.steps.append(&mut otherwise);
+        let then = self.arm(op, op.region(0).entry())?;
+        self.steps.push(Step::If { condition: is_default, then, otherwise: Vec::new() });
         Ok(())
     }
 
