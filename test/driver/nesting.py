@@ -29,6 +29,18 @@ subprocess.run(["mtlc-opt", "deep.mlir", "--emit-bytecode", "-o", "deep.mlirbc"]
 for name in ["deep.mlir", "deep.mlirbc"]:
     refuses(name, "regions are nested over 200 deep")
 
+
+def host(depth: int) -> str:
+    checks = "".join(f'scf.if %c{n} {{\ncf.assert %x, "{n}"\n' for n in range(depth))
+    conditions = "".join(f", %c{n}: i1" for n in range(depth))
+    return f"func.func @f(%t: tensor<i1>, %x: i1{conditions}) {{ {checks} {'}' * depth} return }}"
+
+
+build(host(40))
+assert "function f" in subprocess.check_output(["mtlc", "inspect", "out.mtl1"], text=True)
+Path("deep.mlir").write_text(host(41))
+refuses("deep.mlir", "a host function's control flow nests over 40 deep")
+
 MANY = 3_000_000
 for text in [
     "module {" * MANY,

@@ -55,6 +55,11 @@ pub const MODULE_PASSES: &[Pass] = &[
         run: crate::tensor::lift_memrefs,
     },
     Pass {
+        flag: "mtlc-expand-copies",
+        summary: "Make kernels of a host function's fills and strided copies",
+        run: crate::module::expand_copies,
+    },
+    Pass {
         flag: "mtlc-size-threadgroups",
         summary: "Give each kernel of the source its threadgroup size",
         run: crate::module::size_threadgroups,

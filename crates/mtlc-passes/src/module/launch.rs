@@ -44,23 +44,30 @@ pub fn replace_launch(op: Op, name: &str, arguments: &[Value]) {
             builder.value("arith.index_cast", &[size], context.index())
         }
     };
-    let sizes: Vec<[Value; 1]> = segments[1..7].iter().map(|size| [as_index(size[0])]).collect();
-    let mut operands: Vec<&[Value]> = vec![&segments[0]];
-    operands.extend(sizes.iter().map(|size| &size[..]));
-    operands.resize(11, &[]);
-    let launch = builder
-        .op("gpu.launch")
-        .segments(&operands)
-        .results(&op.result_types())
-        .attr("mtlc.outlined", context.unit_attr())
-        .attr("workgroup_attributions", context.int_attr(0))
-        .regions(1)
-        .build();
-    let block = launch.region(0).add_block(&[context.index(); 12], op.location());
-    let inner = Builder::at_end(block, op.location());
+    let sizes = [1, 2, 3, 4, 5, 6].map(|segment| as_index(segments[segment][0]));
+    let launch = insert_before(op, &segments[0], sizes);
+    launch.set_attr("mtlc.outlined", context.unit_attr());
+    let inner = Builder::at_end(launch.body(), op.location());
     inner.op("func.call").attr("callee", context.symbol_attr(&[name])).operands(arguments).build();
     inner.op("gpu.terminator").build();
     op.replace(&launch.results());
+}
+
+/// A `gpu.launch` with an empty body and the result types of `op`. `sizes` are those of the grid
+/// and then of a threadgroup.
+pub fn insert_before(op: Op, tokens: &[Value], sizes: [Value; 6]) -> Op {
+    let mut operands = vec![tokens];
+    operands.extend(sizes.chunks(1));
+    operands.resize(11, &[]);
+    let launch = Builder::before(op)
+        .op("gpu.launch")
+        .segments(&operands)
+        .results(&op.result_types())
+        .attr("workgroup_attributions", op.context().int_attr(0))
+        .regions(1)
+        .build();
+    launch.region(0).add_block(&[op.context().index(); 12], op.location());
+    launch
 }
 
 /// Refuses a `gpu.launch` or `gpu.launch_func` that needs what MTL1 cannot express.

@@ -53,8 +53,8 @@ fn has_host_work(function: Op) -> bool {
     let (inputs, results) =
         function.attr("function_type").and_then(|ty| ty.as_type()?.signature()).unwrap_or_default();
     inputs.into_iter().chain(results).any(is_tensor)
-        || function
-            .descendants()
-            .into_iter()
-            .any(|op| op.is("gpu.launch") || matches!(op.dialect(), "linalg" | "tensor"))
+        || function.descendants().into_iter().any(|op| {
+            matches!(op.name(), "gpu.launch" | "gpu.memcpy" | "gpu.memset")
+                || matches!(op.dialect(), "linalg" | "tensor")
+        })
 }

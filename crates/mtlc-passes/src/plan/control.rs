@@ -8,6 +8,10 @@ use mtlc_ir::{Attribute, Block, Compare, Op, Result, Value};
 
 use super::{Array, Held, Planner, element_type, scalars::compare};
 
+/// The most branches and loops around one step. Each is two levels of the manifest's JSON, and its
+/// reader stops at 128.
+const MAX_DEPTH: usize = 40;
+
 impl Planner<'_> {
     pub(super) fn branch(&mut self, op: Op) -> Result {
         self.declare(op, &op.results())?;
@@ -93,9 +97,18 @@ impl Planner<'_> {
         Ok(std::mem::replace(&mut self.steps, outer))
     }
 
-    /// Gives each of `values` variables of its own.
+    /// Starts a branch or a loop: gives each of `values` variables of its own.
     fn declare(&mut self, op: Op, values: &[Value]) -> Result {
+        if op.ancestors().take_while(|op| !op.is("func.func")).count() > MAX_DEPTH {
+            return Err(op
+                .over_limit(format!("a host function's control flow nests over {MAX_DEPTH} deep"))
+                .help("write a chain of branches as one `scf.index_switch`"));
+        }
         for &value in values {
+            if value.ty() == op.context().parse_type("!gpu.async.token") {
+                self.held.insert(value, Held::Token);
+                continue;
+            }
             let element = element_type(op, value.ty())?;
             let mut size =
                 |size: Option<i64>| size.map_or_else(|| Expr::Scalar(self.new_scalar()), Expr::Int);
@@ -120,6 +133,9 @@ impl Planner<'_> {
     fn assign(&mut self, op: Op, targets: &[Value], sources: &[Value]) -> Result {
         let (mut scalars, mut buffers) = (Vec::new(), Vec::new());
         for (&target, &source) in targets.iter().zip(sources) {
+            if let Held::Token = self.held[&target] {
+                continue;
+            }
             if !target.ty().is_shaped() {
                 scalars.push((self.scalar(target), self.copy(self.scalar(source))));
                 continue;
