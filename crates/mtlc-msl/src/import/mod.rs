@@ -4,6 +4,7 @@ mod bindings;
 mod extract;
 mod layout;
 mod phis;
+mod pins;
 mod repair;
 mod specialize;
 mod threadgroup;
@@ -124,6 +125,7 @@ impl ReadyModule {
         let bindings = bindings::make_dense(&mut program)?;
         let (constant_count, scalars) = layout::push_constants(&program)?;
         let threadgroup_memory = layout::threadgroup_memory(&program)?;
+        pins::pin(&mut program);
 
         let threads = threadgroup_size.iter().fold(1, |n, &side| u64::from(side).saturating_mul(n));
         Error::check_limit("threads in a threadgroup", threads, target.max_threads().into())?;

@@ -7,6 +7,7 @@ mod fixture;
 mod import;
 mod library;
 mod names;
+mod pins;
 mod refusals;
 mod specialization;
 mod synchronization;

@@ -1,0 +1,95 @@
+//! Keeps SPIRV-Cross from moving values that must be computed where they stand.
+//!
+//! It prints a value's expression at its use when it sees no reason not to. That moves a load into
+//! a loop that overwrites the memory, and a SIMD-group function into one arm of a `?:`, where only
+//! some lanes run it. The result of an `OpCopyObject` always gets a variable of its own.
+
+use std::{
+    collections::{HashMap, HashSet},
+    mem,
+};
+
+use rspirv::{
+    dr::{Function, Instruction, Operand},
+    spirv::{Op, StorageClass, Word},
+};
+
+use crate::program::{Program, id, ids};
+
+/// Copies the result of each SIMD-group function, of each call, which may hide one or a load, and
+/// of each load that might be moved into a loop.
+pub(super) fn pin(program: &mut Program) {
+    let mut functions = mem::take(&mut program.module.functions);
+    for function in &mut functions {
+        let pinned = values_to_pin(program, function);
+        for block in &mut function.blocks {
+            for mut instruction in mem::take(&mut block.instructions) {
+                let Some(result) = instruction.result_id.filter(|id| pinned.contains(id)) else {
+                    block.instructions.push(instruction);
+                    continue;
+                };
+                let (ty, original) =
+                    (instruction.result_type, program.new_id(instruction.result_type));
+                instruction.result_id = Some(original);
+                let copy = Instruction::new(
+                    Op::CopyObject,
+                    ty,
+                    Some(result),
+                    vec![Operand::IdRef(original)],
+                );
+                block.instructions.extend([instruction, copy]);
+            }
+        }
+    }
+    program.module.functions = functions;
+}
+
+fn values_to_pin(program: &Program, function: &Function) -> HashSet<Word> {
+    let code = || {
+        let blocks = function.blocks.iter().enumerate();
+        blocks.flat_map(|(number, block)| block.instructions.iter().map(move |each| (number, each)))
+    };
+    let has_loop = code().any(|(_, instruction)| instruction.class.opcode == Op::LoopMerge);
+    let homes: HashMap<Word, usize> =
+        code().filter_map(|(block, instruction)| Some((instruction.result_id?, block))).collect();
+    // The values that another block uses, themselves or inside an expression. Only those can get
+    // into a loop.
+    let mut travelling = HashSet::new();
+    for (block, instruction) in code() {
+        travelling.extend(
+            ids(instruction).filter(|used| homes.get(used).is_some_and(|&home| home != block)),
+        );
+    }
+
+    let mut pinned = HashSet::new();
+    for instruction in function.blocks.iter().flat_map(|block| &block.instructions).rev() {
+        let Some(result) = instruction.result_id else { continue };
+        let travels = has_loop && travelling.contains(&result);
+        let must_stay = match instruction.class.opcode {
+            Op::Load => travels && may_change(program, id(instruction, 0)),
+            Op::FunctionCall => true,
+            _ => instruction.class.opname.starts_with("GroupNonUniform"),
+        };
+        if must_stay && is_data(program, instruction) {
+            pinned.insert(result);
+        } else if travels {
+            travelling.extend(ids(instruction));
+        }
+    }
+    pinned
+}
+
+/// Whether a kernel could write what `pointer` points to.
+fn may_change(program: &Program, pointer: Word) -> bool {
+    let ty = program.type_of(pointer).and_then(|ty| program.global(ty));
+    !matches!(
+        ty.and_then(|ty| ty.operands.first()),
+        Some(Operand::StorageClass(StorageClass::Input | StorageClass::PushConstant))
+    )
+}
+
+/// Whether the result is a value that a variable can hold.
+fn is_data(program: &Program, instruction: &Instruction) -> bool {
+    let ty = instruction.result_type.and_then(|ty| program.global(ty));
+    ty.is_some_and(|ty| !matches!(ty.class.opcode, Op::TypeVoid | Op::TypePointer))
+}
