@@ -52,9 +52,11 @@ template <class T> threadgroup T &threadgroup_variable(uint index) {
 }
 
 // Sets a member of the argument buffer. An array takes consecutive bindings.
+// A kernel without bindings still needs an argument buffer, whose one member stays null.
 template <uint Id, uint Count, class T> void bind(T &member, const Launch *launch) {
   constexpr uint pointers = sizeof(T) / sizeof(void *);
-  static_assert(Id + pointers <= Count, "this [[id(n)]] is beyond the pipeline's bindings");
+  static_assert(Id + pointers <= (Count > 0 ? Count : 1),
+                "this [[id(n)]] is beyond the pipeline's bindings");
   __builtin_memcpy((void *)&member, launch->bindings + Id, sizeof(T));
 }
 
