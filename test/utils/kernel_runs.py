@@ -5,6 +5,7 @@ With MTLC_TEST_DEVICE=vulkan, it runs on lavapipe instead.
 
 import os
 import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -67,7 +68,9 @@ def run(
         if ON_VULKAN:
             modes = [["--device=vulkan", *{"--gpu-family=mac2"} - set(flags)]]
         for mode in modes:
-            subprocess.run([*command, *mode], cwd=folder, check=True)
+            done = subprocess.run([*command, *mode], cwd=folder, stderr=subprocess.PIPE, text=True)
+            sys.stderr.write(done.stderr)
+            done.check_returncode()
             yield {name: np.load(Path(folder, f"{name}.out.npy")) for name in arrays}
 
 

@@ -251,6 +251,7 @@ impl Worker<'_> {
                 simd_width: None,
                 threadgroup_memory: kernel.threadgroup_memory,
             },
+            frame: None,
         };
         Ok(CompiledKernel {
             ordinal: 0,

@@ -73,7 +73,7 @@ pub fn link(
             name: export.name.clone(),
             arguments: interface.arguments,
             requires: interface.requires,
-            frame: None,
+            frame: interface.frame,
             schedule: kernel.schedule,
             spirv: None,
             spirv_hash: None,

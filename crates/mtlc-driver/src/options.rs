@@ -124,6 +124,7 @@ impl Options {
             threadgroup_sizes: Vec::new(),
             default_threadgroup_size: None,
             only: Vec::new(),
+            certify: false,
             ..self.for_passes("")
         }
     }
@@ -137,6 +138,7 @@ impl Options {
             default_threadgroup_size: self.default_threadgroup_size,
             only: self.kernels.clone(),
             demote_f64: self.demote_f64,
+            certify: self.keep_ir,
         }
     }
 }

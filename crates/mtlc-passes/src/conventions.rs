@@ -11,6 +11,8 @@ pub const KERNEL: &str = "mtlc.kernel";
 /// On a function: it runs on the host, as a launch plan. In it, a kernel is launched by a
 /// `gpu.launch` that holds nothing but the call; a generated kernel is simply called.
 pub const HOST: &str = "mtlc.host";
+/// On a host function: the module passes are done with it.
+pub const FINISHED: &str = "mtlc.finished";
 /// On a kernel that mtlc made from part of a host function: that function's name.
 pub const OWNER: &str = "mtlc.owner";
 /// On a kernel that is not compiled: the symbol, as a string, of the identical one that is.
@@ -34,6 +36,9 @@ pub const TABLE: &str = "mtlc.table";
 
 /// The rows and columns of a `simdgroup_matrix`.
 pub const MATRIX_SIZE: i64 = 8;
+/// On a loop in such a kernel, and on the allocations that the source made in each of its
+/// iterations: a number that they have in common.
+pub const ITERATION: &str = "mtlc.iteration";
 
 /// The functions of a module that have a body.
 pub fn functions(module: Op) -> Vec<Op> {

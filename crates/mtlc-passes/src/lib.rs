@@ -5,6 +5,7 @@
 mod analysis;
 pub mod conventions;
 mod double;
+mod frames;
 pub mod kernel;
 pub mod module;
 mod options;

@@ -18,6 +18,8 @@ pub struct Options {
     pub only: Vec<String>,
     /// Whether every f64 becomes f32.
     pub demote_f64: bool,
+    /// Whether the module passes leave a certificate for each frame in the IR.
+    pub certify: bool,
 }
 
 impl Options {

@@ -12,7 +12,8 @@ pub struct Pass {
     pub run: fn(Op, &mut PassContext<'_>) -> Result,
 }
 
-/// From the input to partitioned kernels and the host functions that launch them.
+/// From the input to partitioned kernels and the host functions that launch them. Run on their own
+/// output, these passes change nothing that is compiled.
 pub const MODULE_PASSES: &[Pass] = &[
     Pass {
         flag: "mtlc-inline-globals",
@@ -100,6 +101,11 @@ pub const MODULE_PASSES: &[Pass] = &[
         run: crate::schedule::select_schedules,
     },
     Pass {
+        flag: "mtlc-finish-hosts",
+        summary: "Give splat globals their defaults, and mark host functions as done",
+        run: crate::module::finish_hosts,
+    },
+    Pass {
         flag: "mtlc-match-kernels",
         summary: "Find identical kernels, of which only one is compiled",
         run: crate::module::match_kernels,
@@ -108,6 +114,11 @@ pub const MODULE_PASSES: &[Pass] = &[
         flag: "mtlc-plan-partitions",
         summary: "Group kernels and helpers into partitions",
         run: crate::module::plan_partitions,
+    },
+    Pass {
+        flag: "mtlc-certify-frames",
+        summary: "Check the certificates of frames, and write new ones if asked",
+        run: crate::frames::certify_frames,
     },
 ];
 
@@ -144,6 +155,11 @@ pub const KERNEL_PASSES: &[Pass] = &[
         run: crate::kernel::flatten_memrefs,
     },
     Pass {
+        flag: "mtlc-initialize-arrays",
+        summary: "Fill the arrays that start with a value",
+        run: crate::kernel::initialize_arrays,
+    },
+    Pass {
         flag: "mtlc-expand-atomics",
         summary: "Reduce atomic updates to those that Metal has",
         run: crate::kernel::expand_atomics,
@@ -153,6 +169,12 @@ pub const KERNEL_PASSES: &[Pass] = &[
         summary: "Give each threadgroup and private array one element type",
         run: crate::kernel::choose_storage,
     },
+    Pass {
+        flag: "mtlc-plan-frames",
+        summary: "Lay out threadgroup memory by liveness across barriers",
+        run: crate::kernel::plan_frames,
+    },
+    ALLOCATE_FRAMES,
     Pass {
         flag: "mtlc-expand-math",
         summary: "Expand the arith, math and index ops that the GPU lacks",
@@ -164,6 +186,17 @@ pub const KERNEL_PASSES: &[Pass] = &[
         run: crate::kernel::legalize_types,
     },
 ];
+
+const ALLOCATE_FRAMES: Pass = Pass {
+    flag: "mtlc-allocate-frames",
+    summary: "Merge the threadgroup arrays that share memory, and apply the limit",
+    run: crate::kernel::allocate_frames,
+};
+
+/// The kernel passes that it takes to know a kernel's frame.
+pub(crate) fn passes_to_frames() -> impl Iterator<Item = &'static Pass> {
+    KERNEL_PASSES.iter().take_while(|pass| pass.flag != ALLOCATE_FRAMES.flag)
+}
 
 /// Shows the SPIR-V that the driver would get after [`KERNEL_PASSES`].
 pub const EMIT_SPIRV: Pass = Pass {

@@ -42,7 +42,8 @@ fn offer(flag: &'static str, summary: &'static str, sequence: Vec<Pass>) -> OptP
     OptPass { flag, summary, run: Box::new(run) }
 }
 
-/// Reads `name=value` pairs, whose names are those of `mtlc compile`'s flags.
+/// Reads `name=value` pairs, whose names are those of `mtlc compile`'s flags, and `certify`,
+/// which stands for `--emit ir`.
 fn parse_options(text: &str) -> Result<Options, String> {
     let mut options = Options::default();
     for option in text.split_whitespace() {
@@ -51,6 +52,7 @@ fn parse_options(text: &str) -> Result<Options, String> {
             "platform" => options.target.platform = value.parse()?,
             "msl-version" => options.target.msl_version = value.parse()?,
             "gpu-family" => options.target.gpu_family = value.parse()?,
+            "certify" => options.certify = true,
             "math" => options.target.math = value.parse()?,
             "demote-f64" if value.is_empty() => options.demote_f64 = true,
             "partition" => options.partitioning = value.parse()?,

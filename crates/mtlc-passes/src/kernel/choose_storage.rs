@@ -1,8 +1,7 @@
 //! `mtlc-choose-storage`: gives each threadgroup and private array the one element type that
-//! logical SPIR-V allows it, and holds a kernel to the limit on threadgroup memory.
+//! logical SPIR-V allows it.
 
-use mtlc_format::target::Target;
-use mtlc_ir::{Builder, Op, Result, Type, Value, upstream};
+use mtlc_ir::{Builder, Op, Result, Type, Value, native::ELEMENT_DEFAULT, upstream};
 
 use super::{
     bits,
@@ -16,32 +15,22 @@ use crate::{PassContext, conventions};
 /// An array that is accessed as one type gets that type. Any other becomes an array of the
 /// narrowest integer that is accessed, so that no store touches its neighbours, or of `i32` if it
 /// has atomics. One that keeps vector accesses is padded to whole vectors.
-pub fn choose_storage(module: Op, context: &mut PassContext<'_>) -> Result {
+pub fn choose_storage(module: Op, _: &mut PassContext<'_>) -> Result {
     for kernel in conventions::kernels(module) {
         let mut changed = false;
-        for allocation in allocations(kernel) {
-            changed |= retype(allocation);
+        for root in memory::arrays(kernel) {
+            changed |= retype(root);
         }
         if changed {
             upstream::simplify(kernel);
         }
-        check_threadgroup_memory(kernel, &context.options.target)?;
     }
     Ok(())
 }
 
-/// The allocations of a kernel whose memrefs are flat.
-fn allocations(kernel: Op) -> Vec<Op> {
-    let mut ops = kernel.body().ops();
-    ops.retain(|op| {
-        matches!(op.name(), "memref.alloc" | "memref.alloca") && op.result(0).ty().rank() == 1
-    });
-    ops
-}
-
-/// Says whether anything had to change.
-fn retype(allocation: Op) -> bool {
-    let old = allocation.result(0);
+/// Chooses the type of one array, and says whether anything had to change.
+pub(super) fn retype(old: Value) -> bool {
+    let Some(allocation) = old.defining_op() else { return false };
     let accesses = Access::all(old);
     let Some(first) = accesses.first() else { return false };
     let has_atomics = accesses.iter().any(|access| access.is_atomic());
@@ -65,8 +54,10 @@ fn retype(allocation: Op) -> bool {
 
     let root =
         memory::allocate(Builder::before(allocation), Space::of_root(old), element, count as i64);
-    if let Some((contents, new)) = allocation.attr(conventions::TABLE).zip(root.defining_op()) {
-        new.set_attr(conventions::TABLE, contents);
+    for name in [conventions::TABLE, conventions::ITERATION, ELEMENT_DEFAULT] {
+        if let Some((value, new)) = allocation.attr(name).zip(root.defining_op()) {
+            new.set_attr(name, value);
+        }
     }
     for access in accesses {
         if is_uniform || access.is_atomic() {
@@ -141,25 +132,4 @@ fn store(builder: Builder, value: Value, root: Value, index: Value) {
 fn part_indices(builder: Builder, index: Value, count: u32) -> impl Iterator<Item = Value> {
     let first = builder.mul(index, builder.index(count.into()));
     (0..count).map(move |part| builder.add(first, builder.index(part.into())))
-}
-
-fn check_threadgroup_memory(kernel: Op, target: &Target) -> Result {
-    let mut arrays = allocations(kernel);
-    arrays.retain(|op| Space::of_root(op.result(0)) == Space::Threadgroup);
-    let size = |op: &Op| memory::byte_size(op.result(0));
-    let (total, limit) =
-        (arrays.iter().map(size).fold(0, u64::saturating_add), target.max_threadgroup_memory());
-    if total <= limit.into() {
-        return Ok(());
-    }
-    arrays.sort_by_key(|op| std::cmp::Reverse(size(op)));
-    let error = kernel
-        .over_limit(format!(
-            "the kernel needs {total} bytes of threadgroup memory, and the limit on {} is {limit}",
-            target.platform
-        ))
-        .help("use smaller arrays or narrower types, or reuse one array through `memref.view`");
-    Err(arrays.iter().fold(error, |error, op| {
-        error.note(op.position(), format!("this takes {} bytes", size(op)))
-    }))
 }

@@ -96,6 +96,11 @@ impl Access {
         self.memory().ty().element()
     }
 
+    /// Whether the access looks at what memory holds.
+    pub fn reads(self) -> bool {
+        !matches!(self.op.name(), "memref.store" | "vector.store" | MATRIX_STORE)
+    }
+
     /// Whether the access may change memory.
     pub fn writes(self) -> bool {
         !matches!(self.op.name(), "memref.load" | "vector.load" | MATRIX_LOAD)
@@ -115,6 +120,18 @@ impl Access {
     pub fn is_vector(self) -> bool {
         self.op.dialect() == "vector" || self.is_matrix()
     }
+}
+
+/// The roots that a kernel allocates, in order.
+pub fn arrays(kernel: Op) -> Vec<Value> {
+    let mut ops = kernel.body().ops();
+    ops.retain(|op| matches!(op.name(), "memref.alloc" | "memref.alloca"));
+    ops.into_iter().map(|op| op.result(0)).filter(|root| root.ty().rank() == 1).collect()
+}
+
+/// Those of [`arrays`] that are in threadgroup memory.
+pub fn threadgroup_arrays(kernel: Op) -> Vec<Value> {
+    arrays(kernel).into_iter().filter(|&root| Space::of_root(root) == Space::Threadgroup).collect()
 }
 
 /// The root behind a root or typed view.

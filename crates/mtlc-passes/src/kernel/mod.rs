@@ -1,6 +1,7 @@
 //! Passes on kernels. They run on each partition, which is a module of its own.
 
 pub(crate) mod abi;
+mod allocate_frames;
 mod bits;
 mod check_kernels;
 mod choose_storage;
@@ -9,11 +10,14 @@ mod expand_collectives;
 mod expand_math;
 mod flatten_memrefs;
 mod formula;
+mod initialize_arrays;
 mod inline_helpers;
 mod legalize_types;
 pub(crate) mod memory;
+mod plan_frames;
 mod scalarize_vectors;
 
+pub use allocate_frames::allocate_frames;
 pub use check_kernels::check_kernels;
 pub use choose_storage::choose_storage;
 pub use expand_atomics::expand_atomics;
@@ -22,6 +26,8 @@ pub(crate) use expand_math::RoundingMode;
 pub use expand_math::expand_math;
 pub use flatten_memrefs::flatten_memrefs;
 pub(crate) use formula::is_supported;
+pub use initialize_arrays::initialize_arrays;
 pub use inline_helpers::{inline_calls, inline_helpers};
 pub use legalize_types::legalize_types;
+pub use plan_frames::plan_frames;
 pub use scalarize_vectors::scalarize_vectors;

@@ -2,7 +2,10 @@
 
 use std::collections::HashMap;
 
-use mtlc_ir::{Attribute, Op, Result};
+use mtlc_ir::{
+    Attribute, Op, Result,
+    native::{FRAME, FRAME_INPUTS},
+};
 
 use crate::{
     PassContext,
@@ -40,9 +43,10 @@ fn outline(kernel: Op) -> Vec<(&'static str, Option<Attribute>)> {
 }
 
 fn nameless_text(kernel: Op) -> String {
-    let names = ["sym_name", KERNEL, OWNER].map(|name| (name, kernel.attr(name)));
-    kernel.remove_attr(KERNEL);
-    kernel.remove_attr(OWNER);
+    // A certificate holds a hash of the name.
+    let names =
+        ["sym_name", KERNEL, OWNER, FRAME, FRAME_INPUTS].map(|name| (name, kernel.attr(name)));
+    names[1..].iter().for_each(|(name, _)| kernel.remove_attr(name));
     kernel.set_attr("sym_name", kernel.context().string_attr("kernel"));
     let text = kernel.to_text(false);
     for (name, value) in names {

@@ -3,6 +3,7 @@
 mod collect_kernels;
 mod demote_f64;
 mod expand_copies;
+mod finish_hosts;
 mod inline_globals;
 mod inline_hosts;
 mod launch;
@@ -16,6 +17,7 @@ mod structurize;
 pub use collect_kernels::collect_kernels;
 pub use demote_f64::demote_f64;
 pub use expand_copies::expand_copies;
+pub use finish_hosts::finish_hosts;
 pub use inline_globals::inline_globals;
 pub use inline_hosts::inline_hosts;
 pub(crate) use inline_hosts::{only_launches_kernels, without_plan};

@@ -8,7 +8,8 @@ use super::launch::Launch;
 use crate::{
     PassContext,
     conventions::{
-        KERNEL, SCHEDULE, THREADGROUP_SIZE, export_name, functions, kernels, set_threadgroup_size,
+        FINISHED, KERNEL, SCHEDULE, THREADGROUP_SIZE, export_name, functions, kernels,
+        set_threadgroup_size,
     },
     symbols::Symbols,
 };
@@ -30,6 +31,7 @@ pub fn size_threadgroups(module: Op, context: &mut PassContext<'_>) -> Result {
     let mut launching = functions(module);
     launching.retain(|function| {
         !function.has_attr(KERNEL)
+            && !function.has_attr(FINISHED)
             && function.descendants().into_iter().any(|op| op.is("gpu.launch"))
     });
     // A launch's size may be arithmetic on constants.

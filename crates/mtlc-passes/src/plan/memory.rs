@@ -4,16 +4,19 @@ use mtlc_format::{
     element::ElementType,
     plan::{Expr, Operator, Step},
 };
-use mtlc_ir::{Attribute, Compare, Op, Result, Value};
+use mtlc_ir::{Attribute, Compare, Op, Result, Value, native::ELEMENT_DEFAULT};
 
 use super::{
     Array, Held, Planner, cannot_plan, element_type,
     scalars::{apply, compare, product},
 };
-use crate::shaped::{Mixed, Reshape, Slice};
+use crate::{
+    frames,
+    shaped::{Mixed, Reshape, Slice},
+};
 
 /// The largest constant that stands in the manifest rather than in the weights file.
-const LITERAL_BYTES: usize = 64;
+pub(crate) const LITERAL_BYTES: usize = 64;
 
 impl Array {
     /// The offset and the strides.
@@ -83,8 +86,7 @@ impl Planner<'_> {
         match op.name() {
             "tensor.empty" => Ok(fresh(self)),
             "memref.alloc" | "memref.alloca" | "gpu.alloc" if ty.has_identity_layout() => {
-                let array = fresh(self);
-                Ok(Array { buffer: Some(self.buffer(&array)), ..array })
+                self.allocate(op, fresh(self))
             }
             "bufferization.to_tensor" => self.dense_array(op, operands[0]),
             "tensor.from_elements" => {
@@ -96,6 +98,7 @@ impl Planner<'_> {
                 }
                 Ok(Array { buffer: Some(buffer), ..array })
             }
+            "memref.get_global" if op.has_attr(ELEMENT_DEFAULT) => self.allocate(op, fresh(self)),
             "arith.constant" => self.constant(op, op.attr("value"), fresh(self)),
             "memref.get_global" => {
                 let global =
@@ -120,6 +123,15 @@ impl Planner<'_> {
                 }
             },
         }
+    }
+
+    /// Gives `array` memory, which starts with the default of `op` if that has one.
+    fn allocate(&mut self, op: Op, array: Array) -> Result<Array> {
+        let buffer = self.buffer(&array);
+        if let Some(default) = frames::default_of(op)? {
+            self.steps.push(Step::Fill { buffer, bytes: default.image });
+        }
+        Ok(Array { buffer: Some(buffer), ..array })
     }
 
     fn constant(&mut self, op: Op, value: Option<Attribute>, array: Array) -> Result<Array> {

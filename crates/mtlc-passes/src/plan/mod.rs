@@ -1,5 +1,6 @@
 //! Turns host functions into launch plans. This reads the IR and leaves it as it is.
 
+mod arena;
 mod control;
 mod launches;
 mod memory;
@@ -10,9 +11,10 @@ mod weights;
 
 use std::collections::HashMap;
 
+pub(crate) use memory::LITERAL_BYTES;
 use mtlc_format::{
     element::ElementType,
-    plan::{Buffer, Expr, Extent, Function, Output, Parameter, Scalar, Step},
+    plan::{Arena, Buffer, Expr, Extent, Function, Output, Parameter, Scalar, Step},
 };
 use mtlc_ir::{Block, DiagnosticKind, Op, Position, Result, Type, Value};
 pub(crate) use scalars::lacks_operator;
@@ -21,6 +23,7 @@ pub use weights::{Weight, Weights};
 use crate::{
     PassContext,
     conventions::{self, hosts},
+    frames::Layout,
     module::{only_launches_kernels, without_plan},
     symbols::Symbols,
 };
@@ -35,15 +38,7 @@ pub fn build(
     let symbols = Symbols::of(module);
     let mut plans = Vec::new();
     for host in hosts(module) {
-        let planner = Planner {
-            symbols: &symbols,
-            weights,
-            held: HashMap::new(),
-            steps: Vec::new(),
-            scalars: 0,
-            buffers: 0,
-        };
-        match planner.function(host) {
+        match Planner::new(&symbols, weights).function(host) {
             Ok(plan) => plans.push((plan, host.position())),
             Err(error)
                 if error.kind == DiagnosticKind::Unsupported && only_launches_kernels(host) =>
@@ -54,6 +49,12 @@ pub fn build(
         }
     }
     Ok(plans)
+}
+
+/// The frame of `host`'s plan. If it gets no plan, [`build`] says why.
+pub(crate) fn layout(host: Op, symbols: &Symbols) -> Option<Layout> {
+    let function = Planner::new(symbols, &mut Weights::default()).function(host).ok()?;
+    Some(arena::layout(&function, host.context()))
 }
 
 /// What the plan holds for an SSA value.
@@ -86,7 +87,11 @@ struct Planner<'a> {
     buffers: u32,
 }
 
-impl Planner<'_> {
+impl<'a> Planner<'a> {
+    fn new(symbols: &'a Symbols, weights: &'a mut Weights) -> Self {
+        Self { symbols, weights, held: HashMap::new(), steps: Vec::new(), scalars: 0, buffers: 0 }
+    }
+
     fn function(mut self, host: Op) -> Result<Function> {
         let parameters = host
             .body()
@@ -103,14 +108,15 @@ impl Planner<'_> {
             .collect::<Result<_>>()?;
         let operations = self.operations(host);
         let steps = release::after_last_uses(self.steps, &results);
-        Ok(Function {
+        let function = Function {
             name: host.symbol_name().unwrap_or_default().to_owned(),
             parameters,
-            frame: Default::default(),
+            frame: Arena::default(),
             steps,
             results,
             operations,
-        })
+        };
+        Ok(Function { frame: arena::pack(&function), ..function })
     }
 
     fn parameter(&mut self, host: Op, argument: Value) -> Result<Parameter> {

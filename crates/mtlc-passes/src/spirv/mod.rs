@@ -13,7 +13,7 @@ mod writer;
 use std::collections::HashMap;
 
 pub use disassemble::attach_disassembly;
-use mtlc_format::manifest::{Argument, Requirements};
+use mtlc_format::manifest::{Argument, Frame, Requirements};
 use mtlc_ir::{Attribute, Block, Diagnostic, Op, Result, Value};
 use rspirv::spirv::{BuiltIn, Op as Opcode};
 use serde::{Deserialize, Serialize};
@@ -40,6 +40,8 @@ pub struct EmittedKernel {
     /// The number of 32-bit constants, hidden ones included.
     pub constant_count: u32,
     pub requires: Requirements,
+    /// The layout of its threadgroup memory, if it has any.
+    pub frame: Option<Frame>,
 }
 
 /// Writes a kernel that has been through [`crate::pipeline::KERNEL_PASSES`]. An op that none of
@@ -75,6 +77,7 @@ pub fn emit(kernel: Op, _: &Options) -> Result<EmittedKernel> {
             simd_width: simd_width.map(|width| width as u32),
             threadgroup_memory: emitter.threadgroup_memory,
         },
+        frame: crate::frames::for_manifest(kernel),
     })
 }
 

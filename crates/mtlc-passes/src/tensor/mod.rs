@@ -23,7 +23,10 @@ use mtlc_ir::{Op, Value};
 pub use resolve_sizes::resolve_sizes;
 pub use split_reductions::split_reductions;
 
-use crate::shaped::is_tensor_reshape;
+use crate::{
+    conventions::{FINISHED, hosts},
+    shaped::is_tensor_reshape,
+};
 
 /// On a `linalg.generic`: its consumers compute its elements, and it is never stored.
 const INLINE: &str = "mtlc.inline";
@@ -35,7 +38,7 @@ pub const PARTIAL: &str = "mtlc.partial";
 /// reductions, and 0 if it has one for each of their results.
 pub const PER_TERM: &str = "mtlc.per_term";
 
-/// The host functions that have tensors.
+/// The host functions that have tensors, and have not been through these passes.
 fn tensor_hosts(module: Op) -> Vec<Op> {
     let has_tensors = |host: &Op| {
         let ops = host.descendants();
@@ -44,7 +47,7 @@ fn tensor_hosts(module: Op) -> Vec<Op> {
         values.any(|value| value.ty().is_tensor() || value.ty().is_unranked())
             || ops.iter().any(|op| op.dialect() == "linalg")
     };
-    crate::conventions::hosts(module).into_iter().filter(has_tensors).collect()
+    hosts(module).into_iter().filter(|host| !host.has_attr(FINISHED)).filter(has_tensors).collect()
 }
 
 /// The blocks of a host function, its own first, without those inside a `linalg.generic`.

@@ -2,11 +2,11 @@
 
 use std::collections::{HashMap, hash_map::Entry};
 
-use mtlc_ir::{Builder, Op, Result, Size, Type, Value};
+use mtlc_ir::{Builder, Op, Result, Size, Type, Value, native::ElementDefault};
 
 use super::{Flattener, view::View};
 use crate::{
-    conventions,
+    conventions, frames,
     kernel::{
         abi::{self, Layout},
         memory::{self, Space},
@@ -109,7 +109,43 @@ impl Flattener {
                 .unsupported("the size of memory that a kernel allocates must be a constant")
                 .help("allocate the most that it needs, and take a `memref.subview` of that"));
         };
-        self.add_array(builder, op, space, &sizes)
+        let view = self.add_array(builder, op, space, &sizes)?;
+        let innermost_loop = op.ancestors().find(|op| matches!(op.name(), "scf.for" | "scf.while"));
+        match (frames::default_of(op)?, innermost_loop) {
+            (Some(_), Some(_)) => {
+                return Err(op
+                    .unsupported("an allocation in a loop cannot have a `native.element_default`")
+                    .help("allocate before the loop, or store the value in each iteration"));
+            }
+            (Some(default), None) => self.set_default(op, &view, &default)?,
+            (None, Some(innermost)) if space == Space::Threadgroup => {
+                let new_id = builder.context().int_attr(view.roots[0] as i64);
+                let id = innermost.attr(conventions::ITERATION).unwrap_or(new_id);
+                innermost.set_attr(conventions::ITERATION, id);
+                self.allocation(&view).set_attr(conventions::ITERATION, id);
+            }
+            (None, _) => {}
+        }
+        Ok(view)
+    }
+
+    fn set_default(&self, user: Op, array: &View, default: &ElementDefault) -> Result {
+        let count = default.elements().len();
+        if count as i64 > MAX_TABLE_ELEMENTS {
+            return Err(user
+                .over_limit(format!(
+                    "this initial value has {count} elements, and a constant in a kernel has at \
+                     most {MAX_TABLE_ELEMENTS}"
+                ))
+                .help("pass it as a buffer argument"));
+        }
+        default.attach(self.allocation(array));
+        Ok(())
+    }
+
+    /// The op that [`Self::add_array`] made for `array`.
+    fn allocation(&self, array: &View) -> Op {
+        self.roots[array.roots[0]].defining_op().expect("an array's root is an allocation")
     }
 
     fn add_global(&mut self, builder: Builder, user: Op, global: Op) -> Result<View> {
@@ -120,6 +156,10 @@ impl Flattener {
         let refuse = |message: String| {
             user.unsupported(message).note(global.position(), "it is declared here")
         };
+        let not_dense = || {
+            refuse(format!("the value of `{name}` is not a dense row-major array"))
+                .help("give it a `dense` value, or a `dense_resource` whose data is in the file")
+        };
         let contents = match (space_of(user, ty)?, initial) {
             (_, Some(contents)) if global.has_attr("constant") => contents,
             (Space::Device, _) => {
@@ -129,14 +169,14 @@ impl Flattener {
                 ))
                 .help("pass it as a buffer argument"));
             }
-            (_, Some(_)) => {
-                return Err(refuse(format!(
-                    "`{name}` has an initial value, and Metal initializes neither threadgroup nor \
-                     private memory"
-                ))
-                .help("make it `uninitialized`, and store the value in the kernel"));
+            (space, Some(value)) if ty.element_count() != Some(0) => {
+                let default = ElementDefault::from_constant(value);
+                let default = default.filter(|_| ty.has_identity_layout()).ok_or_else(not_dense)?;
+                let view = self.add_array(builder, user, space, &sizes)?;
+                self.set_default(user, &view, &default)?;
+                return Ok(view);
             }
-            (space, None) => return self.add_array(builder, user, space, &sizes),
+            (space, _) => return self.add_array(builder, user, space, &sizes),
         };
         let count = ty.element_count().unwrap_or_default();
         if count > MAX_TABLE_ELEMENTS {
@@ -148,13 +188,10 @@ impl Flattener {
                 .help("pass it as a buffer argument"));
         }
         if !ty.has_identity_layout() || (count > 0 && contents.as_buffer().is_none()) {
-            return Err(refuse(format!("the value of `{name}` is not a dense row-major array"))
-                .help("give it a `dense` value, or a `dense_resource` whose data is in the file"));
+            return Err(not_dense());
         }
         let view = self.add_array(builder, user, Space::Private, &sizes)?;
-        if let Some(allocation) = self.roots[view.roots[0]].defining_op() {
-            allocation.set_attr(conventions::TABLE, contents);
-        }
+        self.allocation(&view).set_attr(conventions::TABLE, contents);
         Ok(view)
     }
 
