@@ -3,6 +3,8 @@
 Commands: mtlc, mtlc-opt, mtlc-run, FileCheck, count, not, split-file, `exits STATUS COMMAND...`.
 `-Dtools=DIR` takes mtlc's tools from another folder than target/release.
 
+`run-exactly` and `run-everywhere`, in test/utils, check values.
+
 Substitutions:
   %python              the Python of target/venv, with NumPy; it imports from test/utils
   %root                the repository

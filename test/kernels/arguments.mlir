@@ -1,14 +1,14 @@
 // Scalars of every type, unused arguments, and the hidden constants of memrefs.
 
-// RUN: run-exactly %s --function scalars --threadgroups 1 --input i1=1 --input i8=-3 \
+// RUN: run-everywhere %s --function scalars --threadgroups 1 --input i1=1 --input i8=-3 \
 // RUN:   --input 6xi64=0 --input i16=-300 --input i64=-5000000000 --input i32=99 --input i32=-7 \
 // RUN:   --input index=-9 --input f16=1.5 --input bf16=-2.5 --input f32=0.25 --input 3xf32=0 \
 // RUN:   --expect 2=6xi64=1,-3,-300,-5000000000,-7,-9 --expect 11=3xf32=1.5,-2.5,0.25
 
-// RUN: run-exactly %s --function unused --threadgroups 1 --input 1xf16=1 --input 1xi32=2 \
+// RUN: run-everywhere %s --function unused --threadgroups 1 --input 1xf16=1 --input 1xi32=2 \
 // RUN:   --input 3xi8=3 --input 1xi32=0 --expect 3=1xi32=2 --expect 0=1xf16=1
 
-// RUN: run-exactly %s --function transpose --threadgroups 2,3 --input 2x3xf32=1,2,3,4,5,6 \
+// RUN: run-everywhere %s --function transpose --threadgroups 2,3 --input 2x3xf32=1,2,3,4,5,6 \
 // RUN:   --input f32=10 --input 3x2xf32=0 --expect 2=3x2xf32=10,40,20,50,30,60
 
 // Without the manifest, constants are given as the ABI orders them: the scalar, then offset, sizes
@@ -18,10 +18,10 @@
 // RUN:   --input i32=100 --input i32=8 --input i32=2 --input i32=1 --input i32=-3 --input i32=2 \
 // RUN:   --expect 1=6xi32=108,105,102,109,106,103
 
-// RUN: run-exactly %s --function degenerate --threadgroups 1 --input 0xf32= --input 4x0xf32= \
+// RUN: run-everywhere %s --function degenerate --threadgroups 1 --input 0xf32= --input 4x0xf32= \
 // RUN:   --input 1x1xf32=7 --input f32=0 --expect 3=f32=7
 
-// RUN: run-exactly %s --function vectors --threadgroups 1 --input 2x3xf32=1,2,3,4,5,6 \
+// RUN: run-everywhere %s --function vectors --threadgroups 1 --input 2x3xf32=1,2,3,4,5,6 \
 // RUN:   --input 2x4xi8=1,2,3,4,5,6,7,8 --expect 0=2x3xf32=1,2,3,2,4,6 \
 // RUN:   --expect 1=2x4xi8=25,36,49,64,5,6,7,8
 

@@ -1,6 +1,7 @@
 # Every kind of atomic update, on every type and in every memory space.
 # REQUIRES: numpy
 # RUN: %python %s
+# RUN: %if vulkan %{ %vulkan %python %s %}
 
 from collections.abc import Callable
 

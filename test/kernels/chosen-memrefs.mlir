@@ -1,21 +1,21 @@
 // Memrefs that control flow chooses, even between buffers and memory spaces.
 
-// RUN: run-exactly %s --function select --threadgroups 1 --input 4xi32=1,2,3,4 \
+// RUN: run-everywhere %s --function select --threadgroups 1 --input 4xi32=1,2,3,4 \
 // RUN:   --input 6xi32=10,20,30,40,50,60 --expect 0=4xi32=5,2,7,4 --expect 1=6xi32=10,26,30,46,50,60
 
-// RUN: run-exactly %s --function scan --threadgroups 1 --input 8xi32=1,2,3,4,5,6,7,8 \
+// RUN: run-everywhere %s --function scan --threadgroups 1 --input 8xi32=1,2,3,4,5,6,7,8 \
 // RUN:   --expect 0=8xi32=1,3,6,10,15,21,28,36
 
-// RUN: run-exactly %s --function switch --threadgroups 1 --input 4xi32=1,2,3,4 --input 4xi32=0 \
+// RUN: run-everywhere %s --function switch --threadgroups 1 --input 4xi32=1,2,3,4 --input 4xi32=0 \
 // RUN:   --expect 1=4xi32=1,200,-7,4
 
-// RUN: run-exactly %s --function halve --threadgroups 1 --input 8xi32=1,2,3,4,5,6,7,8 \
+// RUN: run-everywhere %s --function halve --threadgroups 1 --input 8xi32=1,2,3,4,5,6,7,8 \
 // RUN:   --input 1xi32=0 --expect 1=1xi32=8
 
-// RUN: run-exactly %s --function branches --threadgroups 1 --input 8xi8=1,0,2,0,3,0,4,0 \
+// RUN: run-everywhere %s --function branches --threadgroups 1 --input 8xi8=1,0,2,0,3,0,4,0 \
 // RUN:   --input 2xi16=0 --expect 1=2xi16=2,4
 
-// RUN: run-exactly %s --function wide_vectors --threadgroups 1 --input 5xi8=1,2,3,4,5 --input 5xi8=0 \
+// RUN: run-everywhere %s --function wide_vectors --threadgroups 1 --input 5xi8=1,2,3,4,5 --input 5xi8=0 \
 // RUN:   --input i1=1 --expect 0=5xi8=9,8,7,6,5 --expect 1=5xi8=1,2,3,4,5
 
 !slice = memref<?xi32, strided<[1], offset: ?>>

@@ -1,6 +1,6 @@
 // Loops and branches, with the orders of evaluation that a translator to C++ tends to break.
 
-// DEFINE: %{run} = run-exactly %s --threadgroups 1
+// DEFINE: %{run} = run-everywhere %s --threadgroups 1
 
 // RUN: %{run} --function rotate --input index=4 --input 4xi32=0 --expect 1=4xi32=2,3,1,3
 // RUN: %{run} --function load_before_loop --input index=3 --input 1xi32=5 --expect 1=1xi32=20

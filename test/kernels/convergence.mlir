@@ -1,6 +1,6 @@
 // Every lane takes part in a shuffle, also one that then discards what it got.
 
-// RUN: run-exactly %s --threadgroups 1 --input 4xi32=1,2,3,4 --expect 0=4xi32=2,3,4,0
+// RUN: run-everywhere %s --threadgroups 1 --input 4xi32=1,2,3,4 --expect 0=4xi32=2,3,4,0
 // RUN: mtlc compile %s -o %t.mtl1 && mtlc inspect %t.mtl1 --msl shift | FileCheck %s
 // CHECK-LABEL: kernel void shift(
 // CHECK:       uint {{[_0-9]+}} = {{spvSubgroupShuffleDown|simd_shuffle_down}}(

@@ -1,17 +1,17 @@
 // Values that C++ or fast math would change.
 
-// RUN: run-exactly %s --function extremes --threadgroups 1 --input 4xi32=2147483647,0,0,0 \
+// RUN: run-everywhere %s --function extremes --threadgroups 1 --input 4xi32=2147483647,0,0,0 \
 // RUN:   --input 3xi64=9223372036854775807,0,0 \
 // RUN:   --expect 0=4xi32=-2147483648,0,-2147483648,-1073741824 \
 // RUN:   --expect 1=3xi64=-9223372036854775808,-9223372036854775808,-4611686018427387904
 
-// RUN: run-exactly %s --function short_product --threadgroups 1 --input 1xi16=-1 --expect 0=1xi16=1
+// RUN: run-everywhere %s --function short_product --threadgroups 1 --input 1xi16=-1 --expect 0=1xi16=1
 
 // RUN: mtlc run %s --function specials --threadgroups 1 --cpu-mode harsh \
 // RUN:   --input 6xf32=0,-2,nan,nan,50,1.000244140625 | FileCheck %s
 // CHECK: {{nan|NaN}},{{ ?}}-inf,{{ ?}}{{nan|NaN}},{{ ?}}-2{{(\.0)?}},{{ ?}}1{{(\.0)?}},{{ ?}}0{{(\.0)?$}}
 
-// RUN: run-exactly %s --function poison --threadgroups 1 --input 2xf32=7 --input i1=1 --expect 0=2xf32=0,0
+// RUN: run-everywhere %s --function poison --threadgroups 1 --input 2xf32=7 --input i1=1 --expect 0=2xf32=0,0
 
 gpu.module @kernels {
   gpu.func @extremes(%words: memref<4xi32>, %longs: memref<3xi64>) kernel

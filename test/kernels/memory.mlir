@@ -1,26 +1,26 @@
 // Threadgroup, private and constant memory, barriers, and stores of less than a word.
 
-// RUN: run-exactly %s --function reverse --threadgroups 2 --input 2x4xf16=1,2,3,4,5,6,7,8 \
+// RUN: run-everywhere %s --function reverse --threadgroups 2 --input 2x4xf16=1,2,3,4,5,6,7,8 \
 // RUN:   --expect 0=2x4xf16=4,3,2,1,8,7,6,5
 
-// RUN: run-exactly %s --function tables --threadgroups 1 --input 4xf32=0 \
+// RUN: run-everywhere %s --function tables --threadgroups 1 --input 4xf32=0 \
 // RUN:   --expect 0=4xf32=-0.5,-200,2.5,1003
 
-// RUN: run-exactly %s --function private_arrays --threadgroups 1 --input 3xi32=0 \
+// RUN: run-everywhere %s --function private_arrays --threadgroups 1 --input 3xi32=0 \
 // RUN:   --expect 0=3xi32=0,6,12
 
-// RUN: run-exactly %s --function narrow_stores --threadgroups 4 --input 6xi1=1,0,0,0,0,1 \
+// RUN: run-everywhere %s --function narrow_stores --threadgroups 4 --input 6xi1=1,0,0,0,0,1 \
 // RUN:   --input 6xi8=9 --input 6xf16=9 --input 6xi16=9 --expect 0=6xi1=1,1,0,1,0,1 \
 // RUN:   --expect 1=6xi8=9,1,2,3,4,9 --expect 2=6xf16=9,1,2,3,4,9 --expect 3=6xi16=9,1,2,3,4,9
 
-// RUN: run-exactly %s --function arena --threadgroups 1 --input 4xi64=0 \
+// RUN: run-everywhere %s --function arena --threadgroups 1 --input 4xi64=0 \
 // RUN:   --expect 0=4xi64=67305985,513,4575657221475729921,1065353216
 
-// RUN: run-exactly %s --function arena_with_atomics --threadgroups 1 --input 4xi32=0 \
+// RUN: run-everywhere %s --function arena_with_atomics --threadgroups 1 --input 4xi32=0 \
 // RUN:   --expect 0=4xi32=14,13,12,11
 
 // A barrier orders device memory too.
-// RUN: run-exactly %s --function through_device --threadgroups 1 --input 64xi32=0 --input 1xi32=0 \
+// RUN: run-everywhere %s --function through_device --threadgroups 1 --input 64xi32=0 --input 1xi32=0 \
 // RUN:   --expect 1=1xi32=63
 // RUN: mtlc compile %s -o %t.mtl1
 // RUN: mtlc inspect %t.mtl1 --msl through_device | FileCheck %s

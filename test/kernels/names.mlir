@@ -1,6 +1,6 @@
 // Kernels and helpers whose names MSL reserves or would confuse are found by the names written here.
 
-// DEFINE: %{run} = run-exactly %s --threadgroups 1 --input 1xi32=0
+// DEFINE: %{run} = run-everywhere %s --threadgroups 1 --input 1xi32=0
 // RUN: %{run} --function a.b --expect 0=1xi32=1
 // RUN: %{run} --function a_b --expect 0=1xi32=2
 // RUN: %{run} --function __x --expect 0=1xi32=3

@@ -1,9 +1,20 @@
 # Every kind of reduction on every type, over SIMD groups, their clusters and threadgroups.
 # REQUIRES: numpy
 # RUN: %python %s
+# RUN: %if vulkan %{ %vulkan %python %s %}
 
 import numpy as np
-from kernel_runs import DTYPES, Array, as_signed, as_unsigned, assert_same, random_integers, run
+from kernel_runs import (
+    DTYPES,
+    ON_VULKAN,
+    SIMD_WIDTH,
+    Array,
+    as_signed,
+    as_unsigned,
+    assert_same,
+    random_integers,
+    run,
+)
 
 INTEGER_KINDS = ["add", "mul", "minui", "minsi", "maxui", "maxsi", "and", "or", "xor"]
 FLOAT_KINDS = ["add", "mul", "minnumf", "maxnumf", "minimumf", "maximumf"]
@@ -46,18 +57,18 @@ def inputs(element: str, kind: str, threads: int) -> Array:
 def check(element: str, size: tuple[int, ...], *flags: str) -> None:
     threads = int(np.prod(size))
     thread = np.arange(threads)
-    lane, everyone = thread % 32, np.full(threads, True)
+    lane, everyone = thread % SIMD_WIDTH, np.full(threads, True)
     # The op, a number that the threads of one reduction share, and the threads that take part.
     forms = [
-        ("subgroup_reduce {} %x", thread // 32, everyone),
+        ("subgroup_reduce {} %x", thread // SIMD_WIDTH, everyone),
         ("subgroup_reduce {} %x cluster(size = 4)", thread // 4, everyone),
         (
-            "subgroup_reduce {} %x cluster(size = 8, stride = 2)",
-            thread // 16 * 2 + lane % 2,
+            f"subgroup_reduce {{}} %x cluster(size = {SIMD_WIDTH // 4}, stride = 2)",
+            thread // (SIMD_WIDTH // 2) * 2 + lane % 2,
             everyone,
         ),
         ("all_reduce {} %x {{}}", thread * 0, everyone),
-        ("subgroup_reduce {} %x", thread // 32, thread % 3 != 0),
+        ("subgroup_reduce {} %x", thread // SIMD_WIDTH, thread % 3 != 0),
         ("subgroup_reduce {} %x cluster(size = 8)", thread // 8, thread % 3 != 0),
     ]
     kinds = INTEGER_KINDS if element[0] == "i" else FLOAT_KINDS
@@ -121,7 +132,7 @@ def check_region(threads: int, *flags: str) -> None:
 
 
 for element in DTYPES:
-    check(element, (5, 3, 3))
+    check(element, (8, 3, 2) if ON_VULKAN else (5, 3, 3))
 for element in ["i64", "f32"]:
     check(element, (128,))
     check(element, (77,), "--gpu-family=mac2")

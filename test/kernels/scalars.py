@@ -1,6 +1,7 @@
 # The emitter holds every integer unsigned and narrow ones widened. Signs and widths must survive.
 # REQUIRES: numpy
 # RUN: %python %s
+# RUN: %if vulkan %{ %vulkan %python %s %}
 
 import itertools
 

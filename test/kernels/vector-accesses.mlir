@@ -1,9 +1,9 @@
 // Kernels in the form that schedules generate, whose aligned vector accesses stay whole.
 
-// RUN: run-exactly %s --function tiled --threadgroups 1 --input 2x4xf32=1,2,3,4,5,6,7,8 \
+// RUN: run-everywhere %s --function tiled --threadgroups 1 --input 2x4xf32=1,2,3,4,5,6,7,8 \
 // RUN:   --input 8xf32=0 --expect 1=8xf32=23,26,29,32,11,14,17,20
 
-// RUN: run-exactly %s --function narrow --threadgroups 1 --input 8xi8=1,2,3,4,-5,0,7,0 \
+// RUN: run-everywhere %s --function narrow --threadgroups 1 --input 8xi8=1,2,3,4,-5,0,7,0 \
 // RUN:   --input 8xi1=1 --input 4xf16=0 --input 4xi64=1,2,3,-5000000000 \
 // RUN:   --expect 0=8xi8=-5,0,7,0,-5,0,7,0 --expect 1=8xi1=1,1,1,1,1,0,1,0 --expect 2=4xf16=-5 \
 // RUN:   --expect 3=4xi64=-5000000000

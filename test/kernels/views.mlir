@@ -1,6 +1,6 @@
 // Views of memrefs. Element n of the input holds n, so each result names the place that was read.
 
-// DEFINE: %{run} = run-exactly %s --threadgroups 1 \
+// DEFINE: %{run} = run-everywhere %s --threadgroups 1 \
 // DEFINE:   --input 4x6xi32=0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23
 
 // RUN: %{run} --function subviews --input index=1 --input 2xi32=0 --expect 2=2xi32=9,21
@@ -8,10 +8,10 @@
 // RUN: %{run} --function metadata --input index=1 --input 7xi32=0 --expect 2=7xi32=7,3,12,2,3,2,13
 // RUN: %{run} --function copies --input 3x2xi32=0 --expect 1=3x2xi32=7,13,8,14,9,15
 
-// RUN: run-exactly %s --function bytes --threadgroups 1 --input 12xi8=1,2,3,4,0,0,-128,63,0,0,0,0 \
+// RUN: run-everywhere %s --function bytes --threadgroups 1 --input 12xi8=1,2,3,4,0,0,-128,63,0,0,0,0 \
 // RUN:   --input index=4 --expect 0=12xi8=1,2,3,4,0,0,-128,63,0,0,0,64
 
-// RUN: run-exactly %s --function slice_of_threadgroup --threadgroups 1 --input 4xf32=1,2,3,4 \
+// RUN: run-everywhere %s --function slice_of_threadgroup --threadgroups 1 --input 4xf32=1,2,3,4 \
 // RUN:   --input index=2 --expect 0=4xf32=5,5,7,7
 
 gpu.module @kernels {

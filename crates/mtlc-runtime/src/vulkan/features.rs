@@ -12,6 +12,7 @@ use super::{
 use crate::Error;
 
 /// Those that one GPU has, and no others: some, such as robust access, would slow kernels down.
+#[derive(Default)]
 pub struct Features {
     pub subgroup_size: u32,
     subgroup_operations: vk::SubgroupFeatureFlags,
@@ -268,4 +269,28 @@ fn operands(product: &vk::CooperativeMatrixPropertiesKHR<'_>) -> Vec<Matrix> {
         (MatrixAccumulatorKHR, product.result_type, m, n),
     ];
     operands.into_iter().filter_map(matrix).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_capability_is_refused_by_the_name_of_its_feature() {
+        let features = Features {
+            v1_2: vk::PhysicalDeviceVulkan12Features::default().shader_int8(true),
+            subgroup_operations: vk::SubgroupFeatureFlags::BASIC,
+            ..Features::default()
+        };
+        for (capability, name) in [
+            (Capability::Int8, None),
+            (Capability::GroupNonUniform, None),
+            (Capability::Float16, Some("shaderFloat16")),
+            (Capability::GroupNonUniformShuffle, Some("VK_SUBGROUP_FEATURE_SHUFFLE_BIT")),
+            (Capability::CooperativeMatrixKHR, Some("cooperativeMatrix")),
+            (Capability::Float64, Some("the SPIR-V capability Float64")),
+        ] {
+            assert_eq!(features.lacking(capability).as_deref(), name);
+        }
+    }
 }

@@ -175,6 +175,8 @@ fn unmet_need(context: &Context, info: &PipelineInfo, shader: &Shader) -> Option
         format!("SPIR-V {}.{}", shader.version.0, shader.version.1)
     } else if let Some(matrix) = shader.matrices.iter().find(|ty| !features.has_matrix(ty)) {
         format!("cooperative matrices of {matrix}")
+    } else if workaround::splits_simd_groups(context, shader, size) {
+        format!("SIMD groups that run on from one row of {} threads into the next", size[0])
     } else if exceeds(size, largest) {
         format!("threadgroups of {size:?} (maxComputeWorkGroupSize is {largest:?})")
     } else if constants > most_constants {

@@ -131,3 +131,25 @@ fn literal(operands: &[Operand]) -> Option<u32> {
         _ => None,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use rspirv::spirv::{CooperativeMatrixUse, ExecutionModel, Scope};
+
+    use super::*;
+
+    #[test]
+    fn a_cooperative_matrix_has_its_shape_and_role() {
+        let mut builder = dr::Builder::new();
+        let (word, half) = (builder.type_int(32, 0), builder.type_float(16, None));
+        let role = CooperativeMatrixUse::MatrixBKHR as u32;
+        let [scope, rows, columns, role_id] = [Scope::Subgroup as u32, 16, 8, role]
+            .map(|number| builder.constant_bit32(word, number));
+        builder.type_cooperative_matrix_khr(half, scope, rows, columns, role_id);
+        let function = builder.id();
+        builder.entry_point(ExecutionModel::GLCompute, function, "k", []);
+
+        let [matrix] = Shader::read(&builder.module()).unwrap().matrices[..] else { panic!() };
+        assert_eq!((matrix.to_string(), matrix.role), ("16x8xf16".into(), role));
+    }
+}

@@ -1,11 +1,25 @@
-//! Rewrites valid SPIR-V that a driver is known to compile wrongly.
+//! The known ways in which particular drivers would give wrong results.
 
 use std::collections::{HashMap, HashSet};
 
 use rspirv::{
     dr::{Instruction, Module, Operand},
-    spirv::{Decoration, Op, Word},
+    spirv::{Capability, Decoration, Op, Word},
 };
+
+use super::{context::Context, shader::Shader};
+
+/// Whether a kernel with threadgroups of this size would find other SIMD groups than it expects.
+///
+/// Kernels count on groups that are filled in the order of the threads. Vulkan promises no order,
+/// and lavapipe starts a new group with each row.
+pub fn splits_simd_groups(context: &Context, shader: &Shader, [x, y, z]: [u32; 3]) -> bool {
+    let of_groups = Capability::GroupNonUniform as u32..=Capability::GroupNonUniformQuad as u32;
+    context.name.starts_with("llvmpipe")
+        && shader.capabilities.iter().any(|&capability| of_groups.contains(&(capability as u32)))
+        && y * z > 1
+        && !x.is_multiple_of(context.features.subgroup_size)
+}
 
 /// Gives read-only buffers a copy of any block type that they share with a writable buffer.
 ///
