@@ -10,9 +10,11 @@ use crate::{
 };
 
 /// With fewer threadgroups than this, smaller tiles gain more in parallelism than they lose in reuse.
-const ENOUGH_TILES: i64 = 128;
+const ENOUGH_TILES: i64 = 384;
+/// The largest tile: 128 threads with 64 accumulators each. An Apple GPU's thread has no room for 128.
+const LARGEST_TILE: i64 = 64 * 128;
 /// What an unknown size is taken to be.
-const TYPICAL_SIZE: i64 = 512;
+const TYPICAL_SIZE: i64 = 1536;
 
 /// Each pair is for rows and then for columns.
 pub struct TileShape {
@@ -47,7 +49,7 @@ impl TileShape {
 
         let largest = if room >= 8 << 10 && !uses_matrices { 128 } else { 64 };
         let mut tile = extents.map(|extent| power_of_two_above(extent).clamp(16, largest));
-        while count(tile) < ENOUGH_TILES && tile[0] * tile[1] > 32 * 32 {
+        while tile[0] * tile[1] > if count(tile) < ENOUGH_TILES { 32 * 32 } else { LARGEST_TILE } {
             tile[usize::from(tile[1] > tile[0])] /= 2;
         }
         if tile == [16, 16] {
