@@ -62,7 +62,7 @@ func.func @long_rows(%x: tensor<[1001]x[5003]xf32>, %init: tensor<[1001]xf32>) -
 }
 
 // CHECK-LABEL: func.func @columns_dispatch_0(
-// CHECK-SAME: name = "column_reduction"
+// CHECK: name = "column_reduction"
 func.func @columns(%x: tensor<[1001]x[5003]xf32>, %init: tensor<[5003]xf32>) -> tensor<[5003]xf32> {
   %r = linalg.reduce { arith.addf } ins(%x : tensor<[1001]x[5003]xf32>)
       outs(%init : tensor<[5003]xf32>) dimensions = [0]

@@ -3,6 +3,7 @@
 #
 # REQUIRES: numpy
 # RUN: %python %s %root/test/benchmarks
+# RUN: %if vulkan %{ %vulkan %python %s %root/test/benchmarks %}
 
 import math
 import re
@@ -35,7 +36,7 @@ ANSWERS = {
     "add": (np.add, "elementwise"),
     "attention": (lambda q, kt, v: softmax(q @ kt) @ v, "contraction simd_reduction contraction"),
     "bias_gelu": (bias_gelu, "elementwise"),
-    "conv": (conv, "convolution"),
+    "conv": (conv, "partial_contraction thread_reduction"),
     "matmul": (np.matmul, "contraction"),
     "matmul_f16": (np.matmul, "contraction"),
     "matmul_ragged": (np.matmul, "contraction"),

@@ -2,6 +2,7 @@
 #
 # REQUIRES: numpy
 # RUN: %python %s
+# RUN: %if vulkan %{ %vulkan %python %s %}
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -32,7 +33,7 @@ product("k,kn->n", floats(300), floats(300, 70), schedules="column_reduction")
 product("m,n->mn", floats(9), floats(14), schedules="elementwise")
 
 # Few results and a great depth: two stages, with and without terms left over.
-SPLIT = "contraction thread_reduction"
+SPLIT = "partial_contraction thread_reduction"
 product("mk,kn->mn", floats(16, 1024), floats(1024, 40), SPLIT)
 product("bmk,nk->bmn", floats(2, 9, 1031), floats(13, 1031), None)
 

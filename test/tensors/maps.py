@@ -2,6 +2,7 @@
 #
 # REQUIRES: numpy
 # RUN: %python %s
+# RUN: %if vulkan %{ %vulkan %python %s %}
 
 import numpy as np
 from tensor_runs import check, element, exact, floats, generic, integers

@@ -3,6 +3,7 @@
 #
 # REQUIRES: numpy
 # RUN: %python %s
+# RUN: %if vulkan %{ %vulkan %python %s %}
 
 import random
 import sys

@@ -2,6 +2,7 @@
 #
 # REQUIRES: numpy
 # RUN: %python %s
+# RUN: %if vulkan %{ %vulkan %python %s %}
 
 import numpy as np
 from tensor_runs import check, element, exact, floats, generic, integers, tensor
@@ -33,9 +34,11 @@ reduce("addf", floats(100003) + 1, [0], "partial_reduction threadgroup_reduction
 reduce("addf", floats(3, 50001) + 1, [1], "partial_reduction simd_reduction")
 reduce("addf", floats(9001, 40), [0], "partial_reduction column_reduction")
 reduce("addf", floats(40000, dtype=np.float16) / 2 + 1, [0], None)
-for shape in [(9, 260), (9, 261), (3, 1), (4, 0), (0, 4)]:
+for shape in [(9, 260), (9, 261), (37, 128), (37, 129), (3, 1), (4, 0), (0, 4)]:
     reduce("addf", floats(*shape), [1], "threadgroup_reduction", dynamic=True)
-reduce("addf", floats(70, 33), [0], "column_reduction", dynamic=True)
+for shape in [(70, 33), (3001, 33), (0, 5)]:
+    reduce("addf", floats(*shape), [0], "partial_reduction column_reduction", dynamic=True)
+reduce("maximumf", floats(3001, 5), [0], None, dynamic=True)
 for length in [7, 50001]:
     reduce("addf", floats(length) + 1, [0], "partial_reduction threadgroup_reduction", dynamic=True)
 
@@ -59,7 +62,8 @@ def softmax(x, axis, schedules, **options):
     check(body, [x], expected, schedules=schedules, **options)
 
 
-softmax(floats(33, 10) * 100, 1, "simd_reduction")
+softmax(floats(33, 10), 1, "thread_reduction")
+softmax(floats(33, 18) * 100, 1, "simd_reduction")
 softmax(floats(5, 1001), 1, "threadgroup_reduction")
 softmax(floats(3, 9000), 1, "threadgroup_reduction")
 softmax(floats(3, 50, 21), 1, "column_reduction")
@@ -102,7 +106,7 @@ a = floats(12, 12)
 body = "%rows = arith.constant dense<0.0> : tensor<12xf32>"
 body += generic("i,j -> i", ["%a:$A"], "%rows:tensor<12xf32>", add, "%sum")
 body += generic("i,j j -> i,j", ["%a:$A", "%sum:tensor<12xf32>"], "%empty:$R", subtract)
-check(body, [a], a - exact(a).sum(axis=1), schedules="simd_reduction elementwise")
+check(body, [a], a - exact(a).sum(axis=1), schedules="thread_reduction elementwise")
 
 # A body that is no fold runs in the order of its loops.
 a = integers(70, 9)

@@ -22,11 +22,13 @@ const LEAST_TERMS: i64 = 4096;
 /// The most threadgroups for which a reduction of unknown length is split.
 const FEW_THREADGROUPS: i64 = 4;
 /// About as many elements of a matrix product as give a large GPU enough tiles.
-const WANTED_PRODUCTS: i64 = 1 << 19;
+const WANTED_PRODUCTS: i64 = 3 << 18;
 /// The least depth for which a tile's multiplications outweigh storing it once more.
 const LEAST_DEPTH: i64 = 128;
 /// The results that one threadgroup computes where neighbouring terms belong to different results.
 const COLUMNS: i64 = 32;
+/// The fewest terms in a part of such a result, where the sizes are known only at run time.
+const LEAST_COLUMN: i64 = 256;
 
 /// Splits each reduction that has few results and many terms into two stages. The first reduces
 /// equal parts of the terms, each a whole number of vectors. The second reduces the parts' results
@@ -43,31 +45,79 @@ pub fn split_reductions(module: Op, _: &mut PassContext<'_>) -> Result {
     Ok(())
 }
 
-fn part_count(generic: &Generic) -> Option<i64> {
-    let results = generic.static_size(&generic.parallel)?;
+/// How many parts the first stage has.
+#[derive(Clone, Copy)]
+enum Parts {
+    Fixed(i64),
+    /// As many as the sizes at run time call for. With none, the second stage does all the work.
+    BySizes,
+}
+
+fn part_count(generic: &Generic) -> Option<Parts> {
+    let (results, terms) =
+        (generic.static_size(&generic.parallel), generic.static_size(&generic.reduced));
+    let fixed = |parts: i64, least| (parts >= least).then(|| Parts::Fixed(1 << parts.ilog2()));
     if Contraction::of(generic).is_some() {
-        let depth = generic.static_size(&generic.reduced)?;
-        let parts = (WANTED_PRODUCTS / results.max(1)).min(depth / LEAST_DEPTH);
-        return (parts >= 4).then(|| 1 << parts.ilog2());
+        return fixed((WANTED_PRODUCTS / results?.max(1)).min(terms? / LEAST_DEPTH), 4);
     }
     let largest = (0..generic.input_count).max_by_key(|&input| generic.maps[input].len());
     let innermost = largest.and_then(|input| generic.maps[input].last());
     let is_by_columns = innermost
         .is_some_and(|index| generic.parallel.iter().any(|&dim| index.as_dim() == Some(dim)));
+    if is_by_columns && results.zip(terms).is_none() {
+        // Where something else reads the terms too, as in a softmax, fusing with it gains more.
+        let is_only_reader = largest.is_some_and(|input| {
+            generic.operands[input]
+                .uses()
+                .iter()
+                .all(|&(user, _)| user == generic.op || user.is("tensor.dim"))
+        });
+        return (is_only_reader && terms.is_none_or(|terms| terms >= 4 * LEAST_COLUMN))
+            .then_some(Parts::BySizes);
+    }
+    let results = results?;
     let side_by_side = if is_by_columns { results.min(COLUMNS) } else { 1 };
     let threadgroups = (results + side_by_side - 1) / side_by_side.max(1);
     let wanted = WANTED_THREADGROUPS / threadgroups.max(1);
-    let parts = match generic.static_size(&generic.reduced) {
+    match terms {
         Some(terms) if threadgroups < ENOUGH_THREADGROUPS => {
-            wanted.min(terms.saturating_mul(side_by_side) / LEAST_TERMS)
+            fixed(wanted.min(terms.saturating_mul(side_by_side) / LEAST_TERMS), 8)
         }
-        None if threadgroups <= FEW_THREADGROUPS => wanted / 2,
-        _ => 0,
-    };
-    (parts >= 8).then(|| 1 << parts.ilog2())
+        None if threadgroups <= FEW_THREADGROUPS => fixed(wanted / 2, 8),
+        _ => None,
+    }
 }
 
-fn split(generic: &Generic, fold: Fold, part_count: i64) -> Value {
+impl Parts {
+    /// The number of parts, and the number of vectors in each, for `length` terms of each result.
+    fn values(self, builder: Builder, results: Value, length: Value) -> [Value; 2] {
+        let number = |number| builder.index(number);
+        let over = |dividend: Value, divisor: Value| match dividend
+            .constant_int()
+            .zip(divisor.constant_int())
+        {
+            Some((dividend, divisor)) => number(dividend / divisor.max(1)),
+            None => builder.apply(
+                "arith.divui",
+                &[dividend, builder.apply("arith.maxui", &[divisor, number(1)])],
+            ),
+        };
+        let parts = match self {
+            Self::Fixed(parts) => number(parts),
+            Self::BySizes => {
+                let limits = [
+                    over(number(WANTED_THREADGROUPS * COLUMNS), results),
+                    over(length, number(LEAST_COLUMN)),
+                ];
+                let parts = builder.apply("arith.minui", &limits);
+                builder.select(builder.compare(Compare::Ult, parts, number(4)), number(0), parts)
+            }
+        };
+        [parts, over(length, builder.mul(parts, number(4)))]
+    }
+}
+
+fn split(generic: &Generic, fold: Fold, parts: Parts) -> Value {
     let builder = Builder::before(generic.op);
     let (init, wide, rank) = (generic.inits()[0], fold.wide_type(), generic.parallel.len());
     let loop_size =
@@ -92,17 +142,11 @@ fn split(generic: &Generic, fold: Fold, part_count: i64) -> Value {
             _ => inner.apply(if wide.is_float() { "arith.mulf" } else { "arith.muli" }, &values),
         }
     };
-    let length = generic
-        .reduced
-        .iter()
-        .map(loop_size)
-        .fold(builder.index(1), |product, size| builder.mul(product, size));
-
-    let parts = builder.index(part_count);
-    let vectors = match length.constant_int() {
-        Some(length) => builder.index(length / (4 * part_count)),
-        None => builder.apply("arith.divui", &[length, builder.index(4 * part_count)]),
+    let product = |sizes: &[Value]| {
+        sizes.iter().fold(builder.index(1), |product, &size| builder.mul(product, size))
     };
+    let length = product(&loop_sizes[rank..]);
+    let [parts, vectors] = parts.values(builder, product(&result_sizes), length);
     let part_length = builder.mul(vectors, builder.index(4));
     let covered = builder.mul(part_length, parts);
 

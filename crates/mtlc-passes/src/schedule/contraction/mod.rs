@@ -274,7 +274,11 @@ impl Schedule for Tiled {
             .iter()
             .flatten()
             .any(|index| matches!(index, mtlc_ir::AffineExpr::Binary(..)));
-        if has_window { "convolution" } else { "contraction" }
+        match has_window {
+            _ if self.root.op.has_attr(crate::tensor::PARTIAL) => "partial_contraction",
+            true => "convolution",
+            false => "contraction",
+        }
     }
 
     fn threads(&self) -> i64 {

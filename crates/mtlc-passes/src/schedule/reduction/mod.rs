@@ -5,24 +5,27 @@
 //! hold. Teams lie side by side where rows do, and one after another where terms do, so that
 //! neighbouring threads always read neighbouring elements.
 
+mod sweep;
+
 use mtlc_format::target::Target;
 use mtlc_ir::{Result, Value};
 
+use self::sweep::Sweep;
 use super::{
     Dispatch, Knobs, Schedule, Writer, dispatch::Output, power_of_two_above, writer::Scratch,
 };
 use crate::{
-    analysis::{Analysis, Fold, Generic, Index, Place, Source},
+    analysis::{Analysis, Fold, Generic, Index, Place},
     tensor::PARTIAL,
 };
 
 /// Fewer threads than this leave a large GPU idle, so rows then get larger teams.
 const ENOUGH_THREADS: i64 = 1 << 17;
-/// The most rounds of a row that a thread keeps in registers between the passes over it.
-const MOST_KEPT_ROUNDS: i64 = 8;
-/// The longest row that a thread of its own folds without a loop counter's divisions.
-const MOST_UNROLLED_TERMS: i64 = 64;
+/// The team for a row of dynamic length that has at most [`SHORT_ROW`] terms.
+const SHORT_TEAM: i64 = 8;
+const SHORT_ROW: i64 = 128;
 
+#[derive(Clone, Copy)]
 pub struct Reduction {
     name: &'static str,
     threads: i64,
@@ -32,6 +35,8 @@ pub struct Reduction {
     is_across_rows: bool,
     /// The SIMD width, where a team's threads are neighbours in SIMD groups.
     simd_width: Option<i64>,
+    /// Whether the rows may turn out short at run time, and then get teams of [`SHORT_TEAM`].
+    adapts: bool,
 }
 
 /// A thread's place in the work.
@@ -69,8 +74,10 @@ impl Reduction {
             (team, (team * side_by_side).max(128))
         } else {
             let vectors = terms.map_or(256, |terms| if terms % 4 == 0 { terms / 4 } else { terms });
+            // A team reads at least 32 bytes at once, and each thread has a few reads in flight.
+            let smallest = if terms.is_some_and(|terms| terms % 4 == 0) { 2 } else { 8 };
             let team = power_of_two_above(vectors / 4)
-                .clamp(32, 256)
+                .clamp(smallest, 256)
                 .max(to_fill_gpu)
                 .min(power_of_two_above(vectors))
                 .min(most_threads);
@@ -87,7 +94,11 @@ impl Reduction {
             Some(width) if team <= width => "simd_reduction",
             _ => "threadgroup_reduction",
         };
-        Ok(Self { name, threads, team, is_across_rows, simd_width })
+        let adapts = terms.is_none()
+            && rows.is_none_or(|rows| rows > threads)
+            && !is_across_rows
+            && team > SHORT_TEAM;
+        Ok(Self { name, threads, team, is_across_rows, simd_width, adapts })
     }
 
     fn rows_in_group(&self) -> i64 {
@@ -110,6 +121,21 @@ impl Reduction {
             None => (writer.clamp(&row, &rows), writer.is_less(&row, &rows)),
         };
         Seat { row: Analysis::flat_place(row, rows), has_row, row_in_group, member }
+    }
+
+    /// Writes the rows, with a version for when `sizes` allow vectors.
+    fn write_for(&self, dispatch: &Dispatch, writer: &mut Writer<'_>, sizes: &[Index]) {
+        // Each fold has memory of its own, which spares a barrier before the next one writes.
+        let count = self.exchanged() * self.rows_in_group();
+        let mut exchange = |fold: Fold| {
+            (self.exchanged() > 1).then(|| writer.threadgroup_array(fold.wide_type(), count))
+        };
+        let exchanges: Vec<Vec<_>> = dispatch
+            .roots
+            .iter()
+            .map(|root| root.folds().unwrap_or_default().into_iter().map(&mut exchange).collect())
+            .collect();
+        writer.specialize(sizes, |writer| self.write_rows(dispatch, writer, &exchanges));
     }
 
     fn write_rows(
@@ -242,115 +268,40 @@ impl Schedule for Reduction {
     }
 
     fn threadgroups(&self, dispatch: &Dispatch, analysis: &mut Analysis) -> Index {
-        let rows = analysis.loop_count(&dispatch.roots[0], &dispatch.roots[0].parallel);
-        analysis.algebra.divide_up(&rows, self.rows_in_group())
+        let root = &dispatch.roots[0];
+        let rows = analysis.loop_count(root, &root.parallel);
+        let count = analysis.algebra.divide_up(&rows, self.rows_in_group());
+        if !self.adapts {
+            return count;
+        }
+        let for_short_rows = analysis.algebra.divide_up(&rows, self.threads / SHORT_TEAM);
+        &count + (for_short_rows - &count) * is_short(root, analysis)
     }
 
     fn write(&self, dispatch: &Dispatch, writer: &mut Writer<'_>) {
-        // Each fold has memory of its own, which spares a barrier before the next one writes.
-        let mut exchange = |fold: Fold| {
-            (self.exchanged() > 1).then(|| {
-                writer.threadgroup_array(fold.wide_type(), self.exchanged() * self.rows_in_group())
-            })
-        };
-        let exchanges: Vec<Vec<_>> = dispatch
-            .roots
-            .iter()
-            .map(|root| root.folds().unwrap_or_default().into_iter().map(&mut exchange).collect())
-            .collect();
         let root = &dispatch.roots[0];
         let has_vectors = writer.analysis.loop_count(root, &root.reduced).exactly_over(4).is_some();
         let sizes =
             if self.is_across_rows || has_vectors { Vec::new() } else { writer.row_lengths() };
-        writer.specialize(&sizes, |writer| self.write_rows(dispatch, writer, &exchanges));
-    }
-}
-
-/// How a thread passes over its share of a row.
-struct Sweep {
-    /// The terms that it takes at once: four where they are a vector in memory.
-    width: i64,
-    terms: Index,
-    member: Index,
-    team: i64,
-    /// For each round, its position and whether that is in the row. With these the rounds are
-    /// written out, so that later passes find in registers what the first has read or computed.
-    kept_rounds: Option<Vec<(Index, Option<Value>)>>,
-}
-
-impl Sweep {
-    fn new(
-        schedule: &Reduction,
-        root: &Generic,
-        seat: &Seat,
-        has_several_passes: bool,
-        writer: &mut Writer<'_>,
-    ) -> Self {
-        let (terms, team) = (writer.analysis.loop_count(root, &root.reduced), schedule.team);
-        let is_vector =
-            terms.exactly_over(4).filter(|_| !schedule.is_across_rows).is_some_and(|vectors| {
-                let vector = writer.analysis.algebra.below(Source::Unknown, vectors);
-                let loops = writer.analysis.reduction_iteration(
-                    root,
-                    &seat.row,
-                    &Analysis::flat_place(Writer::lane_of(&vector, 4), terms.clone()),
-                );
-                let read = Dispatch::main_read(writer.analysis.accesses(
-                    root,
-                    &loops,
-                    &root.yielded(),
-                    &Dispatch::is_argument,
-                ));
-                read.is_some_and(|read| {
-                    !read.is_guarded && writer.analysis.algebra.vector_start(&read.offset).is_some()
-                })
-            });
-        let width = if is_vector { 4 } else { 1 };
-        let steps = terms
-            .as_constant()
-            .map(|terms| terms / width)
-            .filter(|steps| has_several_passes && *steps <= MOST_KEPT_ROUNDS * team);
-        let kept_rounds = steps.map(|steps| {
-            let round = |start| {
-                let step = &seat.member + start;
-                (writer.clamp(&step, &steps.into()), writer.is_less(&step, &steps.into()))
-            };
-            (0..steps).step_by(team as usize).map(round).collect()
-        });
-        Self { width, terms, member: seat.member.clone(), team, kept_rounds }
-    }
-
-    /// Calls `round` with a place in the row, whether that place counts, and the carried values.
-    fn run(
-        &self,
-        writer: &mut Writer<'_>,
-        initial: &[Value],
-        mut round: impl FnMut(&mut Writer<'_>, &Place, Option<Value>, &[Value]) -> Vec<Value>,
-    ) -> Vec<Value> {
-        let place = |step: &Index| {
-            Analysis::flat_place(Writer::lane_of(step, self.width), self.terms.clone())
+        let is_short = self.adapts.then(|| is_short(root, writer.analysis));
+        let Some(is_long) = is_short.and_then(|is_short| writer.is_zero(&is_short)) else {
+            return self.write_for(dispatch, writer, &sizes);
         };
-        if let Some(rounds) = &self.kept_rounds {
-            return rounds.iter().fold(initial.to_vec(), |carried, (step, is_valid)| {
-                round(writer, &place(step), *is_valid, &carried)
-            });
-        }
-        let steps = writer.analysis.algebra.divide(&self.terms, &self.width.into());
-        match steps.as_constant().filter(|steps| {
-            steps % self.team == 0 && steps / self.team * self.width <= MOST_UNROLLED_TERMS
-        }) {
-            Some(steps) => {
-                writer.unrolled_loop(steps / self.team, initial, |writer, count, carried| {
-                    round(writer, &place(&(count * self.team + &self.member)), None, carried)
-                })
+        writer.branch(is_long, &[], |writer, is_long| {
+            match is_long {
+                true => self.write_for(dispatch, writer, &sizes),
+                false => Self { team: SHORT_TEAM, ..*self }.write_for(dispatch, writer, &[]),
             }
-            None => writer
-                .stride_loop([&self.member, &steps], self.team, initial, |writer, step, carried| {
-                    round(writer, &place(&step), None, carried)
-                })
-                .results(),
-        }
+            Vec::new()
+        });
     }
+}
+
+/// One if the rows have at most [`SHORT_ROW`] terms, and else zero. It is a quotient so that the
+/// grid can depend on it.
+fn is_short(root: &Generic, analysis: &mut Analysis) -> Index {
+    let terms = analysis.loop_count(root, &root.reduced);
+    analysis.algebra.divide(&(2 * SHORT_ROW + 1).into(), &(terms + (SHORT_ROW + 1)))
 }
 
 /// Whether neighbouring rows lie closer together in memory than neighbouring terms do.
@@ -375,7 +326,11 @@ fn runs_across_rows(root: &Generic, analysis: &mut Analysis) -> bool {
         loops[dim].as_atom().and_then(|atom| analysis.algebra.stride(&read.offset, atom))
     };
     let is_short = root.static_loop_size(term_loop).is_some_and(|size| size < 16);
-    matches!(stride(row_loop), Some(1..=4)) && (is_short || stride(term_loop) != Some(1))
+    match stride(row_loop) {
+        Some(1..=4) => is_short || stride(term_loop) != Some(1),
+        Some(5..16) => is_short,
+        _ => false,
+    }
 }
 
 /// Combines `own` over each run of `count` lanes.

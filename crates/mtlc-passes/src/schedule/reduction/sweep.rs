@@ -1,0 +1,101 @@
+//! One pass of a team over its row.
+
+use mtlc_ir::Value;
+
+use super::{Reduction, Seat};
+use crate::{
+    analysis::{Analysis, Generic, Index, Place, Source},
+    schedule::{Dispatch, Writer},
+};
+
+/// The most rounds of a row that a thread keeps in registers between the passes over it.
+const MOST_KEPT_ROUNDS: i64 = 8;
+/// The longest row that a thread of its own folds without a loop counter's divisions.
+const MOST_UNROLLED_TERMS: i64 = 64;
+
+/// How a thread passes over its share of a row.
+pub(super) struct Sweep {
+    /// The terms that it takes at once: four where they are a vector in memory.
+    pub width: i64,
+    terms: Index,
+    member: Index,
+    team: i64,
+    /// For each round, its position and whether that is in the row. With these the rounds are
+    /// written out, so that later passes find in registers what the first has read or computed.
+    kept_rounds: Option<Vec<(Index, Option<Value>)>>,
+}
+
+impl Sweep {
+    pub fn new(
+        schedule: &Reduction,
+        root: &Generic,
+        seat: &Seat,
+        has_several_passes: bool,
+        writer: &mut Writer<'_>,
+    ) -> Self {
+        let (terms, team) = (writer.analysis.loop_count(root, &root.reduced), schedule.team);
+        let is_vector =
+            terms.exactly_over(4).filter(|_| !schedule.is_across_rows).is_some_and(|vectors| {
+                let vector = writer.analysis.algebra.below(Source::Unknown, vectors);
+                let loops = writer.analysis.reduction_iteration(
+                    root,
+                    &seat.row,
+                    &Analysis::flat_place(Writer::lane_of(&vector, 4), terms.clone()),
+                );
+                let read = Dispatch::main_read(writer.analysis.accesses(
+                    root,
+                    &loops,
+                    &root.yielded(),
+                    &Dispatch::is_argument,
+                ));
+                read.is_some_and(|read| {
+                    !read.is_guarded && writer.analysis.algebra.vector_start(&read.offset).is_some()
+                })
+            });
+        let width = if is_vector { 4 } else { 1 };
+        let steps = terms
+            .as_constant()
+            .map(|terms| terms / width)
+            .filter(|steps| has_several_passes && *steps <= MOST_KEPT_ROUNDS * team);
+        let kept_rounds = steps.map(|steps| {
+            let round = |start| {
+                let step = &seat.member + start;
+                (writer.clamp(&step, &steps.into()), writer.is_less(&step, &steps.into()))
+            };
+            (0..steps).step_by(team as usize).map(round).collect()
+        });
+        Self { width, terms, member: seat.member.clone(), team, kept_rounds }
+    }
+
+    /// Calls `round` with a place in the row, whether that place counts, and the carried values.
+    pub fn run(
+        &self,
+        writer: &mut Writer<'_>,
+        initial: &[Value],
+        mut round: impl FnMut(&mut Writer<'_>, &Place, Option<Value>, &[Value]) -> Vec<Value>,
+    ) -> Vec<Value> {
+        let place = |step: &Index| {
+            Analysis::flat_place(Writer::lane_of(step, self.width), self.terms.clone())
+        };
+        if let Some(rounds) = &self.kept_rounds {
+            return rounds.iter().fold(initial.to_vec(), |carried, (step, is_valid)| {
+                round(writer, &place(step), *is_valid, &carried)
+            });
+        }
+        let steps = writer.analysis.algebra.divide(&self.terms, &self.width.into());
+        match steps.as_constant().filter(|steps| {
+            steps % self.team == 0 && steps / self.team * self.width <= MOST_UNROLLED_TERMS
+        }) {
+            Some(steps) => {
+                writer.unrolled_loop(steps / self.team, initial, |writer, count, carried| {
+                    round(writer, &place(&(count * self.team + &self.member)), None, carried)
+                })
+            }
+            None => writer
+                .stride_loop([&self.member, &steps], self.team, initial, |writer, step, carried| {
+                    round(writer, &place(&step), None, carried)
+                })
+                .results(),
+        }
+    }
+}
