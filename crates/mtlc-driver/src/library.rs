@@ -137,7 +137,7 @@ impl Worker<'_> {
                 }
             };
         }
-        key.bytes(module.to_text(false)).finish()
+        key.bytes(module.to_generic_text()).finish()
     }
 
     fn keeps_lowered_ir(&self) -> bool {

@@ -296,7 +296,20 @@ impl Op {
 
     /// The op as text that parses back to the same IR, with or without its locations.
     pub fn to_text(self, locations: bool) -> String {
+        self.print(locations, false)
+    }
+
+    /// Text for comparing ops: without locations, and in generic form, where no op's own printer
+    /// can leave anything out.
+    pub fn to_generic_text(self) -> String {
+        self.print(false, true)
+    }
+
+    fn print(self, locations: bool, is_generic: bool) -> String {
         let flags = call!(mlirOpPrintingFlagsCreate());
+        if is_generic {
+            call!(mlirOpPrintingFlagsPrintGenericOpForm(flags));
+        }
         call!(mlirOpPrintingFlagsEnableDebugInfo(flags, locations, false));
         call!(mlirOpPrintingFlagsAssumeVerified(flags));
         if self.parent().is_some() {

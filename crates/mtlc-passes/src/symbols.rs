@@ -6,34 +6,35 @@ use mtlc_ir::Op;
 
 /// The top-level ops of a module by name.
 #[derive(Default)]
-pub struct Symbols(HashMap<&'static str, Op>);
+pub struct Symbols {
+    ops: HashMap<&'static str, Op>,
+    /// For each name that was wanted twice, the number to try next.
+    numbers: HashMap<String, usize>,
+}
 
 impl Symbols {
     /// The symbols that `module` defines now.
     pub fn of(module: Op) -> Self {
-        Self(
-            module
-                .body()
-                .ops()
-                .into_iter()
-                .filter_map(|op| Some((op.symbol_name()?, op)))
-                .collect(),
-        )
+        let ops = module.body().ops().into_iter().filter_map(|op| Some((op.symbol_name()?, op)));
+        Self { ops: ops.collect(), numbers: HashMap::new() }
     }
 
     /// The op called `name`.
     pub fn get(&self, name: &str) -> Option<Op> {
-        self.0.get(name).copied()
+        self.ops.get(name).copied()
     }
 
     /// Names `op` as `wanted`, or with a number after it if that is taken, and records it.
     pub fn define(&mut self, op: Op, wanted: &str) -> &'static str {
-        let numbered = (0..).map(|number| format!("{wanted}_{number}"));
-        let mut candidates = std::iter::once(wanted.to_owned()).chain(numbered);
-        let name = candidates.find(|name| self.get(name).is_none()).unwrap_or_default();
+        let mut name = wanted.to_owned();
+        while self.get(&name).is_some() {
+            let number = self.numbers.entry(wanted.to_owned()).or_default();
+            name = format!("{wanted}_{number}");
+            *number += 1;
+        }
         op.set_attr("sym_name", op.context().string_attr(&name));
         let name = op.symbol_name().unwrap_or_default();
-        self.0.insert(name, op);
+        self.ops.insert(name, op);
         name
     }
 

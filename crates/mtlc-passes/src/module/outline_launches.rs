@@ -77,7 +77,8 @@ fn outline(op: Op, function: Op, order: &HashMap<Value, usize>, symbols: &mut Sy
     let mut captured = kernel.captured_values();
     captured.sort_by_key(|value| order.get(value));
     let builder = Builder::at_start(entry, op.location());
-    let mut arguments = Vec::new();
+    let users = kernel.descendants();
+    let (mut arguments, mut replacements) = (Vec::new(), HashMap::new());
     for value in captured {
         let inside = match value.defining_op() {
             Some(source)
@@ -93,7 +94,13 @@ fn outline(op: Op, function: Op, order: &HashMap<Value, usize>, symbols: &mut Sy
                 entry.add_argument(value.ty(), value.location())
             }
         };
-        value.replace_inside(kernel, inside);
+        replacements.insert(value, inside);
+    }
+    // Not by each value's uses, which may be in thousands of other launches.
+    for user in users {
+        for (position, operand) in user.operands().iter().enumerate() {
+            replacements.get(operand).inspect(|&&inside| user.set_operand(position, inside));
+        }
     }
     update_signature(kernel, &[]);
     launch::replace_launch(op, name, &arguments);
