@@ -48,7 +48,7 @@ fn nameless_text(kernel: Op) -> String {
         ["sym_name", KERNEL, OWNER, FRAME, FRAME_INPUTS].map(|name| (name, kernel.attr(name)));
     names[1..].iter().for_each(|(name, _)| kernel.remove_attr(name));
     kernel.set_attr("sym_name", kernel.context().string_attr("kernel"));
-    let text = kernel.to_text(false);
+    let text = kernel.to_generic_text();
     for (name, value) in names {
         value.into_iter().for_each(|value| kernel.set_attr(name, value));
     }
