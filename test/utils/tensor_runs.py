@@ -8,29 +8,36 @@ import json
 import os
 import subprocess
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from string import Template
+from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+Array = NDArray[Any]
+Argument = Array | np.generic | int
+Arguments = Sequence[Argument]
 
 ELEMENTS = {"bool": "i1", "int8": "i8", "int16": "i16", "int32": "i32", "int64": "i64"}
 ELEMENTS |= {"float16": "f16", "float32": "f32"}
 RNG = np.random.default_rng(7)
 
 
-def floats(*shape, dtype=np.float32):
+def floats(*shape: int, dtype: DTypeLike = np.float32) -> Array:
     return RNG.uniform(-1, 1, shape).astype(dtype)
 
 
-def integers(*shape, dtype=np.int32, limit=100):
-    return RNG.integers(-limit, limit, shape).astype(dtype)
+def integers(*shape: int, dtype: DTypeLike = np.int32) -> Array:
+    return RNG.integers(-100, 100, shape).astype(dtype)
 
 
-def element(array):
+def element(array: Array | np.generic) -> str:
     return ELEMENTS[array.dtype.name]
 
 
-def tensor(array, dynamic=False):
+def tensor(array: Argument, dynamic: bool = False) -> str:
     """The type of `array`. A NumPy scalar is a scalar, and a Python integer an `index`."""
     if isinstance(array, int):
         return "index"
@@ -40,7 +47,7 @@ def tensor(array, dynamic=False):
     return f"tensor<{sizes}{element(array)}>"
 
 
-def generic(spec, inputs, init, body, result="%r"):
+def generic(spec: str, inputs: list[str], init: str, body: str, result: str = "%r") -> str:
     """A `linalg.generic` with maps as in `"i,k k,j -> i,j"`, whose loops are the letters in order.
 
     Operands are `"%name:type"`. The body sees the inputs as `%x`, `%y`, `%z` and the result as
@@ -69,7 +76,9 @@ def generic(spec, inputs, init, body, result="%r"):
   }} -> {out_type}"""
 
 
-def function(body, inputs, results, dynamic):
+def function(
+    body: str, inputs: Arguments, results: Arguments, dynamic: bool
+) -> tuple[str, list[int]]:
     """The source of a case. With `dynamic`, every size is `?` and `%empty`'s are arguments."""
     names = dict(zip("abcdefghijklmnopq", inputs, strict=False))
     types = {name.upper(): tensor(value, dynamic) for name, value in names.items()}
@@ -90,17 +99,24 @@ def function(body, inputs, results, dynamic):
     return Template(f"{text}  return {values} : {returned}\n}}\n").substitute(types), sizes
 
 
-def mtlc(*arguments, source):
+def mtlc(*arguments: object, source: str) -> None:
     done = subprocess.run(["mtlc", *map(str, arguments)], capture_output=True, text=True)
     assert done.returncode == 0, f"{source}\n{done.stderr}"
 
 
-def run(source, inputs, expected, schedules=None, tolerance=1e-5, flags=()):
+def run(
+    source: str,
+    inputs: Arguments,
+    expected: Arguments,
+    schedules: str | None = None,
+    tolerance: float = 1e-5,
+    flags: Sequence[str] = (),
+) -> None:
     """Compiles `source`, checks the schedules of its dispatches, and compares its results."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "f.mlir").write_text(source)
-        arguments = []
+        arguments: list[object] = []
         for index, value in enumerate(inputs):
             np.save(folder / f"in{index}.npy", value)
             arguments += ["--input", folder / f"in{index}.npy"]
@@ -129,12 +145,19 @@ def run(source, inputs, expected, schedules=None, tolerance=1e-5, flags=()):
                 np.testing.assert_array_equal(actual, wanted, err_msg=source)
 
 
-def check(body, inputs, *expected, schedules=None, dynamic=False, **options):
+def check(
+    body: str,
+    inputs: Arguments,
+    *expected: Array,
+    schedules: str | None = None,
+    dynamic: bool = False,
+    **options: Any,
+) -> None:
     """Runs one case. float64 in `expected` stands for an exact answer to an f32 result."""
     narrow = [e.astype(np.float32) if e.dtype == np.float64 else e for e in expected]
     source, sizes = function(body, inputs, narrow, dynamic)
     run(source, [*inputs, *sizes], expected, schedules, **options)
 
 
-def exact(array):
+def exact(array: Array) -> Array:
     return array.astype(np.float64)

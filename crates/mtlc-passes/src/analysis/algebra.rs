@@ -314,9 +314,8 @@ mod tests {
                 |axis: usize| offset / shape[axis + 1..].iter().product::<i64>() % shape[axis];
             (0..shape.len()).map(index).collect()
         };
-        for (first, second, third) in shapes
-            .iter()
-            .flat_map(|a| shapes.iter().flat_map(move |b| shapes.iter().map(move |c| (a, b, c))))
+        for (first, second, third) in
+            (0..7 * 7 * 7).map(|n| (shapes[n / 49], shapes[n / 7 % 7], shapes[n % 7]))
         {
             let mut algebra = Algebra::new();
             let quad = algebra.below(Source::Unknown, 30);

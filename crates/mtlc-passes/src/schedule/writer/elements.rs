@@ -10,6 +10,9 @@ use crate::{
     shaped::is_tensor_reshape,
 };
 
+/// Gets the loops' values and the carried values, and gives those of the next iteration.
+type LoopBody<'a> = dyn FnMut(&mut Writer<'_>, &[Index], &[Value]) -> Vec<Value> + 'a;
+
 /// One iteration of a generic, and the values of its body that are computed so far.
 #[derive(Clone)]
 pub(super) struct Frame<'a> {
@@ -97,7 +100,7 @@ impl Writer<'_> {
         dims: &[usize],
         loops: &mut [Index],
         carried: &[Value],
-        body: &mut dyn FnMut(&mut Self, &[Index], &[Value]) -> Vec<Value>,
+        body: &mut LoopBody<'_>,
     ) -> Vec<Value> {
         let Some((&dim, inner)) = dims.split_first() else { return body(self, loops, carried) };
         let count = self.analysis.loop_count(generic, &[dim]);
