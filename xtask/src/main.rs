@@ -43,6 +43,12 @@ enum Task {
         #[arg(allow_hyphen_values = true)]
         arguments: Vec<OsString>,
     },
+    /// Download whole models, check their results, and compare compiling them with IREE
+    #[command(disable_help_flag = true)]
+    Models {
+        #[arg(allow_hyphen_values = true)]
+        arguments: Vec<OsString>,
+    },
     /// Check formatting, lints, types and generated code
     Lint,
     /// Regenerate Rust from schemas/
@@ -78,6 +84,7 @@ fn main() -> ExitCode {
         Task::Test => test::everything(),
         Task::Lit { arguments } => test::lit_only(&arguments),
         Task::Conformance { arguments } => onnx::run("conformance", &arguments),
+        Task::Models { arguments } => onnx::run("models", &arguments),
         Task::Lint => lint::everything(),
         Task::Generate => generate::write(),
         Task::Bench { part, runs } => bench::run(part, runs),

@@ -132,6 +132,10 @@ fn build(
     // A helper warns once for each place that it is inlined into.
     let mut seen = HashSet::new();
     warnings.retain(|warning| seen.insert(warning.clone()));
+    if warnings.is_empty() && !link::embeds_sources(options) {
+        // A model's text is twice the size of its weights, which are about to be laid out.
+        sources.iter_mut().for_each(|source| source.bytes = Vec::new());
+    }
     let products = timing.measure("link", || {
         link::link(designs, libraries, entry_points, &weights, sources, options)
     })?;

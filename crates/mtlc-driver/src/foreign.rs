@@ -15,7 +15,10 @@ const CONVERSIONS: [(&str, &str); 5] = [
     ),
     ("stablehlo", "`stablehlo-opt --stablehlo-legalize-to-linalg`"),
     ("mhlo", "`mlir-hlo-opt --hlo-legalize-to-linalg`"),
-    ("tosa", "`mlir-opt --tosa-to-linalg-pipeline --tosa-to-arith --tosa-to-tensor`"),
+    (
+        "tosa",
+        "`mlir-opt --tosa-to-linalg-pipeline --tosa-to-arith --tosa-to-tensor --canonicalize`",
+    ),
 ];
 
 /// Rewrites a parser's error about an unknown dialect, whose advice is for `mlir-opt`'s users.

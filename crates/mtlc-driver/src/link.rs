@@ -80,7 +80,7 @@ pub fn link(
         });
         spirv.push((entry_point, kernel.spirv));
     }
-    if options.debug_level >= 3 {
+    if embeds_sources(options) {
         embed_sources(&mut executable, sources, &library_names);
     }
     if options.container == Container::Iree && options.target().msl_version > NEWEST_IREE_SOURCE {
@@ -178,6 +178,11 @@ fn stages(
     });
     let stages = [("0.input", file_line(export)), ("1.lowered", lowered), ("2.msl", msl)];
     stages.into_iter().filter_map(|(stage, place)| Some((stage.to_owned(), place?))).collect()
+}
+
+/// Whether [`link`] needs the text of the sources.
+pub fn embeds_sources(options: &Options) -> bool {
+    options.debug_level >= 3
 }
 
 fn embed_sources(executable: &mut Executable, sources: &[Source], library_names: &[String]) {

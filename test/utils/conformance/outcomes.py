@@ -1,6 +1,7 @@
 """Running one converted test, and judging what comes out."""
 
 import importlib
+import re
 import subprocess
 import tempfile
 from dataclasses import dataclass
@@ -127,18 +128,36 @@ def _run_with_iree(case: Case) -> Arrays | None:
     tools = Path(str(importlib.import_module("iree.compiler").__path__[0]), "_mlir_libs")
     runner = Path(str(importlib.import_module("iree._runtime_libs").__path__[0]), "iree-run-module")
     with tempfile.TemporaryDirectory() as scratch:
-        module = Path(scratch, "a.vmfb")
-        build = [tools / "iree-compile", case.program, "-o", module]
+        program, module = Path(scratch, "a.mlir"), Path(scratch, "a.vmfb")
+        # IREE rounds only f32 to an 8-bit float. Widening first changes no value.
+        direct = r"%(\w+) = arith.truncf (%\w+) : f16 to (f8\w+)"
+        widened = r"%wide\1 = arith.extf \2 : f16 to f32\n%\1 = arith.truncf %wide\1 : f32 to \3"
+        program.write_text(re.sub(direct, widened, case.program.read_text()))
+        build = [tools / "iree-compile", program, "-o", module]
         build += [
             "--iree-hal-target-device=local",
             "--iree-hal-local-target-device-backends=llvm-cpu",
         ]
         build += ["--iree-llvmcpu-target-cpu=generic", "--iree-input-demote-f64-to-f32=false"]
-        outputs = [Path(scratch, f"{number}.npy") for number in range(len(case.output_types))]
+        # Raw bytes, because IREE reads no .npy file of a type that NumPy lacks.
         run = [runner, "--device=local-sync", f"--module={module}"]
-        run += [f"--input=@{case.folder}/input{n}.npy" for n in range(len(case.input_types))]
+        for number, (array, element) in enumerate(zip(case.inputs(), _elements(case), strict=True)):
+            array.tofile(Path(scratch, f"input{number}.bin"))
+            shape = "".join(f"{size}x" for size in array.shape)
+            run.append(f"--input={shape}{element}=@{scratch}/input{number}.bin")
+        outputs = [Path(scratch, f"output{n}.bin") for n in range(len(case.output_types))]
         run += [f"--output=@{path}" for path in outputs]
         for command in [build, run]:
             if subprocess.run(list(map(str, command)), capture_output=True).returncode != 0:
                 return None
-        return [np.load(path) for path in outputs]
+        results = []
+        for path, like in zip(outputs, case.outputs(), strict=True):
+            flat = np.fromfile(path, np.uint8).view(like.dtype)
+            results.append(flat.reshape(like.shape) if flat.size == like.size else flat)
+        return results
+
+
+def _elements(case: Case) -> list[str]:
+    """The element type of each argument of the converted program."""
+    signature = re.search(r"func\.func @[^(]*\(([^)]*)\)", case.program.read_text())
+    return re.findall(r"tensor<(?:[\d?]+x)*(\w+)>", signature[1] if signature else "")

@@ -3,11 +3,12 @@
 use mtlc_format::target::Target;
 use mtlc_ir::{Attribute, Builder, Op, Result, Type, upstream};
 
-use super::abi::Signature;
+use super::{abi::Signature, constant_indices};
 use crate::{PassContext, conventions, double};
 
 /// Checks each kernel's signature, size, types and constants. It also drops `cf.assert`, with a
-/// warning, and gives `ub.poison` the value zero before anything can fold it to another.
+/// warning, and before anything can fold them to another value, makes `ub.poison` zero and has
+/// `index` constants computed in 32 bits.
 ///
 /// Ops that no pass lowers are refused by the emitter.
 pub fn check_kernels(module: Op, context: &mut PassContext<'_>) -> Result {
@@ -19,6 +20,7 @@ pub fn check_kernels(module: Op, context: &mut PassContext<'_>) -> Result {
             has_foreign_types |= foreign_type(op).is_some();
             check_op(op, context)?;
         }
+        constant_indices::compute_in_32_bits(kernel);
         if has_foreign_types {
             // Exporters write f64 constants and round them at once; those fold away.
             upstream::simplify(kernel);

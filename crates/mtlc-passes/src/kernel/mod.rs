@@ -5,6 +5,7 @@ mod allocate_frames;
 mod bits;
 mod check_kernels;
 mod choose_storage;
+mod constant_indices;
 pub(crate) mod expand_atomics;
 mod expand_collectives;
 mod expand_math;

@@ -14,21 +14,21 @@ impl Planner<'_> {
     /// launches a kernel of the source, or dispatches under control flow.
     pub(super) fn operations(&self, host: Op) -> Option<Expr> {
         let starts_kernel = |op: &Op| op.is("func.call");
-        let mut total = Expr::Int(0);
+        let mut counts = Vec::new();
         for op in host.body().ops() {
             if starts_kernel(&op) {
-                total = apply(Operator::AddI, total, self.operations_of_dispatch(op)?);
+                counts.push(self.operations_of_dispatch(op)?);
             } else if op.descendants().iter().any(starts_kernel) {
                 return None;
             }
         }
-        Some(total)
+        Some(sum(&counts))
     }
 
     fn operations_of_dispatch(&self, call: Op) -> Option<Expr> {
         let body = self.symbols.referenced_by(call)?.body();
         let mut analysis = Analysis::new(body);
-        let mut total = Expr::Int(0);
+        let mut counts = Vec::new();
         for op in body.ops() {
             let Some(generic) = analysis.generic(op) else { continue };
             let per_iteration: i64 = op.descendants().into_iter().map(weight).sum();
@@ -40,9 +40,9 @@ impl Planner<'_> {
             for size in analysis.loop_sizes(&generic, &loops) {
                 factors.push(self.on_host(&size, &analysis.algebra, call)?);
             }
-            total = apply(Operator::AddI, total, product(factors));
+            counts.push(product(factors));
         }
-        Some(total)
+        Some(sum(&counts))
     }
 
     /// A size in the kernel that `call` dispatches, in terms of the plan's variables.
@@ -76,6 +76,18 @@ impl Planner<'_> {
             sum = apply(Operator::AddI, sum, product(factors));
         }
         Some(sum)
+    }
+}
+
+/// A balanced sum: readers of JSON limit its depth.
+fn sum(terms: &[Expr]) -> Expr {
+    match terms {
+        [] => Expr::Int(0),
+        [term] => term.clone(),
+        _ => {
+            let (first, second) = terms.split_at(terms.len() / 2);
+            apply(Operator::AddI, sum(first), sum(second))
+        }
     }
 }
 

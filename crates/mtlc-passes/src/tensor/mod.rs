@@ -8,10 +8,12 @@ mod fit_operands;
 mod form_dispatches;
 mod fuse;
 mod generalize;
+mod host_elements;
 mod legalize_elements;
 mod lift_memrefs;
 mod limits;
 mod resolve_sizes;
+mod size_arithmetic;
 mod split_reductions;
 
 pub use fit_operands::fit_operands;

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use mtlc_ir::{AffineExpr, AffineOperator, Builder, Compare, Op, Result, Value, upstream};
 
-use super::{build, host_blocks, tensor_hosts};
+use super::{build, host_blocks, host_elements, size_arithmetic, tensor_hosts};
 use crate::{
     PassContext,
     analysis::Generic,
@@ -13,12 +13,13 @@ use crate::{
 
 /// Asserts that the dynamic sizes which each op needs to agree do so, and computes every
 /// `tensor.dim` from sizes that the host already has. A tensor that is fused away then has no user
-/// that asks for its size.
+/// that asks for its size. Tensors that are themselves computed from sizes are computed by the host.
 pub fn resolve_sizes(module: Op, _: &mut PassContext<'_>) -> Result {
     tensor_hosts(module).into_iter().try_for_each(resolve_sizes_in)
 }
 
 pub(super) fn resolve_sizes_in(host: Op) -> Result {
+    host_elements::compute_on_host(host);
     let is_dynamic = |value: &Value| value.ty().element_count().is_none();
     for op in host_blocks(host).into_iter().flat_map(|block| block.ops()) {
         if op.operands().iter().chain(&op.results()).any(is_dynamic) {
@@ -29,6 +30,9 @@ pub(super) fn resolve_sizes_in(host: Op) -> Result {
         resolve(op)?;
     }
     upstream::simplify(host);
+    while size_arithmetic::simplify(host) {
+        upstream::simplify(host);
+    }
     for block in host_blocks(host) {
         let mut asserted = HashSet::new();
         for op in block.ops().into_iter().filter(|op| op.is("cf.assert")) {

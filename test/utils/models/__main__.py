@@ -1,0 +1,123 @@
+"""Checks whole models against onnxruntime, and compares compiling them with iree-compile."""
+
+import argparse
+import importlib
+import json
+import statistics
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnx_to_linalg
+
+from .catalog import MODELS, Inputs
+
+ROOT = Path(__file__).resolve().parents[3]
+CACHE = ROOT / "target/models"
+# Of the largest error, relative to the largest element.
+TOLERANCE = 1e-3
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="cargo xtask models", description=__doc__)
+    add = parser.add_argument
+    add("names", nargs="*", metavar="MODEL", help=f"of {', '.join(MODELS)} (default: all)")
+    add("--device", default="cpu", help="where kernels run (default: cpu)")
+    add("--flag", action="append", default=[], help="for mtlc, as in --flag=--gpu-family=mac2")
+    add("--runs", type=int, default=3, help="timed runs of each compiler; 0 leaves out IREE")
+    add("--mtlc", default=str(ROOT / "target/release/mtlc"), help="the compiler to test")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.names) - set(MODELS):
+        parser.error(f"there is no model called {unknown.pop()}")
+    return arguments
+
+
+def prepare(name: str) -> Path:
+    """The folder with the model as model.onnx and model.mlir."""
+    folder, entry = CACHE / name, MODELS[name]
+    if not (folder / "model.mlir").exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        model = entry.load(entry.download.fetch(CACHE))
+        onnx.save(model, folder / "model.onnx")
+        (folder / "model.part").write_text(onnx_to_linalg.convert(model))
+        (folder / "model.part").rename(folder / "model.mlir")
+    return folder
+
+
+def relative_error(folder: Path, inputs: Inputs, run: list[str]) -> float:
+    session = importlib.import_module("onnxruntime").InferenceSession(folder / "model.onnx")
+    [expected] = session.run(None, inputs)
+    for parameter in session.get_inputs():
+        np.save(folder / f"{parameter.name}.npy", np.ascontiguousarray(inputs[parameter.name]))
+        run = [*run, f"--input={folder / parameter.name}.npy"]
+    subprocess.run([*run, f"--output={folder / 'result.npy'}"], check=True)
+    actual = np.load(folder / "result.npy")
+    if actual.shape != expected.shape:
+        return np.inf
+    return float(np.abs(actual - expected).max() / np.abs(expected).max())
+
+
+def count_dispatches(manifest: Path) -> int:
+    """The dispatch steps of the plans, at any depth."""
+    steps = []
+    json.loads(manifest.read_text(), object_hook=lambda entry: steps.append(entry.get("step")))
+    return steps.count("dispatch")
+
+
+def compare_compilers(folder: Path, build: list[str], runs: int) -> None:
+    tools = Path(importlib.import_module("iree.compiler").__path__[0], "_mlir_libs")
+    iree = [str(tools / "iree-compile"), str(folder / "model.mlir"), f"-o={folder / 'model.vmfb'}"]
+    iree += ["--iree-hal-target-device=metal", "--iree-metal-compile-to-metallib=false"]
+    report = folder / "iree.json"
+    dump = "--iree-scheduling-dump-statistics"
+    done = subprocess.run(
+        [*iree, f"{dump}-format=json", f"{dump}-file={report}"], capture_output=True, text=True
+    )
+    commands = {"mtlc": build}
+    dispatches = {"mtlc": count_dispatches(folder / "model.mtl1.json")}
+    if done.returncode == 0:
+        commands["IREE"] = iree
+        statistic = json.loads(report.read_text())["stream-aggregate"]["execution"]
+        dispatches["IREE"] = statistic["dispatch-count"]
+    else:
+        print(f"  IREE does not compile it: {done.stderr.partition(chr(10))[0][:200]}")
+
+    measure = [sys.executable, "-I", str(Path(__file__).with_name("measure.py"))]
+    samples: dict[str, list[list[float]]] = {name: [] for name in commands}
+    for _ in range(runs):
+        for name, command in commands.items():
+            samples[name].append(
+                list(map(float, subprocess.check_output(measure + command).split()))
+            )
+    for name, costs in samples.items():
+        seconds, peak = (statistics.median(column) for column in zip(*costs, strict=True))
+        print(f"  {name}: {seconds:.2f} s, {peak / 2**20:.0f} MiB, {dispatches[name]} dispatches")
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    all_match = True
+    for name in arguments.names or MODELS:
+        folder = prepare(name)
+        executable = str(folder / "model.mtl1")
+        build = [arguments.mtlc, "compile", str(folder / "model.mlir"), "-o", executable]
+        build += ["--no-cache", "--metallib=never", *arguments.flag]
+        subprocess.run(build, check=True)
+        run = [arguments.mtlc, "run", executable, "--device", arguments.device]
+        for inputs in MODELS[name].inputs():
+            error = relative_error(folder, inputs, run)
+            shape = "x".join(map(str, next(iter(inputs.values())).shape))
+            verdict = "matches" if error <= TOLERANCE else "DIFFERS FROM"
+            print(
+                f"{name} on {shape} {verdict} onnxruntime: relative error {error:.1e}", flush=True
+            )
+            all_match &= error <= TOLERANCE
+        if arguments.runs > 0:
+            compare_compilers(folder, build, arguments.runs)
+    return 0 if all_match else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

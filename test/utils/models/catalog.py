@@ -1,0 +1,134 @@
+"""The models, as ONNX, each with inputs to try."""
+
+import hashlib
+import json
+import os
+import urllib.request
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+from numpy.typing import NDArray
+
+Inputs = dict[str, NDArray[Any]]
+
+
+@dataclass(frozen=True)
+class Download:
+    repository: str
+    file: str
+    sha256: str
+
+    def fetch(self, cache: Path) -> bytes:
+        path = cache / f"{self.sha256[:16]}-{Path(self.file).name}"
+        if not path.exists():
+            hub = os.environ.get("HF_ENDPOINT", "https://huggingface.co")
+            url = f"{hub}/{self.repository}/resolve/main/{self.file}"
+            print(f"Downloading {url}", flush=True)
+            with urllib.request.urlopen(url, timeout=300) as response:
+                path.with_suffix(".part").write_bytes(response.read())
+            path.with_suffix(".part").rename(path)
+        data = path.read_bytes()
+        if hashlib.sha256(data).hexdigest() != self.sha256:
+            raise SystemExit(f"error: {path} is not the file that is expected; delete it")
+        return data
+
+
+@dataclass(frozen=True)
+class Model:
+    download: Download
+    load: Callable[[bytes], onnx.ModelProto]
+    inputs: Callable[[], list[Inputs]]
+
+
+def minilm(data: bytes, sizes: dict[str, int]) -> onnx.ModelProto:
+    model = onnx.load_from_string(data)
+    for value in [*model.graph.input, *model.graph.output, *model.graph.value_info]:
+        for size in value.type.tensor_type.shape.dim:
+            if size.dim_param in sizes:
+                size.dim_value = sizes[size.dim_param]
+    return model
+
+
+def tokens(batch: int, length: int) -> Inputs:
+    """Random words, of which the last quarter is padding."""
+    words = np.random.default_rng(length).integers(1000, 30000, (batch, length))
+    mask = np.broadcast_to(np.arange(length) < length - length // 4, words.shape).astype(np.int64)
+    return {"input_ids": words, "attention_mask": mask, "token_type_ids": np.zeros_like(words)}
+
+
+def resnet18(safetensors: bytes) -> onnx.ModelProto:
+    """The network around timm's weights, for one image of 224 by 224."""
+    start = 8 + int.from_bytes(safetensors[:8], "little")
+    weights = [
+        onnx.helper.make_tensor(
+            name,
+            onnx.TensorProto.FLOAT,
+            entry["shape"],
+            safetensors[start + entry["data_offsets"][0] : start + entry["data_offsets"][1]],
+            raw=True,
+        )
+        for name, entry in json.loads(safetensors[8:start]).items()
+        if entry.get("dtype") == "F32"
+    ]
+    nodes: list[onnx.NodeProto] = []
+
+    def add(operator: str, *inputs: str, **attributes: Any) -> str:
+        output = f"value{len(nodes)}"
+        nodes.append(onnx.helper.make_node(operator, inputs, [output], **attributes))
+        return output
+
+    def window(size: int, stride: int) -> dict[str, list[int]]:
+        return {"kernel_shape": [size] * 2, "strides": [stride] * 2, "pads": [size // 2] * 4}
+
+    def convolve(x: str, kernel: str, norm: str, size: int, stride: int) -> str:
+        x = add("Conv", x, f"{kernel}.weight", **window(size, stride))
+        parts = ["weight", "bias", "running_mean", "running_var"]
+        return add("BatchNormalization", x, *[f"{norm}.{part}" for part in parts])
+
+    x = add("MaxPool", add("Relu", convolve("image", "conv1", "bn1", 7, 2)), **window(3, 2))
+    for layer in range(1, 5):
+        for block in range(2):
+            name, stride = f"layer{layer}.{block}", 2 if layer > 1 and block == 0 else 1
+            y = add("Relu", convolve(x, f"{name}.conv1", f"{name}.bn1", 3, stride))
+            y = convolve(y, f"{name}.conv2", f"{name}.bn2", 3, 1)
+            if stride > 1:
+                x = convolve(x, f"{name}.downsample.0", f"{name}.downsample.1", 1, stride)
+            x = add("Relu", add("Add", x, y))
+    x = add("Gemm", add("Flatten", add("GlobalAveragePool", x)), "fc.weight", "fc.bias", transB=1)
+
+    image = onnx.helper.make_tensor_value_info("image", onnx.TensorProto.FLOAT, [1, 3, 224, 224])
+    logits = onnx.helper.make_tensor_value_info(x, onnx.TensorProto.FLOAT, [1, 1000])
+    graph = onnx.helper.make_graph(nodes, "resnet18", [image], [logits], weights)
+    opset = [onnx.helper.make_opsetid("", 17)]
+    return onnx.helper.make_model_gen_version(graph, opset_imports=opset)
+
+
+def image() -> Inputs:
+    return {"image": np.random.default_rng(0).standard_normal((1, 3, 224, 224), np.float32)}
+
+
+MINILM = Download(
+    "Xenova/all-MiniLM-L6-v2",
+    "onnx/model.onnx",
+    "759c3cd2b7fe7e93933ad23c4c9181b7396442a2ed746ec7c1d46192c469c46e",
+)
+RESNET18 = Download(
+    "timm/resnet18.a1_in1k",
+    "model.safetensors",
+    "80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612",
+)
+MODELS = {
+    "minilm": Model(
+        MINILM,
+        lambda data: minilm(data, {"batch_size": 1, "sequence_length": 128}),
+        lambda: [tokens(1, 128)],
+    ),
+    "minilm-dynamic": Model(
+        MINILM, lambda data: minilm(data, {}), lambda: [tokens(1, 37), tokens(2, 16)]
+    ),
+    "resnet18": Model(RESNET18, resnet18, lambda: [image()]),
+}
