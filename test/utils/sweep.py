@@ -7,13 +7,17 @@ import itertools
 import re
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 np.seterr(all="ignore")
+
+# A number, or a list or array of them, of any type.
+Numbers = Any
 
 
 @dataclass(frozen=True)
@@ -26,47 +30,48 @@ class Format:
     max_exponent: int
 
     @property
-    def least_normal(self):
+    def least_normal(self) -> float:
         return 2.0 ** (2 - self.max_exponent)
 
     @property
-    def overflow(self):
+    def overflow(self) -> float:
         return 2.0**self.max_exponent
 
-    def ulp(self, x):
+    def ulp(self, x: Numbers) -> Numbers:
         exponent = np.frexp(np.maximum(np.abs(x), self.least_normal))[1]
         return np.ldexp(1.0, exponent - self.digits)
 
-    def round(self, x, to_integer=np.rint):
+    def round(self, x: Numbers, to_integer: Callable[[Numbers], Numbers] = np.rint) -> Numbers:
         rounded = np.copysign(to_integer(x / self.ulp(x)) * self.ulp(x), x)
         return np.where(np.abs(rounded) >= self.overflow, np.copysign(np.inf, x), rounded)
 
-    def flush(self, x):
+    def flush(self, x: Numbers) -> Numbers:
         return np.where(np.abs(x) < self.least_normal, np.copysign(0.0, x), x)
 
-    def encode(self, x):
+    def encode(self, x: Numbers) -> Numbers:
         x = self.round(np.asarray(x, np.float64))
         if self.name == "f16":
             return x.astype(np.float16).view(np.uint16).astype(np.uint64)
         return x.astype(np.float32).view(np.uint32).astype(np.uint64) >> (32 - self.width)
 
-    def decode(self, bits):
+    def decode(self, bits: Numbers) -> Numbers:
         if self.name == "f16":
             return bits.astype(np.uint16).view(np.float16).astype(np.float64)
         return (bits << (32 - self.width)).astype(np.uint32).view(np.float32).astype(np.float64)
 
-    def specials(self):
+    def specials(self) -> Numbers:
         tiny, largest = self.ulp(0.0), self.overflow - self.ulp(self.overflow / 2)
         magnitudes = [0, tiny, self.least_normal, 0.5, 1, 1.5, 2, 2.5, 3, 50, largest, np.inf]
         return np.array([*magnitudes, *np.negative(np.array(magnitudes)), np.nan])
 
-    def samples(self, count, arity=1, focus=(-4, 4), seed=0):
+    def samples(
+        self, count: int, arity: int = 1, focus: tuple[float, float] = (-4, 4), seed: int = 0
+    ) -> list[Numbers]:
         """Operands: all tuples of special values, any bits, around ±1, and within `focus`."""
         random = np.random.default_rng(seed)
         share = count // 4
-        columns = []
-        for specials in zip(*itertools.product(self.specials(), repeat=min(arity, 2)), strict=True):
-            columns.append(np.array(specials))
+        tuples = itertools.product(self.specials(), repeat=min(arity, 2))
+        columns = [np.array(column) for column in zip(*tuples, strict=True)]
         columns += [random.permutation(columns[0]) for _ in range(arity - len(columns))]
         for number, specials in enumerate(columns):
             anything = self.decode(random.integers(0, 2**self.width, share, np.uint64))
@@ -81,11 +86,11 @@ F16, BF16, F32 = Format("f16", 16, 11, 16), Format("bf16", 16, 8, 128), Format("
 FORMATS = {format.name: format for format in [F16, BF16, F32]}
 
 
-def width(ty):
+def width(ty: str) -> int:
     return FORMATS[ty].width if ty in FORMATS else 32 if ty == "index" else int(ty[1:])
 
 
-def signed(value, bits):
+def signed(value: Numbers, bits: int) -> Numbers:
     return (value + 2 ** (bits - 1)) % 2**bits - 2 ** (bits - 1)
 
 
@@ -97,20 +102,20 @@ class Case:
     text: str
     types: list[str]
     result: str
-    operands: list
+    operands: list[Numbers]
     # Gives the exact result: of float64 arrays if all operands are floats, else of one tuple.
-    reference: Callable
+    reference: Callable[..., Numbers]
     # The bound on the error of a float result in ULP. Zero asks for the correctly rounded one.
     bound: float = 0
     # If given, the bound on the absolute error instead; the sign of zero is then free.
     tolerance: float | None = None
 
-    def exact(self, operands):
+    def exact(self, operands: Sequence[Numbers]) -> Numbers:
         if all(ty in FORMATS for ty in self.types):
             return self.reference(*operands)
         return [self.reference(*row) for row in zip(*operands, strict=True)]
 
-    def errors(self, bits, operands, harsh):
+    def errors(self, bits: Numbers, operands: Sequence[Numbers], harsh: bool) -> Numbers:
         exact = self.exact(operands)
         if self.result not in FORMATS:
             expected = np.array(
@@ -139,7 +144,7 @@ class Case:
             error = np.where(denormal & flushed, 0, error)
         return error
 
-    def judge(self, bits, harsh):
+    def judge(self, bits: Numbers, harsh: bool) -> bool:
         """Prints the largest error, and tells whether it is within the bound."""
         bits = bits[: len(self.operands[0])]
         # Metal may flush any denormal operand.
@@ -149,7 +154,7 @@ class Case:
         ]
         errors = np.min([self.errors(bits, each, harsh) for each in itertools.product(*choices)], 0)
         worst, limit = errors.argmax(), self.bound if self.tolerance is None else self.tolerance
-        passed = errors[worst] <= limit
+        passed = bool(errors[worst] <= limit)
         if limit or not passed:
             row = [x[worst : worst + 1] for x in self.operands]
             got = (
@@ -162,13 +167,13 @@ class Case:
         return passed
 
 
-def to_bits(values, ty):
+def to_bits(values: Numbers, ty: str) -> Numbers:
     if ty in FORMATS:
         return FORMATS[ty].encode(values)
     return np.array([int(value) % 2 ** width(ty) for value in values], np.uint64)
 
 
-def conversions(ty):
+def conversions(ty: str) -> list[tuple[str, str, str, str]]:
     """The ops that take `ty` to i64, each with its inverse and the types on both sides."""
     if ty == "index":
         return [("index_castui", "index_castui", ty, "i64")]
@@ -177,7 +182,7 @@ def conversions(ty):
     return [step for step in steps if step[2] != step[3]]
 
 
-def kernel(cases, count):
+def kernel(cases: list[Case], count: int) -> str:
     rows = sum(len(case.types) for case in cases)
     inputs, outputs = f"memref<{rows}x{count}xi64>", f"memref<{len(cases)}x{count}xi64>"
     lines, row = [], 0
@@ -210,7 +215,9 @@ gpu.return
 """
 
 
-def check(cases, modes=("exact", "harsh"), flags=()):
+def check(
+    cases: list[Case], modes: Sequence[str] = ("exact", "harsh"), flags: Sequence[str] = ()
+) -> None:
     """Runs `cases` in the folder that the first argument names, and exits if any fails."""
     folder = Path(sys.argv[1])
     folder.mkdir(parents=True, exist_ok=True)

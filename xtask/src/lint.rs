@@ -12,7 +12,7 @@ use crate::{
 };
 
 /// The Python that is not itself a test.
-const TYPED_PYTHON: [&str; 2] = ["test/doubles", "test/utils"];
+const TYPED_PYTHON: [&str; 3] = ["crates/mtlc-passes/scripts", "test/doubles", "test/utils"];
 
 /// Runs every check, the quick ones first, and then lists those that failed.
 pub fn everything() -> Result<()> {

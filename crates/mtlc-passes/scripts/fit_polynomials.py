@@ -5,14 +5,18 @@ f32 one at a time, and the rest are fitted again to make up for it.
 """
 
 import math
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
 
 erf = np.vectorize(math.erf)
 erfc = np.vectorize(math.erfc)
 
 
-def minimax(matrix, target):
+def minimax(matrix: Array, target: Array) -> Array:
     """Lawson's iteration: least squares, with more weight wherever the error is large."""
     emphasis = np.ones(len(target))
     for _ in range(400):
@@ -23,7 +27,7 @@ def minimax(matrix, target):
     return solution
 
 
-def fit(name, count, variable, target, weight):
+def fit(name: str, count: int, variable: Array, target: Array, weight: Array) -> None:
     """Fits `count` coefficients, so that `weight * (P(variable) - target)` is small."""
     matrix = np.vander(variable, count, increasing=True) * weight[:, None]
     rest = target * weight
@@ -35,12 +39,12 @@ def fit(name, count, variable, target, weight):
     print(f"{name}: [{listed}], error {np.abs(rest).max():.1e}")
 
 
-def points(low, high):
+def points(low: float, high: float) -> Array:
     """Chebyshev nodes, which leave out both ends."""
     return low + (high - low) * (1 - np.cos(np.pi * (np.arange(1000) + 0.5) / 1000)) / 2
 
 
-def main():
+def main() -> None:
     x = points(1e-3, 0.92)
     fit("ERF_SMALL", 6, x * x, erf(x) / x - 1, x / erf(x))
     x = points(1e-3, 1)
