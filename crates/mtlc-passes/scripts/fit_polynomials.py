@@ -24,7 +24,7 @@ def minimax(matrix: Array, target: Array) -> Array:
         solution = np.linalg.lstsq(matrix * root[:, None], target * root, rcond=None)[0]
         emphasis *= np.abs(matrix @ solution - target) + 1e-30
         emphasis /= emphasis.sum()
-    return solution
+    return np.asarray(solution)
 
 
 def fit(name: str, count: int, variable: Array, target: Array, weight: Array) -> None:
@@ -41,7 +41,8 @@ def fit(name: str, count: int, variable: Array, target: Array, weight: Array) ->
 
 def points(low: float, high: float) -> Array:
     """Chebyshev nodes, which leave out both ends."""
-    return low + (high - low) * (1 - np.cos(np.pi * (np.arange(1000) + 0.5) / 1000)) / 2
+    angles = np.pi * (np.arange(1000) + 0.5) / 1000
+    return np.asarray(low + (high - low) * (1 - np.cos(angles)) / 2)
 
 
 def main() -> None:
