@@ -1,10 +1,16 @@
 //! Values of ready modules that SPIRV-Cross would compute in the wrong place.
 
+use mtlc_format::target::Target;
+
 use crate::{device, fixture::words, import::first_kernel};
 
+/// The result of the imported module, which must be one that SPIRV-Cross gets wrong as it stands.
 fn run(fixture: &str, data: &[u32]) -> Vec<u32> {
     let kernel = first_kernel(&words(fixture)).unwrap();
-    device::run_imported(&kernel, &[data], &[]).remove(0)
+    let mended = device::run_imported(&kernel, &[data], &[]).remove(0);
+    let threads = kernel.threadgroup_size[0];
+    assert_ne!(device::run(fixture, Target::default(), threads, &[data])[0], mended, "{fixture}");
+    mended
 }
 
 /// Three rounds of `body`, which counts in `%i`.
@@ -28,10 +34,9 @@ fn repeat(body: &str) -> String {
 
 #[test]
 fn a_load_stays_before_the_loop_that_overwrites_its_memory() {
-    let rounds = repeat("%sum = OpIAdd %u32 %twice %i\nSTORE data 0 %sum");
-    let fixture =
-        format!("BUFFER data u32 0\n%x = LOAD data 0\n%twice = OpIMul %u32 %x %u32_2\n{rounds}");
-    assert_eq!(run(&fixture, &[5]), [12]);
+    let rounds = repeat("%sum = OpIAdd %u32 %x %i\nSTORE data 0 %sum");
+    let fixture = format!("BUFFER data u32 0\n%x = LOAD data 0\n{rounds}");
+    assert_eq!(run(&fixture, &[5]), [7]);
 }
 
 #[test]
