@@ -129,9 +129,11 @@ def _run_with_iree(case: Case) -> Arrays | None:
     runner = Path(str(importlib.import_module("iree._runtime_libs").__path__[0]), "iree-run-module")
     with tempfile.TemporaryDirectory() as scratch:
         program, module = Path(scratch, "a.mlir"), Path(scratch, "a.vmfb")
-        # IREE rounds only f32 to an 8-bit float. Widening first changes no value.
-        direct = r"%(\w+) = arith.truncf (%\w+) : f16 to (f8\w+)"
-        widened = r"%wide\1 = arith.extf \2 : f16 to f32\n%\1 = arith.truncf %wide\1 : f32 to \3"
+        # IREE converts 8-bit floats only to and from f32. Widening to that changes no value.
+        direct = (
+            r"%(\w+) = (arith.truncf(?=.*: f16 to f8)|arith.extf(?=.*: f8\w+ to f64)) (\S+) : (\w+)"
+        )
+        widened = r"%wide\1 = arith.extf \3 : \4 to f32\n%\1 = \2 %wide\1 : f32"
         program.write_text(re.sub(direct, widened, case.program.read_text()))
         build = [tools / "iree-compile", program, "-o", module]
         build += [
