@@ -14,7 +14,7 @@ from tensor_runs import integers, mtlc
 
 N = 8
 BYTES = 256
-A = integers(N, N, limit=3)
+A = integers(N, N) % 6 - 3
 
 
 def source(body, size):
