@@ -56,7 +56,7 @@ for count, shape, dynamic, result_count in [
     (18, (3, 5), True, 2),
     (12, (2, 1, 3, 2, 2), True, 1),
 ]:
-    inputs = [integers(*shape, limit=3) if n % 3 == 1 else floats(*shape) for n in range(count)]
+    inputs = [integers(*shape) if n % 3 == 1 else floats(*shape) for n in range(count)]
     lines = weighted_sum([(f"%x{n}", tensor(a.flat[0])) for n, a in enumerate(inputs)])
     yielded = [f"%s{count - n}" for n in range(result_count)]
     expected = list(sums(inputs)[::-1][:result_count])
