@@ -29,8 +29,8 @@ def floats(*shape: int, dtype: DTypeLike = np.float32) -> Array:
     return RNG.uniform(-1, 1, shape).astype(dtype)
 
 
-def integers(*shape: int, dtype: DTypeLike = np.int32) -> Array:
-    return RNG.integers(-100, 100, shape).astype(dtype)
+def integers(*shape: int, dtype: DTypeLike = np.int32, limit: int = 100) -> Array:
+    return RNG.integers(-limit, limit, shape).astype(dtype)
 
 
 def element(array: Array | np.generic) -> str:
