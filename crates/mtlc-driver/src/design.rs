@@ -112,7 +112,10 @@ fn lower<'context>(
     let options = shared.options.for_passes(name);
     let mut context = PassContext::new(&options);
     run_passes(MODULE_PASSES, root, &mut context, shared.timing)?;
-    verify(root, shared.timing)?;
+    // Workers verify the kernels, in parallel; host functions go to no worker.
+    if !mtlc_passes::conventions::hosts(root).is_empty() {
+        verify(root, shared.timing)?;
+    }
     let functions = shared
         .timing
         .measure("launch plans", || plan::build(root, &mut shared.weights, &mut context))?;
