@@ -53,6 +53,12 @@ impl Slice {
         }
     }
 
+    /// The offsets, sizes and strides as `index` values.
+    pub fn values(&self, builder: Builder) -> [Vec<Value>; 3] {
+        [&self.offsets, &self.sizes, &self.strides]
+            .map(|numbers| numbers.iter().map(|number| number.value(builder)).collect())
+    }
+
     /// The axes that remain in a tensor of shape `reduced`, which may lack axes of size one.
     pub fn kept_axes(&self, reduced: &[Option<i64>]) -> Vec<usize> {
         let mut wanted = reduced.iter().peekable();

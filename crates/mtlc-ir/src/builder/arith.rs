@@ -41,6 +41,15 @@ impl Builder {
         sizes.iter().map(value).map(|value| value.expect("each `?` has an operand")).collect()
     }
 
+    /// The signed integer or `index` value `number` as an `index`.
+    pub fn as_index(self, number: Value) -> Value {
+        if number.ty().is_index() {
+            number
+        } else {
+            self.value("arith.index_cast", &[number], self.context().index())
+        }
+    }
+
     /// The list that `op` keeps partly in an attribute such as `static_sizes` and partly in the
     /// operands `dynamic`.
     pub fn mixed_indices(self, op: Op, attribute: &str, dynamic: &[Value]) -> Vec<Value> {

@@ -37,14 +37,7 @@ pub fn replace_launch_func(op: Op, name: &str) -> Result {
 pub fn replace_launch(op: Op, name: &str, arguments: &[Value]) {
     let segments = op.operand_segments();
     let (context, builder) = (op.context(), Builder::before(op));
-    let as_index = |size: Value| {
-        if size.ty().is_index() {
-            size
-        } else {
-            builder.value("arith.index_cast", &[size], context.index())
-        }
-    };
-    let sizes = [1, 2, 3, 4, 5, 6].map(|segment| as_index(segments[segment][0]));
+    let sizes = [1, 2, 3, 4, 5, 6].map(|segment| builder.as_index(segments[segment][0]));
     let launch = insert_before(op, &segments[0], sizes);
     launch.set_attr("mtlc.outlined", context.unit_attr());
     let inner = Builder::at_end(launch.body(), op.location());

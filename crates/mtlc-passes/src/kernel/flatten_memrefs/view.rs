@@ -2,7 +2,10 @@
 
 use mtlc_ir::{AffineExpr, Attribute, Builder, Compare, Op, Result, Size, Type, Value};
 
-use crate::kernel::{abi::Layout, bits};
+use crate::{
+    kernel::{abi::Layout, bits},
+    shaped::{Slice, reassociation},
+};
 
 /// Where the elements of a memref are. All values are of type `index`.
 #[derive(Clone)]
@@ -95,22 +98,18 @@ impl View {
 
     pub fn subview(self, op: Op) -> Self {
         let builder = Builder::before(op);
-        let [offsets, all_sizes, steps] = offsets_sizes_and_strides(op);
-        let stated = op.attr("static_sizes").and_then(Attribute::as_sizes).unwrap_or_default();
-        let mut kept = op.result(0).ty().shape().into_iter().peekable();
-        let (mut sizes, mut strides) = (Vec::new(), Vec::new());
-        for (axis, size) in stated.iter().enumerate() {
-            // Which of several dimensions of size 1 is dropped makes no difference to addresses.
-            if kept.next_if_eq(size).is_some() {
-                sizes.push(all_sizes[axis]);
-                strides.push(builder.mul(self.strides[axis], steps[axis]));
-            }
-        }
+        let slice = Slice::of(op);
+        let [offsets, all_sizes, steps] = slice.values(builder);
+        // Which of several dimensions of size 1 is dropped makes no difference to addresses.
+        let kept = slice.kept_axes(&op.result(0).ty().shape()).into_iter();
+        let (sizes, strides) = kept
+            .map(|axis| (all_sizes[axis], builder.mul(self.strides[axis], steps[axis])))
+            .unzip();
         Self { offset: self.element_offset(builder, &offsets), sizes, strides, ..self }
     }
 
     pub fn reinterpret(self, op: Op) -> Self {
-        let [offsets, sizes, strides] = offsets_sizes_and_strides(op);
+        let [offsets, sizes, strides] = Slice::of(op).values(Builder::before(op));
         Self { offset: offsets[0], sizes, strides, ..self }
     }
 
@@ -200,18 +199,4 @@ fn strides_within(builder: Builder, sizes: &[Value], innermost: Value) -> Vec<Va
         strides[axis - 1] = builder.mul(strides[axis], sizes[axis]);
     }
     strides
-}
-
-fn offsets_sizes_and_strides(op: Op) -> [Vec<Value>; 3] {
-    let segments = op.operand_segments();
-    [(1, "static_offsets"), (2, "static_sizes"), (3, "static_strides")]
-        .map(|(segment, name)| Builder::before(op).mixed_indices(op, name, &segments[segment]))
-}
-
-fn reassociation(op: Op) -> Vec<Vec<usize>> {
-    let groups = op.attr("reassociation").and_then(Attribute::as_array).unwrap_or_default();
-    let axes = |group: Attribute| {
-        group.as_ints().into_iter().flatten().map(|axis| axis as usize).collect()
-    };
-    groups.into_iter().map(axes).collect()
 }

@@ -78,7 +78,7 @@ pub fn rewrite(builder: Builder, op: Op) -> Result<Option<Vec<Value>>> {
         }),
         "tensor.reshape" => {
             let size = |axis| {
-                as_index(builder, extract(builder, operands[1], &[builder.index(axis as i64)]))
+                builder.as_index(extract(builder, operands[1], &[builder.index(axis as i64)]))
             };
             build::reshape(builder, operands[0], ty, &(0..ty.rank()).map(size).collect::<Vec<_>>())
         }
@@ -114,14 +114,6 @@ pub fn either(
 
 fn values(builder: Builder, numbers: &[Mixed]) -> Vec<Value> {
     numbers.iter().map(|number| number.value(builder)).collect()
-}
-
-fn as_index(builder: Builder, number: Value) -> Value {
-    if number.ty().is_index() {
-        number
-    } else {
-        builder.value("arith.index_cast", &[number], builder.context().index())
-    }
 }
 
 fn elementwise(builder: Builder, op: Op, ty: Type) -> Vec<Value> {
@@ -251,8 +243,7 @@ pub fn concat(builder: Builder, ty: Type, axis: usize, parts: &[Value]) -> Value
 
 /// The offsets, sizes and strides of a slice of `whole`, which the launch plan checks.
 fn checked_slice(builder: Builder, slice: &Slice, whole: Value) -> [Vec<Value>; 3] {
-    let [offsets, counts, strides] =
-        [&slice.offsets, &slice.sizes, &slice.strides].map(|numbers| values(builder, numbers));
+    let [offsets, counts, strides] = slice.values(builder);
     let is_empty = |&count: &Value| builder.compare(Compare::Eq, count, builder.index(0));
     let ends_inside = sizes(builder, whole).into_iter().enumerate().flat_map(|(axis, bound)| {
         let last = builder.add(
@@ -337,14 +328,11 @@ fn gather(builder: Builder, op: Op, ty: Type) -> Value {
             component(axis).map_or_else(
                 || indices[next - 1],
                 |at| {
-                    as_index(
+                    inner.as_index(extract(
                         inner,
-                        extract(
-                            inner,
-                            coordinates,
-                            &[&indices[..outer], &[inner.index(at as i64)]].concat(),
-                        ),
-                    )
+                        coordinates,
+                        &[&indices[..outer], &[inner.index(at as i64)]].concat(),
+                    ))
                 },
             )
         };
