@@ -87,33 +87,42 @@ fn reuse_or_build(
     })
 }
 
-/// The key of a whole compilation. It is sound because [`build`] reads no file.
+/// The key of a whole compilation. There is none where [`build`] may read other files.
 fn key(cache: &Cache<'_>, sources: &[Source], worker: &Worker<'_>) -> Option<Key> {
     let size: usize = sources.iter().map(|source| source.bytes.len()).sum();
     let hash = || {
         let mut key = cache.key("compilation");
         key.fields(worker.options.for_cache_key()).fields(worker.toolchain);
         for source in sources {
-            key.bytes(&source.name).bytes(&source.bytes);
+            key.bytes(&source.name).fields(source.language).bytes(&source.bytes);
         }
         key.finish()
     };
-    (size <= MAX_CACHED_INPUT).then(|| worker.timing.measure("hash", hash))
+    let stands_alone = !sources.iter().any(|source| source.language.has_includes());
+    (stands_alone && size <= MAX_CACHED_INPUT).then(|| worker.timing.measure("hash", hash))
 }
 
-/// Runs the stages. Also gives the number of libraries that came from the cache.
+/// Runs the stages, and adds included files to `sources`. Also gives the number of libraries that
+/// came from the cache.
 fn build(
-    sources: &mut [Source],
+    sources: &mut Vec<Source>,
     worker: &Worker<'_>,
     progress: Progress<'_>,
 ) -> Result<(Products, usize), Error> {
     let Worker { options, timing, .. } = *worker;
     let context = timing.measure("start MLIR", Context::new);
-    let mut shared = Shared { options, timing, weights: Weights::default(), warnings: Vec::new() };
+    let mut shared = Shared {
+        options,
+        timing,
+        weights: Weights::default(),
+        warnings: Vec::new(),
+        included: Vec::new(),
+    };
     let designs = sources
         .iter_mut()
         .map(|source| design::prepare(&context, source, &mut shared))
         .collect::<Result<Vec<_>, _>>();
+    sources.append(&mut shared.included);
     let rejected =
         |error: Diagnostic| Error::Rejected(report::render(&error, sources).trim_end().to_owned());
     let mut designs = designs.map_err(rejected)?;

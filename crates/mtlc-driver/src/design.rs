@@ -15,7 +15,7 @@ use mtlc_passes::{
     plan::{self, Weights},
 };
 
-use crate::{Options, Source, library::from_msl, nesting, timing::Timing};
+use crate::{Options, Source, library::from_msl, read, timing::Timing};
 
 /// One input, ready for its partitions to be compiled.
 pub struct Design<'context> {
@@ -55,6 +55,8 @@ pub struct Shared<'a> {
     pub timing: &'a Timing,
     pub weights: Weights,
     pub warnings: Vec<Diagnostic>,
+    /// The files that inputs include, for messages, the depfile and `-g 3`.
+    pub included: Vec<Source>,
 }
 
 /// Parses `source` and runs the module passes.
@@ -68,7 +70,8 @@ pub fn prepare<'context>(
         diagnostic.position.get_or_insert_with(|| whole_file.clone());
         diagnostic
     };
-    let module = shared.timing.measure("parse", || parse(context, source)).map_err(in_this_file)?;
+    let module =
+        shared.timing.measure("parse", || read::module(context, source)).map_err(in_this_file)?;
     lower(&module, &source.name, shared).map_err(in_this_file)
 }
 
@@ -87,20 +90,6 @@ pub fn verify(op: Op, timing: &Timing) -> Result {
     timing
         .measure("verify", || op.verify())
         .map_err(|error| Diagnostic { kind: DiagnosticKind::Internal, ..error })
-}
-
-fn parse<'context>(context: &'context Context, source: &mut Source) -> Result<Module<'context>> {
-    if source.is_utf16() {
-        return Err(Diagnostic::new(DiagnosticKind::Invalid, None, "the file is UTF-16")
-            .help("save it as UTF-8"));
-    }
-    if !source.is_bytecode() {
-        nesting::check_text(source)?;
-    }
-    let module = context.parse(&source.name, &mut source.bytes);
-    let module = module.map_err(|error| crate::foreign::explain(error, source))?;
-    nesting::check_regions(module.op())?;
-    Ok(module)
 }
 
 fn lower<'context>(

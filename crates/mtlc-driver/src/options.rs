@@ -30,6 +30,10 @@ pub struct Options {
     pub default_threadgroup_size: Option<[u32; 3]>,
     /// If not empty, the only kernels and functions to compile.
     pub kernels: Vec<String>,
+    /// Macros for OpenCL C and GLSL, each `NAME` or `NAME=V`.
+    pub defines: Vec<String>,
+    /// Where `#include` looks, after the folder of the including file.
+    pub include_folders: Vec<PathBuf>,
     /// Values for specialization constants, by name or id.
     pub specializations: Vec<(String, String)>,
     /// Narrows every f64 to f32, in arguments and results too.
@@ -83,6 +87,8 @@ impl Default for Options {
             threadgroup_sizes: Vec::new(),
             default_threadgroup_size: None,
             kernels: Vec::new(),
+            defines: Vec::new(),
+            include_folders: Vec::new(),
             specializations: Vec::new(),
             demote_f64: false,
             keep_ir: false,

@@ -6,9 +6,9 @@ use std::{
     path::{self, Path, PathBuf},
 };
 
-use crate::Error;
+use crate::{Error, Language};
 
-/// One input: MLIR text or bytecode.
+/// One input.
 #[derive(Clone, Debug)]
 pub struct Source {
     /// As the user wrote it. Messages use this.
@@ -18,10 +18,11 @@ pub struct Source {
     /// on where the build runs.
     pub(crate) name: String,
     pub(crate) bytes: Vec<u8>,
+    pub(crate) language: Language,
 }
 
 impl Source {
-    /// Reads a file.
+    /// Reads a file, in the language of its extension, or else in MLIR.
     pub fn read(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
         let read = || {
@@ -31,16 +32,29 @@ impl Source {
             file.read_to_end(&mut bytes).map(|_| bytes)
         };
         let bytes = read().map_err(|source| Error::Read { path: path.to_owned(), source })?;
-        Ok(Self { path: path.to_owned(), is_file: true, ..Self::new("", bytes) })
+        let language = Language::of(path).unwrap_or_default();
+        Ok(Self { path: path.to_owned(), is_file: true, language, ..Self::new("", bytes) })
     }
 
-    /// An input that is not a file. Messages call it `name`.
+    /// An input that is not a file. Messages call it `name`. It is MLIR until
+    /// [`in_language`](Self::in_language) says otherwise.
     pub fn new(name: &str, bytes: impl Into<Vec<u8>>) -> Self {
         let mut bytes = bytes.into();
         if bytes.starts_with("\u{feff}".as_bytes()) {
             bytes.drain(..3);
         }
-        Self { path: name.into(), is_file: false, name: name.to_owned(), bytes }
+        Self {
+            path: name.into(),
+            is_file: false,
+            name: name.to_owned(),
+            bytes,
+            language: Language::Mlir,
+        }
+    }
+
+    /// The same input, to be read as `language`.
+    pub fn in_language(self, language: Language) -> Self {
+        Self { language, ..self }
     }
 
     /// A line of a text, counted from 1, without its newline.

@@ -21,7 +21,7 @@ use crate::{
 
 #[derive(Args)]
 pub struct CompileArgs {
-    /// MLIR text or bytecode; `-` is standard input
+    /// MLIR, OpenCL C, WGSL, GLSL or SPIR-V; `-` is standard input
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
 
@@ -82,7 +82,7 @@ pub fn compile(args: &CompileArgs) -> ExitCode {
 }
 
 pub fn run(file: &Path, args: &RunArgs, flags: &CompilerFlags, matches: &ArgMatches) -> ExitCode {
-    if !flags.is_source(file) {
+    if flags.language_of(file).is_none() {
         return match CompilerFlags::any_given(matches) {
             Some(flag) => fail(Error::Usage(format!(
                 "{flag} is for compiling, and {} is not a source file; pass it to `mtlc compile`",
@@ -120,20 +120,20 @@ fn build(
 }
 
 fn read(path: &Path, flags: &CompilerFlags) -> Result<Source, Error> {
-    if !flags.is_source(path) {
+    let Some(language) = flags.language_of(path) else {
         return Err(Error::Usage(format!(
-            "{}: mtlc compiles .mlir and .mlirbc files; pass `-x mlir` if this is one",
+            "{}: mtlc compiles .mlir, .mlirbc, .cl, .wgsl, .comp and .spv files; pass `-x LANG` if this is one",
             path.display()
         )));
-    }
+    };
     if path != "-" {
-        return Source::read(path);
+        return Ok(Source::read(path)?.in_language(language));
     }
     let mut bytes = Vec::new();
     io::stdin()
         .read_to_end(&mut bytes)
         .map_err(|source| Error::Read { path: path.to_owned(), source })?;
-    Ok(Source::new("<stdin>", bytes))
+    Ok(Source::new("<stdin>", bytes).in_language(language))
 }
 
 pub fn fail(error: Error) -> ExitCode {

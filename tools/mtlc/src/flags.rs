@@ -1,9 +1,13 @@
 //! The flags that `compile` and `run` share.
 
-use std::{num::NonZeroUsize, path::Path, str::FromStr};
+use std::{
+    num::NonZeroUsize,
+    path::{Path, PathBuf},
+    str::FromStr,
+};
 
 use clap::{
-    ArgMatches, Args, Command, ValueEnum,
+    ArgMatches, Args, Command,
     builder::{PossibleValuesParser, TypedValueParser},
     parser::ValueSource,
 };
@@ -12,15 +16,23 @@ use mtlc_cli::{
     parse_grid,
 };
 use mtlc_driver::{
-    Container, GpuFamily, MathMode, Metallib, MslVersion, Options, Partitioning, Platform,
+    Container, GpuFamily, Language, MathMode, Metallib, MslVersion, Options, Partitioning, Platform,
 };
 
 #[derive(Args)]
 #[command(about = None, long_about = None, next_help_heading = "Compiling")]
 pub struct CompilerFlags {
-    /// The language of the inputs, where their extensions do not say
+    /// The language of the inputs, where their extensions do not say: mlir, cl, wgsl, glsl or spirv
     #[arg(short = 'x', value_name = "LANG")]
     language: Option<Language>,
+
+    /// Define a macro for OpenCL C or GLSL
+    #[arg(short = 'D', value_name = "NAME[=V]")]
+    defines: Vec<String>,
+
+    /// Look for included files here too
+    #[arg(short = 'I', value_name = "DIR")]
+    include_folders: Vec<PathBuf>,
 
     /// The operating system that loads the executable
     #[arg(long, default_value_t, value_parser = one_of::<Platform>(Platform::WORDS))]
@@ -87,13 +99,6 @@ pub struct CompilerFlags {
     pub timing: bool,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum Language {
-    /// MLIR text or bytecode
-    #[value(alias = "mlirbc")]
-    Mlir,
-}
-
 impl CompilerFlags {
     pub fn options(&self, cache: &CacheFlags) -> Options {
         let mut options = Options::default();
@@ -108,6 +113,8 @@ impl CompilerFlags {
         options.debug_level = self.debug_level;
         options.jobs = self.jobs;
         options.kernels = self.kernel.clone();
+        options.defines = self.defines.clone();
+        options.include_folders = self.include_folders.clone();
         options.demote_f64 = self.demote_f64;
         options.specializations = self.spec.clone();
         options.cache_folder = cache.folder(cache::COMPILER);
@@ -133,12 +140,10 @@ impl CompilerFlags {
         long.or_else(|| flag.get_short().map(|short| format!("-{short}")))
     }
 
-    /// Whether `path` is in a language that mtlc compiles. Standard input is MLIR.
-    pub fn is_source(&self, path: &Path) -> bool {
-        let extension = path.extension().and_then(|extension| extension.to_str());
-        self.language.is_some()
-            || path == "-"
-            || extension.is_some_and(|extension| Language::from_str(extension, true).is_ok())
+    /// The language of `path`, if mtlc compiles it. Standard input is MLIR.
+    pub fn language_of(&self, path: &Path) -> Option<Language> {
+        self.language
+            .or_else(|| if path == "-" { Some(Language::Mlir) } else { Language::of(path) })
     }
 }
 

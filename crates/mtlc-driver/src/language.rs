@@ -1,0 +1,47 @@
+//! The languages that mtlc reads.
+
+use std::{path::Path, str::FromStr};
+
+/// The language of an input.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Language {
+    /// MLIR text or bytecode.
+    #[default]
+    Mlir,
+    /// OpenCL C.
+    OpenCl,
+    Wgsl,
+    /// A GLSL compute shader.
+    Glsl,
+    /// A SPIR-V binary for Vulkan.
+    Spirv,
+}
+
+impl Language {
+    /// The language that the extension of `path` stands for, in either case.
+    pub fn of(path: &Path) -> Option<Self> {
+        path.extension()?.to_str()?.parse().ok()
+    }
+
+    /// Whether a source may name other files, so that its bytes alone do not decide the output.
+    pub(crate) fn has_includes(self) -> bool {
+        matches!(self, Self::OpenCl | Self::Glsl)
+    }
+}
+
+impl FromStr for Language {
+    type Err = String;
+
+    /// Takes a language's name or its extension.
+    fn from_str(word: &str) -> Result<Self, String> {
+        match &*word.to_ascii_lowercase() {
+            "mlir" | "mlirbc" => Ok(Self::Mlir),
+            "cl" | "opencl" => Ok(Self::OpenCl),
+            "wgsl" => Ok(Self::Wgsl),
+            "comp" | "glsl" => Ok(Self::Glsl),
+            "spv" | "spirv" => Ok(Self::Spirv),
+            _ => Err("expected one of mlir, cl, wgsl, glsl, spirv".to_owned()),
+        }
+    }
+}

@@ -1,0 +1,29 @@
+//! From an input's bytes to a module, with one file for each kind of language.
+
+mod mlir;
+
+use mtlc_ir::{Context, Diagnostic, DiagnosticKind, Module, Result};
+
+use crate::{Language, Source};
+
+/// Parses `source`.
+pub fn module<'context>(
+    context: &'context Context,
+    source: &mut Source,
+) -> Result<Module<'context>> {
+    if source.is_utf16() {
+        return Err(Diagnostic::new(DiagnosticKind::Invalid, None, "the file is UTF-16")
+            .help("save it as UTF-8"));
+    }
+    match source.language {
+        Language::Mlir => mlir::read(context, source),
+
+        Language::OpenCl => Err(unread("OpenCL C")),
+
+        Language::Wgsl | Language::Glsl | Language::Spirv => Err(unread("shaders")),
+    }
+}
+
+fn unread(language: &str) -> Diagnostic {
+    Diagnostic::new(DiagnosticKind::Unsupported, None, format!("mtlc does not read {language}"))
+}
