@@ -7,13 +7,16 @@ use mtlc_ir::Diagnostic;
 use mtlc_msl::{EntryPointName, Validated};
 use serde::{Deserialize, Serialize};
 
-use crate::Container;
+use crate::{Container, message::Message};
 
 /// A compiled executable and all that belongs to it, in memory. [`write`](Self::write) saves it.
 pub struct Compilation {
     pub(crate) products: Products,
     pub(crate) container: Container,
     pub(crate) input_files: Vec<PathBuf>,
+    pub(crate) included_files: Vec<PathBuf>,
+    pub(crate) messages: Vec<Message>,
+    /// The text of each of `messages`.
     pub(crate) warnings: Vec<String>,
     pub(crate) timing: Vec<(&'static str, Duration)>,
     pub(crate) cached_libraries: usize,
@@ -40,6 +43,12 @@ impl Compilation {
     /// Warnings and notes, each ready to print and ending in a newline.
     pub fn warnings(&self) -> &[String] {
         &self.warnings
+    }
+
+    /// The same in parts, for mtlc's own tools.
+    #[doc(hidden)]
+    pub fn messages(&self) -> &[Message] {
+        &self.messages
     }
 
     /// The time spent in each stage, summed over workers. The stages may change in any release.

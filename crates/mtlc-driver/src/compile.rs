@@ -14,7 +14,9 @@ use crate::{
     compilation::Products,
     design::{self, Design, Shared},
     library::{Job, Worker, from_msl},
-    link, report, source,
+    link,
+    message::{Failure, Message, Severity},
+    report, source,
     timing::Timing,
     workers::{self, Progress},
 };
@@ -36,17 +38,27 @@ pub fn compile_with_progress(
     options: &Options,
     progress: impl Fn(usize, usize) + Sync,
 ) -> Result<Compilation, Error> {
-    workers::isolate(|| reuse_or_build(sources, options, &progress))
+    compile_for_tool(sources, options, progress).map_err(|failure| failure.error)
+}
+
+/// Like [`compile_with_progress`], with the parts of an error, for mtlc's own tools.
+pub fn compile_for_tool(
+    sources: Vec<Source>,
+    options: &Options,
+    progress: impl Fn(usize, usize) + Sync,
+) -> Result<Compilation, Failure> {
+    workers::isolate(|| Ok(reuse_or_build(sources, options, &progress)))?
 }
 
 fn reuse_or_build(
     mut sources: Vec<Source>,
     options: &Options,
     progress: Progress<'_>,
-) -> Result<Compilation, Error> {
+) -> Result<Compilation, Failure> {
     if options.keep_ir && sources.len() > 1 {
-        return Err(Error::Usage("--emit ir takes one input".to_owned()));
+        return Err(Error::Usage("--emit ir takes one input".to_owned()).into());
     }
+    let named = sources.len();
     let timing = Timing::default();
     let (toolchain, source_only_note) =
         timing.measure("find Apple's tools", || find_toolchain(options))?;
@@ -71,17 +83,21 @@ fn reuse_or_build(
             (products, cached_libraries)
         };
 
-    let warnings = products.warnings.iter().map(|warning| report::render(warning, &sources));
-    let notes = [source_only_note, no_cache_note, cache.and_then(Cache::into_note)];
+    let warnings = products.warnings.iter().map(|warning| report::message(warning, &sources));
+    let cache_note = no_cache_note.or_else(|| cache.and_then(Cache::into_note));
+    let notes = [("source-only", source_only_note), ("cache", cache_note)]
+        .map(|(kind, note)| Some(Message::new(Severity::Note, kind, note?)));
+    let messages: Vec<_> = warnings.chain(notes.into_iter().flatten()).collect();
+    let files = |sources: &[Source]| {
+        sources.iter().filter(|source| source.is_file).map(|source| source.path.clone()).collect()
+    };
     Ok(Compilation {
-        warnings: warnings.chain(notes.into_iter().flatten()).collect(),
+        warnings: messages.iter().map(|message| message.rendered.clone()).collect(),
+        messages,
         products,
         container: options.container,
-        input_files: sources
-            .into_iter()
-            .filter(|source| source.is_file)
-            .map(|source| source.path)
-            .collect(),
+        input_files: files(&sources[..named]),
+        included_files: files(&sources[named..]),
         timing: timing.into_stages(),
         cached_libraries,
     })
@@ -108,7 +124,7 @@ fn build(
     sources: &mut Vec<Source>,
     worker: &Worker<'_>,
     progress: Progress<'_>,
-) -> Result<(Products, usize), Error> {
+) -> Result<(Products, usize), Failure> {
     let Worker { options, timing, .. } = *worker;
     let context = timing.measure("start MLIR", Context::new);
     let mut shared = Shared {
@@ -123,8 +139,7 @@ fn build(
         .map(|source| design::prepare(&context, source, &mut shared))
         .collect::<Result<Vec<_>, _>>();
     sources.append(&mut shared.included);
-    let rejected =
-        |error: Diagnostic| Error::Rejected(report::render(&error, sources).trim_end().to_owned());
+    let rejected = |error: Diagnostic| Failure::rejected(report::message(&error, sources));
     let mut designs = designs.map_err(rejected)?;
     check_names(&designs, sources, options).map_err(rejected)?;
     specialize(&mut designs, options).map_err(rejected)?;
@@ -173,7 +188,7 @@ fn find_toolchain(options: &Options) -> Result<(Option<Toolchain>, Option<String
         Err(missing) => {
             let (problem, remedy) = (missing.fault.problem(), missing.fault.remedy());
             let note = format!(
-                "note: the executable carries MSL source only, which Metal compiles on load: {problem}; {remedy}\n"
+                "the executable carries MSL source only, which Metal compiles on load: {problem}; {remedy}"
             );
             Ok((None, Some(note)))
         }

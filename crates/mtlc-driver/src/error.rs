@@ -2,6 +2,8 @@
 
 use std::{io, path::PathBuf};
 
+use crate::message::REPORT_IT;
+
 /// A failure. Its text is complete and ready to print.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -22,9 +24,7 @@ pub enum Error {
     #[error("error: cannot write {}: {source}", path.display())]
     Write { path: PathBuf, source: io::Error },
     /// A bug in mtlc.
-    #[error(
-        "internal compiler error: {0}\nhelp: this is a bug in mtlc; please report it with the input"
-    )]
+    #[error("internal compiler error: {0}\nhelp: {REPORT_IT}")]
     Internal(String),
 }
 

@@ -15,12 +15,15 @@
 mod cache;
 mod compilation;
 mod compile;
+mod depfile;
 mod design;
 mod error;
 mod foreign;
 mod language;
 mod library;
 mod link;
+#[doc(hidden)]
+pub mod message;
 mod nesting;
 mod options;
 mod outputs;
@@ -31,6 +34,8 @@ mod timing;
 mod workers;
 
 pub use compilation::Compilation;
+#[doc(hidden)]
+pub use compile::compile_for_tool;
 pub use compile::{compile, compile_with_progress};
 pub use error::Error;
 pub use language::Language;

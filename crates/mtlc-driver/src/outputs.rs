@@ -11,7 +11,7 @@ use mtlc_format::{
     manifest,
 };
 
-use crate::{Compilation, Error};
+use crate::{Compilation, Error, depfile};
 
 /// Where the files of a compilation go.
 #[derive(Clone, Debug)]
@@ -27,8 +27,11 @@ pub struct Outputs {
     pub msl: Option<PathBuf>,
     /// A folder for each library's metallib and symbols.
     pub metallib: Option<PathBuf>,
-    /// A file that names the inputs, in Make's syntax.
+    /// A file that names the inputs and what they include, in Make's syntax.
     pub depfile: Option<PathBuf>,
+    /// More files that the outputs depend on, such as response files. The depfile names them, and
+    /// no output may replace one.
+    pub dependencies: Vec<PathBuf>,
 }
 
 impl Outputs {
@@ -41,6 +44,7 @@ impl Outputs {
             msl: None,
             metallib: None,
             depfile: None,
+            dependencies: Vec::new(),
         }
     }
 }
@@ -72,7 +76,9 @@ impl Staged {
 impl Compilation {
     /// Writes the files. After a failure, files that existed are as they were.
     pub fn write(&self, outputs: &Outputs) -> Result<(), Error> {
-        let inputs = self.input_files.iter().flat_map(|path| files::resolve(path)).collect();
+        let others = self.included_files.iter().chain(&outputs.dependencies);
+        let inputs = self.input_files.iter().chain(others.clone());
+        let inputs = inputs.flat_map(|path| files::resolve(path)).collect();
         let mut staged = Staged { files: FileSet::new(), inputs, targets: HashSet::new() };
         let mut manifest = self.products.manifest.clone();
         let path = &outputs.executable;
@@ -114,13 +120,8 @@ impl Compilation {
             }
         }
         self.stage_libraries(outputs, &mut staged)?;
-        if let Some(depfile) = &outputs.depfile {
-            let inputs: Vec<String> =
-                self.input_files.iter().map(|input| escape_for_make(input)).collect();
-            staged.add(
-                depfile,
-                format!("{}: {}\n", escape_for_make(path), inputs.join(" ")).as_bytes(),
-            )?;
+        if let Some(file) = &outputs.depfile {
+            staged.add(file, &depfile::text(path, &self.input_files, others)?)?;
         }
         if !files::is_stream(path) {
             match &self.products.weights {
@@ -176,8 +177,4 @@ fn relative_to_folder_of(anchor: &Path, file: &Path) -> Option<String> {
         .map(|step| step.as_os_str().to_string_lossy())
         .collect();
     Some(steps.join("/"))
-}
-
-fn escape_for_make(path: &Path) -> String {
-    path.to_string_lossy().replace(' ', "\\ ").replace('#', "\\#").replace('$', "$$")
 }

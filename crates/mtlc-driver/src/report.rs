@@ -7,47 +7,59 @@ use std::fmt::Write;
 
 use mtlc_ir::{Diagnostic, DiagnosticKind, Position};
 
-use crate::Source;
+use crate::{
+    Source,
+    message::{Message, REPORT_IT, Remark, Severity},
+};
 
 /// How many bytes of a line are shown on each side of the place. A line of weights has megabytes.
 const CONTEXT: usize = 120;
 
-/// The whole message, ending in a newline.
-pub fn render(diagnostic: &Diagnostic, sources: &[Source]) -> String {
-    let severity = match diagnostic.kind {
-        DiagnosticKind::Warning => "warning",
-        DiagnosticKind::Internal => "internal compiler error",
-        DiagnosticKind::Invalid | DiagnosticKind::Unsupported | DiagnosticKind::Limit => "error",
+/// The diagnostic with files named as the user named them, and its text.
+pub fn message(diagnostic: &Diagnostic, sources: &[Source]) -> Message {
+    let (severity, kind, label) = match diagnostic.kind {
+        DiagnosticKind::Warning => (Severity::Warning, "source", "warning"),
+        DiagnosticKind::Internal => (Severity::Error, "internal", "internal compiler error"),
+        DiagnosticKind::Invalid => (Severity::Error, "invalid", "error"),
+        DiagnosticKind::Unsupported => (Severity::Error, "unsupported", "error"),
+        DiagnosticKind::Limit => (Severity::Error, "limit", "error"),
     };
-    let mut text = paragraph(diagnostic.position.as_ref(), severity, &diagnostic.message, sources);
-    for (position, note) in &diagnostic.notes {
-        text += &paragraph(position.as_ref(), "note", note, sources);
-    }
-    let report_it = (diagnostic.kind == DiagnosticKind::Internal)
-        .then_some("this is a bug in mtlc; please report it with the input");
-    if let Some(help) = diagnostic.help.as_deref().or(report_it) {
-        text += &paragraph(None, "help", help, sources);
-    }
-    text
+    let mut rendered = String::new();
+    let mut add = |position: &Option<Position>, label, text: &str| {
+        paragraph(&mut rendered, position.as_ref(), label, text, sources)
+    };
+    let remark = add(&diagnostic.position, label, &diagnostic.message);
+    let notes = diagnostic.notes.iter().map(|(at, note)| add(at, "note", note)).collect();
+    let report_it = (diagnostic.kind == DiagnosticKind::Internal).then_some(REPORT_IT);
+    let help = diagnostic.help.as_deref().or(report_it);
+    let help = help.map(|help| add(&None, "help", help).message);
+    Message { severity, kind, remark, notes, help, rendered }
 }
 
+/// Adds one remark to `text`.
 fn paragraph(
+    text: &mut String,
     position: Option<&Position>,
     label: &str,
     message: &str,
     sources: &[Source],
-) -> String {
+) -> Remark {
+    let mut remark = Remark { message: message.to_owned(), ..Remark::default() };
     let Some(position) = position else {
-        return format!("{label}: {message}\n");
+        let _ = writeln!(text, "{label}: {message}");
+        return remark;
     };
     let source = sources.iter().find(|source| source.name == position.file);
-    let mut text =
-        source.map_or_else(|| position.file.clone(), |source| source.path.display().to_string());
+    *text += remark.file.insert(
+        source.map_or_else(|| position.file.clone(), |source| source.path.display().to_string()),
+    );
     if position.line > 0 {
         let _ = write!(text, ":{}:{}", position.line, position.column);
+        (remark.line, remark.column) = (Some(position.line), Some(position.column));
     }
     let _ = writeln!(text, ": {label}: {message}");
-    text + &source.and_then(|source| excerpt(source, position)).unwrap_or_default()
+    text.extend(source.and_then(|source| excerpt(source, position)));
+    remark
 }
 
 /// The source line, and a caret under the place.
@@ -76,7 +88,7 @@ mod tests {
         let position = Position { file: "k.mlir".to_owned(), line, column };
         let error =
             Diagnostic::new(DiagnosticKind::Invalid, Some(position), "wrong").help("mend it");
-        render(&error, &[Source::new("k.mlir", text)])
+        message(&error, &[Source::new("k.mlir", text)]).rendered
     }
 
     #[test]

@@ -12,10 +12,13 @@ use mtlc_cli::{
     cache::CacheFlags,
     run::{RunArgs, run_files, run_parts},
 };
-use mtlc_driver::{Compilation, Error, Metallib, Options, Outputs, Source};
+use mtlc_driver::{
+    Compilation, Error, Metallib, Options, Outputs, Source,
+    message::{Failure, Severity},
+};
 
 use crate::{
-    console::{Progress, say, show_timing},
+    console::{Format, Progress, report, show_timing},
     flags::CompilerFlags,
 };
 
@@ -33,9 +36,17 @@ pub struct CompileArgs {
     #[arg(long, value_name = "KIND=PATH", value_parser = emit)]
     emit: Vec<(Emit, PathBuf)>,
 
-    /// Write the inputs' names as a Make rule
+    /// Write the names of the inputs, and of all that they include, as a Make rule
     #[arg(long, value_name = "PATH")]
     depfile: Option<PathBuf>,
+
+    /// The form of errors, warnings and notes
+    #[arg(long, value_name = "FORMAT", default_value = "text")]
+    diagnostics: Format,
+
+    /// Print no notes, such as that the executable carries source only
+    #[arg(short, long)]
+    quiet: bool,
 
     #[command(flatten)]
     flags: CompilerFlags,
@@ -52,12 +63,13 @@ enum Emit {
     Metallib,
 }
 
-pub fn compile(args: &CompileArgs) -> ExitCode {
+pub fn compile(args: &CompileArgs, response_files: Vec<PathBuf>) -> ExitCode {
     let start = Instant::now();
     let stream = |path: &Path| if path == "-" { "/dev/stdout".into() } else { path.to_owned() };
     let mut options = args.flags.options(&args.cache);
     let mut outputs = Outputs::new(stream(&args.output));
     outputs.depfile = args.depfile.as_deref().map(stream);
+    outputs.dependencies = response_files;
     for (kind, path) in &args.emit {
         match kind {
             Emit::Ir => outputs.ir = Some(stream(path)),
@@ -70,7 +82,7 @@ pub fn compile(args: &CompileArgs) -> ExitCode {
     if outputs.metallib.is_some() && options.metallib == Metallib::Auto {
         options.metallib = Metallib::Always;
     }
-    let written = build(&args.inputs, &options, &args.flags).and_then(|compilation| {
+    let written = build(&args.inputs, &options, &args.flags, args.quiet).and_then(|compilation| {
         let compiled = Instant::now();
         compilation.write(&outputs)?;
         if args.flags.timing {
@@ -97,7 +109,7 @@ pub fn run(file: &Path, args: &RunArgs, flags: &CompilerFlags, matches: &ArgMatc
     if options.metallib == Metallib::Auto {
         options.metallib = Metallib::Never;
     }
-    build(&[file.to_owned()], &options, flags).map_or_else(fail, |compilation| {
+    build(&[file.to_owned()], &options, flags, false).map_or_else(fail, |compilation| {
         if flags.timing {
             show_timing(&compilation, &[], start);
         }
@@ -110,12 +122,14 @@ fn build(
     inputs: &[PathBuf],
     options: &Options,
     flags: &CompilerFlags,
-) -> Result<Compilation, Error> {
+    is_quiet: bool,
+) -> Result<Compilation, Failure> {
     let sources = inputs.iter().map(|path| read(path, flags)).collect::<Result<_, _>>()?;
     let progress = Progress::start();
     let update = move |done, total| progress.update(done, total);
-    let compilation = mtlc_driver::compile_with_progress(sources, options, update)?;
-    compilation.warnings().iter().for_each(say);
+    let compilation = mtlc_driver::compile_for_tool(sources, options, update)?;
+    let messages = compilation.messages().iter();
+    messages.filter(|message| !is_quiet || message.severity != Severity::Note).for_each(report);
     Ok(compilation)
 }
 
@@ -136,8 +150,9 @@ fn read(path: &Path, flags: &CompilerFlags) -> Result<Source, Error> {
     Ok(Source::new("<stdin>", bytes).in_language(language))
 }
 
-pub fn fail(error: Error) -> ExitCode {
-    say(format_args!("{error}\n"));
+pub fn fail(failure: impl Into<Failure>) -> ExitCode {
+    let Failure { error, message } = failure.into();
+    report(&message);
     if matches!(error, Error::Usage(_)) { ExitCode::from(2) } else { ExitCode::FAILURE }
 }
 

@@ -2,29 +2,86 @@
 
 use std::{
     env,
+    ffi::OsString,
     fmt::Display,
     io::{self, Write},
     panic,
+    sync::atomic::{AtomicBool, Ordering},
     time::{Duration, Instant},
 };
 
+use clap::ValueEnum;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
-use mtlc_driver::Compilation;
+use mtlc_driver::{
+    Compilation,
+    message::{Message, Severity},
+};
 
 /// A compile that is over sooner shows no progress.
 const PATIENCE: Duration = Duration::from_millis(500);
 
+/// Whether messages are JSON. The panic hook needs to know too.
+static IS_JSON: AtomicBool = AtomicBool::new(false);
+
+/// The values of `--diagnostics`.
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Format {
+    /// As clang writes them
+    Text,
+    /// One object on each line
+    Json,
+}
+
+/// Obeys `--diagnostics`. This comes before clap reads the arguments, whose errors it is also about.
+pub fn choose_format(arguments: &[OsString]) {
+    let flags = arguments.split(|argument| argument == "--").next().unwrap_or_default();
+    let is_json = flags.iter().any(|flag| flag == "--diagnostics=json")
+        || flags.windows(2).any(|pair| pair == ["--diagnostics", "json"]);
+    IS_JSON.store(is_json, Ordering::Relaxed);
+}
+
+fn is_json() -> bool {
+    IS_JSON.load(Ordering::Relaxed)
+}
+
+/// Prints a message in the chosen format.
+pub fn report(message: &Message) {
+    if is_json() {
+        say(serde_json::to_string(message).expect("a message has only strings as keys") + "\n");
+    } else {
+        say(&message.rendered);
+    }
+}
+
+/// Prints why the command line is wrong, or the help that it asks for, and ends the process.
+pub fn exit_with(error: &clap::Error) -> ! {
+    if !error.use_stderr() || !is_json() {
+        error.exit();
+    }
+    let rendered = error.to_string();
+    let cause = rendered.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
+    let cause = cause.lines().map(str::trim).collect::<Vec<_>>().join(" ");
+    report(&Message { rendered, ..Message::new(Severity::Error, "usage", cause) });
+    std::process::exit(error.exit_code())
+}
+
 /// Unlike `eprint!`, this does not panic when the reader has gone.
-pub fn say(text: impl Display) {
+fn say(text: impl Display) {
     let _ = write!(io::stderr(), "{text}");
 }
 
 /// Shortens Rust's report of a panic to its place, unless a backtrace is asked for. Whoever catches
 /// the panic tells the rest.
 pub fn shorten_panics() {
-    if env::var_os("RUST_BACKTRACE").is_none() {
+    if is_json() || env::var_os("RUST_BACKTRACE").is_none() {
         panic::set_hook(Box::new(|panic| {
-            panic.location().inspect(|place| say(format_args!("note: mtlc failed at {place}\n")));
+            if let Some(place) = panic.location() {
+                report(&Message::new(
+                    Severity::Note,
+                    "internal",
+                    format!("mtlc failed at {place}"),
+                ));
+            }
         }));
     }
 }
@@ -41,7 +98,7 @@ impl Progress {
     }
 
     pub fn update(&self, done: usize, total: usize) {
-        if self.start.elapsed() < PATIENCE {
+        if self.start.elapsed() < PATIENCE || is_json() {
             return;
         }
         if self.bar.length().is_none() {
@@ -63,9 +120,14 @@ impl Drop for Progress {
 /// Prints the table of `--timing`. `more` are stages outside the driver.
 pub fn show_timing(compilation: &Compilation, more: &[(&str, Duration)], start: Instant) {
     let total = [("in all, by the clock", start.elapsed())];
+    let mut table = String::new();
     for (stage, time) in compilation.timing().iter().chain(more).chain(&total) {
-        say(format_args!("{:10.3} ms  {stage}\n", time.as_secs_f64() * 1e3));
+        table += &format!("{:10.3} ms  {stage}\n", time.as_secs_f64() * 1e3);
     }
     let (cached, partitions) = compilation.cached_partitions();
-    say(format_args!("partitions from the cache: {cached} of {partitions}\n"));
+    table += &format!("partitions from the cache: {cached} of {partitions}");
+    report(&Message {
+        rendered: format!("{table}\n"),
+        ..Message::new(Severity::Note, "timing", table)
+    });
 }

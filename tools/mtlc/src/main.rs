@@ -4,15 +4,24 @@ mod compile;
 mod console;
 mod doctor;
 mod flags;
+mod manual;
+mod response;
 
-use std::{io, panic, path::PathBuf, process::ExitCode};
+use std::{env, ffi::OsString, io, panic, path::PathBuf, process::ExitCode};
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use mtlc_cli::{cache::CacheArgs, inspect::InspectArgs, run::RunArgs};
+use mtlc_driver::message::{Message, Severity};
+
+use crate::response::Expanded;
 
 /// Compiles compute kernels to MTL1 executables for Apple GPUs, and runs them on any host.
 #[derive(Parser)]
-#[command(name = "mtlc", version)]
+#[command(
+    name = "mtlc",
+    version,
+    after_help = "An argument @FILE stands for the arguments in that file."
+)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -37,30 +46,43 @@ enum Command {
     Cache(CacheArgs),
     /// Show which tools were found, and how to get those that are missing
     Doctor,
+    /// Print the script that completes mtlc's arguments in a shell
+    Completions { shell: clap_complete::Shell },
+    /// Print the manual page, in roff
+    Man,
 }
 
 fn main() -> ExitCode {
+    let Expanded { arguments, files, error } = response::expand(env::args_os());
+    console::choose_format(&arguments);
     console::shorten_panics();
-    panic::catch_unwind(dispatch).unwrap_or_else(|_| {
+    if let Some(error) = error {
+        return compile::fail(error);
+    }
+    panic::catch_unwind(|| dispatch(arguments, files)).unwrap_or_else(|_| {
         compile::fail(mtlc_driver::Error::Internal("the command panicked".to_owned()))
     })
 }
 
-fn dispatch() -> ExitCode {
-    let matches = Cli::command().get_matches();
-    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+fn dispatch(arguments: Vec<OsString>, response_files: Vec<PathBuf>) -> ExitCode {
+    let matches = Cli::command().try_get_matches_from(arguments);
+    let matches = matches.unwrap_or_else(|error| console::exit_with(&error));
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| console::exit_with(&error));
     let matches = matches.subcommand().map_or(&matches, |(_, matches)| matches);
+    let printed = |result: io::Result<()>| Ok(result.map(|()| ExitCode::SUCCESS)?);
     let outcome = match cli.command {
-        Command::Compile(args) => Ok(compile::compile(&args)),
+        Command::Compile(args) => Ok(compile::compile(&args, response_files)),
         Command::Inspect(args) => mtlc_cli::inspect::run(&args),
         Command::Run { file, run, flags } => Ok(compile::run(&file, &run, &flags, matches)),
         Command::Cache(args) => mtlc_cli::cache::run(&args),
         Command::Doctor => doctor::run(),
+        Command::Completions { shell } => printed(manual::completions(shell, Cli::command())),
+        Command::Man => printed(manual::man(Cli::command())),
     };
     outcome.unwrap_or_else(|error| {
         let cause = error.downcast_ref::<io::Error>().map(io::Error::kind);
         if cause != Some(io::ErrorKind::BrokenPipe) {
-            console::say(format_args!("error: {error:#}\n"));
+            console::report(&Message::new(Severity::Error, "tool", format!("{error:#}")));
         }
         ExitCode::FAILURE
     })

@@ -36,7 +36,7 @@ impl<'a> Cache<'a> {
         // The linker's hash of the program or shared library that holds this code. MLIR and
         // SPIRV-Cross are in the same file, so it covers them as well.
         let build = buildid::build_id().ok_or(
-            "note: nothing is cached, because this program has no build id; link it with -Wl,--build-id\n",
+            "nothing is cached, because this program has no build id; link it with -Wl,--build-id",
         )?;
         let folder = Folder::new(path.clone(), options.cache_limit);
         Ok(Some(Self { folder, path, build, timing, failure: OnceLock::new() }))
@@ -72,8 +72,6 @@ impl<'a> Cache<'a> {
     /// The note that says why entries were not stored, if any was not.
     pub fn into_note(self) -> Option<String> {
         let (path, error) = (self.path.display(), self.failure.into_inner()?);
-        Some(format!(
-            "note: cannot write the cache in {path}: {error}; pass --cache-dir or --no-cache\n"
-        ))
+        Some(format!("cannot write the cache in {path}: {error}; pass --cache-dir or --no-cache"))
     }
 }
