@@ -5,8 +5,11 @@ use std::{
     fs::Metadata,
     io,
     path::{self, Path, PathBuf},
-    process::{Command, ExitStatus, Stdio},
+    process::{Command, ExitStatus},
+    time::Duration,
 };
+
+use mtlc_format::process;
 
 /// Variables through which an enclosing Xcode build would choose the target for us.
 const INHERITED_TARGET: [&str; 5] = [
@@ -23,6 +26,8 @@ pub enum Error {
     /// `output` is all that the tool printed.
     #[error("`{command}` failed ({status}){}{output}", if output.is_empty() { "" } else { ":\n" })]
     Failed { command: String, status: ExitStatus, output: String },
+    #[error("`{command}` failed: {error}")]
+    Hung { command: String, error: io::Error },
     #[error("cannot start {}: {error}", program.display())]
     NotStarted { program: PathBuf, error: io::Error },
     #[error("Apple's tools reported success but wrote no {0}")]
@@ -51,25 +56,32 @@ impl Launcher {
         }
     }
 
-    /// Runs `tool` in `folder`, and returns what it printed.
+    /// Runs `tool` in `folder` for at most `limit`, and returns what it printed.
     pub fn run(
         &self,
         sdk: &str,
         tool: &str,
         args: &[&str],
         folder: &Path,
+        limit: Duration,
     ) -> Result<String, Error> {
         let (program, args) = match self {
             Self::Xcrun(xcrun) => (xcrun.clone(), [&["-sdk", sdk, tool], args].concat()),
             Self::Windows(metal) => (metal.with_file_name(format!("{tool}.exe")), args.to_vec()),
         };
         let mut command = Command::new(&program);
-        command.args(&args).current_dir(folder).stdin(Stdio::null());
+        command.args(&args).current_dir(folder);
         for variable in INHERITED_TARGET {
             command.env_remove(variable);
         }
-        let finished = match command.output() {
+        let finished = process::output(&mut command, limit);
+        let name = program.file_name().unwrap_or_default().display();
+        let command = format!("{name} {}", args.join(" "));
+        let finished = match finished {
             Ok(finished) => finished,
+            Err(error) if error.kind() == io::ErrorKind::TimedOut => {
+                return Err(Error::Hung { command, error });
+            }
             Err(error) => return Err(Error::NotStarted { program, error }),
         };
         let output = String::from_utf8_lossy(&[finished.stdout, finished.stderr].concat())
@@ -78,8 +90,6 @@ impl Launcher {
         if finished.status.success() {
             return Ok(output);
         }
-        let name = program.file_name().unwrap_or_default().display();
-        let command = format!("{name} {}", args.join(" "));
         Err(Error::Failed { command, status: finished.status, output })
     }
 }

@@ -1,6 +1,8 @@
 //! From MSL to a metallib.
 
-use std::{fs, io, path::Path};
+use std::{fs, io, path::Path, time::Duration};
+
+use mtlc_format::{cleanup::TempFolder, process};
 
 use crate::{
     launcher::{Error, Launcher},
@@ -14,6 +16,8 @@ const LIBRARY: &str = "library.metallib";
 const SYMBOLS: &str = "library.metallibsym";
 
 const PROBE: &str = "#include <metal_stdlib>\nkernel void mtlc_probe() {}\n";
+/// How long each step may take for the probe, so that tools that hang hold up no build for long.
+const PROBE_LIMIT: Duration = Duration::from_secs(60);
 
 /// Apple's tools, seen to work with one set of options. Threads may share it.
 #[derive(Clone, Debug)]
@@ -39,8 +43,8 @@ impl Toolchain {
     pub fn find(options: &Options) -> Result<Self, Unavailable> {
         let launcher = Launcher::find().ok_or(Unavailable { fault: Fault::Absent, probe: None })?;
         let mut toolchain = Self { launcher, options: *options, version: String::new() };
-        toolchain.compile(PROBE)?;
-        let banner = toolchain.run("metal", &["--version"], Path::new("."))?;
+        toolchain.compile_within(PROBE, PROBE_LIMIT)?;
+        let banner = toolchain.run("metal", &["--version"], Path::new("."), PROBE_LIMIT)?;
         // `xcrun` may print warnings of its own first.
         let line = banner.lines().find(|line| line.contains("version"));
         toolchain.version = line.unwrap_or(&banner).to_owned();
@@ -60,8 +64,11 @@ impl Toolchain {
 
     /// Compiles and links one library.
     pub fn compile(&self, msl: &str) -> Result<Compiled, Error> {
-        let folder = tempfile::Builder::new().prefix("mtlc-metal-").tempdir();
-        let folder = folder.map_err(Error::Temporary)?;
+        self.compile_within(msl, process::patience())
+    }
+
+    fn compile_within(&self, msl: &str, limit: Duration) -> Result<Compiled, Error> {
+        let folder = TempFolder::new("mtlc-metal-").map_err(Error::Temporary)?;
         fs::write(folder.path().join(SOURCE), msl).map_err(Error::Temporary)?;
 
         let [language, min_os] = self.options.target_flags();
@@ -80,7 +87,7 @@ impl Toolchain {
         };
         let mut printed = Vec::new();
         for (tool, args) in steps {
-            printed.push(self.run(tool, &args, folder.path())?);
+            printed.push(self.run(tool, &args, folder.path(), limit)?);
         }
         printed.retain(|text| !text.is_empty());
 
@@ -92,8 +99,14 @@ impl Toolchain {
         })
     }
 
-    fn run(&self, tool: &str, args: &[&str], folder: &Path) -> Result<String, Error> {
-        self.launcher.run(self.options.sdk(), tool, args, folder)
+    fn run(
+        &self,
+        tool: &str,
+        args: &[&str],
+        folder: &Path,
+        limit: Duration,
+    ) -> Result<String, Error> {
+        self.launcher.run(self.options.sdk(), tool, args, folder, limit)
     }
 }
 

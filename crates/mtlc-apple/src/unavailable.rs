@@ -23,6 +23,7 @@ pub enum Fault {
     LicenseNotAccepted,
     NoSdk,
     TooOld,
+    Hung,
     /// The probe failed in a way that mtlc does not know.
     Broken,
 }
@@ -54,6 +55,7 @@ impl From<Error> for Unavailable {
     fn from(probe: Error) -> Self {
         let output = match &probe {
             Error::Failed { output, .. } => output.to_lowercase(),
+            Error::Hung { .. } => return Self { fault: Fault::Hung, probe: Some(probe) },
             _ => String::new(),
         };
         let known = SYMPTOMS.iter().find(|(symptom, _)| output.contains(symptom));
@@ -72,6 +74,7 @@ impl Fault {
             Self::LicenseNotAccepted => "Xcode's license has not been accepted",
             Self::NoSdk => "xcrun finds no SDK for this platform",
             Self::TooOld => "Apple's compiler does not know this MSL version",
+            Self::Hung => "Apple's tools hang on an empty kernel",
             Self::Broken => "Apple's tools cannot compile an empty kernel",
         }
     }
@@ -89,6 +92,9 @@ impl Fault {
             Self::LicenseNotAccepted => "run `sudo xcodebuild -license`",
             Self::NoSdk => "select Xcode with `xcode-select` and add the platform in its settings",
             Self::TooOld => "update Apple's tools or pass an older --msl-version",
+            Self::Hung => {
+                "try `xcrun metal --version`, or raise MTLC_TOOL_TIMEOUT if they are slow"
+            }
             Self::Broken => "mend what they report, which `--metallib always` shows",
         }
     }

@@ -1,13 +1,19 @@
-//! The names of an executable's companion files, and writing files whole or not at all.
+//! The names of an executable's companion files, reading inputs of bounded size, and writing files
+//! whole or not at all.
 
 use std::{
     collections::HashSet,
     fs::{self, File},
-    io::{self, BufWriter, Seek, Write},
+    io::{self, BufWriter, Read, Seek, Write},
     path::{Path, PathBuf},
 };
 
-use tempfile::{NamedTempFile, TempPath};
+use crate::cleanup::{self, Kind, Temporary};
+
+/// The most bytes in an input that is a regular file.
+const MAX_FILE_BYTES: u64 = 16 << 30;
+/// The most bytes in any other input, whose size shows only as it is read.
+const MAX_STREAM_BYTES: u64 = 2 << 30;
 
 /// `OUT.mtl1.json` for `OUT.mtl1`.
 pub fn manifest_path(executable: &Path) -> PathBuf {
@@ -28,6 +34,36 @@ pub fn is_stream(path: &Path) -> bool {
         || fs::metadata(path).is_ok_and(|found| !found.is_file() && !found.is_dir())
 }
 
+/// The bytes of an input, with room for one more. One that is over the limit, or too large for the
+/// memory, is an error.
+pub fn read_input(path: &Path) -> io::Result<Vec<u8>> {
+    let file = File::open(path)?;
+    let found = file.metadata()?;
+    if !found.is_file() {
+        return read_stream(file);
+    }
+    if found.len() > MAX_FILE_BYTES {
+        let (size, limit) = (found.len(), MAX_FILE_BYTES >> 30);
+        return Err(io::Error::other(format!("it has {size} bytes, and the limit is {limit} GiB")));
+    }
+    let mut bytes = Vec::new();
+    bytes.try_reserve_exact(found.len() as usize + 1)?;
+    file.take(MAX_FILE_BYTES).read_to_end(&mut bytes).map(|_| bytes)
+}
+
+/// Like [`read_input`], for a pipe or a device, which may never end.
+pub fn read_stream(mut stream: impl Read) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    stream.by_ref().take(MAX_STREAM_BYTES - 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 == MAX_STREAM_BYTES - 1 && stream.read(&mut [0])? > 0 {
+        let limit = MAX_STREAM_BYTES >> 30;
+        return Err(io::Error::other(format!(
+            "a stream must be shorter than {limit} GiB; put the input in a file"
+        )));
+    }
+    Ok(bytes)
+}
+
 /// A file that could not be written.
 #[derive(Debug, thiserror::Error)]
 #[error("cannot write {}: {error}", path.display())]
@@ -45,6 +81,8 @@ pub struct FileSet {
     streams: Vec<(PathBuf, File)>,
     changes: Vec<Change>,
     targets: HashSet<PathBuf>,
+    /// The innermost first. They come after `changes`, so as to be empty when they are dropped.
+    new_folders: Vec<Temporary>,
 }
 
 #[derive(Debug)]
@@ -54,7 +92,7 @@ struct Change {
     /// The file that `path` leads to.
     target: PathBuf,
     /// `None` removes the target.
-    content: Option<TempPath>,
+    content: Option<Temporary>,
 }
 
 impl FileSet {
@@ -77,6 +115,19 @@ impl FileSet {
         self.stage(path, write).map_err(|error| FileError { path: path.into(), error })
     }
 
+    /// Makes a folder and those around it. They stay only if a file is committed in them.
+    pub fn create_folder(&mut self, path: &Path) -> Result<(), FileError> {
+        let missing: Vec<&Path> =
+            path.ancestors().take_while(|folder| *folder != "" && !folder.is_dir()).collect();
+        for folder in missing.into_iter().rev() {
+            let create = || fs::create_dir_all(folder).map(|()| ((), folder.to_owned()));
+            let ((), folder) = Temporary::new(Kind::EmptyFolder, create)
+                .map_err(|error| FileError { path: path.into(), error })?;
+            self.new_folders.insert(0, folder);
+        }
+        Ok(())
+    }
+
     /// Has the commit remove the file at `path`, if there is one: a companion of an earlier output
     /// that the new one lacks.
     pub fn remove(&mut self, path: &Path) {
@@ -88,21 +139,26 @@ impl FileSet {
     /// Puts every file in its place. After a failure, all regular files are as they were.
     pub fn commit(self) -> Result<(), FileError> {
         // Streams go first: they are the likeliest to fail, and cannot be taken back.
-        for (path, mut content) in self.streams {
+        for (path, content) in &self.streams {
+            let mut content: &File = content;
             let copied = content
                 .rewind()
-                .and_then(|()| File::options().append(true).open(&path))
+                .and_then(|()| File::options().append(true).open(path))
                 .and_then(|mut stream| io::copy(&mut content, &mut stream));
-            copied.map_err(|error| FileError { path, error })?;
+            copied.map_err(|error| FileError { path: path.clone(), error })?;
         }
-        let mut done = Vec::new();
-        for Change { path, target, content } in self.changes {
-            match replace(&target, content) {
-                Ok(earlier) => done.push((target, earlier)),
-                Err(error) => return Err(FileError { path, error: undo(done, error) }),
+        cleanup::uninterrupted(|| {
+            let mut done = Vec::new();
+            for Change { path, target, content } in &self.changes {
+                match replace(target, content.as_ref()) {
+                    Ok(earlier) => done.push((target.as_path(), earlier)),
+                    Err(error) => {
+                        return Err(FileError { path: path.clone(), error: undo(done, error) });
+                    }
+                }
             }
-        }
-        Ok(())
+            Ok(())
+        })
     }
 
     fn stage(
@@ -126,14 +182,13 @@ impl FileSet {
             return Err(io::Error::other("two outputs have this path"));
         }
         // Made here, not by tempfile, to get the permissions of any new file.
-        let content = beside(&target, |path| File::create_new(path))?;
+        let (file, content) = beside(&target, |path| File::create_new(path))?;
         if let Ok(earlier) = fs::metadata(&target) {
-            content.as_file().set_permissions(earlier.permissions())?;
+            file.set_permissions(earlier.permissions())?;
         }
-        fill(content.as_file())?;
+        fill(&file)?;
         self.targets.insert(target.clone());
-        let content = Some(content.into_temp_path());
-        self.changes.push(Change { path: path.into(), target, content });
+        self.changes.push(Change { path: path.into(), target, content: Some(content) });
         Ok(())
     }
 }
@@ -166,34 +221,36 @@ pub fn resolve(path: &Path) -> io::Result<PathBuf> {
 fn beside<F>(
     target: &Path,
     create: impl FnMut(&Path) -> io::Result<F>,
-) -> io::Result<NamedTempFile<F>> {
+) -> io::Result<(F, Temporary)> {
     let folder = target.parent().unwrap_or(target);
-    tempfile::Builder::new().prefix(".mtlc-").make_in(folder, create)
+    Temporary::new(Kind::File, || {
+        Ok(tempfile::Builder::new().prefix(".mtlc-").make_in(folder, create)?.keep()?)
+    })
 }
 
 /// Replaces or removes `target`, and returns what it held before.
-fn replace(target: &Path, content: Option<TempPath>) -> io::Result<Option<TempPath>> {
+fn replace(target: &Path, content: Option<&Temporary>) -> io::Result<Option<Temporary>> {
     let keep = |copy: &Path| match fs::hard_link(target, copy) {
         // Some file systems have no hard links.
         Err(error) if error.kind() != io::ErrorKind::AlreadyExists => {
-            fs::copy(target, copy).map(drop)
+            fs::copy(target, copy).map(drop).inspect_err(|_| _ = fs::remove_file(copy))
         }
         linked => linked,
     };
     let earlier = target.is_file().then(|| beside(target, keep)).transpose()?;
     match content {
-        Some(content) => content.persist(target)?,
+        Some(content) => fs::rename(content.path(), target)?,
         None => fs::remove_file(target)?,
     }
-    Ok(earlier.map(NamedTempFile::into_temp_path))
+    Ok(earlier.map(|((), copy)| copy))
 }
 
 /// Takes back the changes made before `error`, and adds to it any that cannot be.
-fn undo(done: Vec<(PathBuf, Option<TempPath>)>, mut error: io::Error) -> io::Error {
+fn undo(done: Vec<(&Path, Option<Temporary>)>, mut error: io::Error) -> io::Error {
     for (target, earlier) in done {
         let undone = match earlier {
-            Some(earlier) => earlier.persist(&target).map_err(io::Error::from),
-            None => fs::remove_file(&target),
+            Some(earlier) => fs::rename(earlier.path(), target),
+            None => fs::remove_file(target),
         };
         if let Err(cause) = undone {
             let message = format!("{error}; and cannot restore {}: {cause}", target.display());

@@ -2,6 +2,7 @@
 //!
 //! Internal to mtlc: this crate's API may change in any release. The file formats may not.
 
+pub mod cleanup;
 pub mod container;
 pub mod element;
 pub mod executable;
@@ -10,6 +11,7 @@ pub mod json;
 pub mod loader;
 pub mod manifest;
 pub mod plan;
+pub mod process;
 pub mod target;
 
 mod decode;

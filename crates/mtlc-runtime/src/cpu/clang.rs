@@ -4,8 +4,10 @@ use std::{
     env, fs,
     os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
-    process::{Command, Stdio},
+    process::Command,
 };
+
+use mtlc_format::{cleanup, process};
 
 use super::{
     CpuMode, diagnostics, recursion,
@@ -177,9 +179,11 @@ impl<'a> Job<'a> {
     pub fn compile(&self, folder: &Path) -> Result<PathBuf, Failure> {
         let write = |name: &str, text: &str| {
             let path = folder.join(name);
-            fs::create_dir_all(path.parent().unwrap_or(folder))
-                .and_then(|()| fs::write(&path, text))
-                .map_err(|source| Error::io("write", &path, source))
+            cleanup::uninterrupted(|| {
+                fs::create_dir_all(path.parent().unwrap_or(folder))?;
+                fs::write(&path, text)
+            })
+            .map_err(|source| Error::io("write", &path, source))
         };
         HEADERS.iter().try_for_each(|(name, text)| write(name, text))?;
         PARTS.iter().try_for_each(|name| write(name, "#include <metal_stdlib>\n"))?;
@@ -197,13 +201,10 @@ impl<'a> Job<'a> {
 
     /// Returns what clang prints.
     fn run(&self, folder: &Path, flags: &[&str]) -> Result<String, Failure> {
-        let output = Command::new(self.clang)
-            .args(&self.flags)
-            .arg(INPUT)
-            .args(flags)
-            .current_dir(folder)
-            .stdin(Stdio::null())
-            .output()
+        let mut command = Command::new(self.clang);
+        // A clang that is killed leaves its own temporary files.
+        command.args(&self.flags).arg(INPUT).args(flags).current_dir(folder).env("TMPDIR", folder);
+        let output = process::output(&mut command, process::patience())
             .map_err(|source| Error::io("run", self.clang, source))?;
         if output.status.success() {
             return Ok(String::from_utf8_lossy(&output.stdout).into_owned());

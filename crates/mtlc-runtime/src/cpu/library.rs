@@ -5,7 +5,10 @@ use std::{
     sync::{Arc, Mutex, PoisonError},
 };
 
-use mtlc_format::executable::{Executable, Pipeline};
+use mtlc_format::{
+    cleanup::{self, TempFolder},
+    executable::{Executable, Pipeline},
+};
 
 use super::{
     CpuOptions, cache,
@@ -87,13 +90,13 @@ fn open_or_compile(job: &Job, options: &CpuOptions) -> Result<libloading::Librar
     if let Some(library) = cache.and_then(|cache| open(&cache::find(cache, &key)?).ok()) {
         return Ok(library);
     }
-    let folder = tempfile::Builder::new().prefix("mtlc-cpu-").tempdir();
+    let folder = TempFolder::new("mtlc-cpu-");
     let folder = folder.map_err(|source| Error::io("write in", &std::env::temp_dir(), source))?;
     let object = job.compile(folder.path())?;
     let library = open(&object)?;
     if let Some(cache) = cache {
         // A cache that cannot be written costs only the time to compile again.
-        let _ = cache::store(cache, &key, &object);
+        let _ = cleanup::uninterrupted(|| cache::store(cache, &key, &object));
     }
     Ok(library)
 }
