@@ -6,5 +6,6 @@ pub mod cache;
 mod grid;
 pub mod inspect;
 pub mod run;
+pub mod signals;
 
 pub use grid::parse_grid;

@@ -19,5 +19,6 @@ struct Cli {
 
 fn main() -> ExitCode {
     let cli = Cli::parse();
+    mtlc_cli::signals::clean_up_at_signals();
     run_files(&cli.files, &cli.run)
 }
