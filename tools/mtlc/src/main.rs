@@ -56,15 +56,11 @@ fn main() -> ExitCode {
     let Expanded { arguments, files, error } = response::expand(env::args_os());
     console::choose_format(&arguments);
     console::shorten_panics();
-<<<<<<< Updated upstream
+    mtlc_cli::signals::clean_up_at_signals();
     if let Some(error) = error {
         return compile::fail(error);
     }
     panic::catch_unwind(|| dispatch(arguments, files)).unwrap_or_else(|_| {
-=======
-    mtlc_cli::signals::clean_up_at_signals();
-    panic::catch_unwind(dispatch).unwrap_or_else(|_| {
->>>>>>> Stashed changes
         compile::fail(mtlc_driver::Error::Internal("the command panicked".to_owned()))
     })
 }
