@@ -19,6 +19,8 @@ np.seterr(all="ignore")
 # A number, or a list or array of them, of any type.
 Numbers = Any
 
+OPERAND_NAMES = "abcdefgh"
+
 
 @dataclass(frozen=True)
 class Format:
@@ -96,7 +98,7 @@ def signed(value: Numbers, bits: int) -> Numbers:
 
 @dataclass
 class Case:
-    """Ops that compute %r from %a, %b and %c, and the values to try."""
+    """Ops that compute %r from %a, %b and so on, and the values to try."""
 
     name: str
     text: str
@@ -109,6 +111,8 @@ class Case:
     bound: float = 0
     # If given, the bound on the absolute error instead; the sign of zero is then free.
     tolerance: float | None = None
+    # Of a function that the ops call.
+    declaration: str = ""
 
     def exact(self, operands: Sequence[Numbers]) -> Numbers:
         if all(ty in FORMATS for ty in self.types):
@@ -188,7 +192,7 @@ def kernel(cases: list[Case], count: int) -> str:
     lines, row = [], 0
     for number, case in enumerate(cases):
         own = []
-        for name, ty in zip("abc", case.types, strict=False):
+        for name, ty in zip(OPERAND_NAMES, case.types, strict=False):
             steps = conversions(ty)
             own.append(f"%row_{name} = arith.constant {row} : index")
             own.append(f"%{name}{'_' * len(steps)} = memref.load $in[%row_{name}, $id] : {inputs}")
@@ -204,8 +208,9 @@ def kernel(cases: list[Case], count: int) -> str:
         own.append(f"%row = arith.constant {number} : index")
         own.append(f"memref.store {value}, $out[%row, $id] : {outputs}")
         lines.append(re.sub("%", f"%c{number}_", "\n".join(own)).replace("$", "%"))
-    body = "\n".join(lines)
+    body, declarations = "\n".join(lines), "\n".join(case.declaration for case in cases)
     return f"""module attributes {{gpu.container_module}} {{ gpu.module @kernels {{
+{declarations}
 gpu.func @sweep(%in: {inputs}, %out: {outputs})
     kernel attributes {{known_block_size = array<i32: 64, 1, 1>}} {{
 %id = gpu.global_id x

@@ -222,6 +222,9 @@ impl Attribute {
                     .map(|index| call!(mlirDenseI32ArrayGetElement(self.0, index)).into())
                     .collect(),
             )
+        } else if call!(mlirAttributeIsADenseBoolArray(self.0)) {
+            let flags = indices().map(|index| call!(mlirDenseBoolArrayGetElement(self.0, index)));
+            Some(flags.map(i64::from).collect())
         } else {
             self.as_array().or_else(|| self.as_dense())?.into_iter().map(Self::as_int).collect()
         }

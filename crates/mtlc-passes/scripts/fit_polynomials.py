@@ -1,4 +1,4 @@
-"""Prints the coefficients that mtlc-expand-math uses, lowest degree first.
+"""Prints the coefficients that mtlc-expand-math and mtlc-expand-builtins use, lowest degree first.
 
 Each polynomial minimises the largest weighted error on its interval. Coefficients are rounded to
 f32 one at a time, and the rest are fitted again to make up for it.
@@ -14,6 +14,7 @@ Array = NDArray[Any]
 
 erf = np.vectorize(math.erf)
 erfc = np.vectorize(math.erfc)
+gamma = np.vectorize(math.gamma)
 
 
 def minimax(matrix: Array, target: Array) -> Array:
@@ -63,6 +64,19 @@ def main() -> None:
     fit("EXPM1_REDUCED", 5, x, (np.expm1(x) - x) / x**2, x**2 / np.abs(np.expm1(x)))
     x = points(1e-3, 1 / 3)
     fit("LOG_SERIES", 4, x * x, 2 * (np.arctanh(x) - x) / x**3, x**3 / (2 * np.arctanh(x)))
+    x = points(1e-3, 1)
+    fit("ATAN_PI", 9, x * x, np.arctan(x) / np.pi / x, np.pi * x / np.arctan(x))
+    x = points(1e-3, 0.25)
+    sine, cosine = np.sin(np.pi * x), np.cos(np.pi * x)
+    fit("SIN_PI", 4, x * x, (sine - float(np.float32(np.pi)) * x) / x, x / sine)
+    fit("COS_PI", 4, x * x, (cosine - 1) / x**2, x**2 / cosine)
+    x = points(1e-3, 0.79)
+    fit("TAN_REDUCED", 7, x * x, (np.tan(x) - x) / x**3, x**3 / np.tan(x))
+    x = points(-0.5, 0.5)
+    fit("RECIPROCAL_GAMMA", 8, x, (1 / gamma(1 + x) - 1) / x, np.ones_like(x))
+    x = 1 / points(1 / 64, 1 / 2.5)
+    stirling = (x - 0.5) * np.log(x) - x + math.log(2 * math.pi) / 2
+    fit("STIRLING", 4, 1 / x**2, (np.log(gamma(x)) - stirling) * x, 1 / x)
 
 
 if __name__ == "__main__":

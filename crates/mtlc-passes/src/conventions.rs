@@ -34,6 +34,12 @@ pub const SIGNATURE: &str = "mtlc.signature";
 /// On a `memref.alloca` in such a kernel: the constant whose bytes it holds from the start.
 pub const TABLE: &str = "mtlc.table";
 
+/// On a function without a body: it is the pure built-in function of OpenCL C with this name. What
+/// OpenCL writes through a pointer, as in `frexp`, is a second result.
+pub const BUILTIN: &str = "mtlc.builtin";
+/// Beside [`BUILTIN`]: for each parameter whether it is unsigned, as `array<i1: ...>`.
+pub const UNSIGNED: &str = "mtlc.unsigned";
+
 /// The rows and columns of a `simdgroup_matrix`.
 pub const MATRIX_SIZE: i64 = 8;
 /// On a loop in such a kernel, and on the allocations that the source made in each of its

@@ -3,6 +3,7 @@
 //! Internal to mtlc. Passes do no I/O. [`pipeline`] lists them in order.
 
 mod analysis;
+mod builtins;
 pub mod conventions;
 mod double;
 mod frames;

@@ -51,6 +51,11 @@ pub const MODULE_PASSES: &[Pass] = &[
         run: crate::module::demote_f64,
     },
     Pass {
+        flag: "mtlc-expand-builtins",
+        summary: "Replace calls of OpenCL's built-in functions by arithmetic",
+        run: crate::builtins::expand_builtins,
+    },
+    Pass {
         flag: "mtlc-lift-memrefs",
         summary: "Rewrite linalg ops on memrefs as ops on tensors",
         run: crate::tensor::lift_memrefs,

@@ -108,7 +108,7 @@ fn constant_power(base: Int, exponent: i64) -> Int {
 
 fn count_ones(x: Int) -> Int {
     if x.width() == 32 {
-        return x.with(x.at.apply("math.ctpop", &[x.value]));
+        return x.unary("math.ctpop");
     }
     let [low, high] = x.halves();
     count_ones(low) + count_ones(high)
@@ -116,7 +116,7 @@ fn count_ones(x: Int) -> Int {
 
 fn trailing_zeros(x: Int) -> Int {
     if x.width() == 32 {
-        return x.with(x.at.apply("math.cttz", &[x.value]));
+        return x.unary("math.cttz");
     }
     let [low, high] = x.halves();
     low.is(Compare::Eq, 0).select(trailing_zeros(high) + 32, trailing_zeros(low))

@@ -5,13 +5,13 @@
 
 mod arctangent;
 mod error_function;
-mod exact;
-mod exponential;
+pub(crate) mod exact;
+pub(crate) mod exponential;
 mod index;
 mod integer;
-mod logarithm;
-mod power;
-mod rounding;
+pub(crate) mod logarithm;
+pub(crate) mod power;
+pub(crate) mod rounding;
 
 use mtlc_format::target::MathMode;
 use mtlc_ir::{Builder, Op, Result, Value};
@@ -125,9 +125,9 @@ fn in_f32(op: Op, freedom: Freedom) -> Option<Float> {
         "math.log1p" => logarithm::log1p(x()),
         "math.log10" if freedom.has("afn") => logarithm::fast_log10(x()),
         "math.log10" => logarithm::log10(x()),
-        "math.asinh" => logarithm::asinh(x()),
-        "math.acosh" => logarithm::acosh(x()),
-        "math.atanh" => logarithm::atanh(x()),
+        "math.asinh" => logarithm::asinh(x(), logarithm::log1p),
+        "math.acosh" => logarithm::acosh(x(), logarithm::log1p),
+        "math.atanh" => logarithm::atanh(x(), logarithm::log1p),
         "math.cbrt" => power::cbrt(x()),
         "math.powf" => power::powf(x(), y()),
         "math.fpowi" => power::fpowi(x(), Int { at, value: op.operand(1) }),

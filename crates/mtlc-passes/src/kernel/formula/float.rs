@@ -1,8 +1,8 @@
 //! Floats in formulas.
 
-use mtlc_ir::{Builder, Type, Value};
+use mtlc_ir::{Builder, Compare, Type, Value};
 
-use super::{Flag, Int, Operand, Scalar};
+use super::{Flag, Int, Operand, Scalar, Sign};
 
 scalar! {
     /// A float.
@@ -91,6 +91,44 @@ impl Float {
     /// This `f32`, whose sign bit is clear, with the sign of `other`.
     pub fn signed_as(self, other: Self) -> Self {
         (self.bits() | (other.bits() & 0x8000_0000)).as_f32()
+    }
+
+    /// This `f32`, negated if the sign bit of `other` is set.
+    pub fn times_sign_of(self, other: Self) -> Self {
+        (self.bits() ^ (other.bits() & 0x8000_0000)).as_f32()
+    }
+
+    /// Whether the sign bit is set.
+    pub fn is_sign_negative(self) -> Flag {
+        self.bits().is(Compare::Slt, 0)
+    }
+
+    /// This number without its fraction, as the integer type `to`, which must hold it.
+    pub fn to_int(self, sign: Sign, to: Type) -> Int {
+        let name = sign.pick("arith.fptosi", "arith.fptoui");
+        Int { at: self.at, value: self.at.value(name, &[self.value], to) }
+    }
+
+    /// An `i32` whose low 22 bits are those of this whole `f32`, of a magnitude below 2²². Unlike a
+    /// conversion, it is defined for NaN and infinity.
+    pub fn low_bits(self) -> Int {
+        (self + 12_582_912.0).bits()
+    }
+
+    /// This `f32` times two to the power of `exponent`, from -252 to 254, in two equal steps.
+    pub fn scaled(self, exponent: Int) -> Self {
+        let half = exponent.shift_right(Sign::Signed, 1);
+        self * half.power_of_two() * (exponent - half).power_of_two()
+    }
+
+    /// The greater of the two. A number wins over NaN.
+    pub fn max(self, other: impl Operand<Self>) -> Self {
+        self.binary("arith.maxnumf", other)
+    }
+
+    /// The lesser of the two. A number wins over NaN.
+    pub fn min(self, other: impl Operand<Self>) -> Self {
+        self.binary("arith.minnumf", other)
     }
 
     /// The lesser of this and `limit`. NaN stays.

@@ -63,6 +63,36 @@ impl Int {
         self.binary("arith.maxsi", self.number(0) - self)
     }
 
+    /// The op called `name` on this value.
+    pub fn unary(self, name: &'static str) -> Self {
+        self.with(self.at.apply(name, &[self.value]))
+    }
+
+    /// The greater of the two.
+    pub fn max(self, sign: Sign, other: impl Operand<Self>) -> Self {
+        self.binary(sign.pick("arith.maxsi", "arith.maxui"), other)
+    }
+
+    /// The lesser of the two.
+    pub fn min(self, sign: Sign, other: impl Operand<Self>) -> Self {
+        self.binary(sign.pick("arith.minsi", "arith.minui"), other)
+    }
+
+    /// The signed number from `low` to `high` that is nearest to this one.
+    pub fn clamp(self, low: i64, high: i64) -> Self {
+        self.max(Sign::Signed, low).min(Sign::Signed, high)
+    }
+
+    /// Shifts in copies of the sign, or zeros.
+    pub fn shift_right(self, sign: Sign, count: impl Operand<Self>) -> Self {
+        self.binary(sign.pick("arith.shrsi", "arith.shrui"), count)
+    }
+
+    /// The `f32` that is two to the power of this `i32`, from -126 to 127.
+    pub fn power_of_two(self) -> Float {
+        ((self + 127) << 23).as_f32()
+    }
+
     /// This value extended or truncated to the integer or index type `to`. A constant stays one.
     pub fn cast(self, sign: Sign, to: Type) -> Self {
         let from = self.ty();
@@ -104,7 +134,7 @@ impl Int {
     /// The number of zeros above the highest one of this `i32` or `i64`.
     pub fn leading_zeros(self) -> Self {
         if self.width() == 32 {
-            return self.with(self.at.apply("math.ctlz", &[self.value]));
+            return self.unary("math.ctlz");
         }
         let [low, high] = self.halves();
         let count = high.is(Compare::Eq, 0).select(low.leading_zeros() + 32, high.leading_zeros());
