@@ -28,7 +28,7 @@ SUBGROUP_CAPABILITIES = range(61, 69)
 
 def build(program: Program, source: Path, mtlc: Path, executable: Path) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        host = Host(program, compile_for_apple(source.read_text(), folder))
+        host = Host(program, host_code(source.read_text(), folder))
         modules = {
             name: next(Path(folder).glob(f"*_{name}.spv")).read_bytes() for name in host.kernels
         }
@@ -52,8 +52,8 @@ def build(program: Program, source: Path, mtlc: Path, executable: Path) -> None:
     path.write_text(json.dumps(manifest))
 
 
-def compile_for_apple(source: str, folder: str) -> str:
-    """IREE's host code. The kernels go into `folder`.
+def compile_for_apple(source: str, *flags: str) -> str:
+    """Compiles for Vulkan the kernels that IREE would send to Metal.
 
     IREE has no Vulkan target for Apple's GPUs, so another is given the description of Metal's.
     """
@@ -63,9 +63,13 @@ def compile_for_apple(source: str, folder: str) -> str:
     retargeted, count = re.subn(TARGET, apple, iree_compile(source, *vulkan, early))
     if count != 1:
         raise ValueError(f"IREE's output describes {count} GPUs")
-    return iree_compile(
-        retargeted,
-        "--compile-from=preprocessing",
+    return iree_compile(retargeted, "--compile-from=preprocessing", *flags)
+
+
+def host_code(source: str, folder: str) -> str:
+    """The kernels go into `folder`."""
+    return compile_for_apple(
+        source,
         "--compile-to=hal",
         # These two change only the host code, which then records its commands in the function.
         "--iree-hal-indirect-command-buffers=false",

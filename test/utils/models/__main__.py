@@ -8,16 +8,10 @@ import subprocess
 import sys
 from pathlib import Path
 
-import numpy as np
-import onnx
-import onnx_to_linalg
-
-from .catalog import MODELS, Inputs
-
-ROOT = Path(__file__).resolve().parents[3]
-CACHE = ROOT / "target/models"
-# Of the largest error, relative to the largest element.
-TOLERANCE = 1e-3
+from . import bundle
+from .cases import check
+from .catalog import MODELS
+from .prepare import ROOT, convert, write_cases
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -28,35 +22,11 @@ def parse_arguments() -> argparse.Namespace:
     add("--flag", action="append", default=[], help="for mtlc, as in --flag=--gpu-family=mac2")
     add("--runs", type=int, default=3, help="timed runs of each compiler; 0 leaves out IREE")
     add("--mtlc", default=str(ROOT / "target/release/mtlc"), help="the compiler to test")
+    add("--bundle", type=Path, metavar="DIR", help="instead, write a folder to run on a GPU")
     arguments = parser.parse_args()
     if unknown := set(arguments.names) - set(MODELS):
         parser.error(f"there is no model called {unknown.pop()}")
     return arguments
-
-
-def prepare(name: str) -> Path:
-    """The folder with the model as model.onnx and model.mlir."""
-    folder, entry = CACHE / name, MODELS[name]
-    if not (folder / "model.mlir").exists():
-        folder.mkdir(parents=True, exist_ok=True)
-        model = entry.load(entry.download.fetch(CACHE))
-        onnx.save(model, folder / "model.onnx")
-        (folder / "model.part").write_text(onnx_to_linalg.convert(model))
-        (folder / "model.part").rename(folder / "model.mlir")
-    return folder
-
-
-def relative_error(folder: Path, inputs: Inputs, run: list[str]) -> float:
-    session = importlib.import_module("onnxruntime").InferenceSession(folder / "model.onnx")
-    [expected] = session.run(None, inputs)
-    for parameter in session.get_inputs():
-        np.save(folder / f"{parameter.name}.npy", np.ascontiguousarray(inputs[parameter.name]))
-        run = [*run, f"--input={folder / parameter.name}.npy"]
-    subprocess.run([*run, f"--output={folder / 'result.npy'}"], check=True)
-    actual = np.load(folder / "result.npy")
-    if actual.shape != expected.shape:
-        return np.inf
-    return float(np.abs(actual - expected).max() / np.abs(expected).max())
 
 
 def count_dispatches(manifest: Path) -> int:
@@ -98,22 +68,20 @@ def compare_compilers(folder: Path, build: list[str], runs: int) -> None:
 
 def main() -> int:
     arguments = parse_arguments()
+    names = arguments.names or list(MODELS)
+    if arguments.bundle:
+        bundle.write(arguments.bundle, names, Path(arguments.mtlc), arguments.flag)
+        return 0
     all_match = True
-    for name in arguments.names or MODELS:
-        folder = prepare(name)
+    for name in names:
+        folder = convert(name, is_seeded=False)
         executable = str(folder / "model.mtl1")
         build = [arguments.mtlc, "compile", str(folder / "model.mlir"), "-o", executable]
         build += ["--no-cache", "--metallib=never", *arguments.flag]
         subprocess.run(build, check=True)
         run = [arguments.mtlc, "run", executable, "--device", arguments.device]
-        for inputs in MODELS[name].inputs():
-            error = relative_error(folder, inputs, run)
-            shape = "x".join(map(str, next(iter(inputs.values())).shape))
-            verdict = "matches" if error <= TOLERANCE else "DIFFERS FROM"
-            print(
-                f"{name} on {shape} {verdict} onnxruntime: relative error {error:.1e}", flush=True
-            )
-            all_match &= error <= TOLERANCE
+        for case in write_cases(name, folder, folder):
+            all_match &= check(name, case, run)
         if arguments.runs > 0:
             compare_compilers(folder, build, arguments.runs)
     return 0 if all_match else 1

@@ -42,6 +42,7 @@ class Model:
     download: Download
     load: Callable[[bytes], onnx.ModelProto]
     inputs: Callable[[], list[Inputs]]
+    has_fixed_sizes: bool = True
 
 
 def minilm(data: bytes, sizes: dict[str, int]) -> onnx.ModelProto:
@@ -128,7 +129,7 @@ MODELS = {
         lambda: [tokens(1, 128)],
     ),
     "minilm-dynamic": Model(
-        MINILM, lambda data: minilm(data, {}), lambda: [tokens(1, 37), tokens(2, 16)]
+        MINILM, lambda data: minilm(data, {}), lambda: [tokens(1, 37), tokens(2, 16), tokens(1, 128)], has_fixed_sizes=False
     ),
     "resnet18": Model(RESNET18, resnet18, lambda: [image()]),
 }
