@@ -4,7 +4,7 @@ use mtlc_ir::Diagnostic;
 
 use crate::Source;
 
-const CONVERSIONS: [(&str, &str); 5] = [
+const CONVERSIONS: [(&str, &str); 4] = [
     (
         "torch",
         "`iree-opt --torch-onnx-to-torch-backend-pipeline --torch-backend-to-linalg-on-tensors-backend-pipeline`, or torch-mlir's linalg-on-tensors output",
@@ -15,10 +15,6 @@ const CONVERSIONS: [(&str, &str); 5] = [
     ),
     ("stablehlo", "`stablehlo-opt --stablehlo-legalize-to-linalg`"),
     ("mhlo", "`mlir-hlo-opt --hlo-legalize-to-linalg`"),
-    (
-        "tosa",
-        "`mlir-opt --tosa-to-linalg-pipeline --tosa-to-arith --tosa-to-tensor --canonicalize`",
-    ),
 ];
 
 /// Rewrites a parser's error about an unknown dialect, whose advice is for `mlir-opt`'s users.

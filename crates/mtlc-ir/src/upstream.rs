@@ -17,6 +17,16 @@ pub fn lift_control_flow(region: Region) -> Result {
     catch(|| call!(mtlcLiftControlFlow(region.0)).then_some(()))
 }
 
+/// False if `op` surely holds no TOSA. It does not look at the ops.
+pub fn may_have_tosa(op: Op) -> bool {
+    call!(mtlcContextHasLoadedTosa(op.context().0))
+}
+
+/// Rewrites the TOSA ops of a `func.func` as linalg, tensor, arith and scf ops, where it can.
+pub fn lower_tosa(function: Op) -> Result {
+    catch(|| call!(mtlcLowerTosa(function.0)).then_some(()))
+}
+
 /// The binary form of a `spirv.module`.
 pub fn serialize_spirv(module: Op) -> Result<Vec<u32>> {
     assert!(module.is("spirv.module"));

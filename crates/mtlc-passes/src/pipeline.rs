@@ -16,6 +16,11 @@ pub struct Pass {
 /// output, these passes change nothing that is compiled.
 pub const MODULE_PASSES: &[Pass] = &[
     Pass {
+        flag: "mtlc-lower-tosa",
+        summary: "Rewrite TOSA as linalg, with upstream's passes",
+        run: crate::tensor::lower_tosa,
+    },
+    Pass {
         flag: "mtlc-inline-globals",
         summary: "Replace loads of ml_program globals by their values",
         run: crate::module::inline_globals,

@@ -16,9 +16,11 @@
 #include "mlir/Dialect/MLProgram/IR/MLProgram.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/Quant/IR/Quant.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/SPIRV/IR/SPIRVDialect.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Dialect/Tosa/IR/TosaOps.h"
 #include "mlir/Dialect/UB/IR/UBOps.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
@@ -30,6 +32,6 @@ extern "C" void mtlcRegisterDialects(MlirDialectRegistry registry) {
                cf::ControlFlowDialect, DLTIDialect, func::FuncDialect, gpu::GPUDialect,
                index::IndexDialect, linalg::LinalgDialect, math::MathDialect,
                memref::MemRefDialect, ml_program::MLProgramDialect, mtlc::native::NativeDialect,
-               scf::SCFDialect, spirv::SPIRVDialect, tensor::TensorDialect, ub::UBDialect,
-               vector::VectorDialect>();
+               quant::QuantDialect, scf::SCFDialect, spirv::SPIRVDialect, tensor::TensorDialect,
+               tosa::TosaDialect, ub::UBDialect, vector::VectorDialect>();
 }

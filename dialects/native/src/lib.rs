@@ -55,6 +55,10 @@ unsafe extern "C" {
         data: *mut c_void,
     ) -> bool;
 
+    // Tosa.cpp
+    pub fn mtlcContextHasLoadedTosa(context: MlirContext) -> bool;
+    pub fn mtlcLowerTosa(function: MlirOperation) -> bool;
+
     // Opt.cpp
     pub fn mtlcRegisterPass(
         flag: MlirStringRef,

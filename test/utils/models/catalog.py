@@ -129,7 +129,10 @@ MODELS = {
         lambda: [tokens(1, 128)],
     ),
     "minilm-dynamic": Model(
-        MINILM, lambda data: minilm(data, {}), lambda: [tokens(1, 37), tokens(2, 16), tokens(1, 128)], has_fixed_sizes=False
+        MINILM,
+        lambda data: minilm(data, {}),
+        lambda: [tokens(1, 37), tokens(2, 16), tokens(1, 128)],
+        has_fixed_sizes=False,
     ),
     "resnet18": Model(RESNET18, resnet18, lambda: [image()]),
 }

@@ -16,7 +16,9 @@ LEAST_SPEEDUP = {"minilm": 1.5}
 
 def time_mtlc(run: list[str], case: Path) -> float:
     timing = json.loads(
-        subprocess.check_output([*run, *input_flags(case), "--benchmark=json", "--benchmark-time=1"])
+        subprocess.check_output(
+            [*run, *input_flags(case), "--benchmark=json", "--benchmark-time=1"]
+        )
     )
     print(
         f"  mtlc: {timing['wall_seconds'] * 1e6:.0f} us, "

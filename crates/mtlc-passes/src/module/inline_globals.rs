@@ -1,6 +1,6 @@
 //! `mtlc-inline-globals`.
 
-use mtlc_ir::{Builder, Op, Result};
+use mtlc_ir::{Builder, Diagnostic, Op, Result};
 
 use crate::PassContext;
 
@@ -10,9 +10,7 @@ pub fn inline_globals(module: Op, _: &mut PassContext<'_>) -> Result {
     let mut ops = module.descendants();
     ops.retain(|op| op.dialect() == "ml_program");
     if let Some(store) = ops.iter().find(|op| op.name().starts_with("ml_program.global_store")) {
-        return Err(store
-            .unsupported("a function cannot keep state between calls, such as a random seed")
-            .help("take the value as an argument, and return the new one"));
+        return Err(keeps_state(*store));
     }
     let is_load =
         |op: &&Op| matches!(op.name(), "ml_program.global_load" | "ml_program.global_load_const");
@@ -34,6 +32,12 @@ pub fn inline_globals(module: Op, _: &mut PassContext<'_>) -> Result {
         globals.collect::<Vec<_>>().into_iter().for_each(Op::erase);
     }
     Ok(())
+}
+
+/// The refusal of `op`, which needs memory that outlasts a call.
+pub(crate) fn keeps_state(op: Op) -> Diagnostic {
+    op.unsupported("a function cannot keep state between calls, such as a random seed")
+        .help("take the value as an argument, and return the new one")
 }
 
 fn global_of(load: Op) -> Option<Op> {

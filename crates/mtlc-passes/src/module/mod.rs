@@ -19,6 +19,7 @@ pub use demote_f64::demote_f64;
 pub use expand_copies::expand_copies;
 pub use finish_hosts::finish_hosts;
 pub use inline_globals::inline_globals;
+pub(crate) use inline_globals::keeps_state;
 pub use inline_hosts::inline_hosts;
 pub(crate) use inline_hosts::{only_launches_kernels, without_plan};
 pub(crate) use launch::Launch;
