@@ -72,6 +72,29 @@ body = generic([a], 1, False, weighted_sum(terms), [f"%s{len(terms)}"])
 expected = sums([a] + [np.full(6, s) for s in scalars])[-1]
 run(function([a, *scalars], [a], False, body), [a, *scalars], [expected])
 
+positions = [3 * n - 50 for n in range(70)]
+lines = [f"%i{n} = arith.index_cast %a{n + 1} : index to i32" for n in range(70)]
+lines += weighted_sum([("%x0", "f32")] + [(f"%i{n}", "i32") for n in range(70)])
+body = generic([a], 1, True, lines, ["%s71"])
+expected = sums([a] + [np.full(6, position) for position in positions])[-1]
+run(function([a, *positions], [a], True, body), [a, *positions], [expected])
+
+# A reduction whose results each take over the one before, so that none can be computed alone.
+terms, states = floats(5, 3), [floats(5) for _ in range(20)]
+row, names = tensor(states[0]), [f"%out{n}" for n in range(20)]
+body = f"""%r:20 = linalg.generic {{iterator_types = ["parallel", "reduction"],
+    indexing_maps = [affine_map<(i, j) -> (i, j)>{", affine_map<(i, j) -> (i)>" * 20}]}}
+    ins(%a0 : {tensor(terms)})
+    outs({", ".join(f"%a{n + 1}" for n in range(20))} : {", ".join([row] * 20)}) {{
+  ^bb0(%x: f32, {", ".join(f"{name}: f32" for name in names)}):
+    %first = arith.addf %x, %out19 : f32
+    linalg.yield %first, {", ".join(names[:-1])} : {", ".join(["f32"] * 20)}
+  }} -> ({", ".join([row] * 20)})"""
+expected = list(map(exact, states))
+for column in terms.T:
+    expected = [column + expected[-1], *expected[:-1]]
+run(function([terms, *states], states, False, body), [terms, *states], expected)
+
 boxes = [floats() for _ in range(20)]
 body = "".join(f"%e{n} = tensor.extract %a{n + 1}[] : tensor<f32>\n" for n in range(20))
 terms = [("%x0", "f32")] + [(f"%e{n}", "f32") for n in range(20)]

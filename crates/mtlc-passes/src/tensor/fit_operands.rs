@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// Rewrites each generic that alone has more tensors or dynamic sizes than a dispatch can take. Its
-/// results are spread over several generics, and its inputs of each type are joined in one tensor.
+/// results are spread over several generics, and what it reads of each type is joined in one tensor.
 pub fn fit_operands(module: Op, _: &mut PassContext<'_>) -> Result {
     for host in tensor_hosts(module) {
         let mut too_wide: Vec<Generic> = generics(host).into_iter().flat_map(Generic::of).collect();
@@ -74,11 +74,14 @@ fn join_inputs(generic: &Generic) {
             shared.and_then(|dim| generic.axes_of_loop(dim).last()).unwrap_or((tensor, axis));
         size_of(builder, tensor, axis)
     };
-    let operands = (0..generic.input_count).map(|number| (generic.operands[number], Some(number)));
+    // An irregular op updates its initial values in memory.
+    let count =
+        if generic.form == Form::Irregular { generic.input_count } else { generic.operands.len() };
+    let operands = (0..count).map(|number| (generic.operands[number], Some(number)));
     let captured = generic.op.captured_values().into_iter().map(|value| (value, None));
     let mut inputs: Vec<Input> = operands
         .chain(captured)
-        .filter(|(value, _)| value.ty().is_tensor())
+        .filter(|(value, _)| value.ty().is_tensor() && value.defined_by("tensor.empty").is_none())
         .map(|(tensor, operand)| {
             let sizes = (0..tensor.ty().rank()).map(|axis| size(tensor, operand, axis)).collect();
             Input { tensor, operand, sizes }

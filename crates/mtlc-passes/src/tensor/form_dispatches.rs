@@ -198,11 +198,17 @@ impl Former<'_> {
 }
 
 impl Contents {
-    /// Passes the scalars in one tensor that the host writes. Sizes, which are `index`, stay.
+    /// Passes the scalars in one tensor that the host writes. Sizes stay, because grids need them.
     fn pack_scalars(&mut self, builder: Builder) {
-        let is_packed = |value: &mut Value| {
-            !value.ty().is_f64()
-                && (value.ty().is_float() || value.ty().integer_width().is_some_and(|n| n <= 64))
+        let mut sizes = HashSet::new();
+        for op in self.ops.iter().rev().filter(|op| !op.is("linalg.generic")) {
+            if op.results().iter().any(|result| result.ty().is_tensor() || sizes.contains(result)) {
+                sizes.extend(op.operands());
+            }
+        }
+        let is_packed = |value: &mut Value| match value.ty() {
+            ty if ty.is_index() => !sizes.contains(value),
+            ty => !ty.is_f64() && (ty.is_float() || ty.integer_width().is_some_and(|n| n <= 64)),
         };
         let scalars: Vec<Value> = self.arguments.extract_if(.., is_packed).collect();
         if scalars.is_empty() {
@@ -213,8 +219,10 @@ impl Contents {
         let convert = |name, value: Value, to: Type| {
             if value.ty() == to { value } else { builder.value(name, &[value], to) }
         };
+        let resize = |name, ty: Type| if ty.is_index() { "arith.index_cast" } else { name };
         let widen = |&scalar: &Value| {
-            convert("arith.extui", convert("arith.bitcast", scalar, bits_type(scalar.ty())), word)
+            let bits = convert("arith.bitcast", scalar, bits_type(scalar.ty()));
+            convert(resize("arith.extui", scalar.ty()), bits, word)
         };
         let words: Vec<Value> = scalars.iter().map(widen).collect();
         let ty = word.tensor(&[Some(words.len() as i64)]);
@@ -223,9 +231,9 @@ impl Contents {
         let users = std::mem::take(&mut self.ops);
         for (scalar, position) in scalars.into_iter().zip(0..) {
             let word = build::extract(builder, tensor, &[builder.index(position)]);
-            let bits = convert("arith.trunci", word, bits_type(scalar.ty()));
+            let bits = convert(resize("arith.trunci", scalar.ty()), word, bits_type(scalar.ty()));
             let unpacked = convert("arith.bitcast", bits, scalar.ty());
-            self.gather(unpacked, &is_repeated_inside);
+            self.gather(unpacked, &|op| is_repeated_inside(op) || op.is("arith.index_cast"));
             self.packed.push((scalar, unpacked));
         }
         self.ops.extend(users);
