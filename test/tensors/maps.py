@@ -90,3 +90,12 @@ for i, j in np.ndindex(4, 3):
     expected[:, 2 * i + j] += a[:, i, j]
 body = generic("b,i,j -> b,2*i+j", ["%a:$A"], "%b:$B", ACCUMULATE)
 check(body, [a, b], expected, schedules="general_in_place")
+
+# A small tensor that is broadcast is computed where it is read. Where it is not, it is stored.
+for shape, schedules in [((40, 8), "elementwise"), ((4, 8), "elementwise elementwise")]:
+    a, variance = floats(*shape), floats(8) + 2
+    body = "%scale = math.rsqrt %b : $B"
+    body += generic(
+        "i,j j -> i,j", ["%a:$A", "%scale:$B"], "%empty:$R", "%v = arith.mulf %x, %y : f32"
+    )
+    check(body, [a, variance], a / np.sqrt(exact(variance)), schedules=schedules)

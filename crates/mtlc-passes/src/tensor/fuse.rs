@@ -20,6 +20,10 @@ const MOST_INLINED_SOURCES: usize = 6;
 const MOST_INLINED_OPS: usize = 64;
 /// The most work for one element that may be done again rather than stored.
 const MOST_REPEATED_WORK: usize = 2;
+/// The most work in all that is done again to spare a dispatch: a few microseconds of a small GPU.
+const WORK_OF_A_DISPATCH: i64 = 1 << 24;
+/// A tensor counts as broadcast where each element is read this often.
+const LEAST_BROADCAST: i64 = 16;
 /// The most members of a group.
 const MOST_MEMBERS: usize = 256;
 /// The most results of reductions in a group. Each takes threadgroup memory.
@@ -132,7 +136,8 @@ impl Fuser<'_> {
         .flatten();
         let only_moves = reads.is_some() && effort.work == 0;
         if !op.has_attr(INLINE) && !only_moves {
-            let is_cheap = effort.work <= MOST_REPEATED_WORK && effort.sources.len() <= 1;
+            let is_cheap = effort.sources.len() <= 1
+                && (effort.work <= MOST_REPEATED_WORK || self.is_small_broadcast(op, effort.work));
             let group = self.group_to_join(&generic, &effort.sources);
             if group.is_some() || !reads.is_some_and(|reads| reads <= 1 || is_cheap) {
                 let group = group.unwrap_or_else(|| self.start_group(&generic, &effort.sources));
@@ -214,6 +219,21 @@ impl Fuser<'_> {
             }
         }
         Some(if is_repeated { 2 } else { reads.len().min(2) })
+    }
+
+    /// Whether `op` is like a batch norm's scale: a few elements that one map computes on, so that
+    /// repeating its `effort` there costs less than a dispatch.
+    fn is_small_broadcast(&mut self, op: Op, effort: usize) -> bool {
+        let [user] = self.final_users(op.result(0))[..] else { return false };
+        let Some(consumer) = self.analysis.generic(user) else { return false };
+        let counts =
+            op.result(0).ty().element_count().zip(consumer.static_size(&consumer.parallel));
+        op.results().len() == 1
+            && consumer.form == Form::Map
+            && work(user) > 0
+            && counts.is_some_and(|(elements, reads)| {
+                reads / LEAST_BROADCAST >= elements && reads <= WORK_OF_A_DISPATCH / effort as i64
+            })
     }
 
     /// The open groups that compute any of `sources`, the latest first.
