@@ -5,7 +5,7 @@
 # RUN: %if vulkan %{ %vulkan %python %s %}
 
 import numpy as np
-from tensor_runs import check, exact, floats, generic, integers
+from tensor_runs import check, exact, floats, integers
 
 a = floats(6, 10)
 for dynamic in [False, True]:
@@ -98,16 +98,3 @@ for scale, rounds in [(0.5, 3), (-2, 0)]:
         x, y = (x + y) * scale, x
     other = np.concatenate([x[1:2], y[1:]]) if scale > 0 else a
     check(body, [a, np.float32(scale), rounds], x, other, x[1], dynamic=True)
-
-# A read that a select discards is not made, however far outside the tensor it lies.
-table, places = floats(5), np.int32([3, -1 << 28, 0, 1 << 28, 4, 5])
-lines = """%zero_index = arith.constant 0 : i32
-    %five = arith.constant 5 : i32
-    %is_before = arith.cmpi slt, %x, %zero_index : i32
-    %is_below = arith.cmpi slt, %x, %five : i32
-    %at = arith.index_cast %x : i32 to index
-    %read = tensor.extract %a[%at] : $A
-    %late = arith.select %is_before, %zero, %read : f32
-    %v = arith.select %is_below, %late, %zero : f32"""
-expected = np.where((places >= 0) & (places < 5), table[places.clip(0, 4)], np.float32(0))
-check(generic("i -> i", ["%b:$B:i32"], "%empty:$R", lines), [table, places], expected)

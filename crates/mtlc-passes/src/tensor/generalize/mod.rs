@@ -2,7 +2,6 @@
 
 mod assertions;
 mod check;
-mod guards;
 mod linalg;
 mod shifts;
 mod tensor;
@@ -49,7 +48,6 @@ pub fn generalize(module: Op, context: &mut PassContext<'_>) -> Result {
             check::check_body(op)?;
             shifts::saturate(op);
             assertions::lift(op, context);
-            guards::guard_reads(op);
         }
         generics(host).into_iter().rev().for_each(trim::trim);
     }
