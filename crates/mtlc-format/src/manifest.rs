@@ -2,6 +2,7 @@
 
 use std::{
     fs, io,
+    num::NonZeroU32,
     path::{Path, PathBuf},
 };
 
@@ -174,10 +175,35 @@ pub struct FrameSite {
 pub enum Argument {
     /// A buffer of known type. Each `None` in it is a hidden constant.
     Buffer(BufferType),
-    /// A buffer of a SPIR-V module, with the place where the module declared it.
-    Opaque { set: u32, binding: u32 },
+    /// A buffer of a shader or SPIR-V module, which takes any array that holds its bytes.
+    Opaque(ShaderBuffer),
     /// A value passed in constants.
     Scalar { element: ElementType },
+}
+
+/// A buffer as a shader declares it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ShaderBuffer {
+    pub set: u32,
+    pub binding: u32,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    /// The type of all its scalars, if they have one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub element: Option<ElementType>,
+    /// The bytes that the kernel may reach without checking.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub min_size: Option<u64>,
+    /// The array at its end, if the number of its elements is a hidden constant.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub length: Option<TrailingArray>,
+}
+
+/// An array that takes the rest of its buffer, in bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TrailingArray {
+    pub offset: u32,
+    pub stride: NonZeroU32,
 }
 
 /// The type of a buffer argument. `None` stands for a value known only at run time.

@@ -108,7 +108,8 @@ fn bind_by_signature<'a>(
             Argument::Scalar { element } => {
                 constants.extend(value.conform(*element, &[]).map_err(bad)?.words())
             }
-            Argument::Opaque { .. } => {
+            Argument::Opaque(buffer) => {
+                hidden.extend(layout::fit(buffer, value).map_err(bad)?);
                 bindings.push(Binding {
                     index,
                     value: Cow::Borrowed(value),
@@ -130,7 +131,7 @@ fn bind_by_signature<'a>(
 fn describe(parameter: &Argument) -> String {
     match parameter {
         Argument::Buffer(ty) => type_name(ty.element, layout::full_shape(ty).into_iter()),
-        Argument::Opaque { .. } => "any array".into(),
+        Argument::Opaque(buffer) => layout::describe(buffer),
         Argument::Scalar { element } => element.to_string(),
     }
 }

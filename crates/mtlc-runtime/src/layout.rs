@@ -5,9 +5,12 @@
 
 use std::borrow::Cow;
 
-use mtlc_format::{manifest::BufferType, target::MAX_ELEMENTS};
+use mtlc_format::{
+    manifest::{BufferType, ShaderBuffer},
+    target::MAX_ELEMENTS,
+};
 
-use crate::value::to_index;
+use crate::{ElementType, Value, value::to_index};
 
 /// Where the elements of an array are in its buffer.
 pub enum Placement {
@@ -79,6 +82,41 @@ pub fn place(ty: &BufferType, shape: &[u64]) -> Result<(Placement, Vec<u32>), St
     }
     let words = hidden.into_iter().map(|value| to_index(value).map(i32::cast_unsigned));
     Ok((placement, words.collect::<Result<_, _>>()?))
+}
+
+/// Checks an array against a shader's buffer, and gives the hidden constant if it takes one.
+///
+/// Shaders keep packed and atomic floats in integers, so those take any scalar that is no wider.
+/// Bytes stand for anything.
+pub fn fit(buffer: &ShaderBuffer, value: &Value) -> Result<Option<u32>, String> {
+    let given = value.element();
+    let fits = |declared: ElementType| {
+        given == declared
+            || given == ElementType::I8
+            || !declared.is_float() && given.size() <= declared.size().max(4)
+    };
+    if !buffer.element.is_none_or(fits) {
+        return Err(format!("expected {}, got {}", describe(buffer), value.type_name()));
+    }
+    let size = value.shape().iter().fold(given.size() as u64, |n, &side| n.saturating_mul(side));
+    if let Some(needed) = buffer.min_size.filter(|&needed| size < needed) {
+        return Err(format!(
+            "expected {} with at least {needed} bytes, got {} with {size}",
+            describe(buffer),
+            value.type_name()
+        ));
+    }
+    let length = buffer.length.map(|array| {
+        let count = size.saturating_sub(array.offset.into()) / u64::from(array.stride.get());
+        to_index(count.cast_signed()).map(i32::cast_unsigned)
+    });
+    length.transpose()
+}
+
+/// What a shader's buffer takes, for messages.
+pub fn describe(buffer: &ShaderBuffer) -> String {
+    let array = buffer.element.map_or("any array".into(), |ty| format!("an array of {ty}"));
+    buffer.name.iter().fold(array, |array, name| format!("{array} for `{name}`"))
 }
 
 /// Those of `actual` that `declared` leaves to run time.

@@ -6,7 +6,7 @@ use mtlc_format::{
     container::Found,
     executable::{DebugInfo, FileLine, Library, Pipeline},
     loader,
-    manifest::{Argument, BufferType, Design, Frame, Kernel, Manifest},
+    manifest::{Argument, BufferType, Design, Frame, Kernel, Manifest, ShaderBuffer},
 };
 
 use super::{
@@ -136,9 +136,7 @@ fn arguments(page: &mut Page, arguments: &[Argument]) {
     for (index, argument) in arguments.iter().enumerate() {
         let description = match argument {
             Argument::Buffer(ty) => format!("{} at binding {binding}", buffer_type(ty)),
-            Argument::Opaque { set, binding: declared } => {
-                format!("buffer (set {set}, binding {declared}) at binding {binding}")
-            }
+            Argument::Opaque(buffer) => shader_buffer(buffer, binding),
             Argument::Scalar { element } => format!("{element} at constant {word}"),
         };
         page.field(format_args!("argument {index}"), description);
@@ -147,6 +145,18 @@ fn arguments(page: &mut Page, arguments: &[Argument]) {
             _ => binding += 1,
         }
     }
+}
+
+fn shader_buffer(buffer: &ShaderBuffer, dense: u32) -> String {
+    let ShaderBuffer { set, binding, name, element, min_size, length } = buffer;
+    let parts = [
+        Some(format!("buffer (set {set}, binding {binding}) at binding {dense}")),
+        name.as_ref().map(|name| format!("called {name}")),
+        element.map(|element| format!("of {element}")),
+        min_size.map(|size| format!("at least {size} bytes")),
+        length.map(|array| format!("hidden length (bytes - {}) / {}", array.offset, array.stride)),
+    ];
+    list(parts.into_iter().flatten())
 }
 
 fn buffer_type(ty: &BufferType) -> String {

@@ -10,7 +10,7 @@ mod specialize;
 mod threadgroup;
 
 use mtlc_format::{
-    manifest::Argument,
+    manifest::{Argument, ShaderBuffer},
     target::{MAX_BINDINGS, Target},
 };
 use rspirv::{
@@ -133,7 +133,9 @@ impl ReadyModule {
         let memory_limit = target.max_threadgroup_memory().into();
         Error::check_limit("bytes of threadgroup memory", threadgroup_memory, memory_limit)?;
 
-        let buffers = bindings.iter().map(|b| Argument::Opaque { set: b.set, binding: b.binding });
+        let buffers = bindings.iter().map(|b| {
+            Argument::Opaque(ShaderBuffer { set: b.set, binding: b.binding, ..<_>::default() })
+        });
         let scalars = scalars.into_iter().map(|element| Argument::Scalar { element });
         Ok(ImportedKernel {
             name: operands[2].unwrap_literal_string().to_owned(),

@@ -33,7 +33,7 @@ fn repaired(text: &str) -> ImportedKernel {
 }
 
 fn opaque(set: u32, binding: u32) -> Argument {
-    Argument::Opaque { set, binding }
+    Argument::Opaque(mtlc_format::manifest::ShaderBuffer { set, binding, ..<_>::default() })
 }
 
 #[test]

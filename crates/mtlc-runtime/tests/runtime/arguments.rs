@@ -99,7 +99,7 @@ fn an_empty_grid_runs_nothing() {
 #[test]
 fn what_the_device_lacks_is_refused() {
     let error = |threads, requires| {
-        let arguments = vec![Argument::Opaque { set: 0, binding: 0 }; 2];
+        let arguments = vec![Argument::Opaque(Default::default()); 2];
         let manifest = manifest(
             Kernel { name: "k".into(), arguments, requires, ..Kernel::default() },
             Vec::new(),
