@@ -14,7 +14,7 @@ Substitutions:
   %vulkan CMD          runs CMD with MTLC_TEST_DEVICE=vulkan: run-exactly and the helpers of
                        test/utils then compile for `--gpu-family mac2` and run on lavapipe
 
-Features for `REQUIRES:` are flatc, iree, numpy, onnx and vulkan.
+Features for `REQUIRES:` are flatc, iree, numpy, onnx, piglit and vulkan.
 """
 
 import atexit
@@ -98,6 +98,9 @@ for feature, program in [("flatc", "flatc"), ("iree", "iree-compile")]:
 for module in ["numpy", "onnx"]:
     if importlib.util.find_spec(module):
         config.available_features.add(module)
+
+if (target / "piglit").exists():
+    config.available_features.add("piglit")
 
 # Tests expect lavapipe's limits, so the loader is shown no other driver.
 if lavapipe := os.pathsep.join(map(str, Path("/usr/share/vulkan/icd.d").glob("lvp_icd*.json"))):

@@ -37,7 +37,7 @@ enum Task {
         #[arg(allow_hyphen_values = true, value_name = "PATH")]
         arguments: Vec<OsString>,
     },
-    /// Run ONNX's operator tests
+    /// Run ONNX's operator tests (`onnx`, the default) or piglit's OpenCL tests (`piglit`)
     #[command(disable_help_flag = true)]
     Conformance {
         #[arg(allow_hyphen_values = true)]
@@ -83,7 +83,7 @@ fn main() -> ExitCode {
         Task::Demo => tools::demo(),
         Task::Test => test::everything(),
         Task::Lit { arguments } => test::lit_only(&arguments),
-        Task::Conformance { arguments } => onnx::run("conformance", &arguments),
+        Task::Conformance { arguments } => conformance(&arguments),
         Task::Models { arguments } => onnx::run("models", &arguments),
         Task::Lint => lint::everything(),
         Task::Generate => generate::write(),
@@ -99,6 +99,13 @@ fn main() -> ExitCode {
             ExitCode::FAILURE
         }
     }
+}
+
+fn conformance(arguments: &[OsString]) -> Result<()> {
+    if arguments.first().is_some_and(|suite| suite == "piglit") {
+        setup::piglit::install()?;
+    }
+    onnx::run("conformance", arguments)
 }
 
 /// The top of the repository.

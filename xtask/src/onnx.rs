@@ -1,4 +1,4 @@
-//! The checks on programs that come from ONNX. They are Python, because ONNX's tools are.
+//! The checks on other projects' programs. They are Python, because ONNX's tools are.
 
 use std::ffi::OsString;
 

@@ -4,6 +4,7 @@ mod flatc;
 mod lavapipe;
 mod llvm;
 mod packages;
+pub mod piglit;
 mod python;
 
 use anyhow::Result;
@@ -21,5 +22,6 @@ pub struct Tools {
 /// Installs what is missing, and is silent about the rest.
 pub fn everything() -> Result<Tools> {
     lavapipe::install()?;
+    piglit::install()?;
     Ok(Tools { llvm: Llvm::install()?, venv: Venv::install()?, flatc: Flatc::install()? })
 }

@@ -1,1 +1,1 @@
-"""ONNX's operator tests, run through mtlc. See `python -m conformance --help`."""
+"""Other projects' test suites, run through mtlc. See `python -m conformance [SUITE] --help`."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from .outcomes import Outcome, Verdict
+from .verdicts import Outcome, Verdict
 
 
 @dataclass(frozen=True)
@@ -21,15 +21,18 @@ class Known:
         return any(fnmatchcase(test, pattern) for pattern in self.tests)
 
     def explains(self, test: str, outcome: Outcome) -> bool:
-        is_alike = outcome.verdict == self.verdict and self.message in outcome.detail
-        return is_alike and self.names(test)
+        seen = Verdict.WRONG if self.verdict == Verdict.DISPUTED else self.verdict
+        return outcome.verdict == seen and self.message in outcome.detail and self.names(test)
 
 
 def read(path: Path) -> list[Known]:
-    """There is no table for wrong results: none may be known and stay."""
+    """There is no table for wrong results: none may be known and stay.
+
+    A disputed test expects something else than its own specification, and mtlc gives the latter.
+    """
     tables = tomllib.loads(path.read_text())
     return [
         Known(verdict, **entry)
-        for verdict in [Verdict.REFUSED, Verdict.MISCONVERTED]
+        for verdict in [Verdict.REFUSED, Verdict.MISCONVERTED, Verdict.DISPUTED]
         for entry in tables.get(verdict.value, [])
     ]

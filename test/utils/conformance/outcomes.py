@@ -4,8 +4,6 @@ import importlib
 import re
 import subprocess
 import tempfile
-from dataclasses import dataclass
-from enum import Enum
 from pathlib import Path
 from typing import Any
 
@@ -13,32 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .cases import Case, converts, is_numpy_type, save
+from .verdicts import Failure, Outcome, Verdict, call
 
 Arrays = list[NDArray[Any]]
 
-RUN_SECONDS = 600
 # ONNX's absolute tolerance, 1e-7, is less than the rounding of a sum whose terms cancel.
 ROUNDINGS_ALLOWED = 4
-
-
-class Verdict(Enum):
-    PASSED = "passed"
-    DEMOTED = "passed with --demote-f64"
-    REFUSED = "refused"
-    MISCONVERTED = "misconverted"
-    WRONG = "wrong"
-    UNCONVERTED = "not converted"
-
-
-@dataclass(frozen=True)
-class Outcome:
-    verdict: Verdict
-    detail: str = ""
-
-
-class Failure(Exception):
-    def __init__(self, verdict: Verdict, detail: str) -> None:
-        self.outcome = Outcome(verdict, detail)
 
 
 def judge(case: Case, mtlc: str, run_flags: list[str]) -> Outcome:
@@ -49,11 +27,11 @@ def judge(case: Case, mtlc: str, run_flags: list[str]) -> Outcome:
         build = [mtlc, "compile", str(case.program), "-o", str(executable), "--metallib=never"]
         try:
             try:
-                _call(build)
+                call(build)
             except Failure as failure:
                 if "--demote-f64" not in failure.outcome.detail:
                     raise
-                _call([*build, "--demote-f64"])
+                call([*build, "--demote-f64"])
                 inputs = [a.astype(np.float32) if a.dtype == np.float64 else a for a in inputs]
                 verdict = Verdict.DEMOTED
             actual = _run([mtlc, "run", str(executable), *run_flags], inputs, case, Path(scratch))
@@ -68,26 +46,12 @@ def judge(case: Case, mtlc: str, run_flags: list[str]) -> Outcome:
     return Outcome(Verdict.WRONG, difference)
 
 
-def _call(command: list[str]) -> None:
-    try:
-        done = subprocess.run(command, capture_output=True, text=True, timeout=RUN_SECONDS)
-    except subprocess.TimeoutExpired:
-        raise Failure(Verdict.WRONG, f"`mtlc {command[1]}` did not finish") from None
-    if done.returncode == 0:
-        return
-    lines = [line.strip() for line in done.stderr.splitlines()]
-    detail = "; ".join(line for line in lines if "error" in line or "help:" in line)
-    is_refusal = done.returncode == 1 and "internal compiler error" not in done.stderr
-    verdict = Verdict.REFUSED if is_refusal else Verdict.WRONG
-    raise Failure(verdict, detail or f"status {done.returncode}: {done.stderr[:300]}")
-
-
 def _run(command: list[str], inputs: Arrays, case: Case, scratch: Path) -> Arrays:
     for number, array in enumerate(inputs):
         save(scratch / f"input{number}.npy", array)
         command += ["--input", str(scratch / f"input{number}.npy")]
     outputs = [scratch / f"output{number}.npy" for number in range(len(case.output_types))]
-    _call(command + [f"--output={path}" for path in outputs])
+    call(command + [f"--output={path}" for path in outputs])
     return [np.load(path) for path in outputs]
 
 

@@ -1,8 +1,12 @@
 //! The system's package managers.
 
-use std::process::Command;
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    process::Command,
+};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
 use crate::process::{CommandExt, command, on_path};
 
@@ -19,6 +23,16 @@ pub fn apt_install(packages: &[&str]) -> Result<()> {
     eprintln!("Installing with apt: {}", missing.join(" "));
     apt_get()?.arg("update").run()?;
     apt_get()?.args(["install", "--yes"]).args(missing).run()
+}
+
+/// Downloads Debian's `package` into `folder`, without installing it, and gives its file.
+pub fn apt_download(package: &str, folder: &Path) -> Result<PathBuf> {
+    let download =
+        || command("apt-get").args(["-q", "download", package]).current_dir(folder).run();
+    // Only a machine whose lists are missing or stale needs root for this.
+    download().or_else(|_| apt_get()?.arg("update").run().and_then(|()| download()))?;
+    let mut files = fs::read_dir(folder)?.flatten().map(|entry| entry.path());
+    files.find(|file| file.extension().is_some_and(|end| end == "deb")).context("apt gave no file")
 }
 
 fn apt_get() -> Result<Command> {

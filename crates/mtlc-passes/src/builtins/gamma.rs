@@ -9,7 +9,7 @@ use mtlc_ir::Compare;
 
 use super::{pair::Pair, turns::sincospi};
 use crate::kernel::{
-    expand_math::logarithm::{log, tight_log1p},
+    expand_math::logarithm::{Reduced, log, tight_log1p},
     formula::{Flag, Float, Int},
 };
 
@@ -81,7 +81,7 @@ fn reflection(x: Float, a: Float) -> Float {
 fn stirling(a: Float) -> Pair {
     let inverse = a.reciprocal();
     let correction = inverse.fma((inverse * inverse).polynomial(STIRLING), STIRLING_CONSTANT);
-    let product = (Pair::log(a) + a.number(-1.0)) * (a - 0.5);
+    let product = (Pair::log(&Reduced::of(a)) + a.number(-1.0)) * (a - 0.5);
     let sum = product + correction;
     Pair { head: product.head.is("oeq", f32::INFINITY).select(product.head, sum.head), ..sum }
 }

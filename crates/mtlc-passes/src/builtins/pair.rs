@@ -30,9 +30,8 @@ impl Pair {
         Self { head, tail: (a - (head - from_b)) + (b - from_b) }
     }
 
-    /// The natural logarithm of a positive, finite `x`, to about 29 bits.
-    pub fn log(x: Float) -> Self {
-        let Reduced { exponent, significand, .. } = Reduced::of(x);
+    /// The natural logarithm of an ordinary number, to about 29 bits.
+    pub fn log(&Reduced { exponent, significand, .. }: &Reduced) -> Self {
         // The significand's logarithm is 2 atanh(s), with s = (m - 1) / (m + 1).
         let (below, above) = (significand - 1.0, significand + 1.0);
         let above_tail = significand - (above - 1.0);

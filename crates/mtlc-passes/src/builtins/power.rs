@@ -4,7 +4,7 @@ use mtlc_ir::Compare;
 
 use super::pair::Pair;
 use crate::kernel::{
-    expand_math::{exact::is_infinite, power::fpowi},
+    expand_math::{exact::is_infinite, logarithm::Reduced, power::fpowi},
     formula::{Float, Int, Sign::Signed},
 };
 
@@ -23,24 +23,25 @@ pub fn pown(x: Float, n: Int) -> Float {
         return fpowi(x, n);
     }
     let count = Pair::sum((n & !0xff).to_f32(Signed), (n & 0xff).to_f32(Signed));
-    let log = Pair::log(x.abs());
-    let product = log * count.head;
-    let product = Pair { tail: log.head.fma(count.tail, product.tail), ..product };
-    n.is(Compare::Eq, 0).select(1.0, with_limits(x, n, product))
+    let power = by_logarithm(x, n, |log| {
+        let product = log * count.head;
+        Pair { tail: log.head.fma(count.tail, product.tail), ..product }
+    });
+    n.is(Compare::Eq, 0).select(1.0, power)
 }
 
 /// The `n`th root.
 pub fn rootn(x: Float, n: Int) -> Float {
-    let root = with_limits(x, n, Pair::log(x.abs()).over(n.to_f32(Signed)));
+    let root = by_logarithm(x, n, |log| log.over(n.to_f32(Signed)));
     let invalid = n.is(Compare::Eq, 0) | (x.is("olt", 0.0) & (n & 1).is(Compare::Eq, 0));
     invalid.select(f32::NAN, root)
 }
 
-/// The exponential of `log` with the sign of xⁿ, or xⁿ itself for zero, infinity and NaN.
-fn with_limits(x: Float, n: Int, log: Pair) -> Float {
+/// `exp(scale(log |x|))` with the sign of xⁿ, or xⁿ itself for zero, infinity and NaN.
+fn by_logarithm(x: Float, n: Int, scale: impl FnOnce(Pair) -> Pair) -> Float {
     let a = x.abs();
-    let ordinary = a.is("ogt", 0.0) & a.is("olt", f32::INFINITY);
+    let reduced = Reduced::of(a);
     let limit = n.is(Compare::Slt, 0).select(a.reciprocal(), a);
-    let magnitude = ordinary.select(log.exp().value(), limit);
+    let magnitude = reduced.is_ordinary().select(scale(Pair::log(&reduced)).exp().value(), limit);
     (n & 1).is(Compare::Ne, 0).select(magnitude.signed_as(x), magnitude)
 }

@@ -11,7 +11,6 @@ const SIN_PI: [f32; 4] = [-9.759713e-08, -5.167708, 2.5497715, -0.5891215];
 /// `(cos(πr) - 1) / r²` in r², for |r| ≤ 1/4.
 const COS_PI: [f32; 4] = [-4.934802, 4.0586967, -1.3347582, 0.22898851];
 /// `atan(t) / πt` in t², for |t| ≤ 1.
-#[expect(clippy::approx_constant, reason = "a fitted coefficient")]
 const ATAN_PI: [f32; 9] = [
     0.31830987,
     -0.106101386,

@@ -7,7 +7,7 @@ use std::f32::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E, LOG10_2, LOG10_E};
 use mtlc_ir::Compare;
 
 use super::exponential::{LN_2_HEAD, LN_2_TAIL};
-use crate::kernel::formula::{Float, Sign};
+use crate::kernel::formula::{Flag, Float, Sign};
 
 /// `2 (atanh(s) - s) / s³` in s², for |s| ≤ 1/3.
 const LOG_SERIES: [f32; 4] = [0.6666642, 0.40021437, 0.28003028, 0.28006753];
@@ -69,13 +69,17 @@ impl Reduced {
         Self { exponent: shift.to_f32(Sign::Signed), significand, number }
     }
 
+    /// Whether the number is positive and finite, and has not been flushed to zero.
+    pub fn is_ordinary(&self) -> Flag {
+        (self.number.bits() - 1).is(Compare::Ult, f32::MAX.to_bits() as i64)
+    }
+
     /// `logarithm`, or what all bases give for zero, infinity, NaN and negative numbers.
     fn or_limit(&self, logarithm: Float) -> Float {
         let x = self.number;
-        let ordinary = (x.bits() - 1).is(Compare::Ult, f32::MAX.to_bits() as i64);
         let limit =
             x.is("oeq", 0.0).select(f32::NEG_INFINITY, x.is("olt", 0.0).select(f32::NAN, x));
-        ordinary.select(logarithm, limit)
+        self.is_ordinary().select(logarithm, limit)
     }
 }
 

@@ -1,0 +1,1 @@
+"""The OpenCL program tests of piglit, from the package that `cargo xtask setup` unpacks."""

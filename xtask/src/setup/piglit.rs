@@ -1,0 +1,46 @@
+//! The OpenCL program tests of piglit, from Debian's package.
+
+use std::{fs, process::Stdio};
+
+use anyhow::{Context, Result, ensure};
+
+use super::packages;
+use crate::{
+    process::{CommandExt, command, on_path},
+    skip, target,
+};
+
+/// Unpacks them in target/piglit, where apt has them. The whole package would take 2 GB.
+pub fn install() -> Result<()> {
+    if target("piglit").exists() {
+        return Ok(());
+    }
+    if on_path("apt-get").is_none() {
+        return skip("without apt, piglit's OpenCL tests are not installed");
+    }
+    unpack().or_else(|error| skip(&format!("cannot install piglit's OpenCL tests: {error:#}")))
+}
+
+fn unpack() -> Result<()> {
+    let partial = target("piglit.partial");
+    if partial.exists() {
+        fs::remove_dir_all(&partial)?;
+    }
+    fs::create_dir_all(partial.join("tests"))?;
+    let package = packages::apt_download("piglit", &partial)?;
+
+    let mut reader = command("dpkg-deb");
+    let mut reader = reader.arg("--fsys-tarfile").arg(package).stdout(Stdio::piped()).spawn()?;
+    let mut tar = command("tar");
+    // The paths start with ./usr/lib/ARCHITECTURE/piglit.
+    tar.args(["--extract", "--strip-components=5", "--directory"]).arg(partial.join("tests"));
+    tar.args(["--wildcards", "*/piglit/tests/cl/program/*", "*/piglit/generated_tests/cl/*"]);
+    let extracted = tar.stdin(reader.stdout.take().context("dpkg-deb has no output")?).run();
+    drop(tar);
+    let status = reader.wait()?;
+    extracted?;
+    ensure!(status.success(), "`dpkg-deb` failed ({status})");
+
+    fs::rename(partial.join("tests"), target("piglit"))?;
+    Ok(fs::remove_dir_all(partial)?)
+}
