@@ -101,7 +101,7 @@ def read(name: str, path: Path) -> Program:
     if path.suffix == ".cl":
         text = text.partition("/*!")[2].partition("!*/")[0]
     sections: list[Section] = []
-    for line in re.sub(r"\\\s*\n", " ", re.sub(r"#.*", "", text)).splitlines():
+    for line in re.sub(r"\\[ \t]*\n", " ", re.sub(r"#.*", "", text)).splitlines():
         key, colon, value = line.partition(":")
         if line.strip() in ["[config]", "[test]"]:
             sections.append({})
