@@ -133,6 +133,7 @@ fn build(
         weights: Weights::default(),
         warnings: Vec::new(),
         included: Vec::new(),
+        specialized: Vec::new(),
     };
     let designs = sources
         .iter_mut()
@@ -142,7 +143,7 @@ fn build(
     let rejected = |error: Diagnostic| Failure::rejected(report::message(&error, sources));
     let mut designs = designs.map_err(rejected)?;
     check_names(&designs, sources, options).map_err(rejected)?;
-    specialize(&mut designs, options).map_err(rejected)?;
+    specialize(&mut designs, &shared.specialized, options).map_err(rejected)?;
     let entry_points =
         timing.measure("name entry points", || name_entry_points(&designs)).map_err(rejected)?;
 
@@ -238,9 +239,10 @@ fn check_names(designs: &[Design<'_>], sources: &[Source], options: &Options) ->
     Ok(())
 }
 
-fn specialize(designs: &mut [Design<'_>], options: &Options) -> mtlc_ir::Result {
+/// Sets the constants of SPIR-V modules. Front ends have `used` some keys already.
+fn specialize(designs: &mut [Design<'_>], used: &[String], options: &Options) -> mtlc_ir::Result {
     for (key, value) in &options.specializations {
-        let mut found = false;
+        let mut found = used.contains(key);
         for module in designs.iter_mut().flat_map(|design| &mut design.ready_modules) {
             found |= module
                 .specialize(key, value)

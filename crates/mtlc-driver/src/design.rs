@@ -15,7 +15,7 @@ use mtlc_passes::{
     plan::{self, Weights},
 };
 
-use crate::{Options, Source, library::from_msl, read, timing::Timing};
+use crate::{Options, Source, read, timing::Timing};
 
 /// One input, ready for its partitions to be compiled.
 pub struct Design<'context> {
@@ -57,6 +57,8 @@ pub struct Shared<'a> {
     pub warnings: Vec<Diagnostic>,
     /// The files that inputs include, for messages, the depfile and `-g 3`.
     pub included: Vec<Source>,
+    /// The keys of `--spec` that a front end has used.
+    pub specialized: Vec<String>,
 }
 
 /// Parses `source` and runs the module passes.
@@ -70,8 +72,9 @@ pub fn prepare<'context>(
         diagnostic.position.get_or_insert_with(|| whole_file.clone());
         diagnostic
     };
+    let timing = shared.timing;
     let module =
-        shared.timing.measure("parse", || read::module(context, source)).map_err(in_this_file)?;
+        timing.measure("parse", || read::module(context, source, shared)).map_err(in_this_file)?;
     lower(&module, &source.name, shared).map_err(in_this_file)
 }
 
@@ -118,7 +121,7 @@ fn lower<'context>(
     }
     let ops = root.body().ops();
     let (mut indices, mut followers) = (HashMap::new(), Vec::new());
-    let (mut exports, mut ready_modules) = (Vec::new(), Vec::new());
+    let (mut exports, mut ready) = (Vec::new(), read::shader::ReadyModules::default());
     for &op in &ops {
         let symbol = op.symbol_name().unwrap_or_default();
         let Some(&partition) = homes.get(symbol) else { continue };
@@ -135,14 +138,12 @@ fn lower<'context>(
                 same_as: None,
             });
         } else if op.is("spirv.module") {
-            let words = mtlc_ir::upstream::serialize_spirv(op)?;
-            let ready = ReadyModule::new(&words)
-                .map_err(|error| from_msl(error, op.position(), DiagnosticKind::Invalid))?;
-            for (entry_point, name) in
-                ready.entry_points().enumerate().filter(|(_, name)| options.selects(name))
-            {
+            let (module, only) = ready.add(op)?;
+            let is_wanted = |name: &str| options.selects(name) && only.is_none_or(|o| o == name);
+            let entry_points = ready.modules[module].entry_points().enumerate();
+            for (entry_point, name) in entry_points.filter(|(_, name)| is_wanted(name)) {
                 let position = op.body().symbol(name).unwrap_or(op).position();
-                let code = Code::Ready { module: ready_modules.len(), entry_point };
+                let code = Code::Ready { module, entry_point };
                 exports.push(Export {
                     name: name.to_owned(),
                     position,
@@ -151,7 +152,6 @@ fn lower<'context>(
                     same_as: None,
                 });
             }
-            ready_modules.push(ready);
         }
     }
     for (index, original) in followers {
@@ -159,7 +159,7 @@ fn lower<'context>(
     }
     let ir = shared.options.keep_ir.then(|| root.to_text(true));
     let modules = shared.timing.measure("split", || split(module, &partitions));
-    Ok(Design { partitions, exports, modules, ready_modules, functions, ir })
+    Ok(Design { partitions, exports, modules, ready_modules: ready.modules, functions, ir })
 }
 
 /// Gives each partition a module with what it compiles, and leaves `module` in pieces. The order is

@@ -21,6 +21,7 @@ use crate::{
     Options,
     cache::{Anchors, Cache, Key, Places},
     design::{Code, Export, run_passes, verify},
+    read::shader,
     timing::Timing,
 };
 
@@ -271,6 +272,7 @@ pub fn from_msl(
 ) -> Diagnostic {
     use mtlc_msl::Error;
     match error {
+        Error::At(line, error) => from_msl(*error, Some(shader::position(line)), if_invalid),
         Error::Bug(message) => Diagnostic::new(DiagnosticKind::Internal, position, message),
         Error::InvalidModule(_) => Diagnostic::new(if_invalid, position, error.to_string()),
         Error::BadOption(_) => {

@@ -1,1 +1,3 @@
 //! Input that is not MLIR.
+
+pub mod shader;

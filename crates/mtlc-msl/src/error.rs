@@ -16,6 +16,9 @@ pub enum Error {
         /// The reason, and the way out if there is one.
         advice: String,
     },
+    /// Another error, at a line that the module's debug information names.
+    #[error("{1}")]
+    At(SourceLine, Box<Error>),
     /// The kernel needs more of something than Metal or the loader has.
     #[error("the kernel needs {needed} {resource}, and the limit is {limit}")]
     LimitExceeded { resource: &'static str, needed: u64, limit: u64 },
@@ -24,7 +27,22 @@ pub enum Error {
     Bug(String),
 }
 
+/// A place in the text that a module was compiled from. Lines and columns count from 1.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SourceLine {
+    pub file: String,
+    pub line: u32,
+    pub column: u32,
+}
+
 impl Error {
+    pub(crate) fn at(self, line: Option<SourceLine>) -> Self {
+        match line {
+            Some(line) => Self::At(line, self.into()),
+            None => self,
+        }
+    }
+
     pub(crate) fn unsupported(feature: impl Into<String>, advice: impl Into<String>) -> Self {
         Self::Unsupported { feature: feature.into(), advice: advice.into() }
     }

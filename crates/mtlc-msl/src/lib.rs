@@ -21,8 +21,8 @@ mod support;
 mod usage;
 mod validate;
 
-pub use error::Error;
-pub use import::{ImportedKernel, ReadyModule, ThreadgroupSize};
+pub use error::{Error, SourceLine};
+pub use import::{ImportedKernel, Origin, ReadyModule, ThreadgroupSize};
 pub use library::Library;
 pub use names::{EntryPointName, entry_point_names};
 pub use validate::{Validated, validate};

@@ -3,6 +3,7 @@
 use rspirv::{
     binary::{self, Consumer, ParseAction},
     dr::{Instruction, Loader, Module, ModuleHeader},
+    grammar::reflect,
     spirv::Op,
 };
 
@@ -11,9 +12,9 @@ use crate::Error;
 const HEADER_WORDS: usize = 5;
 
 /// Loads words that SPIRV-Tools has found well-formed.
-pub(crate) fn load(words: &[u32]) -> Result<Module, Error> {
+pub(crate) fn load(words: &[u32], keeps_lines: bool) -> Result<Module, Error> {
     let mut reader = Reader { loader: Loader::new(), execution_modes: Vec::new() };
-    binary::parse_words(without_debug_info(words)?, &mut reader)
+    binary::parse_words(without_debug_info(words, keeps_lines)?, &mut reader)
         .map_err(|error| Error::unsupported("SPIR-V", format!("it cannot be read: {error}")))?;
     let mut module = reader.loader.module();
     module.execution_modes.append(&mut reader.execution_modes);
@@ -49,18 +50,37 @@ impl Consumer for Reader {
 }
 
 /// Drops what rspirv cannot load everywhere that SPIR-V allows it, and MSL has no use for.
-fn without_debug_info(words: &[u32]) -> Result<Vec<u32>, Error> {
+/// A line that is kept moves to the next instruction that computes something.
+fn without_debug_info(words: &[u32], keeps_lines: bool) -> Result<Vec<u32>, Error> {
     let (header, mut rest) = words.split_at(HEADER_WORDS);
     let mut kept = Vec::with_capacity(words.len());
     kept.extend_from_slice(header);
     let mut sets = Vec::new();
+    let (mut line, mut is_in_block) = (None, false);
     while let Some(&first) = rest.first() {
         let (instruction, after) = rest.split_at((first >> 16) as usize);
         rest = after;
         match Op::from_u32(first & 0xffff) {
-            Some(Op::Line | Op::NoLine) => continue,
+            Some(op @ (Op::Line | Op::NoLine)) => {
+                line = Some(instruction).filter(|_| keeps_lines && op == Op::Line);
+                continue;
+            }
+            Some(Op::Source | Op::SourceContinued | Op::SourceExtension | Op::ModuleProcessed) => {
+                continue;
+            }
+            // rspirv wants UTF-8, and an embedded source or a path may be in any encoding.
+            Some(Op::String) if str::from_utf8(&bytes(&instruction[2..])).is_err() => {
+                kept.extend_from_slice(&instruction[..2]);
+                let ascii = |byte: u8| if byte.is_ascii() { byte } else { b'?' };
+                let text = instruction[2..].iter().map(|word| word.to_le_bytes().map(ascii));
+                kept.extend(text.map(u32::from_le_bytes));
+                continue;
+            }
+            Some(Op::Label) => is_in_block = true,
+            Some(Op::Phi | Op::Variable) => {}
+            Some(op) if reflect::is_block_terminator(op) => (line, is_in_block) = (None, false),
             Some(Op::ExtInstImport) => {
-                let name: Vec<u8> = instruction[2..].iter().flat_map(|w| w.to_le_bytes()).collect();
+                let name = bytes(&instruction[2..]);
                 if name.starts_with(b"NonSemantic.DebugPrintf") {
                     return Err(Error::unsupported("printf", "write to a buffer instead"));
                 }
@@ -72,9 +92,14 @@ fn without_debug_info(words: &[u32]) -> Result<Vec<u32>, Error> {
             Some(Op::ExtInst | Op::ExtInstWithForwardRefsKHR) if sets.contains(&instruction[3]) => {
                 continue;
             }
+            _ if is_in_block => kept.extend_from_slice(line.take().unwrap_or_default()),
             _ => {}
         }
         kept.extend_from_slice(instruction);
     }
     Ok(kept)
+}
+
+fn bytes(words: &[u32]) -> Vec<u8> {
+    words.iter().flat_map(|word| word.to_le_bytes()).collect()
 }

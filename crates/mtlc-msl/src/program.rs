@@ -7,9 +7,9 @@ use rspirv::{
     spirv::{Decoration, Op, StorageClass, Word},
 };
 
-use crate::{Error, load::load};
+use crate::{Error, SourceLine, load::load};
 
-/// A module without its line information and non-semantic instructions.
+/// A module without its non-semantic instructions.
 #[derive(Clone, Debug)]
 pub(crate) struct Program {
     pub(crate) module: dr::Module,
@@ -53,13 +53,47 @@ impl Numeric {
 }
 
 impl Program {
-    /// Parses words that SPIRV-Tools has found well-formed.
+    /// Parses words that SPIRV-Tools has found well-formed, and drops their `OpLine`s.
     pub(crate) fn parse(words: &[u32]) -> Result<Self, Error> {
-        let module = load(words)?;
+        Ok(Self::new(load(words, false)?))
+    }
+
+    /// Keeps the `OpLine`s. They stand in blocks, after the phis and variables.
+    pub(crate) fn parse_with_lines(words: &[u32]) -> Result<Self, Error> {
+        Ok(Self::new(load(words, true)?))
+    }
+
+    fn new(module: dr::Module) -> Self {
         let types = module.all_inst_iter().filter_map(|i| Some((i.result_id?, i.result_type?)));
         let mut program = Self { types: types.collect(), globals: HashMap::new(), module };
         program.index_globals();
-        Ok(program)
+        program
+    }
+
+    /// The place that `instruction` names, if it is an `OpLine`.
+    pub(crate) fn source_line(&self, instruction: &Instruction) -> Option<SourceLine> {
+        let (Op::Line, [file, line, column]) = (instruction.class.opcode, &*instruction.operands)
+        else {
+            return None;
+        };
+        let mut strings = self.module.debug_string_source.iter();
+        let file = strings.find(|string| string.result_id == file.id_ref_any())?;
+        Some(SourceLine {
+            file: file.operands[0].unwrap_literal_string().to_owned(),
+            line: line.unwrap_literal_bit32(),
+            column: column.unwrap_literal_bit32().max(1),
+        })
+    }
+
+    /// The first place where the code has an instruction that is `wanted`.
+    pub(crate) fn line_of(&self, wanted: impl Fn(&Instruction) -> bool) -> Option<SourceLine> {
+        self.module.functions.iter().find_map(|function| {
+            let mut line = None;
+            function.all_inst_iter().find_map(|instruction| {
+                line = Some(instruction).filter(|each| each.class.opcode == Op::Line).or(line);
+                self.source_line(line.filter(|_| wanted(instruction))?)
+            })
+        })
     }
 
     /// To be called after removing or reordering global instructions.
@@ -185,6 +219,10 @@ impl Program {
         })
     }
 
+    pub(crate) fn set_name(&mut self, target: Word, name: &str) {
+        self.module.debug_names.push(statement(Op::Name, [Operand::IdRef(target), name.into()]));
+    }
+
     /// An unused id, for a value of type `ty` or for a type.
     pub(crate) fn new_id(&mut self, ty: Option<Word>) -> Word {
         let header = self.module.header.as_mut().expect("a parsed module has a header");
@@ -199,9 +237,20 @@ impl Program {
         let mut globals = self.module.types_global_values.iter();
         let found =
             globals.find(|g| g.class.opcode == op && g.result_type == ty && g.operands == operands);
-        if let Some(id) = found.and_then(|global| global.result_id) {
-            return id;
-        }
+        let found = found.and_then(|global| global.result_id);
+        found.unwrap_or_else(|| self.add_global(op, ty, operands))
+    }
+
+    pub(crate) fn pointer_type(&mut self, class: StorageClass, pointee: Word) -> Word {
+        self.intern(Op::TypePointer, None, vec![class.into(), Operand::IdRef(pointee)])
+    }
+
+    pub(crate) fn add_variable(&mut self, class: StorageClass, pointee: Word) -> Word {
+        let ty = self.pointer_type(class, pointee);
+        self.add_global(Op::Variable, Some(ty), vec![class.into()])
+    }
+
+    pub(crate) fn add_global(&mut self, op: Op, ty: Option<Word>, operands: Vec<Operand>) -> Word {
         let id = self.new_id(ty);
         self.globals.insert(id, self.module.types_global_values.len());
         self.module.types_global_values.push(Instruction::new(op, ty, Some(id), operands));
@@ -253,6 +302,24 @@ pub(crate) fn sign_extend(bits: u64, width: u32) -> i64 {
 
 pub(crate) fn zero_extend(bits: u64, width: u32) -> u64 {
     bits & (u64::MAX >> (64 - width))
+}
+
+/// An instruction without a result.
+pub(crate) fn statement(op: Op, operands: impl IntoIterator<Item = Operand>) -> Instruction {
+    Instruction::new(op, None, None, operands.into_iter().collect())
+}
+
+pub(crate) fn block(label: Word, instructions: Vec<Instruction>) -> dr::Block {
+    let label = Instruction::new(Op::Label, None, Some(label), Vec::new());
+    dr::Block { label: Some(label), instructions }
+}
+
+/// Makes `instruction`, if it is a phi, expect control from the block `new` in place of `old`.
+pub(crate) fn rename_predecessor(instruction: &mut Instruction, old: Word, new: Word) {
+    if instruction.class.opcode == Op::Phi {
+        let labels = instruction.operands.iter_mut().filter_map(Operand::id_ref_any_mut);
+        labels.filter(|label| **label == old).for_each(|label| *label = new);
+    }
 }
 
 /// The operand at `index`, which the grammar makes an id.

@@ -1,13 +1,15 @@
 //! What a kernel may use. The rest is refused here, with a reason, before SPIRV-Cross can drop it.
 
+use std::{collections::HashSet, ptr};
+
 use rspirv::{
     dr::{Instruction, Operand},
-    spirv::{AddressingModel, Capability, ExecutionModel, Op, StorageClass},
+    spirv::{AddressingModel, Capability, ExecutionModel, Op, StorageClass, Word},
 };
 
 use crate::{
-    Error,
-    program::{Program, id, is_atomic},
+    Error, SourceLine,
+    program::{Program, id, ids, is_atomic},
 };
 
 /// The capabilities whose instructions reach MSL, each with the extension that SPIR-V 1.3 needs
@@ -71,19 +73,39 @@ pub(crate) fn check_flavour(program: &Program) -> Result<(), Error> {
 pub(crate) fn check(program: &Program) -> Result<(), Error> {
     check_flavour(program)?;
     for instruction in program.module.types_global_values.iter().chain(program.code()) {
-        if let Some((feature, advice)) = known_gap(program, instruction) {
-            return Err(Error::unsupported(feature, advice));
-        }
-        let needs = instruction.class.capabilities;
-        if !needs.is_empty() && !CAPABILITIES.iter().any(|(known, _)| needs.contains(known)) {
-            let feature = format!("instruction Op{}", instruction.class.opname);
-            return Err(Error::unsupported(feature, "it has no translation to MSL"));
-        }
-        if instruction.class.opcode == Op::ExtInst {
-            check_instruction_set(program, instruction)?;
-        }
+        check_instruction(program, instruction)
+            .map_err(|error| error.at(first_use(program, instruction)))?;
     }
     Ok(())
+}
+
+fn check_instruction(program: &Program, instruction: &Instruction) -> Result<(), Error> {
+    if let Some((feature, advice)) = known_gap(program, instruction) {
+        return Err(Error::unsupported(feature, advice));
+    }
+    let needs = instruction.class.capabilities;
+    if !needs.is_empty() && !CAPABILITIES.iter().any(|(known, _)| needs.contains(known)) {
+        let feature = format!("instruction Op{}", instruction.class.opname);
+        return Err(Error::unsupported(feature, "it has no translation to MSL"));
+    }
+    if instruction.class.opcode == Op::ExtInst {
+        check_instruction_set(program, instruction)?;
+    }
+    Ok(())
+}
+
+/// The line of `culprit`, or for a global that of the first code which depends on it.
+fn first_use(program: &Program, culprit: &Instruction) -> Option<SourceLine> {
+    let mut tainted: HashSet<Word> = culprit.result_id.into_iter().collect();
+    let mentions = |tainted: &HashSet<Word>, each: &Instruction| {
+        ids(each).chain(each.result_type).any(|used| tainted.contains(&used))
+    };
+    for global in &program.module.types_global_values {
+        if mentions(&tainted, global) {
+            tainted.extend(global.result_id);
+        }
+    }
+    program.line_of(|each| ptr::eq(each, culprit) || mentions(&tainted, each))
 }
 
 fn known_gap(program: &Program, instruction: &Instruction) -> Option<(&'static str, &'static str)> {
@@ -94,10 +116,6 @@ fn known_gap(program: &Program, instruction: &Instruction) -> Option<(&'static s
         Op::TypeImage | Op::TypeSampler | Op::TypeSampledImage => {
             ("image or sampler", "an MTL1 kernel binds buffers only; pass the texels in a buffer")
         }
-        Op::ArrayLength => (
-            "instruction OpArrayLength",
-            "the loader tells a kernel no buffer sizes; pass the length as a push constant",
-        ),
         Op::Variable => {
             let class = instruction.operands[0].unwrap_storage_class();
             let ty = program.global(program.pointee(instruction.result_id?)?)?.class.opcode;

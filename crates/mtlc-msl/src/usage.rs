@@ -55,6 +55,7 @@ pub(crate) fn analyze(program: &Program) -> HashMap<Word, Usage> {
                 (Op::CopyObject | Op::PtrAccessChain, _) => Usage::HELD,
                 _ if derives_pointer(op) => continue,
                 (Op::Load | Op::CooperativeMatrixLoadKHR, _) | (Op::CopyMemory, 1) => Usage::READ,
+                (Op::ArrayLength, _) => continue,
                 (Op::AtomicLoad, _) => Usage::HELD,
                 _ if is_atomic(instruction) => Usage { is_written: true, ..Usage::HELD },
                 (Op::FunctionCall, _) => {

@@ -38,7 +38,7 @@ impl Validated {
 
     /// The same module, with its only entry point called `name`.
     pub fn with_entry_point(&self, name: &EntryPointName) -> Result<Self, Error> {
-        let mut program = Program::parse(&self.words)?;
+        let mut program = Program::parse_with_lines(&self.words)?;
         program.only_entry_point()?.operands[2] = Operand::from(name.as_str());
         Ok(Self { words: program.module.assemble() })
     }

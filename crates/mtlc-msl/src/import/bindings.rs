@@ -2,24 +2,29 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use rspirv::spirv::{Decoration, StorageClass, Word};
+use mtlc_format::manifest::ShaderBuffer;
+use rspirv::spirv::{Decoration, Op, StorageClass, Word};
 
+use super::{Origin, contents};
 use crate::{
     Error,
-    program::{Program, ids},
+    program::{Program, id, ids},
     usage,
 };
 
-/// A binding of the kernel, by the place where the module declared it.
+/// A binding of the kernel.
 pub(super) struct Binding {
-    pub(super) set: u32,
-    pub(super) binding: u32,
+    pub(super) buffer: ShaderBuffer,
+    /// The views of it.
+    pub(super) variables: Vec<Word>,
     pub(super) is_written: bool,
 }
 
 /// Moves every buffer to set 0, at its rank in the order of set and binding.
-pub(super) fn make_dense(program: &mut Program) -> Result<Vec<Binding>, Error> {
+pub(super) fn make_dense(program: &mut Program, origin: Origin) -> Result<Vec<Binding>, Error> {
     let used: HashSet<Word> = program.code().flat_map(ids).collect();
+    let lengths = program.code().filter(|each| each.class.opcode == Op::ArrayLength);
+    let measured: HashSet<Word> = lengths.map(|length| id(length, 0)).collect();
     let mut places: BTreeMap<(u32, u32), Vec<Word>> = BTreeMap::new();
     for variable in program.buffers() {
         let number = |decoration| program.number(variable, decoration);
@@ -36,8 +41,8 @@ pub(super) fn make_dense(program: &mut Program) -> Result<Vec<Binding>, Error> {
     program.remove_decorations(&[Decoration::DescriptorSet, Decoration::Binding]);
     let mut bindings = Vec::new();
     for (dense, ((set, binding), variables)) in (0..).zip(places) {
-        let in_use = variables.iter().filter(|variable| used.contains(variable));
-        let kinds: HashSet<bool> = in_use.map(|&variable| is_uniform(program, variable)).collect();
+        let in_use: Vec<Word> = variables.iter().copied().filter(|v| used.contains(v)).collect();
+        let kinds: HashSet<bool> = in_use.iter().map(|&v| is_uniform(program, v)).collect();
         if kinds.len() > 1 {
             return Err(Error::unsupported(
                 format!("uniform and storage buffer at set {set}, binding {binding}"),
@@ -49,7 +54,21 @@ pub(super) fn make_dense(program: &mut Program) -> Result<Vec<Binding>, Error> {
             program.decorate(variable, Decoration::Binding, Some(dense));
         }
         let is_written = variables.iter().any(|variable| usages[variable].is_written);
-        bindings.push(Binding { set, binding, is_written });
+        let mut buffer = ShaderBuffer { set, binding, ..ShaderBuffer::default() };
+        let views = if in_use.is_empty() { &variables } else { &in_use };
+        // MLIR names its variables by number, and keeps narrow elements in words.
+        if origin != Origin::Mlir {
+            buffer.name = contents::name(program, views[0]);
+            buffer.element = contents::element(program, views);
+        }
+        if origin == Origin::Source {
+            buffer.min_size = in_use.iter().filter_map(|&v| contents::fixed_size(program, v)).max();
+        }
+        if origin == Origin::Source || variables.iter().any(|v| measured.contains(v)) {
+            let arrays = views.iter().filter_map(|&v| contents::trailing_array(program, v));
+            buffer.length = arrays.min_by_key(|array| (array.stride, array.offset));
+        }
+        bindings.push(Binding { buffer, variables, is_written });
     }
     Ok(bindings)
 }

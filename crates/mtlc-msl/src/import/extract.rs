@@ -2,9 +2,10 @@
 
 use std::collections::HashSet;
 
+use mtlc_format::target::MAX_BINDINGS;
 use rspirv::{
     dr::{Instruction, Operand},
-    spirv::{Op, StorageClass, Word},
+    spirv::{Decoration, Op, StorageClass, Word},
 };
 
 use crate::program::{Program, id, ids};
@@ -30,9 +31,7 @@ pub(super) fn keep_entry_point(program: &mut Program, index: usize) {
     }
     module.types_global_values.retain(|global| is_live(&live, global));
     module.functions.retain(|f| f.def.as_ref().is_some_and(|def| is_live(&live, def)));
-    // Sources name the folder in which the module was built.
-    module.debug_string_source.clear();
-    module.debug_module_processed.clear();
+    module.debug_string_source.retain(|file| is_live(&live, file));
     program.index_globals();
     remove_dangling_annotations(program);
     list_interface(program, 0);
@@ -89,7 +88,14 @@ fn unused_arguments(program: &Program, index: usize, used: &HashSet<Word>) -> Ve
         entry_points.iter().position(|entry| entry.operands[2].unwrap_literal_string() == kernel)
     };
     let buffers = program.buffers().filter(|&buffer| owner(buffer).is_none_or(|i| i == index));
-    let mut arguments: Vec<Word> = buffers.filter(|buffer| !used.contains(buffer)).collect();
+    let mut arguments: Vec<Word> = buffers.collect();
+    let place = |&buffer: &Word| {
+        [Decoration::DescriptorSet, Decoration::Binding].map(|part| program.number(buffer, part))
+    };
+    // A file of many kernels may declare more buffers than any of them can bind.
+    let places: HashSet<_> = arguments.iter().map(place).collect();
+    let keeps_unused = entry_points.len() == 1 || places.len() <= MAX_BINDINGS;
+    arguments.retain(|buffer| keeps_unused && !used.contains(buffer));
 
     // With one entry point, its push constants are beyond doubt.
     let constants = program.variables().filter(|(_, class)| *class == StorageClass::PushConstant);

@@ -127,14 +127,19 @@ fn element_offsets(
 }
 
 /// The number of a member's decoration, or zero if it is there without one.
-fn member_number(program: &Program, ty: Word, member: u32, decoration: Decoration) -> Option<u64> {
+pub(super) fn member_number(
+    program: &Program,
+    ty: Word,
+    member: u32,
+    decoration: Decoration,
+) -> Option<u64> {
     let head = [Operand::IdRef(ty), member.into(), decoration.into()];
     let rest = program.module.annotations.iter().find_map(|a| a.operands.strip_prefix(&head))?;
     Some(rest.first().map_or(0, |number| number.unwrap_literal_bit32().into()))
 }
 
 /// The element and the number of lanes of a scalar or vector.
-fn scalars(program: &Program, ty: Word) -> Result<(ElementType, u64), Error> {
+pub(super) fn scalars(program: &Program, ty: Word) -> Result<(ElementType, u64), Error> {
     let numeric = program.numeric(ty).ok_or_else(|| unmeasurable(program, ty))?;
     let element = match (numeric.kind, numeric.width) {
         (Kind::Bool, _) => ElementType::I1,

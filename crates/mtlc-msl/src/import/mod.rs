@@ -1,17 +1,22 @@
 //! SPIR-V from other compilers: one module in, kernels that follow the kernel ABI out.
 
 mod bindings;
+mod body;
+mod bounds;
+mod contents;
 mod extract;
 mod layout;
+mod lengths;
 mod phis;
 mod pins;
 mod repair;
 mod specialize;
 mod threadgroup;
+mod zero;
 
 use mtlc_format::{
-    manifest::{Argument, ShaderBuffer},
-    target::{MAX_BINDINGS, Target},
+    manifest::Argument,
+    target::{MAX_BINDINGS, MAX_CONSTANTS, Target},
 };
 use rspirv::{
     binary::Assemble,
@@ -19,7 +24,7 @@ use rspirv::{
 };
 use spirv_tools::TargetEnv;
 
-use crate::{Error, Validated, program::Program, support, validate};
+use crate::{Error, SourceLine, Validated, program::Program, support, validate};
 
 /// A valid SPIR-V module with any number of entry points.
 #[derive(Clone, Debug)]
@@ -27,6 +32,18 @@ pub struct ReadyModule {
     program: Program,
     /// The entry functions for which the module gave no threadgroup size.
     unsized_functions: Vec<Word>,
+    origin: Origin,
+}
+
+/// Where a module came from, which decides what its kernels promise.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// A `spirv.module`.
+    Mlir,
+    /// Another compiler. The names and types of its buffers are the user's.
+    Binary,
+    /// naga. Its kernels also check their indices, and are told the length of every runtime array.
+    Source,
 }
 
 /// Where a kernel's threadgroup size comes from.
@@ -53,7 +70,7 @@ pub struct ImportedKernel {
     pub arguments: Vec<Argument>,
     /// For each binding, whether the kernel never writes it.
     pub immutable_bindings: Vec<bool>,
-    /// The number of 32-bit constants.
+    /// The number of 32-bit constants, hidden ones included.
     pub constant_count: u32,
     /// Bytes of threadgroup memory.
     pub threadgroup_memory: u32,
@@ -71,16 +88,38 @@ impl ReadyModule {
         // Vulkan 1.3 adds `LocalSizeId`, which does not survive into a kernel.
         let check = |words: &[u32]| validate::check(words, TargetEnv::Vulkan_1_3);
         let Err(fault) = check(words) else {
-            return Ok(Self { program: Program::parse(words)?, unsized_functions: Vec::new() });
+            return Ok(Self {
+                program: Program::parse_with_lines(words)?,
+                unsized_functions: Vec::new(),
+                origin: Origin::Mlir,
+            });
         };
         if !repair::is_well_formed(words) {
             return Err(fault);
         }
-        let mut program = Program::parse(words).map_err(|_| fault)?;
+        let mut program = Program::parse_with_lines(words).map_err(|_| fault)?;
         support::check_flavour(&program)?;
         let unsized_functions = repair::repair(&mut program);
         check(&program.module.assemble())?;
-        Ok(Self { program, unsized_functions })
+        Ok(Self { program, unsized_functions, origin: Origin::Mlir })
+    }
+
+    /// The same module, from another origin than MLIR.
+    pub fn with_origin(self, origin: Origin) -> Self {
+        Self { origin, ..self }
+    }
+
+    /// The kind of shader that the entry point at `index` is, unless it is a compute shader.
+    pub fn other_stage(&self, index: usize) -> Option<String> {
+        let model = self.program.module.entry_points[index].operands[0].unwrap_execution_model();
+        (model != ExecutionModel::GLCompute).then(|| format!("{model:?}"))
+    }
+
+    /// The first line of the entry point at `index`, if the module has debug information.
+    pub fn first_line(&self, index: usize) -> Option<SourceLine> {
+        let entry = self.program.module.entry_points[index].operands[1].id_ref_any();
+        let function = self.program.module.functions.iter().find(|f| f.def_id() == entry)?;
+        function.all_inst_iter().find_map(|instruction| self.program.source_line(instruction))
     }
 
     /// The names of the entry points, in the module's order.
@@ -99,7 +138,8 @@ impl ReadyModule {
     ///
     /// Its bindings are all those of the module, used or not, in the order of set and binding. The
     /// exception is a variable called `KERNEL_arg_N`, which is how MLIR lowers an argument: that
-    /// belongs to `KERNEL` alone.
+    /// belongs to `KERNEL` alone. Entry points that share more buffers than can be bound get only
+    /// those that they use.
     ///
     /// # Panics
     ///
@@ -111,10 +151,9 @@ impl ReadyModule {
         target: &Target,
     ) -> Result<ImportedKernel, Error> {
         let operands = &self.program.module.entry_points[index].operands;
-        let model = operands[0].unwrap_execution_model();
-        if model != ExecutionModel::GLCompute {
+        if let Some(stage) = self.other_stage(index) {
             let advice = "mtlc compiles compute kernels only; choose those with --kernel";
-            return Err(Error::unsupported(format!("{model:?} shader"), advice));
+            return Err(Error::unsupported(format!("{stage} shader"), advice));
         }
         let is_sized = !self.unsized_functions.contains(&operands[1].unwrap_id_ref());
 
@@ -122,20 +161,29 @@ impl ReadyModule {
         let threadgroup_size = threadgroup::settle_size(&mut program, index, is_sized, size)?;
         extract::keep_entry_point(&mut program, index);
         support::check(&program)?;
-        let bindings = bindings::make_dense(&mut program)?;
-        let (constant_count, scalars) = layout::push_constants(&program)?;
+        if self.origin == Origin::Source {
+            bounds::guard(&mut program);
+        }
+        let bindings = bindings::make_dense(&mut program, self.origin)?;
+        let (own_constants, scalars) = layout::push_constants(&program)?;
+        let lengths = bindings.iter().filter(|binding| binding.buffer.length.is_some());
+        let constant_count = own_constants + lengths.count() as u32;
         let threadgroup_memory = layout::threadgroup_memory(&program)?;
-        pins::pin(&mut program);
 
         let threads = threadgroup_size.iter().fold(1, |n, &side| u64::from(side).saturating_mul(n));
         Error::check_limit("threads in a threadgroup", threads, target.max_threads().into())?;
         Error::check_limit("buffers", bindings.len() as u64, MAX_BINDINGS as u64)?;
         let memory_limit = target.max_threadgroup_memory().into();
         Error::check_limit("bytes of threadgroup memory", threadgroup_memory, memory_limit)?;
+        let constants = "32-bit constants, with the lengths of its arrays";
+        Error::check_limit(constants, constant_count.into(), MAX_CONSTANTS as u64)?;
 
-        let buffers = bindings.iter().map(|b| {
-            Argument::Opaque(ShaderBuffer { set: b.set, binding: b.binding, ..<_>::default() })
-        });
+        lengths::pass_as_constants(&mut program, &bindings, own_constants)?;
+        zero::clear_threadgroup_memory(&mut program, threads as u32);
+        extract::list_interface(&mut program, 0);
+        pins::pin(&mut program);
+
+        let buffers = bindings.iter().map(|binding| Argument::Opaque(binding.buffer.clone()));
         let scalars = scalars.into_iter().map(|element| Argument::Scalar { element });
         Ok(ImportedKernel {
             name: operands[2].unwrap_literal_string().to_owned(),

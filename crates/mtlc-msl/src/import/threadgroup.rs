@@ -19,8 +19,7 @@ pub(super) fn add_placeholder(program: &mut Program, ty: Word) -> Word {
     let value = program.new_id(Some(ty));
     let undefined = Instruction::new(Op::Undef, Some(ty), Some(value), Vec::new());
     program.module.types_global_values.push(undefined);
-    let name = vec![Operand::IdRef(value), PLACEHOLDER.into()];
-    program.module.debug_names.push(Instruction::new(Op::Name, None, None, name));
+    program.set_name(value, PLACEHOLDER);
     value
 }
 

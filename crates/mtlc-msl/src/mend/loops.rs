@@ -7,7 +7,7 @@ use rspirv::{
     spirv::{Op, SelectionControl, Word},
 };
 
-use crate::program::{Kind, Numeric, Program, id};
+use crate::program::{Kind, Numeric, Program, block, id, rename_predecessor, statement};
 
 pub(super) fn mend(program: &mut Program) {
     copy_rotated_phis(program);
@@ -83,23 +83,15 @@ fn add_branch(program: &mut Program, blocks: &mut Vec<Block>, label: Word) {
         return;
     };
     let [empty, rest] = [(); 2].map(|()| program.new_id(None));
-    let phis =
-        blocks.iter_mut().flat_map(|b| &mut b.instructions).filter(|i| i.class.opcode == Op::Phi);
-    for operand in phis.flat_map(|phi| &mut phi.operands).filter(|o| **o == Operand::IdRef(label)) {
-        *operand = Operand::IdRef(rest);
-    }
+    let code = blocks.iter_mut().flat_map(|block| &mut block.instructions);
+    code.for_each(|instruction| rename_predecessor(instruction, label, rest));
 
-    let plain = |op, operands: &[Operand]| Instruction::new(op, None, None, operands.to_vec());
-    let block = |label, instructions| Block {
-        label: Some(Instruction::new(Op::Label, None, Some(label), Vec::new())),
-        instructions,
-    };
     let always = program.constant(Numeric::U32.with_kind(Kind::Bool), 1);
     let code = &mut blocks[place].instructions;
     let tail = code.split_off(code.iter().take_while(|i| i.class.opcode == Op::Phi).count());
-    code.push(plain(Op::SelectionMerge, &[Operand::IdRef(rest), SelectionControl::NONE.into()]));
-    code.push(plain(Op::BranchConditional, &[always, empty, rest].map(Operand::IdRef)));
-    let jump = plain(Op::Branch, &[Operand::IdRef(rest)]);
+    code.push(statement(Op::SelectionMerge, [Operand::IdRef(rest), SelectionControl::NONE.into()]));
+    code.push(statement(Op::BranchConditional, [always, empty, rest].map(Operand::IdRef)));
+    let jump = statement(Op::Branch, [Operand::IdRef(rest)]);
     blocks.splice(place + 1..place + 1, [block(empty, vec![jump]), block(rest, tail)]);
 }
 

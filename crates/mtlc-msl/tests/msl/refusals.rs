@@ -25,11 +25,6 @@ fn doubles() {
 }
 
 #[test]
-fn array_lengths() {
-    assert_snapshot!(refusal("BUFFER x u32 0\n%n = OpArrayLength %u32 %x 0\nSTORE x 0 %n"), @"unsupported instruction OpArrayLength: the loader tells a kernel no buffer sizes; pass the length as a push constant");
-}
-
-#[test]
 fn wide_atomics() {
     let fixture =
         "BUFFER x u64 0\n%p = POINTER x 0\n%old = OpAtomicIAdd %u64 %p %u32_1 %u32_0 %u64_1";
