@@ -1,11 +1,11 @@
 //! What each kind of device provides.
 //!
 //! Callers check everything first: a backend sees no empty buffer or grid, no range out of bounds,
-//! and no dispatch that disagrees with its pipeline or exceeds the limits.
+//! no dispatch that disagrees with its pipeline or exceeds the limits, and nothing of another
+//! device's.
 
 use std::{
     any::Any,
-    sync::Arc,
     time::{Duration, Instant},
 };
 
@@ -29,46 +29,96 @@ pub trait Backend: Send + Sync {
 
     fn limits(&self) -> Limits;
 
-    /// Memory with undefined contents, aligned for any type.
-    fn allocate(&self, bytes: usize) -> Result<Box<dyn Memory>, Error>;
+    /// `bytes` bytes with undefined contents, aligned for any type, and with room to grow to
+    /// `capacity`, which is a multiple of 256.
+    fn allocate(&self, bytes: usize, capacity: usize) -> Result<Box<dyn Memory>, Error>;
 
     /// Memory with undefined contents that may be the `bytes` bytes at `offset` of `arena`, and
-    /// then keeps that alive. `arena` comes from [`Self::allocate`], and `offset` is a multiple of
+    /// is then dropped first. `arena` comes from [`Self::allocate`], and `offset` is a multiple of
     /// 256. What earlier places held in those bytes is no longer needed.
     fn place(
         &self,
-        arena: &Arc<dyn Memory>,
+        arena: &dyn Memory,
         offset: usize,
         bytes: usize,
     ) -> Result<Box<dyn Memory>, Error>;
 
+    /// Makes what [`Self::allocate`] gave as good as a new allocation of `bytes` bytes, which are
+    /// within its capacity. The caller's queue, and no other, may have commands that still use it.
+    fn reuse(&self, memory: &mut dyn Memory, bytes: usize) -> Result<(), Error>;
+
+    /// A hash of all that the pipeline at `index` is built from.
+    fn fingerprint(&self, program: &Program, index: usize) -> Result<blake3::Hash, Error> {
+        Ok(program.fingerprint(index))
+    }
+
     /// Builds the pipelines at these indices, and any others that come at no further cost.
     fn compile(&self, program: &Program, wanted: &[usize]) -> Result<Compiled, Error>;
 
-    /// How long the device takes for all that `work` asks of it.
-    fn time(&self, work: &mut dyn FnMut() -> Result<(), Error>) -> Result<Duration, Error>;
+    fn new_queue(&self) -> Result<Box<dyn Queue>, Error>;
 }
 
-/// Device memory. Each operation sees what earlier operations and dispatches wrote.
+/// Device memory. While a queue has commands that write it, no other queue uses it.
+pub trait Memory: Any + Send + Sync {}
+
+/// A kernel that is ready to run.
+pub trait Pipeline: Any + Send + Sync {}
+
+/// Runs commands in order: each sees what the earlier ones wrote.
 ///
-/// Concurrent calls share only weights, which nothing writes.
-pub trait Memory: Any + Send + Sync {
-    fn read(&self, offset: usize, bytes: &mut [u8]) -> Result<(), Error>;
+/// Commands may be put off until `read` or `finish`, which then reports their failure. Until then
+/// the caller keeps their memory alive. Dropping a queue drops the commands that have not started.
+pub trait Queue: Send {
+    /// Is told of memory whose contents have just become undefined.
+    fn poison(&mut self, _memory: &dyn Memory) -> Result<(), Error> {
+        Ok(())
+    }
 
-    fn write(&self, offset: usize, bytes: &[u8]) -> Result<(), Error>;
+    fn read(&mut self, memory: &dyn Memory, offset: usize, bytes: &mut [u8]) -> Result<(), Error>;
 
-    /// Copies the first `bytes` bytes of `source`, which is on the same device.
-    fn copy_from(&self, source: &dyn Memory, bytes: usize) -> Result<(), Error>;
-}
+    fn write(&mut self, memory: &dyn Memory, offset: usize, bytes: &[u8]) -> Result<(), Error>;
 
-/// A kernel that is ready to run. A dispatch may be put off until memory is read, which then
-/// reports its failure.
-pub trait Pipeline: Send + Sync {
+    /// Copies the first `bytes` bytes of `source`.
+    fn copy(&mut self, source: &dyn Memory, target: &dyn Memory, bytes: usize)
+    -> Result<(), Error>;
+
     fn dispatch(
-        &self,
+        &mut self,
+        pipeline: &dyn Pipeline,
         bindings: &[&dyn Memory],
         constants: &[u32],
         threadgroups: [u32; 3],
         deadline: Option<Instant>,
     ) -> Result<(), Error>;
+
+    /// Waits for every command.
+    fn finish(&mut self) -> Result<(), Error>;
+
+    /// Starts timing, once the earlier commands are done.
+    fn start_clock(&mut self) -> Result<(), Error>;
+
+    /// How long the device takes for the commands since [`Self::start_clock`].
+    fn stop_clock(&mut self) -> Result<Duration, Error>;
+}
+
+/// Memory or a pipeline as the type that its backend gave it.
+pub fn own<T: Any>(object: &dyn Any) -> &T {
+    object.downcast_ref().expect("a device is given only what it made")
+}
+
+/// As [`own`].
+pub fn own_mut<T: Any>(object: &mut dyn Any) -> &mut T {
+    object.downcast_mut().expect("a device is given only what it made")
+}
+
+/// Whether a copy between two offsets of one allocation has anything to do. GPUs forbid copies
+/// that overlap.
+pub fn copy_moves(source: usize, target: usize, bytes: usize) -> Result<bool, Error> {
+    match source.abs_diff(target) {
+        0 => Ok(false),
+        distance if distance < bytes => {
+            Err(Error::Manifest("the launch plan copies between overlapping buffers".into()))
+        }
+        _ => Ok(true),
+    }
 }

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use crate::{Device, Error};
+use crate::{Error, session::Session};
 
 /// A sample holds enough calls to last this long, so that the clock's own cost vanishes.
 const SAMPLE_TIME: Duration = Duration::from_millis(2);
@@ -33,13 +33,13 @@ pub struct Work {
 
 /// Repeats `call` for about `duration`.
 pub fn measure(
-    device: &Device,
+    session: &Session<'_>,
     duration: Duration,
     Work { bytes, operations }: Work,
     mut call: impl FnMut() -> Result<(), Error>,
 ) -> Result<Timing, Error> {
     let mut sample = |calls: u32| {
-        let elapsed = device.backend().time(&mut || (0..calls).try_for_each(|_| call()))?;
+        let elapsed = session.time(|| (0..calls).try_for_each(|_| call()))?;
         Ok::<_, Error>(elapsed / calls)
     };
     let calls = SAMPLE_TIME.div_duration_f64(sample(1)?).ceil() as u32;

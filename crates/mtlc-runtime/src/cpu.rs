@@ -11,19 +11,19 @@ mod dispatch;
 mod fiber;
 mod library;
 mod memory;
+mod queue;
 mod recursion;
 mod signals;
 mod source;
 mod threadgroup;
 
 use std::{
-    any::Any,
     collections::BTreeSet,
     num::NonZero,
     path::PathBuf,
     sync::{Arc, Mutex, PoisonError},
     thread,
-    time::{Duration, Instant},
+    time::Instant,
 };
 
 pub use clang::find_clang;
@@ -37,7 +37,7 @@ use self::{
 };
 use crate::{
     Error, Program,
-    backend::{Backend, Compiled, Limits, Memory, Pipeline},
+    backend::{Backend, Compiled, Limits, Memory, Pipeline, Queue, own, own_mut},
 };
 
 /// Those of an Apple GPU.
@@ -107,24 +107,28 @@ impl Backend for Cpu {
         LIMITS
     }
 
-    fn allocate(&self, bytes: usize) -> Result<Box<dyn Memory>, Error> {
-        let mut memory = Guarded::new(bytes, BUFFER_GUARD)?;
-        if self.options.mode.undefined_byte() != 0 {
-            memory.bytes_mut().fill(self.options.mode.undefined_byte());
-        }
+    fn allocate(&self, bytes: usize, capacity: usize) -> Result<Box<dyn Memory>, Error> {
+        let mut memory = Guarded::new(capacity, BUFFER_GUARD)?;
+        memory.resize(bytes, self.options.mode.undefined_byte())?;
         Ok(Box::new(memory))
+    }
+
+    fn reuse(&self, memory: &mut dyn Memory, bytes: usize) -> Result<(), Error> {
+        let memory: &mut Guarded = own_mut(memory);
+        memory.erase();
+        memory.resize(bytes, self.options.mode.undefined_byte())
     }
 
     fn place(
         &self,
-        arena: &Arc<dyn Memory>,
+        arena: &dyn Memory,
         offset: usize,
         bytes: usize,
     ) -> Result<Box<dyn Memory>, Error> {
         match self.options.mode {
-            CpuMode::Exact => Ok(Box::new(own(&**arena).zeroed_part(offset, bytes))),
+            CpuMode::Exact => Ok(Box::new(own::<Guarded>(arena).zeroed_part(offset, bytes))),
             // In the arena, an overrun would land in a neighbour instead of on a guard.
-            CpuMode::Harsh => self.allocate(bytes),
+            CpuMode::Harsh => self.allocate(bytes, bytes),
         }
     }
 
@@ -165,11 +169,12 @@ impl Backend for Cpu {
         Ok(pipelines)
     }
 
-    fn time(&self, work: &mut dyn FnMut() -> Result<(), Error>) -> Result<Duration, Error> {
-        let start = Instant::now();
-        work().map(|()| start.elapsed())
+    fn new_queue(&self) -> Result<Box<dyn Queue>, Error> {
+        Ok(Box::new(queue::Immediate { clock: Instant::now() }))
     }
 }
+
+impl Memory for Guarded {}
 
 struct CpuPipeline {
     info: PipelineInfo,
@@ -179,7 +184,9 @@ struct CpuPipeline {
     stacks: Arc<StackPool>,
 }
 
-impl Pipeline for CpuPipeline {
+impl Pipeline for CpuPipeline {}
+
+impl CpuPipeline {
     fn dispatch(
         &self,
         bindings: &[&dyn Memory],
@@ -213,10 +220,6 @@ impl Pipeline for CpuPipeline {
     }
 }
 
-fn own(memory: &dyn Memory) -> &Guarded {
-    (memory as &dyn Any).downcast_ref().expect("a device is given only its own memory")
-}
-
 fn describe(fault: Fault, bindings: &[&Guarded]) -> String {
     match fault {
         Fault::Access { address } => {
@@ -245,29 +248,5 @@ fn describe(fault: Fault, bindings: &[&Guarded]) -> String {
             "it needs at least {needed} bytes of threadgroup memory, and the limit is {}",
             LIMITS.threadgroup_memory
         ),
-    }
-}
-
-impl Memory for Guarded {
-    fn read(&self, offset: usize, bytes: &mut [u8]) -> Result<(), Error> {
-        assert!(offset + bytes.len() <= self.len());
-        // SAFETY: The range is in bounds, and no one writes memory that is being read.
-        unsafe { self.start().add(offset).copy_to_nonoverlapping(bytes.as_mut_ptr(), bytes.len()) };
-        Ok(())
-    }
-
-    fn write(&self, offset: usize, bytes: &[u8]) -> Result<(), Error> {
-        assert!(offset + bytes.len() <= self.len());
-        // SAFETY: The range is in bounds, and memory that is written belongs to one call.
-        unsafe { self.start().add(offset).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
-        Ok(())
-    }
-
-    fn copy_from(&self, source: &dyn Memory, bytes: usize) -> Result<(), Error> {
-        let source = own(source);
-        assert!(bytes <= self.len().min(source.len()));
-        // SAFETY: As in `read` and `write`. The two may be the same memory.
-        unsafe { self.start().copy_from(source.start(), bytes) };
-        Ok(())
     }
 }

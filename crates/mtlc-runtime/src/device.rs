@@ -1,113 +1,124 @@
-//! Devices and their buffers.
+//! Devices: a backend, and the pools around it.
 
-use std::sync::Arc;
+use std::{env, sync::Arc};
 
 use crate::{
-    CpuOptions, Error, Module, Program, VulkanOptions,
-    backend::{Backend, Limits, Memory},
+    CpuOptions, Error, Module, Program, Statistics, VulkanOptions,
+    backend::{Backend, Limits},
     cpu::Cpu,
+    log,
+    pool::{BufferPool, PipelineCache, QueuePool},
     vulkan::Vulkan,
 };
 
-/// Something that runs kernels. Its clones are the same device.
+/// Something that runs kernels, for any number of threads. Its clones are the same device, which
+/// closes when the last of them, its modules and its buffers is dropped.
 #[derive(Clone)]
-pub struct Device {
-    backend: Arc<dyn Backend>,
+pub struct Device(Arc<Shared>);
+
+struct Shared {
+    queues: QueuePool,
+    pipelines: PipelineCache,
+    buffers: Arc<BufferPool>,
+    backend: Box<dyn Backend>,
 }
 
 impl Device {
+    /// The device called `metal`, `cpu` or `vulkan`, with default options. `auto` is the one that
+    /// [`auto_name`](Self::auto_name) gives.
+    pub fn open(name: &str) -> Result<Self, Error> {
+        match name {
+            "auto" => Self::open(Self::auto_name()?),
+            "cpu" => Ok(Self::cpu(CpuOptions::default())),
+            "metal" => Err(Error::NoMetal("only Apple's systems have one".into())),
+            "vulkan" => Self::vulkan(&VulkanOptions::default()),
+            _ => Err(Error::UnknownDevice(format!("`{name}`"))),
+        }
+    }
+
+    /// The name in the environment variable `MTLC_DEVICE`; without it, `metal` on Apple's systems
+    /// and `cpu` elsewhere.
+    pub fn auto_name() -> Result<&'static str, Error> {
+        let Some(chosen) = env::var_os("MTLC_DEVICE").filter(|name| name != "" && name != "auto")
+        else {
+            return Ok(if cfg!(target_vendor = "apple") { "metal" } else { "cpu" });
+        };
+        let known = ["cpu", "metal", "vulkan"].into_iter().find(|name| *name == chosen);
+        known.ok_or_else(|| Error::UnknownDevice(format!("`{}` (MTLC_DEVICE)", chosen.display())))
+    }
+
     /// The host's processor. It runs the MSL text that an executable stores, and needs clang.
     pub fn cpu(options: CpuOptions) -> Self {
-        Self { backend: Arc::new(Cpu::new(options)) }
+        Self::new(Cpu::new(options))
     }
 
     /// The best GPU that Vulkan finds. It runs the SPIR-V from which the MSL was made.
     pub fn vulkan(options: &VulkanOptions) -> Result<Self, Error> {
-        Ok(Self { backend: Arc::new(Vulkan::open(options)?) })
+        Vulkan::open(options).map(Self::new)
     }
 
     /// What the device calls itself.
     pub fn name(&self) -> &str {
-        self.backend.name()
+        self.0.backend.name()
     }
 
     /// Makes `program` callable. Each kernel is compiled when a call first needs it.
     pub fn load(&self, program: Program) -> Module {
+        log::trace(format_args!(
+            "loaded a program on {} (kernels: {}, functions: {})",
+            self.name(),
+            program.kernels().count(),
+            program.functions().count()
+        ));
         Module::new(self.clone(), program)
     }
 
+    /// How the device's pools have served its callers.
+    pub fn statistics(&self) -> Statistics {
+        let mut statistics = Statistics::default();
+        self.0.buffers.report(&mut statistics);
+        self.0.pipelines.report(&mut statistics);
+        self.0.queues.report(&mut statistics);
+        statistics
+    }
+
+    fn new(backend: impl Backend + 'static) -> Self {
+        log::trace(format_args!("opened {}", backend.name()));
+        Self(Arc::new(Shared {
+            queues: QueuePool::default(),
+            pipelines: PipelineCache::default(),
+            buffers: Arc::default(),
+            backend: Box::new(backend),
+        }))
+    }
+
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
     pub(crate) fn backend(&self) -> &dyn Backend {
-        &*self.backend
+        &*self.0.backend
     }
 
     pub(crate) fn limits(&self) -> Limits {
-        self.backend.limits()
+        self.0.backend.limits()
     }
 
-    /// A buffer with undefined contents.
-    pub(crate) fn allocate(&self, len: usize) -> Result<Buffer, Error> {
-        // GPUs have no empty buffers, and every binding needs one.
-        Ok(Buffer { memory: self.backend.allocate(len.max(1))?.into(), len })
+    pub(crate) fn queues(&self) -> &QueuePool {
+        &self.0.queues
     }
 
-    /// A buffer with undefined contents in `arena`, which must have room for it.
-    pub(crate) fn place(&self, arena: &Buffer, offset: usize, len: usize) -> Result<Buffer, Error> {
-        if len == 0 {
-            return self.allocate(0);
-        }
-        arena.check(offset, len)?;
-        Ok(Buffer { memory: self.backend.place(&arena.memory, offset, len)?.into(), len })
+    pub(crate) fn pipelines(&self) -> &PipelineCache {
+        &self.0.pipelines
     }
 
-    pub(crate) fn upload(&self, bytes: &[u8]) -> Result<Buffer, Error> {
-        let buffer = self.allocate(bytes.len())?;
-        buffer.write(0, bytes)?;
-        Ok(buffer)
+    pub(crate) fn buffers(&self) -> &Arc<BufferPool> {
+        &self.0.buffers
     }
 }
 
-/// A reference to device memory, which may be empty.
-#[derive(Clone)]
-pub(crate) struct Buffer {
-    memory: Arc<dyn Memory>,
-    len: usize,
-}
-
-impl Buffer {
-    pub fn memory(&self) -> &dyn Memory {
-        &*self.memory
-    }
-
-    pub fn len(&self) -> usize {
-        self.len
-    }
-
-    pub fn read(&self, offset: usize, len: usize) -> Result<Vec<u8>, Error> {
-        let any = self.check(offset, len)?;
-        let mut bytes = vec![0; len];
-        if any {
-            self.memory.read(offset, &mut bytes)?;
-        }
-        Ok(bytes)
-    }
-
-    pub fn write(&self, offset: usize, bytes: &[u8]) -> Result<(), Error> {
-        if self.check(offset, bytes.len())? { self.memory.write(offset, bytes) } else { Ok(()) }
-    }
-
-    pub fn copy_from(&self, source: &Self, len: usize) -> Result<(), Error> {
-        source.check(0, len)?;
-        if self.check(0, len)? { self.memory.copy_from(source.memory(), len) } else { Ok(()) }
-    }
-
-    /// Refuses a range that is out of bounds, and says whether it has any bytes.
-    fn check(&self, offset: usize, len: usize) -> Result<bool, Error> {
-        if offset.checked_add(len).is_none_or(|end| end > self.len) {
-            return Err(Error::Manifest(format!(
-                "the launch plan uses {len} bytes at offset {offset} of a buffer of {} bytes",
-                self.len
-            )));
-        }
-        Ok(len > 0)
+impl Drop for Shared {
+    fn drop(&mut self) {
+        log::trace(format_args!("closed {}", self.backend.name()));
     }
 }

@@ -30,6 +30,10 @@ pub enum Error {
     #[error("{0}")]
     Value(String),
 
+    /// A read or write is not inside its [`Buffer`](crate::Buffer).
+    #[error("{len} bytes at offset {offset} are not inside a buffer of {size} bytes")]
+    Range { offset: usize, len: usize, size: usize },
+
     #[error("`{name}` takes {}, and was given {given}", list(expected))]
     ArgumentCount { name: String, expected: Vec<String>, given: usize },
 
@@ -73,6 +77,12 @@ pub enum Error {
 
     #[error("cannot start a thread: {0}")]
     Thread(io::Error),
+
+    #[error("there is no device called {0}; the names are auto, cpu, metal and vulkan")]
+    UnknownDevice(String),
+
+    #[error("there is no Metal device: {0}; use the device `cpu`")]
+    NoMetal(String),
 
     /// Vulkan is not installed, or offers no suitable GPU.
     #[error(

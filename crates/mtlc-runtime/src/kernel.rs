@@ -7,8 +7,10 @@ use mtlc_format::{executable::Pipeline, manifest::Argument};
 use crate::{
     ElementType, Error, Grid, Module, Outcome, RunOptions, Value,
     benchmark::{self, Work},
+    buffer::Uses,
     layout::{self, Placement},
-    value::type_name,
+    session::Session,
+    value::{SCALAR_IN_BUFFER, type_name},
 };
 
 /// One buffer argument.
@@ -32,39 +34,67 @@ pub fn dispatch(
         Some(kernel) => bind_by_signature(pipeline, &kernel.arguments, arguments)?,
         None => bind_by_rank(pipeline, arguments)?,
     };
+    let uses = uses(module, pipeline, arguments, &bindings)?;
+    module.prepare([index].into())?;
+    let session = Session::open(module.device(), &uses)?;
     let mut buffers = Vec::new();
     for Binding { index, value, placement } in &bindings {
         let bytes = placement.scatter(value.bytes()).map_err(bad_argument(pipeline, *index))?;
-        buffers.push(module.device().upload(&bytes)?);
+        buffers.push(value.storage().map_or_else(|| session.upload(&bytes), Ok)?);
     }
 
-    module.prepare([index].into())?;
     let bound: Vec<_> = buffers.iter().collect();
-    let launch = || module.launch(index, &bound, &constants, threadgroups, options.deadline());
+    let launch =
+        || module.launch(&session, index, &bound, &constants, threadgroups, options.deadline());
     launch()?;
-    let bytes = bindings.iter().map(|binding| binding.value.bytes().len() as u64).sum();
+    let bytes = bindings.iter().map(|binding| binding.value.size() as u64).sum();
 
     let mut updates = Vec::new();
     for ((binding, buffer), immutable) in
         bindings.into_iter().zip(&buffers).zip(&pipeline.immutable_bindings)
     {
-        if !immutable {
-            let Binding { index, value, placement } = binding;
-            let bytes = placement.gather(buffer.read(0, buffer.len())?);
+        let Binding { index, value, placement } = binding;
+        if !immutable && value.buffer().is_some() {
+            updates.push((index, value.into_owned()));
+        } else if !immutable {
+            let bytes = placement.gather(session.read(buffer, 0, buffer.len())?);
             updates
                 .push((index, Value::from_device(value.element(), value.shape().into(), bytes)?));
         }
     }
     let work = Work { bytes, operations: None };
-    let timing = options
-        .benchmark
-        .map(|duration| benchmark::measure(module.device(), duration, work, launch));
+    let timing =
+        options.benchmark.map(|duration| benchmark::measure(&session, duration, work, launch));
     let timing = timing.transpose()?;
+    session.finish()?;
     let written = updates.iter().map(|(index, _)| *index).collect();
     for (index, value) in updates {
         arguments[index] = value;
     }
     Ok(Outcome { results: Vec::new(), written, timing })
+}
+
+/// The buffers among the arguments. Each must be a binding that needs no rearranging.
+fn uses(
+    module: &Module,
+    pipeline: &Pipeline,
+    arguments: &[Value],
+    bindings: &[Binding<'_>],
+) -> Result<Uses, Error> {
+    let mut uses = Uses::default();
+    for (index, value) in arguments.iter().enumerate() {
+        let Some(buffer) = value.buffer() else { continue };
+        let mut bindings = bindings.iter().zip(&pipeline.immutable_bindings);
+        match bindings.find(|(binding, _)| binding.index == index) {
+            Some((Binding { placement: Placement::Dense, .. }, immutable)) => {
+                uses.add(module.device(), buffer, !immutable)
+            }
+            Some(_) => Err("its layout is not dense, so it cannot be in a buffer".into()),
+            None => Err(SCALAR_IN_BUFFER.into()),
+        }
+        .map_err(bad_argument(pipeline, index))?;
+    }
+    Ok(uses)
 }
 
 fn bad_argument(pipeline: &Pipeline, index: usize) -> impl Fn(String) -> Error {

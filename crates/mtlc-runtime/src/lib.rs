@@ -18,15 +18,19 @@
 
 mod backend;
 mod benchmark;
+mod buffer;
 mod cpu;
 mod device;
 mod error;
 mod kernel;
 mod layout;
+mod log;
 mod module;
 mod number;
 mod plan;
+mod pool;
 mod program;
+mod session;
 mod value;
 mod vulkan;
 
@@ -34,11 +38,13 @@ pub use mtlc_format::element::ElementType;
 
 pub use crate::{
     benchmark::Timing,
+    buffer::Buffer,
     cpu::{CpuMode, CpuOptions, find_clang},
     device::Device,
     error::Error,
     module::{Grid, Module, Outcome, RunOptions},
     number::Number,
+    pool::Statistics,
     program::Program,
     value::Value,
     vulkan::VulkanOptions,

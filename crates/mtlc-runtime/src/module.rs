@@ -2,20 +2,24 @@
 
 use std::{
     collections::{BTreeSet, HashMap},
-    sync::{Mutex, OnceLock, PoisonError},
+    sync::{Arc, Mutex, OnceLock},
     time::{Duration, Instant},
 };
 
 use crate::{
-    Device, Error, Program, Timing, Value, backend::Pipeline, device::Buffer, kernel, plan,
+    Device, Error, Program, Timing, Value,
+    backend::Pipeline,
+    kernel, log, plan,
+    pool::lock,
+    session::{Session, Storage},
 };
 
 /// A program whose functions and kernels can be called, from any number of threads.
 pub struct Module {
     device: Device,
     program: Program,
-    pipelines: Vec<OnceLock<Box<dyn Pipeline>>>,
-    weights: Mutex<HashMap<String, Buffer>>,
+    pipelines: Vec<OnceLock<Arc<dyn Pipeline>>>,
+    weights: Mutex<HashMap<String, Storage>>,
 }
 
 /// How many threads run a kernel.
@@ -51,7 +55,7 @@ impl RunOptions {
 pub struct Outcome {
     /// A function's results. A kernel has none.
     pub results: Vec<Value>,
-    /// The indices of the writable arguments, each of which now holds what the call left in it.
+    /// The indices of the writable arguments, each of which, or its buffer, now holds what the call left in it.
     pub written: Vec<usize>,
     /// What [`RunOptions::benchmark`] measured.
     pub timing: Option<Timing>,
@@ -68,6 +72,14 @@ impl Module {
         &self.program
     }
 
+    /// Compiles a function's kernels, or else the kernel of this name, ahead of the first call.
+    pub fn compile(&self, name: &str) -> Result<(), Error> {
+        match self.program.function(name) {
+            Ok(function) => plan::prepare(self, function),
+            Err(_) => self.prepare([self.program.kernel_index(name)?].into()),
+        }
+    }
+
     /// Runs the launch plan of a function.
     pub fn call(
         &self,
@@ -75,6 +87,7 @@ impl Module {
         arguments: &mut [Value],
         options: &RunOptions,
     ) -> Result<Outcome, Error> {
+        log::trace(format_args!("calling `{function}`"));
         plan::call(self, self.program.function(function)?, arguments, options)
     }
 
@@ -101,7 +114,8 @@ impl Module {
         let missing: Vec<usize> =
             indices.into_iter().filter(|&index| self.pipelines[index].get().is_none()).collect();
         if !missing.is_empty() {
-            for (index, pipeline) in self.device.backend().compile(&self.program, &missing)? {
+            let (cache, backend) = (self.device.pipelines(), self.device.backend());
+            for (index, pipeline) in cache.get(backend, &self.program, missing)? {
                 self.pipelines[index].get_or_init(|| pipeline);
             }
         }
@@ -141,8 +155,9 @@ impl Module {
     /// Runs the pipeline at `index`, which has been prepared, unless the grid is empty.
     pub(crate) fn launch(
         &self,
+        session: &Session<'_>,
         index: usize,
-        bindings: &[&Buffer],
+        bindings: &[&Storage],
         constants: &[u32],
         threadgroups: [u32; 3],
         deadline: Option<Instant>,
@@ -168,16 +183,22 @@ impl Module {
                 format!("{threadgroups:?} threadgroups have more threads than 32 bits count");
             return Err(Error::Grid { kernel: info.name.clone(), problem });
         }
-        let memories: Vec<_> = bindings.iter().map(|buffer| buffer.memory()).collect();
+        log::trace(format_args!(
+            "dispatching `{}` on {threadgroups:?} threadgroups of {:?}, buffers of {:?} bytes, \
+             constants {constants:?}",
+            info.name,
+            info.threadgroup_size,
+            Vec::from_iter(bindings.iter().map(|storage| storage.len())),
+        ));
         let pipeline = self.pipelines[index].get().expect("the pipeline was prepared");
-        pipeline.dispatch(&memories, constants, threadgroups, deadline)
+        session.dispatch(&**pipeline, bindings, constants, threadgroups, deadline)
     }
 
     /// A tensor of the weights file, which is copied to the device once.
-    pub(crate) fn weight(&self, name: &str) -> Result<Buffer, Error> {
-        let mut weights = self.weights.lock().unwrap_or_else(PoisonError::into_inner);
+    pub(crate) fn weight(&self, session: &Session<'_>, name: &str) -> Result<Storage, Error> {
+        let mut weights = lock(&self.weights);
         if !weights.contains_key(name) {
-            weights.insert(name.into(), self.device.upload(self.program.weight(name)?)?);
+            weights.insert(name.into(), session.upload_shared(self.program.weight(name)?)?);
         }
         Ok(weights[name].clone())
     }

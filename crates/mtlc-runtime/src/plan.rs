@@ -14,8 +14,9 @@ use self::{arena::Arena, operator::Refusal};
 use crate::{
     ElementType, Error, Module, Number, Outcome, RunOptions, Value,
     benchmark::{self, Work},
-    device::Buffer,
-    value::{to_index, type_name},
+    buffer::Uses,
+    session::{Session, Storage},
+    value::{SCALAR_IN_BUFFER, to_index, type_name},
 };
 
 pub fn call(
@@ -36,8 +37,25 @@ pub fn call(
             given: arguments.len(),
         });
     }
+    let (mut conformed, mut uses) = (Vec::new(), Uses::default());
+    for (index, (parameter, value)) in function.parameters.iter().zip(&*arguments).enumerate() {
+        let bad = |problem| Error::Argument { name: function.name.clone(), index, problem };
+        let (element, shape) = type_of(parameter);
+        conformed.push(value.conform(element, &shape).map_err(bad)?);
+        match (value.buffer(), parameter) {
+            (None, _) => {}
+            (Some(_), Parameter::Scalar { .. }) => return Err(bad(SCALAR_IN_BUFFER.into())),
+            (Some(buffer), Parameter::Array { mutable, .. }) => {
+                uses.add(module.device(), buffer, *mutable).map_err(bad)?
+            }
+        }
+    }
+    prepare(module, function)?;
+
+    let session = Session::open(module.device(), &uses)?;
     let mut run = Run {
         module,
+        session: &session,
         name: &function.name,
         scalars: HashMap::new(),
         buffers: HashMap::new(),
@@ -46,15 +64,12 @@ pub fn call(
     };
     // The plan may release or reassign a parameter's variable, so the memory is held here.
     let mut mutable = Vec::new();
-    for (index, (parameter, value)) in function.parameters.iter().zip(&*arguments).enumerate() {
-        if let Some(buffer) = run.receive(index, parameter, value)? {
+    for (index, (parameter, value)) in function.parameters.iter().zip(conformed).enumerate() {
+        if let Some(buffer) = run.receive(parameter, &value)? {
             mutable.push((index, type_of(parameter).0, buffer));
         }
     }
 
-    let mut kernels = BTreeSet::new();
-    find_kernels(module, &function.steps, &mut kernels)?;
-    module.prepare(kernels)?;
     run.arena = run.open_arena(&function.frame)?;
     let repeated = options.benchmark.map(|duration| (run.clone(), duration));
     run.deadline = options.deadline();
@@ -64,17 +79,28 @@ pub fn call(
         function.results.iter().map(|output| run.output(output)).collect::<Result<_, _>>()?;
     let mut written = Vec::new();
     for (index, element, buffer) in mutable {
-        let shape = arguments[index].shape().to_vec();
-        arguments[index] = Value::from_device(element, shape, buffer.read(0, buffer.len())?)?;
+        if arguments[index].buffer().is_none() {
+            let (shape, bytes) =
+                (arguments[index].shape(), session.read(&buffer, 0, buffer.len())?);
+            arguments[index] = Value::from_device(element, shape.into(), bytes)?;
+        }
         written.push(index);
     }
     let mut timing = None;
     if let Some((start, duration)) = repeated {
         let work = run.work(function, arguments, &results)?;
         let call = || Run { deadline: options.deadline(), ..start.clone() }.steps(&function.steps);
-        timing = Some(benchmark::measure(module.device(), duration, work, call)?);
+        timing = Some(benchmark::measure(&session, duration, work, call)?);
     }
+    session.finish()?;
     Ok(Outcome { results, written, timing })
+}
+
+/// Compiles the kernels that `function` may dispatch.
+pub fn prepare(module: &Module, function: &Function) -> Result<(), Error> {
+    let mut kernels = BTreeSet::new();
+    find_kernels(module, &function.steps, &mut kernels)?;
+    module.prepare(kernels)
 }
 
 fn type_of(parameter: &Parameter) -> (ElementType, Vec<Option<u64>>) {
@@ -109,30 +135,20 @@ fn find_kernels(module: &Module, steps: &[Step], found: &mut BTreeSet<usize>) ->
 #[derive(Clone)]
 struct Run<'a> {
     module: &'a Module,
+    session: &'a Session<'a>,
     name: &'a str,
     scalars: HashMap<plan::Scalar, Number>,
-    buffers: HashMap<plan::Buffer, Buffer>,
+    buffers: HashMap<plan::Buffer, Storage>,
     arena: Option<Arena>,
     deadline: Option<Instant>,
 }
 
 impl Run<'_> {
     /// Stores an argument in its variables, and returns its memory if steps may write that.
-    fn receive(
-        &mut self,
-        index: usize,
-        parameter: &Parameter,
-        value: &Value,
-    ) -> Result<Option<Buffer>, Error> {
-        let (element, shape) = type_of(parameter);
-        let value = value.conform(element, &shape).map_err(|problem| Error::Argument {
-            name: self.name.into(),
-            index,
-            problem,
-        })?;
+    fn receive(&mut self, parameter: &Parameter, value: &Value) -> Result<Option<Storage>, Error> {
         match parameter {
-            Parameter::Scalar { scalar, .. } => {
-                self.scalars.insert(*scalar, Number::from_bytes(element, value.bytes()));
+            Parameter::Scalar { scalar, element } => {
+                self.scalars.insert(*scalar, Number::from_bytes(*element, value.bytes()));
                 Ok(None)
             }
             Parameter::Array { buffer, shape, mutable, .. } => {
@@ -141,7 +157,8 @@ impl Run<'_> {
                         self.scalars.insert(*scalar, Number::Int(size.cast_signed()));
                     }
                 }
-                let memory = self.module.device().upload(value.bytes())?;
+                let memory =
+                    value.storage().map_or_else(|| self.session.upload(value.bytes()), Ok)?;
                 self.buffers.insert(*buffer, memory.clone());
                 Ok(mutable.then_some(memory))
             }
@@ -155,7 +172,7 @@ impl Run<'_> {
             }
             Output::Array { buffer, element, shape } => {
                 let (shape, count) = self.shape(shape)?;
-                let bytes = self.buffer(*buffer)?.read(0, count * element.size())?;
+                let bytes = self.session.read(self.buffer(*buffer)?, 0, count * element.size())?;
                 Value::from_device(*element, shape, bytes)
             }
         }
@@ -175,7 +192,7 @@ impl Run<'_> {
         let results = (function.results.iter().zip(results))
             .filter_map(|(output, value)| matches!(output, Output::Array { .. }).then_some(value));
         Ok(Work {
-            bytes: arguments.chain(results).map(|value| value.bytes().len() as u64).sum(),
+            bytes: arguments.chain(results).map(|value| value.size() as u64).sum(),
             operations: function.operations.as_ref().map(|count| self.size(count)).transpose()?,
         })
     }
@@ -185,7 +202,7 @@ impl Run<'_> {
     }
 
     fn step(&mut self, step: &Step) -> Result<(), Error> {
-        let device = self.module.device();
+        let session = self.session;
         match step {
             Step::Let { scalar, value } => _ = self.scalars.insert(*scalar, self.evaluate(value)?),
             Step::Allocate { buffer, element, shape } => {
@@ -194,10 +211,10 @@ impl Run<'_> {
             }
             Step::Fill { buffer, bytes } => self.fill(*buffer, bytes)?,
             Step::Literal { buffer, bytes } => {
-                _ = self.buffers.insert(*buffer, device.upload(bytes)?)
+                _ = self.buffers.insert(*buffer, session.upload(bytes)?)
             }
             Step::Weight { buffer, name } => {
-                _ = self.buffers.insert(*buffer, self.module.weight(name)?)
+                _ = self.buffers.insert(*buffer, self.module.weight(session, name)?)
             }
             Step::Alias { buffer, source } => {
                 _ = self.buffers.insert(*buffer, self.buffer(*source)?.clone())
@@ -208,16 +225,16 @@ impl Run<'_> {
             }
             Step::Copy { source, target, bytes } => {
                 let bytes = self.size(bytes)? as usize;
-                self.buffer(*target)?.copy_from(self.buffer(*source)?, bytes)?;
+                session.copy(self.buffer(*source)?, self.buffer(*target)?, bytes)?;
             }
             Step::Read { scalar, buffer, element, index } => {
                 let (buffer, offset) = self.element(*buffer, *element, index)?;
-                let bytes = buffer.read(offset, element.size())?;
+                let bytes = session.read(buffer, offset, element.size())?;
                 self.scalars.insert(*scalar, Number::from_bytes(*element, &bytes));
             }
             Step::Write { value, buffer, element, index } => {
                 let (buffer, offset) = self.element(*buffer, *element, index)?;
-                buffer.write(offset, &self.bytes(value, *element)?)?;
+                session.write(buffer, offset, &self.bytes(value, *element)?)?;
             }
             Step::Assert { condition, message } => {
                 if self.integer(condition)? == 0 {
@@ -242,15 +259,10 @@ impl Run<'_> {
     }
 
     fn fill(&self, buffer: plan::Buffer, pattern: &[u8]) -> Result<(), Error> {
-        const CHUNK: usize = 1 << 20;
         if pattern.is_empty() {
             return Err(self.damaged(format!("buffer {} is filled with no bytes", buffer.0)));
         }
-        let buffer = self.buffer(buffer)?;
-        let chunk = pattern.repeat(buffer.len().clamp(1, CHUNK).div_ceil(pattern.len()));
-        (0..buffer.len()).step_by(chunk.len()).try_for_each(|offset| {
-            buffer.write(offset, &chunk[..chunk.len().min(buffer.len() - offset)])
-        })
+        self.session.fill(self.buffer(buffer)?, pattern)
     }
 
     fn dispatch(
@@ -260,7 +272,7 @@ impl Run<'_> {
         constants: &[plan::Constant],
         threadgroups: &[Expr; 3],
     ) -> Result<(), Error> {
-        let bindings: Vec<&Buffer> =
+        let bindings: Vec<&Storage> =
             bindings.iter().map(|&buffer| self.buffer(buffer)).collect::<Result<_, _>>()?;
         let mut words = Vec::new();
         for plan::Constant { element, value } in constants {
@@ -274,10 +286,10 @@ impl Run<'_> {
             })?;
         }
         let index = self.module.program().kernel_index(kernel)?;
-        self.module.launch(index, &bindings, &words, counts, self.deadline)
+        self.module.launch(self.session, index, &bindings, &words, counts, self.deadline)
     }
 
-    fn buffer(&self, buffer: plan::Buffer) -> Result<&Buffer, Error> {
+    fn buffer(&self, buffer: plan::Buffer) -> Result<&Storage, Error> {
         self.buffers
             .get(&buffer)
             .ok_or_else(|| self.damaged(format!("buffer {} refers to nothing", buffer.0)))
@@ -289,7 +301,7 @@ impl Run<'_> {
         buffer: plan::Buffer,
         element: ElementType,
         index: &Expr,
-    ) -> Result<(&Buffer, usize), Error> {
+    ) -> Result<(&Storage, usize), Error> {
         let (buffer, index) = (self.buffer(buffer)?, self.integer(index)?);
         let count = buffer.len() / element.size();
         match usize::try_from(index) {

@@ -1,10 +1,12 @@
 //! An executable with its manifest and weights, checked against each other.
 
 use std::{
+    borrow::Cow,
     collections::HashMap,
     fs::{self, File},
     ops::Range,
     path::{Path, PathBuf},
+    sync::OnceLock,
 };
 
 use memmap2::Mmap;
@@ -18,7 +20,7 @@ use mtlc_format::{
 };
 use safetensors::SafeTensors;
 
-use crate::Error;
+use crate::{Error, log};
 
 /// Compiled code that belongs to no device yet.
 pub struct Program {
@@ -26,6 +28,8 @@ pub struct Program {
     manifest: Option<Manifest>,
     weights: Option<Weights>,
     spirv: Spirv,
+    /// The hash of each library's code, once it is needed.
+    library_hashes: Vec<OnceLock<blake3::Hash>>,
 }
 
 /// Where the kernels' SPIR-V is.
@@ -40,6 +44,7 @@ impl Program {
     /// Reads an executable, and the manifest and weights beside it if it has them. The executables
     /// of an IREE module are read as one.
     pub fn open(path: &Path) -> Result<Self, Error> {
+        log::trace(format_args!("reading {}", path.display()));
         let bytes = fs::read(path).map_err(|error| Error::io("read", path, error))?;
         let executable = read_executable(&bytes)
             .map_err(|error| Error::Executable(format!("{}: {error}", path.display())))?;
@@ -55,6 +60,31 @@ impl Program {
     /// Reads an executable that has no manifest.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
         Self::checked(read_executable(bytes)?, None, None)
+    }
+
+    /// Reads the contents of an executable's file, and of its manifest and weights if it has them.
+    /// Weights that are owned, or embedded in the program, are not copied.
+    pub fn from_memory(
+        executable: &[u8],
+        manifest: Option<&[u8]>,
+        weights: Option<Cow<'static, [u8]>>,
+    ) -> Result<Self, Error> {
+        let parsed = read_executable(executable)?;
+        let read = |json| {
+            let json = str::from_utf8(json).map_err(|_| "the manifest is not UTF-8".to_owned())?;
+            Manifest::from_json(json, executable).map_err(|error| error.to_string())
+        };
+        let manifest = manifest.map(read).transpose().map_err(Error::Manifest)?;
+        let needed = manifest.as_ref().and_then(|manifest| manifest.weights_hash.clone());
+        if needed != weights.as_deref().map(manifest::hash) {
+            return Err(Error::Manifest(match weights {
+                None => "the executable has weights, and none were given".into(),
+                Some(_) if manifest.is_none() => "weights need their manifest".into(),
+                Some(_) => "these weights belong to another executable".into(),
+            }));
+        }
+        let weights = weights.map(|bytes| Weights::new(Box::new(bytes))).transpose()?;
+        Self::checked(parsed, manifest, weights)
     }
 
     /// Takes what the compiler produced. `weights` is a safetensors file. Hashes are not checked.
@@ -82,6 +112,16 @@ impl Program {
         self.executable.pipelines.iter().map(|pipeline| pipeline.name.as_str())
     }
 
+    /// The size of a kernel's threadgroups.
+    pub fn threadgroup_size(&self, kernel: &str) -> Result<[u32; 3], Error> {
+        Ok(self.executable.pipelines[self.kernel_index(kernel)?].threadgroup_size)
+    }
+
+    /// Whether there is a manifest, without which arguments have no types.
+    pub fn has_manifest(&self) -> bool {
+        self.manifest.is_some()
+    }
+
     fn checked(
         mut executable: Executable,
         manifest: Option<Manifest>,
@@ -93,7 +133,9 @@ impl Program {
         if let Some(violation) = loader::violations(&executable, Container::Bare).first() {
             return Err(Error::Executable(format!("the executable would not load: {violation}")));
         }
-        let program = Self { executable, manifest, weights, spirv: Spirv::Modules(Vec::new()) };
+        let library_hashes = vec![OnceLock::new(); executable.libraries.len()];
+        let spirv = Spirv::Modules(Vec::new());
+        let program = Self { executable, manifest, weights, spirv, library_hashes };
         if let Some(manifest) = &program.manifest
             && !program.kernels().eq(manifest.kernels.iter().map(|kernel| &kernel.name))
         {
@@ -124,6 +166,24 @@ impl Program {
     /// What the manifest, if there is one, says of the pipeline at `index`.
     pub(crate) fn signature(&self, index: usize) -> Option<&Kernel> {
         Some(&self.manifest.as_ref()?.kernels[index])
+    }
+
+    /// A hash of the pipeline at `index`, its signature and its library.
+    pub(crate) fn fingerprint(&self, index: usize) -> blake3::Hash {
+        let pipeline = &self.executable.pipelines[index];
+        let mut hasher = blake3::Hasher::new();
+        hasher.update(self.library_hash(pipeline.library_ordinal).as_bytes());
+        hasher.update(format!("{:?}", (pipeline, self.signature(index))).as_bytes()).finalize()
+    }
+
+    pub(crate) fn library_hash(&self, ordinal: u32) -> blake3::Hash {
+        *self.library_hashes[ordinal as usize].get_or_init(|| {
+            let library = &self.executable.libraries[ordinal as usize];
+            let source = library.source.as_ref();
+            let source = source.map(|msl| (msl.version, blake3::hash(msl.code.as_bytes())));
+            let metallib = library.metallib.as_deref().map(blake3::hash);
+            blake3::hash(format!("{source:?} {metallib:?}").as_bytes())
+        })
     }
 
     /// The SPIR-V of the pipeline at `index`.

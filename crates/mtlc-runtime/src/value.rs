@@ -1,10 +1,10 @@
-//! Arguments and results, in the host's memory.
+//! Arguments and results.
 
 use std::borrow::Cow;
 
 use mtlc_format::target::MAX_ELEMENTS;
 
-use crate::{ElementType, Error, Number};
+use crate::{Buffer, ElementType, Error, Number, session::Storage};
 
 /// A dense row-major array. One with an empty shape is also a scalar.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -12,12 +12,14 @@ pub struct Value {
     element: ElementType,
     shape: Vec<u64>,
     bytes: Vec<u8>,
+    /// Holds the elements instead of `bytes`.
+    buffer: Option<Buffer>,
 }
 
 impl Value {
     /// Elements are little-endian. An `i1` is one byte, 0 or 1, and an `index` is four.
     pub fn new(element: ElementType, shape: Vec<u64>, bytes: Vec<u8>) -> Result<Self, Error> {
-        let value = Self { element, shape, bytes };
+        let value = Self { element, shape, bytes, buffer: None };
         let (needed, given) = (Self::count(&value.shape)? * element.size(), value.bytes.len());
         if needed != given {
             return Err(Error::Value(format!(
@@ -27,6 +29,22 @@ impl Value {
         }
         if element == ElementType::I1 && value.bytes.iter().any(|&byte| byte > 1) {
             return Err(Error::Value("each byte of an i1 value must be 0 or 1".into()));
+        }
+        Ok(value)
+    }
+
+    /// An array at the start of `buffer`. A call uses it in place, and copies nothing. The host
+    /// reaches its elements through the buffer only: [`bytes`](Self::bytes) is empty.
+    pub fn in_buffer(
+        element: ElementType,
+        shape: Vec<u64>,
+        buffer: &Buffer,
+    ) -> Result<Self, Error> {
+        let needed = Self::count(&shape)? * element.size();
+        let value = Self { element, shape, bytes: Vec::new(), buffer: Some(buffer.clone()) };
+        if needed > buffer.size() {
+            let (name, size) = (value.type_name(), buffer.size());
+            return Err(Error::Value(format!("{name} has {needed} bytes, and its buffer {size}")));
         }
         Ok(value)
     }
@@ -68,6 +86,21 @@ impl Value {
         type_name(self.element, self.shape.iter().copied().map(Some))
     }
 
+    /// The bytes that the elements take, wherever they are.
+    pub(crate) fn size(&self) -> usize {
+        Self::count(&self.shape).expect("the shape was checked") * self.element.size()
+    }
+
+    /// The buffer of a value from [`in_buffer`](Self::in_buffer).
+    pub(crate) fn buffer(&self) -> Option<&Buffer> {
+        self.buffer.as_ref()
+    }
+
+    /// The part of that buffer that holds the elements.
+    pub(crate) fn storage(&self) -> Option<Storage> {
+        Some(self.buffer()?.storage().prefix(self.size()))
+    }
+
     /// A value of what a kernel wrote, in which any byte that is not 0 is a true `i1`.
     pub(crate) fn from_device(
         element: ElementType,
@@ -96,7 +129,10 @@ impl Value {
             let expected = type_name(element, shape.iter().copied());
             return Err(format!("expected {expected}, got {}", self.type_name()));
         }
-        if !converts {
+        if converts && self.buffer.is_some() && self.element == ElementType::I64 {
+            return Err("an index has 32 bits, and an array in a buffer is not converted".into());
+        }
+        if !converts || self.buffer.is_some() {
             return Ok(Cow::Borrowed(self));
         }
         let mut bytes = Vec::new();
@@ -105,7 +141,7 @@ impl Value {
                 bytes.extend(to_index(integer)?.to_le_bytes());
             }
         }
-        Ok(Cow::Owned(Self { element, shape: self.shape.clone(), bytes }))
+        Ok(Cow::Owned(Self { element, shape: self.shape.clone(), bytes, buffer: None }))
     }
 
     /// The constants that pass this scalar: zero-extended, low word first.
@@ -115,6 +151,9 @@ impl Value {
         self.bytes.chunks(4).map(word)
     }
 }
+
+/// What is wrong with a value in a buffer where a scalar is expected.
+pub const SCALAR_IN_BUFFER: &str = "it is passed by value, and cannot be in a buffer";
 
 pub fn type_name(element: ElementType, shape: impl Iterator<Item = Option<u64>>) -> String {
     let sizes = shape.map(|size| size.map_or("?x".into(), |size| format!("{size}x")));

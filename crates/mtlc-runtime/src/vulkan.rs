@@ -1,7 +1,7 @@
 //! The Vulkan device: runs the SPIR-V from which an executable's MSL was made.
 //!
 //! [`context`] opens a GPU with its [`features`]. [`shader`] says what a module needs, and
-//! [`pipeline`] builds it. Every dispatch and copy is recorded in one [`stream`], which is
+//! [`pipeline`] builds it. A call's dispatches and copies are recorded in a [`stream`], which is
 //! submitted when the host needs a result.
 
 mod buffer;
@@ -13,8 +13,7 @@ mod stream;
 mod workaround;
 
 use std::{
-    any::Any,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::Arc,
     time::{Duration, Instant},
 };
 
@@ -28,7 +27,7 @@ use self::{
 };
 use crate::{
     Error, Program,
-    backend::{Backend, Compiled, Limits, Memory, Pipeline},
+    backend::{Backend, Compiled, Limits, Memory, Pipeline, Queue, copy_moves, own, own_mut},
 };
 
 /// The settings of a Vulkan device.
@@ -42,14 +41,12 @@ pub struct VulkanOptions {
 
 pub struct Vulkan {
     context: Arc<Context>,
-    stream: SharedStream,
+    poisons: bool,
 }
 
 impl Vulkan {
     pub fn open(options: &VulkanOptions) -> Result<Self, Error> {
-        let context = Arc::new(Context::open()?);
-        let stream = Stream::new(Arc::clone(&context), options.poison)?;
-        Ok(Self { context, stream: SharedStream(Arc::new(Mutex::new(stream))) })
+        Ok(Self { context: Arc::new(Context::open()?), poisons: options.poison })
     }
 }
 
@@ -66,19 +63,29 @@ impl Backend for Vulkan {
         }
     }
 
-    fn allocate(&self, bytes: usize) -> Result<Box<dyn Memory>, Error> {
-        let buffer = self.stream.lock().allocate(bytes)?;
-        let allocation = Arc::new(Allocation { buffer, stream: self.stream.clone() });
-        Ok(Box::new(VulkanMemory::undefined(allocation, 0, bytes)?))
+    fn allocate(&self, bytes: usize, capacity: usize) -> Result<Box<dyn Memory>, Error> {
+        let buffer = Arc::new(Buffer::on_device(&self.context, capacity)?);
+        Ok(Box::new(VulkanMemory { buffer, offset: 0, len: bytes }))
     }
 
     fn place(
         &self,
-        arena: &Arc<dyn Memory>,
+        arena: &dyn Memory,
         offset: usize,
         bytes: usize,
     ) -> Result<Box<dyn Memory>, Error> {
-        Ok(Box::new(VulkanMemory::undefined(Arc::clone(&own(&**arena).allocation), offset, bytes)?))
+        let buffer = Arc::clone(&own::<VulkanMemory>(arena).buffer);
+        Ok(Box::new(VulkanMemory { buffer, offset, len: bytes }))
+    }
+
+    fn reuse(&self, memory: &mut dyn Memory, bytes: usize) -> Result<(), Error> {
+        own_mut::<VulkanMemory>(memory).len = bytes;
+        Ok(())
+    }
+
+    fn fingerprint(&self, program: &Program, index: usize) -> Result<blake3::Hash, Error> {
+        let spirv: Vec<u8> = program.spirv(index)?.into_iter().flat_map(u32::to_le_bytes).collect();
+        Ok(blake3::keyed_hash(program.fingerprint(index).as_bytes(), &spirv))
     }
 
     fn compile(&self, program: &Program, wanted: &[usize]) -> Result<Compiled, Error> {
@@ -86,114 +93,93 @@ impl Backend for Vulkan {
         for &index in wanted {
             let info = &program.executable().pipelines[index];
             let pipeline = ComputePipeline::new(&self.context, info, &program.spirv(index)?)?;
-            let (pipeline, stream) = (Arc::new(pipeline), self.stream.clone());
-            compiled.push((index, Box::new(VulkanPipeline { pipeline, stream })));
+            compiled.push((index, Box::new(Arc::new(pipeline))));
         }
         Ok(compiled)
     }
 
-    fn time(&self, work: &mut dyn FnMut() -> Result<(), Error>) -> Result<Duration, Error> {
-        self.stream.lock().start_clock()?;
-        let worked = work();
-        let elapsed = self.stream.lock().stop_clock();
-        worked.and(elapsed)
+    fn new_queue(&self) -> Result<Box<dyn Queue>, Error> {
+        Ok(Box::new(VulkanQueue(Stream::new(Arc::clone(&self.context), self.poisons)?)))
     }
 }
 
-#[derive(Clone)]
-struct SharedStream(Arc<Mutex<Stream>>);
+impl Pipeline for Arc<ComputePipeline> {}
 
-impl SharedStream {
-    fn lock(&self) -> MutexGuard<'_, Stream> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-/// A buffer that goes back to the stream when its last user is dropped.
-struct Allocation {
-    buffer: Arc<Buffer>,
-    stream: SharedStream,
-}
-
-impl Drop for Allocation {
-    fn drop(&mut self) {
-        self.stream.lock().recycle(Arc::clone(&self.buffer));
-    }
-}
-
-/// A part of an allocation.
+/// A part of a buffer.
 struct VulkanMemory {
-    allocation: Arc<Allocation>,
+    buffer: Arc<Buffer>,
     /// A multiple of 256, which no GPU's alignment of bindings exceeds.
     offset: usize,
     len: usize,
 }
 
-impl VulkanMemory {
-    fn undefined(allocation: Arc<Allocation>, offset: usize, len: usize) -> Result<Self, Error> {
-        let memory = Self { allocation, offset, len };
-        memory.stream().poison(memory.words())?;
-        Ok(memory)
-    }
+impl Memory for VulkanMemory {}
 
-    fn stream(&self) -> MutexGuard<'_, Stream> {
-        self.allocation.stream.lock()
-    }
-
-    fn at(&self, offset: usize) -> Address {
-        Address { buffer: self.allocation.buffer.handle, offset: self.offset + offset }
-    }
-
-    /// The memory, padded to whole words. An allocation's padding has room for that.
-    fn words(&self) -> vk::DescriptorBufferInfo {
-        vk::DescriptorBufferInfo::default()
-            .buffer(self.allocation.buffer.handle)
-            .offset(self.offset as u64)
-            .range(self.len.next_multiple_of(4) as u64)
-    }
+fn address(memory: &dyn Memory, offset: usize) -> Address {
+    let memory: &VulkanMemory = own(memory);
+    Address { buffer: memory.buffer.handle, offset: memory.offset + offset }
 }
 
-impl Memory for VulkanMemory {
-    fn read(&self, offset: usize, bytes: &mut [u8]) -> Result<(), Error> {
-        self.stream().read(self.at(offset), bytes)
+/// The memory, padded to whole words. A buffer's capacity has room for that.
+fn words(memory: &dyn Memory) -> vk::DescriptorBufferInfo {
+    let memory: &VulkanMemory = own(memory);
+    vk::DescriptorBufferInfo::default()
+        .buffer(memory.buffer.handle)
+        .offset(memory.offset as u64)
+        .range(memory.len.next_multiple_of(4) as u64)
+}
+
+struct VulkanQueue(Stream);
+
+impl Queue for VulkanQueue {
+    fn poison(&mut self, memory: &dyn Memory) -> Result<(), Error> {
+        self.0.poison(words(memory))
     }
 
-    fn write(&self, offset: usize, bytes: &[u8]) -> Result<(), Error> {
-        self.stream().write(self.at(offset), bytes)
+    fn read(&mut self, memory: &dyn Memory, offset: usize, bytes: &mut [u8]) -> Result<(), Error> {
+        self.0.read(address(memory, offset), bytes)
     }
 
-    fn copy_from(&self, source: &dyn Memory, bytes: usize) -> Result<(), Error> {
-        let (source, target) = (own(source).at(0), self.at(0));
-        // Vulkan forbids copies that overlap.
-        match (source.buffer == target.buffer).then(|| source.offset.abs_diff(target.offset)) {
-            Some(0) => Ok(()),
-            Some(distance) if distance < bytes => {
-                Err(Error::Manifest("the launch plan copies between overlapping buffers".into()))
-            }
-            _ => self.stream().copy(source, target, bytes),
+    fn write(&mut self, memory: &dyn Memory, offset: usize, bytes: &[u8]) -> Result<(), Error> {
+        self.0.write(address(memory, offset), bytes)
+    }
+
+    fn copy(
+        &mut self,
+        source: &dyn Memory,
+        target: &dyn Memory,
+        bytes: usize,
+    ) -> Result<(), Error> {
+        let (source, target) = (address(source, 0), address(target, 0));
+        if source.buffer != target.buffer || copy_moves(source.offset, target.offset, bytes)? {
+            self.0.copy(source, target, bytes)?;
         }
+        Ok(())
     }
-}
 
-fn own(memory: &dyn Memory) -> &VulkanMemory {
-    (memory as &dyn Any).downcast_ref().expect("a device is given only its own memory")
-}
-
-struct VulkanPipeline {
-    pipeline: Arc<ComputePipeline>,
-    stream: SharedStream,
-}
-
-impl Pipeline for VulkanPipeline {
     fn dispatch(
-        &self,
+        &mut self,
+        pipeline: &dyn Pipeline,
         bindings: &[&dyn Memory],
         constants: &[u32],
         threadgroups: [u32; 3],
         deadline: Option<Instant>,
     ) -> Result<(), Error> {
-        let ranges: Vec<_> = bindings.iter().map(|&memory| own(memory).words()).collect();
-        self.pipeline.check(&ranges, threadgroups)?;
-        self.stream.lock().dispatch(&self.pipeline, &ranges, constants, threadgroups, deadline)
+        let pipeline: &Arc<ComputePipeline> = own(pipeline);
+        let ranges: Vec<_> = bindings.iter().map(|&memory| words(memory)).collect();
+        pipeline.check(&ranges, threadgroups)?;
+        self.0.dispatch(pipeline, &ranges, constants, threadgroups, deadline)
+    }
+
+    fn finish(&mut self) -> Result<(), Error> {
+        self.0.submit()
+    }
+
+    fn start_clock(&mut self) -> Result<(), Error> {
+        self.0.start_clock()
+    }
+
+    fn stop_clock(&mut self) -> Result<Duration, Error> {
+        self.0.stop_clock()
     }
 }

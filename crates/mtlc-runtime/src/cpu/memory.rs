@@ -58,6 +58,34 @@ impl Guarded {
         }
     }
 
+    /// Zeroes the bytes, and the padding before the guard.
+    pub fn erase(&mut self) {
+        // SAFETY: Both are accessible, and `self` is borrowed exclusively.
+        unsafe { self.start.write_bytes(0, self.len.next_multiple_of(ALIGNMENT)) };
+    }
+
+    /// Makes memory that holds zeros `len` bytes of `byte`, between guards as close as those of new
+    /// memory. It is no part of another, and `len` is at most what [`new`](Self::new) was given.
+    pub fn resize(&mut self, len: usize, byte: u8) -> Result<(), Error> {
+        let end = self.start.wrapping_add(self.len.next_multiple_of(ALIGNMENT));
+        let (old, new) = (self.len.next_multiple_of(PAGE), len.next_multiple_of(PAGE));
+        if old != new {
+            let access =
+                if new > old { libc::PROT_READ | libc::PROT_WRITE } else { libc::PROT_NONE };
+            let first = end.wrapping_sub(old.max(new));
+            assert!(first > self.mapping.start);
+            // SAFETY: The pages are inside the mapping, and `self` is borrowed exclusively.
+            if unsafe { libc::mprotect(first.cast(), old.abs_diff(new), access) } != 0 {
+                return Err(Error::OutOfMemory { bytes: len, error: io::Error::last_os_error() });
+            }
+        }
+        (self.start, self.len) = (end.wrapping_sub(len.next_multiple_of(ALIGNMENT)), len);
+        if byte != 0 {
+            self.bytes_mut().fill(byte);
+        }
+        Ok(())
+    }
+
     /// Zeroes `len` bytes at `offset`, and gives them as memory that has this one's guards.
     pub fn zeroed_part(&self, offset: usize, len: usize) -> Self {
         assert!(offset + len <= self.len);

@@ -5,13 +5,13 @@ use std::collections::HashMap;
 use mtlc_format::plan;
 
 use super::Run;
-use crate::{Error, device::Buffer};
+use crate::{Error, session::Storage};
 
 const ALIGNMENT: usize = plan::Arena::ALIGNMENT as usize;
 
 #[derive(Clone)]
 pub(super) struct Arena {
-    memory: Buffer,
+    memory: Storage,
     /// For each temporary, its offset and the bytes that it may take.
     places: HashMap<plan::Buffer, (usize, usize)>,
 }
@@ -46,16 +46,15 @@ impl Run<'_> {
             places.extend(slot.iter().map(|field| (field.buffer, (end, size))));
             end = grown(end, size as u64).ok_or_else(too_large)?;
         }
-        Ok(Some(Arena { memory: self.module.device().allocate(end)?, places }))
+        Ok(Some(Arena { memory: self.session.allocate(end)?, places }))
     }
 
     /// The memory for an `allocate` step: in the arena, if the frame lists `buffer`.
-    pub(super) fn allocate(&self, buffer: plan::Buffer, bytes: usize) -> Result<Buffer, Error> {
-        let device = self.module.device();
+    pub(super) fn allocate(&self, buffer: plan::Buffer, bytes: usize) -> Result<Storage, Error> {
         match self.arena.as_ref().and_then(|arena| Some((arena, *arena.places.get(&buffer)?))) {
-            None => device.allocate(bytes),
+            None => self.session.allocate(bytes),
             Some((arena, (offset, room))) if bytes <= room => {
-                device.place(&arena.memory, offset, bytes)
+                self.session.place(&arena.memory, offset, bytes)
             }
             Some((_, (_, room))) => Err(self.damaged(format!(
                 "buffer {} needs {bytes} bytes, and its place in the frame has {room}",

@@ -69,7 +69,7 @@ impl Buffer {
 impl Drop for Buffer {
     fn drop(&mut self) {
         let Some(device) = self.context.live_device() else { return };
-        // SAFETY: The stream keeps a buffer until no command refers to it.
+        // SAFETY: A session keeps a buffer until no command refers to it.
         unsafe {
             device.destroy_buffer(self.handle, None);
             device.free_memory(self.memory, None);

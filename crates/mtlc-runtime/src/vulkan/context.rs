@@ -2,7 +2,10 @@
 
 use std::{
     mem,
-    sync::atomic::{AtomicBool, Ordering},
+    sync::{
+        Mutex,
+        atomic::{AtomicBool, Ordering},
+    },
 };
 
 use ash::vk;
@@ -17,6 +20,7 @@ pub struct Context {
     pub limits: vk::PhysicalDeviceLimits,
     pub memory: vk::PhysicalDeviceMemoryProperties,
     pub features: Features,
+    pub queue: Mutex<vk::Queue>,
     pub queue_family: u32,
     /// Zero if the queue has no timestamps.
     pub timestamp_bits: u32,
@@ -40,8 +44,11 @@ impl Context {
             refusals.insert(0, "no GPU is suitable".into());
             return Err(Error::NoVulkan(refusals.join(": ")));
         };
+        let device = best.features.create_device(&instance.handle, best.physical, best.family)?;
         Ok(Self {
-            device: best.features.create_device(&instance.handle, best.physical, best.family)?,
+            // SAFETY: The device was opened with this queue.
+            queue: Mutex::new(unsafe { device.get_device_queue(best.family, 0) }),
+            device,
             // SAFETY: The instance listed this device.
             memory: unsafe { instance.handle.get_physical_device_memory_properties(best.physical) },
             name: best.name,

@@ -1,8 +1,9 @@
 //! Records commands, and submits them together when the host needs a result.
 //!
 //! A barrier follows every command, so a buffer can be reused as soon as it is released, even by
-//! commands of the same submission. Each submission is waited for, so whenever a method here
-//! runs, the GPU is idle, unless the device was abandoned; then every method fails.
+//! commands of the same submission. All streams submit to one queue, so the barriers order them
+//! too. Each submission is waited for, so whenever a method here runs, its stream is idle, unless
+//! the device was abandoned; then every method fails.
 
 use std::{
     slice,
@@ -14,33 +15,25 @@ use ash::vk;
 use mtlc_format::target::MAX_BINDINGS;
 
 use super::{
-    buffer::{Address, Buffer, Staging},
+    buffer::{Address, Staging},
     context::{Context, failed},
     pipeline::ComputePipeline,
 };
-use crate::Error;
+use crate::{Error, pool::lock};
 
 /// How many bytes one submission can move between the host and the GPU.
 const STAGING_BYTES: usize = 16 << 20;
 /// How many dispatches one submission can hold.
 const DISPATCHES: u32 = 1024;
-/// How many released buffers, and how many bytes in them, are kept for reuse.
-const SPARE_BUFFERS: usize = 256;
-const SPARE_BYTES: usize = 1 << 30;
-/// Sizes are rounded up to this, so that small buffers are alike.
-const GRANULE: usize = 256;
 
 pub struct Stream {
     context: Arc<Context>,
-    queue: vk::Queue,
     command_pool: vk::CommandPool,
     commands: vk::CommandBuffer,
     descriptor_pool: vk::DescriptorPool,
     timestamps: vk::QueryPool,
     fence: vk::Fence,
     staging: Staging,
-    /// Released buffers, the latest last. Recorded commands may still use them.
-    spare: Vec<Arc<Buffer>>,
     /// What the commands recorded so far use; `None` if there are none.
     pending: Option<Pending>,
     poisons: bool,
@@ -60,15 +53,12 @@ impl Stream {
     pub fn new(context: Arc<Context>, poisons: bool) -> Result<Self, Error> {
         // Handles that are still null after a failure are ignored when this is dropped.
         let mut stream = Self {
-            // SAFETY: The device was opened with this queue.
-            queue: unsafe { context.device.get_device_queue(context.queue_family, 0) },
             command_pool: vk::CommandPool::null(),
             commands: vk::CommandBuffer::null(),
             descriptor_pool: vk::DescriptorPool::null(),
             timestamps: vk::QueryPool::null(),
             fence: vk::Fence::null(),
             staging: Staging::new(&context, STAGING_BYTES)?,
-            spare: Vec::new(),
             pending: None,
             poisons,
             is_timing: false,
@@ -76,19 +66,6 @@ impl Stream {
         };
         stream.create_objects().map_err(failed("set up its queue"))?;
         Ok(stream)
-    }
-
-    /// A buffer of at least `bytes`, which must come back through [`recycle`](Self::recycle).
-    pub fn allocate(&mut self, bytes: usize) -> Result<Arc<Buffer>, Error> {
-        let capacity = bytes.next_multiple_of(GRANULE);
-        match self.spare.iter().rposition(|spare| spare.capacity == capacity) {
-            Some(index) => Ok(self.spare.remove(index)),
-            None => self.new_buffer(capacity).map(Arc::new),
-        }
-    }
-
-    pub fn recycle(&mut self, buffer: Arc<Buffer>) {
-        self.spare.push(buffer);
     }
 
     /// Fills whole words whose contents are undefined with ones, if the options ask for that.
@@ -105,7 +82,7 @@ impl Stream {
     pub fn write(&mut self, mut target: Address, bytes: &[u8]) -> Result<(), Error> {
         for chunk in bytes.chunks(STAGING_BYTES) {
             let staged = self.stage(chunk.len())?;
-            // SAFETY: `stage` succeeded, so the GPU is idle.
+            // SAFETY: `stage` succeeded, so the stream is idle.
             let staging = unsafe { self.staging.bytes() };
             staging[staged.offset..][..chunk.len()].copy_from_slice(chunk);
             self.copy(staged, target, chunk.len())?;
@@ -119,7 +96,7 @@ impl Stream {
             let staged = self.stage(chunk.len())?;
             self.copy(source, staged, chunk.len())?;
             self.submit()?;
-            // SAFETY: `submit` succeeded, so the GPU is idle.
+            // SAFETY: `submit` succeeded, so the stream is idle.
             let staging = unsafe { self.staging.bytes() };
             chunk.copy_from_slice(&staging[staged.offset..][..chunk.len()]);
             source.offset += chunk.len();
@@ -191,9 +168,6 @@ impl Stream {
         if self.context.timestamp_bits == 0 {
             return Err(Error::Unsupported(format!("{} has no timestamps", self.context.name)));
         }
-        if self.is_timing {
-            return Err(Error::Unsupported("a device can time only one call at once".into()));
-        }
         self.submit()?;
         self.record_timestamp(0)?;
         self.is_timing = true;
@@ -240,20 +214,6 @@ impl Stream {
             self.fence = device.create_fence(&vk::FenceCreateInfo::default(), None)?;
         }
         Ok(())
-    }
-
-    /// Spare buffers are destroyed only here, after the commands that use them have run.
-    fn new_buffer(&mut self, capacity: usize) -> Result<Buffer, Error> {
-        let spare_bytes: usize = self.spare.iter().map(|buffer| buffer.capacity).sum();
-        if self.spare.len() <= SPARE_BUFFERS
-            && spare_bytes <= SPARE_BYTES
-            && let Ok(buffer) = Buffer::on_device(&self.context, capacity)
-        {
-            return Ok(buffer);
-        }
-        self.submit()?;
-        self.spare.clear();
-        Buffer::on_device(&self.context, capacity)
     }
 
     /// Room in the staging buffer that no recorded command uses.
@@ -316,7 +276,7 @@ impl Stream {
         if self.pending.is_none() {
             let once = vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT;
             let info = vk::CommandBufferBeginInfo::default().flags(once);
-            // SAFETY: The GPU is idle, so nothing from the pools is in use.
+            // SAFETY: The stream is idle, so nothing from the pools is in use.
             let begun = unsafe {
                 device
                     .reset_command_pool(self.command_pool, Default::default())
@@ -329,7 +289,7 @@ impl Stream {
     }
 
     /// Runs the recorded commands, and waits for them. A failure abandons the device.
-    fn submit(&mut self) -> Result<(), Error> {
+    pub fn submit(&mut self) -> Result<(), Error> {
         let Some(pending) = self.pending.take() else { return Ok(()) };
         self.barrier(vk::PipelineStageFlags::HOST, vk::AccessFlags::HOST_READ);
         let nanoseconds = pending.deadline.map_or(u64::MAX, |deadline| {
@@ -339,12 +299,14 @@ impl Stream {
         let (device, fences) = (&self.context.device, [self.fence]);
         let submissions =
             [vk::SubmitInfo::default().command_buffers(slice::from_ref(&self.commands))];
-        // SAFETY: The commands are complete, the fence is unsignalled, and only this stream uses
-        // the queue.
+        // SAFETY: The commands are complete, the fence is unsignalled, and the queue is locked
+        // while it is used.
         let ran = unsafe {
             device
                 .end_command_buffer(self.commands)
-                .and_then(|()| device.queue_submit(self.queue, &submissions, self.fence))
+                .and_then(|()| {
+                    device.queue_submit(*lock(&self.context.queue), &submissions, self.fence)
+                })
                 .and_then(|()| device.wait_for_fences(&fences, true, nanoseconds))
                 .and_then(|()| device.reset_fences(&fences))
         };
@@ -361,7 +323,7 @@ impl Stream {
 impl Drop for Stream {
     fn drop(&mut self) {
         let Some(device) = self.context.live_device() else { return };
-        // SAFETY: The GPU is idle. Commands that were never submitted go with their pool.
+        // SAFETY: The stream is idle. Commands that were never submitted go with their pool.
         unsafe {
             device.destroy_command_pool(self.command_pool, None);
             device.destroy_descriptor_pool(self.descriptor_pool, None);

@@ -1,0 +1,136 @@
+//! Device memory that the caller keeps between calls.
+
+use std::{
+    fmt,
+    sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard},
+};
+
+use crate::{
+    Device, Error,
+    session::{Session, Storage},
+};
+
+/// Memory of one device. Its clones are the same memory, and only they are equal to it.
+///
+/// Any number of threads may use a buffer. Calls that only read it run together; one that may
+/// write it runs alone. [`Value::in_buffer`](crate::Value::in_buffer) makes it an argument.
+#[derive(Clone)]
+pub struct Buffer(Arc<Shared>);
+
+struct Shared {
+    storage: Storage,
+    access: RwLock<()>,
+    device: Device,
+}
+
+impl Buffer {
+    /// A buffer of `len` zeros.
+    pub fn zeroed(device: &Device, len: usize) -> Result<Self, Error> {
+        Self::create(device, len, |session, storage| session.fill(storage, &[0]))
+    }
+
+    /// A buffer that holds a copy of `bytes`.
+    pub fn with_bytes(device: &Device, bytes: &[u8]) -> Result<Self, Error> {
+        Self::create(device, bytes.len(), |session, storage| session.write(storage, 0, bytes))
+    }
+
+    /// The size in bytes.
+    pub fn size(&self) -> usize {
+        self.0.storage.len()
+    }
+
+    /// Fills `bytes` from `offset` of the buffer.
+    pub fn read(&self, offset: usize, bytes: &mut [u8]) -> Result<(), Error> {
+        self.access(offset, bytes.len(), false, |session| {
+            session.read_into(&self.0.storage, offset, bytes)
+        })
+    }
+
+    /// Copies `bytes` to `offset` of the buffer.
+    pub fn write(&self, offset: usize, bytes: &[u8]) -> Result<(), Error> {
+        self.access(offset, bytes.len(), true, |session| {
+            session.write(&self.0.storage, offset, bytes)
+        })
+    }
+
+    pub(crate) fn storage(&self) -> &Storage {
+        &self.0.storage
+    }
+
+    fn create(
+        device: &Device,
+        len: usize,
+        initialize: impl FnOnce(&Session<'_>, &Storage) -> Result<(), Error>,
+    ) -> Result<Self, Error> {
+        let uses = Uses::default();
+        let session = Session::open(device, &uses)?;
+        let storage = session.allocate(len)?;
+        initialize(&session, &storage)?;
+        session.finish()?;
+        Ok(Self(Arc::new(Shared { storage, access: RwLock::default(), device: device.clone() })))
+    }
+
+    fn access(
+        &self,
+        offset: usize,
+        len: usize,
+        writes: bool,
+        command: impl FnOnce(&Session<'_>) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        if offset.checked_add(len).is_none_or(|end| end > self.size()) {
+            return Err(Error::Range { offset, len, size: self.size() });
+        }
+        let uses = Uses(vec![(self.clone(), writes)]);
+        let session = Session::open(&self.0.device, &uses)?;
+        command(&session)?;
+        session.finish()
+    }
+}
+
+impl PartialEq for Buffer {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Eq for Buffer {}
+
+impl fmt::Debug for Buffer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} bytes on {}", self.size(), self.0.device.name())
+    }
+}
+
+/// The buffers of one call, each once and with whether the call may write it. They are in the
+/// order of their addresses, so that no two calls wait for each other.
+#[derive(Default)]
+pub struct Uses(Vec<(Buffer, bool)>);
+
+/// The right to use the buffers of a [`Uses`].
+pub type Turn<'a> = (Vec<RwLockReadGuard<'a, ()>>, Vec<RwLockWriteGuard<'a, ()>>);
+
+impl Uses {
+    /// Adds a buffer for a call on `device`, or says what is wrong with it.
+    pub fn add(&mut self, device: &Device, buffer: &Buffer, writes: bool) -> Result<(), String> {
+        if !device.is(&buffer.0.device) {
+            return Err("its buffer belongs to another device".into());
+        }
+        match self.0.binary_search_by_key(&Arc::as_ptr(&buffer.0), |(one, _)| Arc::as_ptr(&one.0)) {
+            Ok(index) => self.0[index].1 |= writes,
+            Err(index) => self.0.insert(index, (buffer.clone(), writes)),
+        }
+        Ok(())
+    }
+
+    pub fn wait(&self) -> Turn<'_> {
+        let (mut shared, mut sole) = Turn::default();
+        for (Buffer(buffer), writes) in &self.0 {
+            if *writes {
+                sole.push(buffer.access.write().unwrap_or_else(PoisonError::into_inner));
+            } else {
+                shared.push(buffer.access.read().unwrap_or_else(PoisonError::into_inner));
+            }
+        }
+        (shared, sole)
+    }
+}

@@ -1,0 +1,198 @@
+//! One call's use of a device: a queue, the memory that its commands need, and its turn at the
+//! caller's buffers.
+
+use std::{
+    cell::RefCell,
+    io,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use crate::{
+    Device, Error,
+    backend::{Memory, Pipeline},
+    buffer::{Turn, Uses},
+    pool::{self, Block, Lease},
+};
+
+/// How much memory a call may keep after releasing it, before it waits for its commands and
+/// gives that memory back.
+const MOST_RELEASED_BYTES: usize = 256 << 20;
+
+/// A reference to device memory, which may be empty.
+#[derive(Clone)]
+pub struct Storage {
+    /// What is used of the block, if that is an arena.
+    part: Option<Arc<dyn Memory>>,
+    block: Arc<Block>,
+    len: usize,
+}
+
+impl Storage {
+    pub fn memory(&self) -> &dyn Memory {
+        self.part.as_deref().unwrap_or(self.block.memory())
+    }
+
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// The first `len` bytes, or all if there are fewer.
+    pub fn prefix(&self, len: usize) -> Self {
+        Self { len: len.min(self.len), ..self.clone() }
+    }
+
+    /// Refuses a range that is out of bounds, and says whether it has any bytes.
+    fn check(&self, offset: usize, len: usize) -> Result<bool, Error> {
+        if offset.checked_add(len).is_none_or(|end| end > self.len) {
+            return Err(Error::Manifest(format!(
+                "the launch plan uses {len} bytes at offset {offset} of a buffer of {} bytes",
+                self.len
+            )));
+        }
+        Ok(len > 0)
+    }
+}
+
+/// Its commands are sure to have run only after [`finish`](Self::finish).
+pub struct Session<'a> {
+    device: &'a Device,
+    // The fields are dropped in this order: memory is given up once no command can use it.
+    lease: Lease<'a>,
+    /// All that the call has allocated. It has released those that have no other reference, and
+    /// since its commands run in order, it can reuse them before other calls can.
+    blocks: RefCell<Vec<Arc<Block>>>,
+    _turn: Turn<'a>,
+}
+
+impl<'a> Session<'a> {
+    /// Waits for the buffers and then for a queue, so that whoever has a queue waits for neither.
+    pub fn open(device: &'a Device, uses: &'a Uses) -> Result<Self, Error> {
+        let _turn = uses.wait();
+        let lease = device.queues().lend(|| device.backend().new_queue())?;
+        Ok(Self { device, lease, blocks: RefCell::default(), _turn })
+    }
+
+    /// Memory with undefined contents.
+    pub fn allocate(&self, len: usize) -> Result<Storage, Error> {
+        if isize::try_from(len).is_err() {
+            return Err(Error::OutOfMemory {
+                bytes: len,
+                error: io::ErrorKind::OutOfMemory.into(),
+            });
+        }
+        self.allocate_in(pool::bucket(len), len)
+    }
+
+    fn allocate_in(&self, capacity: usize, len: usize) -> Result<Storage, Error> {
+        // GPUs have no empty buffers, and every binding needs one.
+        let (backend, bytes) = (self.device.backend(), len.max(1));
+        let mut blocks = self.blocks.borrow_mut();
+        let is_released = |block: &Arc<Block>| Arc::strong_count(block) == 1;
+        let found = blocks.iter_mut().find(|one| one.capacity() == capacity && is_released(one));
+        let block = if let Some(block) = found {
+            Arc::get_mut(block).expect("the block is released").reuse(backend, bytes)?;
+            Arc::clone(block)
+        } else {
+            let released = blocks.iter().filter(|block| is_released(block));
+            if released.map(|block| block.capacity()).sum::<usize>() > MOST_RELEASED_BYTES {
+                self.finish()?;
+                blocks.retain(|block| !is_released(block));
+            }
+            let block = Arc::new(self.device.buffers().take(backend, bytes, capacity)?);
+            blocks.push(Arc::clone(&block));
+            block
+        };
+        self.lease.queue().poison(block.memory())?;
+        Ok(Storage { part: None, block, len })
+    }
+
+    /// Memory with undefined contents in `arena`, which must have room for it.
+    pub fn place(&self, arena: &Storage, offset: usize, len: usize) -> Result<Storage, Error> {
+        if len == 0 {
+            return self.allocate(0);
+        }
+        arena.check(offset, len)?;
+        let part = self.device.backend().place(arena.memory(), offset, len)?;
+        self.lease.queue().poison(&*part)?;
+        Ok(Storage { part: Some(part.into()), block: Arc::clone(&arena.block), len })
+    }
+
+    pub fn upload(&self, bytes: &[u8]) -> Result<Storage, Error> {
+        let storage = self.allocate(bytes.len())?;
+        self.write(&storage, 0, bytes)?;
+        Ok(storage)
+    }
+
+    /// A copy of `bytes` that any call can read at once. It will stay, so it takes no spare room.
+    pub fn upload_shared(&self, bytes: &[u8]) -> Result<Storage, Error> {
+        let capacity = bytes.len().max(1).next_multiple_of(pool::GRANULE);
+        let storage = self.allocate_in(capacity, bytes.len())?;
+        self.write(&storage, 0, bytes)?;
+        self.finish()?;
+        Ok(storage)
+    }
+
+    pub fn read(&self, storage: &Storage, offset: usize, len: usize) -> Result<Vec<u8>, Error> {
+        storage.check(offset, len)?;
+        let mut bytes = vec![0; len];
+        self.read_into(storage, offset, &mut bytes)?;
+        Ok(bytes)
+    }
+
+    pub fn read_into(&self, storage: &Storage, offset: usize, to: &mut [u8]) -> Result<(), Error> {
+        if storage.check(offset, to.len())? {
+            self.lease.queue().read(storage.memory(), offset, to)?;
+        }
+        Ok(())
+    }
+
+    pub fn write(&self, storage: &Storage, offset: usize, bytes: &[u8]) -> Result<(), Error> {
+        if storage.check(offset, bytes.len())? {
+            self.lease.queue().write(storage.memory(), offset, bytes)?;
+        }
+        Ok(())
+    }
+
+    /// Repeats `pattern`, which is not empty, through the whole of `storage`.
+    pub fn fill(&self, storage: &Storage, pattern: &[u8]) -> Result<(), Error> {
+        const CHUNK: usize = 1 << 20;
+        let chunk = pattern.repeat(storage.len.clamp(1, CHUNK).div_ceil(pattern.len()));
+        (0..storage.len).step_by(chunk.len()).try_for_each(|offset| {
+            self.write(storage, offset, &chunk[..chunk.len().min(storage.len - offset)])
+        })
+    }
+
+    pub fn copy(&self, source: &Storage, target: &Storage, len: usize) -> Result<(), Error> {
+        source.check(0, len)?;
+        if target.check(0, len)? {
+            self.lease.queue().copy(source.memory(), target.memory(), len)?;
+        }
+        Ok(())
+    }
+
+    /// The arguments suit the pipeline, and the grid is not empty.
+    pub fn dispatch(
+        &self,
+        pipeline: &dyn Pipeline,
+        bindings: &[&Storage],
+        constants: &[u32],
+        threadgroups: [u32; 3],
+        deadline: Option<Instant>,
+    ) -> Result<(), Error> {
+        let memories: Vec<_> = bindings.iter().map(|storage| storage.memory()).collect();
+        self.lease.queue().dispatch(pipeline, &memories, constants, threadgroups, deadline)
+    }
+
+    /// How long the device takes for all that `work` asks of it.
+    pub fn time(&self, work: impl FnOnce() -> Result<(), Error>) -> Result<Duration, Error> {
+        self.lease.queue().start_clock()?;
+        work()?;
+        self.lease.queue().stop_clock()
+    }
+
+    /// Waits for every command.
+    pub fn finish(&self) -> Result<(), Error> {
+        self.lease.finish()
+    }
+}
