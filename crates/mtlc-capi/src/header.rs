@@ -1,0 +1,149 @@
+//! Checks `include/mtlc.h` against this crate: clang reads the header, and then declarations that
+//! are written from the Rust types.
+
+use std::{
+    ffi::{c_char, c_void},
+    fs,
+    mem::offset_of,
+    process::Command,
+};
+
+use mtlc_runtime::{Buffer, ElementType};
+
+use crate::{call::*, handles::*, status::*, value::*};
+
+const HEADER: &str = include_str!("../include/mtlc.h");
+
+/// A type that C has a name for.
+trait InC {
+    fn name() -> String;
+}
+
+macro_rules! in_c {
+    ($(<$inner:ident> $pointer:ty = $pattern:literal),* ; $($plain:ty = $name:literal),*) => {
+        $(impl<$inner: InC> InC for $pointer {
+            fn name() -> String {
+                format!($pattern, $inner::name())
+            }
+        })*
+        $(impl InC for $plain {
+            fn name() -> String {
+                $name.into()
+            }
+        })*
+    };
+}
+
+in_c!(
+    <T> *const T = "{} const *", <T> Option<&T> = "{} const *",
+    <T> *mut T = "{} *", <T> Option<&mut T> = "{} *", <T> Option<Box<T>> = "{} *";
+    () = "void", c_void = "void", c_char = "char", u32 = "uint32_t", u64 = "uint64_t",
+    usize = "size_t", Status = "mtlc_status", Kind = "mtlc_value_kind", Type = "mtlc_type",
+    Device = "mtlc_device", Module = "mtlc_module", Kernel = "mtlc_kernel",
+    Function = "mtlc_function", Buffer = "mtlc_buffer", Results = "mtlc_results",
+    RawValue = "mtlc_value"
+);
+
+/// The declaration of each function, which is listed with a name for each parameter's type.
+macro_rules! prototypes {
+    ($($function:ident($($parameter:ident)*))*) => {
+        [$({
+            fn declare<R: InC, $($parameter: InC),*>(
+                _: unsafe extern "C" fn($($parameter),*) -> R,
+            ) -> String {
+                let parameters: &[String] = &[$($parameter::name()),*];
+                let list = if parameters.is_empty() { "void".into() } else { parameters.join(", ") };
+                format!("{} {}({list});", R::name(), stringify!($function))
+            }
+            declare($function)
+        }),*]
+    };
+}
+
+/// Assertions of the type and offset of each field of `mtlc_value`.
+macro_rules! fields {
+    ($($field:ident)*) => {
+        [$({
+            fn type_of<T: InC>(_: fn(RawValue) -> T) -> String {
+                T::name()
+            }
+            let name = stringify!($field).trim_start_matches("r#");
+            format!(
+                "offsetof(mtlc_value, {name}) == {} && _Generic((mtlc_value){{0}}.{name}, {}: 1)",
+                offset_of!(RawValue, $field),
+                type_of(|value| value.$field)
+            )
+        }),*]
+    };
+}
+
+fn enumerators() -> Vec<(String, u32)> {
+    use Status::*;
+    let errors = [
+        Usage,
+        Io,
+        Executable,
+        NotFound,
+        Argument,
+        NoDevice,
+        Unsupported,
+        Compile,
+        Stopped,
+        Fault,
+        Timeout,
+        OutOfMemory,
+        Device,
+        Internal,
+    ];
+    let words = |status: Status| -> String {
+        let letters = format!("{status:?}").into_bytes().into_iter().map(char::from);
+        letters.map(|one| if one.is_uppercase() { format!("_{one}") } else { one.into() }).collect()
+    };
+    let kinds = [
+        ("input", Kind::INPUT),
+        ("inout", Kind::INOUT),
+        ("buffer", Kind::BUFFER),
+        ("bytes", Kind::BYTES),
+    ];
+    let mut all = vec![("ok".to_owned(), Ok as u32)];
+    all.extend(errors.map(|status| (format!("error{}", words(status)), status as u32)));
+    all.extend(kinds.map(|(name, kind)| (format!("value_{name}"), kind.0)));
+    all.extend(TYPES.map(|(number, element)| (element.to_string(), number)));
+    all
+}
+
+#[test]
+fn the_header_declares_what_the_library_defines() {
+    let prototypes = prototypes! {
+        mtlc_last_error() mtlc_version()
+        mtlc_device_open(A B) mtlc_device_release(A) mtlc_device_name(A)
+        mtlc_module_load_file(A B C) mtlc_module_load_memory(A B C D E F G H)
+        mtlc_module_release(A) mtlc_module_find_kernel(A B C) mtlc_module_find_function(A B C)
+        mtlc_buffer_create(A B C D) mtlc_buffer_release(A)
+        mtlc_buffer_write(A B C D) mtlc_buffer_read(A B C D)
+        mtlc_kernel_threadgroup_size(A B)
+        mtlc_dispatch_threadgroups(A B C D E) mtlc_dispatch_threads(A B C D E F)
+        mtlc_call(A B C D) mtlc_results_release(A) mtlc_results_count(A) mtlc_results_get(A B C)
+    };
+    let enumerators = enumerators();
+    let declared = HEADER.lines().filter(|line| line.starts_with(char::is_lowercase));
+    let declared = declared.filter(|line| line.contains('(') && !line.starts_with("static"));
+    assert_eq!(declared.count(), prototypes.len());
+    assert_eq!(HEADER.matches("\n  MTLC_").count(), enumerators.len());
+    assert_eq!(TYPES.map(|(_, element)| element), ElementType::ALL);
+
+    let mut facts = Vec::from(fields!(kind r#type rank shape data size buffer));
+    facts.push(format!("sizeof(mtlc_value) == {}", size_of::<RawValue>()));
+    facts.push(format!("sizeof(mtlc_status) == {}", size_of::<Status>()));
+    for (name, number) in enumerators {
+        facts.push(format!("MTLC_{} == {number}", name.to_uppercase()));
+    }
+    let facts = facts.iter().map(|fact| format!("_Static_assert({fact}, \"\");"));
+    let lines: Vec<String> = [HEADER.into()].into_iter().chain(prototypes).chain(facts).collect();
+
+    let file = tempfile::Builder::new().suffix(".c").tempfile().unwrap();
+    fs::write(&file, lines.join("\n")).unwrap();
+    let mut clang = Command::new(mtlc_runtime::find_clang().unwrap());
+    let output = clang.args(["-fsyntax-only", "-Werror", "-xc"]).arg(file.path()).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+}
