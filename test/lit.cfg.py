@@ -8,13 +8,18 @@ Commands: mtlc, mtlc-opt, mtlc-run, FileCheck, count, not, split-file, `exits ST
 Substitutions:
   %python              the Python of target/venv, with NumPy; it imports from test/utils
   %root                the repository
+  %tools               the folder of mtlc's tools and libraries
+  %libmtlc-static      a C compiler's flags that link with libmtlc; also %libmtlc-shared
   %fake-xcrun CMD      runs CMD with the test double for xcrun on PATH, logging to %t.log
   %fake-windows-tools  likewise, with the double as metal.exe and its companions
   %host-xcrun CMD      runs CMD with the machine's own xcrun, if any; nothing else sees it
   %vulkan CMD          runs CMD with MTLC_TEST_DEVICE=vulkan: run-exactly and the helpers of
                        test/utils then compile for `--gpu-family mac2` and run on lavapipe
 
-Features for `REQUIRES:` are flatc, iree, numpy, onnx, piglit and vulkan.
+With MTLC_TEST_DEVICE=metal in lit's environment, those helpers run on the Mac's GPU instead, and
+every test sees the machine's xcrun. That suits the tests of values only.
+
+Features for `REQUIRES:` are darwin, flatc, iree, metal, numpy, onnx, piglit and vulkan.
 """
 
 import atexit
@@ -57,15 +62,17 @@ def without_apple_tools(folder: str) -> str:
     return copy
 
 
+on_metal = os.environ.get("MTLC_TEST_DEVICE") == "metal"
+tools = Path(lit_config.params.get("tools", target / "release")).absolute()
 own_folders = [
-    str(Path(lit_config.params.get("tools", target / "release")).absolute()),
+    str(tools),
     str(tests / "utils"),
     str(Path(sys.executable).parent),
     str(target / "flatc/bin"),
     str(Path(os.environ["MLIR_SYS_220_PREFIX"], "bin")),
 ]
 host_folders = os.get_exec_path()
-folders = own_folders + [without_apple_tools(folder) for folder in host_folders]
+folders = own_folders + (host_folders if on_metal else [*map(without_apple_tools, host_folders)])
 
 config.environment.update(
     PATH=os.pathsep.join(folders),
@@ -73,7 +80,13 @@ config.environment.update(
     XDG_CACHE_HOME=str(home / ".cache"),
     PYTHONPATH=str(tests / "utils"),
     PYTHONDONTWRITEBYTECODE="1",
+    MTLC_DEVICE="cpu",
 )
+if on_metal:
+    config.available_features.add("metal")
+    for name in ["MTLC_TEST_DEVICE", "MTL_DEBUG_LAYER", "DEVELOPER_DIR"]:
+        if name in os.environ:
+            config.environment[name] = os.environ[name]
 if "MTLC_CLANG" in os.environ:
     config.environment["MTLC_CLANG"] = os.environ["MTLC_CLANG"]
 
@@ -85,7 +98,15 @@ def with_path(folders: list[str]) -> str:
 for double in ["fake-xcrun", "fake-windows-tools"]:
     prefix = with_path([str(tests / "doubles" / double), *folders])
     config.substitutions.append((f"%{double}", f"{prefix} FAKE_XCRUN_LOG=%t.log"))
+system_libraries = ["-lpthread", "-ldl", "-lm"]
+if sys.platform == "darwin":
+    config.available_features.add("darwin")
+    system_libraries = "-framework Metal -framework Foundation -framework CoreGraphics".split()
+    system_libraries += ["-lobjc", "-liconv"]
 config.substitutions += [
+    ("%libmtlc-static", shlex.join([str(tools / "libmtlc.a"), *system_libraries])),
+    ("%libmtlc-shared", shlex.join([f"-L{tools}", f"-Wl,-rpath,{tools}", "-lmtlc"])),
+    ("%tools", shlex.quote(str(tools))),
     ("%host-xcrun", with_path(own_folders + host_folders)),
     ("%python", shlex.quote(sys.executable)),
     ("%vulkan", "env MTLC_TEST_DEVICE=vulkan"),

@@ -15,7 +15,7 @@ use crate::{
 pub fn everything() -> Result<()> {
     let setup::Tools { llvm, venv, .. } = setup::everything()?;
     // One build of tools and tests together resolves features once, as `cargo test` will.
-    llvm.cargo("build").args(["--bins", "--tests"]).run()?;
+    llvm.cargo("build").args(["--lib", "--bins", "--tests"]).run()?;
 
     let mut tally = Tally::default();
     let (status, output) = llvm.cargo("test").args(["--no-fail-fast", "--quiet"]).tee()?;
