@@ -1,10 +1,11 @@
-//! The files that mtlc writes: executables and their manifests.
+//! The files that mtlc writes: executables, their manifests, and cache entries.
 //!
 //! Internal to mtlc: this crate's API may change in any release. The file formats may not.
 
 pub mod cleanup;
 pub mod container;
 pub mod element;
+pub mod entry;
 pub mod executable;
 pub mod files;
 pub mod json;

@@ -4,10 +4,12 @@
 
 use std::{
     fs::{self, File},
-    io::{self, Read, Write},
+    io::{self, Write},
     path::PathBuf,
     time::SystemTime,
 };
+
+use mtlc_format::entry;
 
 use super::Key;
 
@@ -30,18 +32,16 @@ impl Folder {
 
     /// The content of an entry that is there and whole.
     pub fn read(&self, key: Key) -> Option<Vec<u8>> {
-        let mut file = File::open(self.path.join(key.to_string())).ok()?;
-        let mut bytes = Vec::new();
-        file.read_to_end(&mut bytes).ok()?;
-        let checksum = bytes.split_off(bytes.len().checked_sub(blake3::OUT_LEN)?);
+        let path = self.path.join(key.to_string());
+        let content = entry::unseal(key, entry::read(&path)?)?;
         // This only guides eviction, and fails in a folder that is read-only.
-        let _ = file.set_modified(SystemTime::now());
-        (blake3::keyed_hash(key.as_bytes(), &bytes) == *checksum).then_some(bytes)
+        let _ = File::open(path).and_then(|file| file.set_modified(SystemTime::now()));
+        Some(content)
     }
 
     /// Adds an entry, unless it would take over a quarter of the folder.
     pub fn write(&self, key: Key, content: &[u8]) -> io::Result<()> {
-        let blocks = ((content.len() + blake3::OUT_LEN) as u64).div_ceil(BLOCK);
+        let blocks = ((content.len() + entry::CHECKSUM_SIZE) as u64).div_ceil(BLOCK);
         if blocks > self.limit / 4 {
             return Ok(());
         }
@@ -57,7 +57,7 @@ impl Folder {
             .prefix(&format!("{name}."))
             .make_in(&self.path, |path| File::create_new(path))?;
         file.write_all(content)?;
-        file.write_all(blake3::keyed_hash(key.as_bytes(), content).as_bytes())?;
+        file.write_all(&entry::checksum(key, content))?;
         match file.persist(self.path.join(name)) {
             // Another process has evicted or cleared it already.
             Err(failure) if failure.error.kind() == io::ErrorKind::NotFound => {}

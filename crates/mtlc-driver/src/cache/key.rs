@@ -2,8 +2,7 @@
 
 use std::fmt::Debug;
 
-/// The hash of all that can change an entry.
-pub type Key = blake3::Hash;
+pub use mtlc_format::entry::Key;
 
 /// A sequence of parts. Different sequences give different keys.
 #[derive(Default)]

@@ -9,6 +9,7 @@ mod places;
 
 use std::{path::PathBuf, sync::OnceLock};
 
+use mtlc_format::entry;
 use serde::{Serialize, de::DeserializeOwned};
 
 use self::folder::Folder;
@@ -51,17 +52,13 @@ impl<'a> Cache<'a> {
 
     /// The value stored under `key`, if it is there and whole.
     pub fn load<T: DeserializeOwned>(&self, key: Key) -> Option<T> {
-        self.timing
-            .measure("read the cache", || rmp_serde::from_slice(&self.folder.read(key)?).ok())
+        self.timing.measure("read the cache", || entry::decode(&self.folder.read(key)?))
     }
 
     /// Stores `value` under `key`, if it can.
     pub fn store(&self, key: Key, value: &impl Serialize) {
-        let write = || {
-            // With names, because the manifest's types leave out fields that are empty.
-            let bytes = rmp_serde::to_vec_named(value).map_err(|error| error.to_string())?;
-            self.folder.write(key, &bytes).map_err(|error| error.to_string())
-        };
+        let write =
+            || self.folder.write(key, &entry::encode(value)?).map_err(|error| error.to_string());
         if self.failure.get().is_none()
             && let Err(error) = self.timing.measure("write the cache", write)
         {

@@ -1,6 +1,7 @@
 //! Tests of the file formats, through the crate's public API.
 
 mod container;
+mod entry;
 #[cfg(unix)]
 mod files;
 mod loader;
@@ -9,6 +10,12 @@ mod manifest;
 use mtlc_format::executable::{
     DebugInfo, Executable, FileLine, Library, MslSource, Pipeline, SourceFile,
 };
+use proptest::test_runner::{Config, RngSeed};
+
+/// Every run of a property test tries the same cases.
+fn fixed_cases(cases: u32) -> Config {
+    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}
 
 /// An executable in which every field has a value of its own.
 fn full_executable() -> Executable {

@@ -1,12 +1,14 @@
 //! Compiled libraries, kept in a folder under the hash of what they were made from.
 //!
-//! Beside each is the hash of its contents, because loading a truncated one would crash.
+//! Beside each is the checksum of its contents, because loading a truncated one would crash.
 
 use std::{
     fs,
     io::{self, Write},
     path::{Path, PathBuf},
 };
+
+use mtlc_format::entry;
 
 /// Past this many libraries, the older half is removed.
 const CAPACITY: usize = 2048;
@@ -18,15 +20,19 @@ fn path(folder: &Path, key: &str) -> PathBuf {
 /// The file of the library with this key, if it is there and whole.
 pub fn find(folder: &Path, key: &str) -> Option<PathBuf> {
     let path = path(folder, key);
-    let hash = fs::read(path.with_extension("hash")).ok()?;
-    (blake3::hash(&fs::read(&path).ok()?) == *hash).then_some(path)
+    let stored = entry::read(&path.with_extension("hash"))?;
+    (stored == checksum(key, &entry::read(&path)?)).then_some(path)
+}
+
+fn checksum(key: &str, object: &[u8]) -> [u8; entry::CHECKSUM_SIZE] {
+    entry::checksum(blake3::hash(key.as_bytes()), object)
 }
 
 /// Adds a copy of `object`. Files are replaced by renaming, since others may have them loaded.
 pub fn store(folder: &Path, key: &str, object: &Path) -> io::Result<()> {
     fs::create_dir_all(folder)?;
     let (path, object) = (path(folder, key), fs::read(object)?);
-    let hash = blake3::hash(&object);
+    let hash = checksum(key, &object);
     for (path, bytes) in [(path.with_extension("hash"), hash.as_slice()), (path, &object)] {
         let mut file = tempfile::NamedTempFile::new_in(folder)?;
         file.write_all(bytes)?;
@@ -60,6 +66,31 @@ mod tests {
     use std::time::{Duration, UNIX_EPOCH};
 
     use super::*;
+
+    #[test]
+    fn only_a_whole_library_under_its_own_name_is_found() {
+        let folder = tempfile::tempdir().unwrap();
+        let (folder, object) = (folder.path(), folder.path().join("object"));
+        fs::write(&object, b"code").unwrap();
+        store(folder, "a", &object).unwrap();
+        assert_eq!(find(folder, "a"), Some(folder.join("a.so")));
+
+        for extension in ["so", "hash"] {
+            let file = folder.join("a").with_extension(extension);
+            let whole = fs::read(&file).unwrap();
+            for position in 0..whole.len() {
+                let mut altered = whole.clone();
+                altered[position] ^= 1;
+                for damaged in [&altered, &whole[..position]] {
+                    fs::write(&file, damaged).unwrap();
+                    assert_eq!(find(folder, "a"), None);
+                }
+            }
+            fs::write(&file, &whole).unwrap();
+            fs::write(folder.join("b").with_extension(extension), whole).unwrap();
+        }
+        assert_eq!(find(folder, "b"), None);
+    }
 
     #[test]
     fn trimming_keeps_the_newest_libraries_and_other_files() {
