@@ -113,7 +113,7 @@ static void functions(const mtlc_module *from) {
   mtlc_results *results;
   mtlc_value doubled, entry;
   const uint64_t size = 5;
-  int32_t x[] = {1, 2, 3, 4, 5}, n;
+  int32_t x[] = {1, 2, 3, 4, 5}, n = 0;
   mtlc_value arguments[] = {mtlc_input(MTLC_I32, 1, &size, x), mtlc_scalar(MTLC_INDEX, &n)};
   OK(mtlc_module_find_function(from, "head", &head));
   for (n = 0; n <= 5; n++) {

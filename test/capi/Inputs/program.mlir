@@ -10,7 +10,7 @@ func.func @"axpy.rows"(%factor: f32, %in: memref<?x4xf32>, %out: memref<?x4xf32>
   %scaled = arith.mulf %x, %factor : f32
   %sum = arith.addf %scaled, %y : f32
   memref.store %sum, %out[%row, %i] : memref<?x4xf32>
-  gpu.return
+  return
 }
 
 func.func @new(%low: i32, %high: i32, %out: memref<2xindex>)
@@ -21,7 +21,7 @@ func.func @new(%low: i32, %high: i32, %out: memref<2xindex>)
   %second = arith.index_cast %high : i32 to index
   memref.store %first, %out[%c0] : memref<2xindex>
   memref.store %second, %out[%c1] : memref<2xindex>
-  gpu.return
+  return
 }
 
 // The first `n` elements of `x`, doubled, and element `n` of a table of weights.
