@@ -4,7 +4,6 @@
 //! and [`library`] loads the result. [`dispatch`] spreads threadgroups over cores, and
 //! [`threadgroup`] interleaves the [`fiber`]s of each.
 
-mod cache;
 mod clang;
 mod diagnostics;
 mod dispatch;
@@ -38,6 +37,7 @@ use self::{
 use crate::{
     Error, Program,
     backend::{Backend, Compiled, Limits, Memory, Pipeline, Queue, own, own_mut},
+    disk_cache as cache,
 };
 
 /// Those of an Apple GPU.

@@ -21,6 +21,7 @@ mod benchmark;
 mod buffer;
 mod cpu;
 mod device;
+mod disk_cache;
 mod error;
 mod kernel;
 mod layout;

@@ -85,7 +85,7 @@ pub fn load(
 }
 
 fn open_or_compile(job: &Job, options: &CpuOptions) -> Result<libloading::Library, Failure> {
-    let key = job.key();
+    let key = job.key() + ".so";
     let cache = options.cache_folder.as_deref();
     if let Some(library) = cache.and_then(|cache| open(&cache::find(cache, &key)?).ok()) {
         return Ok(library);

@@ -1,4 +1,5 @@
-//! Compiled libraries, kept in a folder under the hash of what they were made from.
+//! Compiled libraries, kept in a folder under the hash of what they were made from. A key is that
+//! hash and an extension.
 //!
 //! Beside each is the checksum of its contents, because loading a truncated one would crash.
 
@@ -13,13 +14,9 @@ use mtlc_format::entry;
 /// Past this many libraries, the older half is removed.
 const CAPACITY: usize = 2048;
 
-fn path(folder: &Path, key: &str) -> PathBuf {
-    folder.join(key).with_extension("so")
-}
-
 /// The file of the library with this key, if it is there and whole.
 pub fn find(folder: &Path, key: &str) -> Option<PathBuf> {
-    let path = path(folder, key);
+    let path = folder.join(key);
     let stored = entry::read(&path.with_extension("hash"))?;
     (stored == checksum(key, &entry::read(&path)?)).then_some(path)
 }
@@ -31,7 +28,7 @@ fn checksum(key: &str, object: &[u8]) -> [u8; entry::CHECKSUM_SIZE] {
 /// Adds a copy of `object`. Files are replaced by renaming, since others may have them loaded.
 pub fn store(folder: &Path, key: &str, object: &Path) -> io::Result<()> {
     fs::create_dir_all(folder)?;
-    let (path, object) = (path(folder, key), fs::read(object)?);
+    let (path, object) = (folder.join(key), fs::read(object)?);
     let hash = checksum(key, &object);
     for (path, bytes) in [(path.with_extension("hash"), hash.as_slice()), (path, &object)] {
         let mut file = tempfile::NamedTempFile::new_in(folder)?;
@@ -44,7 +41,8 @@ pub fn store(folder: &Path, key: &str, object: &Path) -> io::Result<()> {
 fn trim(folder: &Path, capacity: usize) -> io::Result<()> {
     // The folder is the caller's choice, and may hold other files.
     let is_ours = |name: &str| {
-        name.strip_suffix(".so").is_some_and(|key| blake3::Hash::from_hex(key).is_ok())
+        name.split_once('.')
+            .is_some_and(|(hash, end)| end != "hash" && blake3::Hash::from_hex(hash).is_ok())
     };
     let mut entries: Vec<_> = fs::read_dir(folder)?
         .flatten()
@@ -95,7 +93,7 @@ mod tests {
     #[test]
     fn trimming_keeps_the_newest_libraries_and_other_files() {
         let folder = tempfile::tempdir().unwrap();
-        let library = |age: u64| path(folder.path(), &format!("{age:064x}"));
+        let library = |age: u64| folder.path().join(format!("{age:064x}.so"));
         for age in 0..5 {
             let time = UNIX_EPOCH + Duration::from_secs(100 - age);
             fs::File::create(library(age)).unwrap().set_modified(time).unwrap();
