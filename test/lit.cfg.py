@@ -10,6 +10,9 @@ Substitutions:
   %root                the repository
   %tools               the folder of mtlc's tools and libraries
   %libmtlc-static      a C compiler's flags that link with libmtlc; also %libmtlc-shared
+  %hatlib              a Python that has hatlib
+  %cargo               cargo, with the user's toolchain and registry
+  %system-path         a PATH with the system's programs and none of the repository's or LLVM's
   %fake-xcrun CMD      runs CMD with the test double for xcrun on PATH, logging to %t.log
   %fake-windows-tools  likewise, with the double as metal.exe and its companions
   %host-xcrun CMD      runs CMD with the machine's own xcrun, if any; nothing else sees it
@@ -19,7 +22,8 @@ Substitutions:
 With MTLC_TEST_DEVICE=metal in lit's environment, those helpers run on the Mac's GPU instead, and
 every test sees the machine's xcrun. That suits the tests of values only.
 
-Features for `REQUIRES:` are darwin, flatc, iree, metal, numpy, onnx, piglit and vulkan.
+Features for `REQUIRES:` are cargo, cmake (with Ninja), darwin, flatc, hatlib, iree, metal, numpy,
+onnx, piglit and vulkan.
 """
 
 import atexit
@@ -103,7 +107,15 @@ if sys.platform == "darwin":
     config.available_features.add("darwin")
     system_libraries = "-framework Metal -framework Foundation -framework CoreGraphics".split()
     system_libraries += ["-lobjc", "-liconv"]
+rust_homes = [
+    f"{name}={os.environ.get(name, Path.home() / default)}"
+    for name, default in [("CARGO_HOME", ".cargo"), ("RUSTUP_HOME", ".rustup")]
+]
+system_folders = [folder for folder in folders[len(own_folders) :] if "llvm" not in folder]
 config.substitutions += [
+    ("%cargo", shlex.join(["env", *rust_homes, "cargo"])),
+    ("%hatlib", shlex.quote(str(target / "hatlib/bin/python"))),
+    ("%system-path", shlex.quote(os.pathsep.join(system_folders))),
     ("%libmtlc-static", shlex.join([str(tools / "libmtlc.a"), *system_libraries])),
     ("%libmtlc-shared", shlex.join([f"-L{tools}", f"-Wl,-rpath,{tools}", "-lmtlc"])),
     ("%tools", shlex.quote(str(tools))),
@@ -113,13 +125,16 @@ config.substitutions += [
     ("%root", shlex.quote(str(root))),
 ]
 
-for feature, program in [("flatc", "flatc"), ("iree", "iree-compile")]:
-    if shutil.which(program, path=config.environment["PATH"]):
+programs = {"cargo": "cargo", "cmake": "cmake ninja", "flatc": "flatc", "iree": "iree-compile"}
+for feature, names in programs.items():
+    if all(shutil.which(name, path=config.environment["PATH"]) for name in names.split()):
         config.available_features.add(feature)
 for module in ["numpy", "onnx"]:
     if importlib.util.find_spec(module):
         config.available_features.add(module)
 
+if (target / "hatlib/installed.txt").exists():
+    config.available_features.add("hatlib")
 if (target / "piglit").exists():
     config.available_features.add("piglit")
 

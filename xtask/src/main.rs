@@ -1,6 +1,7 @@
 //! Every developer task: `cargo xtask --help`.
 
 mod bench;
+mod dist;
 mod generate;
 mod lint;
 mod onnx;
@@ -29,6 +30,8 @@ enum Task {
     Build,
     /// Install what building needs, build, and compile and run an example
     Demo,
+    /// Build an archive of the tools and libraries that works wherever it is unpacked
+    Dist(dist::Options),
     /// Set up, build, and run every test
     Test,
     /// Run lit tests without building
@@ -81,6 +84,7 @@ fn main() -> ExitCode {
         Task::Setup => setup::everything().map(drop),
         Task::Build => setup::Llvm::find().and_then(|llvm| tools::build(&llvm)),
         Task::Demo => tools::demo(),
+        Task::Dist(options) => dist::run(&options),
         Task::Test => test::everything(),
         Task::Lit { arguments } => test::lit_only(&arguments),
         Task::Conformance { arguments } => conformance(&arguments),

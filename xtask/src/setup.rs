@@ -1,6 +1,8 @@
 //! Finding and installing what the build, the tests and the lints need.
 
+mod cmake;
 mod flatc;
+mod hatlib;
 mod lavapipe;
 mod llvm;
 mod packages;
@@ -23,5 +25,7 @@ pub struct Tools {
 pub fn everything() -> Result<Tools> {
     lavapipe::install()?;
     piglit::install()?;
+    cmake::install()?;
+    hatlib::install()?;
     Ok(Tools { llvm: Llvm::install()?, venv: Venv::install()?, flatc: Flatc::install()? })
 }

@@ -4,6 +4,7 @@ use std::{path::PathBuf, process::Command};
 
 use anyhow::Result;
 
+use super::packages;
 use crate::{
     process::{CommandExt, command, on_path},
     skip, target,
@@ -22,16 +23,8 @@ impl Flatc {
         if let Some(flatc) = Self::find() {
             return Ok(Some(flatc));
         }
-        let installer = ["micromamba", "mamba", "conda"].into_iter().find(|n| on_path(n).is_some());
-        if let Some(installer) = installer {
-            let package = format!("flatbuffers={VERSION}");
-            eprintln!("Installing with {installer}, in target/flatc: {package}");
-            let mut create = command(installer);
-            create.args(["create", "--yes", "--quiet", "--prefix"]).arg(target("flatc"));
-            create.args(["--override-channels", "--channel", "conda-forge", &package]);
-            if let Err(error) = create.run() {
-                eprintln!("warning: {error:#}");
-            }
+        if let Err(error) = packages::conda_create("flatc", &[&format!("flatbuffers={VERSION}")]) {
+            eprintln!("warning: {error:#}");
         }
         let flatc = Self::find();
         if flatc.is_none() {

@@ -53,3 +53,13 @@ pub fn brew_install(formula: &str) -> Result<()> {
     }
     Ok(())
 }
+
+/// Makes an environment in `folder` under target/, with `packages` from conda-forge.
+pub fn conda_create(folder: &str, packages: &[&str]) -> Result<()> {
+    let installer = ["micromamba", "mamba", "conda"].into_iter().find(|n| on_path(n).is_some());
+    let installer = installer.context("that needs micromamba, mamba or conda on PATH")?;
+    eprintln!("Installing with {installer}, in target/{folder}: {}", packages.join(" "));
+    let mut create = command(installer);
+    create.args(["create", "--yes", "--quiet", "--prefix"]).arg(crate::target(folder));
+    create.args(["--override-channels", "--channel", "conda-forge"]).args(packages).run()
+}
