@@ -7,7 +7,7 @@
 //! ```
 //!
 //! `include!(concat!(env!("OUT_DIR"), "/blur.rs"))` then defines the contents of the three files:
-//! `EXECUTABLE: &[u8]`, `MANIFEST: &str` and `WEIGHTS: Option<&[u8]>`.
+//! `EXECUTABLE: &[u8]`, `MANIFEST: &[u8]` and `WEIGHTS: Option<&[u8]>`.
 
 #![warn(missing_docs)]
 
@@ -154,7 +154,7 @@ fn constants(name: &str, has_weights: bool) -> String {
          pub static EXECUTABLE: &[u8] = include_bytes!({executable:?});\n\
          /// Its manifest.\n\
          #[allow(dead_code)]\n\
-         pub static MANIFEST: &str = include_str!({manifest:?});\n\
+         pub static MANIFEST: &[u8] = include_bytes!({manifest:?});\n\
          /// Its weights, if it has any.\n\
          #[allow(dead_code)]\n\
          pub static WEIGHTS: Option<&[u8]> = {weights};\n"
