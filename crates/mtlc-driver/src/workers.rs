@@ -14,6 +14,8 @@ use crate::Error;
 
 /// MLIR's parser and the passes recurse on nesting. The pages cost nothing until they are touched.
 const STACK_SIZE: usize = 512 << 20;
+/// Under a limit on address space, all stacks together get one part in this many.
+const STACK_SHARE: usize = 8;
 
 /// Is told how many partitions are done, and how many there are.
 pub type Progress<'a> = &'a (dyn Fn(usize, usize) + Sync);
@@ -22,7 +24,7 @@ pub type Progress<'a> = &'a (dyn Fn(usize, usize) + Sync);
 /// error.
 pub fn isolate<T: Send>(work: impl FnOnce() -> Result<T, Error> + Send) -> Result<T, Error> {
     thread::scope(|scope| {
-        let thread = thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, work);
+        let thread = thread::Builder::new().stack_size(stack_size(1)).spawn_scoped(scope, work);
         let thread =
             thread.map_err(|error| Error::Internal(format!("cannot start a thread: {error}")))?;
         thread.join().unwrap_or_else(|panic| Err(Error::Internal(describe(&*panic))))
@@ -52,9 +54,19 @@ pub fn map<Job: Send, T: Send>(
         return Ok(jobs.into_iter().map(work).collect());
     }
     context.share_between_threads();
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(workers).stack_size(STACK_SIZE).build();
+    let pool = rayon::ThreadPoolBuilder::new()
+        .num_threads(workers)
+        .stack_size(stack_size(workers))
+        .build();
     let pool = pool.map_err(|error| Error::Internal(format!("cannot start workers: {error}")))?;
     Ok(pool.install(|| jobs.into_par_iter().with_max_len(1).map(work).collect()))
+}
+
+fn stack_size(threads: usize) -> usize {
+    let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: libc::RLIM_INFINITY };
+    // SAFETY: The call writes one `rlimit`, or nothing.
+    unsafe { libc::getrlimit(libc::RLIMIT_AS, &mut limit) };
+    STACK_SIZE.min(limit.rlim_cur as usize / STACK_SHARE / threads)
 }
 
 fn describe(panic: &(dyn Any + Send)) -> String {
