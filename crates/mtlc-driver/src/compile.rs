@@ -157,7 +157,7 @@ fn build(
     // A helper warns once for each place that it is inlined into.
     let mut seen = HashSet::new();
     warnings.retain(|warning| seen.insert(warning.clone()));
-    if warnings.is_empty() && !link::embeds_sources(options) {
+    if warnings.is_empty() && !options.maps_source() {
         // A model's text is twice the size of its weights, which are about to be laid out.
         sources.iter_mut().for_each(|source| source.bytes = Vec::new());
     }

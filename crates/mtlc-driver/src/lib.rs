@@ -30,6 +30,7 @@ mod outputs;
 mod read;
 mod report;
 mod source;
+mod source_maps;
 mod timing;
 mod workers;
 

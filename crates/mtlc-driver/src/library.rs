@@ -22,6 +22,7 @@ use crate::{
     cache::{Anchors, Cache, Key, Places},
     design::{Code, Export, run_passes, verify},
     read::shader,
+    source_maps::{Draft, Finder},
     timing::Timing,
 };
 
@@ -62,6 +63,7 @@ pub struct CompiledKernel {
     pub spirv: Validated,
     pub schedule: Option<String>,
     pub lowered_ir: Option<String>,
+    pub source_map: Option<Draft>,
 }
 
 /// One function of a library's MSL.
@@ -94,10 +96,16 @@ impl Worker<'_> {
             Ok(Entry { name, export, input })
         });
         let entries = entries.collect::<Result<Vec<_>>>()?;
+        let module = job.module.op();
+        let finder = self.options.maps_source().then(|| Finder::new(Places::of(module)));
         let mut compiled = match self.cache {
-            Some(cache) => self.reuse_or_build(cache, job.module.op(), &entries)?,
-            None => self.build(job.module.op(), &entries)?,
+            Some(cache) => self.reuse_or_build(cache, module, &entries, finder.as_ref())?,
+            None => self.build(module, &entries, finder.as_ref())?,
         };
+        if let Some(finder) = &finder {
+            let drafts = compiled.kernels.iter_mut().flat_map(|kernel| &mut kernel.source_map);
+            drafts.for_each(|draft| draft.locate(finder));
+        }
         let kernels = compiled.kernels.iter().zip(sharers).flat_map(|(kernel, sharers)| {
             sharers.iter().map(|&(ordinal, ..)| CompiledKernel { ordinal, ..kernel.clone() })
         });
@@ -110,15 +118,17 @@ impl Worker<'_> {
         cache: &Cache<'_>,
         module: Op,
         entries: &[Entry<'_>],
+        finder: Option<&Finder>,
     ) -> Result<CompiledLibrary> {
-        let (key, places) =
-            self.timing.measure("hash", || (self.key(cache, module, entries), Places::of(module)));
+        let (key, places) = self
+            .timing
+            .measure("hash", || (self.key(cache, module, entries, finder), Places::of(module)));
         if let Some((mut compiled, anchors)) = cache.load::<(CompiledLibrary, Anchors)>(key)
             && places.restore(&mut compiled.warnings, &anchors).is_some()
         {
             return Ok(CompiledLibrary { is_cached: true, ..compiled });
         }
-        let mut compiled = self.build(module, entries)?;
+        let mut compiled = self.build(module, entries, finder)?;
         if let Some(anchors) = places.anchor(&mut compiled.warnings) {
             cache.store(key, &(&compiled, anchors));
         }
@@ -126,9 +136,16 @@ impl Worker<'_> {
     }
 
     /// Covers all that [`Self::build`] reads, except locations.
-    fn key(&self, cache: &Cache<'_>, module: Op, entries: &[Entry<'_>]) -> Key {
+    fn key(
+        &self,
+        cache: &Cache<'_>,
+        module: Op,
+        entries: &[Entry<'_>],
+        finder: Option<&Finder>,
+    ) -> Key {
         let mut key = cache.key("partition");
         key.fields((self.options.for_kernel_passes(), self.keeps_lowered_ir(), self.toolchain));
+        key.fields(finder.map(Finder::pattern));
         for Entry { name, export, input } in entries {
             key.bytes(name.as_str()).bytes(&export.name);
             match input {
@@ -146,7 +163,12 @@ impl Worker<'_> {
     }
 
     /// Gives one kernel for each entry.
-    fn build(&self, module: Op, entries: &[Entry<'_>]) -> Result<CompiledLibrary> {
+    fn build(
+        &self,
+        module: Op,
+        entries: &[Entry<'_>],
+        finder: Option<&Finder>,
+    ) -> Result<CompiledLibrary> {
         let options = self.options.for_kernel_passes();
         let mut context = PassContext::new(&options);
         run_passes(KERNEL_PASSES, module, &mut context, self.timing)?;
@@ -158,13 +180,16 @@ impl Worker<'_> {
             .filter_map(|op| Some((op.symbol_name()?, op)))
             .collect();
 
-        let mut text = mtlc_msl::Library::new(options.target);
+        let mut text = match finder {
+            Some(_) => mtlc_msl::Library::with_lines(options.target),
+            None => mtlc_msl::Library::new(options.target),
+        };
         let mut kernels = Vec::new();
         for Entry { name, export, input } in entries {
             let kernel = match input {
                 Input::Function { symbol } => {
                     let lost = || module.internal(format!("kernel `{symbol}` was lost"));
-                    self.emit(*functions.get(symbol).ok_or_else(lost)?, &options)?
+                    self.emit(*functions.get(symbol).ok_or_else(lost)?, finder)?
                 }
                 Input::Imported(kernel) => (**kernel).clone(),
             };
@@ -175,6 +200,9 @@ impl Worker<'_> {
             kernels.push(kernel);
         }
 
+        for (kernel, lines) in kernels.iter_mut().zip(text.lines()) {
+            kernel.source_map.get_or_insert_default().add_lines(lines);
+        }
         let code = text.finish();
         let mut library = Library::default();
         if let Some(toolchain) = self.toolchain {
@@ -204,11 +232,12 @@ impl Worker<'_> {
         Ok(CompiledLibrary { library, kernels, warnings, is_cached: false })
     }
 
-    fn emit(&self, function: Op, options: &mtlc_passes::Options) -> Result<CompiledKernel> {
+    fn emit(&self, function: Op, finder: Option<&Finder>) -> Result<CompiledKernel> {
         // Given the whole module, MLIR would verify on threads of its own, beyond those of `-j`.
         verify(function, self.timing)?;
-        let mut interface =
-            self.timing.measure("emit SPIR-V", || spirv::emit(function, options))?;
+        let (mut interface, origins) = self
+            .timing
+            .measure("emit SPIR-V", || spirv::emit_with_origins(function, finder.is_some()))?;
         let words = std::mem::take(&mut interface.words);
         let spirv = self.timing.measure("validate SPIR-V", || mtlc_msl::validate(words));
         Ok(CompiledKernel {
@@ -221,6 +250,7 @@ impl Worker<'_> {
                 .and_then(|schedule| schedule.get("name")?.as_str())
                 .map(str::to_owned),
             lowered_ir: self.keeps_lowered_ir().then(|| function.to_text(false)),
+            source_map: origins.zip(finder).map(|(origins, finder)| Draft::new(origins, finder)),
         })
     }
 
@@ -260,6 +290,7 @@ impl Worker<'_> {
             spirv: kernel.module,
             schedule: None,
             lowered_ir: None,
+            source_map: None,
         })
     }
 }

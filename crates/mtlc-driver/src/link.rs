@@ -14,6 +14,7 @@ use crate::{
     compilation::Products,
     design::{Design, Export},
     library::{CompiledKernel, CompiledLibrary},
+    source_maps::Names,
 };
 
 /// `libraries` has one entry for each partition with a kernel, in the order of `designs`.
@@ -35,6 +36,7 @@ pub fn link(
     kernels.sort_by_key(|(kernel, _)| kernel.ordinal);
 
     let (mut manifest_kernels, mut spirv) = (Vec::new(), Vec::new());
+    let mut names = Names::new(sources);
     let exports = designs.iter().flat_map(|design| &design.exports);
     for (((kernel, library), export), entry_point) in
         kernels.into_iter().zip(exports).zip(entry_points)
@@ -77,10 +79,11 @@ pub fn link(
             schedule: kernel.schedule,
             spirv: None,
             spirv_hash: None,
+            source_map: kernel.source_map.map(|draft| draft.finish(&mut names)),
         });
         spirv.push((entry_point, kernel.spirv));
     }
-    if embeds_sources(options) {
+    if options.debug_level >= 3 {
         embed_sources(&mut executable, sources, &library_names);
     }
     if options.container == Container::Iree && options.target().msl_version > NEWEST_IREE_SOURCE {
@@ -178,11 +181,6 @@ fn stages(
     });
     let stages = [("0.input", file_line(export)), ("1.lowered", lowered), ("2.msl", msl)];
     stages.into_iter().filter_map(|(stage, place)| Some((stage.to_owned(), place?))).collect()
-}
-
-/// Whether [`link`] needs the text of the sources.
-pub fn embeds_sources(options: &Options) -> bool {
-    options.debug_level >= 3
 }
 
 fn embed_sources(executable: &mut Executable, sources: &[Source], library_names: &[String]) {

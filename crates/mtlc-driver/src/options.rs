@@ -20,7 +20,7 @@ pub struct Options {
     pub metallib: Metallib,
     pub container: Container,
     pub partitioning: Partitioning,
-    /// 1 adds each kernel's location, 2 Metal's symbols, 3 the sources and their stages.
+    /// 1 adds each kernel's location, 2 Metal's symbols and a source map, 3 the sources and their stages.
     pub debug_level: u8,
     /// The number of workers; by default, one for each core.
     pub jobs: Option<NonZeroUsize>,
@@ -117,6 +117,10 @@ impl Options {
             .map_err(|error| Error::Usage(error.to_string()))
     }
 
+    pub(crate) fn maps_source(&self) -> bool {
+        self.debug_level >= 2
+    }
+
     /// These options without those that cannot change any output.
     pub(crate) fn for_cache_key(&self) -> Self {
         Self { jobs: None, cache_folder: None, cache_limit: 0, ..self.clone() }
@@ -145,6 +149,7 @@ impl Options {
             only: self.kernels.clone(),
             demote_f64: self.demote_f64,
             certify: self.keep_ir,
+            maps_source: self.maps_source(),
         }
     }
 }

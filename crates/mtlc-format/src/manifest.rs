@@ -1,5 +1,7 @@
 //! `OUT.mtl1.json`: what MTL1 has no room for.
 
+pub mod source_map;
+
 use std::{
     fs, io,
     num::NonZeroU32,
@@ -127,6 +129,9 @@ pub struct Kernel {
     /// The [`hash`] of that file, which another compilation may overwrite.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub spirv_hash: Option<String>,
+    /// Present from `-g 2` on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source_map: Option<source_map::SourceMap>,
 }
 
 /// What a kernel needs of a GPU.

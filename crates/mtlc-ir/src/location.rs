@@ -43,6 +43,31 @@ impl Location {
         }
     }
 
+    /// This location under a name.
+    pub fn named(self, name: &str) -> Self {
+        Self(call!(mlirLocationNameGet(self.context().0, ffi::string_ref(name), self.0)))
+    }
+
+    /// The two parts of a location that is [`named`](Self::named).
+    pub fn as_name(self) -> Option<(String, Self)> {
+        call!(mlirLocationIsAName(self.0)).then(|| {
+            let name = call!(mlirIdentifierStr(mlirLocationNameGetName(self.0)));
+            let child = Self(call!(mlirLocationNameGetChildLoc(self.0)));
+            (String::from_utf8_lossy(ffi::bytes(name)).into_owned(), child)
+        })
+    }
+
+    /// This location, as reached from `caller`.
+    pub fn called_from(self, caller: Self) -> Self {
+        Self(call!(mlirLocationCallSiteGet(self.0, caller.0)))
+    }
+
+    /// The caller of a location that is [`called_from`](Self::called_from) one.
+    pub fn caller(self) -> Option<Self> {
+        call!(mlirLocationIsACallSite(self.0))
+            .then(|| Self(call!(mlirLocationCallSiteGetCaller(self.0))))
+    }
+
     /// The context that owns this location.
     pub fn context(self) -> ContextRef {
         ContextRef(call!(mlirLocationGetContext(self.0)))

@@ -18,6 +18,7 @@ use crate::Error;
 pub(crate) fn compile(words: &[u32], target: &Target) -> Result<String, Error> {
     let mut options = CompilerOptions::default();
     options.version = target.msl_version.numbers().into();
+    options.common.emit_line_directives = true;
     if target.platform != Platform::Macos {
         options.platform = MetalPlatform::iOS;
         // The default is quad-group functions, which would make a subgroup four threads wide.

@@ -29,6 +29,10 @@ impl Places {
         Self(locations)
     }
 
+    pub fn locations(&self) -> &[Location] {
+        &self.0
+    }
+
     /// Gives `None` if a warning has a position that is none of these places.
     pub fn anchor(&self, warnings: &mut [Diagnostic]) -> Option<Anchors> {
         if warnings.is_empty() {

@@ -51,6 +51,8 @@ impl<'a> Items<'a> {
             self.pragmas.push(line);
         } else if line.starts_with("#include ") {
             self.includes.push(line);
+        } else if line.starts_with("#line ") {
+            // A function's first line, which comes again in its body.
         } else if line.starts_with('#') {
             return Err(Error::Bug(format!("kernels cannot share SPIRV-Cross's `{line}`")));
         } else {

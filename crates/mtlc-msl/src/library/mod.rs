@@ -10,7 +10,9 @@ use std::collections::HashSet;
 use mtlc_format::target::{MathMode, Target};
 use rspirv::binary::Assemble;
 
-use crate::{EntryPointName, Error, Validated, cross, mend, program::Program, support};
+use crate::{
+    EntryPointName, Error, Lines, Validated, cross, lines, mend, program::Program, support,
+};
 
 use self::{arguments::Arguments, items::Items, tokens::Spelling};
 
@@ -30,6 +32,8 @@ pub struct Library {
     helpers: Vec<String>,
     kernels: String,
     entry_points: HashSet<EntryPointName>,
+    /// For each kernel, if they are wanted. They count from the start of `kernels`.
+    lines: Option<Vec<Lines>>,
 }
 
 impl Library {
@@ -41,7 +45,13 @@ impl Library {
             helpers: Vec::new(),
             kernels: String::new(),
             entry_points: HashSet::new(),
+            lines: None,
         }
+    }
+
+    /// A library that also gives [`lines`](Self::lines). Each load is then a statement of its own.
+    pub fn with_lines(target: Target) -> Self {
+        Self { lines: Some(Vec::new()), ..Self::new(target) }
     }
 
     /// Translates the only entry point of `module` into a kernel called `name`.
@@ -52,9 +62,11 @@ impl Library {
         if self.entry_points.contains(name) {
             return Err(Error::Bug(format!("a library has two kernels called `{name}`")));
         }
-        let mut program = Program::parse(module.words())?;
+        let parse = if self.lines.is_some() { Program::parse_with_lines } else { Program::parse };
+        let mut program = parse(module.words())?;
         program.only_entry_point()?.operands[2] = "main".into();
         support::check(&program)?;
+        let marks = self.lines.is_some().then(|| lines::mark(&mut program));
         mend::mend(&mut program, &self.target)?;
         let arguments = Arguments::detach(&mut program)?;
         float_atomics::mark(&mut program);
@@ -71,8 +83,13 @@ impl Library {
             math: self.target.math,
             has_half: program.has_half(),
         };
-        let code = spelling.apply(&code)?;
+        let mut code = spelling.apply(&code)?;
 
+        if let Some((all, marks)) = self.lines.as_mut().zip(marks) {
+            let (text, lines) = lines::extract(&code, &marks, self.kernels.lines().count() as u32);
+            all.push(lines);
+            code = text;
+        }
         self.kernels += &code;
         self.entry_points.insert(name.clone());
         add_missing(&mut self.pragmas, items.pragmas);
@@ -82,8 +99,21 @@ impl Library {
         Ok(())
     }
 
+    /// For each kernel so far, where the lines of the text came from. They count from 1.
+    pub fn lines(&self) -> Vec<Lines> {
+        let Some(mut kernels) = self.lines.clone() else { return Vec::new() };
+        let first = self.head().lines().count() as u32 + 1;
+        kernels.iter_mut().flatten().for_each(|(line, _)| *line += first);
+        kernels
+    }
+
     /// The whole text, in ASCII.
     pub fn finish(self) -> String {
+        self.head() + &self.kernels
+    }
+
+    /// All that comes before the kernels.
+    fn head(&self) -> String {
         let mut text = String::new();
         if self.target.math == MathMode::Strict {
             text += STRICT_PRAGMAS;
@@ -95,7 +125,7 @@ impl Library {
         for helper in &self.helpers {
             text.extend(["\n", helper, "\n"]);
         }
-        text + &self.kernels
+        text
     }
 }
 

@@ -12,7 +12,7 @@ use super::{
     choose_storage::retype,
     memory::{self, Access, Space},
 };
-use crate::{PassContext, conventions, frames::overlapping};
+use crate::{PassContext, conventions, frames::overlapping, spirv::note_array};
 
 /// Holds each kernel's `native.frame` to the limit on threadgroup memory, and merges the arrays
 /// whose fields overlap, because logical SPIR-V has no other way to give them the same memory. An
@@ -81,6 +81,7 @@ fn merge(kernel: Op, members: &[(Value, FrameField)]) {
     let whole = memory::allocate(entry, Space::Threadgroup, byte, (end - start) as i64);
     for &(root, field) in members {
         for access in Access::all(root) {
+            note_array(access.op, root, field.offset - start);
             let (builder, element) = (Builder::before(access.op), access.element());
             let skipped = (field.offset - start) / u64::from(bits::stored_width(element) / 8);
             let index = shift(builder, access.index(), skipped as i64);

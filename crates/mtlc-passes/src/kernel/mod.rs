@@ -2,7 +2,7 @@
 
 pub(crate) mod abi;
 mod allocate_frames;
-mod bits;
+pub(crate) mod bits;
 mod check_kernels;
 mod choose_storage;
 mod constant_indices;

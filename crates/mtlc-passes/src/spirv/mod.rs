@@ -7,6 +7,7 @@ mod disassemble;
 mod interface;
 mod matrices;
 mod memory;
+mod origins;
 mod types;
 mod writer;
 
@@ -15,6 +16,8 @@ use std::collections::HashMap;
 pub use disassemble::attach_disassembly;
 use mtlc_format::manifest::{Argument, Frame, Requirements};
 use mtlc_ir::{Attribute, Block, Diagnostic, Op, Result, Value};
+pub use origins::Origins;
+pub(crate) use origins::note_array;
 use rspirv::spirv::{BuiltIn, Op as Opcode};
 use serde::{Deserialize, Serialize};
 
@@ -49,6 +52,11 @@ pub struct EmittedKernel {
 ///
 /// The passes have already done all that depends on the options.
 pub fn emit(kernel: Op, _: &Options) -> Result<EmittedKernel> {
+    emit_with_origins(kernel, false).map(|(emitted, _)| emitted)
+}
+
+/// Like [`emit`], and says where the accesses and barriers came from if that is `wanted`.
+pub fn emit_with_origins(kernel: Op, wanted: bool) -> Result<(EmittedKernel, Option<Origins>)> {
     let threadgroup_size = conventions::threadgroup_size(kernel)
         .filter(|_| kernel.has_attr(conventions::SIGNATURE))
         .ok_or_else(|| kernel.internal("the kernel passes must run before the emitter"))?;
@@ -60,6 +68,7 @@ pub fn emit(kernel: Op, _: &Options) -> Result<EmittedKernel> {
         buffers: HashMap::new(),
         arrays: HashMap::new(),
         built_ins: HashMap::new(),
+        origins: wanted.then(|| Origins::new(kernel)),
         threadgroup_memory: 0,
         has_matrices: conventions::uses_matrices(kernel),
     };
@@ -67,7 +76,7 @@ pub fn emit(kernel: Op, _: &Options) -> Result<EmittedKernel> {
     emitter.read_constants(kernel, constant_count)?;
     emitter.emit_block(kernel.body())?;
     let simd_width = kernel.attr(conventions::SIMD_WIDTH).and_then(Attribute::as_int);
-    Ok(EmittedKernel {
+    let emitted = EmittedKernel {
         words: emitter.writer.finish(threadgroup_size),
         threadgroup_size,
         arguments,
@@ -78,7 +87,8 @@ pub fn emit(kernel: Op, _: &Options) -> Result<EmittedKernel> {
             threadgroup_memory: emitter.threadgroup_memory,
         },
         frame: crate::frames::for_manifest(kernel),
-    })
+    };
+    Ok((emitted, emitter.origins))
 }
 
 struct Emitter {
@@ -89,6 +99,7 @@ struct Emitter {
     buffers: HashMap<(Value, Kind), Id>,
     arrays: HashMap<Value, Array>,
     built_ins: HashMap<BuiltIn, Id>,
+    origins: Option<Origins>,
     threadgroup_memory: u32,
     /// Matrices bring Vulkan's memory model with them, in which sharing is spelled out.
     has_matrices: bool,
@@ -112,6 +123,7 @@ impl Emitter {
 
     /// Gives the ids of the op's results, as far as they are SPIR-V values.
     fn emit_op(&mut self, op: Op) -> Result<Vec<Id>> {
+        self.note_origin(op);
         if let Some(access) = Access::of(op) {
             return self.emit_access(access);
         }

@@ -139,6 +139,16 @@ impl Writer {
         self.module.debug_names.push(Instruction::new(Opcode::Name, None, None, operands));
     }
 
+    /// Gives the instructions that follow this line, in a file without a name.
+    pub fn line(&mut self, line: u32) {
+        if self.module.debug_string_source.is_empty() {
+            let file = Instruction::new(Opcode::String, None, Some(self.id()), vec!["".into()]);
+            self.module.debug_string_source.push(file);
+        }
+        let file = self.module.debug_string_source[0].result_id.expect("a string has an id");
+        self.statement(Opcode::Line, &[file, line, 0]);
+    }
+
     /// Starts the block `label`. The one before it must have its terminator.
     pub fn begin_block(&mut self, label: Id) {
         let label = Some(instruction(Opcode::Label, None, Some(label), &[]));
