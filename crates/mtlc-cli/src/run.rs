@@ -4,18 +4,23 @@ mod args;
 mod benchmark;
 mod compare;
 mod npy;
+mod paths;
 mod select;
 mod text;
 
 use std::{
-    io::{self, BufWriter, Read, Write},
+    io::{self, BufWriter, Write},
     path::{Path, PathBuf},
     process::ExitCode,
 };
 
 use anyhow::{Context, Result, bail};
 pub use args::RunArgs;
-use mtlc_format::{executable::Executable, files::FileSet, manifest::Manifest};
+use mtlc_format::{
+    executable::Executable,
+    files::{self, FileSet},
+    manifest::Manifest,
+};
 use mtlc_runtime::{
     CpuMode, CpuOptions, Device, Outcome, Program, RunOptions, Value, VulkanOptions,
 };
@@ -49,12 +54,15 @@ pub fn run_files(paths: &[PathBuf], args: &RunArgs) -> ExitCode {
 /// safetensors file, and `spirv` has a module for each kernel.
 pub fn run_parts(
     source: &Path,
-    executable: Executable,
-    manifest: Manifest,
+    mut executable: Executable,
+    mut manifest: Manifest,
     weights: Option<Vec<u8>>,
     spirv: Vec<Vec<u32>>,
     args: &RunArgs,
 ) -> ExitCode {
+    if args.check {
+        paths::show_sources(source, &mut executable, &mut manifest);
+    }
     let program = Program::from_parts(executable, Some(manifest), weights).map_err(Into::into);
     report(program.and_then(|program| run(source, program.with_spirv(spirv), args, &mut None)))
 }
@@ -75,8 +83,7 @@ fn open(path: &Path) -> Result<Program> {
     if path != "-" {
         return Ok(Program::open(path)?);
     }
-    let mut bytes = Vec::new();
-    io::stdin().read_to_end(&mut bytes).context("cannot read standard input")?;
+    let bytes = files::read_stream(io::stdin()).context("cannot read standard input")?;
     Program::from_bytes(&bytes).context("standard input")
 }
 
@@ -109,6 +116,7 @@ impl Setting {
 
 /// Takes the setting from `kept`, and leaves it there unless the call failed or changed an input.
 fn run(file: &Path, program: Program, args: &RunArgs, kept: &mut Option<Setting>) -> Result<()> {
+    paths::check_outputs(file, args)?;
     let callee = select::callee(&program, args)?;
     let mut setting = kept.take().map_or_else(|| Setting::new(args), Ok)?;
     let module = setting.device.load(program);
@@ -153,6 +161,9 @@ fn deliver(results: &Results<'_>, expected: &[Value], args: &RunArgs) -> Result<
 
 fn device(args: &RunArgs) -> Result<Device> {
     match args.device {
+        DeviceChoice::Metal | DeviceChoice::Vulkan if args.check => {
+            bail!(Usage("--check runs on the CPU device only".into()))
+        }
         DeviceChoice::Metal => bail!("this build has no Metal device; use `--device cpu`"),
         DeviceChoice::Vulkan => {
             let mut options = VulkanOptions::default();
@@ -162,6 +173,7 @@ fn device(args: &RunArgs) -> Result<Device> {
         DeviceChoice::Auto | DeviceChoice::Cpu => {
             let mut options = CpuOptions::default();
             options.cache_folder = args.cache.folder(crate::cache::CPU_DEVICE);
+            options.check = args.check;
             options.mode = match args.cpu_mode {
                 CpuModeChoice::Exact => CpuMode::Exact,
                 CpuModeChoice::Harsh => CpuMode::Harsh,

@@ -2,8 +2,9 @@
 //!
 //! [`source`] rewrites a library's MSL, [`clang`] compiles it against the headers in `include/`,
 //! and [`library`] loads the result. [`dispatch`] spreads threadgroups over cores, and
-//! [`threadgroup`] interleaves the [`fiber`]s of each.
+//! [`threadgroup`] interleaves the [`fiber`]s of each. [`check`] watches them, if asked.
 
+mod check;
 mod clang;
 mod diagnostics;
 mod dispatch;
@@ -29,6 +30,7 @@ pub use clang::find_clang;
 use mtlc_format::{executable::Pipeline as PipelineInfo, target::MAX_BINDINGS};
 
 use self::{
+    check::Checker,
     dispatch::{Dispatch, Failure, StackPool},
     fiber::{Fault, Launch},
     library::Code,
@@ -76,12 +78,15 @@ pub struct CpuOptions {
     pub mode: CpuMode,
     /// Where compiled libraries are kept: by default, `mtlc/cpu` in the user's cache folder.
     pub cache_folder: Option<PathBuf>,
+    /// Watch every access and barrier, and fail a dispatch that has faults with [`Error::Check`].
+    /// Kernels then run on one core, and many times slower.
+    pub check: bool,
 }
 
 impl Default for CpuOptions {
     fn default() -> Self {
         let cache_folder = dirs::cache_dir().map(|folder| folder.join("mtlc").join("cpu"));
-        Self { mode: CpuMode::default(), cache_folder }
+        Self { mode: CpuMode::default(), cache_folder, check: false }
     }
 }
 
@@ -140,8 +145,7 @@ impl Backend for Cpu {
         let queue = Mutex::new(ordinals.iter());
         let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
         let work = || -> Vec<_> {
-            let load =
-                |&ordinal| (ordinal, library::load(executable, ordinal, &clang, &self.options));
+            let load = |&ordinal| (ordinal, library::load(program, ordinal, &clang, &self.options));
             std::iter::from_fn(next).map(load).collect()
         };
         let mut libraries = thread::scope(|scope| {
@@ -196,8 +200,11 @@ impl CpuPipeline {
     ) -> Result<(), Error> {
         let bindings: Vec<&Guarded> = bindings.iter().map(|&memory| own(memory)).collect();
         let mut launch = Launch { bindings: [0; MAX_BINDINGS], constants: [0; _], threadgroups };
-        for (address, memory) in launch.bindings.iter_mut().zip(&bindings) {
-            *address = memory.start().expose_provenance();
+        let addresses: Vec<_> = bindings.iter().map(|memory| memory.addresses()).collect();
+        let checker = (self.code.subject.clone())
+            .map(|subject| Mutex::new(Checker::new(subject, &addresses, threadgroups)));
+        for (binding, (pointer, memory)) in launch.bindings.iter_mut().zip(addresses).enumerate() {
+            *pointer = if checker.is_some() { Checker::pointer_to(binding) } else { memory.start };
         }
         launch.constants[..constants.len()].copy_from_slice(constants);
 
@@ -206,10 +213,16 @@ impl CpuPipeline {
             launch: &launch,
             threads: self.info.threadgroup_size.iter().product::<u32>() as usize,
             mode: self.mode,
-            cores: self.cores,
+            cores: if checker.is_some() { 1 } else { self.cores },
             stacks: &self.stacks,
+            checker: checker.as_ref(),
         };
-        dispatch.run(deadline).map_err(|failure| match failure {
+        let outcome = dispatch.run(deadline);
+        // What the check found is the likely cause of any other failure.
+        if let Some(checker) = checker {
+            checker.into_inner().unwrap_or_else(PoisonError::into_inner).verdict()?;
+        }
+        outcome.map_err(|failure| match failure {
             Failure::Fault { fault, threadgroup } => {
                 let cause = describe(fault, &bindings);
                 Error::Fault { kernel: self.info.name.clone(), threadgroup, cause }

@@ -68,6 +68,10 @@ pub enum Error {
     #[error("kernel `{kernel}` faulted in threadgroup {threadgroup:?}: {cause}")]
     Fault { kernel: String, threadgroup: [u32; 3], cause: String },
 
+    /// [`CpuOptions::check`](crate::CpuOptions::check) found faults. `report` has a paragraph on each.
+    #[error("kernel `{kernel}` failed the check:\n{report}")]
+    Check { kernel: String, report: String },
+
     /// The time ran out in the kernel or function `name`.
     #[error("`{name}` was still running at the timeout, and was stopped")]
     Timeout { name: String },

@@ -109,6 +109,9 @@ pub fn run(file: &Path, args: &RunArgs, flags: &CompilerFlags, matches: &ArgMatc
     if options.metallib == Metallib::Auto {
         options.metallib = Metallib::Never;
     }
+    if args.check {
+        options.debug_level = options.debug_level.max(2);
+    }
     build(&[file.to_owned()], &options, flags, false).map_or_else(fail, |compilation| {
         if flags.timing {
             show_timing(&compilation, &[], start);

@@ -42,6 +42,10 @@ pub struct RunArgs {
     #[arg(long, value_enum, value_name = "MODE", default_value_t = CpuModeChoice::Exact)]
     pub(super) cpu_mode: CpuModeChoice,
 
+    /// Report accesses out of bounds, data races, uninitialised reads and divergent barriers
+    #[arg(long, conflicts_with = "benchmark")]
+    pub check: bool,
+
     /// The relative tolerance of --expect [default: 1e-5 for f32, 1e-3 for f16, 1e-2 for bf16]
     #[arg(long, value_name = "R", value_parser = tolerance)]
     pub(super) rtol: Option<f64>,

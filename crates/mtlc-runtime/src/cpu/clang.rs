@@ -10,14 +10,15 @@ use std::{
 use mtlc_format::{cleanup, process};
 
 use super::{
-    CpuMode, diagnostics, recursion,
+    CpuMode, CpuOptions, check, diagnostics, recursion,
     source::{Rejection, Translation},
 };
 use crate::Error;
 
-const HEADERS: [(&str, &str); 12] = [
+const HEADERS: [(&str, &str); 13] = [
     ("metal_stdlib", include_str!("include/metal_stdlib")),
     ("atomic.h", include_str!("include/atomic.h")),
+    ("check.h", include_str!("include/check.h")),
     ("geometry.h", include_str!("include/geometry.h")),
     ("integer.h", include_str!("include/integer.h")),
     ("language.h", include_str!("include/language.h")),
@@ -90,6 +91,12 @@ const HARSH_FLAGS: &[&str] = &[
 ];
 
 const INPUT: &str = "library.clcpp";
+const CHECKED_INPUT: &str = "checked.ll";
+const CHECKED_FLAGS: &[&str] = &["-O1", "-fPIC", "-ffp-contract=off", "-Wno-everything"];
+const LINK_FLAGS: &[&str] = &["-shared", "-nostdlib++", "-lm", "-olibrary.so"];
+/// The code that adds the checks, on which a checked library depends as on a header.
+const INSTRUMENTATION: &str =
+    concat!(include_str!("check.rs"), include_str!("check/instrument.rs"));
 
 /// The clang that the CPU device would use.
 ///
@@ -149,17 +156,24 @@ pub struct Job<'a> {
     clang: &'a Path,
     flags: Vec<String>,
     translation: &'a Translation,
+    is_checked: bool,
 }
 
 impl<'a> Job<'a> {
     /// `version` is the value of `__METAL_VERSION__`.
-    pub fn new(clang: &'a Path, translation: &'a Translation, version: u32, mode: CpuMode) -> Self {
-        let harsh = mode == CpuMode::Harsh;
+    pub fn new(
+        clang: &'a Path,
+        translation: &'a Translation,
+        version: u32,
+        options: &CpuOptions,
+    ) -> Self {
+        let harsh = options.mode == CpuMode::Harsh;
         let fixed = [FLAGS, host_flags(), if harsh { HARSH_FLAGS } else { &[] }].concat();
         let mut flags: Vec<String> = fixed.into_iter().map(String::from).collect();
         flags.push(format!("-D__METAL_VERSION__={version}"));
         flags.push(format!("-DMTLC_HARSH={}", u8::from(harsh)));
-        Self { clang, flags, translation }
+        flags.push(format!("-DMTLC_CHECK={}", u8::from(options.check)));
+        Self { clang, flags, translation, is_checked: options.check }
     }
 
     /// A hash of everything that the shared object depends on.
@@ -167,9 +181,12 @@ impl<'a> Job<'a> {
         let file = fs::metadata(self.clang).ok().map(|file| (file.len(), file.modified().ok()));
         let tool = format!("{:?}", (self.clang, file, env::consts::ARCH, &self.flags));
         let mut hasher = blake3::Hasher::new();
-        for text in
-            HEADERS.map(|(_, text)| text).into_iter().chain([&*tool, &self.translation.text])
-        {
+        let instrumentation = if self.is_checked { INSTRUMENTATION } else { "" };
+        for text in HEADERS.map(|(_, text)| text).into_iter().chain([
+            &*tool,
+            &self.translation.text,
+            instrumentation,
+        ]) {
             hasher.update(&text.len().to_le_bytes()).update(text.as_bytes());
         }
         hasher.finalize().to_string()
@@ -189,21 +206,29 @@ impl<'a> Job<'a> {
         PARTS.iter().try_for_each(|name| write(name, "#include <metal_stdlib>\n"))?;
         write(INPUT, &self.translation.text)?;
 
-        if self.translation.may_recurse {
-            let unoptimized = ["-S", "-emit-llvm", "-O0", "-Xclang", "-disable-llvm-passes"];
-            let ir =
-                self.run(folder, &[&unoptimized[..], &["-gline-tables-only", "-o-"]].concat())?;
+        let source: Vec<&str> = self.flags.iter().map(String::as_str).chain([INPUT]).collect();
+        let mut ir = String::new();
+        if self.translation.may_recurse || self.is_checked {
+            // Without passes, the level decides only whether the IR may be optimised later.
+            let level = if self.is_checked { "-O1" } else { "-O0" };
+            let unoptimized = ["-S", "-emit-llvm", level, "-Xclang", "-disable-llvm-passes"];
+            ir = self.run(folder, &[&source, &unoptimized, &["-gline-tables-only", "-o-"]])?;
             recursion::check(&ir).map_err(Failure::Rejected)?;
         }
-        self.run(folder, &["-shared", "-nostdlib++", "-lm", "-olibrary.so"])?;
+        if self.is_checked {
+            write(CHECKED_INPUT, &check::instrument(&ir))?;
+            self.run(folder, &[CHECKED_FLAGS, &[CHECKED_INPUT], LINK_FLAGS])?;
+        } else {
+            self.run(folder, &[&source, LINK_FLAGS])?;
+        }
         Ok(folder.join("library.so"))
     }
 
     /// Returns what clang prints.
-    fn run(&self, folder: &Path, flags: &[&str]) -> Result<String, Failure> {
+    fn run(&self, folder: &Path, arguments: &[&[&str]]) -> Result<String, Failure> {
         let mut command = Command::new(self.clang);
         // A clang that is killed leaves its own temporary files.
-        command.args(&self.flags).arg(INPUT).args(flags).current_dir(folder).env("TMPDIR", folder);
+        command.args(arguments.concat()).current_dir(folder).env("TMPDIR", folder);
         let output = process::output(&mut command, process::patience())
             .map_err(|source| Error::io("run", self.clang, source))?;
         if output.status.success() {

@@ -13,6 +13,7 @@ use std::{
 
 use super::{
     CpuMode, LIMITS,
+    check::Checker,
     fiber::{Fault, Fiber, Lane, Launch, Shared},
     library::Code,
     memory::{FiberStack, Guarded},
@@ -63,6 +64,8 @@ pub struct Dispatch<'a> {
     pub mode: CpuMode,
     pub cores: usize,
     pub stacks: &'a StackPool,
+    /// It needs `cores` to be 1.
+    pub checker: Option<&'a Mutex<Checker>>,
 }
 
 /// The threadgroups that no worker has taken.
@@ -144,16 +147,16 @@ impl Dispatch<'_> {
             entry: self.code.entry,
             launch: self.launch,
             cancelled: &queue.cancelled,
+            checker: self.checker,
             position: Cell::default(),
             exchange: Default::default(),
             memory,
             used: Cell::new(0),
             offsets: vec![Cell::new(None); self.code.threadgroup_variables],
         };
-        let lanes: Vec<Lane> = (0..self.fibers()).map(|_| Lane::new(&shared)).collect();
-        let mut fibers: Vec<Fiber> = (lanes.iter().zip(stacks).zip(0..))
-            .map(|((lane, stack), index)| Fiber::new(lane, index, stack))
-            .collect();
+        let lanes: Vec<Lane> = (0..self.fibers()).map(|index| Lane::new(&shared, index)).collect();
+        let mut fibers: Vec<Fiber> =
+            (lanes.iter().zip(stacks)).map(|(lane, stack)| Fiber::new(lane, stack)).collect();
 
         let [width, height, _] = self.launch.threadgroups.map(u64::from);
         loop {
@@ -165,7 +168,7 @@ impl Dispatch<'_> {
                 let position = [index % width, index / width % height, index / width / height];
                 let position = position.map(|coordinate| coordinate as u32);
                 shared.position.set(position);
-                threadgroup::run(&mut fibers, &shared.exchange, self.mode == CpuMode::Harsh)
+                threadgroup::run(&mut fibers, &shared, self.mode == CpuMode::Harsh)
                     .map_err(|fault| Failure::Fault { fault, threadgroup: position })?;
                 shared.fill_used_memory(self.mode.undefined_byte());
             }

@@ -1,19 +1,26 @@
 //! One thread of a kernel as a fiber, and the functions through which it calls the runtime.
 //!
 //! A signal may abandon a fiber at any instruction, so nothing here that runs on one allocates,
-//! locks or has a destructor. include/launch.h has the other side of each `repr(C)` type.
+//! locks or has a destructor, except inside [`Lane::with_checker`]. include/launch.h has the other side of each `repr(C)` type.
 
 use std::{
     cell::Cell,
     cmp::Ordering,
+    hash::{DefaultHasher, Hasher},
     ptr,
-    sync::atomic::{self, AtomicBool, compiler_fence},
+    sync::{
+        Mutex, PoisonError,
+        atomic::{self, AtomicBool, compiler_fence},
+    },
 };
 
 use corosensei::{Coroutine, CoroutineResult, Yielder, trap::CoroutineTrapHandler};
 use mtlc_format::target::{MAX_BINDINGS, MAX_CONSTANTS};
 
-use super::memory::{FiberStack, Guarded};
+use super::{
+    check::{Checker, How, hooks},
+    memory::{FiberStack, Guarded},
+};
 
 pub const SIMD_WIDTH: usize = 32;
 /// The most calls and loops around a SIMD-group operation.
@@ -71,6 +78,7 @@ pub struct Shared<'a> {
     pub launch: &'a Launch,
     /// Set when the dispatch is to end early.
     pub cancelled: &'a AtomicBool,
+    pub checker: Option<&'a Mutex<Checker>>,
     pub position: Cell<[u32; 3]>,
     pub exchange: Exchange,
     pub memory: Guarded,
@@ -83,6 +91,8 @@ pub struct Shared<'a> {
 /// The part of a fiber that its own code and the signal handler reach.
 pub struct Lane<'a> {
     shared: &'a Shared<'a>,
+    /// The thread's number in its threadgroup.
+    index: usize,
     yielder: Cell<*const Yielder<(), Stop>>,
     trap: Cell<Option<CoroutineTrapHandler<Fault>>>,
     contribution: Cell<Contribution>,
@@ -92,9 +102,10 @@ pub struct Lane<'a> {
 }
 
 impl<'a> Lane<'a> {
-    pub fn new(shared: &'a Shared<'a>) -> Self {
+    pub fn new(shared: &'a Shared<'a>, index: usize) -> Self {
         Self {
             shared,
+            index,
             yielder: Cell::new(ptr::null()),
             trap: Cell::new(None),
             contribution: Cell::default(),
@@ -111,6 +122,33 @@ impl<'a> Lane<'a> {
         self.trap.get()
     }
 
+    pub fn index(&self) -> usize {
+        self.index
+    }
+
+    /// A hash of the calls and iterations that the thread is in.
+    pub fn path(&self) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        self.scopes[..self.depth.get()].iter().for_each(|scope| hasher.write_u64(scope.get()));
+        hasher.finish()
+    }
+
+    /// Runs `action` if there is a checker. No signal abandons the fiber meanwhile.
+    pub fn with_checker<T>(&self, action: impl FnOnce(&mut Checker) -> T) -> Option<T> {
+        set_running(ptr::null());
+        let result = self.shared.with_checker(action);
+        set_running(ptr::from_ref(self).cast());
+        result
+    }
+
+    /// Waits for the lanes that execute a SIMD-group operation together with this one.
+    pub fn meet_simdgroup(&self) -> &Exchange {
+        // The operation comes after any that its arguments contain.
+        self.scopes[self.depth.get()].set(u64::MAX);
+        self.suspend(Stop::Exchange);
+        &self.shared.exchange
+    }
+
     fn suspend(&self, stop: Stop) {
         set_running(ptr::null());
         // SAFETY: The fiber stored its yielder when it started, and is the one that runs this.
@@ -118,7 +156,7 @@ impl<'a> Lane<'a> {
         set_running(ptr::from_ref(self).cast());
     }
 
-    fn fail(&self, fault: Fault) -> ! {
+    pub fn fail(&self, fault: Fault) -> ! {
         loop {
             self.suspend(Stop::Failed(fault));
         }
@@ -131,8 +169,8 @@ pub struct Fiber<'a> {
 }
 
 impl<'a> Fiber<'a> {
-    /// The fiber for the thread at `index` of each threadgroup.
-    pub fn new(lane: &'a Lane<'a>, index: u32, stack: &'a mut FiberStack) -> Self {
+    /// The fiber for the lane's thread of each threadgroup.
+    pub fn new(lane: &'a Lane<'a>, stack: &'a mut FiberStack) -> Self {
         let body = move |yielder: &Yielder<(), Stop>, ()| {
             lane.yielder.set(yielder);
             set_running(ptr::from_ref(lane).cast());
@@ -140,7 +178,7 @@ impl<'a> Fiber<'a> {
                 let Shared { entry, launch, position, .. } = lane.shared;
                 // SAFETY: Nothing can make a kernel safe: the caller of the CPU device trusts it.
                 // The arguments are as the entry expects them.
-                unsafe { entry(launch, &position.get(), index) };
+                unsafe { entry(launch, &position.get(), lane.index as u32) };
                 lane.suspend(Stop::Finished);
             }
         };
@@ -199,7 +237,8 @@ pub fn forget_running() {
     set_running(ptr::null());
 }
 
-fn with_caller<T>(action: impl FnOnce(&Lane) -> T) -> T {
+/// Calls `action` with the lane of the kernel that has called the runtime.
+pub fn with_caller<T>(action: impl FnOnce(&Lane) -> T) -> T {
     with_running(action).expect("kernels run on fibers")
 }
 
@@ -213,10 +252,23 @@ pub struct Host {
     leave: extern "C" fn(),
     diverged: extern "C" fn(),
     threadgroup_variable: extern "C" fn(u32, usize, usize) -> *mut u8,
+    access: extern "C" fn(usize, usize, How, u64) -> *mut u8,
+    subscript: extern "C" fn(usize, i64, u64, u64, u64) -> i64,
+    synchronize: extern "C" fn(hooks::Sync, u32, u64),
 }
 
-pub static HOST: Host =
-    Host { barrier, exchange, enter, advance, leave, diverged, threadgroup_variable };
+pub static HOST: Host = Host {
+    barrier,
+    exchange,
+    enter,
+    advance,
+    leave,
+    diverged,
+    threadgroup_variable,
+    access: hooks::access,
+    subscript: hooks::subscript,
+    synchronize: hooks::synchronize,
+};
 
 extern "C" fn barrier() {
     with_caller(|lane| lane.suspend(Stop::Barrier));
@@ -229,10 +281,7 @@ unsafe extern "C" fn exchange(value: *const u8, bytes: usize) -> *const Exchange
     with_caller(|lane| {
         // SAFETY: The caller's promise.
         unsafe { value.copy_to_nonoverlapping(lane.contribution.as_ptr().cast(), bytes) };
-        // The operation comes after any that its arguments contain.
-        lane.scopes[lane.depth.get()].set(u64::MAX);
-        lane.suspend(Stop::Exchange);
-        &raw const lane.shared.exchange
+        ptr::from_ref(lane.meet_simdgroup())
     })
 }
 
@@ -272,11 +321,19 @@ extern "C" fn threadgroup_variable(index: u32, bytes: usize, alignment: usize) -
             offset
         });
         known.set(Some(offset));
-        memory.start().wrapping_add(offset)
+        let start = memory.start().wrapping_add(offset);
+        let addresses = start.expose_provenance()..start.addr() + bytes;
+        lane.with_checker(|checker| checker.pointer_to_variable(index as usize, addresses))
+            .map_or(start, ptr::without_provenance_mut)
     })
 }
 
 impl Shared<'_> {
+    /// Runs `action` if there is a checker. A fiber must go through its lane.
+    pub fn with_checker<T>(&self, action: impl FnOnce(&mut Checker) -> T) -> Option<T> {
+        Some(action(&mut self.checker?.lock().unwrap_or_else(PoisonError::into_inner)))
+    }
+
     /// Sets the bytes of threadgroup memory that variables have taken. No fiber may be running.
     pub fn fill_used_memory(&self, byte: u8) {
         // SAFETY: `used` never exceeds the length, and only this thread's fibers have pointers in.

@@ -7,16 +7,17 @@ use std::{
 
 use mtlc_format::{
     cleanup::{self, TempFolder},
-    executable::{Executable, Pipeline},
+    executable::Pipeline,
 };
 
 use super::{
     CpuOptions, cache,
+    check::Subject,
     clang::{Failure, Job},
     fiber::{self, Entry},
     source::{self, Rejection},
 };
-use crate::Error;
+use crate::{Error, Program};
 
 /// The `__METAL_VERSION__` of source that asks for the latest.
 const LATEST_VERSION: u32 = 400;
@@ -29,16 +30,19 @@ pub struct Code {
     /// Whether `entry` runs one thread and not a whole threadgroup.
     pub cooperative: bool,
     pub threadgroup_variables: usize,
+    /// Present if the code is checked.
+    pub subject: Option<Arc<Subject>>,
     _library: Arc<libloading::Library>,
 }
 
 /// Compiles the library at `ordinal`, and returns the index and code of each of its pipelines.
 pub fn load(
-    executable: &Executable,
+    program: &Program,
     ordinal: u32,
     clang: &Path,
     options: &CpuOptions,
 ) -> Result<Vec<(usize, Code)>, Error> {
+    let executable = program.executable();
     let (indices, pipelines): (Vec<usize>, Vec<&Pipeline>) =
         (executable.pipelines.iter().enumerate())
             .filter(|(_, pipeline)| pipeline.library_ordinal == ordinal)
@@ -60,13 +64,15 @@ pub fn load(
         text: msl.code.lines().nth((line as usize).wrapping_sub(1)).unwrap_or_default().to_owned(),
     };
 
-    let translation = source::translate(&msl.code, version, &pipelines).map_err(rejected)?;
-    let job = Job::new(clang, &translation, version, options.mode);
+    let translation =
+        source::translate(&msl.code, version, &pipelines, options.check).map_err(rejected)?;
+    let job = Job::new(clang, &translation, version, options);
     let library = Arc::new(open_or_compile(&job, options).map_err(|failure| match failure {
         Failure::Rejected(rejection) => rejected(rejection),
         Failure::Other(error) => error,
     })?);
 
+    let checked_text = options.check.then(|| Arc::<str>::from(msl.code.as_str()));
     let codes = translation.cooperative.iter().enumerate().map(|(index, &cooperative)| {
         // SAFETY: launch.h and source/entry.rs define the symbols with these types, and `Code`
         // keeps the library loaded.
@@ -74,11 +80,14 @@ pub fn load(
             let entry = library.get(source::entry_symbol(index).as_bytes()).map_err(unloadable)?;
             (*entry, *library.get(b"mtlc_start_worker").map_err(unloadable)?)
         };
-        let threadgroup_variables = translation.threadgroup_variables;
+        let variables = &translation.threadgroup_variables;
+        let threadgroup_variables = variables.len();
+        let subject = (checked_text.clone())
+            .map(|text| Subject::new(program, indices[index], text, variables.clone()).into());
         let _library = Arc::clone(&library);
         Ok((
             indices[index],
-            Code { entry, start_worker, cooperative, threadgroup_variables, _library },
+            Code { entry, start_worker, cooperative, threadgroup_variables, subject, _library },
         ))
     });
     codes.collect()

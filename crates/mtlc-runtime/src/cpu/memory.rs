@@ -1,6 +1,6 @@
 //! Memory between inaccessible pages, so that a kernel that strays from it faults.
 
-use std::{io, ptr, sync::Arc};
+use std::{io, ops::Range, ptr, sync::Arc};
 
 use corosensei::stack::{Stack, StackPointer};
 
@@ -101,6 +101,10 @@ impl Guarded {
 
     pub fn len(&self) -> usize {
         self.len
+    }
+
+    pub fn addresses(&self) -> Range<usize> {
+        self.start.expose_provenance()..self.start.addr() + self.len
     }
 
     /// How far `address` is from the first byte, if it is in this memory or its guards.

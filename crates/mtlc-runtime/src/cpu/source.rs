@@ -23,8 +23,8 @@ pub struct Translation {
     pub text: String,
     /// For each pipeline, whether its threads wait for each other.
     pub cooperative: Vec<bool>,
-    /// How many variables the kernels declare in threadgroup memory.
-    pub threadgroup_variables: usize,
+    /// The variables that the kernels declare in threadgroup memory.
+    pub threadgroup_variables: Vec<String>,
     /// Whether some function may call itself. Overloads make names alone inconclusive.
     pub may_recurse: bool,
 }
@@ -43,15 +43,17 @@ pub fn entry_symbol(index: usize) -> String {
 }
 
 /// Translates `code`, whose `__METAL_VERSION__` is `version`, with an entry for each pipeline.
+/// In a library that `is_checked`, each thread runs by itself and knows its way to each barrier.
 pub fn translate(
     code: &str,
     version: u32,
     pipelines: &[&Pipeline],
+    is_checked: bool,
 ) -> Result<Translation, Rejection> {
     let tokens = Tokens::new(code)?;
     forbidden::check(&tokens)?;
     let outline = Outline::new(&tokens);
-    let calls = Calls::new(&tokens, &outline);
+    let calls = Calls::new(&tokens, &outline, is_checked);
 
     let mut edits = Edits::new(&tokens);
     let threadgroup_variables = rewrite::rewrite(&tokens, &outline, version, &mut edits);
@@ -64,7 +66,7 @@ pub fn translate(
             column: 1,
             message: format!("the library has no kernel function `{}`", pipeline.entry_point),
         })?;
-        let waits = calls.waits(kernel);
+        let waits = is_checked || calls.waits(kernel);
         let entry = entry::write(&tokens, &outline, kernel, pipeline, &entry_symbol(index), waits)?;
         edits.insert_after(kernel.body.end, entry);
         cooperative.push(waits);

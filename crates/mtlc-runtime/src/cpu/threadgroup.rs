@@ -2,13 +2,17 @@
 
 use std::cmp::Ordering;
 
-use super::fiber::{Exchange, Fault, Fiber, SIMD_WIDTH, Stop};
+use super::{
+    check::Checker,
+    fiber::{Exchange, Fault, Fiber, SIMD_WIDTH, Shared, Stop},
+};
 
 /// A set of the lanes of one SIMD group.
 type Lanes = u32;
 
 /// Runs every thread to its end. Running `backwards` shows the races that running forwards hides.
-pub fn run(fibers: &mut [Fiber], exchange: &Exchange, backwards: bool) -> Result<(), Fault> {
+pub fn run(fibers: &mut [Fiber], shared: &Shared, backwards: bool) -> Result<(), Fault> {
+    shared.with_checker(Checker::start_group);
     let mut groups: Vec<SimdGroup> = fibers
         .chunks_mut(SIMD_WIDTH)
         .map(|fibers| SimdGroup { live: Lanes::MAX >> (SIMD_WIDTH - fibers.len()), fibers })
@@ -19,8 +23,9 @@ pub fn run(fibers: &mut [Fiber], exchange: &Exchange, backwards: bool) -> Result
     // Each round takes every thread to its next barrier. One that has returned holds none up.
     while !groups.is_empty() {
         for group in &mut groups {
-            group.run_to_barrier(exchange, backwards)?;
+            group.run_to_barrier(&shared.exchange, backwards)?;
         }
+        shared.with_checker(Checker::end_round);
         groups.retain(|group| group.live != 0);
     }
     Ok(())

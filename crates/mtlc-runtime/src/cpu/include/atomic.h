@@ -32,8 +32,19 @@ enum class mem_flags {
 };
 constexpr mem_flags operator|(mem_flags a, mem_flags b) { return mem_flags(int(a) | int(b)); }
 
-inline void threadgroup_barrier(mem_flags) { __mtlc::host::barrier(); }
-inline void simdgroup_barrier(mem_flags flags) { __mtlc::host::exchange(&flags, 0); }
+inline void threadgroup_barrier(mem_flags flags) {
+#if MTLC_CHECK
+  __mtlc::announce(__mtlc::sync::threadgroup_barrier, uint(flags));
+#endif
+  __mtlc::host::barrier();
+}
+inline void simdgroup_barrier(mem_flags flags) {
+#if MTLC_CHECK
+  __mtlc::announce(__mtlc::sync::simdgroup_barrier, uint(flags));
+#else
+  __mtlc::host::exchange(&flags, 0);
+#endif
+}
 
 #if __METAL_VERSION__ >= 320
 enum thread_scope {
@@ -42,7 +53,14 @@ enum thread_scope {
   thread_scope_threadgroup,
   thread_scope_device,
 };
-inline void atomic_thread_fence(mem_flags, memory_order, thread_scope = thread_scope_device) {
+inline void atomic_thread_fence(mem_flags flags, memory_order order,
+                                thread_scope scope = thread_scope_device) {
+#if MTLC_CHECK
+  using __mtlc::sync;
+  if (order != memory_order_relaxed && scope != thread_scope_thread)
+    __mtlc::announce(scope == thread_scope_device ? sync::device_fence : sync::threadgroup_fence,
+                     uint(flags));
+#endif
   __atomic_thread_fence(__ATOMIC_SEQ_CST);
 }
 #endif

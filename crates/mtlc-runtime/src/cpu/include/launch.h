@@ -22,6 +22,9 @@ struct Exchange {
   uint lane;
 };
 
+// What `host::synchronize` is told of. check/hooks.rs has the other side.
+enum class sync : uint { threadgroup_barrier, simdgroup_barrier, threadgroup_fence, device_fence };
+
 // The runtime's functions, in the order of its table.
 namespace host {
 static void (*__global barrier)();
@@ -31,6 +34,9 @@ static void (*__global advance)();
 static void (*__global leave)();
 static void (*__global diverged)();
 static void *(*__global threadgroup_variable)(uint index, size_t bytes, size_t alignment);
+static void *(*__global access)(void *pointer, ulong bytes, uint how, ulong site);
+static ulong (*__global subscript)(void *array, ulong index, ulong count, ulong stride, ulong site);
+static void (*__global synchronize)(sync what, uint flags, ulong site);
 
 template <class... Function> void attach(const size_t *table, __global Function &...functions) {
   ((functions = as_type<Function>(*table++)), ...);
@@ -84,11 +90,16 @@ template <class T> T coordinates(const uint3 value) {
 
 } // namespace __mtlc
 
+#if MTLC_CHECK
+#include "check.h"
+#endif
+
 // A library may be attached again while it runs, if two programs share it.
 MTLC_EXPORT void mtlc_attach(const size_t *table) {
   using namespace __mtlc::host;
   if (!barrier)
-    attach(table, barrier, exchange, enter, advance, leave, diverged, threadgroup_variable);
+    attach(table, barrier, exchange, enter, advance, leave, diverged, threadgroup_variable, access,
+           subscript, synchronize);
 }
 
 // Called on each worker thread, which ends with the dispatch. Harsh mode flushes denormals.

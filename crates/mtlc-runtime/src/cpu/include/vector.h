@@ -130,10 +130,15 @@ template <class T, class Size> struct vector {
     return result;
   }
 
-  constexpr T operator[](int index) const { return as_type<T>(lane(lanes[index])); }
-  T &operator[](int index) { return reinterpret_cast<T *>(this)[index]; }
+  // A check must see the subscript, and that one component is read.
+  constexpr T operator[](int index) const {
+    if (MTLC_CHECK && !__builtin_is_constant_evaluated())
+      return (*reinterpret_cast<const T(*)[N]>(this))[index];
+    return as_type<T>(lane(lanes[index]));
+  }
+  T &operator[](int index) { return (*reinterpret_cast<T(*)[N]>(this))[index]; }
   T operator[](int index) const volatile {
-    return reinterpret_cast<const volatile T *>(this)[index];
+    return (*reinterpret_cast<const volatile T(*)[N]>(this))[index];
   }
   MTLC_SWIZZLES
 

@@ -20,6 +20,8 @@ pub struct Calls<'a> {
     outline: &'a Outline<'a>,
     /// The words in the body of each function and macro.
     mentions: HashMap<&'a str, HashSet<&'a str>>,
+    /// Whether a barrier is tracked like a SIMD-group function.
+    tracks_barriers: bool,
     /// Those that reach a SIMD-group function.
     simd: HashSet<&'a str>,
     /// Those that reach a SIMD-group function or a barrier.
@@ -27,7 +29,7 @@ pub struct Calls<'a> {
 }
 
 impl<'a> Calls<'a> {
-    pub fn new(tokens: &'a Tokens<'a>, outline: &'a Outline<'a>) -> Self {
+    pub fn new(tokens: &'a Tokens<'a>, outline: &'a Outline<'a>, tracks_barriers: bool) -> Self {
         let mut mentions = HashMap::<_, HashSet<_>>::new();
         for function in &outline.functions {
             let words = tokens.code[function.body.clone()].iter().filter(|token| token.is_word());
@@ -38,10 +40,10 @@ impl<'a> Calls<'a> {
                 mentions.entry(name.text).or_default().extend(body.iter().map(|token| token.text));
             }
         }
-        let simd = reaching(&mentions, is_simd_function);
-        let waiting =
-            reaching(&mentions, |word| is_simd_function(word) || word == "threadgroup_barrier");
-        Self { tokens, outline, mentions, simd, waiting }
+        let waiting = reaching(&mentions, |word| is_simd_function(word) || word == BARRIER);
+        let simd =
+            if tracks_barriers { waiting.clone() } else { reaching(&mentions, is_simd_function) };
+        Self { tokens, outline, mentions, tracks_barriers, simd, waiting }
     }
 
     /// Whether the threads of `kernel` wait for each other. Operators are called without a name.
@@ -85,7 +87,9 @@ impl<'a> Calls<'a> {
     }
 
     fn is_simd(&self, word: &str) -> bool {
-        is_simd_function(word) || self.simd.contains(word)
+        is_simd_function(word)
+            || self.simd.contains(word)
+            || (self.tracks_barriers && word == BARRIER)
     }
 
     /// Whether the loop at `keyword`, whose body starts at `body`, needs a scope. A body without
@@ -157,6 +161,7 @@ impl<'a> Calls<'a> {
     }
 }
 
+const BARRIER: &str = "threadgroup_barrier";
 const ADVANCE: &str = "__mtlc::host::advance()";
 
 fn is_simd_function(word: &str) -> bool {

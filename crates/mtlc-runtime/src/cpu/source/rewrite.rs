@@ -9,8 +9,8 @@ use super::{
     tokens::{Token, Tokens},
 };
 
-/// Makes all the changes, and returns the number of threadgroup variables.
-pub fn rewrite(tokens: &Tokens, outline: &Outline, version: u32, edits: &mut Edits) -> usize {
+/// Makes all the changes, and returns the names of the threadgroup variables.
+pub fn rewrite(tokens: &Tokens, outline: &Outline, version: u32, edits: &mut Edits) -> Vec<String> {
     directives(tokens, edits);
     for (index, token) in tokens.code.iter().enumerate() {
         if let Some(literal) = literal(token) {
@@ -35,7 +35,7 @@ pub fn rewrite(tokens: &Tokens, outline: &Outline, version: u32, edits: &mut Edi
         edits.insert_after(wrapper.body.start - 1, " MTLC_STORAGE_MATRIX\n#if 0");
         edits.insert_before(wrapper.body.end, "\n#endif");
     }
-    let mut variables = 0;
+    let mut variables = Vec::new();
     for function in &outline.functions {
         if function.kernel_name.is_none() {
             member_function(tokens, function, edits);
@@ -196,7 +196,7 @@ fn member_function(tokens: &Tokens, function: &Function, edits: &mut Edits) {
 fn threadgroup_variables(
     tokens: &Tokens,
     body: Range<usize>,
-    count: &mut usize,
+    names: &mut Vec<String>,
     edits: &mut Edits,
 ) {
     for keyword in body.clone().filter(|&index| tokens.text(index) == "threadgroup") {
@@ -210,11 +210,12 @@ fn threadgroup_variables(
         edits.replace(keyword, "typedef");
         let declarators = tokens.split_commas(keyword + 1..end);
         for name in declarators.into_iter().filter_map(|part| tokens.declared_name(part)) {
+            let count = names.len();
             let ty = format!("__mtlc_type_{count}");
             let value = format!("__mtlc::threadgroup_variable<{ty}>({count})");
             edits.insert_after(end, format!(" threadgroup {ty} &{} = {value};", tokens.text(name)));
             edits.replace(name, ty);
-            *count += 1;
+            names.push(tokens.text(name).to_owned());
         }
     }
 }

@@ -1,0 +1,268 @@
+//! Adds the checks to a library's unoptimised LLVM IR, in which each access of the MSL still stands.
+//!
+//! An access first asks include/check.h where it is to go, and a subscript whether it is in range.
+//! Both pass a *site*: a line and column of the MSL. Every function gets the site of its call as
+//! one more parameter, so that what happens in a header is charged to the line that called it.
+
+use std::{
+    collections::{HashMap, HashSet},
+    fmt::Write,
+};
+
+use super::{How, Site};
+use crate::cpu::source::FILE_NAME;
+
+/// The added parameter.
+const CALLER: &str = "%mtlc.site";
+/// The headers call this to learn the site.
+const SITE_FUNCTION: &str = "@__mtlc_site";
+
+/// The checked form of `ir`, which has line tables.
+pub fn instrument(ir: &str) -> String {
+    let metadata = ir.lines().filter(|line| line.starts_with('!'));
+    let definitions = ir.lines().filter_map(|line| match line.split_once(" = ") {
+        _ if line.starts_with("define ") => Some(callee(line)?.0),
+        Some((name, rest)) if name.starts_with('@') && rest.contains(" alias ") => Some(name),
+        _ => None,
+    });
+    let mut pass = Pass {
+        metadata: metadata.filter_map(|line| line.split_once(" = ")).collect(),
+        extended: definitions
+            .filter(|name| !name.starts_with("@mtlc_") && !is_hook(name))
+            .collect(),
+        function: None,
+        text: String::new(),
+        names: 0,
+    };
+    ir.lines().for_each(|line| pass.rewrite(line));
+    // LLVM drops line tables of an unknown version, and would want a line for each added call.
+    pass.text.replace("\"Debug Info Version\", i32 3", "\"Debug Info Version\", i32 0")
+}
+
+struct Pass<'a> {
+    metadata: HashMap<&'a str, &'a str>,
+    /// The functions that get the parameter: all that only this library's own code calls.
+    extended: HashSet<&'a str>,
+    /// The one being rewritten.
+    function: Option<Function<'a>>,
+    text: String,
+    /// How many values have been added.
+    names: usize,
+}
+
+struct Function<'a> {
+    /// Whether its lines are the ones to report.
+    has_sites: bool,
+    is_extended: bool,
+    /// Pointers into its local variables.
+    locals: HashSet<&'a str>,
+}
+
+impl<'a> Pass<'a> {
+    fn rewrite(&mut self, line: &'a str) {
+        let rewritten = if line.starts_with("define ") {
+            self.begin_function(line)
+        } else if line == "}" {
+            self.function = None;
+            None
+        } else {
+            self.instruction(line)
+        };
+        self.text.extend([rewritten.as_deref().unwrap_or(line), "\n"]);
+    }
+
+    fn begin_function(&mut self, line: &'a str) -> Option<String> {
+        let (name, parameters) = callee(line).filter(|(name, _)| !is_hook(name))?;
+        let is_extended = self.extended.contains(name);
+        let has_sites = self.has_sites(line).unwrap_or(false);
+        self.function = Some(Function { has_sites, is_extended, locals: HashSet::new() });
+        is_extended.then(|| extend(line, parameters, CALLER))
+    }
+
+    /// Operators and SPIRV-Cross's helpers count as headers, though they are in the MSL.
+    fn has_sites(&self, definition: &str) -> Option<bool> {
+        let subprogram = self.debug_info(definition)?;
+        let name = field(subprogram, "name")?.trim_start_matches('"');
+        let file = field(self.metadata.get(field(subprogram, "file")?)?, "filename")?;
+        let is_helper = |rest: &str| rest.starts_with(|first: char| first.is_ascii_uppercase());
+        let is_operator =
+            |rest: &str| !rest.starts_with(|first: char| first.is_alphanumeric() || first == '_');
+        Some(
+            file.trim_matches('"') == FILE_NAME
+                && !name.strip_prefix("spv").is_some_and(is_helper)
+                && !name.strip_prefix("operator").is_some_and(is_operator),
+        )
+    }
+
+    fn debug_info(&self, line: &str) -> Option<&'a str> {
+        let node = line.split_once("!dbg ")?.1.split([',', ' ']).next()?;
+        self.metadata.get(node).copied()
+    }
+
+    /// The operand that stands for the site of an instruction.
+    fn site(&self, line: &str) -> String {
+        let own = || {
+            let location = self.debug_info(line)?;
+            let number = |name| field(location, name)?.parse().ok();
+            let line = number("line").filter(|&line| line > 0)?;
+            Some(Site { line, column: number("column").unwrap_or(0) }.to_bits().to_string())
+        };
+        let function = self.function.as_ref().expect("an instruction is in a function");
+        let inherited = || if function.is_extended { CALLER } else { "0" }.to_owned();
+        function.has_sites.then(own).flatten().unwrap_or_else(inherited)
+    }
+
+    /// Writes what must come before `line`, and gives what replaces it.
+    fn instruction(&mut self, line: &'a str) -> Option<String> {
+        let locals = &mut self.function.as_mut()?.locals;
+        let (result, rest) = match line.trim_start() {
+            text if text.starts_with('%') => text.split_once(" = ")?,
+            text => ("", text),
+        };
+        let (opcode, rest) = rest.split_once(' ')?;
+        let operands: Vec<Vec<&str>> =
+            split(rest, b',').into_iter().map(|operand| split(operand, b' ')).collect();
+        let word = |operand: usize, from_end: usize| {
+            operands.get(operand)?.iter().rev().nth(from_end).copied()
+        };
+        let nth = |operand: usize, index: usize| operands.get(operand)?.get(index).copied();
+        let is_atomic = nth(0, 0) == Some("atomic");
+        let (pointer, ty, how) = match opcode {
+            "alloca" => {
+                locals.insert(result);
+                return None;
+            }
+            "getelementptr" => {
+                if locals.contains(word(1, 0)?) {
+                    locals.insert(result);
+                }
+                let (ty, array) = (word(0, 0)?, word(1, 0)?);
+                (operands.get(2)? == &["i64", "0"] && nth(3, 0)? == "i64").then_some(())?;
+                return self.subscript(line, ty, array, word(3, 0)?);
+            }
+            "call" => return self.call(line, result),
+            "load" => {
+                (nth(1, 1)?, word(0, 0)?, if is_atomic { How::AtomicLoad } else { How::Load })
+            }
+            "store" => {
+                let ty =
+                    operands[0].iter().find(|word| !matches!(**word, "atomic" | "volatile"))?;
+                (nth(1, 1)?, *ty, if is_atomic { How::AtomicStore } else { How::Store })
+            }
+            "atomicrmw" if word(0, 2) == Some("and") => (word(0, 0)?, nth(1, 0)?, How::AtomicMask),
+            "atomicrmw" if word(0, 2) == Some("xchg") => (word(0, 0)?, nth(1, 0)?, How::AtomicMask),
+            "atomicrmw" | "cmpxchg" => (word(0, 0)?, nth(1, 0)?, How::AtomicUpdate),
+            _ => return None,
+        };
+        let checked = self.access(line, pointer, &size_of_type(ty), how)?;
+        Some(replace(line, &[(pointer, checked)]))
+    }
+
+    fn call(&mut self, line: &'a str, result: &str) -> Option<String> {
+        let (name, arguments) = callee(line)?;
+        if name == SITE_FUNCTION {
+            return Some(format!("  {result} = add i64 {}, 0", self.site(line)));
+        }
+        if self.extended.contains(name) {
+            return Some(extend(line, arguments, &self.site(line)));
+        }
+        let copies = name.starts_with("@llvm.memcpy") || name.starts_with("@llvm.memmove");
+        if !copies && !name.starts_with("@llvm.memset") {
+            return None;
+        }
+        let values = split(arguments, b',').into_iter().filter_map(|part| split(part, b' ').pop());
+        let [target, source, bytes, ..] = values.collect::<Vec<_>>()[..] else { return None };
+        // The store is announced last, because the checker next looks at what it wrote.
+        let source = copies.then(|| Some((source, self.access(line, source, bytes, How::Copy)?)));
+        let target = self.access(line, target, bytes, How::Store).map(|checked| (target, checked));
+        Some(replace(line, &target.into_iter().chain(source.flatten()).collect::<Vec<_>>()))
+    }
+
+    /// Gives the pointer to use instead, unless this one is known to be a thread's own.
+    fn access(&mut self, line: &str, pointer: &str, bytes: &str, how: How) -> Option<String> {
+        if !pointer.starts_with('%') || self.function.as_ref()?.locals.contains(pointer) {
+            return None;
+        }
+        let arguments = format!("ptr {pointer}, i64 {bytes}, i32 {}", how as u32);
+        Some(self.hook(line, "ptr @__mtlc_check_access", &arguments))
+    }
+
+    fn subscript(&mut self, line: &str, ty: &str, array: &str, index: &str) -> Option<String> {
+        let (count, element) = ty.strip_prefix('[')?.strip_suffix(']')?.split_once(" x ")?;
+        let count: u64 = count.parse().ok()?;
+        if index.parse().is_ok_and(|index: u64| index < count) {
+            return None;
+        }
+        let stride = size_of_type(element);
+        let arguments = format!("ptr {array}, i64 {index}, i64 {count}, i64 {stride}");
+        Some(replace(line, &[(index, self.hook(line, "i64 @__mtlc_check_index", &arguments))]))
+    }
+
+    fn hook(&mut self, line: &str, function: &str, arguments: &str) -> String {
+        self.names += 1;
+        let (name, site) = (format!("%mtlc.{}", self.names), self.site(line));
+        let _ = writeln!(self.text, "  {name} = call {function}({arguments}, i64 {site})");
+        name
+    }
+}
+
+fn is_hook(name: &str) -> bool {
+    name.starts_with("@__mtlc_check_")
+}
+
+fn size_of_type(ty: &str) -> String {
+    format!("ptrtoint (ptr getelementptr ({ty}, ptr null, i64 1) to i64)")
+}
+
+/// The name in a definition or a direct call, and what is between the brackets after it.
+fn callee(line: &str) -> Option<(&str, &str)> {
+    let word = split(line, b' ').into_iter().find(|word| word.starts_with('@'))?;
+    let open = match word.strip_prefix("@\"") {
+        Some(quoted) => quoted.find('"')? + 3,
+        None => word.find('(')?,
+    };
+    let (name, list) = word.split_at(open);
+    Some((name, list.trim_end_matches(',').strip_prefix('(')?.strip_suffix(')')?))
+}
+
+/// `line` with an `i64` after `list`, which is a part of it.
+fn extend(line: &str, list: &str, value: &str) -> String {
+    let comma = if list.is_empty() { "" } else { ", " };
+    replace(line, &[(list, format!("{list}{comma}i64 {value}"))])
+}
+
+/// `line` with new text for some of its parts, which are in order.
+fn replace(line: &str, changes: &[(&str, String)]) -> String {
+    let (mut text, mut copied) = (String::new(), 0);
+    for (part, new) in changes {
+        let start = part.as_ptr().addr() - line.as_ptr().addr();
+        text.extend([&line[copied..start], new]);
+        copied = start + part.len();
+    }
+    text + &line[copied..]
+}
+
+/// The parts of `text` between the separators that are outside all brackets and strings.
+fn split(text: &str, separator: u8) -> Vec<&str> {
+    let (mut parts, mut start, mut depth, mut in_string) = (Vec::new(), 0, 0, false);
+    for (at, byte) in text.bytes().chain([separator]).enumerate() {
+        match byte {
+            b'"' => in_string = !in_string,
+            _ if in_string => {}
+            b'(' | b'[' | b'{' | b'<' => depth += 1,
+            b')' | b']' | b'}' | b'>' => depth -= 1,
+            _ if byte == separator && depth == 0 => {
+                parts.extend(Some(text[start..at].trim()).filter(|part| !part.is_empty()));
+                start = at + 1;
+            }
+            _ => {}
+        }
+    }
+    parts
+}
+
+/// The value of `name: value` in a metadata node.
+fn field<'a>(node: &'a str, name: &str) -> Option<&'a str> {
+    let fields = node.split_once('(')?.1.strip_suffix(')')?;
+    split(fields, b',').into_iter().find_map(|field| field.strip_prefix(name)?.strip_prefix(": "))
+}
