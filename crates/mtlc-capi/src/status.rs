@@ -6,7 +6,7 @@ use std::{
     panic::{self, AssertUnwindSafe},
 };
 
-use mtlc_runtime::Error;
+use mtlc_runtime::{Error, MetalFailure};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(C)]
@@ -58,6 +58,10 @@ impl From<Error> for Failure {
             Error::Fault { .. } => Status::Fault,
             Error::Timeout { .. } => Status::Timeout,
             Error::OutOfMemory { .. } => Status::OutOfMemory,
+            Error::Metal { failure: MetalFailure::Compile, .. } => Status::Compile,
+            Error::Metal { failure: MetalFailure::Fault, .. } => Status::Fault,
+            Error::Metal { failure: MetalFailure::Watchdog, .. } => Status::Timeout,
+            Error::Metal { failure: MetalFailure::OutOfMemory, .. } => Status::OutOfMemory,
             _ => Status::Device,
         };
         Self { status, message: error.to_string() }

@@ -3,10 +3,10 @@
 use std::{env, sync::Arc};
 
 use crate::{
-    CpuOptions, Error, Module, Program, Statistics, VulkanOptions,
+    CpuOptions, Error, MetalOptions, Module, Program, Statistics, VulkanOptions,
     backend::{Backend, Limits},
     cpu::Cpu,
-    log,
+    log, metal,
     pool::{BufferPool, PipelineCache, QueuePool},
     vulkan::Vulkan,
 };
@@ -30,7 +30,7 @@ impl Device {
         match name {
             "auto" => Self::open(Self::auto_name()?),
             "cpu" => Ok(Self::cpu(CpuOptions::default())),
-            "metal" => Err(Error::NoMetal("only Apple's systems have one".into())),
+            "metal" => Self::metal(&MetalOptions::default()),
             "vulkan" => Self::vulkan(&VulkanOptions::default()),
             _ => Err(Error::UnknownDevice(format!("`{name}`"))),
         }
@@ -39,7 +39,7 @@ impl Device {
     /// The name in the environment variable `MTLC_DEVICE`; without it, `metal` on Apple's systems
     /// and `cpu` elsewhere.
     pub fn auto_name() -> Result<&'static str, Error> {
-        let Some(chosen) = env::var_os("MTLC_DEVICE").filter(|name| name != "" && name != "auto")
+        let Some(chosen) = env::var_os("MTLC_DEVICE").filter(|name| !name.is_empty() && name != "auto")
         else {
             return Ok(if cfg!(target_vendor = "apple") { "metal" } else { "cpu" });
         };
@@ -47,14 +47,19 @@ impl Device {
         known.ok_or_else(|| Error::UnknownDevice(format!("`{}` (MTLC_DEVICE)", chosen.display())))
     }
 
+    /// The system's default GPU, on Apple's systems. This device has never been run.
+    pub fn metal(options: &MetalOptions) -> Result<Self, Error> {
+        metal::open(options).map(Self::new)
+    }
+
     /// The host's processor. It runs the MSL text that an executable stores, and needs clang.
     pub fn cpu(options: CpuOptions) -> Self {
-        Self::new(Cpu::new(options))
+        Self::new(Box::new(Cpu::new(options)))
     }
 
     /// The best GPU that Vulkan finds. It runs the SPIR-V from which the MSL was made.
     pub fn vulkan(options: &VulkanOptions) -> Result<Self, Error> {
-        Vulkan::open(options).map(Self::new)
+        Ok(Self::new(Box::new(Vulkan::open(options)?)))
     }
 
     /// What the device calls itself.
@@ -82,13 +87,13 @@ impl Device {
         statistics
     }
 
-    fn new(backend: impl Backend + 'static) -> Self {
+    fn new(backend: Box<dyn Backend>) -> Self {
         log::trace(format_args!("opened {}", backend.name()));
         Self(Arc::new(Shared {
             queues: QueuePool::default(),
             pipelines: PipelineCache::default(),
             buffers: Arc::default(),
-            backend: Box::new(backend),
+            backend,
         }))
     }
 

@@ -5,6 +5,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use crate::MetalFailure;
+
 /// Each message is complete: it includes its cause.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -87,6 +89,10 @@ pub enum Error {
 
     #[error("there is no Metal device: {0}; use the device `cpu`")]
     NoMetal(String),
+
+    /// Metal reported a failure, and described it as `message`.
+    #[error("the Metal device cannot {action}: {failure}: {message}")]
+    Metal { action: String, failure: MetalFailure, message: String },
 
     /// Vulkan is not installed, or offers no suitable GPU.
     #[error(

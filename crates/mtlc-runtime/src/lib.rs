@@ -26,6 +26,7 @@ mod error;
 mod kernel;
 mod layout;
 mod log;
+mod metal;
 mod module;
 mod number;
 mod plan;
@@ -43,6 +44,7 @@ pub use crate::{
     cpu::{CpuMode, CpuOptions, find_clang},
     device::Device,
     error::Error,
+    metal::{MetalFailure, MetalOptions},
     module::{Grid, Module, Outcome, RunOptions},
     number::Number,
     pool::Statistics,

@@ -7,4 +7,5 @@ mod fixture;
 mod harsh;
 mod language;
 mod plans;
+mod pools;
 mod rejections;

@@ -1,0 +1,109 @@
+//! Measures what the runtime itself costs, and fails if its pools miss their bounds.
+//!
+//! `cargo xtask bench runtime` runs it on the executable of `test/capi/Inputs/program.mlir`.
+
+use std::{
+    env,
+    path::Path,
+    process::ExitCode,
+    time::{Duration, Instant},
+};
+
+use mtlc_runtime::{
+    Buffer, CpuOptions, Device, ElementType, Error, Grid, MetalOptions, Module, Program,
+    RunOptions, Value,
+};
+
+const KERNEL: &str = "axpy.rows";
+const DISPATCHES: usize = 2000;
+const LOOKUPS: usize = 51;
+const LEAST_HIT_RATE: f64 = 0.9;
+const MOST_LOOKUP_RATIO: f64 = 0.01;
+
+fn main() -> Result<ExitCode, Error> {
+    let path = env::args_os().nth(1).expect("the first argument is the executable");
+    // With a cache on disk, building a pipeline would be only loading one.
+    let (mut cpu, mut metal) = (CpuOptions::default(), MetalOptions::default());
+    (cpu.cache_folder, metal.cache_folder) = (None, None);
+    let gpu =
+        if cfg!(target_vendor = "apple") { Device::metal(&metal) } else { Device::open("vulkan") };
+
+    println!(
+        "Times are medians, of {DISPATCHES} dispatches of 4 threads and {LOOKUPS} look-ups.\n"
+    );
+    println!(
+        "| Device | Dispatch on buffers | On host arrays | Pool hits | Build | Look-up | Ratio |"
+    );
+    println!("|---|--:|--:|--:|--:|--:|--:|");
+    let mut status = ExitCode::SUCCESS;
+    for device in [Device::cpu(cpu), gpu?] {
+        if !measure(&device, path.as_ref())? {
+            eprintln!(
+                "error: on {}, the pool must serve over {LEAST_HIT_RATE} of the requests, and a \
+                 look-up take under {MOST_LOOKUP_RATIO} of a build",
+                device.name()
+            );
+            status = ExitCode::FAILURE;
+        }
+    }
+    Ok(status)
+}
+
+/// Prints a row, and says whether it is within the bounds.
+fn measure(device: &Device, path: &Path) -> Result<bool, Error> {
+    let load = || Program::open(path).map(|program| device.load(program));
+    let module = load()?;
+    let build = time(|| module.compile(KERNEL))?;
+    let lookup = median(LOOKUPS, || load().and_then(|fresh| time(|| fresh.compile(KERNEL))))?;
+
+    // The pool starts empty, so its first misses count.
+    for index in 0..DISPATCHES as u64 {
+        let rows = 1 + index * 37 % 4000;
+        dispatch(&module, &mut arguments(|| on_host(rows))?, 1)?;
+    }
+    let statistics = device.statistics();
+    let requests = statistics.buffers_reused + statistics.buffers_allocated;
+    let hit_rate = statistics.buffers_reused as f64 / requests as f64;
+
+    let in_buffer = || Value::in_buffer(ElementType::F32, vec![1, 4], &Buffer::zeroed(device, 16)?);
+    let overhead = |mut arguments: [Value; 3]| {
+        median(DISPATCHES, || time(|| dispatch(&module, &mut arguments, 1)))
+    };
+    let (resident, copied) =
+        (overhead(arguments(in_buffer)?)?, overhead(arguments(|| on_host(1))?)?);
+    let ratio = lookup.div_duration_f64(build);
+    println!(
+        "| {} | {resident:.1?} | {copied:.1?} | {:.1}% | {build:.1?} | {lookup:.1?} | {:.3}% |",
+        device.name(),
+        100.0 * hit_rate,
+        100.0 * ratio
+    );
+    Ok(hit_rate > LEAST_HIT_RATE && ratio < MOST_LOOKUP_RATIO)
+}
+
+fn on_host(rows: u64) -> Result<Value, Error> {
+    Value::new(ElementType::F32, vec![rows, 4], vec![0; 16 * rows as usize])
+}
+
+fn arguments(array: impl Fn() -> Result<Value, Error>) -> Result<[Value; 3], Error> {
+    Ok([Value::new(ElementType::F32, Vec::new(), vec![0; 4])?, array()?, array()?])
+}
+
+fn dispatch(module: &Module, arguments: &mut [Value], rows: u32) -> Result<(), Error> {
+    let grid = Grid::Threadgroups([rows, 1, 1]);
+    module.dispatch(KERNEL, arguments, grid, &RunOptions::default()).map(drop)
+}
+
+fn time(work: impl FnOnce() -> Result<(), Error>) -> Result<Duration, Error> {
+    let start = Instant::now();
+    work().map(|()| start.elapsed())
+}
+
+fn median(
+    count: usize,
+    sample: impl FnMut() -> Result<Duration, Error>,
+) -> Result<Duration, Error> {
+    let mut times = std::iter::repeat_with(sample).take(count).collect::<Result<Vec<_>, _>>()?;
+    times.sort();
+    Ok(times[count / 2])
+}

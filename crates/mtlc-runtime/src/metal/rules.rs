@@ -1,0 +1,207 @@
+//! What the Metal device decides from plain facts.
+
+use mtlc_format::executable::{Library, MslSource};
+
+use crate::{Error, MetalFailure, log};
+
+/// What a GPU and its system offer.
+#[derive(Clone, Copy)]
+pub struct Abilities {
+    /// The GPU families.
+    pub apple7: bool,
+    pub mac2: bool,
+    /// The latest `MTLLanguageVersion`.
+    pub language: u32,
+}
+
+/// What Metal says of a pipeline that it has built.
+#[derive(Clone, Copy)]
+pub struct Built {
+    pub simd_width: usize,
+    pub most_threads: usize,
+}
+
+impl Abilities {
+    /// Why the GPU cannot run a kernel that is right only for SIMD groups of `simd_width`, and
+    /// whose library has this source.
+    pub fn refusal(self, simd_width: Option<u32>, source: Option<&MslSource>) -> Option<&str> {
+        let has_matrices = ["simdgroup_multiply", "simdgroup_load("]
+            .iter()
+            .any(|call| source.is_some_and(|source| source.code.contains(call)));
+        if has_matrices && !self.apple7 {
+            Some(
+                "needs the GPU family Apple7 (M1, A14) for `simdgroup_matrix`; compile with `--gpu-family mac2`",
+            )
+        } else if simd_width.is_some() && !self.apple7 && !self.mac2 {
+            Some("needs the GPU family Apple7 or Mac2 for its SIMD-group functions")
+        } else {
+            None
+        }
+    }
+}
+
+impl Built {
+    /// Why the pipeline cannot run with this many threads in a group. Both of its figures depend
+    /// on the registers that it takes.
+    pub fn refusal(self, threads: u32, simd_width: Option<u32>) -> Option<String> {
+        let Self { simd_width: actual, most_threads } = self;
+        if threads as usize > most_threads {
+            return Some(format!(
+                "has {threads} threads in a threadgroup, and this GPU can run it with {most_threads}"
+            ));
+        }
+        let needed = simd_width.filter(|&needed| needed as usize != actual)?;
+        Some(format!(
+            "needs SIMD groups of {needed}, and this GPU runs it in groups of {actual}; \
+             compile with `--gpu-family mac2`"
+        ))
+    }
+}
+
+/// Loads a library from its metallib or else, with a warning, from its source. The errors of
+/// `load` and `compile` are Metal's descriptions.
+pub fn load_library<T>(
+    ordinal: u32,
+    library: &Library,
+    abilities: Abilities,
+    load: impl FnOnce(&[u8]) -> Result<T, String>,
+    compile: impl FnOnce(&MslSource) -> Result<T, String>,
+) -> Result<T, Error> {
+    let failed = |action: &str, message| Error::Metal {
+        action: format!("{action} library {ordinal}"),
+        failure: MetalFailure::Compile,
+        message,
+    };
+    match (library.metallib.as_deref().filter(|bytes| !bytes.is_empty()).map(load), &library.source)
+    {
+        (Some(Ok(loaded)), _) => {
+            log::trace(format_args!("loaded the metallib of library {ordinal}"));
+            return Ok(loaded);
+        }
+        (Some(Err(message)), None) => return Err(failed("load the metallib of", message)),
+        (Some(Err(message)), Some(_)) => log::say(format_args!(
+            "warning: Metal refuses the metallib of library {ordinal}, so its source is compiled \
+             instead: {message}"
+        )),
+        (None, _) => log::trace(format_args!("compiling the source of library {ordinal}")),
+    }
+    let source = library.source.as_ref().ok_or_else(|| failed("load", "it is empty".into()))?;
+    if source.version > abilities.language {
+        let [needed, latest] = [source.version, abilities.language]
+            .map(|code| format!("{}.{}", code >> 16, code & 0xffff));
+        return Err(Error::Unsupported(format!(
+            "library {ordinal} is MSL {needed}, and this system has {latest}; \
+             compile with `--msl-version {latest}`"
+        )));
+    }
+    compile(source).map_err(|message| {
+        locate(ordinal, source, &message).unwrap_or_else(|| failed("compile", message))
+    })
+}
+
+/// The first error among a compiler's messages that is in the library's own text.
+fn locate(library: u32, source: &MslSource, messages: &str) -> Option<Error> {
+    messages.lines().find_map(|line| {
+        let (place, message) = line.split_once("program_source:")?.1.split_once(" error: ")?;
+        let mut numbers = place.split(':').map(|number| number.parse::<u32>().ok());
+        let (line, column) = (numbers.next()??, numbers.next()??);
+        let text = source.code.lines().nth(line.checked_sub(1)? as usize)?.into();
+        Some(Error::Msl { library, line, column, message: message.into(), text })
+    })
+}
+
+/// Whether source asks for strict math, in a way that older compilers may not understand.
+pub fn is_strict(source: &MslSource) -> bool {
+    source.code.lines().any(|line| line == "#pragma METAL fp math_mode(safe)")
+}
+
+/// The kind of an `MTLCommandBufferError`.
+pub fn command_failure(code: isize) -> MetalFailure {
+    match code {
+        2 => MetalFailure::Watchdog,
+        3 | 9 | 12 => MetalFailure::Fault,
+        4 | 7 => MetalFailure::Denied,
+        8 => MetalFailure::OutOfMemory,
+        11 => MetalFailure::Lost,
+        _ => MetalFailure::Internal,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const M1: Abilities = Abilities { apple7: true, mac2: true, language: 3 << 16 };
+
+    fn source(code: &str) -> MslSource {
+        MslSource { version: 3 << 16, code: code.into() }
+    }
+
+    /// Metal accepts only the metallib `good` and the source `fine`, and rejects others with
+    /// `messages`.
+    fn load(metallib: Option<&str>, source: Option<MslSource>, messages: &str) -> String {
+        let library = Library { source, metallib: metallib.map(Into::into), metallibsym: None };
+        let load = |bytes: &[u8]| (bytes == b"good").then_some("metallib").ok_or("old".into());
+        let compile =
+            |msl: &MslSource| (msl.code == "fine").then_some("source").ok_or(messages.into());
+        load_library(2, &library, M1, load, compile)
+            .map_or_else(|error| error.to_string(), Into::into)
+    }
+
+    #[test]
+    fn the_metallib_comes_first_and_source_second() {
+        let later = MslSource { version: 3 << 16 | 1, ..source("fine") };
+        assert_eq!(load(Some("good"), Some(later.clone()), ""), "metallib");
+        assert_eq!(load(Some("bad"), Some(source("fine")), ""), "source");
+        assert_eq!(load(None, Some(source("fine")), ""), "source");
+        assert_eq!(
+            load(Some("bad"), None, ""),
+            "the Metal device cannot load the metallib of library 2: compilation failed: old"
+        );
+        assert_eq!(
+            load(None, Some(later), ""),
+            "library 2 is MSL 3.1, and this system has 3.0; compile with `--msl-version 3.0`"
+        );
+    }
+
+    #[test]
+    fn errors_in_source_are_located() {
+        let messages = "Compilation failed:\nprogram_source:1:1: warning: unused\n\
+                        program_source:2:3: error: no `x`: sorry\n";
+        assert_eq!(
+            load(None, Some(source("a\nb x")), messages),
+            "MSL of library 2:2:3: no `x`: sorry\n  b x\n    ^"
+        );
+        assert!(load(None, Some(source("a")), "crashed").ends_with("compilation failed: crashed"));
+    }
+
+    #[test]
+    fn a_gpu_refuses_what_its_family_or_width_cannot_run() {
+        let intel = Abilities { apple7: false, ..M1 };
+        let old = Abilities { mac2: false, ..intel };
+        let matrices = source("simdgroup_multiply_accumulate(d, a, b, c);");
+        assert_eq!(M1.refusal(Some(32), Some(&matrices)), None);
+        assert!(intel.refusal(None, Some(&matrices)).unwrap().contains("Apple7 (M1"));
+        assert_eq!(intel.refusal(Some(32), None), None);
+        assert!(old.refusal(Some(32), None).unwrap().contains("Apple7 or Mac2"));
+        assert_eq!(old.refusal(None, Some(&source(""))), None);
+
+        let built = Built { simd_width: 16, most_threads: 448 };
+        assert_eq!(built.refusal(448, None), None);
+        assert_eq!(built.refusal(64, Some(16)), None);
+        assert!(built.refusal(449, None).unwrap().ends_with("can run it with 448"));
+        assert!(built.refusal(64, Some(32)).unwrap().contains("in groups of 16"));
+    }
+
+    #[test]
+    fn only_the_pragma_makes_math_strict() {
+        assert!(is_strict(&source("#pragma METAL fp math_mode(safe)\nkernel")));
+        assert!(!is_strict(&source("kernel")));
+    }
+
+    #[test]
+    fn codes_have_kinds() {
+        use MetalFailure::*;
+        assert_eq!([2, 3, 8, 99].map(command_failure), [Watchdog, Fault, OutOfMemory, Internal]);
+    }
+}
