@@ -1,6 +1,6 @@
 """Runs a kernel that a test writes, on NumPy arrays, in both modes of the CPU device.
 
-With MTLC_TEST_DEVICE=vulkan, it runs on lavapipe instead.
+With MTLC_TEST_DEVICE=vulkan, it runs on lavapipe instead, and with metal on the Mac's GPU.
 """
 
 import os
@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 ON_VULKAN = os.environ.get("MTLC_TEST_DEVICE") == "vulkan"
+ON_METAL = os.environ.get("MTLC_TEST_DEVICE") == "metal"
 SIMD_WIDTH = 8 if ON_VULKAN else 32
 
 DTYPES: dict[str, Any] = {
@@ -67,6 +68,8 @@ def run(
         modes = [["--device=cpu", f"--cpu-mode={mode}"] for mode in ["exact", "harsh"]]
         if ON_VULKAN:
             modes = [["--device=vulkan", *{"--gpu-family=mac2"} - set(flags)]]
+        elif ON_METAL:
+            modes = [["--device=metal", f"--metallib={when}"] for when in ["always", "never"]]
         for mode in modes:
             done = subprocess.run([*command, *mode], cwd=folder, stderr=subprocess.PIPE, text=True)
             sys.stderr.write(done.stderr)

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from kernel_runs import ON_METAL
 
 np.seterr(all="ignore")
 
@@ -235,10 +236,13 @@ def check(
     np.save(folder / "in.npy", np.array(rows).view(np.int64))
     (folder / "sweep.mlir").write_text(kernel(cases, count))
     failures = 0
-    for mode in modes:
-        print(f"{len(cases)} cases with --cpu-mode {mode}", *flags)
-        command = ["mtlc", "run", "sweep.mlir", *flags, "--metallib=never", "--device=cpu"]
-        command += [f"--cpu-mode={mode}", f"--global-size={count}", "--input=in.npy"]
+    # A GPU may err as far as the harsh mode does.
+    for mode in ["harsh"] if ON_METAL else modes:
+        device = ["--metallib=never", "--device=cpu", f"--cpu-mode={mode}"]
+        device = ["--metallib=always", "--device=metal"] if ON_METAL else device
+        print(f"{len(cases)} cases with", *device[1:], *flags)
+        command = ["mtlc", "run", "sweep.mlir", *flags, *device]
+        command += [f"--global-size={count}", "--input=in.npy"]
         command += [f"--input={len(cases)}x{count}xi64=0", "--output=1=out.npy"]
         subprocess.run(command, cwd=folder, check=True)
         results = np.load(folder / "out.npy").view(np.uint64)

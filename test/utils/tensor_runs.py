@@ -132,7 +132,9 @@ def run(
             manifest = json.loads((folder / "f.mtl1.json").read_text())
             chosen = [kernel["schedule"] for kernel in manifest["kernels"]]
             assert schedules is None or chosen == schedules.split(), f"{source}\n{chosen}"
-            mtlc("run", executable, "--cpu-mode", "harsh", *arguments, source=source)
+            on_metal = os.environ.get("MTLC_TEST_DEVICE") == "metal"
+            device = ["--device", "metal"] if on_metal else ["--cpu-mode", "harsh"]
+            mtlc("run", executable, *device, *arguments, source=source)
 
         for index, wanted in enumerate(map(np.asarray, expected)):
             actual = np.load(folder / f"out{index}.npy")

@@ -1,18 +1,21 @@
 //! Checks of the source that run none of it.
 
-use std::process::Command;
+use std::{env, process::Command};
 
 use anyhow::{Result, ensure};
 
 use crate::{
     generate,
     process::{CommandExt, command},
-    setup::{self, Venv},
-    skip,
+    setup::{self, Llvm, Venv, macos},
+    skip, target,
 };
 
 /// The Python that is not itself a test.
 const TYPED_PYTHON: [&str; 3] = ["crates/mtlc-passes/scripts", "test/doubles", "test/utils"];
+
+/// The runtime and its users that need no C++ for macOS.
+const MACOS_CRATES: [&str; 4] = ["mtlc-runtime", "mtlc-capi", "mtlc-cli", "mtlc-run"];
 
 /// Runs every check, the quick ones first, and then lists those that failed.
 pub fn everything() -> Result<()> {
@@ -26,6 +29,7 @@ pub fn everything() -> Result<()> {
             mypy.args(["--strict", "--cache-dir=target/mypy"]).args(TYPED_PYTHON)
         }),
         llvm.cargo("clippy").args(["--all-targets", "--", "-D", "warnings"]).run(),
+        macos_check(&llvm),
     ];
     let failures: Vec<_> = outcomes
         .into_iter()
@@ -34,6 +38,25 @@ pub fn everything() -> Result<()> {
         .collect();
     ensure!(failures.is_empty(), "these checks failed:{}", failures.concat());
     Ok(())
+}
+
+/// Checks the macOS workflow, and type-checks and lints the runtime with its Metal device.
+fn macos_check(llvm: &Llvm) -> Result<()> {
+    let Some(tools) = macos::find() else {
+        return skip("actionlint did not run, nor clippy for macOS from another system");
+    };
+    let workflow = command(tools.join("actionlint")).arg(".github/workflows/macos.yml").run();
+
+    let mut cargo = command(tools.join("cargo"));
+    let path = env::var_os("PATH").unwrap_or_default();
+    cargo.env("PATH", env::join_paths([tools].into_iter().chain(env::split_paths(&path)))?);
+    cargo.env_remove("RUSTC").env("CARGO_TARGET_DIR", target("macos-check"));
+    // Build scripts can assemble for the target, but not compile C, which needs Apple's SDK.
+    cargo.env(format!("CC_{}", macos::TARGET), llvm.program("clang"));
+    cargo.env(format!("AR_{}", macos::TARGET), llvm.program("llvm-ar"));
+    cargo.args(["clippy", "--target", macos::TARGET, "--all-targets", "--features=blake3/pure"]);
+    cargo.args(MACOS_CRATES.iter().flat_map(|name| ["--package", name]));
+    workflow.and(cargo.args(["--", "-D", "warnings"]).run())
 }
 
 fn python_check(

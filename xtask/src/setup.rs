@@ -5,6 +5,7 @@ mod flatc;
 mod hatlib;
 mod lavapipe;
 mod llvm;
+pub mod macos;
 mod packages;
 pub mod piglit;
 mod python;
@@ -27,5 +28,6 @@ pub fn everything() -> Result<Tools> {
     piglit::install()?;
     cmake::install()?;
     hatlib::install()?;
+    macos::install()?;
     Ok(Tools { llvm: Llvm::install()?, venv: Venv::install()?, flatc: Flatc::install()? })
 }

@@ -75,6 +75,11 @@ impl Llvm {
         Ok(llvm)
     }
 
+    /// One of LLVM's programs.
+    pub fn program(&self, name: &str) -> PathBuf {
+        self.prefix.join("bin").join(name)
+    }
+
     /// Tells `command`, and what it starts, where LLVM is.
     pub fn export(&self, command: &mut Command) {
         command.env(PREFIX_VARIABLE, &self.prefix).env("TABLEGEN_220_PREFIX", &self.prefix);
