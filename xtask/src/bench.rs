@@ -1,5 +1,6 @@
 //! Compile time and memory of mtlc and of IREE, as whole processes.
 
+mod runtime;
 mod scaling;
 
 use std::{
@@ -37,19 +38,24 @@ pub enum Part {
     Iree,
     /// Many kernels, two workers, and the cache
     Scaling,
+    /// The overhead of a dispatch, and the runtime's pools and caches
+    Runtime,
 }
 
-/// Runs one benchmark or both, and fails if mtlc misses a bound.
+/// Runs one benchmark or all, and fails if mtlc misses a bound.
 pub fn run(only: Option<Part>, runs: u32) -> Result<()> {
     tools::build(&Llvm::install()?)?;
     fs::create_dir_all(target("bench"))?;
     match only {
         Some(Part::Iree) => compare(runs),
         Some(Part::Scaling) => scaling::measure_all(runs),
+        Some(Part::Runtime) => runtime::measure_all(),
         None => {
             let compared = compare(runs);
             println!();
-            compared.and(scaling::measure_all(runs))
+            let scaled = scaling::measure_all(runs);
+            println!();
+            compared.and(scaled).and(runtime::measure_all())
         }
     }
 }
