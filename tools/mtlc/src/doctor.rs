@@ -1,17 +1,24 @@
 //! `mtlc doctor`: what was found, what is missing, and the command that mends it.
 
+mod cases;
+mod self_test;
+
 use std::{
+    fmt::Display,
     io::{self, Write},
     process::ExitCode,
 };
 
 use anyhow::{Result, ensure};
+use clap::Args;
 use mtlc_apple::{Fault, Toolchain};
 use mtlc_format::{
     executable::{Executable, Library, MslSource, Pipeline},
     target::{MslVersion, Target},
 };
-use mtlc_runtime::{CpuOptions, Device, ElementType, Grid, Program, RunOptions, Value};
+use mtlc_runtime::{
+    CpuOptions, Device, ElementType, Error, Grid, MetalOptions, Program, RunOptions, Value,
+};
 
 const PROBE: &str = "\
 #include <metal_stdlib>
@@ -28,6 +35,13 @@ kernel void probe(constant Bindings& bindings [[buffer(0)]], uint3 id [[thread_p
 }
 ";
 
+#[derive(Args)]
+pub struct DoctorArgs {
+    /// Also run tests of values on the default device: all, or those with NAME in their names
+    #[arg(long, value_name = "NAME", num_args = 0..=1, default_missing_value = "")]
+    self_test: Option<String>,
+}
+
 /// The state of one thing that mtlc uses, with the lines that describe it.
 enum Finding {
     Works(String),
@@ -37,13 +51,17 @@ enum Finding {
 }
 
 /// Tries each outside tool. Fails if one that is needed, or one that is installed, does not work.
-pub fn run() -> Result<ExitCode> {
+pub fn run(args: &DoctorArgs) -> Result<ExitCode> {
     let mut stdout = io::stdout().lock();
     writeln!(stdout, "mtlc {}", env!("CARGO_PKG_VERSION"))?;
     let mut status = ExitCode::SUCCESS;
-    for (subject, finding) in
-        [("Apple's Metal tools", apple_tools()?), ("CPU device", cpu_device())]
-    {
+    let tools = apple_tools()?;
+    let has_apple_tools = matches!(tools, Finding::Works(_));
+    let mut findings = vec![("Apple's Metal tools", tools), ("CPU device", cpu_device())];
+    if cfg!(target_vendor = "apple") {
+        findings.push(("Metal device", metal_device()));
+    }
+    for (subject, finding) in findings {
         let (state, details) = match finding {
             Finding::Works(details) => ("working", details),
             Finding::Absent(details) => ("not found", details),
@@ -54,6 +72,11 @@ pub fn run() -> Result<ExitCode> {
         };
         writeln!(stdout, "\n{subject}: {state}")?;
         details.lines().try_for_each(|line| writeln!(stdout, "  {line}"))?;
+    }
+    if let Some(filter) = &args.self_test
+        && !self_test::run(filter, has_apple_tools)?
+    {
+        status = ExitCode::FAILURE;
     }
     Ok(status)
 }
@@ -70,14 +93,39 @@ fn apple_tools() -> Result<Finding> {
 }
 
 fn cpu_device() -> Finding {
-    let tried = mtlc_runtime::find_clang().map_err(anyhow::Error::from).and_then(|clang| {
-        run_probe()?;
-        Ok(format!("{} compiled a kernel, and it gave the right result", clang.display()))
-    });
-    tried.map_or_else(|error| Finding::Broken(format!("{error:#}")), Finding::Works)
+    let clang = match mtlc_runtime::find_clang() {
+        Ok(clang) => clang,
+        // Kernels run on Metal there.
+        Err(error @ Error::NoClang { chosen: None }) if cfg!(target_vendor = "apple") => {
+            return Finding::Absent(error.to_string());
+        }
+        Err(error) => return Finding::Broken(error.to_string()),
+    };
+    let mut options = CpuOptions::default();
+    // A cached library would hide a clang that has since broken.
+    options.cache_folder = None;
+    probe(&Device::cpu(options), clang.display())
 }
 
-fn run_probe() -> Result<()> {
+fn metal_device() -> Finding {
+    let mut options = MetalOptions::default();
+    options.cache_folder = None;
+    match Device::metal(&options) {
+        Ok(device) => probe(&device, device.name()),
+        Err(error) => Finding::Broken(error.to_string()),
+    }
+}
+
+fn probe(device: &Device, compiler: impl Display) -> Finding {
+    match run_probe(device) {
+        Ok(()) => {
+            Finding::Works(format!("{compiler} compiled a kernel, and it gave the right result"))
+        }
+        Err(error) => Finding::Broken(format!("{error:#}")),
+    }
+}
+
+fn run_probe(device: &Device) -> Result<()> {
     let source = MslSource { version: MslVersion::default().code(), code: PROBE.into() };
     let executable = Executable {
         pipelines: vec![Pipeline {
@@ -90,10 +138,7 @@ fn run_probe() -> Result<()> {
         libraries: vec![Library { source: Some(source), ..Library::default() }],
         source_files: Vec::new(),
     };
-    let mut options = CpuOptions::default();
-    // A cached library would hide a clang that has since broken.
-    options.cache_folder = None;
-    let module = Device::cpu(options).load(Program::from_parts(executable, None, None)?);
+    let module = device.load(Program::from_parts(executable, None, None)?);
     let mut arguments = [Value::new(ElementType::I32, vec![4], vec![0; 16])?];
     module.dispatch(
         "probe",

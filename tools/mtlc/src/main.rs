@@ -45,7 +45,7 @@ enum Command {
     /// Show or clear the cache
     Cache(CacheArgs),
     /// Show which tools were found, and how to get those that are missing
-    Doctor,
+    Doctor(doctor::DoctorArgs),
     /// Print the script that completes mtlc's arguments in a shell
     Completions { shell: clap_complete::Shell },
     /// Print the manual page, in roff
@@ -76,7 +76,7 @@ fn dispatch(arguments: Vec<OsString>, response_files: Vec<PathBuf>) -> ExitCode 
         Command::Inspect(args) => mtlc_cli::inspect::run(&args),
         Command::Run { file, run, flags } => Ok(compile::run(&file, &run, &flags, matches)),
         Command::Cache(args) => mtlc_cli::cache::run(&args),
-        Command::Doctor => doctor::run(),
+        Command::Doctor(args) => doctor::run(&args),
         Command::Completions { shell } => printed(manual::completions(shell, Cli::command())),
         Command::Man => printed(manual::man(Cli::command())),
     };
