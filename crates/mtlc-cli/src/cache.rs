@@ -14,6 +14,8 @@ use clap::{Args, ValueEnum};
 pub const COMPILER: &str = "compiler";
 /// The folder of the libraries that the CPU device made.
 pub const CPU_DEVICE: &str = "cpu";
+/// The folder of the Metal device's binary archives.
+pub const METAL_DEVICE: &str = "metal";
 
 /// Where a command that fills the caches finds them.
 #[derive(Args, Clone, Debug)]
@@ -60,7 +62,10 @@ pub fn run(args: &CacheArgs) -> Result<ExitCode> {
     let root = root(args.cache_dir.as_deref())
         .context("this user has no cache folder; name one with --cache-dir")?;
     let mut text = format!("{}\n", root.display());
-    for (part, label) in [(COMPILER, "compiler"), (CPU_DEVICE, "CPU device")] {
+    let metal = root.join(METAL_DEVICE).exists().then_some((METAL_DEVICE, "Metal"));
+    for (part, label) in
+        [(COMPILER, "compiler"), (CPU_DEVICE, "CPU device")].into_iter().chain(metal)
+    {
         let folder = root.join(part);
         let files =
             entries(&folder).with_context(|| format!("cannot read {}", folder.display()))?;

@@ -16,13 +16,14 @@ use std::{
 
 use anyhow::{Context, Result, bail};
 pub use args::RunArgs;
+use clap::ValueEnum;
 use mtlc_format::{
     executable::Executable,
     files::{self, FileSet},
     manifest::Manifest,
 };
 use mtlc_runtime::{
-    CpuMode, CpuOptions, Device, Outcome, Program, RunOptions, Value, VulkanOptions,
+    CpuMode, CpuOptions, Device, MetalOptions, Outcome, Program, RunOptions, Value, VulkanOptions,
 };
 
 use self::{
@@ -160,11 +161,22 @@ fn deliver(results: &Results<'_>, expected: &[Value], args: &RunArgs) -> Result<
 }
 
 fn device(args: &RunArgs) -> Result<Device> {
-    match args.device {
+    let needs_cpu = args.check || matches!(args.cpu_mode, CpuModeChoice::Harsh);
+    let choice = match args.device {
+        DeviceChoice::Auto if !needs_cpu => {
+            DeviceChoice::from_str(Device::auto_name()?, false).map_err(Usage)?
+        }
+        chosen => chosen,
+    };
+    match choice {
         DeviceChoice::Metal | DeviceChoice::Vulkan if args.check => {
             bail!(Usage("--check runs on the CPU device only".into()))
         }
-        DeviceChoice::Metal => bail!("this build has no Metal device; use `--device cpu`"),
+        DeviceChoice::Metal => {
+            let mut options = MetalOptions::default();
+            options.cache_folder = args.cache.folder(crate::cache::METAL_DEVICE);
+            Ok(Device::metal(&options)?)
+        }
         DeviceChoice::Vulkan => {
             let mut options = VulkanOptions::default();
             options.poison = true;

@@ -72,10 +72,11 @@ fn the_mode_and_the_device_are_chosen() {
     let flags = "--input 2xf32=2e-38 --input f32=0.5 --input 2xf32=1 --threadgroups 1";
     folder.check(&format!("{flags} --device cpu"), 0, "2xf32=1e-38,1e-38\n");
     folder.check(&format!("{flags} --cpu-mode harsh"), 0, "2xf32=0,0\n");
+    #[cfg(not(target_vendor = "apple"))]
     folder.check(
         &format!("{flags} --device metal"),
         1,
-        "this build has no Metal device; use `--device cpu`",
+        "there is no Metal device: only Apple's systems have one; use the device `cpu`",
     );
 }
 
