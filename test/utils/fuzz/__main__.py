@@ -1,0 +1,51 @@
+"""Compares mtlc's devices with MLIR's own path and with PoCL, on generated programs."""
+
+import argparse
+import os
+import sys
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+
+from . import trials
+
+ROOT = Path(__file__).resolve().parents[3]
+BATCH = 20
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="cargo xtask fuzz programs", description=__doc__)
+    add = parser.add_argument
+    add("--kind", action="append", choices=trials.KINDS, help="generate these (default: all)")
+    add("--first", type=int, default=0, metavar="SEED", help="the first seed (default: 0)")
+    add("--count", type=int, default=1700, help="programs of each kind (default: 1700)")
+    add("--jobs", "-j", type=int, default=os.cpu_count(), help="batches at a time")
+    add("--shrink", type=int, default=3, metavar="N", help="failures to shrink (default: 3)")
+    add("--tests", type=Path, default=ROOT / "target/fuzz", metavar="DIR", help="for shrunk tests")
+    add("--mtlc", default=str(ROOT / "target/release/mtlc"), help="the compiler to test")
+    return parser.parse_args()
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    seeds = range(arguments.first, arguments.first + arguments.count)
+    kinds, mtlc = arguments.kind or trials.KINDS, os.path.abspath(arguments.mtlc)
+    batches = [(kind, seeds[n : n + BATCH]) for n in range(0, len(seeds), BATCH) for kind in kinds]
+    failures: dict[tuple[str, int], trials.Failure] = {}
+    # The references free nothing, so workers are replaced now and then.
+    with ProcessPoolExecutor(arguments.jobs, get_context("spawn"), max_tasks_per_child=12) as pool:
+        pending = [pool.submit(trials.try_seeds, mtlc, *batch) for batch in batches]
+        for number, (future, (kind, batch)) in enumerate(zip(pending, batches, strict=True), 1):
+            for failure in future.result():
+                print(f"FAILED {failure}", flush=True)
+                failures.setdefault((kind, failure.seed), failure)
+            if number % (5 * len(kinds)) == 0:
+                print(f"up to seed {batch[-1]}: {len(failures)} failed", flush=True)
+    print(f"{len(seeds) * len(kinds)} programs, {len(failures)} failed", flush=True)
+    for failure in list(failures.values())[: arguments.shrink]:
+        print(f"Wrote {trials.write_test(trials.shrink(mtlc, failure), failure, arguments.tests)}")
+    return 1 if failures else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

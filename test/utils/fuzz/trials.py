@@ -1,0 +1,104 @@
+"""From seeds to verdicts, and from a failure to a small lit test."""
+
+import tempfile
+from collections import deque
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from . import devices, kernels, references, tensors
+from .devices import Device
+from .program import Draws, PartName, Program
+
+KINDS = ["tensors", "gpu", "opencl"]
+MOST_SHRINKING_STEPS = 150
+
+
+@dataclass(frozen=True)
+class Failure:
+    kind: str
+    seed: int
+    device: Device
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.seed} on {self.device.name}: {self.message}"
+
+
+def generate(kind: str, draws: Draws) -> Program:
+    name = f"{kind}_{draws.program_seed}"
+    if kind == "tensors":
+        return tensors.generate(draws, name)
+    return kernels.generate(draws, name, only_c=kind == "opencl")
+
+
+def try_seeds(mtlc: str, kind: str, seeds: range) -> list[Failure]:
+    programs = [generate(kind, Draws(seed, frozenset())) for seed in seeds]
+    uses_matrices = kind == "tensors" and seeds.start // len(seeds) % 3 == 1
+    with tempfile.TemporaryDirectory() as folder:
+        expected = references.results(programs, Path(folder))
+        return [
+            Failure(kind, seed, device, message)
+            for device in [devices.MATRICES if uses_matrices else devices.CPU, devices.VULKAN]
+            for seed, message in zip(
+                seeds, devices.failures(mtlc, device, programs, expected, Path(folder)), strict=True
+            )
+            if message
+        ]
+
+
+def shrink(mtlc: str, failure: Failure) -> Program:
+    """Leaves out each part, outer ones first, without which the program still fails."""
+
+    def attempt(left_out: frozenset[PartName]) -> tuple[Program, Draws]:
+        draws = Draws(failure.seed, left_out)
+        return generate(failure.kind, draws), draws
+
+    def fails(program: Program) -> bool:
+        with tempfile.TemporaryDirectory() as folder:
+            expected = references.results([program], Path(folder))
+            return any(devices.failures(mtlc, failure.device, [program], expected, Path(folder)))
+
+    left_out: frozenset[PartName] = frozenset()
+    smallest, root = attempt(left_out)
+    pending = deque(reversed(root.parts))
+    for _ in range(MOST_SHRINKING_STEPS):
+        if not pending:
+            break
+        part = pending.popleft()
+        program, _ = attempt(left_out | {part.name})
+        if len(program.source) < len(smallest.source) and fails(program):
+            smallest, left_out = program, left_out | {part.name}
+        else:
+            pending.extend(reversed(part.parts))
+    return smallest
+
+
+def write_test(program: Program, failure: Failure, parent: Path) -> Path:
+    """A lit test with the reference's results. It and its Inputs folder can be moved into test/."""
+    folder = parent / "Inputs" / program.name
+    folder.mkdir(parents=True, exist_ok=True)
+    source = f"program{program.suffix}"
+    (folder / source).write_text(program.source)
+    with tempfile.TemporaryDirectory() as scratch:
+        [expected] = references.results([program], Path(scratch))
+    device = failure.device
+    flags = [
+        *device.compile_flags,
+        *device.run_flags,
+        *devices.grid_flags(program),
+        "--rtol=0",
+        "--atol=0",
+    ]
+    for number, array in enumerate(program.inputs):
+        np.save(folder / f"input{number}.npy", array)
+        flags.append(f"--input=input{number}.npy")
+    for number, prefix in enumerate(devices.result_prefixes(program)):
+        np.save(folder / f"expected{number}.npy", expected[number])
+        flags.append(f"--expect={prefix}expected{number}.npy")
+    lines = ["REQUIRES: vulkan"] if device == devices.VULKAN else []
+    lines += [f"RUN: cd %S/Inputs/{program.name}", f"RUN: mtlc run {source} {' '.join(flags)}"]
+    test = parent / f"{program.name}.test"
+    test.write_text("\n".join([f"Shrunk from {failure.kind} {failure.seed}.", "", *lines, ""]))
+    return test
