@@ -15,6 +15,8 @@ const FEWEST_SAMPLES: usize = 5;
 pub struct Timing {
     /// The median over the samples of the time for one call.
     pub median: Duration,
+    /// The median time by the host's clock from starting one call alone to its end.
+    pub latency: Duration,
     /// How many samples were taken.
     pub samples: usize,
     /// How many calls ran back to back in each.
@@ -54,8 +56,16 @@ pub fn measure(
     while times.len() < FEWEST_SAMPLES || start.elapsed() < duration {
         times.push(sample(calls_per_sample)?);
     }
-    times.sort();
+    let mut alone = |_| {
+        let start = Instant::now();
+        sample(1).map(|_| start.elapsed())
+    };
+    let latency = median((0..FEWEST_SAMPLES).map(&mut alone).collect::<Result<_, _>>()?);
     let samples = times.len();
-    let median = (times[(samples - 1) / 2] + times[samples / 2]) / 2;
-    Ok(Timing { median, samples, calls_per_sample, bytes, operations })
+    Ok(Timing { median: median(times), latency, samples, calls_per_sample, bytes, operations })
+}
+
+fn median(mut times: Vec<Duration>) -> Duration {
+    times.sort();
+    (times[(times.len() - 1) / 2] + times[times.len() / 2]) / 2
 }

@@ -21,10 +21,10 @@ def time_mtlc(run: list[str], case: Path) -> float:
         )
     )
     print(
-        f"  mtlc: {timing['wall_seconds'] * 1e6:.0f} us, "
+        f"  mtlc: {timing['latency_seconds'] * 1e6:.0f} us, "
         f"of which {timing['seconds'] * 1e6:.0f} on {timing['device']}"
     )
-    return float(timing["wall_seconds"])
+    return float(timing["latency_seconds"])
 
 
 def time_iree(flags: list[str], case: Path) -> float:

@@ -23,6 +23,7 @@ pub fn describe(
             "function": name,
             "device": device,
             "seconds": seconds,
+            "latency_seconds": timing.latency.as_secs_f64(),
             "samples": samples,
             "calls_per_sample": calls_per_sample,
             "bytes": bytes,
