@@ -24,6 +24,12 @@ impl Value {
         Location(call!(mlirValueGetLocation(self.0)))
     }
 
+    /// Sets where a block's argument is defined.
+    pub fn set_location(self, location: Location) {
+        assert!(self.defining_op().is_none(), "a result has the location of its op");
+        call!(mlirBlockArgumentSetLocation(self.0, location.0));
+    }
+
     /// The op whose result this is.
     pub fn defining_op(self) -> Option<Op> {
         call!(mlirValueIsAOpResult(self.0)).then(|| Op(call!(mlirOpResultGetOwner(self.0))))

@@ -38,6 +38,9 @@ pub fn apply_schedules(module: Op, context: &mut PassContext<'_>) -> Result {
             &inputs,
             &[],
         );
+        for (new, old) in kernel.body().arguments().into_iter().zip(function.body().arguments()) {
+            new.set_location(old.location());
+        }
         for (name, value) in function.attrs() {
             if name != PER_TERM && (name.starts_with("mtlc.") || name.starts_with("native.")) {
                 kernel.set_attr(&name, value);

@@ -143,6 +143,10 @@ impl Former<'_> {
             &types(&operands),
             &types(results),
         );
+        let passed = contents.arguments.iter().chain(results);
+        for (argument, value) in kernel.body().arguments().into_iter().zip(passed) {
+            argument.set_location(value.location());
+        }
         let inner = Builder::at_end(kernel.body(), location);
         let mut mapping: HashMap<Value, Value> =
             contents.arguments.iter().copied().zip(kernel.body().arguments()).collect();

@@ -186,7 +186,12 @@ impl Writer<'_> {
             "tensor.extract" => {
                 let indices =
                     op.operands()[1..].iter().map(|&index| self.polynomial(frame, index)).collect();
-                vec![self.element(op.operand(0), indices)]
+                // The source chooses these indices, so a fault in them is at this op.
+                let outer = self.builder.location();
+                self.builder = self.builder.located(op.location());
+                let element = self.element(op.operand(0), indices);
+                self.builder = self.builder.located(outer);
+                vec![element]
             }
             "scf.if" => self.conditional(frame, op),
             _ if op.regions().is_empty() => {
