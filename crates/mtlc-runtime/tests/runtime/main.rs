@@ -1,6 +1,7 @@
 //! Runs hand-made executables on the CPU device.
 
 mod arguments;
+mod check;
 mod cooperation;
 mod faults;
 mod fixture;
