@@ -7,8 +7,7 @@ mod text;
 
 use std::{
     collections::BTreeSet,
-    fs,
-    io::{self, IsTerminal, Read, Write},
+    io::{self, IsTerminal, Write},
     path::{Path, PathBuf},
     process::ExitCode,
 };
@@ -18,6 +17,7 @@ use clap::Args;
 use mtlc_format::{
     container::{self, Found},
     executable::Library,
+    files,
     manifest::Manifest,
 };
 
@@ -70,12 +70,7 @@ fn is_stdin(path: &Path) -> bool {
 }
 
 fn read(path: &Path) -> io::Result<Vec<u8>> {
-    if !is_stdin(path) {
-        return fs::read(path);
-    }
-    let mut bytes = Vec::new();
-    io::stdin().read_to_end(&mut bytes)?;
-    Ok(bytes)
+    if is_stdin(path) { files::read_stream(io::stdin()) } else { files::read_input(path) }
 }
 
 fn view(args: &InspectArgs, bytes: &[u8]) -> Result<Vec<u8>> {

@@ -154,6 +154,7 @@ fn lower<'context>(
             }
         }
     }
+    crate::nesting::check_kernel_count(exports.len())?;
     for (index, original) in followers {
         exports[index].same_as = Some(indices[original]);
     }

@@ -2,7 +2,6 @@
 
 use std::{
     collections::HashSet,
-    fs,
     path::{Component, Path, PathBuf},
 };
 
@@ -104,7 +103,7 @@ impl Compilation {
             staged.add(ir_path, ir.as_bytes())?;
         }
         if let Some(folder) = &outputs.spirv {
-            create_folder(folder)?;
+            staged.files.create_folder(folder)?;
             for (ordinal, ((entry_point, spirv), kernel)) in
                 self.products.spirv.iter().zip(&mut manifest.kernels).enumerate()
             {
@@ -148,7 +147,7 @@ impl Compilation {
             for (folder, extension, bytes, is_required) in parts {
                 let Some(folder) = folder else { continue };
                 if let Some(bytes) = bytes {
-                    create_folder(folder)?;
+                    staged.files.create_folder(folder)?;
                     staged.add(&folder.join(format!("{name}.{extension}")), bytes)?;
                 } else if is_required {
                     return Err(Error::Usage(format!(
@@ -159,10 +158,6 @@ impl Compilation {
         }
         Ok(())
     }
-}
-
-fn create_folder(folder: &Path) -> Result<(), Error> {
-    fs::create_dir_all(folder).map_err(|source| Error::Write { path: folder.to_owned(), source })
 }
 
 /// The way from the folder that holds `anchor` to `file`, with forward slashes.

@@ -1,10 +1,6 @@
 //! Input files.
 
-use std::{
-    fs,
-    io::Read,
-    path::{self, Path, PathBuf},
-};
+use std::path::{self, Path, PathBuf};
 
 use crate::{Error, Language};
 
@@ -25,13 +21,9 @@ impl Source {
     /// Reads a file, in the language of its extension, or else in MLIR.
     pub fn read(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
-        let read = || {
-            let mut file = fs::File::open(path)?;
-            // The parser appends a byte, which must not cost a second copy of a large model.
-            let mut bytes = Vec::with_capacity(file.metadata()?.len() as usize + 1);
-            file.read_to_end(&mut bytes).map(|_| bytes)
-        };
-        let bytes = read().map_err(|source| Error::Read { path: path.to_owned(), source })?;
+        // The parser appends a byte, for which this leaves room.
+        let bytes = mtlc_format::files::read_input(path)
+            .map_err(|source| Error::Read { path: path.to_owned(), source })?;
         let language = Language::of(path).unwrap_or_default();
         Ok(Self { path: path.to_owned(), is_file: true, language, ..Self::new("", bytes) })
     }

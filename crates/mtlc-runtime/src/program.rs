@@ -45,7 +45,7 @@ impl Program {
     /// of an IREE module are read as one.
     pub fn open(path: &Path) -> Result<Self, Error> {
         log::trace(format_args!("reading {}", path.display()));
-        let bytes = fs::read(path).map_err(|error| Error::io("read", path, error))?;
+        let bytes = files::read_input(path).map_err(|error| Error::io("read", path, error))?;
         let executable = read_executable(&bytes)
             .map_err(|error| Error::Executable(format!("{}: {error}", path.display())))?;
         let manifest = Manifest::read_beside(path, &bytes)

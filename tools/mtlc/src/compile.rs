@@ -1,7 +1,9 @@
 //! `mtlc compile`, and `mtlc run` of a source file.
 
+mod reproducer;
+
 use std::{
-    io::{self, Read},
+    io,
     path::{Path, PathBuf},
     process::ExitCode,
     time::Instant,
@@ -130,7 +132,8 @@ fn build(
     let sources = inputs.iter().map(|path| read(path, flags)).collect::<Result<_, _>>()?;
     let progress = Progress::start();
     let update = move |done, total| progress.update(done, total);
-    let compilation = mtlc_driver::compile_for_tool(sources, options, update)?;
+    let compilation =
+        reproducer::guard(inputs, || mtlc_driver::compile_for_tool(sources, options, update))?;
     let messages = compilation.messages().iter();
     messages.filter(|message| !is_quiet || message.severity != Severity::Note).for_each(report);
     Ok(compilation)
@@ -146,10 +149,9 @@ fn read(path: &Path, flags: &CompilerFlags) -> Result<Source, Error> {
     if path != "-" {
         return Ok(Source::read(path)?.in_language(language));
     }
-    let mut bytes = Vec::new();
-    io::stdin()
-        .read_to_end(&mut bytes)
+    let bytes = mtlc_format::files::read_stream(io::stdin())
         .map_err(|source| Error::Read { path: path.to_owned(), source })?;
+    reproducer::keep_stdin(&bytes);
     Ok(Source::new("<stdin>", bytes).in_language(language))
 }
 

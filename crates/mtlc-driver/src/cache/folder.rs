@@ -52,17 +52,19 @@ impl Folder {
         ledger.write_all(&vec![0; blocks as usize])?;
 
         let name = key.to_string();
-        // Made here, not by tempfile, so that those who share the folder may read it.
-        let mut file = tempfile::Builder::new()
-            .prefix(&format!("{name}."))
-            .make_in(&self.path, |path| File::create_new(path))?;
-        file.write_all(content)?;
-        file.write_all(&entry::checksum(key, content))?;
-        match file.persist(self.path.join(name)) {
-            // Another process has evicted or cleared it already.
-            Err(failure) if failure.error.kind() == io::ErrorKind::NotFound => {}
-            renamed => drop(renamed?),
-        }
+        mtlc_format::cleanup::uninterrupted(|| {
+            // Made here, not by tempfile, so that those who share the folder may read it.
+            let mut file = tempfile::Builder::new()
+                .prefix(&format!("{name}."))
+                .make_in(&self.path, |path| File::create_new(path))?;
+            file.write_all(content)?;
+            file.write_all(&entry::checksum(key, content))?;
+            match file.persist(self.path.join(name)) {
+                // Another process has evicted or cleared it already.
+                Err(failure) if failure.error.kind() == io::ErrorKind::NotFound => Ok(()),
+                renamed => renamed.map(drop).map_err(io::Error::from),
+            }
+        })?;
         if ledger.metadata()?.len() > self.limit {
             self.evict(&ledger)?;
         }

@@ -43,11 +43,17 @@ pub fn inline_helpers(module: Op, _: &mut PassContext<'_>) -> Result {
 /// Inlines into `function` every call to a function that is not a kernel, at any depth, and gives
 /// the functions that it copied. They must each be one block, as `mtlc-structurize` leaves them.
 pub fn inline_calls(function: Op, symbols: &Symbols) -> Result<HashSet<Op>> {
+    if inlined_ops(function, symbols, &mut HashMap::new()) > MAX_INLINED_OPS {
+        return Err(function
+            .over_limit(format!(
+                "this function has over {MAX_INLINED_OPS} ops once its calls are inlined"
+            ))
+            .help("call large helpers from a loop instead of from many places"));
+    }
     // Each entry is a function whose body was copied, and the entry whose call asked for it.
     let mut copies: Vec<(Op, Option<usize>)> = vec![(function, None)];
     let mut pending: Vec<(Op, usize)> =
         calls_in(function).into_iter().rev().map(|call| (call, 0)).collect();
-    let mut added_ops = 0;
     while let Some((call, caller)) = pending.pop() {
         let callee = symbols.referenced_by(call);
         let callee = callee.ok_or_else(|| call.internal("the callee is not in the module"))?;
@@ -82,14 +88,6 @@ pub fn inline_calls(function: Op, symbols: &Symbols) -> Result<HashSet<Op>> {
             added.push(copy);
             added.extend(copy.descendants());
         }
-        added_ops += added.len();
-        if added_ops > MAX_INLINED_OPS {
-            return Err(function
-                .over_limit(format!(
-                    "this function has over {MAX_INLINED_OPS} ops once its calls are inlined"
-                ))
-                .help("call large helpers from a loop instead of from many places"));
-        }
         if !terminator.is("func.return") {
             return Err(terminator.unsupported(format!("`{name}` never returns")));
         }
@@ -101,6 +99,25 @@ pub fn inline_calls(function: Op, symbols: &Symbols) -> Result<HashSet<Op>> {
         copies.push((callee, Some(caller)));
     }
     Ok(copies[1..].iter().map(|&(callee, _)| callee).collect())
+}
+
+/// How many ops inlining adds to `function`. `sizes` has those of helpers, inlined in their turn.
+fn inlined_ops(function: Op, symbols: &Symbols, sizes: &mut HashMap<Op, usize>) -> usize {
+    let callees = calls_in(function).into_iter().filter_map(|call| symbols.referenced_by(call));
+    let size = |callee: Op| {
+        if let Some(&size) = sizes.get(&callee) {
+            return size;
+        }
+        // A recursive call counts nothing here, and is refused when it is met.
+        sizes.insert(callee, 0);
+        let size = inlined_ops(callee, symbols, sizes).saturating_add(callee.descendants().len());
+        sizes.insert(callee, size);
+        size
+    };
+    callees
+        .filter(|callee| !callee.has_attr(conventions::KERNEL))
+        .map(size)
+        .fold(0, usize::saturating_add)
 }
 
 fn calls_in(function: Op) -> Vec<Op> {
