@@ -22,7 +22,7 @@ Substitutions:
 With MTLC_TEST_DEVICE=metal in lit's environment, those helpers run on the Mac's GPU instead, and
 every test sees the machine's xcrun. That suits the tests of values only.
 
-Features for `REQUIRES:` are cargo, cmake (with Ninja), darwin, flatc, hatlib, iree, metal, numpy,
+Features for `REQUIRES:` are cargo, cmake (with Ninja), darwin, flatc, glslang, hatlib, iree, metal, numpy,
 onnx, piglit and vulkan.
 """
 

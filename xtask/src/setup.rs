@@ -2,6 +2,7 @@
 
 mod cmake;
 mod flatc;
+mod glslang;
 mod hatlib;
 mod lavapipe;
 mod llvm;
@@ -25,6 +26,7 @@ pub struct Tools {
 /// Installs what is missing, and is silent about the rest.
 pub fn everything() -> Result<Tools> {
     lavapipe::install()?;
+    glslang::install()?;
     piglit::install()?;
     cmake::install()?;
     hatlib::install()?;
