@@ -37,6 +37,8 @@ pub enum ReadError {
     IreeModule,
     #[error("this IREE module holds no Metal executable")]
     NoneInModule,
+    #[error("this IREE module is cut short")]
+    TruncatedModule,
     #[error("the executable is cut short: it needs {needed} bytes and has {present}")]
     Truncated { needed: u64, present: usize },
     #[error("the executable's header has version {0}, and this mtlc reads only version 0")]
@@ -86,15 +88,27 @@ pub fn find_executables(bytes: &[u8]) -> Result<Vec<Found>, ReadError> {
     if !is_iree_module(bytes) {
         return Ok(vec![read_at(bytes, 0)?]);
     }
+    if !is_whole_module(bytes) {
+        return Err(ReadError::TruncatedModule);
+    }
     // A module stores executables uncompressed, so a search needs no knowledge of its own schema,
     // which changes between IREE's releases.
     let mut found = Vec::new();
     let mut end = 0;
     for offset in memmem::find_iter(bytes, MAGIC) {
-        if offset >= end && has_magic(bytes, offset + HEADER_SIZE + IDENTIFIER_OFFSET) {
+        if offset < end {
+            continue;
+        }
+        // Either mark is enough, so that an executable with one damaged is not passed over.
+        let identified_at = offset.checked_sub(HEADER_SIZE + IDENTIFIER_OFFSET);
+        if has_magic(bytes, offset + HEADER_SIZE + IDENTIFIER_OFFSET)
+            || looks_like_header(&bytes[offset..])
+        {
             let next = read_at(bytes, offset)?;
             end = offset + next.size;
             found.push(next);
+        } else if identified_at.is_some_and(|at| at >= end && looks_like_header(&bytes[at..])) {
+            return Err(ReadError::Damaged("its header does not start with `MTL1`".into()));
         }
     }
     if found.is_empty() {
@@ -107,6 +121,25 @@ pub fn find_executables(bytes: &[u8]) -> Result<Vec<Found>, ReadError> {
 fn is_iree_module(bytes: &[u8]) -> bool {
     let holds = |offset: usize, text: &[u8]| bytes.get(offset..offset + text.len()) == Some(text);
     holds(8, b"IREE") || (holds(0, b"PK\x03\x04") && holds(30, b"module.fb"))
+}
+
+/// An archive ends with a record that only a comment may follow. Without an archive, the size prefix
+/// covers the module's own flatbuffer, and nothing tells how much data comes after that.
+fn is_whole_module(bytes: &[u8]) -> bool {
+    const END_RECORD: usize = 22;
+    if bytes.starts_with(b"PK\x03\x04") {
+        let tail = &bytes[bytes.len().saturating_sub(END_RECORD + usize::from(u16::MAX))..];
+        return memmem::find(tail, b"PK\x05\x06").is_some_and(|at| at + END_RECORD <= tail.len());
+    }
+    let prefixed = bytes.split_first_chunk();
+    prefixed.is_some_and(|(size, rest)| u32::from_le_bytes(*size) as usize <= rest.len())
+}
+
+/// Whether `bytes` go on after their first four as a header does, as far as they go: with a size
+/// among zeros.
+fn looks_like_header(bytes: &[u8]) -> bool {
+    let is_zero = |start, end| bytes.iter().take(end).skip(start).all(|&byte| byte == 0);
+    is_zero(4, 8) && is_zero(12, HEADER_SIZE) && (bytes.len() < 12 || !is_zero(8, 12))
 }
 
 fn has_magic(bytes: &[u8], offset: usize) -> bool {
@@ -122,6 +155,8 @@ fn read_at(file: &[u8], offset: usize) -> Result<Found, ReadError> {
         (Container::Bare, bytes, bytes.len())
     } else if bytes.is_empty() {
         return Err(ReadError::Empty);
+    } else if MAGIC.starts_with(bytes) {
+        return Err(ReadError::Truncated { needed: HEADER_SIZE as u64, present: bytes.len() });
     } else if is_iree_module(bytes) {
         return Err(ReadError::IreeModule);
     } else {

@@ -1,10 +1,11 @@
 use memchr::memmem;
 use mtlc_format::{
     container::{Container, ReadError, find_executables},
-    executable::{Executable, SourceFile},
+    executable::{DebugInfo, Executable, FileLine, Library, MslSource, Pipeline, SourceFile},
 };
+use proptest::{collection::vec, option, prelude::*, sample::Index};
 
-use crate::full_executable;
+use crate::{fixed_cases, full_executable};
 
 const CONTAINERS: [Container; 2] = [Container::Bare, Container::Iree];
 
@@ -127,4 +128,107 @@ fn no_altered_byte_causes_a_panic() {
         }
     }
     assert!(refused > original.len());
+}
+
+/// A module in a ZIP archive, or without one, that holds these executables.
+fn module(in_archive: bool, executables: &[Vec<u8>]) -> Vec<u8> {
+    let flatbuffer = b"\x0c\0\0\0\0\0\0\0IREE\xff\xff\xff\xff";
+    if !in_archive {
+        return [&flatbuffer[..], &executables.concat()].concat();
+    }
+    let start = [&b"PK\x03\x04"[..], &[1; 26], b"module.fb", flatbuffer].concat();
+    [&start[..], &executables.concat(), b"PK\x05\x06", &[0; 18]].concat()
+}
+
+#[test]
+fn a_cut_module_does_not_pass_for_one_with_fewer_executables() {
+    let executable = bytes(Container::Iree);
+    let archive = module(true, &[executable.clone(), executable.clone()]);
+    assert_eq!(find_executables(&archive).unwrap().len(), 2);
+    for length in 39..archive.len() {
+        assert_eq!(error(&archive[..length]), "this IREE module is cut short");
+    }
+
+    let flat = module(false, &[executable.clone(), executable.clone()]);
+    assert_eq!(error(&flat[..14]), "this IREE module is cut short");
+    for length in flat.len() - executable.len() + 4..flat.len() {
+        assert!(error(&flat[..length]).starts_with("the executable is cut short"), "{length}");
+    }
+}
+
+#[test]
+fn an_executable_with_a_damaged_mark_is_not_passed_over() {
+    for (position, fault) in [
+        (1, "its header does not start with `MTL1`"),
+        (69, "no MTL1 flatbuffer follows the header"),
+    ] {
+        let mut damaged = bytes(Container::Iree);
+        damaged[position] ^= 1;
+        let module = module(true, &[bytes(Container::Iree), damaged]);
+        assert_eq!(error(&module), format!("the executable is damaged: {fault}"));
+    }
+}
+
+prop_compose! {
+    fn any_pipeline()(
+        (name, entry_point) in (".{1,9}", "[a-z]{1,9}"),
+        threadgroup_size in [1..=u32::MAX, 1..=8, 1..=8],
+        (max_threads_per_threadgroup, threadgroup_size_aligned) in any::<(u32, bool)>(),
+        constant_count in 0..=64u32,
+        immutable_bindings in vec(any::<bool>(), 0..=16),
+        place in option::of((".{0,9}", any::<i32>())),
+    ) -> Pipeline {
+        let debug_info = place.map(|(filename, line)| DebugInfo {
+            name: name.clone(),
+            stage_locations: vec![(entry_point.clone(), FileLine::default())],
+            location: Some(FileLine { filename, line }),
+        });
+        Pipeline {
+            name, entry_point, library_ordinal: 0, threadgroup_size, max_threads_per_threadgroup,
+            threadgroup_size_aligned, constant_count, immutable_bindings, debug_info,
+        }
+    }
+}
+
+prop_compose! {
+    fn any_executable()(
+        pipelines in vec(any_pipeline(), 0..4),
+        source in option::of((0..=196608u32, "[ -~]{1,40}")),
+        metallib in vec(any::<u8>(), 1..40),
+        metallibsym in option::of(vec(any::<u8>(), 0..9)),
+        file in option::of((".{0,9}", vec(any::<u8>(), 0..9))),
+    ) -> Executable {
+        let source = source.map(|(version, code)| MslSource { version, code });
+        Executable {
+            pipelines,
+            libraries: vec![Library { source, metallib: Some(metallib), metallibsym }],
+            source_files: Vec::from_iter(file.map(|(path, content)| SourceFile { path, content })),
+        }
+    }
+}
+
+proptest! {
+    #![proptest_config(fixed_cases(256))]
+
+    #[test]
+    fn any_executable_reads_back_from_every_form(
+        executables in vec(any_executable(), 1..4),
+        in_archive: bool,
+    ) {
+        let bare = executables[0].to_bytes(Container::Bare).unwrap();
+        prop_assert_eq!(&Executable::from_bytes(&bare).unwrap(), &executables[0]);
+        let parts = Vec::from_iter(executables.iter().map(|e| e.to_bytes(Container::Iree).unwrap()));
+        let found = find_executables(&module(in_archive, &parts)).unwrap();
+        prop_assert_eq!(Vec::from_iter(found.into_iter().map(|found| found.executable)), executables);
+    }
+
+    #[test]
+    fn a_cut_executable_is_refused_or_has_lost_nothing(executable in any_executable(), cut: Index) {
+        for container in CONTAINERS {
+            let bytes = executable.to_bytes(container).unwrap();
+            if let Ok(read) = Executable::from_bytes(&bytes[..cut.index(bytes.len())]) {
+                prop_assert_eq!((&read, container), (&executable, Container::Bare));
+            }
+        }
+    }
 }
