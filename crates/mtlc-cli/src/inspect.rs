@@ -1,9 +1,9 @@
 //! `mtlc inspect`: shows what is in an executable, or extracts one part of it.
 
-mod json;
+pub mod json;
 mod page;
 mod plan;
-mod text;
+pub mod text;
 
 use std::{
     collections::BTreeSet,

@@ -1,9 +1,10 @@
 //! `OUT.mtl1.json`: what MTL1 has no room for.
 
+mod check;
 pub mod source_map;
 
 use std::{
-    fs, io,
+    io,
     num::NonZeroU32,
     path::{Path, PathBuf},
 };
@@ -46,7 +47,8 @@ impl Manifest {
         }
 
         let json = json.strip_prefix('\u{feff}').unwrap_or(json);
-        match serde_json::from_str::<Versioned>(json)?.version {
+        // A text that is cut after a minus sign would count as having a malformed number.
+        match serde_json::from_str::<Versioned>(json.trim_end_matches('-'))?.version {
             VERSION => {}
             0 => return Err(ManifestError::VersionZero),
             newer => return Err(ManifestError::Newer(newer)),
@@ -55,15 +57,25 @@ impl Manifest {
         if manifest.executable_hash != hash(executable) {
             return Err(ManifestError::OtherExecutable);
         }
+        check::check(&manifest).map_err(ManifestError::Inconsistent)?;
         Ok(manifest)
+    }
+
+    /// Like [`Self::from_json`], for the bytes of the manifest's file.
+    pub fn from_bytes(json: &[u8], executable: &[u8]) -> Result<Self, ManifestError> {
+        let json = str::from_utf8(json).map_err(|error| match error.error_len() {
+            None => ManifestError::Truncated,
+            Some(_) => ManifestError::NotUtf8(error.valid_up_to()),
+        })?;
+        Self::from_json(json, executable)
     }
 
     /// Reads the manifest beside the executable at `path`, whose file holds `executable`. Gives
     /// `None` if there is no such file.
     pub fn read_beside(path: &Path, executable: &[u8]) -> Result<Option<Self>, ManifestFileError> {
         let path = files::manifest_path(path);
-        match fs::read_to_string(&path) {
-            Ok(json) => Self::from_json(&json, executable).map(Some),
+        match files::read_input(&path) {
+            Ok(json) => Self::from_bytes(&json, executable).map(Some),
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
             Err(error) => Err(ManifestError::Unreadable(error)),
         }
@@ -78,6 +90,12 @@ pub enum ManifestError {
     Unreadable(io::Error),
     #[error("the manifest is damaged: {0}")]
     Damaged(serde_json::Error),
+    #[error("the manifest is cut short; compile again")]
+    Truncated,
+    #[error("the manifest is damaged: byte {0} is not UTF-8")]
+    NotUtf8(usize),
+    #[error("the manifest is damaged: {0}")]
+    Inconsistent(String),
     #[error("the manifest is damaged: there is no version 0")]
     VersionZero,
     #[error(
@@ -92,7 +110,7 @@ pub enum ManifestError {
 // Written out because `#[from]` would repeat the message as the error's source.
 impl From<serde_json::Error> for ManifestError {
     fn from(error: serde_json::Error) -> Self {
-        Self::Damaged(error)
+        if error.is_eof() { Self::Truncated } else { Self::Damaged(error) }
     }
 }
 

@@ -14,7 +14,7 @@ mod memory;
 mod queue;
 mod recursion;
 mod signals;
-mod source;
+pub(crate) mod source;
 mod threadgroup;
 
 use std::{

@@ -39,7 +39,8 @@ impl Device {
     /// The name in the environment variable `MTLC_DEVICE`; without it, `metal` on Apple's systems
     /// and `cpu` elsewhere.
     pub fn auto_name() -> Result<&'static str, Error> {
-        let Some(chosen) = env::var_os("MTLC_DEVICE").filter(|name| !name.is_empty() && name != "auto")
+        let Some(chosen) =
+            env::var_os("MTLC_DEVICE").filter(|name| !name.is_empty() && name != "auto")
         else {
             return Ok(if cfg!(target_vendor = "apple") { "metal" } else { "cpu" });
         };
@@ -87,7 +88,7 @@ impl Device {
         statistics
     }
 
-    fn new(backend: Box<dyn Backend>) -> Self {
+    pub(crate) fn new(backend: Box<dyn Backend>) -> Self {
         log::trace(format_args!("opened {}", backend.name()));
         Self(Arc::new(Shared {
             queues: QueuePool::default(),

@@ -10,7 +10,7 @@ use mtlc_format::{
     target::MAX_ELEMENTS,
 };
 
-use crate::{ElementType, Value, value::to_index};
+use crate::{ElementType, Value, session::zeros, value::to_index};
 
 /// Where the elements of an array are in its buffer.
 pub enum Placement {
@@ -149,7 +149,8 @@ impl Placement {
     /// The contents of the buffer for an array. Gaps are zero.
     pub fn scatter<'a>(&self, array: &'a [u8]) -> Result<Cow<'a, [u8]>, String> {
         let Self::Strided(layout) = self else { return Ok(Cow::Borrowed(array)) };
-        let mut buffer = vec![0; layout.extent * layout.element_bytes];
+        let buffer = zeros(layout.extent * layout.element_bytes);
+        let mut buffer = buffer.map_err(|error| format!("for its layout, {error}"))?;
         let elements = || layout.positions().zip(array.chunks_exact(layout.element_bytes));
         for (position, element) in elements() {
             buffer[position..][..element.len()].copy_from_slice(element);

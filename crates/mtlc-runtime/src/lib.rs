@@ -23,6 +23,9 @@ mod cpu;
 mod device;
 mod disk_cache;
 mod error;
+#[cfg(feature = "fuzzing")]
+#[doc(hidden)]
+pub mod fuzzing;
 mod kernel;
 mod layout;
 mod log;

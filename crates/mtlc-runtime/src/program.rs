@@ -70,10 +70,7 @@ impl Program {
         weights: Option<Cow<'static, [u8]>>,
     ) -> Result<Self, Error> {
         let parsed = read_executable(executable)?;
-        let read = |json| {
-            let json = str::from_utf8(json).map_err(|_| "the manifest is not UTF-8".to_owned())?;
-            Manifest::from_json(json, executable).map_err(|error| error.to_string())
-        };
+        let read = |json| Manifest::from_bytes(json, executable).map_err(|error| error.to_string());
         let manifest = manifest.map(read).transpose().map_err(Error::Manifest)?;
         let needed = manifest.as_ref().and_then(|manifest| manifest.weights_hash.clone());
         if needed != weights.as_deref().map(manifest::hash) {
@@ -248,13 +245,16 @@ impl Weights {
         // SAFETY: mtlc replaces its outputs by renaming, and never changes a file in place.
         let mapped = File::open(path).and_then(|file| unsafe { Mmap::map(&file) });
         let mapped = mapped.map_err(|error| Error::io("read", path, error))?;
-        if manifest::hash(&mapped) != hash {
-            return Err(Error::Manifest(format!(
-                "{}: these weights belong to another executable; compile again",
-                path.display()
-            )));
-        }
-        Self::new(Box::new(mapped))
+        let is_own = manifest::hash(&mapped) == hash;
+        let problem = match Self::new(Box::new(mapped)) {
+            Ok(weights) if is_own => return Ok(weights),
+            Ok(_) => "these weights belong to another executable, or were altered".into(),
+            Err(error) if is_own => error.to_string(),
+            Err(_) => {
+                "these weights are cut short or damaged, or belong to another executable".into()
+            }
+        };
+        Err(Error::Manifest(format!("{}: {problem}; compile again", path.display())))
     }
 
     fn new(file: Box<dyn AsRef<[u8]> + Send + Sync>) -> Result<Self, Error> {

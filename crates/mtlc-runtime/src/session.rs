@@ -19,6 +19,15 @@ use crate::{
 /// gives that memory back.
 const MOST_RELEASED_BYTES: usize = 256 << 20;
 
+/// Memory of the host, for a length that a file states.
+pub fn zeros(len: usize) -> Result<Vec<u8>, Error> {
+    let mut bytes = Vec::new();
+    let refused = |_| Error::OutOfMemory { bytes: len, error: io::ErrorKind::OutOfMemory.into() };
+    bytes.try_reserve_exact(len).map_err(refused)?;
+    bytes.resize(len, 0);
+    Ok(bytes)
+}
+
 /// A reference to device memory, which may be empty.
 #[derive(Clone)]
 pub struct Storage {
@@ -135,7 +144,7 @@ impl<'a> Session<'a> {
 
     pub fn read(&self, storage: &Storage, offset: usize, len: usize) -> Result<Vec<u8>, Error> {
         storage.check(offset, len)?;
-        let mut bytes = vec![0; len];
+        let mut bytes = zeros(len)?;
         self.read_into(storage, offset, &mut bytes)?;
         Ok(bytes)
     }

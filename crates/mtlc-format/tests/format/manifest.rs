@@ -4,8 +4,12 @@ use mtlc_format::{
     element::ElementType,
     json,
     manifest::{self, Argument, BufferType, Kernel, Manifest},
-    plan::{Buffer, Expr, Function, Operator, Scalar, Step},
+    plan::{Arena, ArenaField, Buffer, Expr, Function, Operator, Scalar, SlotField, Step},
 };
+use proptest::{collection::vec, prelude::*};
+use serde_json::Value;
+
+use crate::fixed_cases;
 
 const EXECUTABLE: &[u8] = b"the executable";
 
@@ -104,4 +108,97 @@ fn a_manifest_beside_a_file_is_optional_but_must_be_its_own() {
             beside.display()
         )
     );
+}
+
+#[test]
+fn a_manifest_that_is_cut_anywhere_says_so() {
+    let json = example().to_json();
+    for length in 0..json.trim_end().len() {
+        let error = Manifest::from_bytes(&json.as_bytes()[..length], EXECUTABLE).unwrap_err();
+        assert_eq!(error.to_string(), "the manifest is cut short; compile again", "{length}");
+    }
+    let error = Manifest::from_bytes(b"{\"\xff\": 1}", EXECUTABLE).unwrap_err();
+    assert_eq!(error.to_string(), "the manifest is damaged: byte 2 is not UTF-8");
+}
+
+#[test]
+fn nesting_without_end_is_refused() {
+    let branches = r#"{"step": "if", "then": ["#.repeat(50_000) + &"]}".repeat(50_000);
+    let json = format!(r#"{{"version": 1, "functions": [{{"steps": [{branches}]}}]}}"#);
+    assert!(error(&json).starts_with("the manifest is damaged: recursion limit exceeded at"));
+}
+
+#[test]
+fn a_plan_must_agree_with_its_frame_and_the_kernels() {
+    let fault = |change: fn(&mut Function)| {
+        let (mut manifest, element) = (example(), ElementType::F32);
+        let sized = vec![Expr::Scalar(Scalar(0)), Expr::Int(2)];
+        let function = &mut manifest.functions[0];
+        let body = vec![
+            Step::Allocate { buffer: Buffer(1), element, shape: vec![Expr::Int(100)] },
+            Step::Allocate { buffer: Buffer(2), element, shape: sized.clone() },
+        ];
+        function.steps.push(Step::While { before: Vec::new(), condition: Expr::Int(0), body });
+        function.frame = Arena {
+            size: 512,
+            fields: vec![ArenaField { buffer: Buffer(1), offset: 0, size: 400 }],
+            slots: vec![vec![SlotField { buffer: Buffer(2), element, shape: sized }]],
+        };
+        change(function);
+        let error = Manifest::from_json(&manifest.to_json(), EXECUTABLE).err()?.to_string();
+        Some(error.strip_prefix("the manifest is damaged: in function `f`, ").unwrap().to_owned())
+    };
+    let unlike = |buffer| Some(format!("buffer {buffer} is not allocated as the frame says"));
+    assert_eq!(fault(|_| {}), None);
+    assert_eq!(
+        fault(|f| f.frame.size = 1 << 33).unwrap(),
+        "the frame has 8589934592 bytes, and its fields need 512"
+    );
+    assert_eq!(fault(|f| f.frame.fields[0].size = 1 << 33), unlike(1));
+    assert_eq!(fault(|f| f.frame.fields[0].buffer = Buffer(2)), unlike(2));
+    assert_eq!(fault(|f| f.frame.slots[0][0].shape[1] = Expr::Int(1 << 29)), unlike(2));
+    let dispatch = |f: &mut Function| {
+        let (bindings, constants) = (Vec::new(), Vec::new());
+        let threadgroups = [1; 3].map(Expr::Int);
+        f.steps.push(Step::Dispatch { kernel: "k".into(), bindings, constants, threadgroups });
+    };
+    assert_eq!(fault(dispatch).unwrap(), "there is no kernel `k` to dispatch");
+}
+
+fn any_json() -> impl Strategy<Value = Value> {
+    let text = r#"[\[\]{}:, "\\aé\n]{0,60}"#;
+    let leaf = prop_oneof![
+        Just(Value::Null),
+        any::<i64>().prop_map(Value::from),
+        text.prop_map(Value::from)
+    ];
+    leaf.prop_recursive(4, 64, 8, move |inner| {
+        prop_oneof![
+            vec(inner.clone(), 0..8).prop_map(Value::from),
+            vec((text, inner), 0..4).prop_map(Value::from_iter),
+        ]
+    })
+}
+
+proptest! {
+    #![proptest_config(fixed_cases(256))]
+
+    #[test]
+    fn laying_json_out_changes_no_value(value in any_json()) {
+        let text = json::to_readable(&value).unwrap();
+        prop_assert_eq!(serde_json::from_str::<Value>(&text).unwrap(), value);
+    }
+
+    #[test]
+    fn any_other_executable_or_later_version_is_named(
+        other in vec(any::<u8>(), 0..40),
+        version in manifest::VERSION + 1..,
+        kernels in any_json(),
+    ) {
+        let foreign = Manifest::from_json(&example().to_json(), &other).unwrap_err().to_string();
+        prop_assert!(foreign.starts_with("the manifest belongs to another executable"));
+        let later = serde_json::json!({"kernels": kernels, "version": version}).to_string();
+        let named = format!("the manifest has version {version},");
+        prop_assert!(error(&later).starts_with(&named));
+    }
 }

@@ -83,12 +83,16 @@ fn outputs_appear_together_or_not_at_all() {
 #[test]
 fn weights_must_belong_to_the_executable() {
     let folder = Folder::with_functions(vec![constants()]);
-    folder.write("a.mtl1.safetensors", b"other");
-    folder.check(
-        "",
-        1,
-        "a.mtl1.safetensors: these weights belong to another executable; compile again",
-    );
+    let check = |weights: &[u8], problem: &str| {
+        folder.write("a.mtl1.safetensors", weights);
+        folder.check("", 1, &format!("a.mtl1.safetensors: these weights {problem}; compile again"));
+    };
+    let mut weights = folder.read("a.mtl1.safetensors");
+    for length in [0, 5, 20, weights.len() - 1] {
+        check(&weights[..length], "are cut short or damaged, or belong to another executable");
+    }
+    *weights.last_mut().unwrap() += 1;
+    check(&weights, "belong to another executable, or were altered");
 }
 
 #[test]

@@ -1,0 +1,77 @@
+//! Damage that leaves a manifest well-formed, and that a call would find late or at great cost.
+//!
+//! The runtime checks the rest at each step.
+
+use std::collections::{HashMap, HashSet};
+
+use super::Manifest;
+use crate::{
+    element::ElementType,
+    plan::{Arena, Buffer, Expr, Function, Step},
+};
+
+/// Says what is wrong, if anything is.
+pub fn check(manifest: &Manifest) -> Result<(), String> {
+    let kernels: HashSet<&str> = manifest.kernels.iter().map(|kernel| &*kernel.name).collect();
+    manifest.functions.iter().try_for_each(|function| {
+        check_plan(function, &kernels)
+            .map_err(|fault| format!("in function `{}`, {fault}", function.name.escape_debug()))
+    })
+}
+
+fn check_plan(function: &Function, kernels: &HashSet<&str>) -> Result<(), String> {
+    let mut allocations = HashMap::new();
+    let mut pending = Vec::from_iter(&function.steps);
+    while let Some(step) = pending.pop() {
+        match step {
+            Step::Allocate { buffer, element, shape } => {
+                allocations.insert(*buffer, (*element, &shape[..]));
+            }
+            Step::Dispatch { kernel, .. } if !kernels.contains(&**kernel) => {
+                return Err(format!("there is no kernel `{}` to dispatch", kernel.escape_debug()));
+            }
+            Step::If { then: first, otherwise: second, .. }
+            | Step::While { before: first, body: second, .. } => {
+                pending.extend(first.iter().chain(second));
+            }
+            _ => {}
+        }
+    }
+    check_frame(&function.frame, &allocations)
+}
+
+/// A call allocates the frame first of all, so it must be no larger than the steps need.
+fn check_frame(
+    frame: &Arena,
+    allocations: &HashMap<Buffer, (ElementType, &[Expr])>,
+) -> Result<(), String> {
+    let unlike = |Buffer(b)| format!("buffer {b} is not allocated as the frame says");
+    let mut most: u64 = 0;
+    for field in &frame.fields {
+        let room = allocations.get(&field.buffer).and_then(|&(element, shape)| {
+            let bytes = shape.iter().try_fold(element.size() as u64, |bytes, size| {
+                bytes.checked_mul(constant(size)?.try_into().ok()?)
+            });
+            bytes?.checked_next_multiple_of(Arena::ALIGNMENT).filter(|&room| field.size <= room)
+        });
+        most = most.saturating_add(room.ok_or_else(|| unlike(field.buffer))?);
+    }
+    if frame.size > most {
+        return Err(format!("the frame has {} bytes, and its fields need {most}", frame.size));
+    }
+    for field in frame.slots.iter().flatten() {
+        let agrees = |&(element, shape): &(ElementType, &[Expr])| {
+            let mut sizes = shape.iter().map(constant).zip(field.shape.iter().map(constant));
+            (element, shape.len()) == (field.element, field.shape.len())
+                && sizes.all(|(allocated, stated)| allocated.is_none() || allocated == stated)
+        };
+        if !allocations.get(&field.buffer).is_some_and(agrees) {
+            return Err(unlike(field.buffer));
+        }
+    }
+    Ok(())
+}
+
+fn constant(size: &Expr) -> Option<i64> {
+    if let Expr::Int(size) = size { Some(*size) } else { None }
+}
