@@ -53,24 +53,26 @@ fn main() -> Result<ExitCode, Error> {
 fn measure(device: &Device, path: &Path) -> Result<bool, Error> {
     let load = || Program::open(path).map(|program| device.load(program));
     let module = load()?;
-    let build = time(|| module.compile(KERNEL))?;
+    let in_buffer = || Value::in_buffer(ElementType::F32, vec![1, 4], &Buffer::zeroed(device, 16)?);
+    let mut in_buffers = arguments(in_buffer)?;
+    // Some drivers, lavapipe among them, leave most of the building to the first dispatch.
+    let first = time(|| dispatch(&module, &mut in_buffers))?;
     let lookup = median(LOOKUPS, || load().and_then(|fresh| time(|| fresh.compile(KERNEL))))?;
 
     // The pool starts empty, so its first misses count.
     for index in 0..DISPATCHES as u64 {
         let rows = 1 + index * 37 % 4000;
-        dispatch(&module, &mut arguments(|| on_host(rows))?, 1)?;
+        dispatch(&module, &mut arguments(|| on_host(rows))?)?;
     }
     let statistics = device.statistics();
     let requests = statistics.buffers_reused + statistics.buffers_allocated;
     let hit_rate = statistics.buffers_reused as f64 / requests as f64;
 
-    let in_buffer = || Value::in_buffer(ElementType::F32, vec![1, 4], &Buffer::zeroed(device, 16)?);
     let overhead = |mut arguments: [Value; 3]| {
-        median(DISPATCHES, || time(|| dispatch(&module, &mut arguments, 1)))
+        median(DISPATCHES, || time(|| dispatch(&module, &mut arguments)))
     };
-    let (resident, copied) =
-        (overhead(arguments(in_buffer)?)?, overhead(arguments(|| on_host(1))?)?);
+    let (resident, copied) = (overhead(in_buffers)?, overhead(arguments(|| on_host(1))?)?);
+    let build = first.saturating_sub(resident);
     let ratio = lookup.div_duration_f64(build);
     println!(
         "| {} | {resident:.1?} | {copied:.1?} | {:.1}% | {build:.1?} | {lookup:.1?} | {:.3}% |",
@@ -89,8 +91,8 @@ fn arguments(array: impl Fn() -> Result<Value, Error>) -> Result<[Value; 3], Err
     Ok([Value::new(ElementType::F32, Vec::new(), vec![0; 4])?, array()?, array()?])
 }
 
-fn dispatch(module: &Module, arguments: &mut [Value], rows: u32) -> Result<(), Error> {
-    let grid = Grid::Threadgroups([rows, 1, 1]);
+fn dispatch(module: &Module, arguments: &mut [Value]) -> Result<(), Error> {
+    let grid = Grid::Threadgroups([1; 3]);
     module.dispatch(KERNEL, arguments, grid, &RunOptions::default()).map(drop)
 }
 

@@ -26,7 +26,8 @@ pub fn measure_all() -> Result<()> {
     mtlc.arg("--emit=spirv=target/bench/runtime/spirv").arg("-o").arg(&executable).run()?;
     llvm.cargo("build").args(["--example", "overhead"]).run()?;
 
-    let pools = command(target("release/examples/overhead")).arg(&executable).run();
+    let mut overhead = command(target("release/examples/overhead"));
+    let pools = overhead.arg(&executable).env("MESA_SHADER_CACHE_DISABLE", "true").run();
     pools.and(first_dispatch(&llvm, &executable))
 }
 
