@@ -70,8 +70,8 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let (folder, object) = (folder.path(), folder.path().join("object"));
         fs::write(&object, b"code").unwrap();
-        store(folder, "a", &object).unwrap();
-        assert_eq!(find(folder, "a"), Some(folder.join("a.so")));
+        store(folder, "a.so", &object).unwrap();
+        assert_eq!(find(folder, "a.so"), Some(folder.join("a.so")));
 
         for extension in ["so", "hash"] {
             let file = folder.join("a").with_extension(extension);
@@ -81,13 +81,13 @@ mod tests {
                 altered[position] ^= 1;
                 for damaged in [&altered, &whole[..position]] {
                     fs::write(&file, damaged).unwrap();
-                    assert_eq!(find(folder, "a"), None);
+                    assert_eq!(find(folder, "a.so"), None);
                 }
             }
             fs::write(&file, &whole).unwrap();
             fs::write(folder.join("b").with_extension(extension), whole).unwrap();
         }
-        assert_eq!(find(folder, "b"), None);
+        assert_eq!(find(folder, "b.so"), None);
     }
 
     #[test]

@@ -11,6 +11,8 @@
 //! # Ok::<(), mtlc_runtime::Error>(())
 //! ```
 //!
+//! `docs/runtime.md` describes the devices, their pools, and use from many threads.
+//!
 //! Running an executable runs its code. On the CPU device, that code has all the rights of the
 //! process.
 
@@ -55,3 +57,7 @@ pub use crate::{
     value::Value,
     vulkan::VulkanOptions,
 };
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/runtime.md")]
+struct Manual;

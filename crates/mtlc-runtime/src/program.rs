@@ -30,6 +30,8 @@ pub struct Program {
     spirv: Spirv,
     /// The hash of each library's code, once it is needed.
     library_hashes: Vec<OnceLock<blake3::Hash>>,
+    /// That of the embedded sources, which a checked pipeline quotes.
+    sources_hash: OnceLock<blake3::Hash>,
 }
 
 /// Where the kernels' SPIR-V is.
@@ -132,7 +134,14 @@ impl Program {
         }
         let library_hashes = vec![OnceLock::new(); executable.libraries.len()];
         let spirv = Spirv::Modules(Vec::new());
-        let program = Self { executable, manifest, weights, spirv, library_hashes };
+        let program = Self {
+            executable,
+            manifest,
+            weights,
+            spirv,
+            library_hashes,
+            sources_hash: OnceLock::new(),
+        };
         if let Some(manifest) = &program.manifest
             && !program.kernels().eq(manifest.kernels.iter().map(|kernel| &kernel.name))
         {
@@ -165,11 +174,17 @@ impl Program {
         Some(&self.manifest.as_ref()?.kernels[index])
     }
 
-    /// A hash of the pipeline at `index`, its signature and its library.
+    /// A hash of the pipeline at `index`, its signature, its library and the sources.
     pub(crate) fn fingerprint(&self, index: usize) -> blake3::Hash {
         let pipeline = &self.executable.pipelines[index];
         let mut hasher = blake3::Hasher::new();
         hasher.update(self.library_hash(pipeline.library_ordinal).as_bytes());
+        let sources = self.sources_hash.get_or_init(|| {
+            let files = self.executable.source_files.iter();
+            let files = Vec::from_iter(files.map(|file| (&file.path, blake3::hash(&file.content))));
+            blake3::hash(format!("{files:?}").as_bytes())
+        });
+        hasher.update(sources.as_bytes());
         hasher.update(format!("{:?}", (pipeline, self.signature(index))).as_bytes()).finalize()
     }
 

@@ -7,7 +7,10 @@ use std::{
 };
 
 use dispatch2::DispatchData;
-use mtlc_format::executable::{MslSource, Pipeline as PipelineInfo};
+use mtlc_format::{
+    cleanup::TempFolder,
+    executable::{MslSource, Pipeline as PipelineInfo},
+};
 use objc2::rc::Retained;
 use objc2_foundation::{NSArray, NSError, NSString, NSURL};
 use objc2_metal::{
@@ -186,7 +189,7 @@ impl Compiler {
     ) -> Result<(), String> {
         let archive = self.archive(None)?;
         archive.addComputePipelineFunctionsWithDescriptor_error(descriptor).map_err(describe)?;
-        let folder = tempfile::tempdir().map_err(|error| error.to_string())?;
+        let folder = TempFolder::new("mtlc-metal-").map_err(|error| error.to_string())?;
         let path = folder.path().join("archive.metallib");
         archive.serializeToURL_error(&*url(&path)?).map_err(describe)?;
         disk_cache::store(cache, key, &path).map_err(|error| error.to_string())

@@ -66,6 +66,14 @@ impl Context {
         self.instance.is_abandoned.store(true, Ordering::SeqCst);
     }
 
+    /// The device, or the error for a caller who needs it.
+    pub fn usable_device(&self) -> Result<&ash::Device, Error> {
+        self.live_device().ok_or_else(|| Error::Vulkan {
+            action: "go on",
+            cause: "an earlier call timed out or lost the device".into(),
+        })
+    }
+
     /// The device, unless it was abandoned.
     pub fn live_device(&self) -> Option<&ash::Device> {
         (!self.instance.is_abandoned.load(Ordering::SeqCst)).then_some(&self.device)

@@ -269,10 +269,7 @@ impl Stream {
 
     /// Starts recording, unless it has started.
     fn begin(&mut self) -> Result<&mut Pending, Error> {
-        let device = self.context.live_device().ok_or_else(|| Error::Vulkan {
-            action: "go on",
-            cause: "an earlier call timed out or lost the device".into(),
-        })?;
+        let device = self.context.usable_device()?;
         if self.pending.is_none() {
             let once = vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT;
             let info = vk::CommandBufferBeginInfo::default().flags(once);
@@ -291,6 +288,8 @@ impl Stream {
     /// Runs the recorded commands, and waits for them. A failure abandons the device.
     pub fn submit(&mut self) -> Result<(), Error> {
         let Some(pending) = self.pending.take() else { return Ok(()) };
+        // Another stream may have left a kernel running, behind which these would wait for ever.
+        self.context.usable_device()?;
         self.barrier(vk::PipelineStageFlags::HOST, vk::AccessFlags::HOST_READ);
         let nanoseconds = pending.deadline.map_or(u64::MAX, |deadline| {
             let left = deadline.saturating_duration_since(Instant::now());
