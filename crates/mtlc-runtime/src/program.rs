@@ -234,7 +234,8 @@ fn read_executable(bytes: &[u8]) -> Result<Executable, Error> {
     let all =
         container::find_executables(bytes).map_err(|error| Error::Executable(error.to_string()))?;
     let mut merged = Executable::default();
-    for Executable { mut pipelines, libraries, .. } in all.into_iter().map(|found| found.executable)
+    for Executable { mut pipelines, libraries, source_files } in
+        all.into_iter().map(|found| found.executable)
     {
         for pipeline in &mut pipelines {
             // An ordinal that is out of range must not come to name the next executable's library.
@@ -245,6 +246,7 @@ fn read_executable(bytes: &[u8]) -> Result<Executable, Error> {
         }
         merged.pipelines.extend(pipelines);
         merged.libraries.extend(libraries);
+        merged.source_files.extend(source_files);
     }
     Ok(merged)
 }
