@@ -1,0 +1,109 @@
+# The check finds nothing in the kernels that mtlc writes: each schedule, on ragged and dynamic sizes.
+#
+# REQUIRES: numpy
+# RUN: %python %s
+
+import json
+import re
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from tensor_runs import Array, exact, floats, function, generic, integers
+
+seen: set[str] = set()
+
+
+def check(body: str, cases: list[tuple[list[Array], Array]], *flags: str) -> None:
+    """Runs the first case with static sizes, and all of them with dynamic ones."""
+    for dynamic, chosen in [(False, cases[:1]), (True, cases)]:
+        with tempfile.TemporaryDirectory() as folder:
+            for inputs, expected in chosen:
+                wanted = expected.astype(inputs[0].dtype)
+                source, sizes = function(body, inputs, [wanted], dynamic)
+                Path(folder, "f.mlir").write_text(source)
+                np.save(Path(folder, "expected"), wanted)
+                run = [
+                    "run",
+                    "f.mtl1",
+                    "--check",
+                    "--expect=expected.npy",
+                    "--rtol=1e-3",
+                    "--atol=1e-3",
+                ]
+                for index, value in enumerate([*inputs, *sizes]):
+                    np.save(Path(folder, str(index)), value)
+                    run.append(f"--input={index}.npy")
+                build = ["compile", "f.mlir", "-of.mtl1", "-g2", "--metallib=never", *flags]
+                for command in [build, run]:
+                    assert subprocess.call(["mtlc", *command], cwd=folder) == 0, source
+            manifest = json.loads(Path(folder, "f.mtl1.json").read_text())
+            seen.update(kernel["schedule"] for kernel in manifest["kernels"])
+
+
+def each(
+    shapes: list[list[tuple[int, ...]]], answer: Callable[..., Array]
+) -> list[tuple[list[Array], Array]]:
+    inputs = [[floats(*shape) for shape in case] for case in shapes]
+    return [(arrays, np.asarray(answer(*map(exact, arrays)))) for arrays in inputs]
+
+
+def one(*shapes: tuple[int, ...]) -> list[list[tuple[int, ...]]]:
+    return [[shape] for shape in shapes]
+
+
+check("%r = arith.negf %a : $R", each(one((3, 343), (2, 8), (1, 1)), np.negative))
+TRANSPOSE = "%r = linalg.transpose ins(%a : $A) outs(%empty : $R) permutation = [1, 0]"
+check(TRANSPOSE, each(one((37, 70), (64, 32), (1, 3)), np.transpose))
+
+MATMUL = "%r = linalg.matmul ins(%a, %b : $A, $B) outs(%zeros : $R) -> $R"
+PRODUCTS = each([[(37, 19), (19, 43)], [(36, 20), (20, 44)], [(70, 1), (1, 1)]], np.matmul)
+check(MATMUL, PRODUCTS)
+check(MATMUL, PRODUCTS, "--msl-version=3.1")
+check(MATMUL, each([[(9, 1031), (1031, 13)]], np.matmul))
+
+
+def convolve(x: Array, w: Array) -> Array:
+    return np.einsum("nchwij,fcij->nfhw", sliding_window_view(x, (3, 3), (2, 3)), w)
+
+
+CONVOLUTION = "%r = linalg.conv_2d_nchw_fchw ins(%a, %b : $A, $B) outs(%zeros : $R) -> $R"
+check(CONVOLUTION, each([[(2, 5, 11, 13), (6, 5, 3, 3)]], convolve))
+
+
+def sums(axis: int, shapes: list[list[tuple[int, ...]]], *flags: str) -> None:
+    body = (
+        f"%r = linalg.reduce {{ arith.addf }} ins(%a : $A) outs(%zeros : $R) dimensions = [{axis}]"
+    )
+    check(body, each(shapes, lambda x: x.sum(axis)), *flags)
+
+
+sums(1, one((45, 3)))
+sums(1, one((45, 24), (9, 261), (4, 0)))
+sums(1, one((7, 1001), (9, 260)), "--gpu-family=mac2")
+sums(0, one((301, 45), (3001, 33)))
+sums(0, one((50001,), (7,)))
+
+
+def softmax(x: Array) -> Array:
+    return np.exp(x) / np.exp(x).sum(1, keepdims=True)
+
+
+SOFTMAX = "%r = linalg.softmax dimension(1) ins(%a : $A) outs(%empty : $R) -> $R"
+check(SOFTMAX, each(one((5, 1001), (3, 132)), softmax))
+
+a = integers(70, 9)
+HORNER = "%k = arith.constant 3 : i32\n%t = arith.muli %acc, %k : i32\n%v = arith.addi %t, %x : i32"
+body = generic("i,j -> i", ["%a:$A:i32"], "%zeros:$R:i32", HORNER)
+check(body, [([a], a @ 3 ** np.arange(9)[::-1])])
+body = generic("i -> i,i", ["%a:$A"], "%b:$B", "%v = arith.addf %acc, %x : f32")
+check(body, each([[(5,), (5, 5)], [(67,), (67, 67)]], lambda x, y: y + np.diag(x)))
+
+# The manual's first table names every schedule.
+manual = (Path(sys.argv[0]).parents[2] / "docs/schedules.md").read_text().split("\n## ")[0]
+rows = [line.split("|")[1] for line in manual.splitlines() if line.startswith("| `")]
+assert seen == set(re.findall(r"`(\w+)`", "".join(rows))), seen
