@@ -3,6 +3,7 @@
 mod args;
 mod benchmark;
 mod compare;
+mod form;
 mod npy;
 mod paths;
 mod select;
@@ -20,7 +21,7 @@ use clap::ValueEnum;
 use mtlc_format::{
     executable::Executable,
     files::{self, FileSet},
-    manifest::Manifest,
+    manifest::{Argument, Manifest},
 };
 use mtlc_runtime::{
     CpuMode, CpuOptions, Device, MetalOptions, Outcome, Program, RunOptions, Value, VulkanOptions,
@@ -28,6 +29,7 @@ use mtlc_runtime::{
 
 use self::{
     args::{Addressed, CpuModeChoice, DeviceChoice},
+    form::Form,
     select::Callee,
 };
 
@@ -91,12 +93,14 @@ fn open(path: &Path) -> Result<Program> {
 /// What the flags ask for that is slow to get, and the same for every file.
 struct Setting {
     inputs: Vec<Value>,
+    /// How each input was given.
+    forms: Vec<Form>,
     expected: Vec<Value>,
     device: Device,
 }
 
 impl Setting {
-    fn new(args: &RunArgs) -> Result<Self> {
+    fn new(args: &RunArgs, parameters: &[Argument]) -> Result<Self> {
         let addresses = args.outputs.iter().map(|output| output.input);
         let mut addresses =
             addresses.chain(args.expect.iter().map(|expect| expect.input)).flatten();
@@ -105,13 +109,17 @@ impl Setting {
             bail!(Usage(format!("`{input}=` names no input: {count} were given, counted from 0")));
         }
         let inputs = args.inputs.iter().enumerate();
-        let inputs = inputs
-            .map(|(index, text)| read_value(text).with_context(|| format!("input {index}")))
-            .collect::<Result<Vec<_>>>()?;
-        let expected =
-            args.expect.iter().map(|expect| read_value(&expect.text).context("--expect"));
+        let (inputs, forms) = inputs
+            .map(|(index, text)| {
+                read_value(text, parameters.get(index)).with_context(|| format!("input {index}"))
+            })
+            .collect::<Result<_>>()?;
+        let expected = args
+            .expect
+            .iter()
+            .map(|expect| Ok(read_value(&expect.text, None).context("--expect")?.0));
         let expected = expected.collect::<Result<Vec<_>>>()?;
-        Ok(Self { inputs, expected, device: device(args)? })
+        Ok(Self { inputs, forms, expected, device: device(args)? })
     }
 }
 
@@ -119,10 +127,18 @@ impl Setting {
 fn run(file: &Path, program: Program, args: &RunArgs, kept: &mut Option<Setting>) -> Result<()> {
     paths::check_outputs(file, args)?;
     let callee = select::callee(&program, args)?;
-    let mut setting = kept.take().map_or_else(|| Setting::new(args), Ok)?;
+    let parameters = match &callee {
+        Callee::Function(_) => Vec::new(),
+        Callee::Kernel(name, _) => program.kernel_arguments(name).unwrap_or_default().to_vec(),
+    };
+    // The layout of a struct is that of the kernel which takes it.
+    let reusable = kept.take().filter(|_| !args.inputs.iter().any(|text| text.starts_with('{')));
+    let mut setting = reusable.map_or_else(|| Setting::new(args, &parameters), Ok)?;
     let module = setting.device.load(program);
     let mut options = RunOptions::default();
     options.timeout = args.timeout;
+    options.global_offset = args.global_offset.unwrap_or_default();
+    options.work_dimensions = args.global_size.map(|(_, dimensions)| dimensions);
     options.benchmark = args.benchmark.map(|_| args.benchmark_time);
     let (name, outcome) = match &callee {
         Callee::Function(name) => (name, module.call(name, &mut setting.inputs, &options)?),
@@ -131,7 +147,10 @@ fn run(file: &Path, program: Program, args: &RunArgs, kept: &mut Option<Setting>
         }
     };
 
-    let results = Results { outcome: &outcome, inputs: &setting.inputs };
+    let forms = setting.forms.iter().zip(&setting.inputs).enumerate();
+    let forms: Vec<Form> =
+        forms.map(|(index, (form, value))| form.after(parameters.get(index), value)).collect();
+    let results = Results { outcome: &outcome, inputs: &setting.inputs, forms: &forms };
     let delivered = deliver(&results, &setting.expected, args).and_then(|()| {
         let Some((format, timing)) = args.benchmark.zip(outcome.timing) else { return Ok(()) };
         let line = benchmark::describe(format, file, name, setting.device.name(), &timing);
@@ -150,7 +169,7 @@ fn deliver(results: &Results<'_>, expected: &[Value], args: &RunArgs) -> Result<
     save(&args.outputs, &results.addressed("--output", &args.outputs)?)?;
     let differences: Vec<String> = (compared.iter().zip(expected))
         .filter_map(|((label, actual), expected)| {
-            let difference = compare::difference(actual, expected, args.rtol, args.atol)?;
+            let difference = compare::difference(*actual, expected, args.rtol, args.atol)?;
             Some(format!("{label} is not as expected: {difference}"))
         })
         .collect();
@@ -196,31 +215,38 @@ fn device(args: &RunArgs) -> Result<Device> {
 }
 
 /// Reads a VALUE: text such as `2xf32=1,2`, or else the path of a NumPy file.
-fn read_value(text: &str) -> Result<Value> {
+fn read_value(text: &str, parameter: Option<&Argument>) -> Result<(Value, Form)> {
     let path = Path::new(text);
     let is_npy = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npy"));
     if is_npy || path.exists() {
         npy::read(path).with_context(|| format!("cannot read {text}"))
+    } else if text.starts_with('{') {
+        Ok((form::parse_struct(text, parameter).map_err(Usage)?, Form::Plain))
     } else {
         Ok(text::parse(text).map_err(Usage)?)
     }
 }
 
+/// A value, and how it is printed and saved.
+type Shown<'a> = (&'a Value, &'a Form);
+
 /// The values that a run leaves, each with the words by which messages refer to it.
 struct Results<'a> {
     outcome: &'a Outcome,
     inputs: &'a [Value],
+    forms: &'a [Form],
 }
 
 impl<'a> Results<'a> {
-    fn input(&self, index: usize) -> (String, &'a Value) {
-        (format!("input {index}"), &self.inputs[index])
+    fn input(&self, index: usize) -> (String, Shown<'a>) {
+        (format!("input {index}"), (&self.inputs[index], &self.forms[index]))
     }
 
     /// A function's results, then the writable arguments.
-    fn in_order(&self) -> impl Iterator<Item = (String, &'a Value)> {
+    fn in_order(&self) -> impl Iterator<Item = (String, Shown<'a>)> {
         let results = self.outcome.results.iter().enumerate();
-        let results = results.map(|(index, value)| (format!("result {index}"), value));
+        let results =
+            results.map(|(index, value)| (format!("result {index}"), (value, &Form::Plain)));
         results.chain(self.outcome.written.iter().map(|&index| self.input(index)))
     }
 
@@ -229,7 +255,7 @@ impl<'a> Results<'a> {
         &self,
         flag: &str,
         uses: &[Addressed<T>],
-    ) -> Result<Vec<(String, &'a Value)>, Usage> {
+    ) -> Result<Vec<(String, Shown<'a>)>, Usage> {
         let mut next = self.in_order();
         let found = uses
             .iter()
@@ -243,19 +269,22 @@ impl<'a> Results<'a> {
     }
 }
 
-fn save(outputs: &[Addressed<PathBuf>], values: &[(String, &Value)]) -> Result<()> {
+fn save(outputs: &[Addressed<PathBuf>], values: &[(String, Shown<'_>)]) -> Result<()> {
     let mut files = FileSet::new();
-    for (output, (_, value)) in outputs.iter().zip(values) {
+    for (output, (_, (value, form))) in outputs.iter().zip(values) {
         let path =
             if output.text == Path::new("-") { Path::new("/dev/stdout") } else { &output.text };
-        files.add_with(path, |file| npy::write(file, value))?;
+        files.add_with(path, |file| npy::write(file, value, form))?;
     }
     Ok(files.commit()?)
 }
 
-fn print<'a>(mut values: impl Iterator<Item = &'a Value>) -> Result<()> {
+fn print<'a>(mut values: impl Iterator<Item = Shown<'a>>) -> Result<()> {
     let mut out = BufWriter::new(io::stdout().lock());
-    match values.try_for_each(|value| text::write(&mut out, value)).and_then(|()| out.flush()) {
+    match values
+        .try_for_each(|(value, form)| text::write(&mut out, value, form))
+        .and_then(|()| out.flush())
+    {
         // The reader has seen all that it wants.
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         result => result.context("cannot write standard output"),

@@ -58,6 +58,7 @@ fn reuse_or_build(
     if options.keep_ir && sources.len() > 1 {
         return Err(Error::Usage("--emit ir takes one input".to_owned()).into());
     }
+    crate::read::opencl::check(options)?;
     let named = sources.len();
     let timing = Timing::default();
     let (toolchain, source_only_note) =
@@ -222,6 +223,7 @@ fn check_names(designs: &[Design<'_>], sources: &[Source], options: &Options) ->
             .threadgroup_sizes
             .iter()
             .map(|(name, _)| ("--threadgroup-size", name))
+            .chain(options.local_memory.iter().map(|(name, ..)| ("--local-mem", name)))
             .filter(|_| options.kernels.is_empty()),
     );
     if let Some((flag, name)) = named.find(|(_, name)| !defined.contains_key(name.as_str())) {

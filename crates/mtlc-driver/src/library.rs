@@ -276,6 +276,7 @@ impl Worker<'_> {
             words: Vec::new(),
             threadgroup_size: kernel.threadgroup_size,
             arguments: kernel.arguments,
+            opencl: None,
             immutable_bindings: kernel.immutable_bindings,
             constant_count: kernel.constant_count,
             requires: Requirements {

@@ -74,6 +74,7 @@ pub fn link(
         manifest_kernels.push(manifest::Kernel {
             name: export.name.clone(),
             arguments: interface.arguments,
+            opencl: interface.opencl,
             requires: interface.requires,
             frame: interface.frame,
             schedule: kernel.schedule,

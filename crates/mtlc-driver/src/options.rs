@@ -34,6 +34,12 @@ pub struct Options {
     pub defines: Vec<String>,
     /// Where `#include` looks, after the folder of the including file.
     pub include_folders: Vec<PathBuf>,
+    /// OpenCL's build options, such as `-cl-std=CL3.0` and `-cl-mad-enable`.
+    /// `-cl-fast-relaxed-math` does not change [`math`](Self::math) here, as it does in `mtlc`.
+    pub opencl_flags: Vec<String>,
+    /// The bytes behind `__local` pointer arguments: each entry has the kernel, the argument's name
+    /// or position, and the size.
+    pub local_memory: Vec<(String, String, u32)>,
     /// Values for specialization constants, by name or id.
     pub specializations: Vec<(String, String)>,
     /// Narrows every f64 to f32, in arguments and results too.
@@ -89,6 +95,8 @@ impl Default for Options {
             kernels: Vec::new(),
             defines: Vec::new(),
             include_folders: Vec::new(),
+            opencl_flags: Vec::new(),
+            local_memory: Vec::new(),
             specializations: Vec::new(),
             demote_f64: false,
             keep_ir: false,

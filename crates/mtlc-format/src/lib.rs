@@ -2,6 +2,7 @@
 //!
 //! Internal to mtlc: this crate's API may change in any release. The file formats may not.
 
+pub mod clang;
 pub mod cleanup;
 pub mod container;
 pub mod element;
@@ -11,6 +12,7 @@ pub mod files;
 pub mod json;
 pub mod loader;
 pub mod manifest;
+pub mod opencl;
 pub mod plan;
 pub mod process;
 pub mod target;

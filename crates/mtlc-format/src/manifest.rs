@@ -11,7 +11,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use crate::{element::ElementType, files, json, plan::Function};
+use crate::{element::ElementType, files, json, opencl, plan::Function};
 
 /// The format version that this build writes, and the newest that it reads.
 pub const VERSION: u32 = 1;
@@ -133,6 +133,9 @@ pub struct Kernel {
     pub name: String,
     /// In source order.
     pub arguments: Vec<Argument>,
+    /// Present if the kernel was written in OpenCL C.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub opencl: Option<opencl::Launch>,
     pub requires: Requirements,
     /// Absent if the kernel has no threadgroup memory, or came as SPIR-V.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -202,6 +205,10 @@ pub enum Argument {
     Opaque(ShaderBuffer),
     /// A value passed in constants.
     Scalar { element: ElementType },
+    /// A `__global` or `__constant` pointer of OpenCL C: a buffer of any length.
+    Pointer(opencl::Parameter),
+    /// A scalar, vector or struct of OpenCL C, passed in constants.
+    Value(opencl::Parameter),
 }
 
 /// A buffer as a shader declares it.

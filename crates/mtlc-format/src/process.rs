@@ -33,10 +33,15 @@ pub fn patience() -> Duration {
 /// Like [`Command::output`] with no standard input, but the tool is killed after `limit`, or after
 /// what `MTLC_TOOL_TIMEOUT` says. The error is then [`io::ErrorKind::TimedOut`].
 pub fn output(command: &mut Command, limit: Duration) -> io::Result<Output> {
+    output_from(Stdio::null(), command, limit)
+}
+
+/// Like [`output`], with `input` as the tool's standard input.
+pub fn output_from(input: Stdio, command: &mut Command, limit: Duration) -> io::Result<Output> {
     let limit = chosen_limit()?.unwrap_or(limit);
     // Pipes would stay open for as long as any process that the tool started.
     let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
-    command.stdin(Stdio::null()).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
+    command.stdin(input).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
     #[cfg(unix)]
     if OWN_GROUPS.load(Ordering::Relaxed) {
         std::os::unix::process::CommandExt::process_group(command, 0);

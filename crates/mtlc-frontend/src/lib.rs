@@ -1,3 +1,4 @@
 //! Input that is not MLIR.
 
+pub mod opencl;
 pub mod shader;

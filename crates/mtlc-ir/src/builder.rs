@@ -1,6 +1,7 @@
 //! Creating ops.
 
 mod arith;
+mod branches;
 mod control;
 
 use std::collections::HashMap;

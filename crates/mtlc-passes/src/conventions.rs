@@ -27,6 +27,8 @@ pub const USES_MATRICES: &str = "simdgroup_matrix";
 pub const SIMD_WIDTH: &str = "mtlc.simd_width";
 /// On a `gpu.barrier`: it need not order accesses to device memory.
 pub const THREADGROUP_ONLY: &str = "mtlc.threadgroup_only";
+/// On a `gpu.barrier`: it only orders the accesses of its own thread, and waits for no other.
+pub const FENCE: &str = "mtlc.fence";
 /// On an `scf.for`: the GPU's compiler should unroll it whole.
 pub const UNROLL: &str = "mtlc.unroll";
 /// On a kernel whose memrefs are flat: the function type that it had in the source.

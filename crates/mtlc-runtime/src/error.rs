@@ -5,6 +5,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use mtlc_format::clang::{self, INSTALL as INSTALL_CLANG};
+
 use crate::MetalFailure;
 
 /// Each message is complete: it includes its cause.
@@ -106,7 +108,7 @@ pub enum Error {
     Vulkan { action: &'static str, cause: String },
 
     /// There is no clang, or `MTLC_CLANG` is `chosen`, which is not a program.
-    #[error("{}", no_clang(chosen.as_deref()))]
+    #[error("{}", clang::explain("the CPU device", chosen.as_deref()))]
     NoClang { chosen: Option<PathBuf> },
 
     /// clang failed for a reason that is not in the MSL.
@@ -122,17 +124,6 @@ impl Error {
     pub(crate) fn io(action: &'static str, path: &Path, error: io::Error) -> Self {
         Self::Io { action, path: path.to_owned(), error }
     }
-}
-
-const INSTALL_CLANG: &str =
-    if cfg!(target_os = "macos") { "brew install llvm@22" } else { "apt install clang-22" };
-
-fn no_clang(chosen: Option<&Path>) -> String {
-    let problem = match chosen {
-        Some(path) => format!("MTLC_CLANG is `{}`, which is not a program", path.display()),
-        None => "none was found".into(),
-    };
-    format!("the CPU device needs clang, and {problem}; install it with `{INSTALL_CLANG}`")
 }
 
 fn list(parameters: &[String]) -> String {

@@ -2,13 +2,14 @@
 
 use std::borrow::Cow;
 
-use mtlc_format::{executable::Pipeline, manifest::Argument};
+use mtlc_format::{executable::Pipeline, manifest::Argument, opencl::Launch};
 
 use crate::{
     ElementType, Error, Grid, Module, Outcome, RunOptions, Value,
     benchmark::{self, Work},
     buffer::Uses,
     layout::{self, Placement},
+    opencl,
     session::Session,
     value::{SCALAR_IN_BUFFER, type_name},
 };
@@ -29,11 +30,15 @@ pub fn dispatch(
     options: &RunOptions,
 ) -> Result<Outcome, Error> {
     let pipeline = &module.program().executable().pipelines[index];
-    let threadgroups = threadgroups(pipeline, grid)?;
-    let (bindings, constants) = match module.program().signature(index) {
+    let signature = module.program().signature(index);
+    let launch = signature.and_then(|kernel| kernel.opencl.as_ref());
+    let (threadgroups, range) = threadgroups(pipeline, launch, grid, options)
+        .map_err(|problem| Error::Grid { kernel: pipeline.name.clone(), problem })?;
+    let (bindings, mut constants) = match signature {
         Some(kernel) => bind_by_signature(pipeline, &kernel.arguments, arguments)?,
         None => bind_by_rank(pipeline, arguments)?,
     };
+    constants.extend(range);
     let uses = uses(module, pipeline, arguments, &bindings)?;
     module.prepare([index].into())?;
     let session = Session::open(module.device(), &uses)?;
@@ -101,20 +106,29 @@ fn bad_argument(pipeline: &Pipeline, index: usize) -> impl Fn(String) -> Error {
     move |problem| Error::Argument { name: pipeline.name.clone(), index, problem }
 }
 
-fn threadgroups(pipeline: &Pipeline, grid: Grid) -> Result<[u32; 3], Error> {
+/// Also gives the constants that tell a kernel in OpenCL C its NDRange.
+fn threadgroups(
+    pipeline: &Pipeline,
+    launch: Option<&Launch>,
+    grid: Grid,
+    options: &RunOptions,
+) -> Result<([u32; 3], Vec<u32>), String> {
     let size = pipeline.threadgroup_size;
+    if let Some(launch) = launch {
+        return opencl::plan(launch, grid, size, options);
+    }
     match grid {
-        Grid::Threadgroups(counts) => Ok(counts),
-        Grid::Threads(threads) if (0..3).all(|axis| threads[axis] % size[axis] == 0) => {
-            Ok([0, 1, 2].map(|axis| threads[axis] / size[axis]))
+        _ if options.global_offset != [0; 3] => {
+            Err("only a kernel in OpenCL C, with its manifest, takes a global offset".into())
         }
-        Grid::Threads(threads) => Err(Error::Grid {
-            kernel: pipeline.name.clone(),
-            problem: format!(
-                "the global size {threads:?} is not a multiple of the threadgroup size {size:?}, \
+        Grid::Threadgroups(counts) => Ok((counts, Vec::new())),
+        Grid::Threads(threads) if (0..3).all(|axis| threads[axis] % size[axis] == 0) => {
+            Ok(([0, 1, 2].map(|axis| threads[axis] / size[axis]), Vec::new()))
+        }
+        Grid::Threads(threads) => Err(format!(
+            "the global size {threads:?} is not a multiple of the threadgroup size {size:?}, \
                  and only whole threadgroups run"
-            ),
-        }),
+        )),
     }
 }
 
@@ -146,6 +160,17 @@ fn bind_by_signature<'a>(
                     placement: Placement::Dense,
                 });
             }
+            Argument::Value(declared) => {
+                constants.extend(opencl::words(declared, value).map_err(bad)?)
+            }
+            Argument::Pointer(declared) => {
+                opencl::check_buffer(declared, value).map_err(bad)?;
+                bindings.push(Binding {
+                    index,
+                    value: Cow::Borrowed(value),
+                    placement: Placement::Dense,
+                });
+            }
             Argument::Buffer(ty) => {
                 let value = value.conform(ty.element, &layout::full_shape(ty)).map_err(&bad)?;
                 let (placement, values) = layout::place(ty, value.shape()).map_err(bad)?;
@@ -163,6 +188,8 @@ fn describe(parameter: &Argument) -> String {
         Argument::Buffer(ty) => type_name(ty.element, layout::full_shape(ty).into_iter()),
         Argument::Opaque(buffer) => layout::describe(buffer),
         Argument::Scalar { element } => element.to_string(),
+        Argument::Pointer(declared) => opencl::describe_pointer(declared),
+        Argument::Value(declared) => opencl::describe_value(declared),
     }
 }
 

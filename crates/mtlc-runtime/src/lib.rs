@@ -34,6 +34,7 @@ mod log;
 mod metal;
 mod module;
 mod number;
+mod opencl;
 mod plan;
 mod pool;
 mod program;

@@ -28,7 +28,8 @@ pub struct Module {
 pub enum Grid {
     /// This many threadgroups along each axis.
     Threadgroups([u32; 3]),
-    /// This many threads along each axis: a multiple of the kernel's threadgroup size.
+    /// This many threads along each axis: a multiple of the kernel's threadgroup size, unless it
+    /// was written in OpenCL C and has no barrier.
     Threads([u32; 3]),
 }
 
@@ -41,6 +42,11 @@ pub struct RunOptions {
     /// After the call, repeat it for about this long to time it. The results are those of the
     /// first call, and the timeout applies to each.
     pub benchmark: Option<Duration>,
+    /// For a kernel in OpenCL C: the global id of its first work-item along each axis.
+    pub global_offset: [u32; 3],
+    /// For a kernel in OpenCL C: what `get_work_dim` gives. By default, as many dimensions as the
+    /// grid and the offset use.
+    pub work_dimensions: Option<u32>,
 }
 
 impl RunOptions {

@@ -121,6 +121,12 @@ impl Program {
         self.manifest.is_some()
     }
 
+    /// What the manifest, if there is one, says of a kernel's arguments. For mtlc's own tools.
+    #[doc(hidden)]
+    pub fn kernel_arguments(&self, kernel: &str) -> Option<&[manifest::Argument]> {
+        Some(&self.signature(self.kernel_index(kernel).ok()?)?.arguments)
+    }
+
     fn checked(
         mut executable: Executable,
         manifest: Option<Manifest>,

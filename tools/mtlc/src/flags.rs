@@ -34,6 +34,10 @@ pub struct CompilerFlags {
     #[arg(short = 'I', value_name = "DIR")]
     include_folders: Vec<PathBuf>,
 
+    /// A build option of OpenCL. It may also stand alone: -cl-std=CL3.0, -cl-mad-enable, -w
+    #[arg(long, value_name = "OPTION", allow_hyphen_values = true)]
+    opencl_option: Vec<String>,
+
     /// The operating system that loads the executable
     #[arg(long, default_value_t, value_parser = one_of::<Platform>(Platform::WORDS))]
     platform: Platform,
@@ -78,6 +82,10 @@ pub struct CompilerFlags {
     #[arg(long, value_name = "[KERNEL=]X[,Y[,Z]]", value_parser = threadgroup_size)]
     threadgroup_size: Vec<(Option<String>, [u32; 3])>,
 
+    /// The memory behind a __local pointer argument, which is given by name or position
+    #[arg(long, value_name = "KERNEL.ARG=BYTES", value_parser = crate::opencl::local_memory)]
+    local_mem: Vec<(String, String, u32)>,
+
     /// Compile only these kernels and functions
     #[arg(long, value_name = "NAME")]
     kernel: Vec<String>,
@@ -115,6 +123,11 @@ impl CompilerFlags {
         options.kernels = self.kernel.clone();
         options.defines = self.defines.clone();
         options.include_folders = self.include_folders.clone();
+        options.opencl_flags = self.opencl_option.clone();
+        if self.opencl_option.iter().any(|option| option == "-cl-fast-relaxed-math") {
+            options.math = MathMode::Fast;
+        }
+        options.local_memory = self.local_mem.clone();
         options.demote_f64 = self.demote_f64;
         options.specializations = self.spec.clone();
         options.cache_folder = cache.folder(cache::COMPILER);

@@ -5,6 +5,7 @@ mod console;
 mod doctor;
 mod flags;
 mod manual;
+mod opencl;
 mod response;
 
 use std::{env, ffi::OsString, io, panic, path::PathBuf, process::ExitCode};
@@ -66,7 +67,7 @@ fn main() -> ExitCode {
 }
 
 fn dispatch(arguments: Vec<OsString>, response_files: Vec<PathBuf>) -> ExitCode {
-    let matches = Cli::command().try_get_matches_from(arguments);
+    let matches = Cli::command().try_get_matches_from(opencl::respell(arguments));
     let matches = matches.unwrap_or_else(|error| console::exit_with(&error));
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| console::exit_with(&error));
     let matches = matches.subcommand().map_or(&matches, |(_, matches)| matches);

@@ -7,6 +7,7 @@ use mtlc_format::{
     executable::{DebugInfo, FileLine, Library, Pipeline},
     loader,
     manifest::{Argument, BufferType, Design, Frame, Kernel, Manifest, ShaderBuffer},
+    opencl::Hidden,
 };
 
 use super::{
@@ -86,7 +87,7 @@ fn kernel(page: &mut Page, pipeline: &Pipeline, described: Option<&Kernel>) {
         );
     }
     if let Some(described) = described {
-        arguments(page, &described.arguments);
+        arguments(page, described);
         let requires = &described.requires;
         page.field("threadgroup memory", format_args!("{} bytes", requires.threadgroup_memory));
         if let Some(layout) = &described.frame {
@@ -131,20 +132,37 @@ fn optional(page: &mut Page, label: &str, value: Option<impl Display>) {
 }
 
 /// Each argument, and where the ABI puts it.
-fn arguments(page: &mut Page, arguments: &[Argument]) {
+fn arguments(page: &mut Page, kernel: &Kernel) {
     let (mut binding, mut word) = (0, 0);
-    for (index, argument) in arguments.iter().enumerate() {
+    for (index, argument) in kernel.arguments.iter().enumerate() {
         let description = match argument {
             Argument::Buffer(ty) => format!("{} at binding {binding}", buffer_type(ty)),
             Argument::Opaque(buffer) => shader_buffer(buffer, binding),
             Argument::Scalar { element } => format!("{element} at constant {word}"),
+            Argument::Pointer(it) => format!("{} {} at binding {binding}", it.type_name, it.name),
+            Argument::Value(it) => format!("{} {} at constant {word}", it.type_name, it.name),
         };
         page.field(format_args!("argument {index}"), description);
         match argument {
-            Argument::Scalar { element } => word += element.words(),
+            Argument::Scalar { element } => word = element.words().saturating_add(word),
+            Argument::Value(declared) => word = declared.words().saturating_add(word),
             _ => binding += 1,
         }
     }
+    let Some(launch) = &kernel.opencl else { return };
+    for hidden in &launch.hidden {
+        let label = match hidden {
+            Hidden::GlobalSize => "global size",
+            Hidden::GlobalOffset => "global offset",
+            Hidden::WorkDim => "work dimensions",
+        };
+        page.field(label, format_args!("hidden, at constant {word}"));
+        word = hidden.words().saturating_add(word);
+    }
+    for local in &launch.local_memory {
+        page.field(format_args!("__local {}", local.name), format_args!("{} bytes", local.size));
+    }
+    page.field("global sizes", if launch.whole_groups { "whole threadgroups" } else { "any" });
 }
 
 fn shader_buffer(buffer: &ShaderBuffer, dense: u32) -> String {

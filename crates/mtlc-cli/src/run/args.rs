@@ -4,7 +4,10 @@ use std::{path::PathBuf, time::Duration};
 
 use clap::{Args, ValueEnum};
 
-use crate::{cache::CacheFlags, parse_grid};
+use crate::{
+    cache::CacheFlags,
+    grid::{parse_grid, parse_offset, parse_range},
+};
 
 /// Every argument of `mtlc run` but the file.
 #[derive(Args, Clone, Debug)]
@@ -14,7 +17,8 @@ pub struct RunArgs {
     #[arg(long, value_name = "NAME")]
     pub(super) function: Option<String>,
 
-    /// The next argument: a.npy, 2x2xf32=1,2,3,4, 1024xf32=0 (repeated) or a scalar such as i32=7
+    /// The next argument: a.npy, 2x2xf32=1,2,3,4, 1024xf32=0 (repeated), a scalar such as i32=7
+    /// or u32=7, or a struct's scalars such as {1.5,7}
     #[arg(id = "run_input", long = "input", value_name = "VALUE")]
     pub(super) inputs: Vec<String>,
 
@@ -30,9 +34,14 @@ pub struct RunArgs {
     #[arg(long, value_name = "X[,Y[,Z]]", value_parser = parse_grid, conflicts_with = "global_size")]
     pub(super) threadgroups: Option<[u32; 3]>,
 
-    /// How many threads run a kernel: a multiple of its threadgroup size
-    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = parse_grid)]
-    pub(super) global_size: Option<[u32; 3]>,
+    /// How many threads run a kernel: a multiple of its threadgroup size, or any number for
+    /// OpenCL C without barriers
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = parse_range)]
+    pub(super) global_size: Option<([u32; 3], u32)>,
+
+    /// The global id of the first work-item of a kernel in OpenCL C
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = parse_offset)]
+    pub(super) global_offset: Option<[u32; 3]>,
 
     /// Where kernels run
     #[arg(long, value_enum, default_value_t = DeviceChoice::Auto)]

@@ -2,12 +2,12 @@
 
 use mtlc_runtime::{ElementType, Number, Value};
 
-use super::text::spell;
+use super::{form::Form, text::spell};
 
 /// `None` if every element has `|actual - expected| <= atol + rtol * |expected|`. Integers and
 /// infinities must be equal, and NaN matches NaN.
 pub fn difference(
-    actual: &Value,
+    (actual, form): (&Value, &Form),
     expected: &Value,
     rtol: Option<f64>,
     atol: Option<f64>,
@@ -40,7 +40,8 @@ pub fn difference(
     });
 
     let describe = |at: Mismatch| {
-        let [got, wanted] = [at.actual, at.expected].map(|number| spell(actual.element(), number));
+        let [got, wanted] =
+            [at.actual, at.expected].map(|number| spell(actual.element(), number, form));
         format!("{:?}: got {got}, expected {wanted}", coordinates(at.index, actual.shape()))
     };
     let tolerances = if actual.element().is_float() {

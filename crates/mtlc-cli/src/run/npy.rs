@@ -10,14 +10,16 @@ use anyhow::{Context, Result, bail, ensure};
 use mtlc_runtime::{ElementType, Number, Value};
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, WriteOptions, WriterBuilder};
 
-/// Unsigned integers become the integers with the same bits.
-pub fn read(path: &Path) -> Result<Value> {
+use super::form::Form;
+
+/// Unsigned integers become the integers with the same bits, and records their bytes.
+pub fn read(path: &Path) -> Result<(Value, Form)> {
     let mut bytes = fs::read(path)?;
     let mut rest = bytes.as_slice();
     let header = NpyHeader::from_reader(&mut rest).context("it is not a NumPy .npy file")?;
     bytes.drain(..bytes.len() - rest.len());
 
-    let DType::Plain(ty) = header.dtype() else { bail!("its elements are records, not numbers") };
+    let DType::Plain(ty) = header.dtype() else { return records(&header, bytes) };
     let element = match (ty.type_char(), ty.size_field()) {
         (TypeChar::Bool, 1) => ElementType::I1,
         (TypeChar::Int | TypeChar::Uint, 1) => ElementType::I8,
@@ -51,7 +53,27 @@ pub fn read(path: &Path) -> Result<Value> {
     if element == ElementType::I1 {
         bytes.iter_mut().for_each(|byte| *byte = u8::from(*byte != 0));
     }
-    Ok(Value::new(element, shape, bytes)?)
+    let form = if ty.type_char() == TypeChar::Uint { Form::Unsigned } else { Form::Plain };
+    Ok((Value::new(element, shape, bytes)?, form))
+}
+
+fn records(header: &NpyHeader, mut bytes: Vec<u8>) -> Result<(Value, Form)> {
+    let dtype = header.dtype();
+    ensure!(!dtype.descr().contains("'>"), "its records have big-endian fields");
+    let size =
+        dtype.num_bytes().filter(|&size| size > 0).context("its records have no fixed size")?;
+    let shape = [header.shape(), &[size as u64]].concat();
+    let needed = Value::count(&shape)?;
+    ensure!(
+        bytes.len() >= needed,
+        "it is cut short: {} of {needed} bytes of data are there",
+        bytes.len()
+    );
+    bytes.truncate(needed);
+    if header.order() == Order::Fortran {
+        bytes = to_row_major(&bytes, header.shape(), size);
+    }
+    Ok((Value::new(ElementType::I8, shape, bytes)?, Form::Records(dtype)))
 }
 
 fn to_row_major(column_major: &[u8], shape: &[u64], element_bytes: usize) -> Vec<u8> {
@@ -69,7 +91,7 @@ fn to_row_major(column_major: &[u8], shape: &[u64], element_bytes: usize) -> Vec
 }
 
 /// An `index` is written as int64, NumPy's own type for indices.
-pub fn write(mut out: &mut dyn Write, value: &Value) -> io::Result<()> {
+pub fn write(mut out: &mut dyn Write, value: &Value, form: &Form) -> io::Result<()> {
     let descriptor = match value.element() {
         ElementType::I1 => "|b1",
         ElementType::I8 => "|i1",
@@ -81,10 +103,15 @@ pub fn write(mut out: &mut dyn Write, value: &Value) -> io::Result<()> {
         ElementType::F32 => "<f4",
         ElementType::F64 => "<f8",
     };
-    let dtype = DType::Plain(descriptor.parse().map_err(io::Error::other)?);
+    let plain = |descriptor: &str| descriptor.parse().map(DType::Plain).map_err(io::Error::other);
+    let (dtype, shape) = match form {
+        Form::Plain => (plain(descriptor)?, value.shape()),
+        Form::Unsigned => (plain(&descriptor.replace('i', "u"))?, value.shape()),
+        Form::Records(dtype) => (dtype.clone(), &value.shape()[..value.shape().len() - 1]),
+    };
     WriteOptions::new_header_only()
         .dtype(dtype)
-        .shape(value.shape())
+        .shape(shape)
         .writer(&mut out)
         .write_header_only()?;
     if value.element() != ElementType::Index {

@@ -11,7 +11,10 @@ pub enum Callee {
 }
 
 pub fn callee(program: &Program, args: &RunArgs) -> Result<Callee> {
-    let grid = args.threadgroups.map(Grid::Threadgroups).or(args.global_size.map(Grid::Threads));
+    let grid = args
+        .threadgroups
+        .map(Grid::Threadgroups)
+        .or(args.global_size.map(|(size, _)| Grid::Threads(size)));
     let functions: Vec<&str> = program.functions().collect();
     let kernels: Vec<&str> = program.kernels().collect();
     let names = || format!("{}{}", list("functions", &functions), list("kernels", &kernels));
@@ -24,6 +27,9 @@ pub fn callee(program: &Program, args: &RunArgs) -> Result<Callee> {
         _ => bail!(Usage(format!("choose what to run with --function{}", names()))),
     };
     match (grid, functions.contains(&name), kernels.contains(&name)) {
+        (None, true, _) if args.global_offset.is_some() => {
+            bail!(Usage(format!("`{name}` is a function, which takes no --global-offset")))
+        }
         (None, true, _) => Ok(Callee::Function(name.into())),
         (Some(grid), _, true) => Ok(Callee::Kernel(name.into(), grid)),
         (None, false, true) => {

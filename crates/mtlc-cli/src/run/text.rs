@@ -4,30 +4,34 @@ use std::io::{self, Write};
 
 use mtlc_runtime::{ElementType, Number, Value};
 
+use super::form::Form;
+
+const UNSIGNED: [&str; 4] = ["u8", "u16", "u32", "u64"];
+
 /// One element stands for all of them.
-pub fn parse(text: &str) -> Result<Value, String> {
+pub fn parse(text: &str) -> Result<(Value, Form), String> {
     let Some((ty, elements)) = text.split_once('=') else {
         return Err(format!(
             "`{text}` is neither a file nor a value such as 2x2xf32=1,2,3,4 or i32=7"
         ));
     };
-    let (element, shape) = parse_type(ty.trim())?;
+    let (element, form, shape) = parse_type(ty.trim())?;
     let count = Value::count(&shape).map_err(|error| error.to_string())?;
 
     let mut bytes = Vec::new();
     let words = elements.split(|letter: char| letter == ',' || letter.is_whitespace());
     for word in words.filter(|word| !word.is_empty()) {
-        bytes.extend(&parse_element(element, word)?.to_le_bytes()[..element.size()]);
+        bytes.extend(&parse_element(element, word, &form)?.to_le_bytes()[..element.size()]);
     }
     match bytes.len() / element.size() {
         given if given == count => {}
         1 => bytes = bytes.repeat(count),
         given => return Err(format!("{ty} has {count} elements, and {given} were given")),
     }
-    Value::new(element, shape, bytes).map_err(|error| error.to_string())
+    Ok((Value::new(element, shape, bytes).map_err(|error| error.to_string())?, form))
 }
 
-fn parse_type(text: &str) -> Result<(ElementType, Vec<u64>), String> {
+fn parse_type(text: &str) -> Result<(ElementType, Form, Vec<u64>), String> {
     let (mut shape, mut rest) = (Vec::new(), text);
     while let Some((size, after)) = rest.split_once('x')
         && let Ok(size) = size.parse()
@@ -35,19 +39,22 @@ fn parse_type(text: &str) -> Result<(ElementType, Vec<u64>), String> {
         shape.push(size);
         rest = after;
     }
-    let element = ElementType::from_name(rest).ok_or_else(|| {
-        let names = ElementType::ALL.map(ElementType::name).join(", ");
+    let is_unsigned = UNSIGNED.contains(&rest);
+    let name = if is_unsigned { rest.replace('u', "i") } else { rest.to_owned() };
+    let element = ElementType::from_name(&name).ok_or_else(|| {
+        let names = [&ElementType::ALL.map(ElementType::name)[..], &UNSIGNED].concat().join(", ");
         format!(
             "`{text}` is not a type: it has sizes, each followed by `x`, and then one of {names}"
         )
     })?;
-    Ok((element, shape))
+    Ok((element, if is_unsigned { Form::Unsigned } else { Form::Plain }, shape))
 }
 
-/// Integers have no sign, so either reading of their bits is accepted. An `index` is signed.
-fn parse_element(element: ElementType, word: &str) -> Result<u64, String> {
-    let malformed = || format!("`{word}` is not a number of type {element}");
-    let out_of_range = || format!("{word} is outside the range of {element}");
+/// Plain integers have no sign, so either reading of their bits is accepted. An `index` is signed.
+pub fn parse_element(element: ElementType, word: &str, form: &Form) -> Result<u64, String> {
+    let name = with_sign(element.name(), form);
+    let malformed = || format!("`{word}` is not a number of type {name}");
+    let out_of_range = || format!("{word} is outside the range of {name}");
     let number = if element.is_float() {
         // Going through f64 could round twice.
         let float = if element == ElementType::F32 {
@@ -66,6 +73,7 @@ fn parse_element(element: ElementType, word: &str) -> Result<u64, String> {
         let range = match element {
             ElementType::I1 => 0..2,
             ElementType::Index => -half..half,
+            _ if *form == Form::Unsigned => 0..2 * half,
             _ => -half..2 * half,
         };
         if !range.contains(&integer) {
@@ -83,17 +91,30 @@ fn parse_element(element: ElementType, word: &str) -> Result<u64, String> {
 }
 
 /// Writes one line that [`parse`] reads back as the same value, but for the payloads of NaNs.
-pub fn write(out: &mut impl Write, value: &Value) -> io::Result<()> {
-    write!(out, "{}=", value.type_name())?;
+pub fn write(out: &mut impl Write, value: &Value, form: &Form) -> io::Result<()> {
+    write!(out, "{}=", with_sign(&value.type_name(), form))?;
     for (index, number) in value.numbers().enumerate() {
-        write!(out, "{}{}", if index == 0 { "" } else { "," }, spell(value.element(), number))?;
+        write!(
+            out,
+            "{}{}",
+            if index == 0 { "" } else { "," },
+            spell(value.element(), number, form)
+        )?;
     }
     writeln!(out)
 }
 
+/// The name of a type, with `u` for `i` where its integers are unsigned.
+fn with_sign(name: &str, form: &Form) -> String {
+    if *form == Form::Plain { name.to_owned() } else { name.replace('i', "u") }
+}
+
 /// A number with the fewest digits that tell it from every other of its type.
-pub fn spell(element: ElementType, number: Number) -> String {
+pub fn spell(element: ElementType, number: Number, form: &Form) -> String {
     let float = match number {
+        Number::Int(_) if *form != Form::Plain => {
+            return number.to_bits(element).unwrap_or_default().to_string();
+        }
         Number::Int(integer) => return integer.to_string(),
         Number::Float(float) if float.is_nan() => return "nan".into(),
         Number::Float(float) => float,

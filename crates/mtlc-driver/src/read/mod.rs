@@ -1,6 +1,7 @@
 //! From an input's bytes to a module, with one file for each kind of language.
 
 mod mlir;
+pub mod opencl;
 pub mod shader;
 
 use mtlc_ir::{Context, Diagnostic, DiagnosticKind, Module, Result};
@@ -20,12 +21,8 @@ pub fn module<'context>(
     match source.language {
         Language::Mlir => mlir::read(context, source),
 
-        Language::OpenCl => Err(unread("OpenCL C")),
+        Language::OpenCl => opencl::read(context, source, shared),
 
         Language::Wgsl | Language::Glsl | Language::Spirv => shader::read(context, source, shared),
     }
-}
-
-fn unread(language: &str) -> Diagnostic {
-    Diagnostic::new(DiagnosticKind::Unsupported, None, format!("mtlc does not read {language}"))
 }

@@ -19,6 +19,12 @@ impl Emitter {
         if self.has_matrices {
             semantics |= MemorySemantics::MAKE_AVAILABLE | MemorySemantics::MAKE_VISIBLE;
         }
+        if op.has_attr(conventions::FENCE) {
+            let is_local = op.has_attr(conventions::THREADGROUP_ONLY);
+            let scope = if is_local { Scope::Workgroup } else { Scope::Device };
+            let operands = [self.word(scope as u32), self.word(semantics.bits())];
+            return self.writer.statement(Opcode::MemoryBarrier, &operands);
+        }
         let (scope, semantics) = (self.word(Scope::Workgroup as u32), self.word(semantics.bits()));
         self.writer.statement(Opcode::ControlBarrier, &[scope, scope, semantics]);
     }

@@ -14,7 +14,10 @@ mod writer;
 use std::collections::HashMap;
 
 pub use disassemble::attach_disassembly;
-use mtlc_format::manifest::{Argument, Frame, Requirements};
+use mtlc_format::{
+    manifest::{Argument, Frame, Requirements},
+    opencl::{Interface, Launch},
+};
 use mtlc_ir::{Attribute, Block, Diagnostic, Op, Result, Value};
 pub use origins::Origins;
 pub(crate) use origins::note_array;
@@ -38,6 +41,7 @@ pub struct EmittedKernel {
     pub threadgroup_size: [u32; 3],
     /// The arguments as the source declared them.
     pub arguments: Vec<Argument>,
+    pub opencl: Option<Launch>,
     /// For each binding, whether the kernel never writes it.
     pub immutable_bindings: Vec<bool>,
     /// The number of 32-bit constants, hidden ones included.
@@ -61,6 +65,14 @@ pub fn emit_with_origins(kernel: Op, wanted: bool) -> Result<(EmittedKernel, Opt
         .filter(|_| kernel.has_attr(conventions::SIGNATURE))
         .ok_or_else(|| kernel.internal("the kernel passes must run before the emitter"))?;
     let Signature { arguments, constant_count } = Signature::of(kernel)?;
+    let (arguments, opencl) = match kernel.attr(Interface::ATTRIBUTE) {
+        Some(json) => {
+            let interface = json.as_str().and_then(Interface::from_json);
+            let damaged = || kernel.invalid(format!("`{}` is damaged", Interface::ATTRIBUTE));
+            interface.map(|it| (it.arguments, Some(it.launch))).ok_or_else(damaged)?
+        }
+        None => (arguments, None),
+    };
     let mut emitter = Emitter {
         writer: Writer::new(),
         types: HashMap::new(),
@@ -80,6 +92,7 @@ pub fn emit_with_origins(kernel: Op, wanted: bool) -> Result<(EmittedKernel, Opt
         words: emitter.writer.finish(threadgroup_size),
         threadgroup_size,
         arguments,
+        opencl,
         immutable_bindings,
         constant_count,
         requires: Requirements {

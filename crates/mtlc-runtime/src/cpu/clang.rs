@@ -2,12 +2,11 @@
 
 use std::{
     env, fs,
-    os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
     process::Command,
 };
 
-use mtlc_format::{cleanup, process};
+use mtlc_format::{clang, cleanup, process};
 
 use super::{
     CpuMode, CpuOptions, check, diagnostics, recursion,
@@ -103,39 +102,7 @@ const INSTRUMENTATION: &str =
 /// `MTLC_CLANG` names it. Otherwise it is the first of clang 22 on `PATH`, Homebrew's LLVM, and
 /// any clang on `PATH`.
 pub fn find_clang() -> Result<PathBuf, Error> {
-    if let Some(chosen) = env::var_os("MTLC_CLANG").filter(|name| !name.is_empty()) {
-        let chosen = PathBuf::from(chosen);
-        return locate(&chosen).ok_or(Error::NoClang { chosen: Some(chosen) });
-    }
-    [
-        "clang++-22",
-        "clang-22",
-        "/usr/lib/llvm-22/bin/clang",
-        "/opt/homebrew/opt/llvm@22/bin/clang",
-        "/opt/homebrew/opt/llvm/bin/clang",
-        "/usr/local/opt/llvm@22/bin/clang",
-        "/usr/local/opt/llvm/bin/clang",
-        "clang++",
-        "clang",
-    ]
-    .iter()
-    .find_map(|name| locate(name.as_ref()))
-    .ok_or(Error::NoClang { chosen: None })
-}
-
-fn locate(program: &Path) -> Option<PathBuf> {
-    let is_executable = |path: &PathBuf| {
-        fs::metadata(path)
-            .is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
-    };
-    let found = if program.components().count() > 1 {
-        Some(program.to_owned()).filter(is_executable)
-    } else {
-        env::split_paths(&env::var_os("PATH")?)
-            .map(|folder| folder.join(program))
-            .find(is_executable)
-    };
-    std::path::absolute(found?).ok()
+    clang::find().map_err(|missing| Error::NoClang { chosen: missing.chosen })
 }
 
 /// Why a library did not compile.

@@ -54,7 +54,7 @@ impl Reader<'_> {
     fn block(&mut self, block: Block) -> Vec<Node> {
         let (number, ops) = (self.blocks, block.ops());
         self.blocks += 1;
-        let is_barrier = |op: &Op| op.is("gpu.barrier");
+        let is_barrier = |op: &Op| op.is("gpu.barrier") && !op.has_attr(crate::conventions::FENCE);
         // If one thread runs a block that has a barrier, all do.
         let all_threads_run = ops.iter().any(is_barrier);
         let mut nodes = Vec::new();

@@ -1,0 +1,95 @@
+//! The files that an OpenCL source includes, and their names in outputs.
+
+use std::{
+    collections::HashMap,
+    ffi::OsString,
+    path::{self, Component, Path, PathBuf},
+};
+
+use crate::{Options, Source};
+
+/// clang runs in the folder of the source, and names files from there.
+pub struct Files<'a> {
+    source: &'a Source,
+    /// Each `-I` folder as it was written, and as clang gets it.
+    include_folders: Vec<(&'a Path, PathBuf)>,
+    /// The [`Source::name`] of each included file, by its canonical path.
+    names: HashMap<PathBuf, String>,
+}
+
+impl<'a> Files<'a> {
+    pub fn new(source: &'a Source, options: &'a Options) -> Self {
+        let folders = options.include_folders.iter();
+        let include_folders = folders.filter_map(|it| Some((&**it, path::absolute(it).ok()?)));
+        Self { source, include_folders: include_folders.collect(), names: HashMap::new() }
+    }
+
+    /// Where clang runs.
+    pub fn folder(&self) -> &'a Path {
+        let folder = self.source.path.parent().filter(|_| self.source.is_file);
+        folder.filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+    }
+
+    /// Those that tell clang where to look, and to list what it finds.
+    pub fn flags(&self) -> Vec<OsString> {
+        let folders = self.include_folders.iter().flat_map(|(_, it)| ["-I".into(), it.into()]);
+        folders.chain(["-H".into()]).collect()
+    }
+
+    /// Reads the files that clang has listed among its messages.
+    pub fn add_included(&mut self, messages: &str) -> Vec<Source> {
+        let listed = messages.lines().filter(|line| line.starts_with('.'));
+        let listed = listed.filter_map(|line| line.trim_start_matches('.').strip_prefix(' '));
+        let listed = listed.map(|file| file.replace("\\\"", "\"").replace("\\\\", "\\"));
+        listed.filter_map(|file| self.add(Path::new(&file))).collect()
+    }
+
+    /// The name for locations of a file that clang mentions.
+    pub fn name(&self, file: &str) -> String {
+        if file == own_name(self.source) || file == "<stdin>" {
+            return self.source.name.clone();
+        }
+        let known = self.folder().join(file).canonicalize().ok();
+        known.and_then(|path| self.names.get(&path).cloned()).unwrap_or_else(|| file.to_owned())
+    }
+
+    /// A file is named from the source's folder, or else from the `-I` folder that holds it, so that
+    /// outputs do not depend on where either lies.
+    fn add(&mut self, file: &Path) -> Option<Source> {
+        let canonical = self.folder().join(file).canonicalize().ok()?;
+        if self.names.contains_key(&canonical) {
+            return None;
+        }
+        let mut folders = self.include_folders.iter();
+        let (path, name) = if file.is_relative() {
+            let own = Path::new(&self.source.name).parent().filter(|_| self.source.is_file);
+            (self.folder().join(file), own.unwrap_or(Path::new("")).join(file))
+        } else if let Some((written, rest)) =
+            folders.find_map(|(written, whole)| Some((written, file.strip_prefix(whole).ok()?)))
+        {
+            (written.join(rest), rest.to_owned())
+        } else {
+            (file.to_owned(), file.file_name()?.into())
+        };
+        let mut name = without_dots(&name).to_string_lossy().into_owned();
+        while name == self.source.name || self.names.values().any(|other| *other == name) {
+            name.insert_str(0, "include/");
+        }
+        self.names.insert(canonical, name.clone());
+        Some(Source { name, ..Source::read(without_dots(&path)).ok()? })
+    }
+}
+
+/// What clang calls the source, as a string of C holds it.
+pub fn quoted_name(source: &Source) -> String {
+    own_name(source).replace('\\', "\\\\").replace('"', "\\\"")
+}
+
+fn own_name(source: &Source) -> String {
+    let name = source.path.file_name().unwrap_or(source.path.as_os_str());
+    name.to_string_lossy().replace(char::is_control, "_")
+}
+
+fn without_dots(path: &Path) -> PathBuf {
+    path.components().filter(|&part| part != Component::CurDir).collect()
+}

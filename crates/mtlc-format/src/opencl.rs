@@ -1,0 +1,152 @@
+//! What a manifest says of a kernel that was written in OpenCL C.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{element::ElementType, manifest::Argument};
+
+/// A parameter as the source declares it. For a pointer, all but the names describe its target.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Parameter {
+    pub name: String,
+    /// As written, without qualifiers: `float4*`, `uint`, `struct Particle`.
+    #[serde(rename = "type")]
+    pub type_name: String,
+    /// The type of a scalar, or of a vector's lanes. A struct and `void` have none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub element: Option<ElementType>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unsigned: bool,
+    /// Of a vector. One of three lanes takes the room of four.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lanes: Option<u32>,
+    /// Bytes, with padding. A value always has it; the target of a pointer if it has an `element`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub size: Option<u32>,
+    /// The scalars of a struct that is passed by value, in order of declaration.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub members: Vec<Member>,
+}
+
+/// One scalar of a struct.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Member {
+    pub offset: u32,
+    pub element: ElementType,
+}
+
+impl Parameter {
+    /// The constants that pass it by value: its bytes, padded to whole words.
+    pub fn words(&self) -> u32 {
+        self.size.unwrap_or(0).div_ceil(4)
+    }
+}
+
+/// How an NDRange reaches the kernel.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Launch {
+    /// The constants that follow those of the arguments, in order.
+    pub hidden: Vec<Hidden>,
+    /// Whether the global size must be a multiple of the threadgroup size. If not, threads beyond
+    /// it do nothing.
+    pub whole_groups: bool,
+    /// The `__local` pointer parameters. They are not among the kernel's arguments.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub local_memory: Vec<LocalMemory>,
+}
+
+/// Constants that no argument stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Hidden {
+    /// Three words: x, y and z.
+    GlobalSize,
+    /// Three words: x, y and z.
+    GlobalOffset,
+    /// One word: what `get_work_dim` gives.
+    WorkDim,
+}
+
+/// The memory that was compiled in for a `__local` pointer parameter.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LocalMemory {
+    pub name: String,
+    /// Its place among all parameters of the source, from 0.
+    pub position: u32,
+    pub size: u32,
+}
+
+/// The work-items of one launch. Along an unused axis the size is 1 and the offset 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct NdRange {
+    pub size: [u32; 3],
+    pub offset: [u32; 3],
+    /// By default, as many as the size and the offset need.
+    pub dimensions: Option<u32>,
+}
+
+impl Hidden {
+    /// How many constants it takes.
+    pub fn words(self) -> u32 {
+        if self == Self::WorkDim { 1 } else { 3 }
+    }
+}
+
+impl Launch {
+    /// The threadgroups that cover `range`, and the hidden constants; or why it cannot be launched.
+    pub fn plan(
+        &self,
+        range: NdRange,
+        threadgroup_size: [u32; 3],
+    ) -> Result<([u32; 3], Vec<u32>), String> {
+        let NdRange { size, offset, dimensions } = range;
+        let mut axes = size.into_iter().zip(threadgroup_size);
+        if self.whole_groups && !axes.all(|(size, group)| size.is_multiple_of(group)) {
+            return Err(format!(
+                "the global size {size:?} is not a multiple of the threadgroup size \
+                 {threadgroup_size:?}, as a kernel with barriers or group operations requires; \
+                 round it up, or compile with another --threadgroup-size"
+            ));
+        }
+        if size.into_iter().zip(offset).any(|(size, offset)| size.checked_add(offset).is_none()) {
+            return Err(format!(
+                "the global offset {offset:?} plus the global size {size:?} exceeds 32 bits"
+            ));
+        }
+        let needed = (1..3).rfind(|&axis| size[axis] != 1 || offset[axis] != 0).unwrap_or(0) + 1;
+        let dimensions = dimensions.unwrap_or(needed as u32);
+        if !(needed as u32..=3).contains(&dimensions) {
+            return Err(format!(
+                "a global size of {size:?} at the offset {offset:?} cannot have {dimensions} \
+                 dimensions"
+            ));
+        }
+        let words = self.hidden.iter().flat_map(|hidden| match hidden {
+            Hidden::GlobalSize => size.to_vec(),
+            Hidden::GlobalOffset => offset.to_vec(),
+            Hidden::WorkDim => vec![dimensions],
+        });
+        Ok(([0, 1, 2].map(|axis| size[axis].div_ceil(threadgroup_size[axis])), words.collect()))
+    }
+}
+
+/// All that the front end knows for the manifest. It travels through the IR as JSON.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Interface {
+    pub arguments: Vec<Argument>,
+    pub launch: Launch,
+}
+
+impl Interface {
+    /// The attribute of a kernel's function that holds it.
+    pub const ATTRIBUTE: &str = "mtlc.opencl";
+
+    /// The text of the attribute.
+    pub fn to_json(&self) -> String {
+        serde_json::to_string(self).expect("an interface has only strings as keys")
+    }
+
+    /// The inverse of [`Self::to_json`].
+    pub fn from_json(json: &str) -> Option<Self> {
+        serde_json::from_str(json).ok()
+    }
+}

@@ -1,0 +1,293 @@
+//! One kernel with all its calls inlined, as steps on scalars.
+//!
+//! This is the form in which variables become values and pointers are traced to their objects.
+
+use std::rc::Rc;
+
+use mtlc_ir::{Compare, Location};
+
+use super::llvm::{Access, Scalar, Space};
+
+/// A scalar value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Id(pub usize);
+
+/// The first block is the entry.
+#[derive(Default)]
+pub struct Body {
+    pub values: Vec<(Scalar, Definition)>,
+    pub blocks: Vec<Block>,
+    pub objects: Vec<Object>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Definition {
+    /// These bits. Zero is also the null pointer.
+    Constant(u64),
+    Undefined,
+    /// The start of an object.
+    Address(usize),
+    /// An argument of the kernel's function.
+    Argument(usize),
+    /// The result of a step or a phi.
+    Computed,
+    /// It has been replaced.
+    Same(Id),
+}
+
+/// A piece of memory.
+pub struct Object {
+    pub name: String,
+    pub location: Location,
+    pub space: Space,
+    /// Bytes; zero for a buffer.
+    pub size: u64,
+    pub storage: Storage,
+}
+
+pub enum Storage {
+    /// An argument of the kernel's function.
+    Buffer(usize),
+    /// Local or private memory.
+    Variable,
+    Table(Table),
+}
+
+/// The contents of a `__constant` variable.
+#[derive(Default)]
+pub struct Table {
+    pub bytes: Vec<u8>,
+    /// The objects that the pointers in it point into.
+    pub targets: Vec<usize>,
+}
+
+pub struct Block {
+    pub phis: Vec<Phi>,
+    pub steps: Vec<Step>,
+    pub exit: Exit,
+}
+
+pub struct Phi {
+    pub result: Id,
+    /// For each predecessor, its number and the value.
+    pub incoming: Vec<(usize, Id)>,
+}
+
+/// How a block ends. With no target it ends the kernel.
+pub struct Exit {
+    pub selector: Option<Id>,
+    /// The values of the selector that lead to each target but the first, which is the default.
+    pub cases: Vec<u64>,
+    pub targets: Vec<usize>,
+    pub location: Location,
+}
+
+pub struct Step {
+    pub action: Action,
+    pub operands: Vec<Id>,
+    pub results: Vec<Id>,
+    pub location: Location,
+}
+
+/// A step that reaches memory has the pointer as its first operand.
+#[derive(Clone)]
+pub enum Action {
+    /// The MLIR op of this name, which has no attributes.
+    Plain(&'static str),
+    /// Of integers or pointers.
+    Compare(Compare),
+    CompareFloats(&'static str),
+    Select,
+    /// A pointer plus a signed integer times this many bytes.
+    Offset(i64),
+    ToInteger,
+    ToPointer,
+    /// Of scalars that follow each other, one for each result.
+    Load(Access),
+    /// Likewise, one for each further operand.
+    Store(Access),
+    /// A `memref.atomic_rmw`.
+    Atomic(AtomicKind),
+    /// Its other operands are the expected word and the new one.
+    CompareExchange,
+    /// Gives a word. Its operand is the dimension.
+    Query(Query),
+    /// The operand of these two has the `CLK_*_MEM_FENCE` flags.
+    Barrier,
+    Fence,
+    BuiltIn(Rc<BuiltIn>),
+}
+
+/// The kinds of `memref.atomic_rmw` that OpenCL has, by their numbers.
+#[derive(Clone, Copy)]
+pub enum AtomicKind {
+    Add = 1,
+    And = 2,
+    Exchange = 3,
+    MaxSigned = 6,
+    MaxUnsigned = 7,
+    MinSigned = 10,
+    MinUnsigned = 11,
+    Or = 14,
+    Xor = 15,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Query {
+    GlobalId,
+    GlobalSize,
+    GlobalOffset,
+    LocalId,
+    LocalSize,
+    GroupId,
+    GroupCount,
+    WorkDim,
+}
+
+/// A pure built-in function. Its step has one operand or result for each lane.
+pub struct BuiltIn {
+    pub name: String,
+    /// Each with its number of lanes.
+    pub parameters: Vec<(Scalar, usize)>,
+    pub results: Vec<(Scalar, usize)>,
+    pub unsigned: Vec<bool>,
+}
+
+/// In the integer form of a pointer, the object's number plus one lies this far up.
+pub const OBJECT_SHIFT: u32 = 40;
+
+impl Body {
+    pub fn define(&mut self, ty: Scalar, definition: Definition) -> Id {
+        self.values.push((ty, definition));
+        Id(self.values.len() - 1)
+    }
+
+    /// The constant that has the low bits of `bits`.
+    pub fn constant(&mut self, ty: Scalar, bits: u64) -> Id {
+        self.define(ty, Definition::Constant(bits & u64::MAX >> (64 - ty.bits().min(64))))
+    }
+
+    /// A pointer to the start of an object.
+    pub fn address(&mut self, object: usize) -> Id {
+        self.define(Scalar::Pointer(self.objects[object].space), Definition::Address(object))
+    }
+
+    pub fn ty(&self, value: Id) -> Scalar {
+        self.values[value.0].0
+    }
+
+    /// The value that now stands for `value`.
+    pub fn resolve(&self, mut value: Id) -> Id {
+        while let Definition::Same(other) = self.values[value.0].1 {
+            value = other;
+        }
+        value
+    }
+
+    pub fn definition(&self, value: Id) -> Definition {
+        self.values[self.resolve(value).0].1
+    }
+
+    pub fn replace(&mut self, value: Id, with: Id) {
+        self.values[value.0].1 = Definition::Same(self.resolve(with));
+    }
+
+    /// The bits of a constant.
+    pub fn bits(&self, value: Id) -> Option<u64> {
+        let Definition::Constant(bits) = self.definition(value) else { return None };
+        Some(bits)
+    }
+
+    /// A constant, sign-extended.
+    pub fn signed(&self, value: Id) -> Option<i64> {
+        let unused = 64 - self.ty(value).bits().min(64);
+        Some(self.bits(value)?.cast_signed() << unused >> unused)
+    }
+
+    /// Appends a step with one result to `steps`.
+    pub fn compute(
+        &mut self,
+        steps: &mut Vec<Step>,
+        (action, operands): (Action, &[Id]),
+        ty: Scalar,
+        location: Location,
+    ) -> Id {
+        let result = self.define(ty, Definition::Computed);
+        steps.push(Step { action, operands: operands.into(), results: vec![result], location });
+        result
+    }
+
+    /// The bits of `value` as a `ty` of the same size, by steps that are appended to `steps`.
+    pub fn reinterpret(
+        &mut self,
+        steps: &mut Vec<Step>,
+        value: Id,
+        ty: Scalar,
+        at: Location,
+    ) -> Id {
+        let action = match (self.ty(value), ty) {
+            (from, to) if from == to || from.is_pointer() && to.is_pointer() => return value,
+            (Scalar::Pointer(_), _) => Action::ToInteger,
+            (_, Scalar::Pointer(_)) => Action::ToPointer,
+            (Scalar::Int(from), Scalar::Int(to)) if from < to => Action::Plain("arith.extui"),
+            (Scalar::Int(_), Scalar::Int(_)) => Action::Plain("arith.trunci"),
+            _ => Action::Plain("arith.bitcast"),
+        };
+        self.compute(steps, (action, &[value]), ty, at)
+    }
+
+    /// The reachable blocks, each after those that dominate it.
+    pub fn order(&self) -> Vec<usize> {
+        reverse_postorder(self.blocks.len(), |block| &self.blocks[block].exit.targets)
+    }
+
+    /// The steps of all blocks.
+    pub fn steps(&self) -> impl Iterator<Item = &Step> {
+        self.blocks.iter().flat_map(|block| &block.steps)
+    }
+}
+
+impl Exit {
+    /// Goes to `target`, or ends the kernel.
+    pub fn jump(target: Option<usize>, location: Location) -> Self {
+        Self { selector: None, cases: Vec::new(), targets: target.into_iter().collect(), location }
+    }
+}
+
+impl Step {
+    /// Whether it loads, stores or updates memory.
+    pub fn is_access(&self) -> bool {
+        use Action::{Atomic, CompareExchange, Load, Store};
+        matches!(self.action, Load(_) | Store(_) | Atomic(_) | CompareExchange)
+    }
+
+    /// Whether it must run even if nothing uses its results.
+    pub fn has_effect(&self) -> bool {
+        match self.action {
+            Action::Load(_) => false,
+            Action::Barrier | Action::Fence => true,
+            _ => self.is_access(),
+        }
+    }
+}
+
+/// The nodes that node 0 of a graph reaches.
+pub fn reverse_postorder<'a>(
+    count: usize,
+    successors: impl Fn(usize) -> &'a [usize],
+) -> Vec<usize> {
+    let (mut seen, mut order) = (vec![false; count], Vec::new());
+    let mut path = vec![(0, successors(0).iter())];
+    seen[0] = true;
+    while let Some((node, untried)) = path.last_mut() {
+        if let Some(&next) = untried.find(|&&next| !seen[next]) {
+            seen[next] = true;
+            path.push((next, successors(next).iter()));
+        } else {
+            order.push(*node);
+            path.pop();
+        }
+    }
+    order.reverse();
+    order
+}

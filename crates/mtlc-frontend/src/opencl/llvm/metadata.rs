@@ -1,0 +1,54 @@
+//! Metadata: places in the source, and the descriptions of kernels' parameters.
+
+use std::collections::HashMap;
+
+use mtlc_ir::Position;
+
+use super::tokens::{Cursor, Token, unescape_text};
+
+/// The text of each node, which is read when it is asked about.
+#[derive(Default)]
+pub struct Metadata<'a> {
+    pub(super) nodes: HashMap<&'a str, Cursor<'a>>,
+}
+
+impl<'a> Metadata<'a> {
+    /// The place of a location or a function, in a file as clang names it.
+    pub fn position(&self, node: &str) -> Option<Position> {
+        let number = |name| match self.field(node, name)? {
+            Token::Word(digits) => digits.parse().ok().filter(|&number| number > 0),
+            _ => None,
+        };
+        let scope = self
+            .reference(node, "file")
+            .map_or_else(|| self.reference(self.reference(node, "scope")?, "file"), Some);
+        let Token::Text(file) = self.field(scope?, "filename")? else { return None };
+        let (line, column) = (number("line")?, number("column").unwrap_or(1));
+        Some(Position { file: unescape_text(file), line, column })
+    }
+
+    /// The strings of a list.
+    pub fn strings(&self, node: &str) -> Vec<String> {
+        let text = |token| if let Token::Text(text) = token { Some(text) } else { None };
+        self.tokens(node).filter_map(text).map(unescape_text).collect()
+    }
+
+    /// The integers of a list.
+    pub fn numbers(&self, node: &str) -> Vec<i64> {
+        let number = |token| if let Token::Word(word) = token { word.parse().ok() } else { None };
+        self.tokens(node).filter_map(number).collect()
+    }
+
+    fn tokens(&self, node: &str) -> impl Iterator<Item = Token<'a>> + use<'a> {
+        self.nodes.get(node).cloned().into_iter().flatten()
+    }
+
+    fn field(&self, node: &str, name: &str) -> Option<Token<'a>> {
+        self.tokens(node).skip_while(|&token| token != Token::Word(name)).nth(2)
+    }
+
+    fn reference(&self, node: &str, name: &str) -> Option<&'a str> {
+        let Token::Meta(other) = self.field(node, name)? else { return None };
+        Some(other)
+    }
+}

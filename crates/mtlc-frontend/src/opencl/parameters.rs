@@ -1,0 +1,168 @@
+//! A kernel's parameters: what the manifest says of them, and how the ABI passes them.
+
+use mtlc_format::{
+    element::ElementType,
+    manifest::Argument,
+    opencl::{LocalMemory, Member, Parameter},
+    target::MAX_CONSTANTS,
+};
+use mtlc_ir::{Diagnostic, DiagnosticKind, Result};
+
+use super::{
+    flat::{Definition, Id, Storage},
+    inline::{Inliner, Lanes},
+    llvm::{self, Access, Function, Metadata, Scalar, Space, Type},
+};
+
+/// OpenCL's scalar types. An unsigned integer has a `u` in front.
+const SCALARS: [(&str, Scalar); 7] = [
+    ("char", Scalar::Int(8)),
+    ("short", Scalar::Int(16)),
+    ("int", Scalar::WORD),
+    ("long", Scalar::LONG),
+    ("half", Scalar::Half),
+    ("float", Scalar::Float),
+    ("double", Scalar::Double),
+];
+
+/// One parameter in the source.
+pub struct Declared {
+    pub description: Parameter,
+    /// That of a pointer's target.
+    pub space: Option<Space>,
+    /// The type of the value or the target, unless that is `void` or a struct behind a pointer.
+    pub ty: Option<Type>,
+}
+
+/// One argument of the kernel's function.
+pub struct Input {
+    pub name: String,
+    /// If not, it is a word of a value.
+    pub is_buffer: bool,
+}
+
+/// The kernel as its callers see it.
+#[derive(Default)]
+pub struct Signature {
+    pub inputs: Vec<Input>,
+    pub arguments: Vec<Argument>,
+    pub local_memory: Vec<LocalMemory>,
+    /// The object of each of those.
+    pub local_objects: Vec<usize>,
+}
+
+pub fn declared(kernel: &Function<'_>, metadata: &Metadata<'_>) -> Vec<Declared> {
+    let strings = |kind| kernel.attachments.get(kind).map(|node| metadata.strings(node));
+    let [names, types, bases] = ["kernel_arg_name", "kernel_arg_type", "kernel_arg_base_type"]
+        .map(|kind| strings(kind).unwrap_or_default());
+    let declare = |(number, parameter): (usize, &llvm::Parameter<'_>)| {
+        let text = |list: &[String]| list.get(number).cloned().unwrap_or_default();
+        let (spelled, unsigned) = spelled_type(&text(&bases)).unzip();
+        let (space, ty) = match (&parameter.by_value, &parameter.ty) {
+            (None, &Type::Scalar(Scalar::Pointer(space))) => (Some(space), spelled),
+            (Some(ty), _) | (None, ty) => (None, Some(ty.clone())),
+        };
+        let lanes = ty.as_ref().and_then(Type::lanes);
+        let description = Parameter {
+            name: text(&names),
+            type_name: text(&types),
+            element: lanes.and_then(|(scalar, _)| element(scalar)),
+            unsigned: unsigned.unwrap_or(false),
+            lanes: lanes.map(|(_, lanes)| lanes as u32).filter(|&lanes| lanes > 1),
+            size: ty.as_ref().map(|ty| ty.size().try_into().unwrap_or(u32::MAX)),
+            members: Vec::new(),
+        };
+        Declared { description, space, ty }
+    };
+    kernel.parameters.iter().enumerate().map(declare).collect()
+}
+
+/// The scalar or vector in a type as clang spells it without typedefs, such as `uint*`,
+/// `_Atomic(int)*`, `float[4]*` or `float __attribute__((ext_vector_type(3)))*`; and whether it is
+/// unsigned.
+fn spelled_type(text: &str) -> Option<(Type, bool)> {
+    let text = text.trim_start_matches("_Atomic(");
+    let word = text.split([' ', '*', '[', ')']).next()?;
+    let name = word.strip_prefix('u').unwrap_or(word);
+    let &(_, scalar) = SCALARS.iter().find(|(known, _)| *known == name)?;
+    let ty = match text.split_once("ext_vector_type(") {
+        Some((_, rest)) => Type::Vector(scalar, rest.split(')').next()?.parse().ok()?),
+        None => Type::Scalar(scalar),
+    };
+    Some((ty, name != word))
+}
+
+fn element(scalar: Scalar) -> Option<ElementType> {
+    match scalar {
+        Scalar::Half => Some(ElementType::F16),
+        Scalar::Float => Some(ElementType::F32),
+        Scalar::Double => Some(ElementType::F64),
+        _ => ElementType::from_name(&format!("i{}", scalar.bits())),
+    }
+}
+
+impl Signature {
+    /// Adds the next parameter, and gives what stands for it in the body.
+    pub fn add(&mut self, inliner: &mut Inliner<'_>, declared: &Declared) -> Result<Lanes> {
+        let mut description = declared.description.clone();
+        let name = description.name.clone();
+        match (declared.space, &declared.ty) {
+            (Some(Space::Local), _) => {
+                let position = (self.arguments.len() + self.local_memory.len()) as u32;
+                self.local_objects.push(inliner.body.objects.len());
+                let address = inliner.add_object(&name, Space::Local, 0, Storage::Variable);
+                self.local_memory.push(LocalMemory { name, position, size: 0 });
+                Ok(vec![address])
+            }
+            (Some(space), _) => {
+                let storage = Storage::Buffer(self.inputs.len());
+                let address = inliner.add_object(&name, space, 0, storage);
+                self.inputs.push(Input { name, is_buffer: true });
+                self.arguments.push(Argument::Pointer(description));
+                Ok(vec![address])
+            }
+            (None, ty) => {
+                let ty = ty.as_ref().expect("a value has a type");
+                if description.words() as usize > MAX_CONSTANTS {
+                    let message = format!(
+                        "`{name}` has {} bytes, and all values that a kernel is passed must fit \
+                         in {MAX_CONSTANTS} constants of 4 bytes",
+                        ty.size()
+                    );
+                    let position = inliner.location.position();
+                    return Err(Diagnostic::new(DiagnosticKind::Limit, position, message)
+                        .help("pass it through a `__constant` pointer"));
+                }
+                let lanes = self.add_value(inliner, &mut description, ty);
+                self.arguments.push(Argument::Value(description));
+                Ok(lanes)
+            }
+        }
+    }
+
+    fn add_value(&mut self, inliner: &mut Inliner<'_>, value: &mut Parameter, ty: &Type) -> Lanes {
+        let add_word = |_| {
+            self.inputs.push(Input { name: value.name.clone(), is_buffer: false });
+            inliner.body.define(Scalar::WORD, Definition::Argument(self.inputs.len() - 1))
+        };
+        let words: Vec<Id> = (0..value.words()).map(add_word).collect();
+        let leaves = ty.leaves();
+        let extract = |&(offset, scalar): &(u64, Scalar)| match scalar {
+            // It is refused where it is used, or else with the signature.
+            Scalar::Image => inliner.body.define(scalar, Definition::Undefined),
+            _ => inliner.extract(&words, offset, scalar),
+        };
+        let lanes: Lanes = leaves.iter().map(extract).collect();
+        if ty.lanes().is_some() {
+            return lanes;
+        }
+        let variable = inliner.variable(&value.name, ty);
+        for ((offset, scalar), lane) in leaves.into_iter().zip(lanes) {
+            let pointer = inliner.advance(variable, offset);
+            inliner.store(pointer, &[lane], Access::aligned(1 << (offset | 8).trailing_zeros()));
+            let member = element(scalar).map(|element| Member { offset: offset as u32, element });
+            value.members.extend(member);
+        }
+        vec![variable]
+    }
+}
