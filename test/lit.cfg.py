@@ -22,8 +22,8 @@ Substitutions:
 With MTLC_TEST_DEVICE=metal in lit's environment, those helpers run on the Mac's GPU instead, and
 every test sees the machine's xcrun. That suits the tests of values only.
 
-Features for `REQUIRES:` are cargo, cmake (with Ninja), darwin, flatc, glslang, hatlib, iree, metal, numpy,
-onnx, piglit and vulkan.
+Features for `REQUIRES:` are cargo, cmake (with Ninja), darwin, flatc, glslang, hatlib, iree, metal,
+numpy, onnx, piglit and vulkan.
 """
 
 import atexit
@@ -125,7 +125,13 @@ config.substitutions += [
     ("%root", shlex.quote(str(root))),
 ]
 
-programs = {"cargo": "cargo", "cmake": "cmake ninja", "flatc": "flatc", "iree": "iree-compile"}
+programs = {
+    "cargo": "cargo",
+    "cmake": "cmake ninja",
+    "flatc": "flatc",
+    "glslang": "glslangValidator spirv-as",
+    "iree": "iree-compile",
+}
 for feature, names in programs.items():
     if all(shutil.which(name, path=config.environment["PATH"]) for name in names.split()):
         config.available_features.add(feature)
