@@ -5,7 +5,7 @@ use std::{env, process::Command};
 use anyhow::{Result, ensure};
 
 use crate::{
-    generate,
+    fuzz, generate,
     process::{CommandExt, command},
     setup::{self, Llvm, Venv, macos},
     skip, target,
@@ -29,6 +29,7 @@ pub fn everything() -> Result<()> {
             mypy.args(["--strict", "--cache-dir=target/mypy"]).args(TYPED_PYTHON)
         }),
         llvm.cargo("clippy").args(["--all-targets", "--", "-D", "warnings"]).run(),
+        fuzz::readers::lint(),
         macos_check(&llvm),
     ];
     let failures: Vec<_> = outcomes

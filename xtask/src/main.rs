@@ -2,6 +2,7 @@
 
 mod bench;
 mod dist;
+mod fuzz;
 mod generate;
 mod lint;
 mod onnx;
@@ -67,6 +68,9 @@ enum Task {
     /// Compare the speed of kernels with IREE's and PyTorch's
     #[command(subcommand)]
     BenchGpu(BenchGpu),
+    /// Search for faults with generated inputs
+    #[command(subcommand)]
+    Fuzz(fuzz::Fuzz),
 }
 
 #[derive(Subcommand)]
@@ -89,6 +93,7 @@ fn main() -> ExitCode {
         Task::Lit { arguments } => test::lit_only(&arguments),
         Task::Conformance { arguments } => conformance(&arguments),
         Task::Models { arguments } => onnx::run("models", &arguments),
+        Task::Fuzz(task) => fuzz::run(&task),
         Task::Lint => lint::everything(),
         Task::Generate => generate::write(),
         Task::Bench { part, runs } => bench::run(part, runs),

@@ -7,7 +7,7 @@ use crate::{Device, cpu::source};
 
 /// A device with the pools and checks of every other.
 pub fn device(backend: impl Backend + 'static) -> Device {
-    Device::new(backend)
+    Device::new(Box::new(backend))
 }
 
 /// All that the CPU device does to a library before it starts clang.

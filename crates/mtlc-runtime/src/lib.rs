@@ -18,6 +18,7 @@
 
 #![warn(missing_docs)]
 
+#[allow(missing_docs, reason = "it is public only for fuzzing")]
 mod backend;
 mod benchmark;
 mod buffer;
