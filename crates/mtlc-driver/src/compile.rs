@@ -47,7 +47,8 @@ pub fn compile_for_tool(
     options: &Options,
     progress: impl Fn(usize, usize) + Sync,
 ) -> Result<Compilation, Failure> {
-    workers::isolate(|| Ok(reuse_or_build(sources, options, &progress)))?
+    let build = |sources, options: &Options| reuse_or_build(sources, options, &progress);
+    workers::isolate(|| Ok(crate::read::opencl::with_fences(sources, options, build)))?
 }
 
 fn reuse_or_build(

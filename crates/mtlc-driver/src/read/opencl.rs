@@ -1,5 +1,6 @@
 //! OpenCL C: clang parses it, and the front end raises what clang makes.
 
+mod fences;
 mod files;
 mod flags;
 mod messages;
@@ -14,7 +15,7 @@ use mtlc_format::{clang, process};
 use mtlc_frontend::opencl;
 use mtlc_ir::{Context, Diagnostic, DiagnosticKind, Module, Result};
 
-pub use self::flags::check;
+pub use self::{fences::with_fences, flags::check};
 use self::{files::Files, flags::Features};
 use crate::{Source, design::Shared};
 
@@ -67,6 +68,7 @@ pub fn read<'context>(
         file_name: &|file| files.name(file),
     };
     let warnings = opencl::raise(module.op(), &String::from_utf8_lossy(&output.stdout), &raising)?;
+    shared.warnings.extend(fences::warning(module.op(), options));
     if !options.opencl_flags.iter().any(|flag| flag == "-w") {
         shared.warnings.extend(warnings);
     }

@@ -99,7 +99,7 @@ impl Emitter<'_> {
                 let kernel = conventions::export_name(self.function);
                 let tables = &self.body.objects[..number];
                 let repeats = tables.iter().filter(|other| other.name == *name).count();
-                let symbol = format!("{kernel}.{name}{}", ".".repeat(repeats));
+                let symbol = format!("{kernel}.{name}.{repeats}");
                 let mut bytes = table.bytes.clone();
                 let width = element.integer_width().or(element.float_width()).unwrap_or(8);
                 bytes.resize(count as usize * (width as usize / 8), 0);
