@@ -77,6 +77,8 @@ TEXTS = [
     "4xi32=7",
     "i64=18446744073709551615",
     "0x3xindex=",
+    "2xu32=4294967295,0",
+    "{1.5,{-3,0x10}}",
 ]
 
 Seed = tuple[str, bytes]
@@ -142,6 +144,11 @@ def values() -> Iterator[Seed]:
             file = io.BytesIO()
             np.lib.format.write_array(file, stored, version=(version, 0))
             yield "values", file.getvalue()
+    inner = np.dtype([("größe", ">f4"), (("title", "m"), "<i2", (2, 2))], align=True)
+    for record in [inner, np.dtype([("位置", inner, (2,)), ("s", "S3"), ("z", ">c8")])]:
+        file = io.BytesIO()
+        np.lib.format.write_array(file, np.ones((2, 2), record).T, version=(3, 0))
+        yield "values", file.getvalue()
     for text in TEXTS:
         yield "values", text.encode()
 

@@ -3,11 +3,11 @@
 mod args;
 mod benchmark;
 mod compare;
-mod form;
-mod npy;
+pub mod form;
+pub mod npy;
 mod paths;
 mod select;
-mod text;
+pub mod text;
 
 use std::{
     io::{self, BufWriter, Write},
@@ -219,7 +219,8 @@ fn read_value(text: &str, parameter: Option<&Argument>) -> Result<(Value, Form)>
     let path = Path::new(text);
     let is_npy = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npy"));
     if is_npy || path.exists() {
-        npy::read(path).with_context(|| format!("cannot read {text}"))
+        let read = || npy::parse(files::read_input(path)?);
+        read().with_context(|| format!("cannot read {text}"))
     } else if text.starts_with('{') {
         Ok((form::parse_struct(text, parameter).map_err(Usage)?, Form::Plain))
     } else {

@@ -3,7 +3,6 @@
 
 use mtlc_format::{manifest::Argument, opencl::Parameter};
 use mtlc_runtime::{ElementType, Value};
-use npyz::DType;
 
 use super::text;
 
@@ -12,8 +11,8 @@ pub enum Form {
     #[default]
     Plain,
     Unsigned,
-    /// NumPy's records. The value's last axis has the bytes of each.
-    Records(DType),
+    /// NumPy's records, with these fields. The value's last axis has the bytes of each.
+    Records(String),
 }
 
 impl Form {

@@ -19,16 +19,30 @@ pub fn parse(text: &str) -> Result<(Value, Form), String> {
     let count = Value::count(&shape).map_err(|error| error.to_string())?;
 
     let mut bytes = Vec::new();
+    if elements.split(',').rev().skip(1).any(|part| part.trim().is_empty()) {
+        return Err(format!("in the elements of {ty}, a comma follows no number"));
+    }
     let words = elements.split(|letter: char| letter == ',' || letter.is_whitespace());
     for word in words.filter(|word| !word.is_empty()) {
         bytes.extend(&parse_element(element, word, &form)?.to_le_bytes()[..element.size()]);
     }
     match bytes.len() / element.size() {
         given if given == count => {}
-        1 => bytes = bytes.repeat(count),
+        1 => repeat(&mut bytes, count).ok_or_else(|| format!("{ty} does not fit in memory"))?,
         given => return Err(format!("{ty} has {count} elements, and {given} were given")),
     }
     Ok((Value::new(element, shape, bytes).map_err(|error| error.to_string())?, form))
+}
+
+/// Makes `count` elements of the one in `bytes`.
+fn repeat(bytes: &mut Vec<u8>, count: usize) -> Option<()> {
+    let length = bytes.len().checked_mul(count)?;
+    bytes.truncate(length);
+    bytes.try_reserve_exact(length - bytes.len()).ok()?;
+    while bytes.len() < length {
+        bytes.extend_from_within(..bytes.len().min(length - bytes.len()));
+    }
+    Some(())
 }
 
 fn parse_type(text: &str) -> Result<(ElementType, Form, Vec<u64>), String> {
@@ -66,7 +80,9 @@ pub fn parse_element(element: ElementType, word: &str, form: &Form) -> Result<u6
     } else {
         let integer = match (element, word, word.strip_prefix("0x")) {
             (ElementType::I1, "false" | "true", _) => Ok(i128::from(word == "true")),
-            (_, _, Some(digits)) => i128::from_str_radix(digits, 16),
+            (_, _, Some(digits)) if !digits.starts_with(['+', '-']) => {
+                i128::from_str_radix(digits, 16)
+            }
             _ => word.parse(),
         };
         let (integer, half) = (integer.map_err(|_| malformed())?, 1 << (8 * element.size() - 1));

@@ -4,19 +4,33 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::Manifest;
+use super::{Argument, Kernel, Manifest};
 use crate::{
     element::ElementType,
     plan::{Arena, Buffer, Expr, Function, Step},
+    target::MAX_CONSTANTS,
 };
 
 /// Says what is wrong, if anything is.
 pub fn check(manifest: &Manifest) -> Result<(), String> {
+    manifest.kernels.iter().try_for_each(check_kernel)?;
     let kernels: HashSet<&str> = manifest.kernels.iter().map(|kernel| &*kernel.name).collect();
     manifest.functions.iter().try_for_each(|function| {
         check_plan(function, &kernels)
             .map_err(|fault| format!("in function `{}`, {fault}", function.name.escape_debug()))
     })
+}
+
+fn check_kernel(kernel: &Kernel) -> Result<(), String> {
+    for (index, argument) in kernel.arguments.iter().enumerate() {
+        if let Argument::Value(declared) = argument
+            && declared.words() as usize > MAX_CONSTANTS
+        {
+            let name = kernel.name.escape_debug();
+            return Err(format!("argument {index} of kernel `{name}` is too large to be passed"));
+        }
+    }
+    Ok(())
 }
 
 fn check_plan(function: &Function, kernels: &HashSet<&str>) -> Result<(), String> {

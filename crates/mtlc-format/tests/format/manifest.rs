@@ -4,6 +4,7 @@ use mtlc_format::{
     element::ElementType,
     json,
     manifest::{self, Argument, BufferType, Kernel, Manifest},
+    opencl::Parameter,
     plan::{Arena, ArenaField, Buffer, Expr, Function, Operator, Scalar, SlotField, Step},
 };
 use proptest::{collection::vec, prelude::*};
@@ -163,6 +164,22 @@ fn a_plan_must_agree_with_its_frame_and_the_kernels() {
         f.steps.push(Step::Dispatch { kernel: "k".into(), bindings, constants, threadgroups });
     };
     assert_eq!(fault(dispatch).unwrap(), "there is no kernel `k` to dispatch");
+}
+
+#[test]
+fn an_argument_must_fit_in_the_constants() {
+    let with_size = |size| {
+        let mut manifest = example();
+        let declared = Parameter { size: Some(size), ..Parameter::default() };
+        manifest.kernels[0].name = "k".into();
+        manifest.kernels[0].arguments.push(Argument::Value(declared));
+        manifest.to_json()
+    };
+    Manifest::from_json(&with_size(256), EXECUTABLE).unwrap();
+    assert_eq!(
+        error(&with_size(u32::MAX)),
+        "the manifest is damaged: argument 2 of kernel `k` is too large to be passed"
+    );
 }
 
 fn any_json() -> impl Strategy<Value = Value> {

@@ -2,8 +2,22 @@
 
 use serde_json::Value;
 
-const NUMBERS: [i64; 14] =
-    [0, 1, 2, 3, -1, 255, 256, 1 << 16, (1 << 31) - 1, 1 << 31, -1 << 31, 1 << 32, i64::MAX, i64::MIN];
+const NUMBERS: [i64; 14] = [
+    0,
+    1,
+    2,
+    3,
+    -1,
+    255,
+    256,
+    1 << 16,
+    (1 << 31) - 1,
+    1 << 31,
+    -1 << 31,
+    1 << 32,
+    i64::MAX,
+    i64::MIN,
+];
 
 /// Words of a manifest. Each may be replaced by one from its own line.
 const WORDS: [&str; 3] = [

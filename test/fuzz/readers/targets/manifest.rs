@@ -8,7 +8,7 @@
 use std::{borrow::Cow, time::Duration};
 
 use libfuzzer_sys::{fuzz_crossover, fuzz_mutator, fuzz_target, fuzzer_mutate};
-use mtlc_cli::inspect;
+use mtlc_cli::{inspect, run::form};
 use mtlc_format::{
     container::{self, Container},
     element::ElementType,
@@ -72,6 +72,11 @@ fn check(input: &[u8]) -> Result<(), String> {
     manifest.executable_hash = manifest::hash(&executable);
     manifest.weights_hash = weights.map(manifest::hash);
 
+    // These are not written.
+    for function in manifest.functions.iter_mut().filter(|function| function.frame.is_empty()) {
+        function.frame.size = 0;
+    }
+
     let text = manifest.to_json();
     assert_eq!(Manifest::from_json(&text, &executable).map_err(refusal)?, manifest);
     let found = container::find_executables(&executable).unwrap();
@@ -108,7 +113,8 @@ fn run(program: Program, manifest: &Manifest, setting: &Setting) -> Result<(), S
         module.call(&function.name, &mut Vec::from_iter(values), &options)
     });
     let kernels = manifest.kernels.iter().map(|kernel| {
-        let mut values = Vec::from_iter(kernel.arguments.iter().map(|each| for_argument(each, open)));
+        let mut values =
+            Vec::from_iter(kernel.arguments.iter().map(|each| for_argument(each, open)));
         module.dispatch(&kernel.name, &mut values, Grid::Threads([4, 1, 1]), &options)
     });
     let mut outcome = Ok(());
@@ -139,6 +145,15 @@ fn for_argument(argument: &Argument, open: u64) -> Value {
             value(buffer.element.unwrap_or(ElementType::I8), [open * 64], open)
         }
         Argument::Scalar { element } => value(*element, [], open),
+        Argument::Pointer(target) => value(target.element.unwrap_or(ElementType::I8), [open], open),
+        Argument::Value(declared) => match declared.element {
+            Some(element) => value(element, declared.lanes.map(u64::from), open),
+            None => {
+                let text = format!("{{{}}}", "1,".repeat(declared.members.len()));
+                let parsed = form::parse_struct(&text, Some(argument)).map_err(refusal);
+                parsed.unwrap_or_else(|_| value(ElementType::I8, [open], open))
+            }
+        },
     }
 }
 

@@ -3,4 +3,5 @@
 mod files;
 mod fixture;
 mod flags;
+mod properties;
 mod values;

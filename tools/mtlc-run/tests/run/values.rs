@@ -37,15 +37,17 @@ fn a_malformed_value_is_wrong_usage() {
     let folder = identities();
     for (value, message) in [
         ("3xf32=1,2", "3xf32 has 3 elements, and 2 were given"),
+        ("2xf32=1,,2", "in the elements of 2xf32, a comma follows no number"),
+        ("1xi8=0x-5", "`0x-5` is not a number of type i8"),
         ("1xi8=256", "256 is outside the range of i8"),
         ("1xindex=2147483648", "2147483648 is outside the range of index"),
         ("1xf16=70000", "70000 is outside the range of f16"),
         ("1xi32=1.5", "`1.5` is not a number of type i32"),
         ("7", "`7` is neither a file nor a value such as 2x2xf32=1,2,3,4 or i32=7"),
         (
-            "2xu8=1",
-            "`2xu8` is not a type: it has sizes, each followed by `x`, and then one of \
-             i1, i8, i16, i32, i64, index, f16, bf16, f32, f64",
+            "2xu7=1",
+            "`2xu7` is not a type: it has sizes, each followed by `x`, and then one of \
+             i1, i8, i16, i32, i64, index, f16, bf16, f32, f64, u8, u16, u32, u64",
         ),
     ] {
         folder.check(&format!("--function f32 --input {value}"), 2, &format!("input 0: {message}"));

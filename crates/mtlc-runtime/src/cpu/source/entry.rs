@@ -27,7 +27,10 @@ pub fn write(
     cooperative: bool,
 ) -> Result<String, Rejection> {
     let [x, y, z] = pipeline.threadgroup_size;
-    let threads = x * y * z;
+    let threads = x.checked_mul(y).and_then(|plane| plane.checked_mul(z)).ok_or_else(|| {
+        let message = format!("the pipeline's threadgroups have {x} x {y} x {z} threads");
+        tokens.code[kernel.body.end].reject(message)
+    })?;
     for attribute in tokens.attributes(kernel.head.clone()) {
         if tokens.text(attribute) == "max_total_threads_per_threadgroup"
             && tokens.attribute_number(attribute)? < threads
