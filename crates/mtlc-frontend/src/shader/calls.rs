@@ -1,58 +1,109 @@
-//! Calls that pass a pointer to a part of a variable, which naga writes and SPIR-V forbids.
+//! Calls that pass a pointer to a part of a variable, which SPIR-V forbids and naga cannot write.
 
-use std::{collections::HashMap, mem};
+use std::mem;
 
-use rspirv::{
-    dr::{Builder, Instruction, Operand},
-    spirv::{Op, StorageClass, Word},
+use naga::{
+    AddressSpace, Arena, Block, Expression, Function, GlobalVariable, Handle, LocalVariable,
+    MemoryDecorations, Module, Span, Statement, Type, TypeInner,
 };
 
 /// Passes a copy of each such part, and copies it back after the call. Nothing can tell, since the
 /// language forbids a callee to reach written memory in two ways.
-pub(super) fn pass_whole_variables(builder: &mut Builder) {
-    let globals = builder.module_ref().types_global_values.iter();
-    let pointers: HashMap<Word, Vec<Operand>> = globals
-        .filter(|global| global.class.opcode == Op::TypePointer)
-        .filter_map(|ty| Some((ty.result_id?, ty.operands.clone())))
-        .collect();
-    let mut functions = mem::take(&mut builder.module_mut().functions);
-    for function in &mut functions {
-        let chains = function.all_inst_iter().filter(|each| each.class.opcode == Op::AccessChain);
-        let parts: HashMap<Word, Word> =
-            chains.filter_map(|chain| chain.result_id.zip(chain.result_type)).collect();
-        let mut locals = Vec::new();
-        for block in &mut function.blocks {
-            for mut instruction in mem::take(&mut block.instructions) {
-                let mut copies_back = Vec::new();
-                let is_call = instruction.class.opcode == Op::FunctionCall;
-                let operands = instruction.operands.iter_mut().filter(|_| is_call);
-                for argument in operands.filter_map(Operand::id_ref_any_mut) {
-                    let Some(&ty) = parts.get(argument) else { continue };
-                    let (class, pointee) = (&pointers[&ty][0], pointers[&ty][1].unwrap_id_ref());
-                    let whole = builder.id();
-                    let variable =
-                        Instruction::new(Op::Variable, Some(ty), Some(whole), vec![class.clone()]);
-                    match class.unwrap_storage_class() {
-                        StorageClass::Function => locals.push(variable),
-                        _ => builder.module_mut().types_global_values.push(variable),
-                    }
-                    let part = mem::replace(argument, whole);
-                    block.instructions.extend(copy(builder, pointee, part, whole));
-                    copies_back.extend(copy(builder, pointee, whole, part));
-                }
-                block.instructions.push(instruction);
-                block.instructions.append(&mut copies_back);
-            }
-        }
-        function.blocks[0].instructions.splice(..0, locals);
+pub(super) fn pass_whole_variables(module: &mut Module) {
+    let pointers = |function: &Function| {
+        let types = function.arguments.iter().map(|argument| &module.types[argument.ty].inner);
+        let pointer = |ty: &TypeInner| match *ty {
+            TypeInner::Pointer { base, space } => Some((base, space)),
+            _ => None,
+        };
+        types.map(pointer).collect()
+    };
+    let parameters = module.functions.iter().map(|(_, function)| pointers(function)).collect();
+    let mut copier = Copier { parameters, globals: &mut module.global_variables };
+    let helpers = module.functions.iter_mut().map(|(_, function)| function);
+    for function in helpers.chain(module.entry_points.iter_mut().map(|entry| &mut entry.function)) {
+        let mut body = mem::take(&mut function.body);
+        copier.rewrite(&mut body, function);
+        function.body = body;
     }
-    builder.module_mut().functions = functions;
 }
 
-fn copy(builder: &mut Builder, ty: Word, from: Word, to: Word) -> [Instruction; 2] {
-    let value = builder.id();
-    [
-        Instruction::new(Op::Load, Some(ty), Some(value), vec![Operand::IdRef(from)]),
-        Instruction::new(Op::Store, None, None, [to, value].map(Operand::IdRef).into()),
-    ]
+/// What a parameter points to, and where.
+type Pointer = (Handle<Type>, AddressSpace);
+
+struct Copier<'a> {
+    /// Those of each function.
+    parameters: Vec<Vec<Option<Pointer>>>,
+    globals: &'a mut Arena<GlobalVariable>,
+}
+
+impl Copier<'_> {
+    fn rewrite(&mut self, block: &mut Block, function: &mut Function) {
+        for (mut statement, span) in mem::take(block).span_into_iter() {
+            let mut after = Block::new();
+            match &mut statement {
+                Statement::Block(inner) => self.rewrite(inner, function),
+                Statement::If { accept: first, reject: second, .. }
+                | Statement::Loop { body: first, continuing: second, .. } => {
+                    self.rewrite(first, function);
+                    self.rewrite(second, function);
+                }
+                Statement::Switch { cases, .. } => {
+                    cases.iter_mut().for_each(|case| self.rewrite(&mut case.body, function));
+                }
+                Statement::Call { function: callee, arguments, .. } => {
+                    for (index, argument) in arguments.iter_mut().enumerate() {
+                        if let Some(pointer) = self.parameters[callee.index()][index]
+                            && let Expression::Access { .. } | Expression::AccessIndex { .. } =
+                                function.expressions[*argument]
+                        {
+                            let whole = self.variable(function, pointer, span);
+                            let part = mem::replace(argument, whole);
+                            copy(block, function, [part, whole], span);
+                            copy(&mut after, function, [whole, part], span);
+                        }
+                    }
+                }
+                _ => {}
+            }
+            block.push(statement, span);
+            block.append(&mut after);
+        }
+    }
+
+    fn variable(
+        &mut self,
+        function: &mut Function,
+        pointer: Pointer,
+        span: Span,
+    ) -> Handle<Expression> {
+        let (ty, space) = pointer;
+        let variable = if space == AddressSpace::Function {
+            let local = LocalVariable { name: None, ty, init: None };
+            Expression::LocalVariable(function.local_variables.append(local, span))
+        } else {
+            let memory_decorations = MemoryDecorations::empty();
+            let global = GlobalVariable {
+                name: None,
+                space,
+                binding: None,
+                ty,
+                init: None,
+                memory_decorations,
+            };
+            Expression::GlobalVariable(self.globals.append(global, span))
+        };
+        function.expressions.append(variable, span)
+    }
+}
+
+fn copy(
+    block: &mut Block,
+    function: &mut Function,
+    [from, to]: [Handle<Expression>; 2],
+    span: Span,
+) {
+    let value = function.expressions.append(Expression::Load { pointer: from }, span);
+    block.push(Statement::Emit(function.expressions.range_from(value.index())), span);
+    block.push(Statement::Store { pointer: to, value }, span);
 }

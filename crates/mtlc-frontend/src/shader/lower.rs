@@ -1,17 +1,20 @@
 //! From naga's IR to SPIR-V, for both languages.
 
-use std::{collections::HashMap, error::Error};
+use std::{
+    collections::{HashMap, HashSet},
+    error::Error,
+};
 
 use mtlc_ir::{Diagnostic, DiagnosticKind, Position, Result};
 use naga::{
-    AddressSpace, Expression, Module, Span, WithSpan,
+    AddressSpace, Block, Expression, Module, Span, Statement, WithSpan,
     back::spv::{self, Capability},
     compact::{KeepUnused, compact},
-    valid::{Capabilities, ModuleInfo, ValidationError, ValidationFlags, Validator},
+    valid::{Capabilities, FunctionInfo, ModuleInfo, ValidationError, ValidationFlags, Validator},
 };
 use rspirv::{
-    binary::Assemble,
     dr::{self, Builder, Instruction, Operand},
+    grammar::INSTRUCTION_TABLE,
     spirv::Op,
 };
 
@@ -64,6 +67,13 @@ pub(super) fn invalid(error: &WithSpan<ValidationError>, parsed: &Parsed<'_>) ->
         message +=
             part.rsplit_once('[').filter(is_handle).map_or(part, |(text, _)| text.trim_end());
     }
+    for (kind, letter) in [("Float", 'f'), ("Sint", 'i'), ("Uint", 'u')] {
+        for width in [2, 4, 8] {
+            let scalar = format!("Scalar {{ kind: {kind}, width: {width} }}");
+            let name = format!("{letter}{}", 8 * width);
+            message = message.replace(&format!("Scalar({scalar})"), &name).replace(&scalar, &name);
+        }
+    }
     let position = error.spans().filter_map(|(span, _)| parsed.position(*span)).last();
     Diagnostic::new(DiagnosticKind::Invalid, position, lower_first(&message))
 }
@@ -75,23 +85,40 @@ pub(super) fn lower_first(message: &str) -> String {
 
 /// Removes all that the only entry point does not need. With `keeps_arguments`, buffers and
 /// immediates stay even if it does not use them, so that the others keep their places.
-pub(super) fn trim(module: &mut Module, keeps_arguments: bool, parsed: &Parsed<'_>) -> Result {
-    let globals = || module.global_variables.iter();
-    let immediates =
-        globals().filter(|(_, global)| global.space == AddressSpace::Immediate).count();
+pub(super) fn trim(
+    module: &mut Module,
+    uses: &FunctionInfo,
+    keeps_arguments: bool,
+    parsed: &Parsed<'_>,
+) -> Result {
+    let (used, unused): (Vec<_>, Vec<_>) =
+        module.global_variables.iter().partition(|(handle, _)| !uses[*handle].is_empty());
+    let mut taken: HashSet<_> = used.iter().filter_map(|(_, global)| global.binding).collect();
+    let all = used.iter().chain(&unused);
+    let immediates = all.filter(|(_, global)| global.space == AddressSpace::Immediate).count();
     let function = &mut module.entry_points[0].function;
-    for (handle, global) in globals() {
+    for (handle, global) in unused {
         let stays = match global.space {
-            AddressSpace::Storage { .. } | AddressSpace::Uniform => keeps_arguments,
+            AddressSpace::Storage { .. } | AddressSpace::Uniform => {
+                keeps_arguments && global.binding.is_some_and(|place| taken.insert(place))
+            }
             AddressSpace::Immediate => immediates == 1,
             _ => false,
         };
-        if stays {
-            let use_of_it = Expression::GlobalVariable(handle);
-            let use_of_it = function.expressions.append(use_of_it, Span::UNDEFINED);
-            function.named_expressions.insert(use_of_it, "argument".to_owned());
+        if !stays {
+            continue;
         }
+        let expressions = &mut function.expressions;
+        let mut mention = expressions.append(Expression::GlobalVariable(handle), Span::UNDEFINED);
+        // naga lets immediates be read, and not merely mentioned.
+        if global.space == AddressSpace::Immediate {
+            mention = expressions.append(Expression::Load { pointer: mention }, Span::UNDEFINED);
+            let emit = Statement::Emit(expressions.range_from(mention.index()));
+            function.body.splice(..0, Block::from_vec(vec![emit]));
+        }
+        function.named_expressions.insert(mention, "argument".to_owned());
     }
+    calls::pass_whole_variables(module);
     compact(module, KeepUnused::No);
     let mut globals = module.global_variables.iter();
     match globals.find(|(_, global)| global.space == AddressSpace::Handle) {
@@ -131,14 +158,13 @@ pub(super) fn write(module: &Module, info: &ModuleInfo, parsed: &Parsed<'_>) -> 
         Diagnostic::new(DiagnosticKind::Internal, None, format!("naga wrote bad SPIR-V: {error}"))
     })?;
     module.debug_string_source.clear();
+    // With naga's choice, `x != x` would be false of a NaN.
+    for test in module.all_inst_iter_mut().filter(|each| each.class.opcode == Op::FOrdNotEqual) {
+        test.class = INSTRUCTION_TABLE.get(Op::FUnordNotEqual);
+    }
     let mut builder = Builder::new_from_module(module);
     relocate_lines(&mut builder, parsed);
     Ok(builder)
-}
-
-pub(super) fn finish(mut builder: Builder) -> Vec<u32> {
-    calls::pass_whole_variables(&mut builder);
-    builder.module().assemble()
 }
 
 /// Drops the embedded text, which naga splits without regard for characters or NULs.

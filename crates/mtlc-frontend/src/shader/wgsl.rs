@@ -11,8 +11,9 @@ use naga::{
         pipeline_constants::{PipelineConstantError, process_overrides},
     },
     front::wgsl::{self, ParseError},
-    valid::ValidationFlags,
+    valid::{FunctionInfo, ValidationFlags},
 };
+use rspirv::binary::Assemble;
 
 use super::{File, Kernel, Settings, Shader, lower, nesting, overrides, text::Parsed};
 
@@ -25,7 +26,7 @@ pub fn translate(file: &File, settings: &Settings<'_>) -> Result<Shader> {
     nesting::check(&Parsed { file, locate: &locate })?;
     let (module, text) = parse(file, &locate)?;
     let parsed = Parsed { file: &File::new("", text.as_bytes()), locate: &locate };
-    lower::validate(&module, ValidationFlags::all(), &parsed)?;
+    let info = lower::validate(&module, ValidationFlags::all(), &parsed)?;
 
     let mut shader = Shader::default();
     let mut values = PipelineConstants::default();
@@ -42,16 +43,17 @@ pub fn translate(file: &File, settings: &Settings<'_>) -> Result<Shader> {
 
     let is_compute = |entry: &EntryPoint| entry.stage == ShaderStage::Compute;
     let has_compute = module.entry_points.iter().any(is_compute);
-    for entry in &module.entry_points {
+    for (index, entry) in module.entry_points.iter().enumerate() {
         let (name, position) = (entry.name.clone(), find_function(file, &entry.name));
         let stage = (!is_compute(entry)).then(|| format!("{:?}", entry.stage));
         let warnings = &mut shader.warnings;
         if settings.selects((&name, &position), stage.as_deref(), has_compute, warnings)? {
             let values = with_threadgroup_size(values.clone(), &module, entry, settings);
-            let words = kernel(&module, entry, values, &parsed).map_err(|mut error| {
-                error.position.get_or_insert_with(|| position.clone());
-                error
-            })?;
+            let words = kernel(&module, entry, info.get_entry_point(index), values, &parsed)
+                .map_err(|mut error| {
+                    error.position.get_or_insert_with(|| position.clone());
+                    error
+                })?;
             shader.kernels.push(Kernel { name, position, words });
         }
     }
@@ -133,6 +135,7 @@ fn with_threadgroup_size(
 fn kernel(
     whole: &Module,
     entry: &EntryPoint,
+    uses: &FunctionInfo,
     mut values: PipelineConstants,
     parsed: &Parsed<'_>,
 ) -> Result<Vec<u32>> {
@@ -141,13 +144,13 @@ fn kernel(
     let keeps_arguments = whole.entry_points.len() == 1 || places.len() <= MAX_BINDINGS;
     let mut module = whole.clone();
     module.entry_points = vec![entry.clone()];
-    lower::trim(&mut module, keeps_arguments, parsed)?;
+    lower::trim(&mut module, uses, keeps_arguments, parsed)?;
     let info = lower::validate(&module, ValidationFlags::all(), parsed)?;
 
     values.retain(|name, _| module.overrides.iter().any(|(_, constant)| key(constant) == *name));
     let (module, info) = process_overrides(&module, &info, None, &values)
         .map_err(|error| override_error(error, &module, parsed))?;
-    Ok(lower::finish(lower::write(&module, &info, parsed)?))
+    Ok(lower::write(&module, &info, parsed)?.module().assemble())
 }
 
 fn override_error(

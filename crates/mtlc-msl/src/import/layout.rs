@@ -45,6 +45,15 @@ pub(super) fn threadgroup_memory(program: &Program) -> Result<u64, Error> {
     Ok(sequence(program, types, 1, &mut extents)?.size)
 }
 
+/// The bytes of the largest `OpConstantNull`.
+pub(super) fn largest_zero(program: &Program) -> u64 {
+    let mut extents = HashMap::new();
+    let globals = program.module.types_global_values.iter();
+    let zeros = globals.filter(|global| global.class.opcode == Op::ConstantNull);
+    let zeros = zeros.filter_map(|zero| extent(program, zero.result_type?, 1, &mut extents).ok());
+    zeros.map(|extent| extent.size).max().unwrap_or(0)
+}
+
 fn variable_types(program: &Program, class: StorageClass) -> impl Iterator<Item = Word> {
     let variables = program.variables().filter(move |variable| variable.1 == class);
     variables.filter_map(|(variable, _)| program.pointee(variable))

@@ -1,5 +1,6 @@
 //! SPIR-V from other compilers: one module in, kernels that follow the kernel ABI out.
 
+mod bare_types;
 mod bindings;
 mod body;
 mod bounds;
@@ -7,6 +8,7 @@ mod contents;
 mod extract;
 mod layout;
 mod lengths;
+mod padding;
 mod phis;
 mod pins;
 mod repair;
@@ -25,6 +27,9 @@ use rspirv::{
 use spirv_tools::TargetEnv;
 
 use crate::{Error, SourceLine, Validated, program::Program, support, validate};
+
+/// SPIRV-Cross prints each element of a zero, and no GPU gives a thread nearly this much.
+const MAX_ZEROED_BYTES: u64 = 1 << 20;
 
 /// A valid SPIR-V module with any number of entry points.
 #[derive(Clone, Debug)]
@@ -179,8 +184,13 @@ impl ReadyModule {
         Error::check_limit(constants, constant_count.into(), MAX_CONSTANTS as u64)?;
 
         lengths::pass_as_constants(&mut program, &bindings, own_constants)?;
+        if self.origin != Origin::Mlir {
+            padding::split_stores(&mut program);
+        }
         zero::clear_threadgroup_memory(&mut program, threads as u32);
-        extract::list_interface(&mut program, 0);
+        extract::keep_entry_point(&mut program, 0);
+        let zeroed = layout::largest_zero(&program);
+        Error::check_limit("bytes in one thread's zeroed variable", zeroed, MAX_ZEROED_BYTES)?;
         pins::pin(&mut program);
 
         let buffers = bindings.iter().map(|binding| Argument::Opaque(binding.buffer.clone()));

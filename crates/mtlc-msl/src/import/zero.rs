@@ -132,7 +132,11 @@ impl Filler {
                 });
             }
             let pointer = body.program.pointer_type(StorageClass::Workgroup, ty);
-            let pointer = body.emit(Op::AccessChain, pointer, &chain);
+            // At a chain without indices, SPIRV-Cross stops looking for the built-ins in use.
+            let pointer = match chain[..] {
+                [variable] => variable,
+                _ => body.emit(Op::AccessChain, pointer, &chain),
+            };
             let zero = body.program.intern(Op::ConstantNull, Some(ty), Vec::new());
             body.push(statement(Op::Store, [pointer, zero].map(Operand::IdRef)));
         });

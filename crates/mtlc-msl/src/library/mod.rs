@@ -123,7 +123,7 @@ impl Library {
         }
         text += "\nusing namespace metal;\n";
         for helper in &self.helpers {
-            text.extend(["\n", helper, "\n"]);
+            text.extend(["\n", &tokens::spell_numbers(helper), "\n"]);
         }
         text
     }

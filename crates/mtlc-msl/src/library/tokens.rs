@@ -107,6 +107,24 @@ impl Spelling<'_> {
     }
 }
 
+/// One of SPIRV-Cross's helpers, with its numbers spelled as those of kernels are.
+pub(super) fn spell_numbers(mut rest: &str) -> String {
+    let mut out = String::with_capacity(rest.len());
+    while let Some(start) = rest.find(is_word_character) {
+        out += &rest[..start];
+        rest = &rest[start..];
+        let length = if rest.starts_with(|c: char| c.is_ascii_digit()) {
+            write_number(rest, &mut out)
+        } else {
+            let length = rest.find(|c| !is_word_character(c)).unwrap_or(rest.len());
+            out += &rest[..length];
+            length
+        };
+        rest = &rest[length..];
+    }
+    out + rest
+}
+
 /// Writes the number that starts `text`, and returns its length. A float gets its `f`: without
 /// one it is a `double` to C++, and calls that mix the two are ambiguous.
 fn write_number(text: &str, out: &mut String) -> usize {

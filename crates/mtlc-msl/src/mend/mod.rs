@@ -3,6 +3,7 @@
 //! The result is for SPIRV-Cross alone: it lacks capabilities and is not validated again.
 
 mod barriers;
+mod continues;
 mod floats;
 mod identifiers;
 mod integers;
@@ -29,6 +30,7 @@ pub(crate) fn mend(program: &mut Program, target: &Target) -> Result<(), Error> 
         floats::mend(rewriter, instruction, target.math);
         wide_groups::mend(rewriter, instruction)
     })?;
+    continues::join_before_meeting(program)?;
     loops::mend(program);
     identifiers::mend(program);
     Ok(())

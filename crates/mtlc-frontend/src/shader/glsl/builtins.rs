@@ -20,6 +20,8 @@ const BORROWED: [(&str, &str, BuiltIn, BuiltIn); 2] = [
 ];
 
 const FLOAT: &[&str] = &["float"];
+const MATRICES: &[&str] =
+    &["mat2", "mat2x3", "mat2x4", "mat3x2", "mat3", "mat3x4", "mat4x2", "mat4x3", "mat4"];
 const BITS: &[&str] = &["int", "uint", "bool"];
 const NUMBERS: &[&str] = &["int", "uint", "float"];
 const ALL: &[&str] = &["int", "uint", "float", "bool"];
@@ -54,7 +56,7 @@ pub(super) enum Meaning {
 /// A family of overloads.
 pub(super) struct Builtin {
     /// `NAME` stands for the name, `$T` for each scalar and vector of `scalars`, and `$I` and `$U`
-    /// for `int` and `uint` with as many lanes.
+    /// for `int` and `uint` with as many lanes. A matrix has `$C` columns and `$R` rows.
     signature: &'static str,
     scalars: &'static [&'static str],
     pub(super) meaning: Meaning,
@@ -114,12 +116,26 @@ pub(super) fn find(name: &str) -> Option<Builtin> {
         ),
         "matrixCompMult" => (
             "$T NAME($T x, $T y)",
-            &["mat2", "mat2x3", "mat2x4", "mat3x2", "mat3", "mat3x4", "mat4x2", "mat4x3", "mat4"],
+            MATRICES,
             Glsl("for (int i = 0; i < $C; i++) x[i] *= y[i]; return x;"),
+        ),
+        "bitCount" => ("$I NAME($T x)", &NUMBERS[..2], Glsl("return $I(bitCount(x));")),
+        // naga's own has rows and columns swapped in its type.
+        "outerProduct" => (
+            "$T NAME(vec$R column, vec$C row)",
+            MATRICES,
+            Glsl("$T m; for (int i = 0; i < $C; i++) m[i] = column * row[i]; return m;"),
         ),
         _ => return subgroup_function(name.strip_prefix("subgroup")?),
     };
     Some(Builtin { signature, scalars, meaning })
+}
+
+/// Whether the built-in function `name`, if there is one, does more than compute its result.
+pub(super) fn has_effect(name: &str) -> bool {
+    find(name).is_some_and(|builtin| {
+        !matches!(builtin.meaning, Meaning::Glsl(_)) || builtin.signature.contains("out ")
+    })
 }
 
 fn subgroup_function(name: &str) -> Option<Builtin> {
@@ -181,9 +197,10 @@ fn subgroup_function(name: &str) -> Option<Builtin> {
 impl Builtin {
     /// GLSL that defines each overload.
     fn definitions(&self, name: &str) -> String {
-        let mut signatures = BTreeSet::from([self.signature.to_owned()]);
         let is_atomic = matches!(self.meaning, Meaning::Atomic(..));
         // naga finds `atomicAdd(a_uint, 1)` ambiguous, so the conversions are overloads.
+        let signed = self.signature.replace("uint lane", "int lane");
+        let mut signatures = BTreeSet::from([self.signature.to_owned(), signed]);
         if is_atomic && self.scalars == NUMBERS {
             signatures.extend(
                 ["int", "uint"]
@@ -203,7 +220,8 @@ impl Builtin {
                 let columns = scalar.strip_prefix("mat").map(|shape| &shape[..1]);
                 for lanes in 1..=if is_atomic || columns.is_some() { 1 } else { 4 } {
                     let types = [("$T", *scalar), ("$I", "int"), ("$U", "uint")];
-                    let text = text.replace("$C", columns.unwrap_or_default());
+                    let rows = &scalar[scalar.len() - 1..];
+                    let text = text.replace("$C", columns.unwrap_or_default()).replace("$R", rows);
                     let fill = |text: String, (key, ty)| text.replace(key, &vector(ty, lanes));
                     overloads.insert(types.into_iter().fold(text, fill));
                 }
@@ -211,6 +229,28 @@ impl Builtin {
         }
         overloads.into_iter().collect()
     }
+}
+
+/// Overloads of `min`, `max` or `clamp` for calls such as `min(a_uint, 1)`, which naga finds
+/// ambiguous.
+fn mixed_signs(name: &str) -> String {
+    let count = if name == "clamp" { 3 } else { 2 };
+    let mut text = String::new();
+    for lanes in 1..=4 {
+        for signs in 1..(1 << count) - 1 {
+            let scalar = |index: usize| if signs >> index & 1 == 1 { "int" } else { "uint" };
+            if lanes > 1 && scalar(0) == "int" {
+                continue;
+            }
+            let (ty, first) = (vector("uint", lanes), vector(scalar(0), lanes));
+            let parameters: String = (1..count).map(|i| format!(", {} x{i}", scalar(i))).collect();
+            let arguments: String = (1..count).map(|i| format!(", {ty}(x{i})")).collect();
+            text += &format!(
+                "{ty} {name}({first} x{parameters}) {{ return {name}({ty}(x){arguments}); }}\n"
+            );
+        }
+    }
+    text
 }
 
 fn vector(scalar: &str, lanes: u32) -> String {
@@ -244,13 +284,19 @@ pub(super) fn declare(tokens: &mut Vec<Token>) -> Vec<(BuiltIn, BuiltIn)> {
             name.clone_into(text);
             borrowed.push((from, to));
         } else if is_called
-            && !own.contains(text)
+            && !own.contains_key(text)
             && let Some(builtin) = find(text)
         {
             text.insert_str(0, PREFIX);
             if declared.insert(text.clone()) {
                 prelude += &builtin.definitions(text);
             }
+        } else if is_called
+            && !own.contains_key(text)
+            && ["min", "max", "clamp"].contains(&&**text)
+            && declared.insert(text.clone())
+        {
+            prelude += &mixed_signs(text);
         }
     }
     tokens.insert(0, Token { text: prelude, place: None });

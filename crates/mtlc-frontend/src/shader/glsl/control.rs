@@ -1,17 +1,19 @@
 //! Control flow that naga accepts and gives another meaning.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
+
+use mtlc_ir::Result;
 
 use super::{
     builtins::{self, PREFIX},
-    tokens::{Token, partner},
+    tokens::{Token, partner, split_at},
 };
 
 const ASSIGNMENTS: [&str; 11] = ["=", "+=", "-=", "*=", "/=", "%=", "<<=", ">>=", "&=", "^=", "|="];
 /// Beside assignments and brackets, these end an operand of `||`.
 const SEPARATORS: [&str; 8] = ["?", ":", ",", ";", "return", "else", "do", "case"];
 
-pub(super) fn mend(tokens: &mut Vec<Token>) {
+pub(super) fn mend(tokens: &mut Vec<Token>) -> Result {
     for index in (0..tokens.len()).rev() {
         if tokens[index] == "do" {
             test_after_continue(tokens, index);
@@ -22,21 +24,88 @@ pub(super) fn mend(tokens: &mut Vec<Token>) {
     while index < tokens.len() {
         if tokens[index].is_any(&["&&", "||"]) {
             short_circuit(tokens, index, &functions);
+        } else if tokens[index].is_any(&ASSIGNMENTS[1..]) {
+            check_target(&tokens[..index], &functions)?;
+        } else if let Some(function) = functions.get(&tokens[index].text)
+            && let Some(close) = partner(tokens, index + 1).filter(|&close| close > index)
+        {
+            let arguments = split_at(&tokens[index + 2..close], ",");
+            for argument in function.outputs.iter().filter_map(|&place| arguments.get(place)) {
+                check_target(argument, &functions)?;
+            }
         }
         index += 1;
     }
+    Ok(())
 }
 
-/// The names of the shader's own functions.
-pub(super) fn defined_functions(tokens: &[Token]) -> HashSet<String> {
-    let (mut names, mut depth) = (HashSet::new(), 0);
-    for words in tokens.windows(3) {
+/// naga evaluates the left of `+=` twice, and an `out` argument too. `tokens` end with one.
+fn check_target(tokens: &[Token], functions: &Functions) -> Result {
+    let mut start = tokens.len();
+    while let Some(token) = tokens[..start].last() {
+        start = match token.text.as_str() {
+            "]" => partner(tokens, start - 1).unwrap_or(0),
+            _ if *token == "." || token.is_word() => start - 1,
+            _ => break,
+        };
+    }
+    match tokens[start..].iter().find(|token| has_effect(token, functions)) {
+        Some(token) => Err(token.error(
+            "unsupported side effect in the target of a compound assignment or `out` argument",
+        )),
+        None => Ok(()),
+    }
+}
+
+fn has_effect(token: &Token, functions: &Functions) -> bool {
+    token.is_any(&ASSIGNMENTS)
+        || token.is_any(&["++", "--"])
+        || functions
+            .get(&token.text)
+            .map_or_else(|| builtins::has_effect(&token.text), |f| f.has_effect)
+}
+
+/// The shader's own functions, by name.
+pub(super) type Functions = HashMap<String, Overloads>;
+
+/// What holds for any function of one name.
+#[derive(Default)]
+pub(super) struct Overloads {
+    has_effect: bool,
+    /// The places of `out` and `inout` parameters.
+    outputs: Vec<usize>,
+}
+
+pub(super) fn defined_functions(tokens: &[Token]) -> Functions {
+    let (mut functions, mut depth) = (Functions::new(), 0);
+    for (index, words) in tokens.windows(3).enumerate() {
         depth += words[0].nesting();
-        if depth == 0 && (words[0].is_word() || words[0] == "]") && words[2] == "(" {
-            names.extend(words[1].is_word().then(|| words[1].text.clone()));
+        if depth == 0
+            && (words[0].is_word() || words[0] == "]")
+            && words[1].is_word()
+            && words[2] == "("
+        {
+            let body = partner(tokens, index + 2).map(|close| close + 1);
+            let end = body.and_then(|body| partner(tokens, body));
+            // A mere prototype may turn out to do anything.
+            let effect = end.is_none_or(|end| reaches_out(&tokens[index + 2..end], &functions));
+            let overloads = functions.entry(words[1].text.clone()).or_default();
+            overloads.has_effect |= effect;
+            let parameters = split_at(body.map_or(&[], |body| &tokens[index + 3..body - 1]), ",");
+            let is_output =
+                |place: &usize| parameters[*place].iter().any(|t| t.is_any(&["out", "inout"]));
+            overloads.outputs.extend((0..parameters.len()).filter(is_output));
         }
     }
-    names
+    functions
+}
+
+/// Whether the parameters and body of a function may change more than its new variables.
+fn reaches_out(code: &[Token], functions: &Functions) -> bool {
+    code.windows(3).any(|words| {
+        let declares = words[0].is_word() && !words[0].is_any(&SEPARATORS) && words[1].is_word();
+        has_effect(&words[2], functions) && !(declares && words[2] == "=")
+    })
 }
 
 /// naga sends `continue` in a `do` loop to the top, past the condition. Such a loop becomes a `for`.
@@ -61,7 +130,7 @@ fn test_after_continue(tokens: &mut Vec<Token>, start: usize) -> Option<()> {
 
 /// naga evaluates both operands of `&&` and `||`. Where the second has an effect, the operator
 /// becomes `?:`. Elsewhere nothing can tell, since indices and divisors are checked.
-fn short_circuit(tokens: &mut Vec<Token>, operator: usize, functions: &HashSet<String>) {
+fn short_circuit(tokens: &mut Vec<Token>, operator: usize, functions: &Functions) {
     let is_and = tokens[operator] == "&&";
     let ends_operand = |token: &Token| {
         token.is_any(&ASSIGNMENTS)
@@ -74,13 +143,7 @@ fn short_circuit(tokens: &mut Vec<Token>, operator: usize, functions: &HashSet<S
     {
         end = partner(tokens, end).unwrap_or(end) + 1;
     }
-    let has_effect = |token: &Token| {
-        token.is_any(&ASSIGNMENTS)
-            || token.is_any(&["++", "--"])
-            || functions.contains(&token.text)
-            || builtins::find(&token.text).is_some()
-    };
-    if !tokens[operator + 1..end].iter().any(has_effect) {
+    if !tokens[operator + 1..end].iter().any(|token| has_effect(token, functions)) {
         return;
     }
 

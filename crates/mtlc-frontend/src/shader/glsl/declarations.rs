@@ -79,8 +79,9 @@ impl Declaration {
     fn into_tokens(self) -> Vec<Token> {
         let mut tokens = Vec::new();
         for (key, value) in self.layout {
-            let (open, equals, close) = (key.with("layout("), key.with("="), key.with(")"));
-            tokens.extend([open, key]);
+            let [layout, open, equals, close] =
+                ["layout", "(", "=", ")"].map(|text| key.with(text));
+            tokens.extend([layout, open, key]);
             tokens.extend((!value.is_empty()).then_some(equals).into_iter().chain(value));
             tokens.push(close);
         }

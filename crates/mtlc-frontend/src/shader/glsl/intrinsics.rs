@@ -106,7 +106,12 @@ impl Expander<'_> {
                 let kind = arguments.first().map_or(Kind::Bool, |value| self.kind(value));
                 let head =
                     [self.scope(Scope::Subgroup)].into_iter().chain(operation.map(Into::into));
-                (ops[kind as usize], head.chain(arguments.iter().cloned()).collect())
+                let mut operands: Vec<_> = head.chain(arguments.first().cloned()).collect();
+                if let Some(lane) = arguments.get(1) {
+                    let uint = self.builder.type_int(32, 0);
+                    operands.push(self.convert(Op::Bitcast, uint, lane));
+                }
+                (ops[kind as usize], operands)
             }
             Meaning::Extended(function) => {
                 let set = self.builder.module_ref().ext_inst_imports[0].result_id?;
@@ -139,11 +144,15 @@ impl Expander<'_> {
                 (Kind::Uint, Kind::Float) => Op::ConvertUToF,
                 _ => return None,
             };
-            let result = self.builder.id();
-            self.push(Instruction::new(conversion, Some(ty), Some(result), vec![value.clone()]));
-            operands.push(Operand::IdRef(result));
+            operands.push(self.convert(conversion, ty, value));
         }
         Some(operands)
+    }
+
+    fn convert(&mut self, op: Op, ty: Word, value: &Operand) -> Operand {
+        let result = self.builder.id();
+        self.push(Instruction::new(op, Some(ty), Some(result), vec![value.clone()]));
+        Operand::IdRef(result)
     }
 
     fn push(&mut self, instruction: Instruction) {

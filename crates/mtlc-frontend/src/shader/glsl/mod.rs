@@ -4,6 +4,7 @@
 //! meaning. So the shader is preprocessed here and rewritten before naga reads it, and both naga's
 //! IR and its SPIR-V are mended afterwards.
 
+mod arrays;
 mod builtins;
 mod control;
 mod declarations;
@@ -11,8 +12,10 @@ mod intrinsics;
 mod layout;
 mod loads;
 mod preprocess;
+mod push_constants;
 mod specialize;
 mod tokens;
+mod values;
 
 use mtlc_ir::{Diagnostic, DiagnosticKind, Position, Result};
 use naga::{
@@ -20,6 +23,7 @@ use naga::{
     front::glsl::{Error, ErrorKind, Frontend, Options},
     valid::ValidationFlags,
 };
+use rspirv::binary::Assemble;
 
 use self::tokens::Token;
 use super::{File, Kernel, Settings, Shader, lower, nesting, text::Parsed};
@@ -85,7 +89,9 @@ fn translate_with_naga(
     }
     let blocks = declarations::simplify(&mut declarations, settings.is_strict)?;
     let mut tokens = declarations::join(declarations);
-    control::mend(&mut tokens);
+    arrays::mend(&mut tokens);
+    control::mend(&mut tokens)?;
+    let mut tokens = values::mend(tokens);
     let borrowed = builtins::declare(&mut tokens);
 
     let listing = Listing::new(&tokens);
@@ -95,16 +101,22 @@ fn translate_with_naga(
         .map_err(|errors| syntax_error(&errors.errors[0], &parsed))?;
     loads::narrow(&mut module, &listing.file.text);
     layout::apply(&mut module, &blocks)?;
+    push_constants::disguise(&mut module);
     builtins::return_borrowed(&mut module, &borrowed);
     // GLSL has other layouts than WGSL, and lets several blocks share a binding.
     let checks =
         ValidationFlags::all() - ValidationFlags::STRUCT_LAYOUTS - ValidationFlags::BINDINGS;
-    lower::validate(&module, checks, &parsed)?;
-    lower::trim(&mut module, true, &parsed)?;
+    let info = lower::validate(&module, checks, &parsed)?;
+    lower::trim(&mut module, info.get_entry_point(0), true, &parsed)?;
     let info = lower::validate(&module, checks, &parsed)?;
     let mut builder = lower::write(&module, &info, &parsed)?;
+    push_constants::restore(&mut builder);
     intrinsics::expand(&mut builder)?;
-    shader.kernels.push(Kernel { name: MAIN.to_owned(), position, words: lower::finish(builder) });
+    shader.kernels.push(Kernel {
+        name: MAIN.to_owned(),
+        position,
+        words: builder.module().assemble(),
+    });
     Ok(shader)
 }
 

@@ -115,7 +115,8 @@ fn expand(pieces: &[Piece], defines: &[String]) -> Result<Outcome> {
         starts.push(text.len());
         match piece.includes {
             Some(_) => text.extend(["#pragma ", INCLUDE]),
-            None => text += &piece.file.text[piece.range.clone()],
+            // pp-rs refuses quotes even in the prose of an `#error` or after `#if 0`.
+            None => text += &piece.file.text[piece.range.clone()].replace(['"', '\'', '`'], " "),
         }
         if piece.depth > 0 && piece.range.end == piece.file.text.len() {
             text.push('\n');

@@ -113,8 +113,11 @@ fn declare_size(
     }
     let entries: Vec<_> = AXES.iter().zip(size).map(|(axis, n)| format!("{axis} = {n}")).collect();
     let (entries, sides) = (entries.join(", "), size.join(", "));
-    let text = format!("layout({entries}) in; const uvec3 {name} = uvec3({sides});");
-    declarations.insert(index, Declaration { rest: vec![anchor.with(text)], ..<_>::default() });
+    let text = format!("layout({entries}) in; const uvec3 {name} = uvec3({sides})");
+    declarations.insert(
+        index,
+        Declaration { rest: vec![anchor.with(text), anchor.with(";")], ..<_>::default() },
+    );
 }
 
 /// GLSL for the value that `text` gives the constant `name`.
