@@ -176,8 +176,9 @@ mtlc_status mtlc_dispatch_threadgroups(const mtlc_kernel *kernel, size_t dimensi
                                        const mtlc_value *arguments, size_t argument_count);
 
 /* Runs a kernel on `global_size[i]` threads along each of 1 to 3 `dimensions`. A kernel from
- * OpenCL C takes any size and a `global_offset`. For any other, each size is a multiple of the
- * threadgroup's and the offset is zero. A NULL offset is zero. */
+ * OpenCL C takes a `global_offset`, and sizes that end inside a threadgroup unless its threads
+ * cooperate. For any other, each size is a multiple of the threadgroup's and the offset is zero.
+ * A NULL offset is zero. */
 mtlc_status mtlc_dispatch_threads(const mtlc_kernel *kernel, size_t dimensions,
                                   const uint32_t *global_size, const uint32_t *global_offset,
                                   const mtlc_value *arguments, size_t argument_count);

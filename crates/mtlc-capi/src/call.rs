@@ -2,7 +2,7 @@
 
 use std::ptr;
 
-use mtlc_runtime::{Error, Grid, RunOptions};
+use mtlc_runtime::{Grid, RunOptions};
 
 use crate::{
     handles::{Function, Kernel},
@@ -38,7 +38,7 @@ pub unsafe extern "C" fn mtlc_dispatch_threadgroups(
     // SAFETY: The crate's contract.
     guard(|| unsafe {
         let grid = Grid::Threadgroups(axes(counts, dimensions, 1, "counts")?);
-        dispatch(required(kernel, "kernel")?, grid, arguments, argument_count)
+        dispatch(required(kernel, "kernel")?, grid, dimensions, [0; 3], arguments, argument_count)
     })
 }
 
@@ -55,13 +55,11 @@ pub unsafe extern "C" fn mtlc_dispatch_threads(
     guard(|| unsafe {
         let kernel = required(kernel, "kernel")?;
         let size = axes(global_size, dimensions, 1, "global_size")?;
-        if !global_offset.is_null()
-            && axes(global_offset, dimensions, 0, "global_offset")? != [0; 3]
-        {
-            let problem = "it takes no global offset".into();
-            return Err(Error::Grid { kernel: kernel.name.clone(), problem }.into());
-        }
-        dispatch(kernel, Grid::Threads(size), arguments, argument_count)
+        let offset = match global_offset.is_null() {
+            true => [0; 3],
+            false => axes(global_offset, dimensions, 0, "global_offset")?,
+        };
+        dispatch(kernel, Grid::Threads(size), dimensions, offset, arguments, argument_count)
     })
 }
 
@@ -84,13 +82,17 @@ unsafe fn axes(
 unsafe fn dispatch(
     Kernel { module, name }: &Kernel,
     grid: Grid,
+    dimensions: usize,
+    offset: [u32; 3],
     arguments: *const RawValue,
     count: usize,
 ) -> Result<(), Failure> {
     // SAFETY: The crate's contract.
     let mut arguments =
         unsafe { Arguments::new(arguments, count, module.program().has_manifest()) }?;
-    let outcome = module.dispatch(name, &mut arguments.values, grid, &RunOptions::default())?;
+    let mut options = RunOptions::default();
+    (options.work_dimensions, options.global_offset) = (Some(dimensions as u32), offset);
+    let outcome = module.dispatch(name, &mut arguments.values, grid, &options)?;
     arguments.write_back(&outcome.written)
 }
 

@@ -153,7 +153,7 @@ static void from_memory(void) {
   FAILS(mtlc_module_load_memory(device, code, c, json, j, NULL, 0, &none), EXECUTABLE, "weights");
   FAILS(mtlc_module_load_memory(device, code, c, json, j, weights, w - 1, &none), EXECUTABLE,
         "another executable");
-  FAILS(mtlc_module_load_memory(device, code, c, json, 9, NULL, 0, &none), EXECUTABLE, "damaged");
+  FAILS(mtlc_module_load_memory(device, code, c, json, 9, NULL, 0, &none), EXECUTABLE, "manifest");
   FAILS(mtlc_module_load_memory(device, code, 20, NULL, 0, NULL, 0, &none), EXECUTABLE, "");
   FAILS(mtlc_module_load_memory(device, NULL, c, NULL, 0, NULL, 0, &none), USAGE, "`executable`");
   memset(code, 0, c), memset(json, 0, j), memset(weights, 0, w);
