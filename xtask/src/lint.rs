@@ -48,7 +48,9 @@ fn macos_check(llvm: &Llvm) -> Result<()> {
     };
     let workflow = command(tools.join("actionlint")).arg(".github/workflows/macos.yml").run();
 
-    let mut cargo = command(tools.join("cargo"));
+    // `cargo clippy` might find the clippy of rustup, which lacks the target.
+    let mut cargo = command(tools.join("cargo-clippy"));
+    cargo.env("CARGO", tools.join("cargo"));
     let path = env::var_os("PATH").unwrap_or_default();
     cargo.env("PATH", env::join_paths([tools].into_iter().chain(env::split_paths(&path)))?);
     cargo.env_remove("RUSTC").env("CARGO_TARGET_DIR", target("macos-check"));
