@@ -201,7 +201,8 @@ impl Worker<'_> {
         }
 
         for (kernel, lines) in kernels.iter_mut().zip(text.lines()) {
-            kernel.source_map.get_or_insert_default().add_lines(lines);
+            let imported = || Draft::imported(kernel.spirv.binding_names());
+            kernel.source_map.get_or_insert_with(imported).add_lines(lines);
         }
         let code = text.finish();
         let mut library = Library::default();

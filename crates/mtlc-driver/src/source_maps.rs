@@ -78,6 +78,12 @@ impl Draft {
         }
     }
 
+    /// For a kernel that came as SPIR-V, whose bindings have these names.
+    pub fn imported(names: Vec<Option<String>>) -> Self {
+        let bindings = names.into_iter().map(|name| Origin { name, ..Origin::default() });
+        Self { bindings: bindings.collect(), ..Self::default() }
+    }
+
     /// Adds the lines of the MSL. If there are sites, the source lines are their indices.
     pub fn add_lines(&mut self, lines: Lines) {
         let has_sites = !self.sites.is_empty();

@@ -6,16 +6,30 @@ use std::mem;
 
 use rspirv::{
     dr::{Instruction, Operand},
-    spirv::{Op, StorageClass, Word},
+    spirv::{Decoration, Op, StorageClass, Word},
 };
 
 use crate::{
-    SourceLine,
+    SourceLine, Validated,
     program::{Program, id, is_atomic},
 };
 
 /// For lines of a library's MSL in order, where they and those after them came from.
 pub type Lines = Vec<(u32, Option<SourceLine>)>;
+
+impl Validated {
+    /// For each binding of a kernel, the name of a variable that has it.
+    pub fn binding_names(&self) -> Vec<Option<String>> {
+        let Ok(program) = Program::parse(self.words()) else { return Vec::new() };
+        let binding = |variable| program.number(variable, Decoration::Binding);
+        let name = |wanted| {
+            let views = program.buffers().filter(|&variable| binding(variable) == Some(wanted));
+            views.filter_map(|view| program.name(view)).find(|name| !name.is_empty())
+        };
+        let count = program.buffers().filter_map(binding).max().map_or(0, |last| last + 1);
+        (0..count).map(|binding| name(binding).map(str::to_owned)).collect()
+    }
+}
 
 /// Leaves an `OpLine` before each barrier and each access that can be at fault, and none elsewhere.
 /// Its line is an index into the result.

@@ -34,7 +34,7 @@ pub struct Subject {
 struct Binding {
     argument: usize,
     name: Option<String>,
-    element: Option<ElementType>,
+    element_size: Option<u64>,
 }
 
 /// A line of the source, or failing that of the MSL.
@@ -52,12 +52,16 @@ impl Subject {
         let kernel = program.signature(index);
         let arguments = kernel.iter().flat_map(|kernel| kernel.arguments.iter().enumerate());
         let bindings = arguments.filter_map(|(argument, kind)| {
-            let (name, element) = match kind {
-                Argument::Buffer(ty) => (None, Some(ty.element)),
-                Argument::Opaque(buffer) => (buffer.name.clone(), buffer.element),
-                _ => return None,
+            let size = |element: ElementType| element.size() as u64;
+            let (name, element_size) = match kind {
+                Argument::Buffer(ty) => (None, Some(size(ty.element))),
+                Argument::Opaque(buffer) => (buffer.name.clone(), buffer.element.map(size)),
+                Argument::Pointer(pointer) => {
+                    (Some(pointer.name.clone()), pointer.size.map(u64::from))
+                }
+                Argument::Scalar { .. } | Argument::Value(_) => return None,
             };
-            Some(Binding { argument, name, element })
+            Some(Binding { argument, name, element_size: element_size.filter(|&size| size > 0) })
         });
         let map = kernel.and_then(|kernel| kernel.source_map.clone());
         let files = program.executable().source_files.iter();
@@ -113,7 +117,8 @@ impl Subject {
     pub(super) fn advice(&self) -> Option<String> {
         let print = format!("`mtlc inspect --msl {}` prints the MSL", self.pipeline.name);
         match (&self.map, self.has_manifest) {
-            (Some(_), _) => None,
+            (Some(map), _) if !map.files.is_empty() => None,
+            (Some(_), _) => Some(format!("the input has no lines for this kernel; {print}")),
             (None, true) => Some(format!("for the source's lines and names use `-g 2`; {print}")),
             (None, false) => Some(print),
         }
@@ -127,15 +132,16 @@ impl Subject {
         let own_name = array.and_then(|array| array.name.as_deref());
         match object {
             Some(Object::Binding(binding)) => {
-                let Some(Binding { argument, name, element }) = self.bindings.get(binding) else {
+                let Some(Binding { argument, name, element_size }) = self.bindings.get(binding)
+                else {
                     return (format!("binding {binding}"), None);
                 };
                 let mapped = self.map.as_ref().and_then(|map| map.bindings.get(binding)?.as_ref());
-                let name = match mapped.or(name.as_ref()) {
+                let name = match name.as_ref().or(mapped) {
                     Some(name) => format!("`{name}` (argument {argument})"),
                     None => format!("argument {argument}"),
                 };
-                (name, element.map(|element| element.size() as u64))
+                (name, *element_size)
             }
             Some(Object::Variable(number)) => {
                 let name = own_name.unwrap_or_else(|| self.as_in_source(&self.variables[number]));
