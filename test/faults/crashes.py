@@ -1,5 +1,5 @@
-# A crash in the compiler is an internal error with a reproducer. No input is known to cause one, so
-# the signal of a crash is sent to a compilation that waits for xcrun.
+# A crash in the compiler is an internal error with a reproducer. An input that causes one is a bug
+# to mend, so the signal of a crash is sent to a compilation that waits for xcrun.
 # RUN: %python %s %t
 
 import json

@@ -82,6 +82,33 @@ mod tests {
     use super::*;
 
     #[test]
+    fn compiling_leaves_the_signal_handlers_alone() {
+        let handlers = || {
+            [libc::SIGINT, libc::SIGTERM, libc::SIGSEGV, libc::SIGABRT, libc::SIGXFSZ].map(
+                |signal| {
+                    // SAFETY: All zeros is a valid `sigaction`, and a null one changes nothing.
+                    unsafe {
+                        let mut action: libc::sigaction = std::mem::zeroed();
+                        libc::sigaction(signal, std::ptr::null(), &mut action);
+                        action.sa_sigaction
+                    }
+                },
+            )
+        };
+        let before = handlers();
+        let text = "gpu.module @m { gpu.func @k() kernel { gpu.return } }";
+        let options = crate::Options {
+            cache_folder: None,
+            default_threadgroup_size: Some([1; 3]),
+            ..crate::Options::default()
+        };
+        let unchanged = |_, _| assert_eq!(handlers(), before);
+        crate::compile_with_progress(vec![crate::Source::new("k", text)], &options, unchanged)
+            .unwrap();
+        assert_eq!(handlers(), before);
+    }
+
+    #[test]
     fn a_panic_in_a_worker_is_an_internal_error() {
         let outcome = isolate(|| {
             let work = |job: u32| assert!(job != 2, "job {job} broke");

@@ -2,7 +2,6 @@
 
 use std::{
     ffi::OsString,
-    fs,
     os::unix::ffi::{OsStrExt, OsStringExt},
     path::{Path, PathBuf},
 };
@@ -63,7 +62,8 @@ impl Expanded {
 }
 
 fn read(path: &Path) -> Result<Vec<OsString>, Error> {
-    let mut text = fs::read(path).map_err(|source| Error::Read { path: path.into(), source })?;
+    let mut text = mtlc_format::files::read_input(path)
+        .map_err(|source| Error::Read { path: path.into(), source })?;
     let wrong = |problem| Error::Usage(format!("the response file {} {problem}", path.display()));
     if text.contains(&0) {
         return Err(wrong("is not text; save it as UTF-8"));

@@ -14,6 +14,8 @@ use crate::{PassContext, conventions, symbols::Symbols};
 
 /// The most ops that inlining adds to one function. Calls can double a program at every level.
 const MAX_INLINED_OPS: usize = 1_000_000;
+/// The most calls in a chain.
+const MAX_DEPTH: usize = 10_000;
 
 /// Inlines all calls in kernels, and erases the helpers that nothing else calls.
 pub fn inline_helpers(module: Op, _: &mut PassContext<'_>) -> Result {
@@ -43,7 +45,11 @@ pub fn inline_helpers(module: Op, _: &mut PassContext<'_>) -> Result {
 /// Inlines into `function` every call to a function that is not a kernel, at any depth, and gives
 /// the functions that it copied. They must each be one block, as `mtlc-structurize` leaves them.
 pub fn inline_calls(function: Op, symbols: &Symbols) -> Result<HashSet<Op>> {
-    if inlined_ops(function, symbols, &mut HashMap::new()) > MAX_INLINED_OPS {
+    let Growth { ops, depth } = growth(function, 0, symbols, &mut HashMap::new());
+    if depth > MAX_DEPTH {
+        return Err(function.over_limit(format!("calls nest over {MAX_DEPTH} deep from here")));
+    }
+    if ops > MAX_INLINED_OPS {
         return Err(function
             .over_limit(format!(
                 "this function has over {MAX_INLINED_OPS} ops once its calls are inlined"
@@ -101,23 +107,38 @@ pub fn inline_calls(function: Op, symbols: &Symbols) -> Result<HashSet<Op>> {
     Ok(copies[1..].iter().map(|&(callee, _)| callee).collect())
 }
 
-/// How many ops inlining adds to `function`. `sizes` has those of helpers, inlined in their turn.
-fn inlined_ops(function: Op, symbols: &Symbols, sizes: &mut HashMap<Op, usize>) -> usize {
+/// What inlining makes of the calls in a function.
+#[derive(Clone, Copy, Default)]
+struct Growth {
+    ops: usize,
+    depth: usize,
+}
+
+/// `function` is `depth` calls down. `known` has the growth of helpers, with their own ops.
+fn growth(
+    function: Op,
+    depth: usize,
+    symbols: &Symbols,
+    known: &mut HashMap<Op, Growth>,
+) -> Growth {
+    let mut total = Growth::default();
     let callees = calls_in(function).into_iter().filter_map(|call| symbols.referenced_by(call));
-    let size = |callee: Op| {
-        if let Some(&size) = sizes.get(&callee) {
-            return size;
-        }
-        // A recursive call counts nothing here, and is refused when it is met.
-        sizes.insert(callee, 0);
-        let size = inlined_ops(callee, symbols, sizes).saturating_add(callee.descendants().len());
-        sizes.insert(callee, size);
-        size
-    };
-    callees
-        .filter(|callee| !callee.has_attr(conventions::KERNEL))
-        .map(size)
-        .fold(0, usize::saturating_add)
+    for callee in
+        callees.filter(|callee| depth <= MAX_DEPTH && !callee.has_attr(conventions::KERNEL))
+    {
+        let one = known.get(&callee).copied().unwrap_or_else(|| {
+            // A recursive call counts nothing here, and is refused when it is met.
+            known.insert(callee, Growth::default());
+            let inner = growth(callee, depth + 1, symbols, known);
+            let ops = inner.ops.saturating_add(callee.descendants().len());
+            let one = Growth { ops, depth: inner.depth + 1 };
+            known.insert(callee, one);
+            one
+        });
+        total =
+            Growth { ops: total.ops.saturating_add(one.ops), depth: total.depth.max(one.depth) };
+    }
+    total
 }
 
 fn calls_in(function: Op) -> Vec<Op> {
