@@ -2,7 +2,7 @@
 
 use std::{path::PathBuf, time::Duration};
 
-use mtlc_format::{executable::Executable, manifest::Manifest};
+use mtlc_format::{executable::Executable, manifest::Manifest, target::Target};
 use mtlc_ir::Diagnostic;
 use mtlc_msl::{EntryPointName, Validated};
 use serde::{Deserialize, Serialize};
@@ -13,6 +13,8 @@ use crate::{Container, message::Message};
 pub struct Compilation {
     pub(crate) products: Products,
     pub(crate) container: Container,
+    pub(crate) target: Target,
+    pub(crate) min_os: String,
     pub(crate) input_files: Vec<PathBuf>,
     pub(crate) included_files: Vec<PathBuf>,
     pub(crate) messages: Vec<Message>,

@@ -98,6 +98,8 @@ fn reuse_or_build(
         messages,
         products,
         container: options.container,
+        target: options.target(),
+        min_os: options.for_apple()?.min_os().to_string(),
         input_files: files(&sources[..named]),
         included_files: files(&sources[named..]),
         timing: timing.into_stages(),

@@ -27,6 +27,7 @@ pub mod message;
 mod nesting;
 mod options;
 mod outputs;
+mod package;
 mod read;
 mod report;
 mod source;

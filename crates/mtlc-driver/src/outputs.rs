@@ -26,6 +26,14 @@ pub struct Outputs {
     pub msl: Option<PathBuf>,
     /// A folder for each library's metallib and symbols.
     pub metallib: Option<PathBuf>,
+    /// `DIR/NAME.hat`, for a HAT package. Its library and source go beside it.
+    pub hat: Option<PathBuf>,
+    /// The same without the library, for which no C compiler is needed.
+    pub hat_source: Option<PathBuf>,
+    /// A file for a C header that embeds the executable.
+    pub c_header: Option<PathBuf>,
+    /// What each name in those three starts with.
+    pub c_prefix: String,
     /// A file that names the inputs and what they include, in Make's syntax.
     pub depfile: Option<PathBuf>,
     /// More files that the outputs depend on, such as response files. The depfile names them, and
@@ -42,6 +50,10 @@ impl Outputs {
             spirv: None,
             msl: None,
             metallib: None,
+            hat: None,
+            hat_source: None,
+            c_header: None,
+            c_prefix: String::new(),
             depfile: None,
             dependencies: Vec::new(),
         }
@@ -49,14 +61,21 @@ impl Outputs {
 }
 
 /// The files of one `write`, none of which may be an input or another of them.
-struct Staged {
+pub(crate) struct Staged {
     files: FileSet,
     inputs: HashSet<PathBuf>,
     targets: HashSet<PathBuf>,
 }
 
 impl Staged {
-    fn add(&mut self, path: &Path, bytes: &[u8]) -> Result<(), Error> {
+    /// Makes the folder of `file`. It is removed again unless the files are written.
+    pub fn create_folder_of(&mut self, file: &Path) -> Result<(), Error> {
+        let folder =
+            file.parent().filter(|folder| *folder != Path::new("") && !files::is_stream(file));
+        Ok(folder.map_or(Ok(()), |folder| self.files.create_folder(folder))?)
+    }
+
+    pub fn add(&mut self, path: &Path, bytes: &[u8]) -> Result<(), Error> {
         if let Some(target) = files::resolve(path).ok().filter(|_| !files::is_stream(path)) {
             if self.inputs.contains(&target) {
                 return Err(Error::Usage(format!(
@@ -94,6 +113,11 @@ impl Compilation {
             .to_bytes(self.container)
             .map_err(|error| Error::Internal(error.to_string()))?;
         staged.add(path, &bytes)?;
+        if !files::is_stream(path) || outputs.hat.is_some() || outputs.hat_source.is_some() {
+            manifest.executable_hash = manifest::hash(&bytes);
+            manifest.weights_hash = self.products.weights.as_deref().map(manifest::hash);
+        }
+        let runtime = self.stage_for_c(outputs, &bytes, &manifest, &mut staged)?;
         if let Some(ir_path) = &outputs.ir {
             let ir = self
                 .products
@@ -120,15 +144,13 @@ impl Compilation {
         }
         self.stage_libraries(outputs, &mut staged)?;
         if let Some(file) = &outputs.depfile {
-            staged.add(file, &depfile::text(path, &self.input_files, others)?)?;
+            staged.add(file, &depfile::text(path, &self.input_files, others.chain(&runtime))?)?;
         }
         if !files::is_stream(path) {
             match &self.products.weights {
                 Some(weights) => staged.add(&files::weights_path(path), weights)?,
                 None => staged.files.remove(&files::weights_path(path)),
             }
-            manifest.executable_hash = manifest::hash(&bytes);
-            manifest.weights_hash = self.products.weights.as_deref().map(manifest::hash);
             staged.add(&files::manifest_path(path), manifest.to_json().as_bytes())?;
         }
         Ok(staged.files.commit()?)

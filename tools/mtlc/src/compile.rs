@@ -34,9 +34,13 @@ pub struct CompileArgs {
     #[arg(short = 'o', value_name = "OUT.mtl1")]
     output: PathBuf,
 
-    /// Also write ir to a file, or spirv, msl or metallib into a folder
+    /// Also write ir, c-header, hat or hat-source to a file, or spirv, msl or metallib into a folder
     #[arg(long, value_name = "KIND=PATH", value_parser = emit)]
     emit: Vec<(Emit, PathBuf)>,
+
+    /// Start each name in a HAT package or C header with this
+    #[arg(long, value_name = "PREFIX")]
+    c_prefix: Option<String>,
 
     /// Write the names of the inputs, and of all that they include, as a Make rule
     #[arg(long, value_name = "PATH")]
@@ -60,6 +64,9 @@ pub struct CompileArgs {
 #[derive(Clone, Copy, ValueEnum)]
 enum Emit {
     Ir,
+    CHeader,
+    Hat,
+    HatSource,
     Spirv,
     Msl,
     Metallib,
@@ -71,10 +78,14 @@ pub fn compile(args: &CompileArgs, response_files: Vec<PathBuf>) -> ExitCode {
     let mut options = args.flags.options(&args.cache);
     let mut outputs = Outputs::new(stream(&args.output));
     outputs.depfile = args.depfile.as_deref().map(stream);
+    outputs.c_prefix = args.c_prefix.clone().unwrap_or_default();
     outputs.dependencies = response_files;
     for (kind, path) in &args.emit {
         match kind {
             Emit::Ir => outputs.ir = Some(stream(path)),
+            Emit::CHeader => outputs.c_header = Some(stream(path)),
+            Emit::Hat => outputs.hat = Some(path.clone()),
+            Emit::HatSource => outputs.hat_source = Some(path.clone()),
             Emit::Spirv => outputs.spirv = Some(path.clone()),
             Emit::Msl => outputs.msl = Some(path.clone()),
             Emit::Metallib => outputs.metallib = Some(path.clone()),
@@ -164,6 +175,7 @@ pub fn fail(failure: impl Into<Failure>) -> ExitCode {
 fn emit(text: &str) -> Result<(Emit, PathBuf), String> {
     let (kind, path) =
         text.split_once('=').filter(|(_, path)| !path.is_empty()).ok_or("expected KIND=PATH")?;
-    let kind = Emit::from_str(kind, false).map_err(|_| "KIND is ir, spirv, msl or metallib")?;
+    let kind = Emit::from_str(kind, false)
+        .map_err(|_| "KIND is ir, c-header, hat, hat-source, spirv, msl or metallib")?;
     Ok((kind, path.into()))
 }

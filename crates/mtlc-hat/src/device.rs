@@ -1,0 +1,141 @@
+//! A kernel as the GPU sees it: which binding or constant holds what, by docs/abi.md.
+
+use mtlc_format::{
+    executable::Pipeline,
+    manifest::{self, Argument, BufferType, StridedLayout},
+    opencl::{Hidden, Parameter},
+};
+
+use crate::{
+    Contents,
+    array::{Array, Element, Usage},
+    names::Names,
+};
+
+pub struct Kernel<'a> {
+    pub pipeline: &'a Pipeline,
+    pub manifest: &'a manifest::Kernel,
+    /// In source order.
+    pub arguments: Vec<(Array, Place)>,
+    /// The name and the index of each constant that follows those of the arguments.
+    pub hidden: Vec<(String, u32)>,
+    /// The names of all these.
+    pub scope: Names,
+}
+
+pub enum Place {
+    /// With the layout in scalars, if the buffer is not dense.
+    Binding(usize, Option<StridedLayout>),
+    /// The first of its words.
+    Constant(u32),
+}
+
+/// All kernels, in export order.
+pub fn kernels(contents: Contents<'_>) -> impl Iterator<Item = Kernel<'_>> {
+    let pairs = contents.executable.pipelines.iter().zip(&contents.manifest.kernels);
+    pairs.map(|(pipeline, manifest)| Kernel::new(pipeline, manifest))
+}
+
+impl<'a> Kernel<'a> {
+    fn new(pipeline: &'a Pipeline, manifest: &'a manifest::Kernel) -> Self {
+        let mut scope = Names::default();
+        let (mut arguments, mut hidden) = (Vec::new(), Vec::new());
+        let (mut bindings, mut constants) = (0, 0);
+        for (index, argument) in manifest.arguments.iter().enumerate() {
+            let words = match argument {
+                Argument::Scalar { element } => Some(element.words()),
+                Argument::Value(parameter) => Some(parameter.words()),
+                Argument::Buffer(_) | Argument::Opaque(_) | Argument::Pointer(_) => None,
+            };
+            let is_written = words.is_none() && !pipeline.immutable_bindings[bindings];
+            let usage = if is_written { Usage::InputOutput } else { Usage::Input };
+            let array = array(&mut scope, index, argument, usage);
+            hidden.extend(hidden_constants(&mut scope, &array, argument));
+            if let Some(words) = words {
+                arguments.push((array, Place::Constant(constants)));
+                constants += words;
+            } else {
+                let layout =
+                    if let Argument::Buffer(ty) = argument { in_scalars(ty) } else { None };
+                arguments.push((array, Place::Binding(bindings, layout)));
+                bindings += 1;
+            }
+        }
+        for value in manifest.opencl.iter().flat_map(|launch| &launch.hidden) {
+            let names: &[&str] = match value {
+                Hidden::GlobalSize => &["global_size_x", "global_size_y", "global_size_z"],
+                Hidden::GlobalOffset => &["global_offset_x", "global_offset_y", "global_offset_z"],
+                Hidden::WorkDim => &["work_dim"],
+            };
+            hidden.extend(names.iter().map(|name| scope.add(name)));
+        }
+        let hidden: Vec<_> = hidden.into_iter().zip(constants..).collect();
+        assert_eq!(constants + hidden.len() as u32, pipeline.constant_count, "{}", pipeline.name);
+        Self { pipeline, manifest, arguments, hidden, scope }
+    }
+}
+
+fn array(scope: &mut Names, index: usize, argument: &Argument, usage: Usage) -> Array {
+    let numbered = format!("arg{index}");
+    let mut make = |name: Option<&str>, element, shape: &[Option<u64>]| {
+        let name = name.filter(|name| !name.is_empty()).unwrap_or(&numbered);
+        Array::new(scope, name, element, shape, usage)
+    };
+    let mut declared = |parameter: &Parameter, shape: &[Option<u64>]| {
+        let element = Element::new(parameter.element, parameter.unsigned);
+        let description = format!("{} {}", parameter.type_name, parameter.name);
+        Array { description, ..make(Some(&parameter.name), element, shape) }
+    };
+    match argument {
+        Argument::Pointer(parameter) => declared(parameter, &[None]),
+        Argument::Value(parameter) => {
+            let count = if parameter.element.is_some() { parameter.lanes } else { parameter.size };
+            declared(parameter, count.map(|count| Some(count.into())).as_slice())
+        }
+        Argument::Scalar { element } => make(None, Element::Plain(*element), &[]),
+        Argument::Buffer(ty) => {
+            let lanes = ty.vector.iter().copied().map(Some);
+            let shape: Vec<_> = ty.shape.iter().copied().chain(lanes).collect();
+            make(None, Element::Plain(ty.element), &shape)
+        }
+        Argument::Opaque(buffer) => {
+            let array = make(buffer.name.as_deref(), Element::new(buffer.element, false), &[None]);
+            let (set, binding) = (buffer.set, buffer.binding);
+            Array { description: format!("set {set}, binding {binding}"), ..array }
+        }
+    }
+}
+
+fn hidden_constants(scope: &mut Names, array: &Array, argument: &Argument) -> Vec<String> {
+    let mut named = |what: &str| scope.add(&format!("{}_{what}", array.name));
+    let mut names = Vec::new();
+    match argument {
+        Argument::Buffer(BufferType { layout, .. }) => {
+            let lacks_offset = layout.as_ref().is_some_and(|layout| layout.offset.is_none());
+            names.extend(lacks_offset.then(|| named("offset")));
+            names.extend(array.named_sizes().map(|(_, name)| name.to_owned()));
+            let strides = layout.iter().flat_map(|layout| &layout.strides).enumerate();
+            let dynamic = strides.filter(|(_, stride)| stride.is_none());
+            names.extend(dynamic.map(|(axis, _)| named(&format!("stride{axis}"))));
+        }
+        Argument::Opaque(buffer) => names.extend(buffer.length.map(|_| named("length"))),
+        Argument::Scalar { .. } | Argument::Pointer(_) | Argument::Value(_) => {}
+    }
+    names
+}
+
+/// The layout with the lanes of vectors as further dimensions.
+fn in_scalars(ty: &BufferType) -> Option<StridedLayout> {
+    let layout = ty.layout.as_ref()?;
+    let lanes = ty.vector.iter().product::<u64>().cast_signed();
+    let scaled = |value: &Option<i64>| value.map(|value| value * lanes);
+    let within = dense_strides(&ty.vector).into_iter().map(Some);
+    let strides = layout.strides.iter().map(scaled).chain(within).collect();
+    Some(StridedLayout { offset: scaled(&layout.offset), strides })
+}
+
+/// The strides of a row-major array.
+pub fn dense_strides(shape: &[u64]) -> Vec<i64> {
+    let stride = |axis: usize| shape[axis + 1..].iter().fold(1, |a, &b| b.saturating_mul(a));
+    (0..shape.len()).map(|axis| stride(axis).try_into().unwrap_or(i64::MAX)).collect()
+}

@@ -1,0 +1,69 @@
+//! An executable for programs in C: as a HAT package, or as a header that embeds it.
+//! docs/hat.md describes both.
+//!
+//! Internal to mtlc: this crate's API may change in any release. What it writes may not.
+
+mod array;
+mod description;
+mod device;
+mod embedding;
+mod host;
+mod library;
+mod names;
+mod signature;
+mod text;
+
+use mtlc_format::{executable::Executable, manifest::Manifest, target::Target};
+
+pub use self::{embedding::c_header, library::Linker, names::check_prefix};
+
+/// What a compilation gave.
+#[derive(Clone, Copy)]
+pub struct Contents<'a> {
+    pub executable: &'a Executable,
+    /// The executable's file.
+    pub bytes: &'a [u8],
+    /// With the hashes of `bytes` and `weights`.
+    pub manifest: &'a Manifest,
+    pub weights: Option<&'a [u8]>,
+    pub target: Target,
+    pub min_os: &'a str,
+}
+
+/// The texts of a HAT package.
+pub struct Package {
+    /// `NAME.hat`.
+    pub hat: String,
+    /// The host functions, in C.
+    pub source: String,
+    pub source_file: String,
+    /// The name of the library that is made of `source`.
+    pub library_file: String,
+}
+
+impl Package {
+    /// The package whose file is `NAME.hat`. Each host function's name starts with `prefix`.
+    pub fn new(name: &str, prefix: &str, contents: Contents<'_>) -> Result<Self, Error> {
+        let interface = signature::Interface::new(name, prefix, contents)?;
+        let library_file = format!("lib{name}{}", std::env::consts::DLL_SUFFIX);
+        // Not `NAME.c`, which may well be the user's.
+        let source_file = format!("{name}.hat.c");
+        Ok(Self {
+            hat: description::hat_file(&interface, contents, &library_file, &source_file),
+            source: host::source(&interface, contents),
+            source_file,
+            library_file,
+        })
+    }
+}
+
+/// Why there is no package.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// C cannot express something of the program.
+    #[error("{0}")]
+    Unsupported(String),
+    /// The C compiler or the runtime library is missing, or the compiler failed.
+    #[error("{0}")]
+    Tool(String),
+}
