@@ -64,6 +64,8 @@ pub fn split(at: Builder, value: Value, sign: Sign) -> Vec<Lane> {
     let (ty, element) = (value.ty(), value.ty().element());
     let values = if !ty.is_vector() {
         vec![value]
+    } else if let Some(op) = value.defined_by("vector.from_elements") {
+        op.operands()
     } else if let Some(splat) = value.constant().and_then(|constant| constant.as_splat()) {
         vec![at.constant(splat); count(ty)]
     } else if let Some(constants) = value.constant().and_then(|constant| constant.as_dense()) {
