@@ -28,7 +28,7 @@ class Known:
 def read(path: Path) -> list[Known]:
     """There is no table for wrong results: none may be known and stay.
 
-    A disputed test expects something else than its own specification, and mtlc gives the latter.
+    A disputed test is itself at fault. It looks wrong, in just the way that `message` describes.
     """
     tables = tomllib.loads(path.read_text())
     return [

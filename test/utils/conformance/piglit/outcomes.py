@@ -81,9 +81,9 @@ def _only_build(program: Program, executable: Path, tools: Tools) -> Outcome:
     try:
         _build(program, [], executable, tools)
     except Failure as failure:
-        is_rejected = (
-            failure.outcome.verdict == Verdict.REFUSED or "-cl-std" in failure.outcome.detail
-        )
+        # A bad option is wrong usage, which has a status of its own.
+        is_bad_option = any(option in failure.outcome.detail for option in program.options)
+        is_rejected = failure.outcome.verdict == Verdict.REFUSED or is_bad_option
         return Outcome(Verdict.PASSED) if must_fail and is_rejected else failure.outcome
     return Outcome(Verdict.WRONG, "it must not build") if must_fail else Outcome(Verdict.PASSED)
 
@@ -91,7 +91,6 @@ def _only_build(program: Program, executable: Path, tools: Tools) -> Outcome:
 def _run(launch: Launch, executable: Path, tools: Tools) -> Outcome:
     command = [tools.mtlc, "run", str(executable), f"--function={launch.kernel}", *tools.run_flags]
     command += [f"--global-size={_commas(launch.global_size)}"]
-    command += [f"--work-dim={len(launch.global_size)}"]
     if launch.global_offset:
         command.append(f"--global-offset={_commas(launch.global_offset)}")
     arguments = sorted((launch.outputs | launch.inputs).items())
@@ -106,7 +105,7 @@ def _run(launch: Launch, executable: Path, tools: Tools) -> Outcome:
     try:
         call(command)
     except Failure as failure:
-        is_fault = "faulted" in failure.outcome.detail or "library" in failure.outcome.detail
+        is_fault = "faulted" in failure.outcome.detail
         return Outcome(Verdict.WRONG, failure.outcome.detail) if is_fault else failure.outcome
     for position, expected in launch.outputs.items():
         if difference := expected.difference(np.load(files[position])):

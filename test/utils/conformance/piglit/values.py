@@ -63,6 +63,7 @@ class Values:
             agrees = np.abs(got.astype(object) - wanted.astype(object)) <= self.tolerance
         if agrees.all():
             return None
+        # Each kind of difference shows, so that a known one hides no other.
         pairs = dict.fromkeys(f"{got[at]}, not {wanted[at]}" for at in np.flatnonzero(~agrees))
         return f"from element {agrees.argmin()} on has [{'; '.join(list(pairs)[:4])}]"
 
