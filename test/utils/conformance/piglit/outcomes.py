@@ -16,7 +16,8 @@ UNWRITTEN = 0x5A
 @dataclass(frozen=True)
 class Tools:
     mtlc: str
-    run_flags: list[str]
+    device: str
+    cpu_mode: str
     # Of piglit, to which its tests' `-I` flags refer.
     root: Path
 
@@ -73,6 +74,8 @@ def _batches(launches: list[Launch]) -> list[list[int]]:
 def _build(program: Program, flags: list[str], executable: Path, tools: Tools) -> None:
     # One partition is one run of the CPU device's compiler.
     command = [tools.mtlc, "compile", "-x", "cl", str(program.source), "-o", str(executable)]
+    if tools.device == "vulkan":
+        command += ["--gpu-family=mac2", f"--emit=spirv={executable.with_suffix('.spirv')}"]
     call([*command, "--metallib=never", "--partition=module", *program.options, *flags], tools.root)
 
 
@@ -89,26 +92,28 @@ def _only_build(program: Program, executable: Path, tools: Tools) -> Outcome:
 
 
 def _run(launch: Launch, executable: Path, tools: Tools) -> Outcome:
-    command = [tools.mtlc, "run", str(executable), f"--function={launch.kernel}", *tools.run_flags]
+    command = [tools.mtlc, "run", str(executable), f"--function={launch.kernel}"]
+    command += [f"--device={tools.device}"]
+    command += [f"--cpu-mode={tools.cpu_mode}"] if tools.device == "cpu" else []
     command += [f"--global-size={_commas(launch.global_size)}"]
     if launch.global_offset:
         command.append(f"--global-offset={_commas(launch.global_offset)}")
     arguments = sorted((launch.outputs | launch.inputs).items())
     passed = [(position, values) for position, values in arguments if not values.is_local]
-    files = {position: executable.with_name(f"{position}.npy") for position, _ in passed}
+    results = {position: executable.with_name(f"out{position}.npy") for position in launch.outputs}
     for number, (position, values) in enumerate(passed):
-        given = position in launch.inputs
-        np.save(files[position], values.bytes if given else np.full_like(values.bytes, UNWRITTEN))
-        command.append(f"--input={files[position]}")
+        path, given = executable.with_name(f"in{position}.npy"), position in launch.inputs
+        np.save(path, values.bytes if given else np.full_like(values.bytes, UNWRITTEN))
+        command.append(f"--input={path}")
         if position in launch.outputs:
-            command.append(f"--output={number}={files[position]}")
+            command.append(f"--output={number}={results[position]}")
     try:
         call(command)
     except Failure as failure:
         is_fault = "faulted" in failure.outcome.detail
         return Outcome(Verdict.WRONG, failure.outcome.detail) if is_fault else failure.outcome
     for position, expected in launch.outputs.items():
-        if difference := expected.difference(np.load(files[position])):
+        if difference := expected.difference(np.load(results[position])):
             return Outcome(Verdict.WRONG, f"argument {position} {difference}")
     return Outcome(Verdict.PASSED)
 

@@ -28,9 +28,8 @@ def main(words: list[str]) -> int:
         sys.exit("error: piglit's tests are missing; run `cargo xtask setup` where there is apt")
     chosen = command.select(list(files), arguments)
     selected = [programs.read(name, path) for name, path in files.items() if name in chosen]
-    flags = [f"--device={arguments.device}"]
-    flags += [f"--cpu-mode={arguments.cpu_mode}"] if arguments.device == "cpu" else []
-    tools = Tools(os.path.abspath(shutil.which(arguments.mtlc) or arguments.mtlc), flags, PIGLIT)
+    mtlc = os.path.abspath(shutil.which(arguments.mtlc) or arguments.mtlc)
+    tools = Tools(mtlc, arguments.device, arguments.cpu_mode, PIGLIT)
     with ThreadPoolExecutor(arguments.jobs) as pool:
         results = pool.map(lambda program: judge(program, tools), selected)
         for program, outcomes in zip(selected, results, strict=True):
