@@ -40,12 +40,13 @@ impl Compilation {
         let mut runtime = None;
         for (path, has_library) in [(&outputs.hat, true), (&outputs.hat_source, false)] {
             let Some(path) = path else { continue };
-            let package = Package::new(package_name(path)?, prefix, contents).map_err(from_hat)?;
+            let package = Package::new(package_name(path)?, prefix, contents);
             staged.create_folder_of(path)?;
             staged.add(&path.with_file_name(&package.source_file), package.source.as_bytes())?;
             if has_library {
-                let linker = Linker::find().map_err(from_hat)?;
-                let library = linker.link(&package).map_err(from_hat)?;
+                let failed = |error: mtlc_hat::Error| Error::Tool(error.to_string());
+                let linker = Linker::find().map_err(failed)?;
+                let library = linker.link(&package).map_err(failed)?;
                 staged.add(&path.with_file_name(&package.library_file), &library)?;
                 runtime = Some(linker.runtime().to_owned());
             }
@@ -60,11 +61,4 @@ fn package_name(path: &Path) -> Result<&str, Error> {
     name.filter(|name| !name.is_empty()).ok_or_else(|| {
         Error::Usage(format!("a HAT package goes to DIR/NAME.hat, and not to {}", path.display()))
     })
-}
-
-fn from_hat(error: mtlc_hat::Error) -> Error {
-    match error {
-        mtlc_hat::Error::Unsupported(problem) => Error::Rejected(format!("error: {problem}")),
-        mtlc_hat::Error::Tool(problem) => Error::Tool(problem),
-    }
 }

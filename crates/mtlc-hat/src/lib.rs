@@ -15,7 +15,11 @@ mod text;
 
 use mtlc_format::{executable::Executable, manifest::Manifest, target::Target};
 
-pub use self::{embedding::c_header, library::Linker, names::check_prefix};
+pub use self::{
+    embedding::c_header,
+    library::{Error, Linker},
+    names::check_prefix,
+};
 
 /// What a compilation gave.
 #[derive(Clone, Copy)]
@@ -43,27 +47,16 @@ pub struct Package {
 
 impl Package {
     /// The package whose file is `NAME.hat`. Each host function's name starts with `prefix`.
-    pub fn new(name: &str, prefix: &str, contents: Contents<'_>) -> Result<Self, Error> {
-        let interface = signature::Interface::new(name, prefix, contents)?;
+    pub fn new(name: &str, prefix: &str, contents: Contents<'_>) -> Self {
+        let interface = signature::Interface::new(name, prefix, contents);
         let library_file = format!("lib{name}{}", std::env::consts::DLL_SUFFIX);
         // Not `NAME.c`, which may well be the user's.
         let source_file = format!("{name}.hat.c");
-        Ok(Self {
+        Self {
             hat: description::hat_file(&interface, contents, &library_file, &source_file),
             source: host::source(&interface, contents),
             source_file,
             library_file,
-        })
+        }
     }
-}
-
-/// Why there is no package.
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    /// C cannot express something of the program.
-    #[error("{0}")]
-    Unsupported(String),
-    /// The C compiler or the runtime library is missing, or the compiler failed.
-    #[error("{0}")]
-    Tool(String),
 }

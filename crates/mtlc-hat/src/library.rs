@@ -8,7 +8,7 @@ use std::{
 
 use mtlc_format::{clang::locate, cleanup::TempFolder, process};
 
-use crate::{Error, Package};
+use crate::Package;
 
 const RUNTIME: &str = "libmtlc.a";
 const RUNTIME_HEADER: &str = include_str!("../../mtlc-capi/include/mtlc.h");
@@ -38,6 +38,11 @@ const LINKER_FLAGS: &str = if cfg!(target_os = "macos") {
     "-Wl,--gc-sections,--strip-all,--exclude-libs,ALL,-z,defs,-z,nodelete"
 };
 
+/// The C compiler or the runtime library is missing, or the compiler failed.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Error(String);
+
 /// A C compiler and the runtime's static library.
 pub struct Linker {
     compiler: PathBuf,
@@ -61,7 +66,7 @@ impl Linker {
 
     /// The contents of the package's library.
     pub fn link(&self, package: &Package) -> Result<Vec<u8>, Error> {
-        let failed = |error| Error::Tool(format!("cannot build the package's library: {error}"));
+        let failed = |error| Error(format!("cannot build the package's library: {error}"));
         let folder = TempFolder::new("mtlc-hat-").map_err(failed)?;
         fs::write(folder.path().join("mtlc.h"), RUNTIME_HEADER).map_err(failed)?;
         fs::write(folder.path().join("host.c"), &package.source).map_err(failed)?;
@@ -79,10 +84,9 @@ impl Linker {
         command.args([LINKER_FLAGS, "-Xlinker", flag, "-Xlinker", &name]);
         let output = process::output(command.current_dir(folder.path()), process::patience());
         let compiler = self.compiler.display();
-        let output =
-            output.map_err(|error| Error::Tool(format!("cannot run {compiler}: {error}")))?;
+        let output = output.map_err(|error| Error(format!("cannot run {compiler}: {error}")))?;
         if !output.status.success() {
-            return Err(Error::Tool(format!(
+            return Err(Error(format!(
                 "{compiler} cannot build the package's library with {} ({}):\n{}",
                 self.runtime.display(),
                 output.status,
@@ -108,7 +112,7 @@ fn find_compiler() -> Result<(PathBuf, Vec<String>), Error> {
         let problem = chosen.map_or("none was found".to_owned(), |chosen| {
             format!("CC is `{chosen}`, which is not a program")
         });
-        Error::Tool(format!(
+        Error(format!(
             "a HAT package needs a C compiler, and {problem}; install one with \
              `{INSTALL_COMPILER}`. {OR_SOURCE}"
         ))
@@ -126,7 +130,7 @@ fn find_runtime() -> Result<PathBuf, Error> {
         }
     };
     places.iter().find(|path| path.is_file()).cloned().ok_or_else(|| {
-        Error::Tool(format!(
+        Error(format!(
             "a HAT package needs mtlc's runtime library, and there is no {}; take {RUNTIME} from \
              mtlc's archive, or build it in mtlc's source with `cargo build --release --package \
              mtlc-capi`, and put it there or set MTLC_RUNTIME to its path. {OR_SOURCE}",

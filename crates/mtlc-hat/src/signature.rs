@@ -8,7 +8,7 @@ use mtlc_format::{
 };
 
 use crate::{
-    Contents, Error,
+    Contents,
     array::{Array, Element, Usage},
     device::{self, Kernel},
     names::{self, Names},
@@ -55,7 +55,7 @@ pub struct DeviceFunction<'a> {
 }
 
 impl<'a> Interface<'a> {
-    pub fn new(name: &str, prefix: &str, contents: Contents<'a>) -> Result<Self, Error> {
+    pub fn new(name: &str, prefix: &str, contents: Contents<'a>) -> Self {
         let mut kernels: Vec<_> = device::kernels(contents)
             .map(|kernel| DeviceFunction { name: String::new(), kernel, grid: [None; 3] })
             .collect();
@@ -88,12 +88,6 @@ impl<'a> Interface<'a> {
             function.launches.dedup();
         }
         let mut functions: Vec<_> = functions.into_iter().map(|(function, _)| function).collect();
-        if let Some(function) = functions.iter().find(|function| function.export.contains('\0')) {
-            return Err(Error::Unsupported(format!(
-                "the name {:?} has a zero byte, which the runtime's C API cannot take; rename it",
-                function.export
-            )));
-        }
 
         let mut scope = Names::default();
         let last_error = scope.add(&format!("{prefix}{name}_last_error"));
@@ -106,12 +100,7 @@ impl<'a> Interface<'a> {
         for device in &mut kernels {
             device.name = scope.add(&format!("{prefix}{}_device", device.kernel.pipeline.name));
         }
-        Ok(Self {
-            name: names::identifier(&format!("{prefix}{name}")),
-            last_error,
-            functions,
-            kernels,
-        })
+        Self { name: names::identifier(&format!("{prefix}{name}")), last_error, functions, kernels }
     }
 
     /// The prototypes of all functions.

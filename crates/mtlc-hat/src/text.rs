@@ -11,8 +11,11 @@ const LINE: usize = 96;
 pub fn toml_string(text: &str) -> String {
     let mut quoted = String::from('"');
     for character in text.chars() {
+        let is_trigraph = character == '?' && quoted.ends_with('?');
         let _ = match character {
-            ' '..='~' if !"\"\\?/".contains(character) => quoted.write_char(character),
+            ' '..='~' if !is_trigraph && !"\"\\/".contains(character) => {
+                quoted.write_char(character)
+            }
             ..='\u{ffff}' => write!(quoted, "\\u{:04X}", u32::from(character)),
             _ => write!(quoted, "\\U{:08X}", u32::from(character)),
         };

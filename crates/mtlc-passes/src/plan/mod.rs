@@ -157,7 +157,15 @@ impl<'a> Planner<'a> {
             return Ok(Output::Scalar { value: self.scalar(value), element });
         }
         let array = self.dense_array(terminator, value)?;
-        Ok(Output::Array { buffer: self.buffer(&array), element, shape: array.shape })
+        let buffer = self.buffer(&array);
+        // A size is a number just where the type has one, because host functions in C follow this.
+        let sizes = array.shape.into_iter().zip(value.ty().shape());
+        let shape = sizes.map(|(size, declared)| match declared {
+            Some(declared) => Expr::Int(declared),
+            None if matches!(size, Expr::Int(_)) => self.copy(size),
+            None => size,
+        });
+        Ok(Output::Array { buffer, element, shape: shape.collect() })
     }
 
     /// Plans all ops of `block` but its terminator.
