@@ -30,12 +30,11 @@ fn has_items<T>(start: *const T, count: usize, name: &str) -> Result<bool, Failu
 ///
 /// `start` is null, or points to `count` items.
 pub unsafe fn items<'a, T>(start: *const T, count: usize, name: &str) -> Result<&'a [T], Failure> {
+    if !has_items(start, count, name)? {
+        return Ok(&[]);
+    }
     // SAFETY: The pointer is not null, and the caller vouches for the rest.
-    Ok(if has_items(start, count, name)? {
-        unsafe { slice::from_raw_parts(start, count) }
-    } else {
-        &[]
-    })
+    Ok(unsafe { slice::from_raw_parts(start, count) })
 }
 
 /// # Safety
