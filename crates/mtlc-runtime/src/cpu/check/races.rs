@@ -42,7 +42,7 @@ impl Checker {
         let (time, line) = (stamp.time, site.line);
         let new = Record { time, thread: stamp.thread, object: memory as u16, line, is_atomic };
         let races = |old: &&Record| {
-            !(old.is_atomic && is_atomic) && !order.precedes(old.stamp(), thread, space)
+            !((old.is_atomic && is_atomic) || order.precedes(old.stamp(), thread, space))
         };
         let (mut race, mut overwrite) = (None, None::<(Record, Range<usize>)>);
         let (mut unwritten, mut written) = (None, false);

@@ -90,7 +90,7 @@ impl Shadow {
                 *cells = (0..needed).map(|index| cells[index * cells.len() / needed]).collect();
             }
             let width = PAGE >> cells.len().trailing_zeros();
-            let index = offset % PAGE >> width.trailing_zeros();
+            let index = (offset % PAGE) >> width.trailing_zeros();
             visit(&mut cells[index], base + offset..base + offset + width);
             offset += width;
         }
