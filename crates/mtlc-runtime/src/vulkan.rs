@@ -7,6 +7,7 @@
 mod buffer;
 mod context;
 mod features;
+mod loop_exits;
 mod pipeline;
 mod shader;
 mod stream;

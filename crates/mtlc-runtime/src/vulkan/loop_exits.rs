@@ -1,0 +1,77 @@
+//! A workaround for lavapipe, which loses what a loop computed in the threads that leave it first.
+//!
+//! Mesa 22 runs all lanes until the last has left, and masks only what it writes to a phi. A value
+//! from the body of a loop with one exit needs no phi, so `do x = *p++; while (x < n);` ends with
+//! the `x` of an idle turn. With a second exit at the top, each such variable gets its phi.
+
+use std::collections::HashSet;
+
+use rspirv::{
+    dr::{Block, Builder, Function, Instruction, Module, Operand},
+    spirv::{Op, StorageClass, Word},
+};
+
+/// Lets each loop also end when a function has made 2³² − 1 turns, which lavapipe never lets it.
+pub fn add_exits(mut module: Module) -> Module {
+    let mut functions = std::mem::take(&mut module.functions);
+    let mut builder = Builder::new_from_module(module);
+    for function in &mut functions {
+        let mut headers: Vec<usize> = (0..function.blocks.len()).collect();
+        headers.retain(|&header| can_leave_early(&function.blocks[header..]));
+        if !headers.is_empty() {
+            count_turns(&mut builder, function, &headers);
+        }
+    }
+    Module { functions, ..builder.module() }
+}
+
+/// Whether the first of `blocks` starts a loop whose later blocks define nothing for the code after it.
+fn can_leave_early(blocks: &[Block]) -> bool {
+    let Some((body, merge)) = loop_targets(&blocks[0]) else { return false };
+    let find = |label| blocks.iter().position(|block| block.label_id() == Some(label));
+    let (Some(body @ 1..), Some(merge)) = (find(body), find(merge)) else { return false };
+    let has_phi = |block: &Block| block.instructions.iter().any(|it| it.class.opcode == Op::Phi);
+    let inside = blocks[1..merge].iter().flat_map(|block| &block.instructions);
+    let defined: HashSet<Word> = inside.filter_map(|it| it.result_id).collect();
+    let after = blocks[merge..].iter().flat_map(|block| &block.instructions);
+    let mut used = after.flat_map(|it| &it.operands).filter_map(Operand::id_ref_any);
+    !has_phi(&blocks[body]) && !has_phi(&blocks[merge]) && !used.any(|id| defined.contains(&id))
+}
+
+/// The first block of the body and the merge block, if `header` only leads into a loop.
+fn loop_targets(header: &Block) -> Option<(Word, Word)> {
+    let [.., merge, branch] = &header.instructions[..] else { return None };
+    let first = |instruction: &Instruction| instruction.operands.first()?.id_ref_any();
+    let is_loop = (merge.class.opcode, branch.class.opcode) == (Op::LoopMerge, Op::Branch);
+    first(branch).zip(first(merge)).filter(|_| is_loop)
+}
+
+fn count_turns(builder: &mut Builder, function: &mut Function, headers: &[usize]) {
+    let (word, boolean) = (builder.type_int(32, 0), builder.type_bool());
+    let pointer = builder.type_pointer(None, StorageClass::Function, word);
+    let [zero, one, most] = [0, 1, u32::MAX].map(|bits| builder.constant_bit32(word, bits));
+    let counter = builder.id();
+    let operands = vec![StorageClass::Function.into(), Operand::IdRef(zero)];
+    let variable = Instruction::new(Op::Variable, Some(pointer), Some(counter), operands);
+    function.blocks[0].instructions.insert(0, variable);
+
+    let new = |opcode, result: Option<(Word, Word)>, ids: &[Word]| {
+        let (ty, id) = result.unzip();
+        Instruction::new(opcode, ty, id, ids.iter().copied().map(Operand::IdRef).collect())
+    };
+    for &header in headers.iter().rev() {
+        let Some((body, merge)) = loop_targets(&function.blocks[header]) else { continue };
+        let [label, turns, next, is_last] = [(); 4].map(|()| builder.id());
+        function.blocks[header].instructions.pop();
+        function.blocks[header].instructions.push(new(Op::Branch, None, &[label]));
+        let instructions = vec![
+            new(Op::Load, Some((word, turns)), &[counter]),
+            new(Op::IAdd, Some((word, next)), &[turns, one]),
+            new(Op::Store, None, &[counter, next]),
+            new(Op::IEqual, Some((boolean, is_last)), &[next, most]),
+            new(Op::BranchConditional, None, &[is_last, merge, body]),
+        ];
+        let label = Some(Instruction::new(Op::Label, None, Some(label), Vec::new()));
+        function.blocks.insert(header + 1, Block { label, instructions });
+    }
+}
