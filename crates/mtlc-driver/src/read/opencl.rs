@@ -11,6 +11,7 @@ use std::{
     process::{Command, Output},
 };
 
+use memchr::memmem;
 use mtlc_format::{clang, process};
 use mtlc_frontend::opencl;
 use mtlc_ir::{Context, Diagnostic, DiagnosticKind, Module, Result};
@@ -36,8 +37,12 @@ pub fn read<'context>(
             .map_err(|error| problem(format!("cannot run {}: {error}", clang.display())))
     };
     let mut output = compile(Features::Supported)?;
-    if !output.status.success() || memchr::memmem::find(&output.stdout, b" spir_kernel ").is_none()
-    {
+    if memmem::find(&output.stderr, b"is ambiguous").is_some() {
+        // `sqrt(n)` of an integer has a meaning only on a device whose one floating-point type is
+        // `float`.
+        output = compile(Features::WithoutHalf)?;
+    }
+    if !output.status.success() || memmem::find(&output.stdout, b" spir_kernel ").is_none() {
         // One kernel's `double` must not keep the others from being compiled, and kernels that all
         // stand inside `#ifdef cl_khr_fp64` should be refused for what they are.
         output = compile(Features::AlsoRefused)?;

@@ -27,7 +27,7 @@ const IDLE: [&str; 9] = [
     "-cl-uniform-work-group-size",
 ];
 
-const EXTENSIONS: &str = "-cl-ext=-all,+cl_khr_byte_addressable_store,+cl_khr_fp16,\
+const EXTENSIONS: &str = "-cl-ext=-all,+cl_khr_byte_addressable_store,\
     +cl_khr_global_int32_base_atomics,+cl_khr_global_int32_extended_atomics,\
     +cl_khr_local_int32_base_atomics,+cl_khr_local_int32_extended_atomics";
 
@@ -61,6 +61,7 @@ const FIXED: &[&str] = &[
 #[derive(Clone, Copy, PartialEq)]
 pub enum Features {
     Supported,
+    WithoutHalf,
     AlsoRefused,
 }
 
@@ -84,6 +85,7 @@ pub fn for_clang(options: &Options, features: Features) -> Vec<String> {
     let given = || options.opencl_flags.iter().map(String::as_str);
     let (language, device) = given().filter_map(version).next_back().unwrap_or(VERSIONS[2]);
     let contracts = given().any(|flag| CONTRACTING.contains(&flag));
+    let half = if features == Features::WithoutHalf { "" } else { ",+cl_khr_fp16" };
     let refused = if features == Features::AlsoRefused { REFUSED_EXTENSIONS } else { "" };
 
     let fixed = [CLANG_FLAGS, FIXED].concat().into_iter();
@@ -94,7 +96,7 @@ pub fn for_clang(options: &Options, features: Features) -> Vec<String> {
         format!("-D__OPENCL_VERSION__={device}"),
         format!("-ffp-contract={}", if contracts { "on" } else { "off" }),
         "-Xclang".to_owned(),
-        format!("{EXTENSIONS}{refused}"),
+        format!("{EXTENSIONS}{half}{refused}"),
     ]);
     if options.demote_f64 {
         flags.extend(demoting_macros());
