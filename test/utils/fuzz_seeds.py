@@ -1,6 +1,6 @@
 """Writes the inputs from which `cargo xtask fuzz readers` starts: a folder for each target.
 
-They are what mtlc, iree-compile and NumPy make of the test suite's own programs.
+They are what mtlc, iree-compile and NumPy make of the test suite's programs and those below.
 Usage: python -m fuzz_seeds FOLDER MTLC
 """
 
@@ -66,6 +66,19 @@ func.func @{name}(%a: tensor<{size}x4xf32>, %b: tensor<4x4xf32>) -> tensor<{size
         for name, size in [("field", "4"), ("slot", "?")]
     )
 )
+OPENCL = """
+typedef struct { float x; char tag; long id; } Item;
+kernel void k(global uint *out, constant Item *items, Item item, short3 v, int n) {
+  out[get_global_id(0)] = items[n].tag + item.id + v.z + get_work_dim();
+}
+kernel void group(global float *x) { barrier(CLK_GLOBAL_MEM_FENCE); x[get_global_size(0)] = 1; }
+"""
+WGSL = """
+struct Data { count: u32, items: array<u32> }
+@group(1) @binding(2) var<storage, read_write> data: Data;
+@compute @workgroup_size(2) fn k() { data.count = arrayLength(&data.items); }
+"""
+OWN = {"two.mlir": TWO_DISPATCHES, "plans.mlir": PLANS, "k.cl": OPENCL, "k.wgsl": WGSL}
 TEXTS = [
     "2x2xf32=1,-0.5,1e30,nan",
     "3xf16=65504 6e-8 -inf",
@@ -85,9 +98,9 @@ Seed = tuple[str, bytes]
 
 
 def compiled(mtlc: str, scratch: Path) -> Iterator[Seed]:
-    own = [scratch / "two.mlir", scratch / "plans.mlir"]
-    for path, text in zip(own, [TWO_DISPATCHES, PLANS], strict=True):
-        path.write_text(text)
+    own = [scratch / name for name in OWN]
+    for path in own:
+        path.write_text(OWN[path.name])
     found = sorted(path for folder in SOURCE_FOLDERS for path in (TESTS / folder).rglob("*"))
     flags = [["-g", "3"], ["--container", "iree"], ["-g", "0", "--partition", "kernel"]]
     jobs = list(itertools.product(own, flags))
