@@ -7,6 +7,7 @@ mod memory;
 mod operations;
 mod release;
 mod scalars;
+mod shallow;
 mod weights;
 
 use std::collections::HashMap;
@@ -108,7 +109,7 @@ impl<'a> Planner<'a> {
             .collect::<Result<_>>()?;
         let operations = self.operations(host);
         let steps = release::after_last_uses(self.steps, &results);
-        let function = Function {
+        let mut function = Function {
             name: host.symbol_name().unwrap_or_default().to_owned(),
             parameters,
             frame: Arena::default(),
@@ -116,6 +117,7 @@ impl<'a> Planner<'a> {
             results,
             operations,
         };
+        shallow::split_expressions(&mut function, self.scalars);
         Ok(Function { frame: arena::pack(&function), ..function })
     }
 
