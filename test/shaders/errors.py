@@ -77,6 +77,8 @@ refused(
 )
 refused(GLSL, "", "o[0] = 1; memoryBarrierBuffer(); o[1] = 1;", "", "pass --msl-version 3.2")
 
+refused(WGSL, "/*", "*/ fn helper() {", " error: the shader has no entry point")
+
 for template in [WGSL, GLSL]:
     for deep in [
         "o[0] = " + "(" * 100_000 + "1" + ")" * 100_000 + ";",

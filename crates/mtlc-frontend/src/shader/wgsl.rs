@@ -28,6 +28,15 @@ pub fn translate(file: &File, settings: &Settings<'_>) -> Result<Shader> {
     let parsed = Parsed { file: &File::new("", text.as_bytes()), locate: &locate };
     let info = lower::validate(&module, ValidationFlags::all(), &parsed)?;
 
+    if module.entry_points.is_empty() {
+        return Err(Diagnostic::new(
+            DiagnosticKind::Invalid,
+            None,
+            "the shader has no entry point",
+        )
+        .help("mark a function with `@compute @workgroup_size(N)`"));
+    }
+
     let mut shader = Shader::default();
     let mut values = PipelineConstants::default();
     for (handle, constant) in module.overrides.iter() {

@@ -23,6 +23,9 @@ struct Side {
     id: Option<u32>,
 }
 
+/// The index of a declaration, and one of its tokens.
+type Place = (usize, Token);
+
 /// Adds the keys of the specializations that it uses to `found`.
 pub(super) fn apply(
     declarations: &mut Vec<Declaration>,
@@ -69,8 +72,8 @@ pub(super) fn apply(
     Ok(())
 }
 
-/// Removes the `local_size` entries. Also gives the index and a token of the last that had any.
-fn take_sides(declarations: &mut [Declaration]) -> Result<([Side; 3], Option<(usize, Token)>)> {
+/// Removes the `local_size` entries. Also gives the last declaration that had any.
+fn take_sides(declarations: &mut [Declaration]) -> Result<([Side; 3], Option<Place>)> {
     let (mut sides, mut place) = (<[Side; 3]>::default(), None);
     for (index, declaration) in declarations.iter_mut().enumerate() {
         let Some((first, _)) = declaration.layout.first().filter(|_| declaration.has("in")) else {
