@@ -120,3 +120,13 @@ fn parameters_that_the_loader_does_not_fill() {
         assert!(error.starts_with(&format!("MSL of library 0:{expected}")), "{error}");
     }
 }
+
+#[test]
+fn a_threadgroup_size_that_overflows_in_another_kernel_of_the_library() {
+    let mut executable = executable("kernel void k() {} kernel void j() {}", &["k", "j"], [1; 3]);
+    executable.pipelines[1].threadgroup_size = [1 << 16, 1 << 16, 1];
+    let module = device(CpuMode::Exact).load(Program::from_parts(executable, None, None).unwrap());
+    let (mut arguments, grid) = ([ints(&[]), ints(&[])], Grid::Threadgroups([1; 3]));
+    let error = module.dispatch("k", &mut arguments, grid, &RunOptions::default()).unwrap_err();
+    assert!(error.to_string().contains("threadgroups have 65536 x 65536 x 1 threads"), "{error}");
+}
