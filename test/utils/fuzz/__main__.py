@@ -3,7 +3,7 @@
 import argparse
 import os
 import sys
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -26,17 +26,22 @@ def parse_arguments() -> argparse.Namespace:
     return parser.parse_args()
 
 
+def try_apart(mtlc: str, kind: str, seeds: range) -> list[trials.Failure]:
+    """In a process of its own, because the references run inside it and free nothing."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as process:
+        return process.submit(trials.try_seeds, mtlc, kind, seeds).result()
+
+
 def main() -> int:
     arguments = parse_arguments()
     seeds = range(arguments.first, arguments.first + arguments.count)
     kinds, mtlc = arguments.kind or trials.KINDS, os.path.abspath(arguments.mtlc)
     batches = [(kind, seeds[n : n + BATCH]) for n in range(0, len(seeds), BATCH) for kind in kinds]
     failures: dict[tuple[str, int], trials.Failure] = {}
-    # The references free nothing, so workers are replaced now and then.
-    with ProcessPoolExecutor(arguments.jobs, get_context("spawn"), max_tasks_per_child=12) as pool:
-        pending = [pool.submit(trials.try_seeds, mtlc, *batch) for batch in batches]
-        for number, (future, (kind, batch)) in enumerate(zip(pending, batches, strict=True), 1):
-            for failure in future.result():
+    with ThreadPoolExecutor(arguments.jobs) as pool:
+        outcomes = pool.map(lambda batch: try_apart(mtlc, *batch), batches)
+        for number, (found, (kind, batch)) in enumerate(zip(outcomes, batches, strict=True), 1):
+            for failure in found:
                 print(f"FAILED {failure}", flush=True)
                 failures.setdefault((kind, failure.seed), failure)
             if number % (5 * len(kinds)) == 0:
