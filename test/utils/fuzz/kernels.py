@@ -82,7 +82,7 @@ class Kernel(Function):
         self.varying.makers.append(self.read_own)
         self.simple += [self.write_own, self.write_own, self.atomic]
         self.add_private_array(d)
-        for number in range(d.randint(0, 2)):
+        for number in range(d.randint(0, 1)):
             if part := d.part():
                 self.add_helper(part, f"{name}_helper{number}")
         if self.group:
@@ -229,7 +229,7 @@ class Kernel(Function):
         if self.only_c:
             opencl_only.extend(self, d)
         exits = () if self.group else ("return;",)
-        self.block(d, Place(is_uniform=bool(self.group), exits=exits), d.randint(4, 8))
+        self.block(d, Place(is_uniform=bool(self.group), exits=exits), d.randint(3, 6))
         for slot, variable in enumerate(self.variables.values()):
             at = self.slot(self.number(slot, 32))
             self.store(

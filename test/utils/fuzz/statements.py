@@ -7,6 +7,10 @@ from .program import Draws
 from .terms import UNSIGNED, WIDTHS, Maker, Scope, Term, Terms
 
 
+# How deep expressions nest. A GPU driver's compile time grows quickly with their size.
+DEPTHS = [0, 1, 1, 1, 2]
+
+
 @dataclass(frozen=True)
 class Place:
     """Where in a function a statement stands."""
@@ -47,11 +51,11 @@ class Function(Terms):
         return Scope(names, self.uniform.makers + self.varying.makers + self.scoped_makers * 2)
 
     def term(self, d: Draws, bits: int, place: Place, is_uniform: bool = False) -> Term:
-        return self.random(d.part(), bits, self.scope(place, is_uniform), d.randint(1, 3))
+        return self.random(d.part(), bits, self.scope(place, is_uniform), d.choice(DEPTHS))
 
     def test(self, d: Draws, place: Place, is_uniform: bool = False) -> Term:
         scope = self.scope(place, is_uniform)
-        return self.condition(d, lambda bits: self.random(d.part(), bits, scope, 1))
+        return self.condition(d, lambda bits: self.random(d.part(), bits, scope, d.randint(0, 1)))
 
     def declare(self, d: Draws, count: int) -> None:
         for number in range(count):
@@ -106,7 +110,7 @@ class Function(Terms):
 
     def region(self, d: Draws, place: Place) -> None:
         before = dict(self.variables)
-        self.block(d, place, d.randint(1, 3))
+        self.block(d, place, d.randint(1, 2))
         self.lines.append("scf.yield {} : {}".format(*self.carried()))
         self.variables = before
 
@@ -184,7 +188,7 @@ class Function(Terms):
         self.c.append(f"{i} = 0; {{ do {{")
         start = len(self.lines)
         self.lines.append("")
-        self.block(d, inner, d.randint(1, 3))
+        self.block(d, inner, d.randint(1, 2))
         following = self.apply("addi", counter, step)
         goes_on = self.compare("ult", following, replace(count, c=limit.c))
         also = self.test(d, inner, inner.is_uniform)
