@@ -3,14 +3,15 @@
 import argparse
 import os
 import sys
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
-from multiprocessing import get_context
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from . import trials
+from .trials import BATCH, Failure
 
 ROOT = Path(__file__).resolve().parents[3]
-BATCH = 20
+# With a larger share of programs skipped, the run shows too little.
+MOST_SKIPPED = 0.05
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -26,30 +27,27 @@ def parse_arguments() -> argparse.Namespace:
     return parser.parse_args()
 
 
-def try_apart(mtlc: str, kind: str, seeds: range) -> list[trials.Failure]:
-    """In a process of its own, because the references run inside it and free nothing."""
-    with ProcessPoolExecutor(1, get_context("spawn")) as process:
-        return process.submit(trials.try_seeds, mtlc, kind, seeds).result()
-
-
 def main() -> int:
     arguments = parse_arguments()
     seeds = range(arguments.first, arguments.first + arguments.count)
     kinds, mtlc = arguments.kind or trials.KINDS, os.path.abspath(arguments.mtlc)
     batches = [(kind, seeds[n : n + BATCH]) for n in range(0, len(seeds), BATCH) for kind in kinds]
-    failures: dict[tuple[str, int], trials.Failure] = {}
+    failed: dict[tuple[str, int], Failure] = {}
+    skipped: dict[tuple[str, int], Failure] = {}
     with ThreadPoolExecutor(arguments.jobs) as pool:
-        outcomes = pool.map(lambda batch: try_apart(mtlc, *batch), batches)
-        for number, (found, (kind, batch)) in enumerate(zip(outcomes, batches, strict=True), 1):
+        outcomes = pool.map(lambda batch: trials.try_seeds(mtlc, *batch), batches)
+        for number, (found, (_, batch)) in enumerate(zip(outcomes, batches, strict=True), 1):
             for failure in found:
-                print(f"FAILED {failure}", flush=True)
-                failures.setdefault((kind, failure.seed), failure)
+                print(f"{'SKIPPED' if failure.is_excused else 'FAILED'} {failure}", flush=True)
+                tally = skipped if failure.is_excused else failed
+                tally.setdefault((failure.kind, failure.seed), failure)
             if number % (5 * len(kinds)) == 0:
-                print(f"up to seed {batch[-1]}: {len(failures)} failed", flush=True)
-    print(f"{len(seeds) * len(kinds)} programs, {len(failures)} failed", flush=True)
-    for failure in list(failures.values())[: arguments.shrink]:
+                print(f"up to seed {batch[-1]}: {len(failed)} failed", flush=True)
+    count = len(seeds) * len(kinds)
+    print(f"{count} programs, {len(failed)} failed, {len(skipped)} skipped", flush=True)
+    for failure in list(failed.values())[: arguments.shrink]:
         print(f"Wrote {trials.write_test(trials.shrink(mtlc, failure), failure, arguments.tests)}")
-    return 1 if failures else 0
+    return 1 if failed or len(skipped) > MOST_SKIPPED * count else 0
 
 
 if __name__ == "__main__":

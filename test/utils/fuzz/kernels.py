@@ -37,9 +37,10 @@ def position(function: Function, c: str, op: str, axis: int) -> Term:
     return Term(f"((uint){c}({axis}))", value, 32)
 
 
-def helper(d: Draws, name: str, only_c: bool) -> tuple[str, str]:
+def helper(d: Draws, name: str, caller: Function) -> tuple[str, str]:
     """A function of two numbers and the thread's position, in C and in MLIR."""
-    body = Function(only_c)
+    body = Function(caller.only_c)
+    body.may_jump = caller.may_jump
     body.varying.names.extend([Term("a", "%a", 32), Term("b", "%b", 64)])
     body.varying.names.append(position(body, "get_global_id", "global_id", 0))
     body.declare(d, 2)
@@ -64,6 +65,8 @@ class Kernel(Function):
         self.size = (self.group[0] * d.randint(1, 3), self.group[1] * d.randint(1, 2))
         if only_c and d.chance(0.4):
             self.group, self.size = None, (d.randint(1, 150), d.randint(1, 2))
+        # PoCL crashes on a kernel with both barriers and a loop of two entries.
+        self.may_jump &= self.group is None
         self.threads = math.prod(self.group or self.size)
         self.inputs: list[Array] = []
         self.buffers: list[Memory] = []
@@ -157,7 +160,7 @@ class Kernel(Function):
             value = self.emit(f"func.call @{name}({a.value}, {b.value}) : (i32, i64) -> i32")
             return Term(f"{name}({a.c}, {b.c})", value, 32)
 
-        self.helpers.append(helper(d, name, self.only_c))
+        self.helpers.append(helper(d, name, self))
         self.varying.makers.append(call)
 
     def add_groups(self, d: Draws, size: tuple[int, int]) -> None:

@@ -32,7 +32,7 @@ class Function(Terms):
 
     def __init__(self, only_c: bool) -> None:
         super().__init__()
-        self.only_c = only_c
+        self.only_c = self.may_jump = only_c
         self.c: list[str] = []
         self.declarations: list[str] = []
         self.variables: dict[str, Term] = {}
@@ -76,7 +76,7 @@ class Function(Terms):
             choices = self.collective
         elif place.depth < 3 and d.chance(0.5 - 0.1 * place.depth):
             choices = [self.branch, self.branch, self.loop, self.loop, self.switch]
-            choices += [self.jumps] if self.only_c else []
+            choices += [self.jumps] if self.may_jump else []
         elif self.only_c and place.exits and d.chance(0.35):
             choices = [self.leave]
         d.choice(choices)(d, place)

@@ -2,7 +2,9 @@
 
 import tempfile
 from collections import deque
+from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from dataclasses import dataclass
+from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +14,8 @@ from .devices import Device
 from .program import Draws, PartName, Program
 
 KINDS = ["tensors", "gpu", "opencl"]
+BATCH = 20
+REFERENCE_CRASHED = "the reference crashed"
 MOST_SHRINKING_STEPS = 150
 
 
@@ -21,6 +25,11 @@ class Failure:
     seed: int
     device: Device
     message: str
+
+    @property
+    def is_excused(self) -> bool:
+        """lavapipe lacks some of what Metal has, such as room for 64 constants."""
+        return self.message == REFERENCE_CRASHED or "which the Vulkan device lacks" in self.message
 
     def __str__(self) -> str:
         return f"{self.kind} {self.seed} on {self.device.name}: {self.message}"
@@ -34,8 +43,20 @@ def generate(kind: str, draws: Draws) -> Program:
 
 
 def try_seeds(mtlc: str, kind: str, seeds: range) -> list[Failure]:
+    """In a process of its own, because the references run inside it and free nothing."""
+    try:
+        with ProcessPoolExecutor(1, get_context("spawn")) as process:
+            return process.submit(try_here, mtlc, kind, seeds).result()
+    except BrokenProcessPool:
+        if len(seeds) == 1:
+            return [Failure(kind, seeds[0], devices.CPU, REFERENCE_CRASHED)]
+        halves = [seeds[: len(seeds) // 2], seeds[len(seeds) // 2 :]]
+        return [failure for half in halves for failure in try_seeds(mtlc, kind, half)]
+
+
+def try_here(mtlc: str, kind: str, seeds: range) -> list[Failure]:
     programs = [generate(kind, Draws(seed, frozenset())) for seed in seeds]
-    uses_matrices = kind == "tensors" and seeds.start // len(seeds) % 3 == 1
+    uses_matrices = kind == "tensors" and seeds.start // BATCH % 3 == 1
     with tempfile.TemporaryDirectory() as folder:
         expected = references.results(programs, Path(folder))
         return [
