@@ -23,7 +23,7 @@ With MTLC_TEST_DEVICE=metal in lit's environment, those helpers run on the Mac's
 every test sees the machine's xcrun. That suits the tests of values only.
 
 Features for `REQUIRES:` are cargo, cmake (with Ninja), darwin, flatc, glslang, hatlib, iree, metal,
-numpy, onnx, piglit and vulkan.
+numpy, onnx, piglit, pocl and vulkan.
 """
 
 import atexit
@@ -84,6 +84,7 @@ config.environment.update(
     XDG_CACHE_HOME=str(home / ".cache"),
     PYTHONPATH=str(tests / "utils"),
     PYTHONDONTWRITEBYTECODE="1",
+    MLIR_SYS_220_PREFIX=os.environ["MLIR_SYS_220_PREFIX"],
     MTLC_DEVICE="cpu",
 )
 if on_metal:
@@ -141,6 +142,8 @@ for module in ["numpy", "onnx"]:
 
 if (target / "hatlib/installed.txt").exists():
     config.available_features.add("hatlib")
+if importlib.util.find_spec("pyopencl") and Path("/etc/OpenCL/vendors/pocl.icd").exists():
+    config.available_features.add("pocl")
 if (target / "piglit").exists():
     config.available_features.add("piglit")
 

@@ -5,8 +5,8 @@ mod dist;
 mod fuzz;
 mod generate;
 mod lint;
-mod onnx;
 mod process;
+mod scripts;
 mod setup;
 mod test;
 mod tools;
@@ -92,13 +92,13 @@ fn main() -> ExitCode {
         Task::Test => test::everything(),
         Task::Lit { arguments } => test::lit_only(&arguments),
         Task::Conformance { arguments } => conformance(&arguments),
-        Task::Models { arguments } => onnx::run("models", &arguments),
+        Task::Models { arguments } => scripts::run("models", &arguments),
         Task::Fuzz(task) => fuzz::run(&task),
         Task::Lint => lint::everything(),
         Task::Generate => generate::write(),
         Task::Bench { part, runs } => bench::run(part, runs),
         Task::BenchGpu(BenchGpu::Prepare { arguments }) => {
-            onnx::run("gpu_bench.prepare", &arguments)
+            scripts::run("gpu_bench.prepare", &arguments)
         }
     };
     match outcome {
@@ -114,7 +114,7 @@ fn conformance(arguments: &[OsString]) -> Result<()> {
     if arguments.first().is_some_and(|suite| suite == "piglit") {
         setup::piglit::install()?;
     }
-    onnx::run("conformance", arguments)
+    scripts::run("conformance", arguments)
 }
 
 /// The top of the repository.

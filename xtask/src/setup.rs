@@ -4,11 +4,12 @@ mod cmake;
 mod flatc;
 mod glslang;
 mod hatlib;
-mod lavapipe;
+pub mod lavapipe;
 mod llvm;
 pub mod macos;
 mod packages;
 pub mod piglit;
+pub mod pocl;
 mod python;
 
 use anyhow::Result;
@@ -28,6 +29,7 @@ pub fn everything() -> Result<Tools> {
     lavapipe::install()?;
     glslang::install()?;
     piglit::install()?;
+    pocl::install()?;
     cmake::install()?;
     hatlib::install()?;
     macos::install()?;

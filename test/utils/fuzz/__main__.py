@@ -46,7 +46,9 @@ def main() -> int:
     count = len(seeds) * len(kinds)
     print(f"{count} programs, {len(failed)} failed, {len(skipped)} skipped", flush=True)
     for failure in list(failed.values())[: arguments.shrink]:
-        print(f"Wrote {trials.write_test(trials.shrink(mtlc, failure), failure, arguments.tests)}")
+        program, share = trials.shrink(mtlc, failure)
+        test = trials.write_test(program, failure, arguments.tests)
+        print(f"Wrote {test}, with {share:.0%} of the program")
     return 1 if failed or len(skipped) > MOST_SKIPPED * count else 0
 
 

@@ -69,8 +69,11 @@ def try_here(mtlc: str, kind: str, seeds: range) -> list[Failure]:
         ]
 
 
-def shrink(mtlc: str, failure: Failure) -> Program:
-    """Leaves out each part, outer ones first, without which the program still fails."""
+def shrink(mtlc: str, failure: Failure) -> tuple[Program, float]:
+    """Leaves out each part, outer ones first, without which the program still fails.
+
+    Also gives the share of the source that remains.
+    """
 
     def attempt(left_out: frozenset[PartName]) -> tuple[Program, Draws]:
         draws = Draws(failure.seed, left_out)
@@ -83,7 +86,7 @@ def shrink(mtlc: str, failure: Failure) -> Program:
 
     left_out: frozenset[PartName] = frozenset()
     smallest, root = attempt(left_out)
-    pending = deque(reversed(root.parts))
+    pending, length = deque(reversed(root.parts)), len(smallest.source)
     for _ in range(MOST_SHRINKING_STEPS):
         if not pending:
             break
@@ -93,7 +96,7 @@ def shrink(mtlc: str, failure: Failure) -> Program:
             smallest, left_out = program, left_out | {part.name}
         else:
             pending.extend(reversed(part.parts))
-    return smallest
+    return smallest, len(smallest.source) / length
 
 
 def write_test(program: Program, failure: Failure, parent: Path) -> Path:

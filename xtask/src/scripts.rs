@@ -1,4 +1,4 @@
-//! The checks on other projects' programs. They are Python, because ONNX's tools are.
+//! The tasks that are written in Python, as the tools of ONNX and the references are.
 
 use std::ffi::OsString;
 
@@ -14,6 +14,9 @@ use crate::{
 /// Builds the tools, and runs the module `name` of test/utils.
 pub fn run(name: &str, arguments: &[OsString]) -> Result<()> {
     let venv = Venv::install()?;
-    tools::build(&Llvm::install()?)?;
-    venv.module(name).args(arguments).env("PYTHONPATH", root().join("test/utils")).run()
+    let llvm = Llvm::install()?;
+    tools::build(&llvm)?;
+    let mut python = venv.module(name);
+    llvm.export(&mut python);
+    python.args(arguments).env("PYTHONPATH", root().join("test/utils")).run()
 }
