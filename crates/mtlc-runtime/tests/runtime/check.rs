@@ -2,31 +2,47 @@
 
 use std::time::Duration;
 
-use mtlc_format::{executable::Executable, target::MslVersion};
+use mtlc_format::{
+    manifest::{
+        Argument, Kernel,
+        source_map::{Line, SourceMap},
+    },
+    target::MslVersion,
+};
 use mtlc_runtime::{CpuOptions, Device, Error, Grid, Program, RunOptions};
 
-use crate::fixture::{Fixture, floats, ints, kernel, to_ints};
+use crate::fixture::{Fixture, floats, ints, kernel, manifest, to_ints};
 
 /// Runs with 128 elements in each buffer. Gives the first of `out`, or the lines of the report that
 /// are messages.
-fn outcome(executable: Executable, groups: u32, options: &RunOptions) -> Result<i32, Vec<String>> {
+fn outcome(program: Program, groups: u32, options: &RunOptions) -> Result<i32, Vec<String>> {
     let mut cpu = CpuOptions::default();
     cpu.check = true;
     cpu.cache_folder = Some(concat!(env!("CARGO_TARGET_TMPDIR"), "/cpu-cache").into());
-    let module = Device::cpu(cpu).load(Program::from_parts(executable, None, None).unwrap());
+    let module = Device::cpu(cpu).load(program);
     let mut arguments = [ints(&[0; 128]), floats(&[0.0; 128])];
     match module.dispatch("k", &mut arguments, Grid::Threadgroups([groups, 1, 1]), options) {
         Ok(_) => Ok(to_ints(&arguments[0])[0]),
         Err(Error::Check { report, .. }) => Err(report
             .lines()
-            .filter_map(|line| Some(line.strip_prefix("MSL of library 0:")?.to_owned()))
+            .filter_map(|line| {
+                Some(
+                    line.strip_prefix("MSL of library 0:")
+                        .or(line.strip_prefix("k.src:"))?
+                        .to_owned(),
+                )
+            })
             .collect()),
         Err(other) => Err(vec![other.to_string()]),
     }
 }
 
+fn program(fixture: &Fixture) -> Program {
+    Program::from_parts(fixture.executable(), None, None).unwrap()
+}
+
 fn run(fixture: &Fixture) -> Result<i32, Vec<String>> {
-    outcome(fixture.executable(), fixture.threadgroups, &RunOptions::default())
+    outcome(program(fixture), fixture.threadgroups, &RunOptions::default())
 }
 
 /// Each of `expected` is a part of one message, and there are no others.
@@ -137,16 +153,30 @@ fn a_fault_in_a_header_is_at_the_line_that_calls_it() {
 fn an_immutable_binding_is_not_written() {
     let mut executable = kernel("out[0] = 1;\nreal[2] = 1;").executable();
     executable.pipelines[0].immutable_bindings[1] = true;
-    let expected = "6: error: write to an immutable binding: thread [0, 0, 0] of threadgroup \
-                    [0, 0, 0] writes bytes 8 to 11 of binding 1";
-    assert_eq!(outcome(executable, 1, &RunOptions::default()), Err(vec![expected.to_owned()]));
+    let source_map = Some(SourceMap {
+        files: vec!["k.src".into()],
+        bindings: vec![None, Some("weights".into())],
+        arrays: Vec::new(),
+        lines: [(5, 30), (6, 31)]
+            .map(|(msl, line)| Line { msl, at: Some([0, line, 2]), array: None })
+            .into(),
+    });
+    let arguments = vec![Argument::Opaque(Default::default()); 2];
+    let manifest = manifest(
+        Kernel { name: "k".into(), arguments, source_map, ..Kernel::default() },
+        Vec::new(),
+    );
+    let program = Program::from_parts(executable, Some(manifest), None).unwrap();
+    let expected = "31:2: error: write to an immutable binding: thread [0, 0, 0] of threadgroup \
+                    [0, 0, 0] writes bytes 8 to 11 of `weights` (argument 1)";
+    assert_eq!(outcome(program, 1, &RunOptions::default()), Err(vec![expected.to_owned()]));
 }
 
 #[test]
 fn a_checked_kernel_ends_at_the_timeout_or_at_many_faults() {
     let mut options = RunOptions::default();
     options.timeout = Some(Duration::from_millis(30));
-    let stopped = outcome(kernel("while (out[0] == 0) {}").executable(), 1, &options).unwrap_err();
+    let stopped = outcome(program(&kernel("while (out[0] == 0) {}")), 1, &options).unwrap_err();
     assert!(stopped[0].contains("still running at the timeout"), "{stopped:?}");
     reports(&kernel("for (int i = 0; out[i] == 0; ++i) {}"), &["(999999 more like it)"]);
 }
