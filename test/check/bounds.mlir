@@ -96,7 +96,7 @@ gpu.module @kernels {
     gpu.return
   }
 
-  // It is the same as the first kernel, but has lines and names of its own.
+  // It shares the code of the first kernel, but has lines and names of its own.
   // CASE: twin --threadgroups 1 --input 63xf32=1 --input 64xf32=0
   gpu.func @twin(%from: memref<?xf32>, %to: memref<?xf32>) kernel {
     %i = gpu.global_id x

@@ -15,7 +15,7 @@ use mtlc_passes::{
     plan::{self, Weights},
 };
 
-use crate::{Options, Source, read, timing::Timing};
+use crate::{Options, Source, read, source_maps::Moves, timing::Timing};
 
 /// One input, ready for its partitions to be compiled.
 pub struct Design<'context> {
@@ -39,6 +39,8 @@ pub struct Export {
     pub code: Code,
     /// The index of the identical export that is compiled in place of this one.
     pub same_as: Option<usize>,
+    /// How this one's source map differs from that export's.
+    pub moves: Moves,
 }
 
 /// Where a kernel's code is.
@@ -127,8 +129,8 @@ fn lower<'context>(
         let Some(&partition) = homes.get(symbol) else { continue };
         if op.has_attr(KERNEL) {
             let original = op.attr(SAME_AS).and_then(|symbol| symbol.as_str());
-            followers.extend(original.map(|original| (exports.len(), original)));
-            indices.insert(symbol, exports.len());
+            followers.extend(original.map(|original| (exports.len(), op, original)));
+            indices.insert(symbol, (exports.len(), op));
             let code = Code::Function(original.unwrap_or(symbol).to_owned());
             exports.push(Export {
                 name: export_name(op).to_owned(),
@@ -136,6 +138,7 @@ fn lower<'context>(
                 partition,
                 code,
                 same_as: None,
+                moves: Moves::default(),
             });
         } else if op.is("spirv.module") {
             let (module, only) = ready.add(op)?;
@@ -150,13 +153,18 @@ fn lower<'context>(
                     partition,
                     code,
                     same_as: None,
+                    moves: Moves::default(),
                 });
             }
         }
     }
     crate::nesting::check_kernel_count(exports.len())?;
-    for (index, original) in followers {
-        exports[index].same_as = Some(indices[original]);
+    for (index, twin, original) in followers {
+        let (same_as, original) = indices[original];
+        exports[index].same_as = Some(same_as);
+        if shared.options.maps_source() {
+            exports[index].moves = Moves::between(original, twin);
+        }
     }
     let ir = shared.options.keep_ir.then(|| root.to_text(true));
     let modules = shared.timing.measure("split", || split(module, &partitions));

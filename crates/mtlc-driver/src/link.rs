@@ -80,7 +80,7 @@ pub fn link(
             schedule: kernel.schedule,
             spirv: None,
             spirv_hash: None,
-            source_map: kernel.source_map.map(|draft| draft.finish(&mut names)),
+            source_map: kernel.source_map.map(|draft| draft.finish(&export.moves, &mut names)),
         });
         spirv.push((entry_point, kernel.spirv));
     }

@@ -161,7 +161,6 @@ impl Options {
             only: self.kernels.clone(),
             demote_f64: self.demote_f64,
             certify: self.keep_ir,
-            maps_source: self.maps_source(),
         }
     }
 }

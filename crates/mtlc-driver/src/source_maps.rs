@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 
 use mtlc_format::manifest::source_map::{Array, Line, SourceMap};
-use mtlc_ir::{Location, Position};
+use mtlc_ir::{Location, Op, Position};
 use mtlc_msl::{Lines, SourceLine};
 use mtlc_passes::spirv::Origins;
 use serde::{Deserialize, Serialize};
@@ -16,10 +16,38 @@ use crate::{Language, Source, cache::Places};
 /// Something in the source.
 #[derive(Clone, Default, Serialize, Deserialize)]
 struct Origin {
-    /// Its number among the places. It gives the other fields, unless the kernel came as SPIR-V.
+    /// Its number among the places. It gives the spot, unless the kernel came as SPIR-V.
     place: Option<usize>,
+    spot: Spot,
+}
+
+/// What a location says.
+#[derive(Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+struct Spot {
     position: Option<Position>,
     name: Option<String>,
+}
+
+impl Spot {
+    fn of(location: Location) -> Self {
+        Self { position: location.position(), name: location.as_name().map(|(name, _)| name) }
+    }
+}
+
+/// Leads from the spots of a kernel to those of an identical one, which shares its code.
+#[derive(Default)]
+pub struct Moves(HashMap<Spot, Spot>);
+
+impl Moves {
+    pub fn between(original: Op, twin: Op) -> Self {
+        let spots = |kernel: Op| {
+            let arguments = kernel.body().arguments().into_iter().map(|value| value.location());
+            let mut locations: Vec<Location> = arguments.chain([kernel.location()]).collect();
+            locations.extend(Places::of(kernel).locations());
+            locations.into_iter().map(Spot::of).rev()
+        };
+        Self(spots(original).zip(spots(twin)).collect())
+    }
 }
 
 /// A map on its way from the worker to the manifest.
@@ -80,7 +108,9 @@ impl Draft {
 
     /// For a kernel that came as SPIR-V, whose bindings have these names.
     pub fn imported(names: Vec<Option<String>>) -> Self {
-        let bindings = names.into_iter().map(|name| Origin { name, ..Origin::default() });
+        let bindings = names
+            .into_iter()
+            .map(|name| Origin { place: None, spot: Spot { position: None, name } });
         Self { bindings: bindings.collect(), ..Self::default() }
     }
 
@@ -93,7 +123,8 @@ impl Draft {
                     return line as usize;
                 }
                 let position = Some(Position { file, line, column });
-                self.sites.push((Origin { position, ..Origin::default() }, None));
+                self.sites
+                    .push((Origin { place: None, spot: Spot { position, name: None } }, None));
                 self.sites.len() - 1
             });
             self.lines.push((msl, site));
@@ -103,18 +134,26 @@ impl Draft {
     /// Takes positions and names from the places as they are now.
     pub fn locate(&mut self, finder: &Finder) {
         let locations = finder.places.locations();
-        let arrays = self.arrays.iter_mut().map(|(_, origin)| origin);
-        let sites = self.sites.iter_mut().map(|(origin, _)| origin);
-        for origin in self.bindings.iter_mut().chain(arrays).chain(sites) {
+        for origin in self.origins() {
             if let Some(location) = origin.place.and_then(|place| locations.get(place)) {
-                origin.position = location.position();
-                origin.name = location.as_name().map(|(name, _)| name);
+                origin.spot = Spot::of(*location);
             }
         }
     }
 
+    fn origins(&mut self) -> impl Iterator<Item = &mut Origin> {
+        let arrays = self.arrays.iter_mut().map(|(_, origin)| origin);
+        let sites = self.sites.iter_mut().map(|(origin, _)| origin);
+        self.bindings.iter_mut().chain(arrays).chain(sites)
+    }
+
     /// The map, with the names that `names` finds.
-    pub fn finish(self, names: &mut Names<'_>) -> SourceMap {
+    pub fn finish(mut self, moves: &Moves, names: &mut Names<'_>) -> SourceMap {
+        for Origin { spot, .. } in self.origins() {
+            if let Some(moved) = moves.0.get(spot) {
+                *spot = moved.clone();
+            }
+        }
         let mut files = Vec::new();
         let mut at = |Position { file, line, column }: &Position| {
             let index = files.iter().position(|known| known == file).unwrap_or_else(|| {
@@ -125,7 +164,7 @@ impl Draft {
         };
         let lines = self.lines.iter().map(|&(msl, site)| {
             let site = site.and_then(|site| self.sites.get(site));
-            let position = site.and_then(|(origin, _)| origin.position.as_ref());
+            let position = site.and_then(|(origin, _)| origin.spot.position.as_ref());
             let at = position.filter(|position| position.line > 0).map(&mut at);
             Line { msl, at, array: site.and_then(|&(_, array)| array) }
         });
@@ -151,8 +190,8 @@ impl<'a> Names<'a> {
     }
 
     fn of(&mut self, origin: &Origin) -> Option<String> {
-        origin.name.clone().or_else(|| {
-            let Position { file, line, column } = origin.position.as_ref()?;
+        origin.spot.name.clone().or_else(|| {
+            let Position { file, line, column } = origin.spot.position.as_ref()?;
             let lines = self.lines.entry(file.clone()).or_insert_with(|| {
                 let is_text = |source: &&Source| {
                     source.name == *file

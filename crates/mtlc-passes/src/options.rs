@@ -20,8 +20,6 @@ pub struct Options {
     pub demote_f64: bool,
     /// Whether the module passes leave a certificate for each frame in the IR.
     pub certify: bool,
-    /// Whether kernels get a source map, so that each of the source's needs code of its own.
-    pub maps_source: bool,
 }
 
 impl Options {

@@ -9,20 +9,17 @@ use mtlc_ir::{
 
 use crate::{
     PassContext,
-    conventions::{KERNEL, OWNER, SAME_AS, SCHEDULE, kernels},
+    conventions::{KERNEL, OWNER, SAME_AS, kernels},
 };
 
 /// Finds kernels that differ only in their names and locations. Of each such set, the one whose
 /// symbol sorts first is compiled, and the others name it in [`SAME_AS`]. Attributes count, so
-/// kernels with different threadgroup sizes or pins stay apart. So do those of the source, if
-/// their lines are wanted.
-pub fn match_kernels(module: Op, context: &mut PassContext<'_>) -> Result {
+/// kernels with different threadgroup sizes or pins stay apart.
+pub fn match_kernels(module: Op, _: &mut PassContext<'_>) -> Result {
     let mut similar: HashMap<_, Vec<Op>> = HashMap::new();
     for kernel in kernels(module) {
         kernel.remove_attr(SAME_AS);
-        if kernel.has_attr(SCHEDULE) || !context.options.maps_source {
-            similar.entry(outline(kernel)).or_default().push(kernel);
-        }
+        similar.entry(outline(kernel)).or_default().push(kernel);
     }
     for mut candidates in similar.into_values().filter(|candidates| candidates.len() > 1) {
         candidates.sort_by_key(|kernel| kernel.symbol_name());
