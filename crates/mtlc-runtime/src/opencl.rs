@@ -1,6 +1,9 @@
 //! The arguments and the NDRange of a kernel that was written in OpenCL C.
 
-use mtlc_format::opencl::{Launch, NdRange, Parameter};
+use mtlc_format::{
+    opencl::{Launch, NdRange, Parameter},
+    target::MAX_CONSTANTS,
+};
 
 use crate::{ElementType, Grid, RunOptions, Value};
 
@@ -46,6 +49,9 @@ pub fn check_buffer(parameter: &Parameter, value: &Value) -> Result<(), String> 
 /// and those of a struct as any array.
 pub fn words(parameter: &Parameter, value: &Value) -> Result<Vec<u32>, String> {
     let size = parameter.size.unwrap_or(0) as usize;
+    if parameter.words() as usize > MAX_CONSTANTS {
+        return Err(format!("the manifest gives it {size} bytes, more than all constants hold"));
+    }
     let (given, bytes) = (value.element(), value.bytes());
     let is_array = !value.shape().is_empty();
     let fits = match parameter.element {

@@ -14,11 +14,12 @@ use std::{
 use memchr::memmem;
 use mtlc_format::{clang, process};
 use mtlc_frontend::opencl;
-use mtlc_ir::{Context, Diagnostic, DiagnosticKind, Module, Result};
+use mtlc_ir::{Context, Diagnostic, DiagnosticKind, Module, Op, Result};
+use mtlc_passes::PassContext;
 
 pub use self::{fences::with_fences, flags::check};
 use self::{files::Files, flags::Features};
-use crate::{Source, design::Shared};
+use crate::{Options, Source, design::Shared, nesting};
 
 pub fn read<'context>(
     context: &'context Context,
@@ -77,7 +78,17 @@ pub fn read<'context>(
     if !options.opencl_flags.iter().any(|flag| flag == "-w") {
         shared.warnings.extend(warnings);
     }
+    check_nesting(module.op(), options)?;
     Ok(module)
+}
+
+/// How deep branches nest shows only once they are structured: all that follows a `return` in a
+/// branch goes into its `else`.
+fn check_nesting(module: Op, options: &Options) -> Result {
+    mtlc_passes::module::structurize(module, &mut PassContext::new(&options.for_passes("")))?;
+    nesting::check_regions(module).map_err(|error| {
+        error.help("write a long chain of `else if`s or early `return`s as a `switch` or a table")
+    })
 }
 
 /// clang reads the text that mtlc has, from the source's folder, so that no path gets into its
