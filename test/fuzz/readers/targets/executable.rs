@@ -36,7 +36,7 @@ fn check(bytes: &[u8]) -> Result<(), String> {
     let loads = |each: &Found| loader::violations(&each.executable, Container::Bare).is_empty();
     assert_eq!(program.is_ok(), found.iter().all(loads));
     program?;
-    found.iter().try_for_each(|each| translate(&each.executable, bytes.len() % 8 == 0))
+    found.iter().try_for_each(|each| translate(&each.executable, bytes.len().is_multiple_of(8)))
 }
 
 fn check_one(Found { executable, container, .. }: &Found, bytes: &[u8]) {

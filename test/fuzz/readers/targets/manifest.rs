@@ -33,7 +33,8 @@ struct Setting {
 fuzz_target!(|input: &[u8]| conclude(check(input)));
 
 fuzz_mutator!(|input: &mut [u8], size: usize, most: usize, seed: u32| {
-    let changed = (seed % 4 != 0).then(|| mutate(&input[..size], &input[..size], seed)).flatten();
+    let changed =
+        (!seed.is_multiple_of(4)).then(|| mutate(&input[..size], &input[..size], seed)).flatten();
     match changed.filter(|changed| changed.len() <= most && *changed != input[..size]) {
         Some(changed) => put(&changed, input),
         None => fuzzer_mutate(input, size, most),

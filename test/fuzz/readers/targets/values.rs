@@ -30,7 +30,7 @@ fuzz_target!(|input: &[u8]| conclude(check(input)));
 // Most changes to a header leave its length field wrong, and would be refused for that alone.
 fuzz_mutator!(|input: &mut [u8], size: usize, most: usize, seed: u32| {
     let size = fuzzer_mutate(input, size, most);
-    if seed % 4 != 0
+    if !seed.is_multiple_of(4)
         && let [0x93, _, _, _, _, _, version, _, low, high, rest @ ..] = &mut input[..size]
         && let Some(newline) = rest.iter().position(|&byte| byte == b'\n')
     {
