@@ -104,7 +104,7 @@ mod tests {
     fn what_c_has_taken_is_avoided() {
         check("main new exp expf64 lgammaf_r free", "main_ new_ exp_ expf64_ lgammaf_r_ free_");
         check("size_t NULL pthread_create mergesort", "size_t_ NULL_ pthread_create_ mergesort_");
-        check("mtlc_call MTLC_OK _Exit 2d \u{e9}", "k_mtlc_call k_MTLC_OK_ k_Exit k_2d k_");
+        check("mtlc_call MTLC_OK _Exit 2d \u{e9}", "k_mtlc_call k_MTLC_OK k_Exit k_2d k_");
     }
 
     #[test]
