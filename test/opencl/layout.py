@@ -76,3 +76,6 @@ check(
 
 whole = np.array([2.25, -0.25, 0, 0, 0, 0], np.float32)
 check("out_parameters", 1, [whole, ints(0)], {0: [0.75, -0.25, 0.25, 0.75, 2, -1], 1: [6]})
+
+filled = [5, 6, 7, 3, 3, 3, 6, -1, -1, -1, 10]
+check("bytes", 1, [np.arange(11, dtype=np.int8), "i32=3"], {0: filled})

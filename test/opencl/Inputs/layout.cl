@@ -73,3 +73,9 @@ kernel void out_parameters(global float2 *whole, global int *exponent) {
   whole[2] = own;
   whole[0].x = frexp(48.0f, exponent);
 }
+
+kernel void bytes(global char *data, int count) {
+  __builtin_memcpy(data, data + 5, count);
+  __builtin_memset(data + 4, count, 2);
+  __builtin_memset(data + 7, -1, count);
+}
