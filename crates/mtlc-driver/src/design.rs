@@ -141,7 +141,7 @@ fn lower<'context>(
                 moves: Moves::default(),
             });
         } else if op.is("spirv.module") {
-            let (module, only) = ready.add(op)?;
+            let (module, only) = ready.add(op, shared.options.maps_source())?;
             let is_wanted = |name: &str| options.selects(name) && only.is_none_or(|o| o == name);
             let entry_points = ready.modules[module].entry_points().enumerate();
             for (entry_point, name) in entry_points.filter(|(_, name)| is_wanted(name)) {

@@ -27,17 +27,29 @@ pub fn lower_tosa(function: Op) -> Result {
     catch(|| call!(mtlcLowerTosa(function.0)).then_some(()))
 }
 
-/// The binary form of a `spirv.module`.
-pub fn serialize_spirv(module: Op) -> Result<Vec<u32>> {
+/// The binary form of a `spirv.module`, with or without `OpLine`s.
+pub fn serialize_spirv(module: Op, lines: bool) -> Result<Vec<u32>> {
+    const NEEDS: &str = "vce_triple";
     assert!(module.is("spirv.module"));
-    catch(|| {
+    // The serializer writes lines only for a module with this extension, though they need none.
+    let needs = module.attr(NEEDS).filter(|_| lines);
+    if let Some((head, extensions)) =
+        needs.map(|it| it.to_string()).as_ref().and_then(|it| it.rsplit_once('['))
+    {
+        let comma = if extensions.starts_with(']') { "" } else { ", " };
+        let extended = format!("{head}[SPV_KHR_non_semantic_info{comma}{extensions}");
+        module.set_attr(NEEDS, module.context().parse_attr(&extended));
+    }
+    let words = catch(|| {
         let mut succeeded = false;
         let bytes = ffi::collect_bytes(|to, data| {
-            succeeded = call!(mtlcSerializeSpirv(module.0, to, data))
+            succeeded = call!(mtlcSerializeSpirv(module.0, lines, to, data))
         });
         succeeded
             .then(|| bytes.as_chunks().0.iter().map(|&word| u32::from_ne_bytes(word)).collect())
-    })
+    });
+    needs.into_iter().for_each(|needs| module.set_attr(NEEDS, needs));
+    words
 }
 
 /// The indexing maps of a structured linalg op, named or generic.

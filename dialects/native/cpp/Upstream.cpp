@@ -34,9 +34,11 @@ bool mtlcLiftControlFlow(MlirRegion region) {
   return succeeded(transformCFGToSCF(*unwrap(region), transformation, dominance));
 }
 
-bool mtlcSerializeSpirv(MlirOperation module, MlirStringCallback receive, void *data) {
+bool mtlcSerializeSpirv(MlirOperation module, bool lines, MlirStringCallback receive, void *data) {
+  spirv::SerializationOptions options;
+  options.emitDebugInfo = lines;
   SmallVector<uint32_t, 0> words;
-  if (failed(spirv::serialize(cast<spirv::ModuleOp>(unwrap(module)), words)))
+  if (failed(spirv::serialize(cast<spirv::ModuleOp>(unwrap(module)), words, options)))
     return false;
   receive({reinterpret_cast<const char *>(words.data()), words.size_in_bytes()}, data);
   return true;

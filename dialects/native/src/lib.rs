@@ -51,6 +51,7 @@ unsafe extern "C" {
     pub fn mtlcLiftControlFlow(region: MlirRegion) -> bool;
     pub fn mtlcSerializeSpirv(
         module: MlirOperation,
+        lines: bool,
         receive: MlirStringCallback,
         data: *mut c_void,
     ) -> bool;

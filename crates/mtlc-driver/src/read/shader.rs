@@ -77,13 +77,14 @@ pub struct ReadyModules {
 
 impl ReadyModules {
     /// The index of the module that `op` stands for, and which of its entry points if only one.
-    pub fn add(&mut self, op: Op) -> Result<(usize, Option<&'static str>)> {
+    /// A `spirv.module` keeps its `lines` on request; a binary has those that it came with.
+    pub fn add(&mut self, op: Op, lines: bool) -> Result<(usize, Option<&'static str>)> {
         let load = |words: &[u32]| {
             ReadyModule::new(words)
                 .map_err(|error| from_msl(error, op.position(), DiagnosticKind::Invalid))
         };
         let Some(binary) = op.attr(BINARY) else {
-            self.modules.push(load(&mtlc_ir::upstream::serialize_spirv(op)?)?);
+            self.modules.push(load(&mtlc_ir::upstream::serialize_spirv(op, lines)?)?);
             return Ok((self.modules.len() - 1, None));
         };
         let index = *self.binaries.entry(binary).or_insert(self.modules.len());
