@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from .program import Draws
 from .terms import UNSIGNED, WIDTHS, Maker, Scope, Term, Terms
 
-
 # How deep expressions nest. A GPU driver's compile time grows quickly with their size.
 DEPTHS = [0, 1, 1, 1, 2]
 
