@@ -18,6 +18,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="cargo xtask fuzz programs", description=__doc__)
     add = parser.add_argument
     add("--kind", action="append", choices=trials.KINDS, help="generate these (default: all)")
+    add("--device", action="append", choices=trials.DEVICES, help="run on these (default: both)")
     add("--first", type=int, default=0, metavar="SEED", help="the first seed (default: 0)")
     add("--count", type=int, default=1700, help="programs of each kind (default: 1700)")
     add("--jobs", "-j", type=int, default=os.cpu_count(), help="batches at a time")
@@ -31,11 +32,12 @@ def main() -> int:
     arguments = parse_arguments()
     seeds = range(arguments.first, arguments.first + arguments.count)
     kinds, mtlc = arguments.kind or trials.KINDS, os.path.abspath(arguments.mtlc)
+    devices = arguments.device or trials.DEVICES
     batches = [(kind, seeds[n : n + BATCH]) for n in range(0, len(seeds), BATCH) for kind in kinds]
     failed: dict[tuple[str, int], Failure] = {}
     skipped: dict[tuple[str, int], Failure] = {}
     with ThreadPoolExecutor(arguments.jobs) as pool:
-        outcomes = pool.map(lambda batch: trials.try_seeds(mtlc, *batch), batches)
+        outcomes = pool.map(lambda batch: trials.try_seeds(mtlc, devices, *batch), batches)
         for number, (found, (_, batch)) in enumerate(zip(outcomes, batches, strict=True), 1):
             for failure in found:
                 print(f"{'SKIPPED' if failure.is_excused else 'FAILED'} {failure}", flush=True)

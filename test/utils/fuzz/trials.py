@@ -14,6 +14,7 @@ from .devices import Device
 from .program import Draws, PartName, Program
 
 KINDS = ["tensors", "gpu", "opencl"]
+DEVICES = ["cpu", "vulkan"]
 BATCH = 20
 REFERENCE_CRASHED = "the reference crashed"
 MOST_SHRINKING_STEPS = 150
@@ -42,26 +43,28 @@ def generate(kind: str, draws: Draws) -> Program:
     return kernels.generate(draws, name, only_c=kind == "opencl")
 
 
-def try_seeds(mtlc: str, kind: str, seeds: range) -> list[Failure]:
+def try_seeds(mtlc: str, names: list[str], kind: str, seeds: range) -> list[Failure]:
     """In a process of its own, because the references run inside it and free nothing."""
     try:
         with ProcessPoolExecutor(1, get_context("spawn")) as process:
-            return process.submit(try_here, mtlc, kind, seeds).result()
+            return process.submit(try_here, mtlc, names, kind, seeds).result()
     except BrokenProcessPool:
         if len(seeds) == 1:
             return [Failure(kind, seeds[0], devices.CPU, REFERENCE_CRASHED)]
         halves = [seeds[: len(seeds) // 2], seeds[len(seeds) // 2 :]]
-        return [failure for half in halves for failure in try_seeds(mtlc, kind, half)]
+        return [failure for half in halves for failure in try_seeds(mtlc, names, kind, half)]
 
 
-def try_here(mtlc: str, kind: str, seeds: range) -> list[Failure]:
+def try_here(mtlc: str, names: list[str], kind: str, seeds: range) -> list[Failure]:
+    """`names` are among `DEVICES`."""
     programs = [generate(kind, Draws(seed, frozenset())) for seed in seeds]
     uses_matrices = kind == "tensors" and seeds.start // BATCH % 3 == 1
+    by_name = {"cpu": devices.MATRICES if uses_matrices else devices.CPU, "vulkan": devices.VULKAN}
     with tempfile.TemporaryDirectory() as folder:
         expected = references.results(programs, Path(folder))
         return [
             Failure(kind, seed, device, message)
-            for device in [devices.MATRICES if uses_matrices else devices.CPU, devices.VULKAN]
+            for device in [by_name[name] for name in names]
             for seed, message in zip(
                 seeds, devices.failures(mtlc, device, programs, expected, Path(folder)), strict=True
             )
