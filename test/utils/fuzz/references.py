@@ -66,13 +66,13 @@ def call(function: Any, program: Program) -> list[Array]:
     found, words = [], returned.tolist()
     for dtype, rank in program.result_types:
         (_, address, offset, *layout), words = words[: 3 + 2 * rank], words[3 + 2 * rank :]
-        size = int(np.prod(layout[:rank])) * dtype.itemsize
+        # A slice is returned as a view, whatever layout its type claims.
+        shape, strides = layout[:rank], [stride * dtype.itemsize for stride in layout[rank:]]
+        size = dtype.itemsize + sum((n - 1) * step for n, step in zip(shape, strides, strict=True))
         data = ctypes.string_at(address + offset * dtype.itemsize, size)
+        array: Array = np.ndarray(shape, dtype, data, strides=strides).copy()
         # LLVM defines only the low bit of a stored i1.
-        array = (
-            np.frombuffer(data, np.uint8) & 1 if dtype == np.bool_ else np.frombuffer(data, dtype)
-        )
-        found.append(array.astype(dtype).reshape(layout[:rank]))
+        found.append(np.array(array.view(np.uint8) & 1, dtype) if dtype == np.bool_ else array)
     return found
 
 
