@@ -1,6 +1,6 @@
 //! Reading the ops that tensors and memrefs have in common: reshapes and slices.
 
-use mtlc_ir::{Attribute, Builder, Op, Value};
+use mtlc_ir::{AffineExpr, Attribute, Builder, Op, Value};
 
 /// A size, offset or stride that an op holds either as an attribute or as an operand.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -98,6 +98,13 @@ impl Reshape {
 /// Whether `op` gives its first operand's tensor another shape.
 pub fn is_tensor_reshape(op: Op) -> bool {
     matches!(op.name(), "tensor.cast" | "tensor.collapse_shape" | "tensor.expand_shape")
+}
+
+/// For each axis of the result of a `memref.transpose`, its axis of the source.
+pub fn permutation(op: Op) -> Vec<usize> {
+    let map = op.attr("permutation").and_then(Attribute::as_affine_map);
+    let axis = |result| if let AffineExpr::Dim(axis) = result { Some(axis) } else { None };
+    map.into_iter().flat_map(|map| map.results()).filter_map(axis).collect()
 }
 
 /// For each axis of the lower rank, its axes of the higher rank.

@@ -1,5 +1,7 @@
 //! Branches and loops in a plan. Values that they carry live in variables that each path assigns.
 
+use std::iter::once;
+
 use mtlc_format::{
     element::ElementType,
     plan::{Expr, Operator, Step},
@@ -17,6 +19,20 @@ impl Planner<'_> {
         self.declare(op, &op.results())?;
         let then = self.arm(op, op.region(0).entry())?;
         let otherwise = self.arm(op, op.region(1).entry())?;
+        self.steps.push(Step::If { condition: self.scalar(op.operand(0)), then, otherwise });
+        Ok(())
+    }
+
+    /// An `arith.select` between two memrefs.
+    pub(super) fn select(&mut self, op: Op) -> Result {
+        self.declare(op, &op.results())?;
+        let mut arm = |operand| {
+            self.nested(|planner| {
+                planner.assign(&op.results(), &[op.operand(operand)]);
+                Ok(())
+            })
+        };
+        let (then, otherwise) = (arm(1)?, arm(2)?);
         self.steps.push(Step::If { condition: self.scalar(op.operand(0)), then, otherwise });
         Ok(())
     }
@@ -45,11 +61,11 @@ impl Planner<'_> {
         let (operands, arguments) = (op.operands(), op.body().arguments());
         let (counter, carried) = (arguments[0], &arguments[1..]);
         self.declare(op, &arguments)?;
-        self.assign(op, &arguments, &[&operands[..1], &operands[3..]].concat())?;
+        self.assign(&arguments, &[&operands[..1], &operands[3..]].concat());
         let ty = element_type(op, counter.ty())?;
         let body = self.nested(|planner| {
             planner.block(op.body())?;
-            planner.assign(op, carried, &op.body().terminator().operands())?;
+            planner.assign(carried, &op.body().terminator().operands());
             let operands = vec![planner.scalar(counter), planner.scalar(operands[2])];
             planner.set(
                 planner.scalar(counter),
@@ -68,14 +84,16 @@ impl Planner<'_> {
         let [first, second] = op.blocks()[..] else { return Err(super::cannot_plan(op)) };
         let passed = first.terminator().operands();
         self.declare(op, &[first.arguments(), second.arguments()].concat())?;
-        self.assign(op, &first.arguments(), &op.operands())?;
+        self.assign(&first.arguments(), &op.operands());
         let before = self.nested(|planner| {
             planner.block(first)?;
-            planner.assign(op, &second.arguments(), &passed[1..])
+            planner.assign(&second.arguments(), &passed[1..]);
+            Ok(())
         })?;
         let body = self.nested(|planner| {
             planner.block(second)?;
-            planner.assign(op, &first.arguments(), &second.terminator().operands())
+            planner.assign(&first.arguments(), &second.terminator().operands());
+            Ok(())
         })?;
         self.steps.push(Step::While { before, condition: self.scalar(passed[0]), body });
         self.share(&op.results(), &second.arguments());
@@ -87,7 +105,8 @@ impl Planner<'_> {
         let Some(block) = block else { return Ok(Vec::new()) };
         self.nested(|planner| {
             planner.block(block)?;
-            planner.assign(op, &op.results(), &block.terminator().operands())
+            planner.assign(&op.results(), &block.terminator().operands());
+            Ok(())
         })
     }
 
@@ -112,9 +131,12 @@ impl Planner<'_> {
             let element = element_type(op, value.ty())?;
             let mut size =
                 |size: Option<i64>| size.map_or_else(|| Expr::Scalar(self.new_scalar()), Expr::Int);
-            let held = if value.ty().is_shaped() {
-                let shape = value.ty().shape().into_iter().map(size).collect();
-                Held::Array(Array { buffer: Some(self.new_buffer()), element, shape, view: None })
+            let ty = value.ty();
+            let held = if ty.is_shaped() {
+                let shape = ty.shape().into_iter().map(&mut size).collect();
+                let view = (ty.is_memref() && !ty.has_identity_layout())
+                    .then(|| (size(None), (0..ty.rank()).map(|_| size(None)).collect()));
+                Held::Array(Array { buffer: Some(self.new_buffer()), element, shape, view })
             } else {
                 Held::Scalar(size(None))
             };
@@ -130,7 +152,7 @@ impl Planner<'_> {
     }
 
     /// Assigns all `targets` at once, through copies, since a source may be one of them.
-    fn assign(&mut self, op: Op, targets: &[Value], sources: &[Value]) -> Result {
+    fn assign(&mut self, targets: &[Value], sources: &[Value]) {
         let (mut scalars, mut buffers) = (Vec::new(), Vec::new());
         for (&target, &source) in targets.iter().zip(sources) {
             if let Held::Token = self.held[&target] {
@@ -140,11 +162,14 @@ impl Planner<'_> {
                 scalars.push((self.scalar(target), self.copy(self.scalar(source))));
                 continue;
             }
-            let (target, source) = (self.array(target), self.dense_array(op, source)?);
+            let (target, source) = (self.array(target), self.array(source));
             let (copy, memory) = (self.new_buffer(), self.buffer(&source));
             self.steps.push(Step::Alias { buffer: copy, source: memory });
             buffers.push((self.buffer(&target), copy));
-            for (target, source) in target.shape.into_iter().zip(source.shape) {
+            let (offset, strides) = source.layout();
+            let layout = target.view.into_iter().flat_map(|view| once(view.0).chain(view.1));
+            let numbers = source.shape.into_iter().chain([offset]).chain(strides);
+            for (target, source) in target.shape.into_iter().chain(layout).zip(numbers) {
                 if let Expr::Scalar(_) = target {
                     scalars.push((target, self.copy(source)));
                 }
@@ -156,7 +181,6 @@ impl Planner<'_> {
         for (buffer, source) in buffers {
             self.steps.extend([Step::Alias { buffer, source }, Step::Release { buffer: source }]);
         }
-        Ok(())
     }
 
     fn set(&mut self, variable: Expr, value: Expr) {

@@ -1,41 +1,19 @@
-//! Tensors and memrefs in a plan. Reshapes and views cost no step.
+//! Tensors and memrefs in a plan.
 
 use mtlc_format::{
     element::ElementType,
-    plan::{Expr, Operator, Step},
+    plan::{Expr, Step},
 };
 use mtlc_ir::{Attribute, Compare, Op, Result, Value, native::ELEMENT_DEFAULT};
 
 use super::{
     Array, Held, Planner, cannot_plan, element_type,
-    scalars::{apply, compare, product},
+    scalars::{compare, product},
 };
-use crate::{
-    frames,
-    shaped::{Mixed, Reshape, Slice},
-};
+use crate::{frames, shaped::Mixed};
 
 /// The largest constant that stands in the manifest rather than in the weights file.
 pub(crate) const LITERAL_BYTES: usize = 64;
-
-impl Array {
-    /// The offset and the strides.
-    pub(super) fn layout(&self) -> (Expr, Vec<Expr>) {
-        let dense_stride = |axis: usize| product(self.shape[axis + 1..].iter().cloned());
-        self.view
-            .clone()
-            .unwrap_or_else(|| (Expr::Int(0), (0..self.shape.len()).map(dense_stride).collect()))
-    }
-
-    fn offset_of(&self, indices: Vec<Expr>) -> Expr {
-        let (offset, strides) = self.layout();
-        let terms = indices
-            .into_iter()
-            .zip(strides)
-            .map(|(index, stride)| apply(Operator::MulI, index, stride));
-        terms.fold(offset, |sum, term| apply(Operator::AddI, sum, term))
-    }
-}
 
 impl Planner<'_> {
     pub(super) fn memory_op(&mut self, op: Op) -> Result {
@@ -108,20 +86,7 @@ impl Planner<'_> {
                 })?;
                 self.constant(op, global.attr("initial_value"), fresh(self))
             }
-            "memref.subview" => Ok(self.subview(op)),
-            _ => match Reshape::of(op).ok_or_else(|| cannot_plan(op))? {
-                Reshape::Cast => Ok(self.array(operands[0])),
-                Reshape::Expand(sizes) => {
-                    Ok(Array { shape: self.mixed(&sizes), ..self.dense_array(op, operands[0])? })
-                }
-                Reshape::Collapse(groups) => {
-                    let source = self.dense_array(op, operands[0])?;
-                    let size = |group: Vec<usize>| {
-                        product(group.into_iter().map(|axis| source.shape[axis].clone()))
-                    };
-                    Ok(Array { shape: groups.into_iter().map(size).collect(), ..source })
-                }
-            },
+            _ => self.view(op),
         }
     }
 
@@ -157,22 +122,6 @@ impl Planner<'_> {
             Step::Weight { buffer, name: self.weights.add(value, array.element, bytes) }
         });
         Ok(Array { buffer: Some(buffer), ..array })
-    }
-
-    fn subview(&self, op: Op) -> Array {
-        let (source, slice) = (self.array(op.operand(0)), Slice::of(op));
-        let offset = source.offset_of(self.mixed(&slice.offsets));
-        let (sizes, steps, (_, strides)) =
-            (self.mixed(&slice.sizes), self.mixed(&slice.strides), source.layout());
-        let kept = slice.kept_axes(&op.result(0).ty().shape());
-        let strides = kept
-            .iter()
-            .map(|&axis| apply(Operator::MulI, steps[axis].clone(), strides[axis].clone()));
-        Array {
-            shape: kept.iter().map(|&axis| sizes[axis].clone()).collect(),
-            view: Some((offset, strides.collect())),
-            ..source
-        }
     }
 
     /// The array, and the position in its buffer of the element at `indices`, which are checked.

@@ -8,6 +8,7 @@ mod operations;
 mod release;
 mod scalars;
 mod shallow;
+mod views;
 mod weights;
 
 use std::collections::HashMap;
@@ -181,6 +182,7 @@ impl<'a> Planner<'a> {
             "func.call" => self.dispatch(op),
             "gpu.launch" => self.launch(op),
             "scf.if" => self.branch(op),
+            "arith.select" if op.result(0).ty().is_memref() => self.select(op),
             "scf.index_switch" => self.switch(op),
             "scf.for" => self.for_loop(op),
             "scf.while" => self.while_loop(op),

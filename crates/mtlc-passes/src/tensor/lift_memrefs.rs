@@ -3,6 +3,7 @@
 use mtlc_ir::{Block, Builder, Op, Result, Type, Value, upstream};
 
 use super::{
+    STORE,
     build::{self, Mapped, dims},
     host_blocks, tensor_hosts,
 };
@@ -36,14 +37,22 @@ fn lift_block(block: Block) {
     let mut run = Run::default();
     for op in block.ops() {
         if is_lifted(op) {
-            // Two memrefs that a branch or a loop gives may be one.
+            // A memref that a branch, a loop or another kind of view gives may overlap any other.
             let may_alias = memrefs_of(op).into_iter().any(|memref| !is_distinct(root(memref)));
             if may_alias {
                 run.finish(Builder::before(op));
             }
-            run.lift(op);
-            if may_alias {
-                run.finish(Builder::before(op));
+            let writes = run.lift(op);
+            if may_alias && let [(_, result), _, ..] = writes[..] {
+                // Every result must exist before the first is written over what the op reads.
+                let lifted = result.defining_op().expect("`lift` gives the results of an op");
+                lifted.set_attr(STORE, op.context().unit_attr());
+            }
+            for (target, result) in writes {
+                run.write(Builder::before(op), target, result);
+                if may_alias {
+                    run.finish(Builder::before(op));
+                }
             }
             op.erase();
         } else if is_allocation(op) {
@@ -73,7 +82,8 @@ struct Content {
 }
 
 impl Run {
-    fn lift(&mut self, op: Op) {
+    /// Gives each memref that `op` writes, with its new contents.
+    fn lift(&mut self, op: Op) -> Vec<(Value, Value)> {
         let builder = Builder::before(op);
         for load in op.descendants().into_iter().filter(|op| op.is("memref.load")) {
             if !load.operand(0).is_defined_inside(op) {
@@ -107,9 +117,7 @@ impl Run {
         };
         op.attr(SCHEDULE).into_iter().for_each(|schedule| lifted.set_attr(SCHEDULE, schedule));
         let targets = &operands[operands.len() - lifted.results().len()..];
-        for (&target, result) in targets.iter().zip(lifted.results()) {
-            self.write(builder, target, result);
-        }
+        targets.iter().copied().zip(lifted.results()).collect()
     }
 
     /// What `value` holds, if it is a memref; otherwise itself.
@@ -133,7 +141,12 @@ impl Run {
         if let Some(content) = self.contents.iter().find(|content| content.memref == value) {
             return content.tensor;
         }
-        let tensor = builder.value("bufferization.to_tensor", &[value], ty);
+        let mut dense = value;
+        if !value.ty().has_identity_layout() {
+            dense = dense_like(builder, value);
+            builder.op("memref.copy").operands(&[value, dense]).build();
+        }
+        let tensor = builder.value("bufferization.to_tensor", &[dense], ty);
         self.contents.push(Content { memref: value, tensor, is_changed: false });
         tensor
     }
@@ -160,8 +173,14 @@ impl Run {
 
     fn finish(&mut self, builder: Builder) {
         for content in self.contents.drain(..).filter(|content| content.is_changed) {
+            let Content { memref, tensor, .. } = content;
+            let is_dense = memref.ty().has_identity_layout();
+            let dense = if is_dense { memref } else { dense_like(builder, memref) };
             let op = builder.op(WRITE_BACK).attr("writable", builder.context().unit_attr());
-            op.operands(&[content.tensor, content.memref]).build();
+            op.operands(&[tensor, dense]).build();
+            if !is_dense {
+                builder.op("memref.copy").operands(&[dense, memref]).build();
+            }
         }
     }
 }
@@ -183,6 +202,20 @@ fn tensor_type(memref: Value) -> Type {
     memref.ty().element().tensor(&memref.ty().shape())
 }
 
+/// New memory of the shape of the strided `memref`. A tensor is always dense, so it goes through that.
+fn dense_like(builder: Builder, memref: Value) -> Value {
+    let (ty, index) = (memref.ty(), builder.context().index());
+    let dynamic = (0..).zip(ty.shape()).filter(|(_, size)| size.is_none());
+    let sizes: Vec<Value> = dynamic
+        .map(|(axis, _)| builder.value("memref.dim", &[memref, builder.index(axis)], index))
+        .collect();
+    builder
+        .op("memref.alloc")
+        .segments(&[&sizes, &[]])
+        .value(ty.element().memref(&ty.shape(), None))
+}
+
+/// The op that makes `memref` from another, if the tensor dialect has its like.
 fn view_of(memref: Value) -> Option<Op> {
     const VIEWS: [&str; 4] =
         ["memref.subview", "memref.cast", "memref.collapse_shape", "memref.expand_shape"];

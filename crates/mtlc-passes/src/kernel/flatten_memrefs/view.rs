@@ -1,10 +1,10 @@
 //! A memref as index values, and the ops that derive one view from another.
 
-use mtlc_ir::{AffineExpr, Attribute, Builder, Compare, Op, Result, Size, Type, Value};
+use mtlc_ir::{Builder, Compare, Op, Result, Size, Type, Value};
 
 use crate::{
     kernel::{abi::Layout, bits},
-    shaped::{Slice, reassociation},
+    shaped::{Slice, permutation, reassociation},
 };
 
 /// Where the elements of a memref are. All values are of type `index`.
@@ -148,12 +148,7 @@ impl View {
     }
 
     pub fn transpose(self, op: Op) -> Self {
-        let map = op.attr("permutation").and_then(Attribute::as_affine_map);
-        let axes =
-            map.into_iter().flat_map(|map| map.results()).filter_map(|result| match result {
-                AffineExpr::Dim(axis) => Some(axis),
-                _ => None,
-            });
+        let axes = permutation(op).into_iter();
         let (sizes, strides) = axes.map(|axis| (self.sizes[axis], self.strides[axis])).unzip();
         Self { sizes, strides, ..self }
     }
