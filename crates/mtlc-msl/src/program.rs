@@ -64,10 +64,16 @@ impl Program {
     }
 
     fn new(module: dr::Module) -> Self {
-        let types = module.all_inst_iter().filter_map(|i| Some((i.result_id?, i.result_type?)));
-        let mut program = Self { types: types.collect(), globals: HashMap::new(), module };
-        program.index_globals();
+        let mut program = Self { types: HashMap::new(), globals: HashMap::new(), module };
+        program.index();
         program
+    }
+
+    /// To be called after changing the types of values.
+    pub(crate) fn index(&mut self) {
+        let values = self.module.all_inst_iter();
+        self.types = values.filter_map(|i| Some((i.result_id?, i.result_type?))).collect();
+        self.index_globals();
     }
 
     /// The place that `instruction` names, if it is an `OpLine`.

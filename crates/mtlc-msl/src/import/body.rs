@@ -1,19 +1,55 @@
 //! Writes straight-line code and structured branches into a function.
 
-use std::mem;
+use std::{collections::HashSet, mem};
 
 use rspirv::{
-    dr::{Block, Instruction, Operand},
+    dr::{Block, Function, Instruction, Operand},
     spirv::{LoopControl, Op, SelectionControl, Word},
 };
 
-use crate::program::{Kind, Numeric, Program, block, statement};
+use crate::program::{Kind, Numeric, Program, block, rename_predecessor, statement};
 
 const BOOL: Numeric = Numeric { kind: Kind::Bool, width: 1, lanes: 1 };
+
+/// Replaces each instruction of `function` by what `rule` writes, which may be several blocks.
+pub(super) fn rewrite(
+    program: &mut Program,
+    function: &mut Function,
+    mut rule: impl FnMut(&mut Body<'_>, Instruction),
+) {
+    // The phis that `rule` adds name the right blocks already.
+    let code = function.all_inst_iter().filter(|each| each.class.opcode == Op::Phi);
+    let old_phis: HashSet<_> = code.map(|phi| phi.result_id).collect();
+    let mut last_parts = Vec::new();
+    for block in mem::take(&mut function.blocks) {
+        let Some(label) = block.label_id() else { continue };
+        let mut body = Body::new(program, label);
+        body.is_loop_header = block.instructions.iter().any(|i| i.class.opcode == Op::LoopMerge);
+        block.instructions.into_iter().for_each(|instruction| rule(&mut body, instruction));
+        last_parts.extend((body.label != label).then_some((label, body.label)));
+        function.blocks.extend(body.finish());
+    }
+    for phi in function.all_inst_iter_mut().filter(|each| each.class.opcode == Op::Phi) {
+        if old_phis.contains(&phi.result_id) {
+            last_parts.iter().for_each(|&(first, last)| rename_predecessor(phi, first, last));
+        }
+    }
+}
+
+/// A loop that is being written.
+pub(super) struct Count {
+    pub(super) counter: Word,
+    next: Word,
+    header: Word,
+    latch: Word,
+    after: Word,
+}
 
 /// The blocks written so far, and the one that is open.
 pub(super) struct Body<'a> {
     pub(super) program: &'a mut Program,
+    /// The block that is being rewritten heads a loop, so it cannot be split.
+    pub(super) is_loop_header: bool,
     blocks: Vec<Block>,
     label: Word,
     code: Vec<Instruction>,
@@ -23,7 +59,14 @@ pub(super) struct Body<'a> {
 
 impl<'a> Body<'a> {
     pub(super) fn new(program: &'a mut Program, label: Word) -> Self {
-        Self { program, blocks: Vec::new(), label, code: Vec::new(), line: None }
+        Self {
+            program,
+            is_loop_header: false,
+            blocks: Vec::new(),
+            label,
+            code: Vec::new(),
+            line: None,
+        }
     }
 
     /// The blocks, of which the open one must have been given its terminator.
@@ -85,18 +128,12 @@ impl<'a> Body<'a> {
         self.code.extend(self.line.clone());
     }
 
-    /// A loop from `start` to below `end`. `each` is given the counter, and must not branch.
-    pub(super) fn count(
-        &mut self,
-        start: Word,
-        end: u32,
-        step: u32,
-        each: impl FnOnce(&mut Self, Word),
-    ) {
+    /// Starts a loop from `start` to below `end`.
+    pub(super) fn open_count(&mut self, start: Word, end: u32) -> Count {
         let [header, inside, latch, after] = [(); 4].map(|()| self.program.new_id(None));
         let ty = Some(self.program.type_id(Numeric::U32));
         let [counter, next] = [(); 2].map(|()| self.program.new_id(ty));
-        let [end, step] = [end, step].map(|value| self.number(value));
+        let end = self.number(end);
         let before = self.end(Op::Branch, &[header], header);
         let sources = [start, before, next, latch].map(Operand::IdRef);
         self.push(Instruction::new(Op::Phi, ty, Some(counter), sources.into()));
@@ -104,11 +141,17 @@ impl<'a> Body<'a> {
         let merge = [Operand::IdRef(after), Operand::IdRef(latch), LoopControl::NONE.into()];
         self.push(statement(Op::LoopMerge, merge));
         self.end(Op::BranchConditional, &[goes_on, inside, after], inside);
-        each(self, counter);
-        self.end(Op::Branch, &[latch], latch);
-        let terms = [counter, step].map(Operand::IdRef);
-        self.push(Instruction::new(Op::IAdd, ty, Some(next), terms.into()));
-        self.end(Op::Branch, &[header], after);
+        self.code.extend(self.line.clone());
+        Count { counter, next, header, latch, after }
+    }
+
+    pub(super) fn close_count(&mut self, count: Count, step: u32) {
+        self.end(Op::Branch, &[count.latch], count.latch);
+        let (ty, step) = (self.program.type_id(Numeric::U32), self.number(step));
+        let terms = [count.counter, step].map(Operand::IdRef);
+        self.push(Instruction::new(Op::IAdd, Some(ty), Some(count.next), terms.into()));
+        self.end(Op::Branch, &[count.header], count.after);
+        self.code.extend(self.line.clone());
     }
 
     /// Closes the open block with a terminator, opens `next`, and returns the closed one's label.

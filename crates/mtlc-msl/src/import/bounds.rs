@@ -10,8 +10,8 @@ use rspirv::{
     spirv::{Op, Word},
 };
 
-use super::body::Body;
-use crate::program::{Numeric, Program, id, ids, is_atomic, rename_predecessor};
+use super::body::{self, Body};
+use crate::program::{Numeric, Program, id, ids, is_atomic};
 
 /// A pointer into a variable.
 #[derive(Clone, Copy)]
@@ -31,48 +31,33 @@ pub(super) fn guard(program: &mut Program) {
 
 fn guard_function(program: &mut Program, function: &mut Function) {
     let mut pointers: HashMap<Word, Pointer> = HashMap::new();
-    // The phis that guards add name the right blocks already.
-    let code = function.all_inst_iter().filter(|each| each.class.opcode == Op::Phi);
-    let old_phis: Vec<_> = code.map(|phi| phi.result_id).collect();
-    let mut last_parts = Vec::new();
-    for block in mem::take(&mut function.blocks) {
-        let Some(label) = block.label_id() else { continue };
-        let mut body = Body::new(program, label);
-        for mut instruction in block.instructions {
-            let op = instruction.class.opcode;
-            let mut condition = None;
-            match op {
-                Op::AccessChain | Op::InBoundsAccessChain => {
-                    let base = id(&instruction, 0);
-                    let whole = Pointer { variable: base, is_inside: None };
-                    let base = pointers.get(&base).copied().unwrap_or(whole);
-                    let pointer = follow(&mut body, base, &instruction);
-                    pointers.extend(instruction.result_id.map(|result| (result, pointer)));
-                }
-                Op::VectorExtractDynamic | Op::VectorInsertDynamic => {
-                    clamp_lane(&mut body, &mut instruction);
-                }
-                Op::ShiftLeftLogical | Op::ShiftRightLogical | Op::ShiftRightArithmetic => {
-                    mask_shift(&mut body, &mut instruction);
-                }
-                _ if matches!(op, Op::Load | Op::Store) || is_atomic(&instruction) => {
-                    condition = pointers.get(&id(&instruction, 0)).and_then(|p| p.is_inside);
-                }
-                _ => {}
+    body::rewrite(program, function, |body, mut instruction| {
+        let op = instruction.class.opcode;
+        let mut condition = None;
+        match op {
+            Op::AccessChain | Op::InBoundsAccessChain => {
+                let base = id(&instruction, 0);
+                let whole = Pointer { variable: base, is_inside: None };
+                let base = pointers.get(&base).copied().unwrap_or(whole);
+                let pointer = follow(body, base, &instruction);
+                pointers.extend(instruction.result_id.map(|result| (result, pointer)));
             }
-            match condition {
-                Some(condition) => body.push_if(condition, instruction),
-                None => body.push(instruction),
+            Op::VectorExtractDynamic | Op::VectorInsertDynamic => {
+                clamp_lane(body, &mut instruction);
             }
+            Op::ShiftLeftLogical | Op::ShiftRightLogical | Op::ShiftRightArithmetic => {
+                mask_shift(body, &mut instruction);
+            }
+            _ if matches!(op, Op::Load | Op::Store) || is_atomic(&instruction) => {
+                condition = pointers.get(&id(&instruction, 0)).and_then(|p| p.is_inside);
+            }
+            _ => {}
         }
-        function.blocks.extend(body.finish());
-        last_parts.extend(function.blocks.last().and_then(|last| Some((label, last.label_id()?))));
-    }
-    for phi in function.all_inst_iter_mut().filter(|each| each.class.opcode == Op::Phi) {
-        if old_phis.contains(&phi.result_id) {
-            last_parts.iter().for_each(|&(first, last)| rename_predecessor(phi, first, last));
+        match condition {
+            Some(condition) => body.push_if(condition, instruction),
+            None => body.push(instruction),
         }
-    }
+    });
 }
 
 /// The pointer that `chain` makes of `base`, with the code that tests its indices.

@@ -8,12 +8,13 @@ mod contents;
 mod extract;
 mod layout;
 mod lengths;
-mod padding;
 mod phis;
+mod pieces;
 mod pins;
 mod repair;
 mod specialize;
 mod threadgroup;
+mod values;
 mod zero;
 
 use mtlc_format::{
@@ -184,9 +185,8 @@ impl ReadyModule {
         Error::check_limit(constants, constant_count.into(), MAX_CONSTANTS as u64)?;
 
         lengths::pass_as_constants(&mut program, &bindings, own_constants)?;
-        if self.origin != Origin::Mlir {
-            padding::split_stores(&mut program);
-        }
+        let plain = values::drop_layouts(&mut program);
+        pieces::split_accesses(&mut program, &plain)?;
         zero::clear_threadgroup_memory(&mut program, threads as u32);
         extract::keep_entry_point(&mut program, 0);
         let zeroed = layout::largest_zero(&program);

@@ -117,28 +117,29 @@ impl Filler {
     fn fill_leaves(&self, body: &mut Body<'_>, ty: Word) {
         let length = |step: &Step| if let Step::Each(length) = *step { length } else { 1 };
         let total = self.path.iter().map(length).product();
-        body.count(self.thread, total, self.threads, |body, mut rest| {
-            let (mut chain, mut inner) = (vec![self.variable], total);
-            for step in &self.path {
-                inner /= length(step);
-                chain.push(match *step {
-                    Step::Member(member) => body.number(member),
-                    Step::Each(_) if inner == 1 => mem::replace(&mut rest, body.number(0)),
-                    Step::Each(_) => {
-                        let division = [rest, body.number(inner)];
-                        rest = body.arithmetic(Op::UMod, &division);
-                        body.arithmetic(Op::UDiv, &division)
-                    }
-                });
-            }
-            let pointer = body.program.pointer_type(StorageClass::Workgroup, ty);
-            // At a chain without indices, SPIRV-Cross stops looking for the built-ins in use.
-            let pointer = match chain[..] {
-                [variable] => variable,
-                _ => body.emit(Op::AccessChain, pointer, &chain),
-            };
-            let zero = body.program.intern(Op::ConstantNull, Some(ty), Vec::new());
-            body.push(statement(Op::Store, [pointer, zero].map(Operand::IdRef)));
-        });
+        let count = body.open_count(self.thread, total);
+        let mut rest = count.counter;
+        let (mut chain, mut inner) = (vec![self.variable], total);
+        for step in &self.path {
+            inner /= length(step);
+            chain.push(match *step {
+                Step::Member(member) => body.number(member),
+                Step::Each(_) if inner == 1 => mem::replace(&mut rest, body.number(0)),
+                Step::Each(_) => {
+                    let division = [rest, body.number(inner)];
+                    rest = body.arithmetic(Op::UMod, &division);
+                    body.arithmetic(Op::UDiv, &division)
+                }
+            });
+        }
+        let pointer = body.program.pointer_type(StorageClass::Workgroup, ty);
+        // At a chain without indices, SPIRV-Cross stops looking for the built-ins in use.
+        let pointer = match chain[..] {
+            [variable] => variable,
+            _ => body.emit(Op::AccessChain, pointer, &chain),
+        };
+        let zero = body.program.intern(Op::ConstantNull, Some(ty), Vec::new());
+        body.push(statement(Op::Store, [pointer, zero].map(Operand::IdRef)));
+        body.close_count(count, self.threads);
     }
 }
