@@ -16,6 +16,7 @@ int later(int x);
 float half_of(const in int x) { if (x == 0) return 0; return x / 2.0; }
 int twice(int x) { int y = 2 * x; return y; }
 int pick(int x) { if (x > 0) return 1; else if (x < 0) return -1; return 0; }
+int past_three(int x) { for (;;) if (++x > 3) return x; }
 
 void main() {
   int one = io.results.length() / io.results.length(), zero = one - 1;
@@ -89,6 +90,23 @@ void main() {
   uint big = -one;
   put(int(min(big, 9) + max(1, big) + clamp(uvec2(big), 0, 3).y)); // 11
   put(int(float(bitCount(big) - 40))); // -8
+
+  n = 0;
+  for (int i = 0; i < 3; i++) {
+    switch (i) { case 0: case 3: n += 1; case 1: case 4: n += 10; case 2: n += 100; }
+  }
+  put(n); // 321
+  switch (one) { case 1: int calls = 9; n = calls; }
+  put(n * 10 + calls); // 92
+  if (no) do n++; while (n < 3); else n = past_three(zero);
+  put(n); // 4
+  put(int(dot(vec3(!no), vec3(1, 2, 4)) + vec2(bvec3(!no)).y + float(bvec2(no, true)))); // 8
+  put(int(mix(no, !no, !no))); // 1
+  mat2 m = mat2(one);
+  m[one].x = 3;
+  m[0].y += 2;
+  put(int(m[1][0] * 10 + m[0][1])); // 32
+  put((no ? v : ivec4(6, 7, 8, 9))[one]); // 7
 
   put(atomicAdd(io.pair.x, 5) + atomicMax(io.pair.x, -3) + atomicMin(io.pair[0], -4)); // 10
   put(atomicCompSwap(io.pair.x, 0, 1) + atomicCompSwap(io.pair.x, -4, 12)); // -8

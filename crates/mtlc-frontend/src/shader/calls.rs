@@ -7,6 +7,8 @@ use naga::{
     MemoryDecorations, Module, Span, Statement, Type, TypeInner,
 };
 
+use super::walk;
+
 /// Passes a copy of each such part, and copies it back after the call. Nothing can tell, since the
 /// language forbids a callee to reach written memory in two ways.
 pub(super) fn pass_whole_variables(module: &mut Module) {
@@ -41,30 +43,21 @@ impl Copier<'_> {
     fn rewrite(&mut self, block: &mut Block, function: &mut Function) {
         for (mut statement, span) in mem::take(block).span_into_iter() {
             let mut after = Block::new();
-            match &mut statement {
-                Statement::Block(inner) => self.rewrite(inner, function),
-                Statement::If { accept: first, reject: second, .. }
-                | Statement::Loop { body: first, continuing: second, .. } => {
-                    self.rewrite(first, function);
-                    self.rewrite(second, function);
-                }
-                Statement::Switch { cases, .. } => {
-                    cases.iter_mut().for_each(|case| self.rewrite(&mut case.body, function));
-                }
-                Statement::Call { function: callee, arguments, .. } => {
-                    for (index, argument) in arguments.iter_mut().enumerate() {
-                        if let Some(pointer) = self.parameters[callee.index()][index]
-                            && let Expression::Access { .. } | Expression::AccessIndex { .. } =
-                                function.expressions[*argument]
-                        {
-                            let whole = self.variable(function, pointer, span);
-                            let part = mem::replace(argument, whole);
-                            copy(block, function, [part, whole], span);
-                            copy(&mut after, function, [whole, part], span);
-                        }
+            walk::blocks(&mut statement)
+                .into_iter()
+                .for_each(|inner| self.rewrite(inner, function));
+            if let Statement::Call { function: callee, arguments, .. } = &mut statement {
+                for (index, argument) in arguments.iter_mut().enumerate() {
+                    if let Some(pointer) = self.parameters[callee.index()][index]
+                        && let Expression::Access { .. } | Expression::AccessIndex { .. } =
+                            function.expressions[*argument]
+                    {
+                        let whole = self.variable(function, pointer, span);
+                        let part = mem::replace(argument, whole);
+                        copy(block, function, [part, whole], span);
+                        copy(&mut after, function, [whole, part], span);
                     }
                 }
-                _ => {}
             }
             block.push(statement, span);
             block.append(&mut after);

@@ -2,12 +2,14 @@
 //!
 //! The modules check no index and clear no threadgroup memory yet: `mtlc-msl` adds both.
 
+mod alignment;
 mod calls;
 pub mod glsl;
 mod lower;
 mod nesting;
 mod overrides;
 mod text;
+mod walk;
 pub mod wgsl;
 
 use mtlc_ir::{Diagnostic, DiagnosticKind, Position};

@@ -15,7 +15,7 @@ use naga::{
 };
 use rspirv::binary::Assemble;
 
-use super::{File, Kernel, Settings, Shader, lower, nesting, overrides, text::Parsed};
+use super::{File, Kernel, Settings, Shader, alignment, lower, nesting, overrides, text::Parsed};
 
 /// A built-in function that naga lacks.
 const ELECT: &str = "\nfn subgroupElect() -> bool { return subgroupExclusiveAdd(1u) == 0u; }";
@@ -24,7 +24,8 @@ const ELECT: &str = "\nfn subgroupElect() -> bool { return subgroupExclusiveAdd(
 pub fn translate(file: &File, settings: &Settings<'_>) -> Result<Shader> {
     let locate = |offset| (offset <= file.text.len()).then(|| file.position(offset));
     nesting::check(&Parsed { file, locate: &locate })?;
-    let (module, text) = parse(file, &locate)?;
+    let (mut module, text) = parse(file, &locate)?;
+    alignment::mend(&mut module, &text)?;
     let parsed = Parsed { file: &File::new("", text.as_bytes()), locate: &locate };
     let info = lower::validate(&module, ValidationFlags::all(), &parsed)?;
 

@@ -253,6 +253,17 @@ fn mixed_signs(name: &str) -> String {
     text
 }
 
+/// The overloads of `mix` that naga lacks.
+fn mix_of_bools() -> String {
+    let overload = |lanes| {
+        let (ty, number) = (vector("bool", lanes), vector("uint", lanes));
+        format!(
+            "{ty} mix({ty} x, {ty} y, {ty} a) {{ return {ty}(mix({number}(x), {number}(y), a)); }}\n"
+        )
+    };
+    (1..=4).map(overload).collect()
+}
+
 fn vector(scalar: &str, lanes: u32) -> String {
     match (scalar, lanes) {
         (_, 1) => scalar.to_owned(),
@@ -297,6 +308,12 @@ pub(super) fn declare(tokens: &mut Vec<Token>) -> Vec<(BuiltIn, BuiltIn)> {
             && declared.insert(text.clone())
         {
             prelude += &mixed_signs(text);
+        } else if is_called
+            && !own.contains_key(text)
+            && text == "mix"
+            && declared.insert(text.clone())
+        {
+            prelude += &mix_of_bools();
         }
     }
     tokens.insert(0, Token { text: prelude, place: None });

@@ -16,7 +16,9 @@ const SEPARATORS: [&str; 8] = ["?", ":", ",", ";", "return", "else", "do", "case
 pub(super) fn mend(tokens: &mut Vec<Token>) -> Result {
     for index in (0..tokens.len()).rev() {
         if tokens[index] == "do" {
-            test_after_continue(tokens, index);
+            mend_do(tokens, index);
+        } else if tokens[index] == "switch" {
+            scope_switch(tokens, index);
         }
     }
     let functions = defined_functions(tokens);
@@ -108,8 +110,21 @@ fn reaches_out(code: &[Token], functions: &Functions) -> bool {
     })
 }
 
+/// naga lets the declarations of a `switch` outlive it.
+fn scope_switch(tokens: &mut Vec<Token>, start: usize) -> Option<()> {
+    let end = partner(tokens, partner(tokens, start + 1)? + 1).filter(|&end| end > start)?;
+    enclose(tokens, start, end);
+    Some(())
+}
+
+fn enclose(tokens: &mut Vec<Token>, first: usize, last: usize) {
+    tokens.insert(last + 1, tokens[last].with("}"));
+    tokens.insert(first, tokens[first].with("{"));
+}
+
 /// naga sends `continue` in a `do` loop to the top, past the condition. Such a loop becomes a `for`.
-fn test_after_continue(tokens: &mut Vec<Token>, start: usize) -> Option<()> {
+/// It takes the `;` of any other for a second statement, which parts an `if` from its `else`.
+fn mend_do(tokens: &mut Vec<Token>, start: usize) -> Option<()> {
     let mut tail = start + 1;
     let end = loop {
         let token = tokens.get(tail)?;
@@ -118,8 +133,11 @@ fn test_after_continue(tokens: &mut Vec<Token>, start: usize) -> Option<()> {
         }
         tail = if token.nesting() > 0 { partner(tokens, tail)? + 1 } else { tail + 1 };
     };
-    tokens[start..tail].iter().find(|token| **token == "continue")?;
     tokens.get(end + 1).filter(|token| **token == ";")?;
+    if !tokens[start..tail].iter().any(|token| *token == "continue") {
+        enclose(tokens, start, end + 1);
+        return Some(());
+    }
     let condition: Vec<Token> = tokens.drain(tail..=end + 1).skip(1).collect();
     let (keyword, first) = (tokens[start].clone(), format!("{PREFIX}is_first"));
     let words = |text: String| text.split(' ').map(|word| keyword.with(word)).collect::<Vec<_>>();

@@ -6,6 +6,7 @@ use mtlc_ir::Result;
 use naga::{ArraySize, Handle, MemoryDecorations, Module, Span, Type, TypeInner, UniqueArena};
 
 use super::tokens::Token;
+use crate::shader::walk;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Packing {
@@ -31,6 +32,7 @@ struct LaidOut {
 }
 
 pub(super) fn apply(module: &mut Module, blocks: &HashMap<String, Block>) -> Result {
+    unify(module);
     for (_, global) in module.global_variables.iter_mut() {
         let ty = &module.types[global.ty];
         if global.binding.is_some() && !matches!(ty.inner, TypeInner::Struct { .. }) {
@@ -50,6 +52,28 @@ pub(super) fn apply(module: &mut Module, blocks: &HashMap<String, Block>) -> Res
         }
     }
     Ok(())
+}
+
+/// Lays out every type as std430 does. naga uses std140 inside a struct and no rule elsewhere, so
+/// that a member's type would differ from a variable's, and from the same member's in a buffer.
+fn unify(module: &mut Module) {
+    let name = Token { text: String::new(), place: None };
+    let (offsets, memory) = (HashMap::new(), MemoryDecorations::empty());
+    let plain = Block { name, packing: Packing::Std430, offsets, memory };
+    let handles: Vec<_> = module.types.iter().map(|(handle, _)| handle).collect();
+    let mut unified = HashMap::new();
+    for handle in handles {
+        let mut ty = module.types[handle].clone();
+        let new = if let TypeInner::Pointer { base, .. } = &mut ty.inner {
+            *base = unified[base];
+            module.types.insert(ty, Span::UNDEFINED)
+        } else {
+            let laid_out = plain.lay_out(&mut module.types, handle, &plain.offsets);
+            laid_out.map_or(handle, |laid_out| laid_out.ty)
+        };
+        unified.insert(handle, new);
+    }
+    walk::types(module, &|ty| *ty = unified[ty]);
 }
 
 impl Block {

@@ -3,11 +3,12 @@
 
 use naga::{Arena, Expression, Module};
 
+use crate::shader::walk;
+
 /// Turns each load whose result is only selected from into a load of the selected part. `text` is
 /// what the module was parsed from.
 pub(super) fn narrow(module: &mut Module, text: &str) {
-    let helpers = module.functions.iter_mut().map(|(_, function)| function);
-    for function in helpers.chain(module.entry_points.iter_mut().map(|entry| &mut entry.function)) {
+    for function in walk::functions(module) {
         narrow_expressions(&mut function.expressions, text);
     }
 }

@@ -6,6 +6,8 @@
 
 mod arrays;
 mod builtins;
+mod cases;
+mod constructors;
 mod control;
 mod declarations;
 mod intrinsics;
@@ -13,13 +15,14 @@ mod layout;
 mod loads;
 mod preprocess;
 mod push_constants;
+mod selections;
 mod specialize;
 mod tokens;
 mod values;
 
 use mtlc_ir::{Diagnostic, DiagnosticKind, Position, Result};
 use naga::{
-    ShaderStage,
+    Module, ShaderStage,
     front::glsl::{Error, ErrorKind, Frontend, Options},
     valid::ValidationFlags,
 };
@@ -30,6 +33,8 @@ use super::{File, Kernel, Settings, Shader, lower, nesting, text::Parsed};
 
 /// The name of a shader's only entry point.
 const MAIN: &str = "main";
+/// How often naga may read one shader.
+const MOST_ATTEMPTS: usize = 256;
 
 /// The preprocessor's view of the world.
 pub trait Environment {
@@ -93,13 +98,14 @@ fn translate_with_naga(
     control::mend(&mut tokens)?;
     let mut tokens = values::mend(tokens);
     let borrowed = builtins::declare(&mut tokens);
+    let mut tokens = constructors::mend(tokens);
+    selections::choose_values(&mut tokens);
+    let mut module = parse(&mut tokens)?;
 
     let listing = Listing::new(&tokens);
     let parsed = Parsed { file: &listing.file, locate: &|offset| listing.locate(offset) };
-    let mut module = Frontend::default()
-        .parse(&Options::from(ShaderStage::Compute), &listing.file.text)
-        .map_err(|errors| syntax_error(&errors.errors[0], &parsed))?;
     loads::narrow(&mut module, &listing.file.text);
+    cases::separate(&mut module);
     layout::apply(&mut module, &blocks)?;
     push_constants::disguise(&mut module);
     builtins::return_borrowed(&mut module, &borrowed);
@@ -120,10 +126,34 @@ fn translate_with_naga(
     Ok(shader)
 }
 
+/// Changes `tokens` where only an error shows what to mend.
+fn parse(tokens: &mut Vec<Token>) -> Result<Module> {
+    let mut attempts = 1..MOST_ATTEMPTS;
+    loop {
+        let listing = Listing::new(tokens);
+        let options = Options::from(ShaderStage::Compute);
+        let error = match Frontend::default().parse(&options, &listing.file.text) {
+            Ok(module) => return Ok(module),
+            Err(mut errors) => errors.errors.remove(0),
+        };
+        let parsed = Parsed { file: &listing.file, locate: &|offset| listing.locate(offset) };
+        let refusal = syntax_error(&error, &parsed);
+        let last =
+            error.meta.to_range().and_then(|span| listing.token_at(span.end.checked_sub(1)?));
+        let last = last.filter(|_| attempts.next().is_some());
+        if !last.is_some_and(|last| selections::index_lane(tokens, &error, last)) {
+            return Err(refusal);
+        }
+    }
+}
+
 fn syntax_error(error: &Error, parsed: &Parsed<'_>) -> Diagnostic {
     let culprit = error.meta.to_range().and_then(|range| parsed.file.text.get(range));
     let message = match (&error.kind, culprit) {
         (ErrorKind::InvalidToken(..), Some(token)) => format!("unexpected `{token}`"),
+        (ErrorKind::UnsupportedMatrixWithTwoRowsInStd140 { .. }, _) => {
+            "unsupported matrix of two rows in a struct".to_owned()
+        }
         (kind, _) => lower::lower_first(&kind.to_string()),
     };
     let message = message.replace(builtins::PREFIX, "");
@@ -147,8 +177,11 @@ impl<'a> Listing<'a> {
         Self { file: File::new("", text.as_bytes()), tokens, offsets }
     }
 
+    fn token_at(&self, offset: usize) -> Option<usize> {
+        self.offsets.partition_point(|&start| start <= offset).checked_sub(1)
+    }
+
     fn locate(&self, offset: usize) -> Option<Position> {
-        let index = self.offsets.partition_point(|&start| start <= offset).checked_sub(1)?;
-        self.tokens[index].position()
+        self.tokens[self.token_at(offset)?].position()
     }
 }

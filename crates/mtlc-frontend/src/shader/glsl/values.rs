@@ -66,6 +66,12 @@ fn convert_returns(function: &mut Vec<Token>) {
         return;
     }
     let ty = ty.text.clone();
+    // naga wants a `return` after a loop that only a `return` ends.
+    if function.iter().any(|token| *token == "return") {
+        let (end, unused) = (function.len() - 1, format!("{PREFIX}unreached"));
+        let last = [&ty, &unused, ";", "return", &unused, ";"].map(|text| function[end].with(text));
+        function.splice(end..end, last);
+    }
     for start in (0..function.len()).rev() {
         if function[start] == "return"
             && let Some(length) = function[start..].iter().position(|token| *token == ";")
