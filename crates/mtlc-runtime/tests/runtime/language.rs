@@ -40,6 +40,13 @@ fn a_component_store_leaves_its_neighbours() {
 }
 
 #[test]
+fn a_condition_may_start_with_a_converted_component() {
+    kernel("device int4& v = *(device int4*)out; v.y = 3; if (uint(((device int*)&v)[1]) != 0u) v.x = 1;")
+        .grid(1, 1)
+        .gives([1, 3, 0, 0]);
+}
+
+#[test]
 fn rounding() {
     let setup = "half big = half(real[0]), one = half(real[1]); float x = real[2];";
     all_hold(

@@ -22,6 +22,8 @@ pub fn rewrite(tokens: &Tokens, outline: &Outline, version: u32, edits: &mut Edi
             (index..=last).for_each(|index| edits.replace(index, ""));
         } else if token.text == "(" && tokens.text(index + 1) == "{" {
             braced_argument(tokens, outline, index, edits);
+        } else if token.text == "(" && tokens.text(index + 1) == "(" {
+            pointer_cast(tokens, index + 1, edits);
         } else if token.text == "?" {
             conditional(tokens, index, edits);
         }
@@ -106,6 +108,17 @@ fn braced_argument(tokens: &Tokens, outline: &Outline, open: usize, edits: &mut 
     if is_struct && tokens.partner(open + 1) + 1 == tokens.partner(open) {
         edits.replace(open, "");
         edits.replace(tokens.partner(open), "");
+    }
+}
+
+/// `device` is an attribute here, at which clang takes `if (int(((device int*)p)[0]))` for a
+/// declaration. A `+` before the cast settles that it is an expression.
+fn pointer_cast(tokens: &Tokens, open: usize, edits: &mut Edits) {
+    let close = tokens.partner(open);
+    let has_space = matches!(tokens.text(open + 1), "device" | "constant")
+        || (tokens.text(open + 1) == "const" && tokens.text(open + 2) == "device");
+    if has_space && tokens.before(close) == "*" {
+        edits.insert_before(open, "+");
     }
 }
 
