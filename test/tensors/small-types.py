@@ -1,4 +1,4 @@
-# 8-bit floats and integers narrower than a byte, against ml_dtypes, which comes with onnx.
+# 8-bit floats and integers narrower than a byte, against ml_dtypes.
 #
 # REQUIRES: numpy, onnx
 # RUN: %python %s

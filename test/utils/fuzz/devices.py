@@ -24,15 +24,15 @@ VULKAN = Device("Vulkan", ("--gpu-family=mac2",), ("--device=vulkan",))
 
 
 def grid_flags(program: Program) -> list[str]:
+    if program.shading:
+        return [f"--threadgroups={program.shading.threadgroups}"]
     sizes = program.launch.global_size if program.launch else ()
     return [f"--global-size={','.join(map(str, sizes))}"] if sizes else []
 
 
 def result_prefixes(program: Program) -> list[str]:
     """What comes before a path in `--output` and `--expect`, for each result."""
-    if program.launch:
-        return [f"{position}=" for position in program.launch.written]
-    return [""] * len(program.result_types)
+    return [""] * len(program.result_types) + [f"{position}=" for position in program.written]
 
 
 def failure_of(command: list[str], folder: Path) -> str | None:
@@ -52,22 +52,27 @@ def failures(
     mtlc: str, device: Device, programs: list[Program], expected: list[list[Array]], folder: Path
 ) -> list[str | None]:
     """One library holds all `programs`, because starting the CPU device's compiler costs most."""
+    pairs = list(zip(programs, expected, strict=True))
+
+    def one_by_one() -> list[str | None]:
+        return [failures(mtlc, device, [p], [wanted], folder)[0] for p, wanted in pairs]
+
+    if len(programs) > 1 and programs[0].shading:
+        return one_by_one()
     source, cache = f"all{programs[0].suffix}", "--cache-dir=cache"
     (folder / source).write_text("".join(program.source for program in programs))
     build = [mtlc, "compile", source, "-o", "all.mtl1", "--emit=spirv=spirv", "--no-cache", "-j1"]
     build += ["--metallib=never", "--partition=module", *device.compile_flags]
     run = [mtlc, "run", "all.mtl1", cache, *device.run_flags]
-    pairs = list(zip(programs, expected, strict=True))
     refusal = failure_of(build, folder)
     found = [refusal or difference(run, program, wanted, folder) for program, wanted in pairs]
-    if len(programs) > 1 and all(found):
-        # One program may have broken the library.
-        return [failures(mtlc, device, [p], [wanted], folder)[0] for p, wanted in pairs]
-    return found
+    # One program may have broken the library.
+    return one_by_one() if len(programs) > 1 and all(found) else found
 
 
 def difference(run: list[str], program: Program, expected: list[Array], folder: Path) -> str | None:
-    command = [*run, f"--function={program.name}", *grid_flags(program)]
+    function = "main" if program.shading else program.name
+    command = [*run, f"--function={function}", *grid_flags(program)]
     for number, array in enumerate(program.inputs):
         np.save(folder / f"input{number}.npy", array)
         command.append(f"--input=input{number}.npy")

@@ -19,20 +19,34 @@ class Launch:
     global_size: tuple[int, ...]
     # None lets the implementation choose, so the global size may be any number.
     group_size: tuple[int, ...] | None
-    # The positions of the arguments that are compared afterwards.
-    written: list[int]
+
+
+@dataclass(frozen=True)
+class Shading:
+    """A shader's grid, and the results that its generator worked out."""
+
+    threadgroups: int
+    results: list[Array]
 
 
 @dataclass(frozen=True)
 class Program:
-    """A function on tensors, or with `launch` a kernel. Sources of one suffix may be joined."""
+    """A host function, a kernel with `launch`, or a shader with `shading`.
+
+    Except for shaders, sources of one suffix may be joined.
+    """
 
     name: str
     suffix: str
     source: str
     inputs: list[Array]
     launch: Launch | None = None
+    shading: Shading | None = None
+    # A function's source for MLIR's own path.
+    reference: str = ""
     result_types: list[tuple[np.dtype[Any], int]] = field(default_factory=list)
+    # The positions of the arguments that are compared afterwards.
+    written: list[int] = field(default_factory=list)
 
 
 class Draws(random.Random):

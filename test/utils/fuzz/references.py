@@ -13,21 +13,29 @@ import numpy as np
 from .program import Array, Program
 
 TO_LLVM = [
+    "--convert-elementwise-to-linalg",
     "--one-shot-bufferize=bufferize-function-boundaries copy-before-write"
+    " allow-return-allocs-from-loops"
     " function-boundary-type-conversion=identity-layout-map",
     "--convert-linalg-to-loops",
+    "--lower-vector-mask",
+    "--lower-vector-multi-reduction",
+    "--convert-vector-to-scf=full-unroll",
     "--memref-expand",
     "--expand-strided-metadata",
     "--lower-affine",
     "--convert-scf-to-cf",
     "--llvm-request-c-wrappers",
+    "--convert-vector-to-llvm",
     "--convert-to-llvm",
     "--reconcile-unrealized-casts",
 ]
 
 
 def results(programs: list[Program], folder: Path) -> list[list[Array]]:
-    """The programs are all kernels, or all functions."""
+    """The programs are all shaders, all kernels, or all functions."""
+    if shadings := [program.shading for program in programs if program.shading]:
+        return [shading.results for shading in shadings]
     return with_pocl(programs) if programs[0].launch else with_mlir(programs, folder)
 
 
@@ -35,7 +43,7 @@ def with_mlir(programs: list[Program], folder: Path) -> list[list[Array]]:
     """MLIR's own path to the processor, without optimization."""
     llvm, library = Path(os.environ["MLIR_SYS_220_PREFIX"]), folder / "reference.so"
     link = [f"-L{llvm}/lib", f"-Wl,-rpath,{llvm}/lib", "-lmlir_c_runner_utils", "-lm"]
-    text = "".join(program.source for program in programs)
+    text = "".join(program.reference for program in programs)
     for tool, *flags in [
         ["mlir-opt", *TO_LLVM],
         ["mlir-translate", "--mlir-to-llvmir"],
@@ -61,7 +69,9 @@ def call(function: Any, program: Program) -> list[Array]:
         int(array) if parameter.endswith(": index") else words.ctypes.data
         for array, words, parameter in zip(arrays, descriptors, signature, strict=False)
     ]
-    function(*map(ctypes.c_int64, [returned.ctypes.data, *arguments]))
+    if program.result_types:
+        arguments.insert(0, returned.ctypes.data)
+    function(*map(ctypes.c_int64, arguments))
 
     found, words = [], returned.tolist()
     for dtype, rank in program.result_types:
@@ -70,10 +80,10 @@ def call(function: Any, program: Program) -> list[Array]:
         shape, strides = layout[:rank], [stride * dtype.itemsize for stride in layout[rank:]]
         size = dtype.itemsize + sum((n - 1) * step for n, step in zip(shape, strides, strict=True))
         data = ctypes.string_at(address + offset * dtype.itemsize, size)
-        array: Array = np.ndarray(shape, dtype, data, strides=strides).copy()
-        # LLVM defines only the low bit of a stored i1.
-        found.append(np.array(array.view(np.uint8) & 1, dtype) if dtype == np.bool_ else array)
-    return found
+        found.append(np.ndarray(shape, dtype, data, strides=strides).copy())
+    found += [arrays[position] for position in program.written]
+    # LLVM defines only the low bit of a stored i1.
+    return [np.array(a.view(np.uint8) & 1, bool) if a.dtype == np.bool_ else a for a in found]
 
 
 @functools.cache
@@ -98,8 +108,8 @@ def with_pocl(programs: list[Program]) -> list[list[Array]]:
             for array in program.inputs
         ]
         cl.Kernel(built, program.name)(queue, launch.global_size, launch.group_size, *arguments)
-        written = [np.empty_like(program.inputs[position]) for position in launch.written]
-        for array, position in zip(written, launch.written, strict=True):
+        written = [np.empty_like(program.inputs[position]) for position in program.written]
+        for array, position in zip(written, program.written, strict=True):
             cl.enqueue_copy(queue, array, arguments[position])
         found.append(written)
     return found

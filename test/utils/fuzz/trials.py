@@ -2,18 +2,33 @@
 
 import tempfile
 from collections import deque
+from collections.abc import Callable
 from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
+from subprocess import CalledProcessError
 
 import numpy as np
 
-from . import devices, kernels, references, tensors
+from . import devices, references
 from .devices import Device
+from .functions import graphs, memrefs, tensors, vectors
+from .kernels import programs as kernels
 from .program import Draws, PartName, Program
+from .shaders import modules
 
-KINDS = ["tensors", "gpu", "opencl"]
+KINDS: dict[str, Callable[[Draws, str], Program]] = {
+    "tensors": tensors.generate,
+    "graphs": graphs.generate,
+    "memrefs": memrefs.generate,
+    "vectors": vectors.generate,
+    "gpu": partial(kernels.generate, only_c=False),
+    "opencl": partial(kernels.generate, only_c=True),
+    "wgsl": partial(modules.generate, is_glsl=False),
+    "glsl": partial(modules.generate, is_glsl=True),
+}
 DEVICES = ["cpu", "vulkan"]
 BATCH = 20
 REFERENCE_CRASHED = "the reference crashed"
@@ -37,10 +52,7 @@ class Failure:
 
 
 def generate(kind: str, draws: Draws) -> Program:
-    name = f"{kind}_{draws.program_seed}"
-    if kind == "tensors":
-        return tensors.generate(draws, name)
-    return kernels.generate(draws, name, only_c=kind == "opencl")
+    return KINDS[kind](draws, f"{kind}_{draws.program_seed}")
 
 
 def try_seeds(mtlc: str, names: list[str], kind: str, seeds: range) -> list[Failure]:
@@ -48,7 +60,7 @@ def try_seeds(mtlc: str, names: list[str], kind: str, seeds: range) -> list[Fail
     try:
         with ProcessPoolExecutor(1, get_context("spawn")) as process:
             return process.submit(try_here, mtlc, names, kind, seeds).result()
-    except BrokenProcessPool:
+    except (BrokenProcessPool, CalledProcessError):
         if len(seeds) == 1:
             return [Failure(kind, seeds[0], devices.CPU, REFERENCE_CRASHED)]
         halves = [seeds[: len(seeds) // 2], seeds[len(seeds) // 2 :]]

@@ -3,8 +3,8 @@
 import math
 from dataclasses import dataclass, replace
 
+from ..program import Array, Draws, Launch, Program
 from . import opencl_only
-from .program import Array, Draws, Launch, Program
 from .statements import Function, Place
 from .terms import UNSIGNED, WIDTHS, Maker, Operand, Term
 
@@ -276,6 +276,6 @@ def generate(d: Draws, name: str, only_c: bool) -> Program:
     kernel.write_body(d)
     inputs = [*kernel.inputs, d.edgy_integers((), 32), d.edgy_integers((), 64)]
     written = list(range(len(kernel.tables), len(kernel.buffers)))
-    launch = Launch(kernel.opencl(), kernel.size, kernel.group, written)
+    launch = Launch(kernel.opencl(), kernel.size, kernel.group)
     suffix, source = (".cl", launch.opencl) if only_c else (".mlir", kernel.mlir())
-    return Program(name, suffix, source, inputs, launch)
+    return Program(name, suffix, source, inputs, launch, written=written)

@@ -1,27 +1,13 @@
 """Functions of linalg and tensor ops, with awkward shapes, layouts and types."""
 
 import math
-import re
-from collections.abc import Callable
 from dataclasses import replace
 
-import numpy as np
-
+from ..program import Draws, Program
 from . import movement
-from .graph import (
-    DTYPES,
-    ELEMENTS,
-    EXACT,
-    MOST_ELEMENTS,
-    SIZES,
-    Graph,
-    Mapped,
-    Shape,
-    Value,
-    dims,
-    random_shape,
-)
-from .program import Draws, Program
+from .graph import ELEMENTS, MOST_ELEMENTS, SIZES, Graph, Operation, random_shape
+from .host import Mapped, dims
+from .scalars import EXACT, Shape, Value
 
 MOST_ITERATIONS = 3_000_000
 FLOAT_FOLDS = ["addf", "addf", "maximumf", "minnumf"]
@@ -52,7 +38,7 @@ def companion(g: Graph, d: Draws, sizes: Shape) -> Mapped:
         shape[axis], index[axis] = d.choice(
             [(size + 3, f"{dim} + 3"), ((size + 1) // 2, f"{dim} floordiv 2"), (1, "0")]
         )
-    return g.input(d, tuple(shape), d.choice(ELEMENTS)), index
+    return g.input(d, tuple(shape), d.choice(g.elements)), index
 
 
 def mix(g: Graph, d: Draws, elements: list[Value], loop_count: int) -> Value:
@@ -61,9 +47,7 @@ def mix(g: Graph, d: Draws, elements: list[Value], loop_count: int) -> Value:
         value = g.combine(d, value, other)
     if loop_count and d.chance(0.25):
         index = g.emit(f"linalg.index {d.randrange(loop_count)} : index")
-        value = g.combine(
-            d, value, Value(g.emit(f"arith.index_cast {index} : index to i32"), "i32")
-        )
+        value = g.combine(d, value, g.from_index(index))
     return value
 
 
@@ -74,7 +58,7 @@ def map_(g: Graph, d: Draws, x: Value) -> Value:
     order = shuffled(d, list(range(len(sizes))))
     inputs = [(x, dims(own)), *(companion(g, d, sizes) for _ in range(d.randint(0, 2)))]
     elements = [
-        x.element if d.chance(0.7) else d.choice(ELEMENTS) for _ in range(d.choice([1, 1, 2]))
+        x.element if d.chance(0.7) else d.choice(g.elements) for _ in range(d.choice([1, 1, 2]))
     ]
     inits = [(g.empty(sized(sizes, order), element), dims(order)) for element in elements]
 
@@ -88,7 +72,9 @@ def map_(g: Graph, d: Draws, x: Value) -> Value:
 
 def summable(element: str, terms: int) -> str:
     """A type in which that many terms add exactly."""
-    return "f32" if element == "f16" and terms > 200 else "i8" if element == "i1" else element
+    if element in EXACT:
+        return "f32" if terms > {"f16": 200, "bf16": 20}.get(element, 0) else element
+    return "i8" if element == "i1" else element
 
 
 def start(g: Graph, d: Draws, shape: Shape, element: str) -> Value:
@@ -122,7 +108,7 @@ def reduce(g: Graph, d: Draws, x: Value) -> Value:
             return [g.arithmetic(fold, left, right, bound)]
         # Only one loop's order is defined, so ties go to the larger position.
         loop = max(set(loops) - set(kept))
-        here = g.emit(f"arith.index_cast {g.emit(f'linalg.index {loop} : index')} : index to i32")
+        here = g.from_index(g.emit(f"linalg.index {loop} : index")).name
         tests = ("cmpf ogt", "cmpf oeq") if term.is_float else ("cmpi sgt", "cmpi eq")
         wins, ties = (
             g.emit(f"arith.{test}, {term.name}, {total.name} : {element}") for test in tests
@@ -164,9 +150,9 @@ def multiply(
     return g.generic(len(sizes), d.sample(inputs, 2), [init], body)[0]
 
 
-def new_size(d: Draws, iterations: int, elements: int) -> int:
+def new_size(g: Graph, d: Draws, iterations: int, elements: int) -> int:
     room = min(MOST_ITERATIONS // iterations, MOST_ELEMENTS // elements)
-    return d.choice([size for size in SIZES if size <= max(room, 1)])
+    return d.choice([size for size in g.sizes if size <= max(room, 1)])
 
 
 def contract(g: Graph, d: Draws, x: Value) -> Value:
@@ -174,7 +160,7 @@ def contract(g: Graph, d: Draws, x: Value) -> Value:
     summed = d.sample(own, min(len(own), d.choice([1, 1, 1, 2])))
     rest = [loop for loop in own if loop not in summed]
     batch = [loop for loop in rest if d.chance(0.2)]
-    sizes = (*x.shape, new_size(d, math.prod(x.shape), math.prod(sized(x.shape, rest))))
+    sizes = (*x.shape, new_size(g, d, math.prod(x.shape), math.prod(sized(x.shape, rest))))
     other = batch + d.choice([[*summed, len(own)], [len(own), *summed]])
     result = shuffled(d, [*rest, len(own)])
     return multiply(g, d, sizes, (x, dims(own)), other, result)
@@ -199,7 +185,7 @@ def convolve(g: Graph, d: Draws, x: Value) -> Value:
         result[channel[0]] = len(sizes)
         weights.insert(d.choice([0, len(weights)]), len(sizes))
         kept = math.prod(sizes[loop] for loop in own if loop != channel[0])
-        sizes.append(new_size(d, math.prod(sizes), kept))
+        sizes.append(new_size(g, d, math.prod(sizes), kept))
     return multiply(g, d, tuple(sizes), (x, index), weights, result)
 
 
@@ -207,7 +193,7 @@ def repeat(g: Graph, d: Draws, x: Value) -> Value:
     """A loop on the host that carries a tensor, and whose count is an argument."""
     x = g.within(x, 100)
     visible, carried = list(g.tensors), replace(x, name=g.fresh(), bound=100)
-    zero, one = (g.emit(f"arith.constant {number} : index") for number in [0, 1])
+    zero, one = map(g.position, [0, 1])
     result, bounds = g.fresh(), f"{zero} to {g.argument(d.randint(0, 3))} step {one}"
     g.lines.append(
         f"{result} = scf.for {g.fresh()} = {bounds} iter_args({carried.name} = {x.name}) -> {g.type(x)} {{"
@@ -226,7 +212,7 @@ def repeat(g: Graph, d: Draws, x: Value) -> Value:
     return replace(carried, name=result)
 
 
-OPERATIONS: list[Callable[[Graph, Draws, Value], Value]] = [
+OPERATIONS: list[Operation] = [
     *[map_, reduce, contract] * 3,
     *[convolve, movement.reshape] * 2,
     repeat,
@@ -239,21 +225,7 @@ OPERATIONS: list[Callable[[Graph, Draws, Value], Value]] = [
 
 
 def generate(d: Draws, name: str) -> Program:
-    g = Graph(d)
+    g = Graph(d, ELEMENTS, SIZES)
     g.tensors.append(g.input(d, random_shape(d, d.choice([1, 2, 2, 3, 3, 4])), d.choice(ELEMENTS)))
-    for _ in range(d.randint(2, 6)):
-        if part := d.part():
-            usable = [t for t in g.tensors if t.shape and math.prod(t.shape) <= MOST_ELEMENTS]
-            x = usable[-1] if part.chance(0.8) else part.choice(usable)
-            g.tensors.append(part.choice(OPERATIONS)(g, part, x))
-    text = "\n".join(g.lines)
-    # What nothing uses is a result, and so are some tensors that fusion could otherwise drop.
-    results = [t for t in g.tensors if len(re.findall(rf"{t.name}\b", text)) <= 1 or d.chance(0.1)]
-    results = results or g.tensors[-1:]
-    parameters = ", ".join(f"{parameter}: {ty}" for parameter, ty in g.parameters.items())
-    values, types = ", ".join(t.name for t in results), ", ".join(map(g.type, results))
-    source = (
-        f"func.func @{name}({parameters}) -> ({types}) {{\n{text}\nreturn {values} : {types}\n}}\n"
-    )
-    result_types = [(np.dtype(DTYPES[t.element]), len(t.shape)) for t in results]
-    return Program(name, ".mlir", source, g.inputs, result_types=result_types)
+    g.extend(d, OPERATIONS, d.randint(2, 6), MOST_ELEMENTS)
+    return g.finish(d, name)

@@ -3,12 +3,10 @@
 import math
 from dataclasses import replace
 
-from .graph import Graph, Shape, Value, dims, random_shape
-from .program import Draws
-
-
-def amount(g: Graph, d: Draws, number: int) -> str:
-    return g.argument(number) if d.chance(0.2) else str(number)
+from ..program import Draws
+from .graph import Graph, random_shape
+from .host import Host, dims
+from .scalars import Shape, Value
 
 
 def pad(g: Graph, d: Draws, x: Value) -> Value:
@@ -29,16 +27,16 @@ def pad(g: Graph, d: Draws, x: Value) -> Value:
     )
 
 
-def window(g: Graph, d: Draws, x: Value) -> tuple[Shape, str]:
+def window(g: Host, d: Draws, x: Value) -> tuple[Shape, str]:
     """The shape of a random part of `x`, and its offsets, sizes and strides."""
     starts = [d.choice([0, 0, d.randrange(size), min(4, size - 1)]) for size in x.shape]
     steps = [d.choice([1, 1, 1, 2, 3]) for _ in x.shape]
     most = [len(range(*bounds)) for bounds in zip(starts, x.shape, steps, strict=True)]
     shape = tuple(d.choice([size, size, d.randint(1, size)]) for size in most)
     lists = [
-        [amount(g, d, n) for n in starts],
+        [g.amount(d, n) for n in starts],
         list(map(g.size, shape)),
-        [amount(g, d, n) for n in steps],
+        [g.amount(d, n) for n in steps],
     ]
     return shape, " ".join(f"[{', '.join(numbers)}]" for numbers in lists)
 
@@ -76,9 +74,7 @@ def reshape(g: Graph, d: Draws, x: Value) -> Value:
         sizes.append(d.choice([size for size in range(1, 130) if count % size == 0]))
         count //= sizes[-1]
     sizes.insert(d.randint(0, len(sizes)), count)
-    numbers = [
-        g.argument(n) if g.is_dynamic(n) else g.emit(f"arith.constant {n} : index") for n in sizes
-    ]
+    numbers = [g.argument(n) if g.is_dynamic(n) else g.position(n) for n in sizes]
     ty = f"tensor<{len(sizes)}xindex>"
     shape = g.emit(f"tensor.from_elements {', '.join(numbers)} : {ty}")
     return g.define(
@@ -96,8 +92,7 @@ def gather(g: Graph, d: Draws, x: Value) -> Value:
         key = g.arithmetic("remui", values[0], g.scalar(x.shape[axis], keys.element), 0)
         indices = [g.emit(f"linalg.index {loop} : index") for loop in loops]
         indices[axis] = g.emit(f"arith.index_cast {key.name} : {keys.element} to index")
-        read = g.emit(f"tensor.extract {x.name}[{', '.join(indices)}] : {g.type(x)}")
-        return [Value(read, x.element, x.bound)]
+        return [g.element_at(x, indices)]
 
     return g.generic(
         len(shape), [(keys, dims([axis]))], [(g.empty(shape, x.element), dims(loops))], body

@@ -6,12 +6,12 @@ It relies on the names that `kernels.Kernel` declares.
 import math
 from typing import TYPE_CHECKING
 
-from .program import Draws
+from ..program import Draws
 from .statements import Place
 from .terms import SIGNED, UNSIGNED, WIDTHS, Operand, Term
 
 if TYPE_CHECKING:
-    from .kernels import Kernel
+    from .programs import Kernel
 
 DECLARATIONS = """
 union { uint4 vector; ulong u64[2]; uint u32[4]; ushort u16[8]; uchar u8[16]; } mixed = {(uint4)(1, 2, 3, 4)};

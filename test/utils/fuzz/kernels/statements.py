@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from .program import Draws
+from ..program import Draws
 from .terms import UNSIGNED, WIDTHS, Maker, Scope, Term, Terms
 
 # How deep expressions nest. A GPU driver's compile time grows quickly with their size.

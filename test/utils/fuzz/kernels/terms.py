@@ -6,7 +6,8 @@ In C every value is unsigned, and is cast where an operation has a sign.
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from .program import Draws, edges
+from ..lines import Lines
+from ..program import Draws, edges
 
 WIDTHS = [8, 16, 32, 32, 32, 64]
 SIGNED = {1: "int", 8: "char", 16: "short", 32: "int", 64: "long"}
@@ -69,21 +70,8 @@ class Scope:
     makers: list[Maker]
 
 
-class Terms:
+class Terms(Lines):
     """Writes the MLIR of expressions into `lines`."""
-
-    def __init__(self) -> None:
-        self.lines: list[str] = []
-        self.name_count = 0
-
-    def fresh(self) -> str:
-        self.name_count += 1
-        return f"%t{self.name_count}"
-
-    def emit(self, text: str) -> str:
-        name = self.fresh()
-        self.lines.append(f"{name} = {text}")
-        return name
 
     def number(self, number: int, bits: int) -> Term:
         value = self.emit(f"arith.constant {number} : i{bits}")

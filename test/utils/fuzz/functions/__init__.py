@@ -1,0 +1,1 @@
+"""Host functions in MLIR, which its own path to the processor also runs."""

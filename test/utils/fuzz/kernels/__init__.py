@@ -1,0 +1,1 @@
+"""Kernels in the gpu dialect and in OpenCL C, which PoCL also runs."""

@@ -1,0 +1,196 @@
+"""Whole shaders: structs, buffers, globals, helpers and an entry point."""
+
+from copy import deepcopy
+from dataclasses import replace
+
+import numpy as np
+
+from ..program import Array, Draws, Program, Shading
+from .expressions import Helper
+from .places import State
+from .statements import RESULT, TRACE, Context, Statements, in_turn
+from .types import ALIGNMENT, BOOL, F32, I32, U32, Data, Layout, Type, array, matrix, vector
+
+THREADS, GROUPS = 6, 2
+
+
+class Module(Statements):
+    def __init__(self, d: Draws, is_glsl: bool) -> None:
+        super().__init__(is_glsl)
+        self.layout: Layout = d.choice(["std140", "std430", "scalar"]) if is_glsl else "std430"
+        # What each thread's variables hold at its start.
+        self.start: State = {TRACE: 0}
+        self.struct_count = 0
+
+    def stored_type(self, d: Draws, depth: int, rows: list[int]) -> Type:
+        """Its matrices have one of `rows`."""
+        scalar, way = d.choice([U32, I32, F32]), d.randrange(6 if depth else 4)
+        if way == 4 and d.chance(0.1):
+            return array(self.stored_type(d, 0, rows), 70)
+        if way == 4:
+            return array(self.stored_type(d, depth - 1, rows), d.randint(1, 3))
+        if way == 5:
+            return self.struct(
+                d, [self.stored_type(d, depth - 1, rows) for _ in range(d.randint(1, 3))]
+            )
+        return [
+            scalar,
+            scalar,
+            vector(scalar, d.randint(2, 4)),
+            matrix(d.randint(2, 4), d.choice(rows)),
+        ][way]
+
+    def struct(self, d: Draws, members: list[Type]) -> Type:
+        self.struct_count += 1
+        name, separator = f"S{self.struct_count}", "; " if self.is_glsl else ", "
+        aligned = tuple(n for n in range(len(members)) if not self.is_glsl and d.chance(0.1))
+        body = "".join(
+            f"@align({ALIGNMENT}) " * (n in aligned)
+            + member.declared(f"m{n}", self.is_glsl)
+            + separator
+            for n, member in enumerate(members)
+        )
+        self.lines.append(f"struct {name} {{ {body}}};")
+        return Type("struct", name, tuple(members), aligned)
+
+    def record(self, d: Draws, rows: list[int]) -> Type:
+        members = [U32, *(self.stored_type(d, 2, rows) for _ in range(d.randint(2, 4)))]
+        return self.struct(d, d.sample(members, len(members)))
+
+    def add_global(self, text: str, ty: Type, data: Data, is_mutable: bool = True) -> int:
+        place, key = self.variable(text, ty, is_mutable)
+        self.variables[text], self.start[key] = replace(place, is_local=False), data
+        return key
+
+    def add_buffer(self, binding: int, member: str, layout: Layout, access: str) -> None:
+        kind = (
+            "uniform" if layout == "std140" else "readonly buffer" if access == "read" else "buffer"
+        )
+        self.lines.append(
+            f"layout({layout}, binding = {binding}) {kind} B{binding} {{ {member}; }};"
+            if self.is_glsl
+            else f"@group(0) @binding({binding}) var<storage, {access}> {member};"
+        )
+
+    def add_private(self, d: Draws, name: str, ty: Type) -> int:
+        data = ty.random(d) if name.startswith("p") else 0
+        declared = ty.declared(name, self.is_glsl)
+        self.lines.append(
+            f"{'' if self.is_glsl else 'var<private> '}{declared} = {self.literal(ty, data).text};"
+        )
+        return self.add_global(name, ty, data)
+
+    def can_pass(self, ty: Type) -> bool:
+        """mtlc leaves it to glslang to pass an array or struct that std140 would lay out otherwise."""
+        inner = [t for t in ty.within() if t.kind in ["array", "struct"]]
+        return not self.is_glsl or all(t.offsets("std140") == t.offsets("std430") for t in inner)
+
+    def add_helper(self, d: Draws, name: str) -> None:
+        result = d.choice([U32, U32, BOOL, BOOL, I32, self.random_type(d)])
+        types = [self.random_type(d) for _ in range(d.randint(0, 2))]
+        types.append(d.choice([U32, self.random_type(d)]))
+        types = [ty if self.can_pass(ty) else ty.scalar for ty in types]
+        with self.scope():
+            names = [f"a{n}" for n in range(len(types) - 1)]
+            keys = [
+                self.variable(a, ty, self.is_glsl)[1] for a, ty in zip(names, types, strict=False)
+            ]
+            keys.append(self.variable("io" if self.is_glsl else "(*io)", types[-1])[1])
+            declared = [ty.declared(a, self.is_glsl) for a, ty in zip(names, types, strict=False)]
+            changed, returned = types[-1].spelled(self.is_glsl), result.spelled(self.is_glsl)
+            declared.append(
+                f"inout {changed} io" if self.is_glsl else f"io: ptr<function, {changed}>"
+            )
+            head = f"{name}({', '.join(declared)})"
+            self.lines.append(
+                f"{returned} {head} {{" if self.is_glsl else f"fn {head} -> {returned} {{"
+            )
+            context = Context(depth=1, result=result)
+            body = in_turn(
+                [self.statements(d, context, d.randint(1, 3)), self.give_back(d, context)]
+            )
+            self.lines.append("}")
+
+        def run(state: State, values: list[Data]) -> Data:
+            state.update(zip(keys, values, strict=True))
+            body(state)
+            values[-1] = state[keys[-1]]
+            return state[RESULT]
+
+        self.helpers.append(Helper(name, types, result, run))
+
+
+def as_bytes(ty: Type, data: Data, layout: Layout, padding: bytes) -> Array:
+    memory = bytearray(padding)
+    ty.write(data, layout, memory)
+    return np.frombuffer(memory, np.int8)
+
+
+def generate(d: Draws, name: str, is_glsl: bool) -> Program:
+    """Each thread has one of `records`, and one element of threadgroup memory, to itself."""
+    m, count = Module(d, is_glsl), THREADS * GROUPS
+    if is_glsl:
+        m.lines += ["#version 460", "#extension GL_EXT_scalar_block_layout : require"]
+    # mtlc leaves GLSL's structs with other matrices to glslang.
+    rows = [3, 4] if is_glsl else [2, 3, 4]
+    given = m.record(d, [4] if m.layout == "scalar" else rows)
+    record, shared = m.record(d, rows), m.stored_type(d, 2, rows)
+    shared = shared if shared.offsets("std430")[-1] < 4000 else shared.scalar
+    given_data, records = given.random(d), array(record, count)
+    m.add_buffer(0, given.declared("given", is_glsl), m.layout, "read")
+    m.add_buffer(
+        1,
+        f"{record.name} records[]" if is_glsl else f"records: array<{record.name}>",
+        "std430",
+        "read_write",
+    )
+    m.add_buffer(2, "uint traces[]" if is_glsl else "traces: array<u32>", "std430", "read_write")
+    tile = array(shared, THREADS).declared("tile", is_glsl)
+    m.lines.append(f"shared {tile};" if is_glsl else f"var<workgroup> {tile};")
+    m.add_global("given", given, given_data, is_mutable=False)
+    m.variables["given"] = replace(m.variables["given"], is_laid_out=m.layout != "std430")
+    own_key = m.add_global("records[thread]", record, None)
+    m.add_global(f"tile[thread % {THREADS}u]", shared, shared.zero())
+    thread_key = m.add_private(d, "thread", U32)
+    m.variables["thread"] = replace(m.variables["thread"], is_mutable=False)
+    m.lines.append("uint trace = 0u;" if is_glsl else "var<private> trace = 0u;")
+    for number, ty in enumerate([U32, m.random_type(d), m.random_type(d)]):
+        m.add_private(d, f"p{number}", ty)
+    for number in range(d.randint(1, 3)):
+        if part := d.part():
+            m.add_helper(part, f"f{number}")
+
+    m.lines.append("void work() {" if is_glsl else "fn work() {")
+    with m.scope():
+        actions = [m.declare(d, ty)[1] for ty in [U32, U32, m.random_type(d)]]
+        actions.append(m.statements(d, Context(), d.randint(3, 7)))
+        actions += [m.trace_all(v) for name, v in m.variables.items() if name.startswith("v")]
+    m.lines.append("}")
+    m.lines.append(
+        f"layout(local_size_x = {THREADS}) in;\nvoid main() {{\nthread = gl_GlobalInvocationID.x;"
+        if is_glsl
+        else f"@compute @workgroup_size({THREADS})\nfn main(@builtin(global_invocation_id) id: vec3u) {{\nthread = id.x;"
+    )
+    m.lines.append("work();")
+    ending = in_turn(
+        [m.trace_all(v) for name, v in m.variables.items() if name.startswith(("p", "t"))]
+    )
+    m.lines += ["traces[thread] = trace;", "}", ""]
+
+    before, states = records.random(d), []
+    for thread in range(count):
+        states.append(deepcopy(m.start | {thread_key: thread, own_key: before[thread]}))
+        in_turn(actions)(states[-1])
+        ending(states[-1])
+    padding = d.randbytes(records.offsets("std430")[-1])
+    inputs = [
+        as_bytes(given, given_data, m.layout, d.randbytes(given.offsets(m.layout)[-1])),
+        as_bytes(records, before, "std430", padding),
+        np.zeros(count, np.uint32),
+    ]
+    expected = [
+        as_bytes(records, [state[own_key] for state in states], "std430", padding),
+        np.array([state[TRACE] for state in states], np.uint32),
+    ]
+    suffix, source = ".comp" if is_glsl else ".wgsl", "\n".join(m.lines)
+    return Program(name, suffix, source, inputs, written=[1, 2], shading=Shading(GROUPS, expected))
