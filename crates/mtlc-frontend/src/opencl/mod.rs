@@ -95,6 +95,7 @@ pub fn raise(module: Op, ir: &str, options: &Options<'_>) -> Result<Vec<Diagnost
         let raised = Kernel::new(&unit, &functions, &places, function).and_then(|mut kernel| {
             let size = kernel.threadgroup_size(options, &mut warnings);
             kernel.size_local_memory(options, &mut warnings)?;
+            warnings.extend(pointers::compared_buffers(&kernel.body));
             emit::kernel(module, &kernel, size, &options.target)
         });
         match raised {
