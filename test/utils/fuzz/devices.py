@@ -35,6 +35,17 @@ def result_prefixes(program: Program) -> list[str]:
     return [""] * len(program.result_types) + [f"{position}=" for position in program.written]
 
 
+def write_source(programs: list[Program], folder: Path, stem: str) -> str:
+    """Gives the name of the file for mtlc."""
+    name, shading = stem + programs[0].suffix, programs[0].shading
+    (folder / name).write_text("".join(program.source for program in programs))
+    if not shading or not shading.glslang_flags:
+        return name
+    glslang = ["glslangValidator", "--quiet", *shading.glslang_flags, name, "-o", f"{stem}.spv"]
+    subprocess.run(glslang, cwd=folder, check=True)
+    return f"{stem}.spv"
+
+
 def failure_of(command: list[str], folder: Path) -> str | None:
     try:
         done = subprocess.run(
@@ -59,8 +70,7 @@ def failures(
 
     if len(programs) > 1 and programs[0].shading:
         return one_by_one()
-    source, cache = f"all{programs[0].suffix}", "--cache-dir=cache"
-    (folder / source).write_text("".join(program.source for program in programs))
+    source, cache = write_source(programs, folder, "all"), "--cache-dir=cache"
     build = [mtlc, "compile", source, "-o", "all.mtl1", "--emit=spirv=spirv", "--no-cache", "-j1"]
     build += ["--metallib=never", "--partition=module", *device.compile_flags]
     run = [mtlc, "run", "all.mtl1", cache, *device.run_flags]

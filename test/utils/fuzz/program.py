@@ -27,6 +27,8 @@ class Shading:
 
     threadgroups: int
     results: list[Array]
+    # With any, glslang compiles the shader, and mtlc its SPIR-V.
+    glslang_flags: list[str]
 
 
 @dataclass(frozen=True)

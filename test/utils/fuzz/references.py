@@ -49,7 +49,10 @@ def with_mlir(programs: list[Program], folder: Path) -> list[list[Array]]:
         ["mlir-translate", "--mlir-to-llvmir"],
         ["clang", "-w", "-shared", "-fPIC", "-o", str(library), "-x", "ir", "-", *link],
     ]:
-        text = subprocess.check_output([llvm / "bin" / tool, *flags], input=text, text=True)
+        command = [str(llvm / "bin" / tool), *flags]
+        text = subprocess.run(
+            command, input=text, text=True, capture_output=True, check=True
+        ).stdout
     loaded = ctypes.CDLL(str(library))
     return [call(loaded[f"_mlir_ciface_{program.name}"], program) for program in programs]
 

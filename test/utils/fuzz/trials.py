@@ -26,8 +26,9 @@ KINDS: dict[str, Callable[[Draws, str], Program]] = {
     "vectors": vectors.generate,
     "gpu": partial(kernels.generate, only_c=False),
     "opencl": partial(kernels.generate, only_c=True),
-    "wgsl": partial(modules.generate, is_glsl=False),
-    "glsl": partial(modules.generate, is_glsl=True),
+    "wgsl": partial(modules.generate, language="wgsl"),
+    "glsl": partial(modules.generate, language="glsl"),
+    "spirv": partial(modules.generate, language="spirv"),
 }
 DEVICES = ["cpu", "vulkan"]
 BATCH = 20
@@ -70,7 +71,7 @@ def try_seeds(mtlc: str, names: list[str], kind: str, seeds: range) -> list[Fail
 def try_here(mtlc: str, names: list[str], kind: str, seeds: range) -> list[Failure]:
     """`names` are among `DEVICES`."""
     programs = [generate(kind, Draws(seed, frozenset())) for seed in seeds]
-    uses_matrices = kind == "tensors" and seeds.start // BATCH % 3 == 1
+    uses_matrices = kind in ["tensors", "graphs"] and seeds.start // BATCH % 3 == 1
     by_name = {"cpu": devices.MATRICES if uses_matrices else devices.CPU, "vulkan": devices.VULKAN}
     with tempfile.TemporaryDirectory() as folder:
         expected = references.results(programs, Path(folder))
@@ -118,8 +119,7 @@ def write_test(program: Program, failure: Failure, parent: Path) -> Path:
     """A lit test with the reference's results. It and its Inputs folder can be moved into test/."""
     folder = parent / "Inputs" / program.name
     folder.mkdir(parents=True, exist_ok=True)
-    source = f"program{program.suffix}"
-    (folder / source).write_text(program.source)
+    source = devices.write_source([program], folder, "program")
     with tempfile.TemporaryDirectory() as scratch:
         [expected] = references.results([program], Path(scratch))
     device = failure.device

@@ -77,9 +77,18 @@ fn add_plain_types(program: &mut Program) -> PlainTypes {
         let (Op::TypeArray | Op::TypeStruct, Some(own)) = (ty.class.opcode, ty.result_id) else {
             continue;
         };
+        let is_endless =
+            |part| program.global(part).map(|it| it.class.opcode) == Some(Op::TypeRuntimeArray);
+        if ids(&ty).any(is_endless) {
+            continue;
+        }
         let parts: Vec<Word> = ids(&ty).map(|part| plain.of(part)).collect();
         // Equal lengths may be different constants.
-        let shape: Vec<_> = parts.iter().map(|&part| program.bits(part).ok_or(part)).collect();
+        let length = |part: Word| {
+            let is_fixed = program.global(part).is_some_and(|it| it.class.opcode == Op::Constant);
+            program.bits(part).filter(|_| is_fixed)
+        };
+        let shape: Vec<_> = parts.iter().map(|&part| length(part).ok_or(part)).collect();
         let twin = *by_shape.entry(shape).or_insert_with(|| {
             if !laid_out.contains(&own) && ids(&ty).eq(parts.iter().copied()) {
                 return own;

@@ -150,10 +150,11 @@ def insert(k: Lanes, d: Draws, x: Value) -> Value:
 
 
 def extract_slice(k: Lanes, d: Draws, x: Value) -> Value:
-    sizes = [d.randint(1, size) for size in x.shape[: d.randint(1, len(x.shape))]]
-    starts = [d.randint(0, whole - size) for size, whole in zip(sizes, x.shape, strict=False)]
+    # MLIR folds a slice of a broadcast wrongly unless it lists every axis.
+    sizes = [d.randint(1, size) for size in x.shape]
+    starts = [d.randint(0, whole - size) for size, whole in zip(sizes, x.shape, strict=True)]
     place = f"{{offsets = {starts}, sizes = {sizes}, strides = {[1] * len(sizes)}}}"
-    like = replace(x, shape=(*sizes, *x.shape[len(sizes) :]))
+    like = replace(x, shape=tuple(sizes))
     return k.named(like, f"vector.extract_strided_slice {x.name} {place} : {x.type} to")
 
 

@@ -10,7 +10,7 @@ from copy import deepcopy
 from dataclasses import dataclass, replace
 
 from ..program import Draws
-from .operators import ARITHMETIC, BIT_FUNCTIONS, COMPARISONS, Operators, dot, transposed
+from .operators import ARITHMETIC, BIT_FUNCTIONS, COMPARISONS, Language, Operators, dot, transposed
 from .places import LEVELS, PRIMARY, UNARY, Place, State, Term, store, temporary
 from .types import (
     BOOL,
@@ -45,8 +45,8 @@ class Budget:
 
 
 class Expressions(Operators):
-    def __init__(self, is_glsl: bool) -> None:
-        super().__init__(is_glsl)
+    def __init__(self, language: Language) -> None:
+        super().__init__(language)
         self.variables: dict[str, Place] = {}
         self.helpers: list[Helper] = []
 
@@ -62,7 +62,7 @@ class Expressions(Operators):
             if place.type.kind == "struct" or budget.depth < 0 or d.chance(0.4):
                 place = place.member(number)
                 continue
-            limit = len(parts) + (place.type.kind == "array" and d.chance(0.2))
+            limit = len(parts) + (self.is_guarded and place.type.kind == "array" and d.chance(0.2))
             index = self.term(d, U32, replace(self.unordered(budget), depth=budget.depth - 1))
             index = self.arithmetic(index, "%", self.literal(U32, limit))
             index = self.converted(index, I32) if d.chance(0.3) else index
@@ -164,6 +164,10 @@ class Expressions(Operators):
         return self.arithmetic(term, "^", self.same(term.type, 0)) if term.type.parts else term
 
     def integer_operand(self, d: Draws, op: str, ty: Type, budget: Budget) -> Term:
+        if not self.is_guarded and op in ["<<", ">>", "/", "%"]:
+            term = self.term(d, ty.of(U32) if op[0] in "<>" else ty, budget)
+            small = self.arithmetic(term, "&", self.same(term.type, 31))
+            return self.arithmetic(small, "|", self.same(term.type, 1))
         if op in ["<<", ">>"]:
             return self.opaque(self.term(d, ty.of(U32), budget))
         if op in ["+", "-", "*"] and d.chance(0.2):

@@ -1,5 +1,6 @@
 """Whole shaders: structs, buffers, globals, helpers and an entry point."""
 
+from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import replace
 
@@ -7,17 +8,25 @@ import numpy as np
 
 from ..program import Array, Draws, Program, Shading
 from .expressions import Helper
+from .operators import Language
 from .places import State
-from .statements import RESULT, TRACE, Context, Statements, in_turn
+from .statements import RESULT, TRACE, Action, Context, Statements, in_turn
 from .types import ALIGNMENT, BOOL, F32, I32, U32, Data, Layout, Type, array, matrix, vector
 
 THREADS, GROUPS = 6, 2
+OWN_TILE = f"tile[thread % {THREADS}u]"
+GLSL_MAIN = f"""layout(local_size_x = {THREADS}) in;
+void main() {{
+thread = gl_GlobalInvocationID.x;"""
+WGSL_MAIN = f"""@compute @workgroup_size({THREADS})
+fn main(@builtin(global_invocation_id) id: vec3u) {{
+thread = id.x;"""
 
 
 class Module(Statements):
-    def __init__(self, d: Draws, is_glsl: bool) -> None:
-        super().__init__(is_glsl)
-        self.layout: Layout = d.choice(["std140", "std430", "scalar"]) if is_glsl else "std430"
+    def __init__(self, d: Draws, language: Language) -> None:
+        super().__init__(language)
+        self.layout: Layout = d.choice(["std140", "std430", "scalar"]) if self.is_glsl else "std430"
         # What each thread's variables hold at its start.
         self.start: State = {TRACE: 0}
         self.struct_count = 0
@@ -72,8 +81,7 @@ class Module(Statements):
             else f"@group(0) @binding({binding}) var<storage, {access}> {member};"
         )
 
-    def add_private(self, d: Draws, name: str, ty: Type) -> int:
-        data = ty.random(d) if name.startswith("p") else 0
+    def add_private(self, name: str, ty: Type, data: Data) -> int:
         declared = ty.declared(name, self.is_glsl)
         self.lines.append(
             f"{'' if self.is_glsl else 'var<private> '}{declared} = {self.literal(ty, data).text};"
@@ -83,7 +91,9 @@ class Module(Statements):
     def can_pass(self, ty: Type) -> bool:
         """mtlc leaves it to glslang to pass an array or struct that std140 would lay out otherwise."""
         inner = [t for t in ty.within() if t.kind in ["array", "struct"]]
-        return not self.is_glsl or all(t.offsets("std140") == t.offsets("std430") for t in inner)
+        return not (self.is_glsl and self.is_guarded) or all(
+            t.offsets("std140") == t.offsets("std430") for t in inner
+        )
 
     def add_helper(self, d: Draws, name: str) -> None:
         result = d.choice([U32, U32, BOOL, BOOL, I32, self.random_type(d)])
@@ -119,6 +129,64 @@ class Module(Statements):
 
         self.helpers.append(Helper(name, types, result, run))
 
+    def add_memory(self, d: Draws) -> tuple[Type, Type]:
+        """Each thread has one of `records` and of `tile` to itself.
+
+        Gives the types of what all threads read, and of a record.
+        """
+        if self.is_glsl:
+            self.lines += ["#version 460", "#extension GL_EXT_scalar_block_layout : require"]
+        # mtlc leaves GLSL's structs with other matrices to glslang.
+        is_limited = self.is_glsl and self.is_guarded
+        rows = [3, 4] if is_limited else [2, 3, 4]
+        given = self.record(d, [4] if is_limited and self.layout == "scalar" else rows)
+        record, shared = self.record(d, rows), self.stored_type(d, 2, rows)
+        shared = shared if shared.offsets("std430")[-1] < 4000 else shared.scalar
+        self.add_buffer(0, given.declared("given", self.is_glsl), self.layout, "read")
+        for binding, name, ty in [(1, "records", record), (2, "traces", U32)]:
+            element = ty.spelled(self.is_glsl)
+            member = f"{element} {name}[]" if self.is_glsl else f"{name}: array<{element}>"
+            self.add_buffer(binding, member, "std430", "read_write")
+        tile = array(shared, THREADS).declared("tile", self.is_glsl)
+        self.lines.append(f"shared {tile};" if self.is_glsl else f"var<workgroup> {tile};")
+        self.add_global(OWN_TILE, shared, shared.zero())
+        return given, record
+
+    def add_privates(self, d: Draws) -> int:
+        """Gives the key of the thread's number."""
+        key = self.add_private("thread", U32, 0)
+        self.variables["thread"] = replace(self.variables["thread"], is_mutable=False)
+        self.lines.append("uint trace = 0u;" if self.is_glsl else "var<private> trace = 0u;")
+        for number, ty in enumerate([U32, self.random_type(d), self.random_type(d)]):
+            self.add_private(f"p{number}", ty, ty.random(d))
+        return key
+
+    def add_entry_point(self, d: Draws) -> Callable[[State], None]:
+        """Every variable ends up in the trace, so no optimizer drops a buffer."""
+
+        def trace_variables(*prefixes: str) -> list[Action]:
+            return [
+                self.trace_all(v) for v in self.variables.values() if v.text.startswith(prefixes)
+            ]
+
+        self.lines.append("void work() {" if self.is_glsl else "fn work() {")
+        with self.scope():
+            work = [self.declare(d, ty)[1] for ty in [U32, U32, self.random_type(d)]]
+            work += [self.statements(d, Context(), d.randint(3, 7)), *trace_variables("v")]
+        self.lines += ["}", GLSL_MAIN if self.is_glsl else WGSL_MAIN]
+        if not self.is_guarded:
+            ty = self.variables[OWN_TILE].type
+            self.lines.append(f"{OWN_TILE} = {self.literal(ty, ty.zero()).text};")
+        self.lines.append("work();")
+        ending = trace_variables("p", "tile", "given", "records")
+        self.lines += ["traces[thread] = trace;", "}", ""]
+
+        def run(state: State) -> None:
+            in_turn(work)(state)
+            in_turn(ending)(state)
+
+        return run
+
 
 def as_bytes(ty: Type, data: Data, layout: Layout, padding: bytes) -> Array:
     memory = bytearray(padding)
@@ -126,62 +194,23 @@ def as_bytes(ty: Type, data: Data, layout: Layout, padding: bytes) -> Array:
     return np.frombuffer(memory, np.int8)
 
 
-def generate(d: Draws, name: str, is_glsl: bool) -> Program:
-    """Each thread has one of `records`, and one element of threadgroup memory, to itself."""
-    m, count = Module(d, is_glsl), THREADS * GROUPS
-    if is_glsl:
-        m.lines += ["#version 460", "#extension GL_EXT_scalar_block_layout : require"]
-    # mtlc leaves GLSL's structs with other matrices to glslang.
-    rows = [3, 4] if is_glsl else [2, 3, 4]
-    given = m.record(d, [4] if m.layout == "scalar" else rows)
-    record, shared = m.record(d, rows), m.stored_type(d, 2, rows)
-    shared = shared if shared.offsets("std430")[-1] < 4000 else shared.scalar
+def generate(d: Draws, name: str, language: Language) -> Program:
+    m, count = Module(d, language), THREADS * GROUPS
+    given, record = m.add_memory(d)
     given_data, records = given.random(d), array(record, count)
-    m.add_buffer(0, given.declared("given", is_glsl), m.layout, "read")
-    m.add_buffer(
-        1,
-        f"{record.name} records[]" if is_glsl else f"records: array<{record.name}>",
-        "std430",
-        "read_write",
-    )
-    m.add_buffer(2, "uint traces[]" if is_glsl else "traces: array<u32>", "std430", "read_write")
-    tile = array(shared, THREADS).declared("tile", is_glsl)
-    m.lines.append(f"shared {tile};" if is_glsl else f"var<workgroup> {tile};")
     m.add_global("given", given, given_data, is_mutable=False)
-    m.variables["given"] = replace(m.variables["given"], is_laid_out=m.layout != "std430")
-    own_key = m.add_global("records[thread]", record, None)
-    m.add_global(f"tile[thread % {THREADS}u]", shared, shared.zero())
-    thread_key = m.add_private(d, "thread", U32)
-    m.variables["thread"] = replace(m.variables["thread"], is_mutable=False)
-    m.lines.append("uint trace = 0u;" if is_glsl else "var<private> trace = 0u;")
-    for number, ty in enumerate([U32, m.random_type(d), m.random_type(d)]):
-        m.add_private(d, f"p{number}", ty)
+    is_laid_out = m.layout != "std430" and m.is_guarded
+    m.variables["given"] = replace(m.variables["given"], is_laid_out=is_laid_out)
+    own_key, thread_key = m.add_global("records[thread]", record, None), m.add_privates(d)
     for number in range(d.randint(1, 3)):
         if part := d.part():
             m.add_helper(part, f"f{number}")
+    main = m.add_entry_point(d)
 
-    m.lines.append("void work() {" if is_glsl else "fn work() {")
-    with m.scope():
-        actions = [m.declare(d, ty)[1] for ty in [U32, U32, m.random_type(d)]]
-        actions.append(m.statements(d, Context(), d.randint(3, 7)))
-        actions += [m.trace_all(v) for name, v in m.variables.items() if name.startswith("v")]
-    m.lines.append("}")
-    m.lines.append(
-        f"layout(local_size_x = {THREADS}) in;\nvoid main() {{\nthread = gl_GlobalInvocationID.x;"
-        if is_glsl
-        else f"@compute @workgroup_size({THREADS})\nfn main(@builtin(global_invocation_id) id: vec3u) {{\nthread = id.x;"
-    )
-    m.lines.append("work();")
-    ending = in_turn(
-        [m.trace_all(v) for name, v in m.variables.items() if name.startswith(("p", "t"))]
-    )
-    m.lines += ["traces[thread] = trace;", "}", ""]
-
-    before, states = records.random(d), []
-    for thread in range(count):
-        states.append(deepcopy(m.start | {thread_key: thread, own_key: before[thread]}))
-        in_turn(actions)(states[-1])
-        ending(states[-1])
+    before = records.random(d)
+    states = [deepcopy(m.start | {thread_key: n, own_key: before[n]}) for n in range(count)]
+    for state in states:
+        main(state)
     padding = d.randbytes(records.offsets("std430")[-1])
     inputs = [
         as_bytes(given, given_data, m.layout, d.randbytes(given.offsets(m.layout)[-1])),
@@ -192,5 +221,7 @@ def generate(d: Draws, name: str, is_glsl: bool) -> Program:
         as_bytes(records, [state[own_key] for state in states], "std430", padding),
         np.array([state[TRACE] for state in states], np.uint32),
     ]
-    suffix, source = ".comp" if is_glsl else ".wgsl", "\n".join(m.lines)
-    return Program(name, suffix, source, inputs, written=[1, 2], shading=Shading(GROUPS, expected))
+    flags = [f"--target-env vulkan1.{d.choice([1, 3])}", d.choice(["-Od", "-Os", "-g"])]
+    shading = Shading(GROUPS, expected, " ".join(flags).split() if language == "spirv" else [])
+    suffix, source = ".comp" if m.is_glsl else ".wgsl", "\n".join(m.lines)
+    return Program(name, suffix, source, inputs, written=[1, 2], shading=shading)

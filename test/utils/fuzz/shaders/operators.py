@@ -3,6 +3,7 @@
 import operator
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Literal
 
 from .places import LEVELS, PRIMARY, UNARY, Term
 from .types import (
@@ -16,6 +17,9 @@ from .types import (
     by_lane,
     wrapped,
 )
+
+# The last is GLSL that goes through glslang.
+Language = Literal["wgsl", "glsl", "spirv"]
 
 
 def quotient(a: int, b: int) -> int:
@@ -59,8 +63,10 @@ BIT_FUNCTIONS: list[tuple[str, str, Callable[[int], int]]] = [
 
 
 class Operators:
-    def __init__(self, is_glsl: bool) -> None:
-        self.is_glsl = is_glsl
+    def __init__(self, language: Language) -> None:
+        self.is_glsl = language != "wgsl"
+        # mtlc defines what happens past an array's end, or in a division by zero; glslang does not.
+        self.is_guarded = language != "spirv"
 
     def call(
         self, name: str, ty: Type, operands: Sequence[Term], function: Callable[..., Data]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from ..program import Draws
 from .expressions import Budget, Expressions
+from .operators import Language
 from .places import LEVELS, Place, State, Term, store
 from .types import BOOL, F32, I32, U32, Type, vector
 
@@ -30,8 +31,8 @@ def in_turn(actions: list[Action]) -> Action:
 
 
 class Statements(Expressions):
-    def __init__(self, is_glsl: bool) -> None:
-        super().__init__(is_glsl)
+    def __init__(self, language: Language) -> None:
+        super().__init__(language)
         self.lines: list[str] = []
         self.key_count = RESULT + 1
         # The names that the innermost scope cannot declare.
@@ -101,7 +102,7 @@ class Statements(Expressions):
         ty = vector(d.choice([U32, I32, F32]), d.randint(2, 4))
         place = self.place(d, ty, Budget(1, False), lambda variable: variable.is_mutable)
         # mtlc leaves the columns of matrices to glslang.
-        if not place or (ty.scalar == F32 and place.text.endswith("]")):
+        if not place or (self.is_guarded and ty.scalar == F32 and place.text.endswith("]")):
             return in_turn([])
         lanes = d.sample(range(len(ty.parts)), d.randint(2, len(ty.parts)))
         value = self.term(d, vector(ty.scalar, len(lanes)), Budget(1, False))
