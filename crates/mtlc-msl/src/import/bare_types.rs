@@ -5,45 +5,47 @@
 use std::mem;
 
 use rspirv::{
-    dr::{Instruction, Operand},
+    dr::{Instruction, Module, Operand},
     spirv::Op,
 };
 
 use super::values;
 use crate::program::{Program, id};
 
-/// Gives all values plain types, and converts them where they are loaded from or stored in buffers.
-pub(super) fn separate(program: &mut Program) {
+/// Gives all values plain types, and returns a module to validate in place of `program`.
+///
+/// Accesses to whole structs and arrays can be split only once lengths are specialized. So in that
+/// module an undefined value stands between each of them and its plain value.
+pub(super) fn separate(program: &mut Program) -> Module {
     let plain = values::drop_layouts(program);
-    let mut converts = false;
-    let mut functions = mem::take(&mut program.module.functions);
+    let mut copy = program.clone();
+    let mut functions = mem::take(&mut copy.module.functions);
     for block in functions.iter_mut().flat_map(|function| &mut function.blocks) {
         for mut access in mem::take(&mut block.instructions) {
-            let op = access.class.opcode;
-            let pointer = matches!(op, Op::Load | Op::Store).then(|| id(&access, 0));
+            let (pointer, value) = match access.class.opcode {
+                Op::Load => (Some(id(&access, 0)), access.result_type),
+                Op::Store => (Some(id(&access, 0)), program.type_of(id(&access, 1))),
+                _ => (None, None),
+            };
             let pointee = pointer.and_then(|pointer| program.pointee(pointer));
-            let Some(laid_out) = pointee.filter(|&ty| plain.of(ty) != ty) else {
+            let differs = |&ty: &_| Some(ty) != value && Some(plain.of(ty)) == value;
+            let Some(laid_out) = pointee.filter(differs) else {
                 block.instructions.push(access);
                 continue;
             };
-            converts = true;
-            let between = program.new_id(Some(laid_out));
-            let convert =
-                |ty, result, from| Instruction::new(Op::CopyLogical, ty, result, vec![from]);
-            if op == Op::Load {
-                let (ty, result) =
-                    (access.result_type.replace(laid_out), access.result_id.replace(between));
-                block.instructions.extend([access, convert(ty, result, Operand::IdRef(between))]);
+            let (laid_out, between) = (Some(laid_out), copy.new_id(None));
+            let undefined = |ty, result| Instruction::new(Op::Undef, ty, result, Vec::new());
+            if access.class.opcode == Op::Load {
+                access.result_type = laid_out;
+                let result = access.result_id.replace(between);
+                block.instructions.extend([access, undefined(value, result)]);
             } else {
-                let value = mem::replace(&mut access.operands[1], Operand::IdRef(between));
-                block.instructions.extend([convert(Some(laid_out), Some(between), value), access]);
+                // The value must still be defined here.
+                let stored = vec![mem::replace(&mut access.operands[1], Operand::IdRef(between))];
+                let used = Instruction::new(Op::CopyObject, value, Some(copy.new_id(None)), stored);
+                block.instructions.extend([used, undefined(laid_out, Some(between)), access]);
             }
         }
     }
-    program.module.functions = functions;
-    if let Some(header) =
-        program.module.header.as_mut().filter(|h| converts && h.version() < (1, 4))
-    {
-        header.set_version(1, 4);
-    }
+    Module { functions, ..copy.module }
 }

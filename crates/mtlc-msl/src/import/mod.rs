@@ -106,7 +106,7 @@ impl ReadyModule {
         let mut program = Program::parse_with_lines(words).map_err(|_| fault)?;
         support::check_flavour(&program)?;
         let unsized_functions = repair::repair(&mut program);
-        check(&program.module.assemble())?;
+        check(&bare_types::separate(&mut program).assemble())?;
         Ok(Self { program, unsized_functions, origin: Origin::Mlir })
     }
 

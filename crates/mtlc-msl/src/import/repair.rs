@@ -15,7 +15,7 @@ use spirv_tools::{
     assembler::{self, Assembler, DisassembleOptions},
 };
 
-use super::{bare_types, extract, phis, threadgroup};
+use super::{extract, phis, threadgroup};
 use crate::{
     program::{Kind, Numeric, Program, id, ids, is_atomic},
     support::CAPABILITIES,
@@ -40,7 +40,6 @@ pub(super) fn repair(program: &mut Program) -> Vec<Word> {
     program.module.functions.iter_mut().for_each(phis::mend);
     complete_memory_semantics(program);
     remove_needless_layouts(program);
-    bare_types::separate(program);
     replace_size_variables(program);
     let unsized_functions = add_placeholder_sizes(program);
     for index in 0..program.module.entry_points.len() {

@@ -221,7 +221,7 @@ def generate(d: Draws, name: str, language: Language) -> Program:
         as_bytes(records, [state[own_key] for state in states], "std430", padding),
         np.array([state[TRACE] for state in states], np.uint32),
     ]
-    flags = [f"--target-env vulkan1.{d.choice([1, 3])}", d.choice(["-Od", "-Os", "-g"])]
+    flags = [f"--target-env vulkan1.{d.choice([0, 1, 3])}", d.choice(["-Od", "-Os", "-g"])]
     shading = Shading(GROUPS, expected, " ".join(flags).split() if language == "spirv" else [])
     suffix, source = ".comp" if m.is_glsl else ".wgsl", "\n".join(m.lines)
     return Program(name, suffix, source, inputs, written=[1, 2], shading=shading)
