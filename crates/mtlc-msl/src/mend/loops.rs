@@ -1,6 +1,9 @@
-//! Loops that SPIRV-Cross would print as something other than C++.
+//! Loops that SPIRV-Cross would print as something other than C++, or crash on.
 
-use std::mem;
+use std::{
+    collections::{HashMap, HashSet},
+    mem,
+};
 
 use rspirv::{
     dr::{Block, Instruction, Operand},
@@ -12,6 +15,7 @@ use crate::program::{Kind, Numeric, Program, block, id, rename_predecessor, stat
 pub(super) fn mend(program: &mut Program) {
     copy_rotated_phis(program);
     keep_exchanges_out_of_for_clauses(program);
+    repeat_chains_in_continue_blocks(program);
 }
 
 /// When a phi takes the old value of an earlier one in its block, SPIRV-Cross saves that value in a
@@ -38,6 +42,49 @@ fn copy_rotated_phis(program: &mut Program) {
         code.splice(count..count, copies);
     }
     program.module.functions = functions;
+}
+
+/// SPIRV-Cross may fail an assertion if a continue block uses an access chain from before its loop,
+/// as it does after an optimizer has merged equal ones. So that block makes its own.
+fn repeat_chains_in_continue_blocks(program: &mut Program) {
+    let mut functions = mem::take(&mut program.module.functions);
+    for function in &mut functions {
+        let merges = function.all_inst_iter().filter(|each| each.class.opcode == Op::LoopMerge);
+        let continues: HashSet<Word> = merges.map(|merge| id(merge, 1)).collect();
+        // Those of earlier blocks, among which are all that dominate the next.
+        let mut chains = HashMap::new();
+        for block in function.blocks.iter_mut().filter(|_| !continues.is_empty()) {
+            if block.label_id().is_some_and(|label| continues.contains(&label)) {
+                for instruction in mem::take(&mut block.instructions) {
+                    push_with_chains(program, &chains, instruction, &mut block.instructions);
+                }
+            }
+            let own = block.instructions.iter().filter(|each| {
+                matches!(each.class.opcode, Op::AccessChain | Op::InBoundsAccessChain)
+            });
+            chains.extend(own.filter_map(|chain| Some((chain.result_id?, chain.clone()))));
+        }
+    }
+    program.module.functions = functions;
+}
+
+/// Adds `instruction` to `code`, after new copies of the `chains` that it uses.
+fn push_with_chains(
+    program: &mut Program,
+    chains: &HashMap<Word, Instruction>,
+    mut instruction: Instruction,
+    code: &mut Vec<Instruction>,
+) {
+    if instruction.class.opcode != Op::Phi {
+        for used in instruction.operands.iter_mut().filter_map(Operand::id_ref_any_mut) {
+            if let Some(chain) = chains.get(used) {
+                *used = program.new_id(chain.result_type);
+                let copy = Instruction { result_id: Some(*used), ..chain.clone() };
+                push_with_chains(program, chains, copy, code);
+            }
+        }
+    }
+    code.push(instruction);
 }
 
 /// SPIRV-Cross joins the statements of a continue construct without branches into the last clause
