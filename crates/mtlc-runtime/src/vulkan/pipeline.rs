@@ -56,7 +56,7 @@ impl ComputePipeline {
         }
         pipeline.create_layouts(info.constant_count)?;
         workaround::separate_read_only_blocks(&mut module);
-        if context.name.starts_with("llvmpipe") {
+        if workaround::is_lavapipe(context) {
             module = super::loop_exits::add_exits(module);
         }
         pipeline.compile(&shader, &module.assemble())?;

@@ -9,13 +9,17 @@ use rspirv::{
 
 use super::{context::Context, shader::Shader};
 
+pub fn is_lavapipe(context: &Context) -> bool {
+    context.name.starts_with("llvmpipe")
+}
+
 /// Whether a kernel with threadgroups of this size would find other SIMD groups than it expects.
 ///
 /// Kernels count on groups that are filled in the order of the threads. Vulkan promises no order,
 /// and lavapipe starts a new group with each row.
 pub fn splits_simd_groups(context: &Context, shader: &Shader, [x, y, z]: [u32; 3]) -> bool {
     let of_groups = Capability::GroupNonUniform as u32..=Capability::GroupNonUniformQuad as u32;
-    context.name.starts_with("llvmpipe")
+    is_lavapipe(context)
         && shader.capabilities.iter().any(|&capability| of_groups.contains(&(capability as u32)))
         && y * z > 1
         && !x.is_multiple_of(context.features.subgroup_size)
