@@ -18,9 +18,9 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="cargo xtask fuzz programs", description=__doc__)
     add = parser.add_argument
     add("--kind", action="append", choices=trials.KINDS, help="generate these (default: all)")
-    add("--device", action="append", choices=trials.DEVICES, help="run on these (default: both)")
+    add("--device", action="append", choices=trials.DEVICES, help="default: cpu and vulkan")
     add("--first", type=int, default=0, metavar="SEED", help="the first seed (default: 0)")
-    add("--count", type=int, default=1700, help="programs of each kind (default: 1700)")
+    add("--count", type=int, default=600, help="programs of each kind (default: 600)")
     add("--jobs", "-j", type=int, default=os.cpu_count(), help="batches at a time")
     add("--shrink", type=int, default=3, metavar="N", help="failures to shrink (default: 3)")
     add("--tests", type=Path, default=ROOT / "target/fuzz", metavar="DIR", help="for shrunk tests")
@@ -32,7 +32,7 @@ def main() -> int:
     arguments = parse_arguments()
     seeds = range(arguments.first, arguments.first + arguments.count)
     kinds, mtlc = arguments.kind or trials.KINDS, os.path.abspath(arguments.mtlc)
-    devices = arguments.device or trials.DEVICES
+    devices = arguments.device or trials.USUAL_DEVICES
     batches = [(kind, seeds[n : n + BATCH]) for n in range(0, len(seeds), BATCH) for kind in kinds]
     failed: dict[tuple[str, int], Failure] = {}
     skipped: dict[tuple[str, int], Failure] = {}

@@ -20,6 +20,7 @@ class Device:
 
 CPU = Device("the CPU device", (), ("--device=cpu", "--cpu-mode=harsh"))
 MATRICES = Device("the CPU device with MSL 3.1", ("--msl-version=3.1",), CPU.run_flags)
+CHECK = Device("the checking device", (), ("--check",))
 VULKAN = Device("Vulkan", ("--gpu-family=mac2",), ("--device=vulkan",))
 
 

@@ -30,7 +30,8 @@ KINDS: dict[str, Callable[[Draws, str], Program]] = {
     "glsl": partial(modules.generate, language="glsl"),
     "spirv": partial(modules.generate, language="spirv"),
 }
-DEVICES = ["cpu", "vulkan"]
+DEVICES = {"cpu": devices.CPU, "vulkan": devices.VULKAN, "check": devices.CHECK}
+USUAL_DEVICES = ["cpu", "vulkan"]
 BATCH = 20
 REFERENCE_CRASHED = "the reference crashed"
 MOST_SHRINKING_STEPS = 150
@@ -72,7 +73,7 @@ def try_here(mtlc: str, names: list[str], kind: str, seeds: range) -> list[Failu
     """`names` are among `DEVICES`."""
     programs = [generate(kind, Draws(seed, frozenset())) for seed in seeds]
     uses_matrices = kind in ["tensors", "graphs"] and seeds.start // BATCH % 3 == 1
-    by_name = {"cpu": devices.MATRICES if uses_matrices else devices.CPU, "vulkan": devices.VULKAN}
+    by_name = DEVICES | {"cpu": devices.MATRICES} if uses_matrices else DEVICES
     with tempfile.TemporaryDirectory() as folder:
         expected = references.results(programs, Path(folder))
         return [

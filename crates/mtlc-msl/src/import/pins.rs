@@ -11,17 +11,20 @@ use std::{
 
 use rspirv::{
     dr::{Function, Instruction, Operand},
-    spirv::{Op, StorageClass, Word},
+    spirv::{Decoration, Op, StorageClass, Word},
 };
 
 use crate::program::{Program, id, ids};
 
 /// Copies the result of each SIMD-group function, of each call, which may hide one or a load, and
-/// of each load that might be moved into a loop.
+/// of each load that might be moved into a loop. Beside row-major matrices, copies each index too.
 pub(super) fn pin(program: &mut Program) {
+    let mut operands = program.module.annotations.iter().flat_map(|each| &each.operands);
+    let has_row_major = operands.any(|operand| *operand == Decoration::RowMajor.into());
     let mut functions = mem::take(&mut program.module.functions);
     for function in &mut functions {
-        let pinned = values_to_pin(program, function);
+        let mut pinned = values_to_pin(program, function);
+        pinned.extend(has_row_major.then(|| computed_indices(function)).into_iter().flatten());
         for block in &mut function.blocks {
             for mut instruction in mem::take(&mut block.instructions) {
                 let Some(result) = instruction.result_id.filter(|id| pinned.contains(id)) else {
@@ -42,6 +45,17 @@ pub(super) fn pin(program: &mut Program) {
         }
     }
     program.module.functions = functions;
+}
+
+/// To swap the indices of a row-major matrix, SPIRV-Cross cuts the text at its last `[`. So no index
+/// may be an expression with brackets of its own.
+fn computed_indices(function: &Function) -> Vec<Word> {
+    let code = || function.all_inst_iter();
+    let is_chain = |op| matches!(op, Op::AccessChain | Op::InBoundsAccessChain);
+    let chains = code().filter(|each| is_chain(each.class.opcode));
+    let indices: HashSet<Word> = chains.flat_map(|chain| ids(chain).skip(1)).collect();
+    let results = code().filter(|each| each.class.opcode != Op::Phi).filter_map(|i| i.result_id);
+    results.filter(|result| indices.contains(result)).collect()
 }
 
 fn values_to_pin(program: &Program, function: &Function) -> HashSet<Word> {

@@ -10,7 +10,7 @@ from copy import deepcopy
 from dataclasses import dataclass, replace
 
 from ..program import Draws
-from .operators import ARITHMETIC, BIT_FUNCTIONS, COMPARISONS, Language, Operators, dot, transposed
+from .operators import ARITHMETIC, BIT_FUNCTIONS, COMPARISONS, Language, Operators, dot
 from .places import LEVELS, PRIMARY, UNARY, Place, State, Term, store, temporary
 from .types import (
     BOOL,
@@ -21,6 +21,7 @@ from .types import (
     Type,
     flattened,
     matrix,
+    transposed,
     vector,
 )
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from copy import deepcopy
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -23,10 +23,27 @@ fn main(@builtin(global_invocation_id) id: vec3u) {{
 thread = id.x;"""
 
 
+@dataclass(frozen=True)
+class Storage:
+    layout: Layout = "std430"
+    is_row_major: bool = False
+
+    def bytes_of(self, ty: Type, data: Data) -> Array:
+        """The padding holds a pattern, which no store may disturb."""
+        ty, data = ty.by_rows(data) if self.is_row_major else (ty, data)
+        memory = bytearray(n % 251 for n in range(ty.offsets(self.layout)[-1]))
+        ty.write(data, self.layout, memory)
+        return np.frombuffer(memory, np.int8)
+
+
 class Module(Statements):
     def __init__(self, d: Draws, language: Language) -> None:
         super().__init__(language)
-        self.layout: Layout = d.choice(["std140", "std430", "scalar"]) if self.is_glsl else "std430"
+        layouts: list[Layout] = ["std140", "std430", "scalar"]
+        self.given = Storage(d.choice(layouts)) if self.is_glsl else Storage()
+        self.records = Storage()
+        if language == "spirv":
+            self.given, self.records = (Storage(d.choice(layouts), d.chance(0.4)) for _ in range(2))
         # What each thread's variables hold at its start.
         self.start: State = {TRACE: 0}
         self.struct_count = 0
@@ -71,10 +88,10 @@ class Module(Statements):
         self.variables[text], self.start[key] = replace(place, is_local=False), data
         return key
 
-    def add_buffer(self, binding: int, member: str, layout: Layout, access: str) -> None:
-        kind = (
-            "uniform" if layout == "std140" else "readonly buffer" if access == "read" else "buffer"
-        )
+    def add_buffer(self, binding: int, member: str, storage: Storage, access: str) -> None:
+        read_only = "uniform" if storage.layout == "std140" else "readonly buffer"
+        kind = read_only if access == "read" else "buffer"
+        layout = storage.layout + ", row_major" * storage.is_row_major
         self.lines.append(
             f"layout({layout}, binding = {binding}) {kind} B{binding} {{ {member}; }};"
             if self.is_glsl
@@ -139,14 +156,16 @@ class Module(Statements):
         # mtlc leaves GLSL's structs with other matrices to glslang.
         is_limited = self.is_glsl and self.is_guarded
         rows = [3, 4] if is_limited else [2, 3, 4]
-        given = self.record(d, [4] if is_limited and self.layout == "scalar" else rows)
+        given = self.record(d, [4] if is_limited and self.given.layout == "scalar" else rows)
         record, shared = self.record(d, rows), self.stored_type(d, 2, rows)
         shared = shared if shared.offsets("std430")[-1] < 4000 else shared.scalar
-        self.add_buffer(0, given.declared("given", self.is_glsl), self.layout, "read")
+        self.add_buffer(0, given.declared("given", self.is_glsl), self.given, "read")
         for binding, name, ty in [(1, "records", record), (2, "traces", U32)]:
             element = ty.spelled(self.is_glsl)
             member = f"{element} {name}[]" if self.is_glsl else f"{name}: array<{element}>"
-            self.add_buffer(binding, member, "std430", "read_write")
+            self.add_buffer(
+                binding, member, self.records if ty == record else Storage(), "read_write"
+            )
         tile = array(shared, THREADS).declared("tile", self.is_glsl)
         self.lines.append(f"shared {tile};" if self.is_glsl else f"var<workgroup> {tile};")
         self.add_global(OWN_TILE, shared, shared.zero())
@@ -188,18 +207,12 @@ class Module(Statements):
         return run
 
 
-def as_bytes(ty: Type, data: Data, layout: Layout, padding: bytes) -> Array:
-    memory = bytearray(padding)
-    ty.write(data, layout, memory)
-    return np.frombuffer(memory, np.int8)
-
-
 def generate(d: Draws, name: str, language: Language) -> Program:
     m, count = Module(d, language), THREADS * GROUPS
     given, record = m.add_memory(d)
     given_data, records = given.random(d), array(record, count)
     m.add_global("given", given, given_data, is_mutable=False)
-    is_laid_out = m.layout != "std430" and m.is_guarded
+    is_laid_out = m.given.layout != "std430" and m.is_guarded
     m.variables["given"] = replace(m.variables["given"], is_laid_out=is_laid_out)
     own_key, thread_key = m.add_global("records[thread]", record, None), m.add_privates(d)
     for number in range(d.randint(1, 3)):
@@ -211,14 +224,10 @@ def generate(d: Draws, name: str, language: Language) -> Program:
     states = [deepcopy(m.start | {thread_key: n, own_key: before[n]}) for n in range(count)]
     for state in states:
         main(state)
-    padding = d.randbytes(records.offsets("std430")[-1])
-    inputs = [
-        as_bytes(given, given_data, m.layout, d.randbytes(given.offsets(m.layout)[-1])),
-        as_bytes(records, before, "std430", padding),
-        np.zeros(count, np.uint32),
-    ]
+    inputs = [m.given.bytes_of(given, given_data), m.records.bytes_of(records, before)]
+    inputs.append(np.zeros(count, np.uint32))
     expected = [
-        as_bytes(records, [state[own_key] for state in states], "std430", padding),
+        m.records.bytes_of(records, [state[own_key] for state in states]),
         np.array([state[TRACE] for state in states], np.uint32),
     ]
     flags = [f"--target-env vulkan1.{d.choice([0, 1, 3])}", d.choice(["-Od", "-Os", "-g"])]

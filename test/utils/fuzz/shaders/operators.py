@@ -30,10 +30,6 @@ def dot(a: list[int], b: list[int]) -> int:
     return sum(map(operator.mul, a, b))
 
 
-def transposed(columns: Data) -> Data:
-    return [list(row) for row in zip(*columns, strict=True)]
-
-
 ARITHMETIC: dict[str, Callable[[int, int], int]] = {
     "+": operator.add,
     "-": operator.sub,

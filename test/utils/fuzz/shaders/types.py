@@ -2,7 +2,7 @@
 
 import struct
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from ..program import Draws, edges
@@ -94,6 +94,15 @@ class Type:
             else [*starts, round_up(end, self.alignment(layout))]
         )
 
+    def by_rows(self, data: Data) -> tuple["Type", Data]:
+        """With every matrix transposed, which is how `row_major` stores it."""
+        if self.kind == "matrix":
+            return matrix(len(self.parts[0].parts), len(self.parts)), transposed(data)
+        if self.has_lanes:
+            return self, data
+        pairs = [part.by_rows(x) for part, x in zip(self.parts, data, strict=True)]
+        return replace(self, parts=tuple(ty for ty, _ in pairs)), [x for _, x in pairs]
+
     def write(self, data: Data, layout: Layout, memory: bytearray, start: int = 0) -> None:
         """Leaves the padding as it is."""
         if not self.parts:
@@ -136,6 +145,10 @@ def by_lane(function: Callable[..., Data], *operands: Data) -> Data:
         by_lane(function, *(x[lane] if isinstance(x, list) else x for x in operands))
         for lane in range(len(lists[0]))
     ]
+
+
+def transposed(columns: Data) -> Data:
+    return [list(row) for row in zip(*columns, strict=True)]
 
 
 def flattened(data: Data) -> list[Data]:
