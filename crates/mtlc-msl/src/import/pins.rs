@@ -17,14 +17,16 @@ use rspirv::{
 use crate::program::{Program, id, ids};
 
 /// Copies the result of each SIMD-group function, of each call, which may hide one or a load, and
-/// of each load that might be moved into a loop. Beside row-major matrices, copies each index too.
+/// of each load that might be moved into a loop. Beside row-major matrices, also copies what accesses use.
 pub(super) fn pin(program: &mut Program) {
     let mut operands = program.module.annotations.iter().flat_map(|each| &each.operands);
     let has_row_major = operands.any(|operand| *operand == Decoration::RowMajor.into());
     let mut functions = mem::take(&mut program.module.functions);
     for function in &mut functions {
         let mut pinned = values_to_pin(program, function);
-        pinned.extend(has_row_major.then(|| computed_indices(function)).into_iter().flatten());
+        pinned.extend(
+            has_row_major.then(|| operands_of_accesses(program, function)).into_iter().flatten(),
+        );
         for block in &mut function.blocks {
             for mut instruction in mem::take(&mut block.instructions) {
                 let Some(result) = instruction.result_id.filter(|id| pinned.contains(id)) else {
@@ -47,15 +49,17 @@ pub(super) fn pin(program: &mut Program) {
     program.module.functions = functions;
 }
 
-/// To swap the indices of a row-major matrix, SPIRV-Cross cuts the text at its last `[`. So no index
-/// may be an expression with brackets of its own.
-fn computed_indices(function: &Function) -> Vec<Word> {
-    let code = || function.all_inst_iter();
-    let is_chain = |op| matches!(op, Op::AccessChain | Op::InBoundsAccessChain);
-    let chains = code().filter(|each| is_chain(each.class.opcode));
-    let indices: HashSet<Word> = chains.flat_map(|chain| ids(chain).skip(1)).collect();
-    let results = code().filter(|each| each.class.opcode != Op::Phi).filter_map(|i| i.result_id);
-    results.filter(|result| indices.contains(result)).collect()
+/// The indices and the stored values that `function` computes.
+///
+/// To swap the indices of a row-major matrix, SPIRV-Cross cuts the text at its last `[`. It stores a
+/// column lane by lane, and evaluates the value again for each.
+fn operands_of_accesses(program: &Program, function: &Function) -> Vec<Word> {
+    let code = || function.blocks.iter().flat_map(|block| &block.instructions);
+    let is_access = |op| matches!(op, Op::AccessChain | Op::InBoundsAccessChain | Op::Store);
+    let accesses = code().filter(|each| is_access(each.class.opcode));
+    let operands: HashSet<Word> = accesses.flat_map(|access| ids(access).skip(1)).collect();
+    let results = code().filter(|each| each.class.opcode != Op::Phi && is_data(program, each));
+    results.filter_map(|each| each.result_id).filter(|result| operands.contains(result)).collect()
 }
 
 fn values_to_pin(program: &Program, function: &Function) -> HashSet<Word> {

@@ -9,6 +9,7 @@ mod identifiers;
 mod integers;
 mod loops;
 mod rewriter;
+mod strides;
 mod wide_groups;
 
 use mtlc_format::target::{MathMode, Target};
@@ -31,6 +32,7 @@ pub(crate) fn mend(program: &mut Program, target: &Target) -> Result<(), Error> 
         wide_groups::mend(rewriter, instruction)
     })?;
     continues::join_before_meeting(program)?;
+    strides::mend(program);
     loops::mend(program);
     identifiers::mend(program);
     Ok(())

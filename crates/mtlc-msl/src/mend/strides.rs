@@ -1,0 +1,58 @@
+//! SPIRV-Cross ignores the stride of an array of one element, and with it those of the arrays inside.
+//! `float a[1][3]` in std140 would become dense.
+
+use std::{collections::HashMap, mem};
+
+use rspirv::{
+    dr::{Instruction, Operand},
+    spirv::{Decoration, Op, Word},
+};
+
+use crate::program::{Program, id, ids};
+
+/// Replaces each such array by its element. No value may have its type.
+pub(super) fn mend(program: &mut Program) {
+    let mut elements: HashMap<Word, Word> = HashMap::new();
+    for ty in program.module.types_global_values.iter().filter(|ty| is_wrapper(program, ty)) {
+        let element = *elements.get(&id(ty, 0)).unwrap_or(&id(ty, 0));
+        elements.extend(ty.result_id.map(|wrapper| (wrapper, element)));
+    }
+    if elements.is_empty() {
+        return;
+    }
+    let mut functions = mem::take(&mut program.module.functions);
+    for chain in functions.iter_mut().flat_map(|function| function.all_inst_iter_mut()) {
+        if matches!(chain.class.opcode, Op::AccessChain | Op::InBoundsAccessChain) {
+            drop_indices(program, chain, &elements);
+        }
+    }
+    program.module.functions = functions;
+    for ty in &mut program.module.types_global_values {
+        for part in ty.operands.iter_mut().filter_map(Operand::id_ref_any_mut) {
+            *part = *elements.get(part).unwrap_or(part);
+        }
+    }
+}
+
+fn is_wrapper(program: &Program, ty: &Instruction) -> bool {
+    let is_array = |ty: &Instruction| ty.class.opcode == Op::TypeArray;
+    is_array(ty)
+        && program.bits(id(ty, 1)) == Some(1)
+        && program.global(id(ty, 0)).is_some_and(is_array)
+        && ty.result_id.and_then(|ty| program.number(ty, Decoration::ArrayStride)).is_some()
+}
+
+fn drop_indices(program: &Program, chain: &mut Instruction, wrappers: &HashMap<Word, Word>) {
+    let (mut ty, mut kept) = (program.pointee(id(chain, 0)), vec![chain.operands[0].clone()]);
+    for index in ids(chain).skip(1) {
+        if !ty.is_some_and(|ty| wrappers.contains_key(&ty)) {
+            kept.push(Operand::IdRef(index));
+        }
+        ty = ty.and_then(|ty| program.global(ty)).and_then(|outer| match outer.class.opcode {
+            Op::TypeStruct => ids(outer).nth(program.bits(index)? as usize),
+            _ => ids(outer).next(),
+        });
+    }
+    let op = if kept.len() == 1 { Op::CopyObject } else { chain.class.opcode };
+    *chain = Instruction::new(op, chain.result_type, chain.result_id, kept);
+}
