@@ -21,16 +21,30 @@ pub(super) fn mend(program: &mut Program) {
         return;
     }
     let mut functions = mem::take(&mut program.module.functions);
-    for chain in functions.iter_mut().flat_map(|function| function.all_inst_iter_mut()) {
-        if matches!(chain.class.opcode, Op::AccessChain | Op::InBoundsAccessChain) {
-            drop_indices(program, chain, &elements);
-        }
+    // A chain that has no index left gives way to its base.
+    let mut bases: HashMap<Word, Word> = HashMap::new();
+    for block in functions.iter_mut().flat_map(|function| &mut function.blocks) {
+        block.instructions.retain_mut(|instruction| {
+            let is_chain =
+                matches!(instruction.class.opcode, Op::AccessChain | Op::InBoundsAccessChain);
+            if is_chain {
+                drop_indices(program, instruction, &elements);
+            }
+            replace_operands(instruction, &bases);
+            let is_needless = is_chain && instruction.operands.len() == 1;
+            bases.extend(
+                instruction.result_id.filter(|_| is_needless).map(|own| (own, id(instruction, 0))),
+            );
+            !is_needless
+        });
     }
     program.module.functions = functions;
-    for ty in &mut program.module.types_global_values {
-        for part in ty.operands.iter_mut().filter_map(Operand::id_ref_any_mut) {
-            *part = *elements.get(part).unwrap_or(part);
-        }
+    program.module.types_global_values.iter_mut().for_each(|ty| replace_operands(ty, &elements));
+}
+
+fn replace_operands(instruction: &mut Instruction, replacements: &HashMap<Word, Word>) {
+    for used in instruction.operands.iter_mut().filter_map(Operand::id_ref_any_mut) {
+        *used = *replacements.get(used).unwrap_or(used);
     }
 }
 
@@ -53,6 +67,5 @@ fn drop_indices(program: &Program, chain: &mut Instruction, wrappers: &HashMap<W
             _ => ids(outer).next(),
         });
     }
-    let op = if kept.len() == 1 { Op::CopyObject } else { chain.class.opcode };
-    *chain = Instruction::new(op, chain.result_type, chain.result_id, kept);
+    chain.operands = kept;
 }
