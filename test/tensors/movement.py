@@ -98,3 +98,16 @@ for scale, rounds in [(0.5, 3), (-2, 0)]:
         x, y = (x + y) * scale, x
     other = np.concatenate([x[1:2], y[1:]]) if scale > 0 else a
     check(body, [a, np.float32(scale), rounds], x, other, x[1], dynamic=True)
+
+# One element of a tensor is read beside the tile that holds another.
+body = """
+  %c1 = arith.constant 1 : index
+  %one = tensor.extract %a[%c1, %c1] : $A
+  %r = linalg.generic {indexing_maps = [affine_map<(i, j) -> (j, i)>, affine_map<(i, j) -> (i, j)>],
+      iterator_types = ["parallel", "parallel"]} ins(%a : $A) outs(%b : $B) {
+  ^bb0(%x: f32, %unused: f32):
+    %difference = arith.subf %x, %one : f32
+    linalg.yield %difference : f32
+  } -> $R"""
+square = floats(16, 16)
+check(body, [square, square], square.T - square[1, 1], schedules="transpose")

@@ -189,7 +189,11 @@ impl Writer<'_> {
                 // The source chooses these indices, so a fault in them is at this op.
                 let outer = self.builder.location();
                 self.builder = self.builder.located(op.location());
+                // What the schedule holds is for the generics. A read outside them is of any element.
+                let is_outside = op.parent().is_some_and(|parent| parent.is("func.func"));
+                let held = is_outside.then(|| std::mem::take(&mut self.held));
                 let element = self.element(op.operand(0), indices);
+                self.held.extend(held.into_iter().flatten());
                 self.builder = self.builder.located(outer);
                 vec![element]
             }
