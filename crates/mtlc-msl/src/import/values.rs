@@ -66,7 +66,8 @@ pub(super) fn drop_layouts(program: &mut Program) -> PlainTypes {
 }
 
 fn add_plain_types(program: &mut Program) -> PlainTypes {
-    let marks = [Decoration::ArrayStride, Decoration::Offset].map(Operand::from);
+    let marks =
+        [Decoration::ArrayStride, Decoration::Offset, Decoration::RowMajor].map(Operand::from);
     let annotations = program.module.annotations.iter();
     let marked = annotations.filter(|each| each.operands.iter().any(|o| marks.contains(o)));
     let laid_out: Vec<Word> = marked.map(|annotation| id(annotation, 0)).collect();

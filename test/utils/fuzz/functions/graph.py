@@ -31,6 +31,8 @@ class Graph(Host):
         super().__init__(d)
         self.elements, self.sizes = elements, sizes
         self.tensors: list[Value] = []
+        # Scalars of the host that the next op's body uses.
+        self.captured: list[Value] = []
 
     def type(self, tensor: Value) -> str:
         sizes = "".join("?x" if self.is_dynamic(size) else f"{size}x" for size in tensor.shape)

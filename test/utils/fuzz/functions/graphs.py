@@ -9,6 +9,8 @@ from .graph import ELEMENTS, Graph, Operation
 from .scalars import EXACT, Value
 
 SIZES = [1, 1, 2, 2, 3, 4, 4, 5, 6, 8, 9]
+# These reach the schedules that work on tiles.
+TILED_SIZES = [1, 4, 8, 8, 9, 12, 14]
 
 
 def splat(g: Graph, d: Draws, x: Value) -> Value:
@@ -107,10 +109,19 @@ def blend(g: Graph, d: Draws, x: Value) -> Value:
     return irregular.blend(g, d, x, d.choice(g.tensors))
 
 
+def capture(g: Graph, d: Draws, x: Value) -> Value:
+    """An op whose body uses an element, often of a tensor that it also reads whole."""
+    g.captured = [g.any_element(d, d.choice([x, d.choice(g.tensors)]))]
+    result = d.choice([tensors.map_, tensors.map_, tensors.reduce])(g, d, x)
+    g.captured = []
+    return result
+
+
 STRAIGHT: list[Operation] = [
     *tensors.OPERATIONS,
     *[splat, insert, collect, generate_elements, pad_by_arguments],
-    *[transpose, broadcast, whole_arithmetic, blend],
+    *[capture] * 4,
+    *[transpose, transpose, broadcast, whole_arithmetic, blend],
     *[layouts.collapse, layouts.expand, layouts.extract_layer, layouts.move_layer],
     *[layouts.pack, layouts.unpack],
     *[irregular.read_oddly, irregular.write_oddly] * 2,
@@ -128,8 +139,8 @@ OPERATIONS = with_control(with_control(STRAIGHT))
 
 
 def generate(d: Draws, name: str) -> Program:
-    g = Graph(d, [*ELEMENTS, "bf16", "bf16"], SIZES)
-    shape = tuple(d.choice(SIZES) for _ in range(d.choice([1, 2, 2, 3, 3])))
+    g = Graph(d, [*ELEMENTS, "bf16", "bf16"], d.choice([SIZES, TILED_SIZES]))
+    shape = tuple(d.choice(g.sizes) for _ in range(d.choice([1, 2, 2, 2, 3])))
     g.tensors.append(g.input(d, shape, d.choice(g.elements)))
     g.extend(d, OPERATIONS, d.randint(4, 10), control.MOST_ELEMENTS)
     return g.finish(d, name)

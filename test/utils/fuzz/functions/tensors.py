@@ -43,7 +43,7 @@ def companion(g: Graph, d: Draws, sizes: Shape) -> Mapped:
 
 def mix(g: Graph, d: Draws, elements: list[Value], loop_count: int) -> Value:
     value = elements[0]
-    for other in elements[1:]:
+    for other in [*elements[1:], *g.captured]:
         value = g.combine(d, value, other)
     if loop_count and d.chance(0.25):
         index = g.emit(f"linalg.index {d.randrange(loop_count)} : index")

@@ -54,7 +54,10 @@ class Module(Statements):
         if way == 4 and d.chance(0.1):
             return array(self.stored_type(d, 0, rows), 70)
         if way == 4:
-            return array(self.stored_type(d, depth - 1, rows), d.randint(1, 3))
+            element = self.stored_type(d, depth - 1, rows)
+            # glslang makes a wrong constant of an array of one array of matrices.
+            is_misread = element.kind == "array" and element.parts[0].kind == "matrix"
+            return array(element, d.randint(2 if is_misread and not self.is_guarded else 1, 3))
         if way == 5:
             return self.struct(
                 d, [self.stored_type(d, depth - 1, rows) for _ in range(d.randint(1, 3))]
