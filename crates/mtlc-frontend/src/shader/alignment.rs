@@ -10,21 +10,22 @@ type Attributes = HashMap<String, u32>;
 
 /// Lays out again the structs and arrays of `module`, which was parsed from `text`.
 pub(super) fn mend(module: &mut Module, text: &str) -> Result {
-    if !text.contains("align") {
+    let mut natural = Layouter::default();
+    // Validation reports a type that has no layout.
+    if !text.contains("align") || natural.update(module.to_ctx()).is_err() {
         return Ok(());
     }
-    let internal = |what: &str| Diagnostic::new(DiagnosticKind::Internal, None, what);
-    let attributes =
-        evaluate(text).ok_or_else(|| internal("an `@align` or `@size` has no value"))?;
-    let mut natural = Layouter::default();
-    natural.update(module.to_ctx()).map_err(|_| internal("a type has no layout"))?;
+    let attributes = evaluate(text).ok_or_else(|| {
+        Diagnostic::new(DiagnosticKind::Internal, None, "an `@align` or `@size` has no value")
+    })?;
     let too_large =
         || Diagnostic::new(DiagnosticKind::Limit, None, "`@align` makes a type of over 4 GiB");
 
     // The size and the alignment of each type. Its parts come before it.
     let mut extents: Vec<(u32, u32)> = Vec::new();
     for (handle, mut ty) in module.types.iter().map(|(h, ty)| (h, ty.clone())).collect::<Vec<_>>() {
-        let (mut size, mut alignment) = (natural[handle].size, natural[handle].alignment * 1);
+        let (mut size, mut alignment) =
+            (natural[handle].size, natural[handle].alignment.round_up(1));
         match &mut ty.inner {
             TypeInner::Array { base, size: length, stride } => {
                 (size, alignment) = extents[base.index()];
