@@ -11,7 +11,7 @@ use crate::{scripts, setup};
 
 #[derive(Subcommand)]
 pub enum Fuzz {
-    /// Compare the results of generated programs with those of MLIR's own path and of PoCL
+    /// Compare the results of generated programs with those of independent references
     #[command(disable_help_flag = true)]
     Programs {
         #[arg(allow_hyphen_values = true)]

@@ -1,4 +1,4 @@
-"""Compares mtlc's devices with MLIR's own path and with PoCL, on generated programs."""
+"""Compares mtlc's devices with independent references, on generated programs."""
 
 import argparse
 import os

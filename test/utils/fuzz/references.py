@@ -1,4 +1,4 @@
-"""The right results, from compilers that share none of mtlc's lowering."""
+"""The right results, from sources that share none of mtlc's lowering."""
 
 import ctypes
 import functools
