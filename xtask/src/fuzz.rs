@@ -26,6 +26,7 @@ pub fn run(task: &Fuzz) -> Result<()> {
         Fuzz::Programs { arguments } => {
             setup::lavapipe::install()?;
             setup::pocl::install()?;
+            setup::glslang::install()?;
             scripts::run("fuzz", arguments)
         }
         Fuzz::Readers(arguments) => readers::run(arguments),

@@ -2,7 +2,7 @@
 
 mod cmake;
 mod flatc;
-mod glslang;
+pub mod glslang;
 mod hatlib;
 pub mod lavapipe;
 mod llvm;
