@@ -60,6 +60,9 @@ refused(
 refused(WGSL, "fn f(p: ptr<workgroup, i32>) {}", "", "2:", "pointer")
 refused(GLSL, "", "o[0] = 1", "5:1: error: unexpected `}`", f"{GLSLANG} k.comp -o k.spv`")
 refused(GLSL, "", "uint64_t x;", "4:1: error:", GLSLANG)
+refused(
+    GLSL, "const int T[1] = {2};", "int a[T[0]];", "4:8: error: unsupported index in the length"
+)
 refused(GLSL, "", "o[0] = int(double(o[1]) * 2);", "4:", "Metal has no double precision")
 refused(GLSL, "uniform float x;", "", "2:52:", f"{GLSLANG} -R --auto-map-bindings k.comp")
 refused(

@@ -6,6 +6,7 @@ struct Pair { int a; ivec2 b; };
 const int TABLE[] = int[](3, 1, 4, 1, 5);
 const int WIDTH = 2 * 3 - 1;
 const int ROOM = WIDTH > 4 ? WIDTH < 6 ? 3 : 2 : 1;
+const int THIRD = TABLE[2], MORE = THIRD + 1;
 int calls = 0, first = calls + 4, second[2] = {first * 2, int(gl_NumWorkGroups.x)};
 
 void put(int x) { io.results[io.count++] = x; }
@@ -107,6 +108,8 @@ void main() {
   m[0].y += 2;
   put(int(m[1][0] * 10 + m[0][1])); // 32
   put((no ? v : ivec4(6, 7, 8, 9))[one]); // 7
+
+  put(THIRD * 10 + MORE); // 45
 
   put(atomicAdd(io.pair.x, 5) + atomicMax(io.pair.x, -3) + atomicMin(io.pair[0], -4)); // 10
   put(atomicCompSwap(io.pair.x, 0, 1) + atomicCompSwap(io.pair.x, -4, 12)); // -8

@@ -2,16 +2,29 @@
 
 use std::ops::Range;
 
+use mtlc_ir::Result;
+
 use super::tokens::{Token, partner, split_at};
 
 /// Words after which a name is used, and not declared.
 const BEFORE_EXPRESSIONS: [&str; 4] = ["return", "else", "do", "case"];
 
-pub(super) fn mend(tokens: &mut Vec<Token>) {
+pub(super) fn mend(tokens: &mut Vec<Token>) -> Result {
     separate_declarators(tokens);
     state_lengths(tokens);
     expand_local_constants(tokens);
     reverse_dimensions(tokens);
+    check_lengths(tokens)
+}
+
+/// naga cannot evaluate an index in a length, and may panic on it.
+fn check_lengths(tokens: &[Token]) -> Result {
+    let lengths = (2..tokens.len()).flat_map(|start| lengths_at(tokens, start));
+    let mut insides = lengths.flat_map(|length| &tokens[length.start + 1..length.end]);
+    match insides.find(|token| **token == "[") {
+        Some(index) => Err(index.error("unsupported index in the length of an array")),
+        None => Ok(()),
+    }
 }
 
 /// naga does not take the length in `const int a[] = int[](1, 2)` from the value.

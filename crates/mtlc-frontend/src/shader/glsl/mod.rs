@@ -94,7 +94,7 @@ fn translate_with_naga(
     }
     let blocks = declarations::simplify(&mut declarations, settings.is_strict)?;
     let mut tokens = declarations::join(declarations);
-    arrays::mend(&mut tokens);
+    arrays::mend(&mut tokens)?;
     control::mend(&mut tokens)?;
     let mut tokens = values::mend(tokens);
     let borrowed = builtins::declare(&mut tokens);

@@ -10,8 +10,9 @@ use super::{
 /// Each name in `tokens` must have a declaration of its own.
 pub(super) fn mend(tokens: Vec<Token>) -> Vec<Token> {
     let mut declarations = declarations::split(tokens);
-    let mut calls = String::new();
+    let (mut calls, mut demoted) = (String::new(), Vec::new());
     for (number, declaration) in declarations.iter_mut().enumerate() {
+        demote_if_indexed(declaration, &mut demoted);
         let rest = &mut declaration.rest;
         if rest.last().is_some_and(|last| *last == "}") {
             convert_returns(rest);
@@ -39,15 +40,38 @@ pub(super) fn mend(tokens: Vec<Token>) -> Vec<Token> {
     tokens
 }
 
+/// In `const int x = TABLE[1];` naga looks for the index among the wrong expressions. Such a constant
+/// becomes a variable, as does one that is made from those in `demoted`.
+fn demote_if_indexed(declaration: &mut Declaration, demoted: &mut Vec<String>) -> Option<()> {
+    let tokens = &declaration.rest;
+    tokens.last().filter(|last| **last == ";" && declaration.has("const"))?;
+    let equals = tokens.iter().position(|token| *token == "=")?;
+    let is_index = |open: usize| {
+        let next = partner(tokens, open).and_then(|close| tokens.get(close + 1));
+        tokens[open] == "[" && !next.is_some_and(|next| next.is_any(&["(", "["]))
+    };
+    let is_demoted = |at: usize| demoted.contains(&tokens[at].text) && tokens[at - 1] != ".";
+    (equals..tokens.len()).find(|&at| is_index(at) || is_demoted(at))?;
+    demoted.push(tokens[declared_name(tokens, equals)?].text.clone());
+    declaration.qualifiers.clear();
+    Some(())
+}
+
+/// The place of the name that gets a value at `equals`.
+fn declared_name(tokens: &[Token], equals: usize) -> Option<usize> {
+    let mut place = equals.checked_sub(1)?;
+    while tokens[place] == "]" {
+        place = partner(tokens, place)?.checked_sub(1)?;
+    }
+    Some(place)
+}
+
 /// naga ignores a global's initial value unless it is constant. A function stores it instead, and
 /// the call of that is returned.
 fn initialize_in_function(declaration: &mut Declaration, number: usize) -> Option<String> {
     let tokens = &mut declaration.rest;
     let equals = tokens.iter().position(|token| *token == "=")?;
-    let mut place = equals.checked_sub(1)?;
-    while tokens[place] == "]" {
-        place = partner(tokens, place)?.checked_sub(1)?;
-    }
+    let place = declared_name(tokens, equals)?;
     tokens.first().filter(|first| **first != "struct")?;
     let (name, function) = (tokens[place].clone(), format!("{PREFIX}initialize{number}"));
     let mut local = tokens.clone();
