@@ -341,3 +341,7 @@ pub(crate) fn ids(instruction: &Instruction) -> impl Iterator<Item = Word> {
 pub(crate) fn is_atomic(instruction: &Instruction) -> bool {
     instruction.class.opname.starts_with("Atomic")
 }
+
+pub(crate) fn is_chain(instruction: &Instruction) -> bool {
+    matches!(instruction.class.opcode, Op::AccessChain | Op::InBoundsAccessChain)
+}

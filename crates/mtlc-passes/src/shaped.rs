@@ -100,6 +100,17 @@ pub fn is_tensor_reshape(op: Op) -> bool {
     matches!(op.name(), "tensor.cast" | "tensor.collapse_shape" | "tensor.expand_shape")
 }
 
+/// All sizes of a ranked memref.
+pub fn memref_sizes(builder: Builder, array: Value) -> Vec<Value> {
+    let size = |(axis, size): (i64, Option<i64>)| match size {
+        Some(size) => builder.index(size),
+        None => {
+            builder.value("memref.dim", &[array, builder.index(axis)], builder.context().index())
+        }
+    };
+    (0..).zip(array.ty().shape()).map(size).collect()
+}
+
 /// For each axis of the result of a `memref.transpose`, its axis of the source.
 pub fn permutation(op: Op) -> Vec<usize> {
     let map = op.attr("permutation").and_then(Attribute::as_affine_map);

@@ -14,7 +14,7 @@ use rspirv::{
     spirv::{Decoration, Op, StorageClass, Word},
 };
 
-use crate::program::{Program, id, ids};
+use crate::program::{Program, id, ids, is_chain};
 
 /// Copies the result of each SIMD-group function, of each call, which may hide one or a load, and
 /// of each load that might be moved into a loop. Beside row-major matrices, also copies what accesses use.
@@ -24,9 +24,9 @@ pub(super) fn pin(program: &mut Program) {
     let mut functions = mem::take(&mut program.module.functions);
     for function in &mut functions {
         let mut pinned = values_to_pin(program, function);
-        pinned.extend(
-            has_row_major.then(|| operands_of_accesses(program, function)).into_iter().flatten(),
-        );
+        if has_row_major {
+            pinned.extend(operands_of_accesses(program, function));
+        }
         for block in &mut function.blocks {
             for mut instruction in mem::take(&mut block.instructions) {
                 let Some(result) = instruction.result_id.filter(|id| pinned.contains(id)) else {
@@ -55,8 +55,7 @@ pub(super) fn pin(program: &mut Program) {
 /// column lane by lane, and evaluates the value again for each.
 fn operands_of_accesses(program: &Program, function: &Function) -> Vec<Word> {
     let code = || function.blocks.iter().flat_map(|block| &block.instructions);
-    let is_access = |op| matches!(op, Op::AccessChain | Op::InBoundsAccessChain | Op::Store);
-    let accesses = code().filter(|each| is_access(each.class.opcode));
+    let accesses = code().filter(|each| is_chain(each) || each.class.opcode == Op::Store);
     let operands: HashSet<Word> = accesses.flat_map(|access| ids(access).skip(1)).collect();
     let results = code().filter(|each| each.class.opcode != Op::Phi && is_data(program, each));
     results.filter_map(|each| each.result_id).filter(|result| operands.contains(result)).collect()

@@ -6,8 +6,7 @@ use std::{collections::HashSet, mem};
 use rspirv::{
     dr::{Instruction, Operand},
     spirv::{
-        BuiltIn, Capability, Decoration, ExecutionMode, MemorySemantics as Semantics, Op,
-        StorageClass, Word,
+        BuiltIn, Capability, Decoration, ExecutionMode, MemorySemantics as Semantics, Op, Word,
     },
 };
 use spirv_tools::{
@@ -15,7 +14,7 @@ use spirv_tools::{
     assembler::{self, Assembler, DisassembleOptions},
 };
 
-use super::{extract, phis, threadgroup};
+use super::{extract, phis, threadgroup, values};
 use crate::{
     program::{Kind, Numeric, Program, id, ids, is_atomic},
     support::CAPABILITIES,
@@ -82,15 +81,11 @@ fn complete_memory_semantics(program: &mut Program) {
 
 /// Vulkan forbids strides and offsets on types that no buffer holds.
 fn remove_needless_layouts(program: &mut Program) {
-    use StorageClass::{PushConstant, StorageBuffer, Uniform};
     let mut laid_out = HashSet::new();
     // A type comes after its parts, so one pass from the end reaches them all.
     for ty in program.module.types_global_values.iter().rev() {
         let is_buffer = ty.class.opcode == Op::TypePointer
-            && matches!(
-                ty.operands[0],
-                Operand::StorageClass(StorageBuffer | Uniform | PushConstant)
-            );
+            && values::is_buffer(ty.operands[0].unwrap_storage_class());
         if is_buffer || ty.result_id.is_some_and(|ty| laid_out.contains(&ty)) {
             laid_out.extend(ids(ty).chain(ty.result_id));
         }

@@ -10,7 +10,7 @@ use rspirv::{
     spirv::{Op, SelectionControl, Word},
 };
 
-use crate::program::{Kind, Numeric, Program, block, id, rename_predecessor, statement};
+use crate::program::{Kind, Numeric, Program, block, id, is_chain, rename_predecessor, statement};
 
 pub(super) fn mend(program: &mut Program) {
     copy_rotated_phis(program);
@@ -59,9 +59,7 @@ fn repeat_chains_in_continue_blocks(program: &mut Program) {
                     push_with_chains(program, &chains, instruction, &mut block.instructions);
                 }
             }
-            let own = block.instructions.iter().filter(|each| {
-                matches!(each.class.opcode, Op::AccessChain | Op::InBoundsAccessChain)
-            });
+            let own = block.instructions.iter().filter(|each| is_chain(each));
             chains.extend(own.filter_map(|chain| Some((chain.result_id?, chain.clone()))));
         }
     }

@@ -8,7 +8,7 @@ use rspirv::{
     spirv::{Decoration, Op, Word},
 };
 
-use crate::program::{Program, id, ids};
+use crate::program::{Program, id, ids, is_chain};
 
 /// Replaces each such array by its element. No value may have its type.
 pub(super) fn mend(program: &mut Program) {
@@ -25,13 +25,11 @@ pub(super) fn mend(program: &mut Program) {
     let mut bases: HashMap<Word, Word> = HashMap::new();
     for block in functions.iter_mut().flat_map(|function| &mut function.blocks) {
         block.instructions.retain_mut(|instruction| {
-            let is_chain =
-                matches!(instruction.class.opcode, Op::AccessChain | Op::InBoundsAccessChain);
-            if is_chain {
+            if is_chain(instruction) {
                 drop_indices(program, instruction, &elements);
             }
             replace_operands(instruction, &bases);
-            let is_needless = is_chain && instruction.operands.len() == 1;
+            let is_needless = is_chain(instruction) && instruction.operands.len() == 1;
             bases.extend(
                 instruction.result_id.filter(|_| is_needless).map(|own| (own, id(instruction, 0))),
             );

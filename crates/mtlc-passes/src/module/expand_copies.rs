@@ -6,6 +6,7 @@ use super::{launch, outline_launches};
 use crate::{
     PassContext,
     conventions::{element_type, hosts},
+    shaped::memref_sizes,
 };
 
 const THREADS: i64 = 256;
@@ -42,7 +43,7 @@ pub fn expand_copies(module: Op, context: &mut PassContext<'_>) -> Result {
 fn expand(op: Op, target: Value, source: Value, name: &str) {
     let (context, host) = (op.context(), Builder::before(op));
     if source.ty().is_memref() {
-        for (to, from) in sizes(host, target).into_iter().zip(sizes(host, source)) {
+        for (to, from) in memref_sizes(host, target).into_iter().zip(memref_sizes(host, source)) {
             if to.constant_int().is_none() || from.constant_int().is_none() {
                 let message = context.string_attr("a copy's source and target differ in size");
                 let agree = host.compare(Compare::Eq, to, from);
@@ -51,7 +52,8 @@ fn expand(op: Op, target: Value, source: Value, name: &str) {
         }
     }
     let (one, threads) = (host.index(1), host.index(THREADS));
-    let groups = host.apply("arith.ceildivui", &[product(host, &sizes(host, target)), threads]);
+    let groups =
+        host.apply("arith.ceildivui", &[product(host, &memref_sizes(host, target)), threads]);
     let operands = op.operands();
     let tokens = &operands[..operands.len() - 2];
     let launch = launch::insert_before(op, tokens, [groups, one, one, threads, one, one]);
@@ -59,7 +61,7 @@ fn expand(op: Op, target: Value, source: Value, name: &str) {
 
     let (body, kernel) = (launch.body(), Builder::at_end(launch.body(), op.location()));
     let number = kernel.add(kernel.mul(body.argument(0), threads), body.argument(3));
-    let sizes = sizes(kernel, target);
+    let sizes = memref_sizes(kernel, target);
     kernel.if_then(kernel.compare(Compare::Ult, number, product(kernel, &sizes)), |kernel| {
         let (mut indices, mut rest) = (Vec::new(), number);
         for &size in sizes.iter().rev() {
@@ -76,16 +78,6 @@ fn expand(op: Op, target: Value, source: Value, name: &str) {
     });
     kernel.op("gpu.terminator").build();
     op.replace(&launch.results());
-}
-
-fn sizes(builder: Builder, array: Value) -> Vec<Value> {
-    let size = |(axis, size): (i64, Option<i64>)| match size {
-        Some(size) => builder.index(size),
-        None => {
-            builder.value("memref.dim", &[array, builder.index(axis)], builder.context().index())
-        }
-    };
-    (0..).zip(array.ty().shape()).map(size).collect()
 }
 
 fn product(builder: Builder, factors: &[Value]) -> Value {

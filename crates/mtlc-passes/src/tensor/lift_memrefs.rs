@@ -7,7 +7,7 @@ use super::{
     build::{self, Mapped, dims},
     host_blocks, tensor_hosts,
 };
-use crate::{PassContext, conventions::SCHEDULE};
+use crate::{PassContext, conventions::SCHEDULE, shaped::memref_sizes};
 
 const WRITE_BACK: &str = "bufferization.materialize_in_destination";
 
@@ -204,11 +204,10 @@ fn tensor_type(memref: Value) -> Type {
 
 /// New memory of the shape of the strided `memref`. A tensor is always dense, so it goes through that.
 fn dense_like(builder: Builder, memref: Value) -> Value {
-    let (ty, index) = (memref.ty(), builder.context().index());
-    let dynamic = (0..).zip(ty.shape()).filter(|(_, size)| size.is_none());
-    let sizes: Vec<Value> = dynamic
-        .map(|(axis, _)| builder.value("memref.dim", &[memref, builder.index(axis)], index))
-        .collect();
+    let ty = memref.ty();
+    let all = memref_sizes(builder, memref).into_iter().zip(ty.shape());
+    let sizes: Vec<Value> =
+        all.filter(|(_, stated)| stated.is_none()).map(|(size, _)| size).collect();
     builder
         .op("memref.alloc")
         .segments(&[&sizes, &[]])

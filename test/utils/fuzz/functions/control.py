@@ -148,7 +148,7 @@ def grow(g: Graph, d: Draws, x: Value) -> Value:
     )
     longer = g.emit(f"tensor.concat dim({axis}) {x.name}, {carried} : ({g.type(x)}, {ty}) -> {ty}")
     g.lines += [f"scf.yield {longer} : {ty}", "}"]
-    shape = (*x.shape[:axis], first + rounds * x.shape[axis], *x.shape[axis + 1 :])
+    shape = x.shape_with(axis, first + rounds * x.shape[axis])
     return g.define(replace(x, shape=shape), f"tensor.cast {result} : {ty} to")
 
 
@@ -156,11 +156,7 @@ def through_nothing(g: Graph, d: Draws, x: Value) -> Value:
     """A slice without elements is mapped, and then reduced, appended or put back."""
     x = g.within(x, 100, summable(x.element, 1))
     axis, loops = d.randrange(len(x.shape)), dims(range(len(x.shape)))
-
-    def of_length(length: int) -> Value:
-        return replace(x, shape=(*x.shape[:axis], length, *x.shape[axis + 1 :]), bound=100)
-
-    nothing = of_length(0)
+    nothing = replace(x, shape=x.shape_with(axis, 0), bound=100)
     place = f"{[0] * len(loops)} [{', '.join(map(g.size, nothing.shape))}] {[1] * len(loops)}"
     nothing = g.define(nothing, f"tensor.extract_slice {x.name}{place} : {g.type(x)} to")
     [nothing] = g.generic(

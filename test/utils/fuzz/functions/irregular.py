@@ -10,10 +10,6 @@ from .scalars import EXACT, Value
 from .tensors import companion, mix, start, summable
 
 
-def with_axis(x: Value, axis: int, size: int) -> tuple[int, ...]:
-    return (*x.shape[:axis], size, *x.shape[axis + 1 :])
-
-
 def with_own_sizes(g: Graph, x: Value) -> Value:
     """MLIR's bufferization takes a result's dynamic sizes from its map, wrongly for a sparse one."""
     same = g.define(x, f"tensor.cast {x.name} : {g.type(x)} to")
@@ -44,7 +40,7 @@ def write_oddly(g: Graph, d: Draws, x: Value) -> Value:
     length, index[axis] = d.choice(
         [(2 * size, f"{loop} * 2 + 1"), (size + 2, f"{loop} + 1"), (size, f"{size - 1} - {loop}")]
     )
-    shape = with_axis(x, axis, length)
+    shape = x.shape_with(axis, length)
     if d.chance(0.4):
         extra, where = d.choice([(size, loop), (3, "1")]) if size < 20 else (2, "0")
         shape, index = (*shape, extra), [*index, where]
@@ -62,7 +58,7 @@ def scatter_sums(g: Graph, d: Draws, x: Value) -> Value:
     x, loops = g.within(x, 20, element), dims(range(rank))
     index = list(loops)
     index[axis] = f"d{axis} * {stride} + d{rank}"
-    init = start(g, d, with_axis(x, axis, (x.shape[axis] - 1) * stride + window), element)
+    init = start(g, d, x.shape_with(axis, (x.shape[axis] - 1) * stride + window), element)
 
     def body(values: list[Value]) -> list[Value]:
         suffix = "f" if x.is_float else "i"

@@ -57,13 +57,11 @@ def insert_slice(g: Graph, d: Draws, x: Value) -> Value:
 
 def concat(g: Graph, d: Draws, x: Value) -> Value:
     axis = d.randrange(len(x.shape))
-
-    def of_length(length: int) -> Shape:
-        return (*x.shape[:axis], length, *x.shape[axis + 1 :])
-
-    parts = [x if d.chance(0.3) else g.input(d, of_length(d.randint(1, 5)), x.element), x]
+    parts = [x if d.chance(0.3) else g.input(d, x.shape_with(axis, d.randint(1, 5)), x.element), x]
     d.shuffle(parts)
-    joined = replace(x, shape=of_length(sum(p.shape[axis] for p in parts)), bound=max(x.bound, 3))
+    joined = replace(
+        x, shape=x.shape_with(axis, sum(p.shape[axis] for p in parts)), bound=max(x.bound, 3)
+    )
     names, types = ", ".join(p.name for p in parts), ", ".join(map(g.type, parts))
     return g.define(joined, f"tensor.concat dim({axis}) {names} : ({types}) ->")
 

@@ -41,6 +41,9 @@ class Value:
         sizes = "".join(f"{size}x" for size in self.shape)
         return f"vector<{sizes}{self.element}>" if self.shape else self.element
 
+    def shape_with(self, axis: int, size: int) -> Shape:
+        return (*self.shape[:axis], size, *self.shape[axis + 1 :])
+
 
 def random_array(d: Draws, shape: Shape, element: str) -> Array:
     """Its floats are within 3."""

@@ -304,16 +304,10 @@ pub(super) fn declare(tokens: &mut Vec<Token>) -> Vec<(BuiltIn, BuiltIn)> {
             }
         } else if is_called
             && !own.contains_key(text)
-            && ["min", "max", "clamp"].contains(&&**text)
+            && ["min", "max", "clamp", "mix"].contains(&&**text)
             && declared.insert(text.clone())
         {
-            prelude += &mixed_signs(text);
-        } else if is_called
-            && !own.contains_key(text)
-            && text == "mix"
-            && declared.insert(text.clone())
-        {
-            prelude += &mix_of_bools();
+            prelude += &if text == "mix" { mix_of_bools() } else { mixed_signs(text) };
         }
     }
     tokens.insert(0, Token { text: prelude, place: None });
