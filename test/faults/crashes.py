@@ -1,10 +1,11 @@
 # A crash in the compiler is an internal error with a reproducer. An input that causes one is a bug
-# to mend, so the signal of a crash is sent to a compilation that waits for xcrun.
+# to mend, so the signal of a crash is sent to a compilation that waits for a tool.
 # RUN: %python %s %t
 
 import json
 import os
 import re
+import shutil
 import signal
 import subprocess
 import tarfile
@@ -12,6 +13,7 @@ from pathlib import Path
 
 from faults import changing_nothing, prepare, started, wait_until, with_tools
 
+CLANG = os.environ.get("MTLC_CLANG") or shutil.which("clang")
 prepare()
 os.rename("new.mlir", "it's new.mlir")
 
@@ -23,7 +25,7 @@ def crash(number: signal.Signals, *arguments: str) -> str:
         process = subprocess.Popen(
             command, env=with_tools("hangs"), stdin=stdin, stderr=subprocess.PIPE, text=True
         )
-        wait_until(started, "xcrun ran")
+        wait_until(started, "the tool ran")
         process.send_signal(number)
         _, said = process.communicate(timeout=120)
         assert process.returncode == 1, said
@@ -50,3 +52,25 @@ reproduce(signal.SIGSEGV)
 
 assert json.loads(crash(signal.SIGABRT, "-", "--diagnostics=json"))["kind"] == "internal"
 reproduce(signal.SIGABRT)
+
+# Included files are saved too: those beside a source, above it, and in a folder of `-I`.
+for name, text in {
+    "project/source/a.cl": '#include "../up.h"\nkernel void UP() {}',
+    "project/source/b.comp": '#include "near/n.h"\nlayout(local_size_x = FAR) in; void main() {}',
+    "project/source/near/n.h": '#include "far.h"',
+    "project/up.h": "#define UP up",
+    "project/library/far.h": "#define FAR 4",
+    "project/last/c.cl": "kernel void c() {}",
+}.items():
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    Path(name).write_text(text + "\n")
+# clang runs in its source's folder. It now hangs only on the last input.
+hanging = Path("bin/clang").rename("bin/hanging").absolute()
+Path("bin/clang").write_text(
+    f'#!/bin/sh\ncase "$PWD" in */last) exec "{hanging}";; esac\nexec "{CLANG}" "$@"\n'
+)
+Path("bin/clang").chmod(0o755)
+inputs = [f"project/{name}" for name in ["source/a.cl", "source/b.comp", "last/c.cl"]]
+crash(signal.SIGBUS, *inputs, f"-I{os.path.abspath('project/library')}", "--metallib=never")
+shutil.rmtree("project")
+reproduce(signal.SIGBUS)

@@ -6,6 +6,7 @@ use std::{
     fs::{self, File},
     io::{self, BufWriter, Read, Seek, Write},
     path::{Path, PathBuf},
+    sync::{Mutex, OnceLock, PoisonError},
 };
 
 use crate::cleanup::{self, Kind, Temporary};
@@ -14,6 +15,8 @@ use crate::cleanup::{self, Kind, Temporary};
 const MAX_FILE_BYTES: u64 = 16 << 30;
 /// The most bytes in any other input, whose size shows only as it is read.
 const MAX_STREAM_BYTES: u64 = 2 << 30;
+
+static WATCHED_INPUTS: OnceLock<&Mutex<Vec<PathBuf>>> = OnceLock::new();
 
 /// `OUT.mtl1.json` for `OUT.mtl1`.
 pub fn manifest_path(executable: &Path) -> PathBuf {
@@ -34,6 +37,12 @@ pub fn is_stream(path: &Path) -> bool {
         || fs::metadata(path).is_ok_and(|found| !found.is_file() && !found.is_dir())
 }
 
+/// Has [`read_input`] add each regular file to `list` from now on, so that a command knows them even
+/// if it crashes. A process has one such list.
+pub fn list_inputs_in(list: &'static Mutex<Vec<PathBuf>>) {
+    WATCHED_INPUTS.get_or_init(|| list);
+}
+
 /// The bytes of an input, with room for one more. One that is over the limit, or too large for the
 /// memory, is an error.
 pub fn read_input(path: &Path) -> io::Result<Vec<u8>> {
@@ -41,6 +50,9 @@ pub fn read_input(path: &Path) -> io::Result<Vec<u8>> {
     let found = file.metadata()?;
     if !found.is_file() {
         return read_stream(file);
+    }
+    if let Some(list) = WATCHED_INPUTS.get() {
+        list.lock().unwrap_or_else(PoisonError::into_inner).push(path.to_owned());
     }
     if found.len() > MAX_FILE_BYTES {
         let (size, limit) = (found.len(), MAX_FILE_BYTES >> 30);

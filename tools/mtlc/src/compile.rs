@@ -143,8 +143,8 @@ fn build(
     let sources = inputs.iter().map(|path| read(path, flags)).collect::<Result<_, _>>()?;
     let progress = Progress::start();
     let update = move |done, total| progress.update(done, total);
-    let compilation =
-        reproducer::guard(inputs, || mtlc_driver::compile_for_tool(sources, options, update))?;
+    let compile = || mtlc_driver::compile_for_tool(sources, options, update);
+    let compilation = reproducer::guard(inputs, &options.include_folders, compile)?;
     let messages = compilation.messages().iter();
     messages.filter(|message| !is_quiet || message.severity != Severity::Note).for_each(report);
     Ok(compilation)
