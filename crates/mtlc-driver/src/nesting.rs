@@ -11,6 +11,8 @@ use crate::Source;
 const MAX_TEXT_DEPTH: usize = 10_000;
 /// The most aliases in one alias, at any depth. Each level can double what a printer must write.
 const MAX_ALIAS_USES: usize = 100_000;
+/// The most parts of an attribute, type or location in bytecode, which has no aliases to count.
+const MAX_ATTRIBUTE_PARTS: usize = 4_000_000;
 /// The most dimensions of a value. Passes take time that grows with a power of this.
 const MAX_RANK: usize = 64;
 /// The most kernels in one input.
@@ -29,6 +31,19 @@ pub fn check_text(source: &Source) -> Result {
         column: (offset - line_start) as u32 + 1,
     };
     Err(Diagnostic::new(DiagnosticKind::Limit, Some(position), message))
+}
+
+/// Checks bytecode, after it is parsed, for what [`check_text`] finds in a text.
+pub fn check_attributes(module: Op) -> Result {
+    let Some(op) = module.find_overgrown(MAX_TEXT_DEPTH, MAX_ATTRIBUTE_PARTS) else {
+        return Ok(());
+    };
+    let message = format!(
+        "an attribute, type or location of `{}` is nested over {MAX_TEXT_DEPTH} deep, or expands to \
+         over {MAX_ATTRIBUTE_PARTS} parts",
+        op.name()
+    );
+    Err(Diagnostic::new(DiagnosticKind::Limit, None, message))
 }
 
 /// Checks the regions of a module and what is in them, without recursion.

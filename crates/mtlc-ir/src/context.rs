@@ -43,7 +43,8 @@ impl Context {
         ContextRef(self.0.to_raw())
     }
 
-    /// Parses and verifies MLIR text or bytecode. `source` gets a NUL appended while it is read.
+    /// Parses MLIR text or bytecode, and verifies text; the caller verifies bytecode, once it has
+    /// checked its limits. `source` gets a NUL appended while it is read.
     pub fn parse(&self, name: &str, source: &mut Vec<u8>) -> Result<Module<'_>, Diagnostic> {
         source.push(0);
         let text = string_ref(&source[..source.len() - 1]);

@@ -269,6 +269,12 @@ impl Op {
         diagnostic::catch(|| call!(mlirOperationVerify(self.0)).then_some(()))
     }
 
+    /// An op in this one with an attribute, type or location that, written out, is over `depth` deep
+    /// or has over that many `parts`. Its own position may be too costly to find.
+    pub fn find_overgrown(self, depth: usize, parts: usize) -> Option<Self> {
+        Self::nullable(call!(mtlcFindOvergrownOp(self.0, depth, parts)))
+    }
+
     /// An error in the input.
     pub fn invalid(self, message: impl Into<String>) -> Diagnostic {
         Diagnostic::new(DiagnosticKind::Invalid, self.position(), message)

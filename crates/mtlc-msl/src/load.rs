@@ -9,7 +9,7 @@ use rspirv::{
 
 use crate::Error;
 
-const HEADER_WORDS: usize = 5;
+pub(crate) const HEADER_WORDS: usize = 5;
 
 /// Loads words that SPIRV-Tools has found well-formed.
 pub(crate) fn load(words: &[u32], keeps_lines: bool) -> Result<Module, Error> {

@@ -16,10 +16,11 @@ using namespace mlir;
 
 extern "C" {
 
-// Parses text or bytecode, and verifies it. A NUL must follow `source`.
+// Parses and verifies text, or parses bytecode. A NUL must follow `source`.
 MlirOperation mtlcParse(MlirContext context, MlirStringRef name, MlirStringRef source) {
   auto buffer = llvm::MemoryBuffer::getMemBuffer(unwrap(source), unwrap(name));
-  if (isBytecode(*buffer)) {
+  bool isText = !isBytecode(*buffer);
+  if (!isText) {
     // Bytecode states the alignment of its sections, and the reader holds the buffer to it.
     auto aligned = llvm::WritableMemoryBuffer::getNewUninitMemBuffer(source.length, unwrap(name),
                                                                      llvm::Align(4096));
@@ -28,7 +29,8 @@ MlirOperation mtlcParse(MlirContext context, MlirStringRef name, MlirStringRef s
   }
   llvm::SourceMgr sources;
   sources.AddNewSourceBuffer(std::move(buffer), llvm::SMLoc());
-  ModuleOp module = parseSourceFile<ModuleOp>(sources, ParserConfig(unwrap(context))).release();
+  ParserConfig config(unwrap(context), /*verifyAfterParse=*/isText);
+  ModuleOp module = parseSourceFile<ModuleOp>(sources, config).release();
   return wrap(module ? module.getOperation() : nullptr);
 }
 

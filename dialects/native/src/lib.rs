@@ -46,6 +46,9 @@ unsafe extern "C" {
     pub fn mtlcDenseElementsAttrGetElement(attribute: MlirAttribute, index: isize)
     -> MlirAttribute;
 
+    // Growth.cpp
+    pub fn mtlcFindOvergrownOp(root: MlirOperation, depth: usize, parts: usize) -> MlirOperation;
+
     // Upstream.cpp
     pub fn mtlcLowerAffine(root: MlirOperation) -> bool;
     pub fn mtlcLiftControlFlow(region: MlirRegion) -> bool;

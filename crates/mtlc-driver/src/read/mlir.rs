@@ -10,6 +10,10 @@ pub fn read<'context>(context: &'context Context, source: &mut Source) -> Result
     }
     let module = context.parse(&source.name, &mut source.bytes);
     let module = module.map_err(|error| foreign::explain(error, source))?;
+    if source.is_bytecode() {
+        nesting::check_attributes(module.op())?;
+        module.op().verify()?;
+    }
     nesting::check_regions(module.op())?;
     Ok(module)
 }

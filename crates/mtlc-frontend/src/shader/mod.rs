@@ -5,6 +5,7 @@
 mod alignment;
 mod calls;
 pub mod glsl;
+mod growth;
 mod lower;
 mod nesting;
 mod overrides;

@@ -18,10 +18,9 @@ struct Level {
 }
 
 pub(super) fn check(parsed: &Parsed<'_>) -> Result {
-    let text = parsed.file.text.as_str();
     let (mut outer, mut level, mut depth) = (Vec::new(), Level::default(), 0);
-    let (mut offset, mut previous) = (0, "");
-    while let Some(token) = next_token(&text[offset..]) {
+    let mut previous = "";
+    for (offset, token) in tokens(&parsed.file.text) {
         match token {
             "(" | "[" | "{" => {
                 depth += level.operators + level.elses;
@@ -54,7 +53,6 @@ pub(super) fn check(parsed: &Parsed<'_>) -> Result {
             return Err(Diagnostic::new(DiagnosticKind::Limit, (parsed.locate)(offset), message)
                 .help("give the parts names of their own"));
         }
-        offset += token.len();
         if !token.trim().is_empty() {
             previous = token;
         }
@@ -62,14 +60,19 @@ pub(super) fn check(parsed: &Parsed<'_>) -> Result {
     Ok(())
 }
 
-/// A comment, a word, or one character.
+/// Each comment, word and other character, with its offset.
+pub(super) fn tokens(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    let at = |offset: usize| Some((offset, next_token(&text[offset..])?));
+    std::iter::successors(at(0), move |(offset, token)| at(offset + token.len()))
+}
+
 fn next_token(text: &str) -> Option<&str> {
     let first = text.chars().next()?;
     let length = if text.starts_with("//") {
         text.find(['\n', '\r'])
     } else if let Some(comment) = text.strip_prefix("/*") {
         comment.find("*/").map(|end| end + 4)
-    } else if first.is_alphanumeric() {
+    } else if first.is_alphanumeric() || first == '_' {
         text.find(|c: char| !c.is_alphanumeric() && c != '_')
     } else {
         Some(first.len_utf8())

@@ -15,7 +15,9 @@ use naga::{
 };
 use rspirv::binary::Assemble;
 
-use super::{File, Kernel, Settings, Shader, alignment, lower, nesting, overrides, text::Parsed};
+use super::{
+    File, Kernel, Settings, Shader, alignment, growth, lower, nesting, overrides, text::Parsed,
+};
 
 /// A built-in function that naga lacks.
 const ELECT: &str = "\nfn subgroupElect() -> bool { return subgroupExclusiveAdd(1u) == 0u; }";
@@ -23,7 +25,9 @@ const ELECT: &str = "\nfn subgroupElect() -> bool { return subgroupExclusiveAdd(
 /// Translates the compute entry points that `settings` select.
 pub fn translate(file: &File, settings: &Settings<'_>) -> Result<Shader> {
     let locate = |offset| (offset <= file.text.len()).then(|| file.position(offset));
-    nesting::check(&Parsed { file, locate: &locate })?;
+    let written = Parsed { file, locate: &locate };
+    nesting::check(&written)?;
+    growth::check(&written)?;
     let (mut module, text) = parse(file, &locate)?;
     alignment::mend(&mut module, &text)?;
     let parsed = Parsed { file: &File::new("", text.as_bytes()), locate: &locate };

@@ -6,6 +6,7 @@ mod body;
 mod bounds;
 mod contents;
 mod extract;
+mod growth;
 mod layout;
 mod lengths;
 mod phis;
@@ -91,6 +92,7 @@ impl ReadyModule {
         if words.first() == Some(&MAGIC_NUMBER.swap_bytes()) {
             return Self::new(&words.iter().map(|word| word.swap_bytes()).collect::<Vec<_>>());
         }
+        growth::check(words)?;
         // Vulkan 1.3 adds `LocalSizeId`, which does not survive into a kernel.
         let check = |words: &[u32]| validate::check(words, TargetEnv::Vulkan_1_3);
         let Err(fault) = check(words) else {

@@ -29,7 +29,7 @@ use naga::{
 use rspirv::binary::Assemble;
 
 use self::tokens::Token;
-use super::{File, Kernel, Settings, Shader, lower, nesting, text::Parsed};
+use super::{File, Kernel, Settings, Shader, growth, lower, nesting, text::Parsed};
 
 /// The name of a shader's only entry point.
 const MAIN: &str = "main";
@@ -76,7 +76,9 @@ fn translate_with_naga(
     let mut shader = Shader::default();
     let tokens = preprocess::run(file, environment)?;
     let listing = Listing::new(&tokens);
-    nesting::check(&Parsed { file: &listing.file, locate: &|offset| listing.locate(offset) })?;
+    let expanded = Parsed { file: &listing.file, locate: &|offset| listing.locate(offset) };
+    nesting::check(&expanded)?;
+    growth::check(&expanded)?;
     let is_main = |words: &&[Token]| words[0] == "void" && words[1] == MAIN;
     let main = tokens.windows(2).rfind(is_main).and_then(|words| words[1].position());
     let position = main.ok_or_else(|| {
