@@ -34,6 +34,14 @@ def refused(template: str, outside: str, inside: str, *parts: str) -> None:
 
 
 refused(WGSL, "", "o[0] = missing;", "4:8: error: no definition in scope for identifier: `missing`")
+refused(
+    GLSL,
+    "struct S { int a; float16_t b; }; layout(scalar, binding = 1) buffer P { S s; float16_t c; };",
+    "o[0] = int(c);",
+    "2:",
+    "`c` starts in the padding",
+    GLSLANG,
+)
 refused(WGSL, "", "o[0] = 1.5f;", "4:", "error:")
 refused(WGSL, "", "let caf\xe9 = 1;", "4:8: error:")
 refused(

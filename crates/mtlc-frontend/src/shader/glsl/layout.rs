@@ -28,6 +28,8 @@ pub(super) struct Block {
 struct LaidOut {
     ty: Handle<Type>,
     size: u32,
+    /// The bytes at its end in which the scalar layout would put the next member.
+    padding: u32,
     alignment: u32,
 }
 
@@ -89,7 +91,7 @@ impl Block {
             Packing::Scalar => u32::from(width),
             _ => lanes.next_power_of_two() * u32::from(width),
         };
-        let mut ty = types[handle].clone();
+        let (mut ty, mut padding) = (types[handle].clone(), 0);
         let (size, alignment) = match &mut ty.inner {
             TypeInner::Scalar(scalar) => (scalar.width.into(), scalar.width.into()),
             TypeInner::Vector { size, scalar } => (
@@ -111,6 +113,7 @@ impl Block {
                 let element = self.lay_out(types, *base, &HashMap::new())?;
                 let alignment = element.alignment.max(least);
                 (*base, *stride) = (element.ty, element.size.next_multiple_of(alignment));
+                padding = element.padding;
                 let count = if let ArraySize::Constant(count) = size { count.get() } else { 1 };
                 (
                     stride
@@ -131,6 +134,17 @@ impl Block {
                         let message = format!("the offset of `{name}` overlaps or is not aligned");
                         return Err(self.name.error(message));
                     }
+                    // naga lets no member start there.
+                    if self.packing == Packing::Scalar
+                        && !offsets.contains_key(name)
+                        && (end - padding).next_multiple_of(part.alignment) < end
+                    {
+                        let message = format!(
+                            "unsupported layout: `{name}` starts in the padding of the struct before it"
+                        );
+                        return Err(self.name.error(message));
+                    }
+                    padding = part.padding;
                     (member.ty, member.offset) = (part.ty, offset);
                     end = offset
                         .checked_add(part.size)
@@ -140,10 +154,11 @@ impl Block {
                 }
                 // As naga has it, so that an unchanged struct stays the type that the shader named.
                 *span = end.next_multiple_of(alignment);
+                padding += *span - end;
                 (end.next_multiple_of(alignment.max(least)), alignment.max(least))
             }
             _ => return Err(self.name.error("the block holds something other than numbers")),
         };
-        Ok(LaidOut { ty: types.insert(ty, Span::UNDEFINED), size, alignment })
+        Ok(LaidOut { ty: types.insert(ty, Span::UNDEFINED), size, padding, alignment })
     }
 }
