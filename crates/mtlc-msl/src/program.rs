@@ -152,6 +152,14 @@ impl Program {
         (ty.class.opcode == Op::TypePointer).then(|| id(ty, 1))
     }
 
+    /// The kind of memory that the value `pointer` points to.
+    pub(crate) fn class_of(&self, pointer: Word) -> Option<StorageClass> {
+        match self.global(self.type_of(pointer)?)?.operands.first()? {
+            Operand::StorageClass(class) => Some(*class),
+            _ => None,
+        }
+    }
+
     pub(crate) fn numeric(&self, ty: Word) -> Option<Numeric> {
         let ty = self.global(ty)?;
         let scalar = |kind, width| Some(Numeric { kind, width, lanes: 1 });
@@ -203,6 +211,32 @@ impl Program {
     /// The number that `decoration` gives `target`.
     pub(crate) fn number(&self, target: Word, decoration: Decoration) -> Option<u32> {
         self.decoration(target, decoration)?.first().map(Operand::unwrap_literal_bit32)
+    }
+
+    fn member_decoration(
+        &self,
+        ty: Word,
+        member: u32,
+        decoration: Decoration,
+    ) -> Option<&[Operand]> {
+        let head = [Operand::IdRef(ty), member.into(), decoration.into()];
+        self.module.annotations.iter().find_map(|a| a.operands.strip_prefix(&head))
+    }
+
+    /// The number that `decoration` gives a member of the struct `ty`.
+    pub(crate) fn member_number(
+        &self,
+        ty: Word,
+        member: u32,
+        decoration: Decoration,
+    ) -> Option<u32> {
+        self.member_decoration(ty, member, decoration)?.first().map(Operand::unwrap_literal_bit32)
+    }
+
+    /// Whether a member of the struct `ty` is one or more row-major matrices.
+    pub(crate) fn is_row_major(&self, ty: Word, member: u32) -> bool {
+        let has = |decoration| self.member_decoration(ty, member, decoration).is_some();
+        has(Decoration::RowMajor) && has(Decoration::MatrixStride)
     }
 
     pub(crate) fn decorate(&mut self, target: Word, decoration: Decoration, number: Option<u32>) {

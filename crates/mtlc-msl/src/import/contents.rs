@@ -8,7 +8,7 @@ use rspirv::{
     spirv::{Decoration, Op, Word},
 };
 
-use super::layout::{member_number, scalars};
+use super::layout::scalars;
 use crate::program::{Program, id, ids};
 
 /// The variable's name. For a block without one, that of its only member or else of its type.
@@ -48,7 +48,7 @@ pub(super) fn trailing_array(program: &Program, variable: Word) -> Option<Traili
     let (last, array) = (0..).zip(ids(program.global(block)?)).last()?;
     (program.global(array)?.class.opcode == Op::TypeRuntimeArray).then_some(())?;
     Some(TrailingArray {
-        offset: member_number(program, block, last, Decoration::Offset)? as u32,
+        offset: program.member_number(block, last, Decoration::Offset)?,
         stride: NonZeroU32::new(program.number(array, Decoration::ArrayStride)?)?,
     })
 }
@@ -64,11 +64,13 @@ pub(super) fn fixed_size(program: &Program, variable: Word) -> Option<u64> {
                 let is_fixed = |&(_, member): &(u32, Word)| {
                     program.global(member).is_some_and(|m| m.class.opcode != Op::TypeRuntimeArray)
                 };
-                let number = |member, decoration| member_number(program, ty, member, decoration);
+                let number = |member, decoration| {
+                    program.member_number(ty, member, decoration).map(u64::from)
+                };
                 let members = (0..).zip(ids(definition)).filter(is_fixed);
                 let (last, member) = members.max_by_key(|m| number(m.0, Decoration::Offset))?;
                 matrix_stride = number(last, Decoration::MatrixStride).unwrap_or(0);
-                is_row_major = number(last, Decoration::RowMajor).is_some();
+                is_row_major = program.is_row_major(ty, last);
                 (member, number(last, Decoration::Offset)?)
             }
             Op::TypeArray => {

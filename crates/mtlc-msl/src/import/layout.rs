@@ -70,11 +70,12 @@ fn flatten(
     match definition.class.opcode {
         Op::TypeStruct => {
             for (index, member) in (0..).zip(ids(definition)) {
-                let number = |decoration| member_number(program, ty, index, decoration);
+                let number =
+                    |decoration| program.member_number(ty, index, decoration).map(u64::from);
                 let offset = offset + number(Decoration::Offset).unwrap_or(0);
                 match number(Decoration::MatrixStride) {
                     Some(stride) => {
-                        let is_row_major = number(Decoration::RowMajor).is_some();
+                        let is_row_major = program.is_row_major(ty, index);
                         flatten_matrices(program, member, offset, stride, is_row_major, fields)?;
                     }
                     None => flatten(program, member, offset, fields)?,
@@ -133,18 +134,6 @@ fn element_offsets(
     let last = offset.saturating_add(stride.saturating_mul(length.saturating_sub(1)));
     Error::check_limit("32-bit constants", last / 4 + 1, MAX_CONSTANTS as u64)?;
     Ok((0..length).map(move |index| offset + index * stride))
-}
-
-/// The number of a member's decoration, or zero if it is there without one.
-pub(super) fn member_number(
-    program: &Program,
-    ty: Word,
-    member: u32,
-    decoration: Decoration,
-) -> Option<u64> {
-    let head = [Operand::IdRef(ty), member.into(), decoration.into()];
-    let rest = program.module.annotations.iter().find_map(|a| a.operands.strip_prefix(&head))?;
-    Some(rest.first().map_or(0, |number| number.unwrap_literal_bit32().into()))
 }
 
 /// The element and the number of lanes of a scalar or vector.

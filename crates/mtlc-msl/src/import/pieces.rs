@@ -200,8 +200,7 @@ impl Splitter<'_, '_> {
     }
 
     fn class(&self, pointer: Word) -> StorageClass {
-        let ty = self.body.program.type_of(pointer).and_then(|ty| self.body.program.global(ty));
-        ty.expect("a pointer has a type").operands[0].unwrap_storage_class()
+        self.body.program.class_of(pointer).expect("a valid access is through a pointer")
     }
 
     fn pointee(&self, pointer: Word) -> Word {

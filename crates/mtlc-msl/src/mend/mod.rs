@@ -4,10 +4,12 @@
 
 mod barriers;
 mod continues;
+mod flatten;
 mod floats;
 mod identifiers;
 mod integers;
 mod loops;
+mod odd_layouts;
 mod rewriter;
 mod strides;
 mod wide_groups;
@@ -32,6 +34,7 @@ pub(crate) fn mend(program: &mut Program, target: &Target) -> Result<(), Error> 
         wide_groups::mend(rewriter, instruction)
     })?;
     continues::join_before_meeting(program)?;
+    flatten::mend(program);
     strides::mend(program);
     loops::mend(program);
     identifiers::mend(program);

@@ -24,27 +24,37 @@ pub(super) fn rewrite(
     program: &mut Program,
     mut rule: impl FnMut(&mut Rewriter, &Instruction) -> Result<(), Error>,
 ) -> Result<(), Error> {
+    let mut outcome = Ok(());
+    replace(program, |rewriter, instruction| {
+        if instruction.result_type.is_some() && outcome.is_ok() {
+            outcome = rule(rewriter, &instruction);
+        }
+        match rewriter.emitted.last_mut() {
+            Some(last) => last.result_id = instruction.result_id,
+            None => rewriter.keep(instruction),
+        }
+    });
+    outcome
+}
+
+/// Replaces each instruction by those that `rule` emits or keeps.
+pub(super) fn replace(program: &mut Program, mut rule: impl FnMut(&mut Rewriter, Instruction)) {
     let mut functions = mem::take(&mut program.module.functions);
     let mut rewriter = Rewriter { program, emitted: Vec::new() };
     for block in functions.iter_mut().flat_map(|function| &mut function.blocks) {
         for instruction in mem::take(&mut block.instructions) {
-            if instruction.result_type.is_some() {
-                rule(&mut rewriter, &instruction)?;
-            }
-            match rewriter.emitted.last_mut() {
-                Some(last) => {
-                    last.result_id = instruction.result_id;
-                    block.instructions.append(&mut rewriter.emitted);
-                }
-                None => block.instructions.push(instruction),
-            }
+            rule(&mut rewriter, instruction);
+            block.instructions.append(&mut rewriter.emitted);
         }
     }
     program.module.functions = functions;
-    Ok(())
 }
 
 impl Rewriter<'_> {
+    pub(super) fn keep(&mut self, instruction: Instruction) {
+        self.emitted.push(instruction);
+    }
+
     /// The result type of `instruction`, if that is a scalar or vector.
     pub(super) fn result(&self, instruction: &Instruction) -> Option<Numeric> {
         self.program.numeric(instruction.result_type?)

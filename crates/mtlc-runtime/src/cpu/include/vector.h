@@ -140,6 +140,9 @@ template <class T, class Size> struct vector {
   T operator[](int index) const volatile {
     return (*reinterpret_cast<const volatile T(*)[N]>(this))[index];
   }
+  volatile T &operator[](int index) volatile {
+    return (*reinterpret_cast<volatile T(*)[N]>(this))[index];
+  }
   MTLC_SWIZZLES
 
 #define MTLC_EACH_LANE(Result, expression)                                                         \
@@ -156,6 +159,7 @@ template <class T, class Size> struct vector {
       MTLC_EACH_LANE(vector, T(a[i] op b[i]))                                                      \
     }                                                                                              \
   }                                                                                                \
+  friend void operator op##=(volatile vector &a, vector b) { a = vector(a) op b; }                 \
   friend vector &operator op##=(vector &a, vector b) { return a = a op b; }
   MTLC_ARITHMETIC(+) MTLC_ARITHMETIC(-) MTLC_ARITHMETIC(*) MTLC_ARITHMETIC(/) MTLC_ARITHMETIC(%)
   MTLC_ARITHMETIC(&) MTLC_ARITHMETIC(|) MTLC_ARITHMETIC(^)
@@ -166,6 +170,9 @@ template <class T, class Size> struct vector {
   template <class Count> friend constexpr vector operator op(vector a, Count count) {              \
     static_assert(is_integer<T> && is_integer<element_of<Count>>, "only integers can be shifted"); \
     return wrap(a.lanes op vector(count).lanes);                                                   \
+  }                                                                                                \
+  template <class Count> friend void operator op##=(volatile vector &a, Count count) {             \
+    a = vector(a) op count;                                                                        \
   }                                                                                                \
   template <class Count> friend vector &operator op##=(vector &a, Count count) {                   \
     return a = a op count;                                                                         \
@@ -207,9 +214,12 @@ template <class T, int N, class Unpacked> struct packed {
 
   constexpr T operator[](int index) const { return components[index]; }
   T &operator[](int index) { return components[index]; }
+  T operator[](int index) const volatile { return components[index]; }
+  volatile T &operator[](int index) volatile { return components[index]; }
   MTLC_SWIZZLES
 
 #define MTLC_ASSIGN(op)                                                                            \
+  friend void operator op##=(volatile packed &a, Unpacked b) { a = packed(Unpacked(a) op b); }     \
   friend packed &operator op##=(packed &a, Unpacked b) { return a = packed(Unpacked(a) op b); }
   MTLC_ASSIGN(+) MTLC_ASSIGN(-) MTLC_ASSIGN(*) MTLC_ASSIGN(/) MTLC_ASSIGN(%)
   MTLC_ASSIGN(&) MTLC_ASSIGN(|) MTLC_ASSIGN(^) MTLC_ASSIGN(<<) MTLC_ASSIGN(>>)
