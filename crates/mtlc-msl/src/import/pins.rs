@@ -1,7 +1,7 @@
 //! Keeps SPIRV-Cross from moving values that must be computed where they stand.
 //!
 //! It prints a value's expression at its use when it sees no reason not to. That moves a load into
-//! a loop that overwrites the memory, and a SIMD-group function into one arm of a `?:`, where only
+//! a loop that overwrites the memory or past a call or atomic that does, and a SIMD-group function into one arm of a `?:`, where only
 //! some lanes run it. The result of an `OpCopyObject` always gets a variable of its own.
 
 use std::{
@@ -14,10 +14,11 @@ use rspirv::{
     spirv::{Decoration, Op, StorageClass, Word},
 };
 
-use crate::program::{Program, id, ids, is_chain};
+use crate::program::{Program, id, ids, is_atomic, is_chain};
 
 /// Copies the result of each SIMD-group function, of each call, which may hide one or a load, and
-/// of each load that might be moved into a loop. Beside row-major matrices, also copies what accesses use.
+/// of each load that might be moved past a write. Beside row-major matrices, also copies what
+/// accesses use.
 pub(super) fn pin(program: &mut Program) {
     let mut operands = program.module.annotations.iter().flat_map(|each| &each.operands);
     let has_row_major = operands.any(|operand| *operand == Decoration::RowMajor.into());
@@ -67,6 +68,11 @@ fn values_to_pin(program: &Program, function: &Function) -> HashSet<Word> {
         blocks.flat_map(|(number, block)| block.instructions.iter().map(move |each| (number, each)))
     };
     let has_loop = code().any(|(_, instruction)| instruction.class.opcode == Op::LoopMerge);
+    // Private and threadgroup variables can change at these, and SPIRV-Cross no longer tracks them
+    // once it has made them locals of the entry point.
+    let has_hidden_writes = code().any(|(_, each)| {
+        is_atomic(each) || matches!(each.class.opcode, Op::FunctionCall | Op::ControlBarrier)
+    });
     let homes: HashMap<Word, usize> =
         code().filter_map(|(block, instruction)| Some((instruction.result_id?, block))).collect();
     // The values that another block uses, themselves or inside an expression. Only those can get
@@ -83,7 +89,11 @@ fn values_to_pin(program: &Program, function: &Function) -> HashSet<Word> {
         let Some(result) = instruction.result_id else { continue };
         let travels = has_loop && travelling.contains(&result);
         let must_stay = match instruction.class.opcode {
-            Op::Load => travels && may_change(program, id(instruction, 0)),
+            Op::Load => match program.class_of(id(instruction, 0)) {
+                Some(StorageClass::Input | StorageClass::PushConstant) => false,
+                Some(StorageClass::Private | StorageClass::Workgroup) if has_hidden_writes => true,
+                _ => travels,
+            },
             Op::FunctionCall => true,
             _ => instruction.class.opname.starts_with("GroupNonUniform"),
         };
@@ -94,15 +104,6 @@ fn values_to_pin(program: &Program, function: &Function) -> HashSet<Word> {
         }
     }
     pinned
-}
-
-/// Whether a kernel could write what `pointer` points to.
-fn may_change(program: &Program, pointer: Word) -> bool {
-    let ty = program.type_of(pointer).and_then(|ty| program.global(ty));
-    !matches!(
-        ty.and_then(|ty| ty.operands.first()),
-        Some(Operand::StorageClass(StorageClass::Input | StorageClass::PushConstant))
-    )
 }
 
 /// Whether the result is a value that a variable can hold.
