@@ -14,6 +14,7 @@ from .operators import ARITHMETIC, BIT_FUNCTIONS, COMPARISONS, Language, Operato
 from .places import LEVELS, PRIMARY, UNARY, Place, State, Term, store, temporary
 from .types import (
     BOOL,
+    F16,
     F32,
     I32,
     U32,
@@ -28,10 +29,11 @@ from .types import (
 
 @dataclass(frozen=True)
 class Helper:
-    """A function whose last parameter is `inout`. `run` leaves its new value in the list."""
+    """If the last parameter is `inout`, `run` leaves its new value in the list."""
 
     name: str
     parameters: list[Type]
+    has_inout: bool
     result: Type
     run: Callable[[State, list[Data]], Data]
 
@@ -45,11 +47,26 @@ class Budget:
         return replace(self, has_effects=False)
 
 
+Maker = Callable[[Draws, Type, Budget], Term | None]
+
+
 class Expressions(Operators):
     def __init__(self, language: Language) -> None:
         super().__init__(language)
         self.variables: dict[str, Place] = {}
         self.helpers: list[Helper] = []
+        # The scalars of other than 32 bits that this shader uses.
+        self.sized: list[Type] = []
+
+    def number_type(self, d: Draws) -> Type:
+        return d.choice([U32, I32, F32, *self.sized, *self.sized])
+
+    def has_functions(self, ty: Type) -> bool:
+        """mtlc leaves GLSL's matrices and built-in functions of 16 bits to glslang."""
+        return ty.scalar != F16 or not (self.is_glsl and self.is_guarded)
+
+    def effects(self) -> list[Maker]:
+        return [self.invoke, self.invoke, *([self.assignment, self.sequence] * self.is_glsl)]
 
     def unordered(self, budget: Budget) -> Budget:
         """For one of several operands."""
@@ -85,12 +102,11 @@ class Expressions(Operators):
         inner = replace(budget, depth=budget.depth - 1)
         if budget.depth <= 0 or d.chance(0.15):
             return self.read(d, ty, inner)
-        makers: list[Callable[[Draws, Type, Budget], Term | None]] = [self.read, self.choose]
-        makers += [self.invoke, self.invoke] if budget.has_effects else []
-        makers += [self.assignment, self.sequence] if budget.has_effects and self.is_glsl else []
+        makers: list[Maker] = [self.read, self.choose]
+        makers += self.effects() if budget.has_effects else []
         makers += [self.construct] if ty.parts else []
         if ty.has_lanes:
-            special = {BOOL: self.logical, F32: self.floating}.get(ty.scalar, self.integer)
+            special = {"b": self.logical, "f": self.floating}.get(ty.family, self.integer)
             makers += [self.convert, self.select_from, *[special] * 5]
         elif ty.kind == "matrix":
             makers.append(self.transpose)
@@ -124,10 +140,12 @@ class Expressions(Operators):
         )
 
     def convert(self, d: Draws, ty: Type, budget: Budget) -> Term:
-        sources = {U32: [I32, BOOL], I32: [U32, F32, BOOL], F32: [I32], BOOL: [U32, I32]}[ty.scalar]
+        families = {"u": "uib", "i": "uifb", "f": "i", "b": "ui"}[ty.family]
+        scalars = [U32, I32, F32, BOOL, *self.sized]
+        sources = [x for x in scalars if x.family in families and x != ty.scalar]
         source = U32 if budget.depth < 0 else d.choice(sources)
         term = self.term(d, ty.of(source), budget)
-        return self.tamed(term) if ty.scalar == F32 else self.converted(term, ty.scalar)
+        return (self.tamed if ty.family == "f" else self.converted)(term, ty.scalar)
 
     def select_from(self, d: Draws, ty: Type, budget: Budget) -> Term:
         """A swizzle, or a part of a value that is in no variable."""
@@ -149,7 +167,7 @@ class Expressions(Operators):
             return Term(
                 text, ty, lambda s: (yes if test.evaluate(s) else no).evaluate(s), LEVELS["?"]
             )
-        if not ty.has_lanes:
+        if not ty.has_lanes or not self.has_functions(ty):
             return None
         operands = [self.term(d, t, self.unordered(budget)) for t in [ty, ty, ty.of(BOOL)]]
         return self.by_lane(
@@ -157,7 +175,7 @@ class Expressions(Operators):
         )
 
     def transpose(self, d: Draws, ty: Type, budget: Budget) -> Term:
-        source = self.term(d, matrix(len(ty.parts[0].parts), len(ty.parts)), budget)
+        source = self.term(d, ty.transposed(), budget)
         return self.call("transpose", ty, [source], transposed)
 
     def opaque(self, term: Term) -> Term:
@@ -167,7 +185,7 @@ class Expressions(Operators):
     def integer_operand(self, d: Draws, op: str, ty: Type, budget: Budget) -> Term:
         if not self.is_guarded and op in ["<<", ">>", "/", "%"]:
             term = self.term(d, ty.of(U32) if op[0] in "<>" else ty, budget)
-            small = self.arithmetic(term, "&", self.same(term.type, 31))
+            small = self.arithmetic(term, "&", self.same(term.type, ty.bits - 1))
             return self.arithmetic(small, "|", self.same(term.type, 1))
         if op in ["<<", ">>"]:
             return self.opaque(self.term(d, ty.of(U32), budget))
@@ -178,14 +196,14 @@ class Expressions(Operators):
     def integer_operator(self, d: Draws, ty: Type) -> str:
         """GLSL leaves the remainder of a negative number open."""
         return d.choice(
-            [op for op in ARITHMETIC if op != "%" or ty.scalar == U32 or not self.is_glsl]
+            [op for op in ARITHMETIC if op != "%" or ty.family == "u" or not self.is_glsl]
         )
 
     def integer(self, d: Draws, ty: Type, budget: Budget) -> Term:
         if d.chance(0.25):
             a, (wgsl, glsl, function) = self.term(d, ty, budget), d.choice(BIT_FUNCTIONS)
-            if d.chance(0.4):
-                op = d.choice(["~", "-"] if ty.scalar == I32 else ["~"])
+            if d.chance(0.4) or ty.bits != 32:
+                op = d.choice(["~", "-"] if ty.family == "i" else ["~"])
                 result = self.by_lane("", ty, [a], operator.invert if op == "~" else operator.neg)
                 return replace(result, text=op + a.at(PRIMARY), level=UNARY)
             result = self.by_lane(glsl if self.is_glsl else wgsl, ty, [a], function)
@@ -198,22 +216,22 @@ class Expressions(Operators):
         return self.arithmetic(a, op, self.integer_operand(d, op, ty, budget))
 
     def floating(self, d: Draws, ty: Type, budget: Budget) -> Term:
-        budget, count = self.unordered(budget), d.randint(2, 4)
-        if d.chance(0.5):
-            a, b = self.term(d, ty, budget), self.operand(d, d.choice([ty, F32]), budget)
-            return self.tamed(self.arithmetic(a, d.choice("+-*"), b))
-        v = self.term(d, vector(F32, count), budget)
+        return self.tamed(self.product(d, ty, self.unordered(budget)), ty.scalar)
+
+    def product(self, d: Draws, ty: Type, budget: Budget) -> Term:
+        """Of floats; or their sum or difference."""
+        count = d.randint(2, 4)
+        if d.chance(0.5) or not self.has_functions(ty):
+            a, b = self.term(d, ty, budget), self.operand(d, d.choice([ty, ty.scalar]), budget)
+            return self.arithmetic(a, d.choice("+-*"), b)
+        v = self.term(d, vector(ty.scalar, count), budget)
         if not ty.parts:
-            return self.tamed(self.call("dot", ty, [v, self.operand(d, v.type, budget)], dot))
+            return self.call("dot", ty, [v, self.operand(d, v.type, budget)], dot)
         if d.chance(0.5):
-            m = self.term(d, matrix(len(ty.parts), count), budget)
-            return self.tamed(
-                self.binary(v, "*", m, ty, lambda x, y: [dot(x, column) for column in y])
-            )
-        m = self.term(d, matrix(count, len(ty.parts)), budget)
-        return self.tamed(
-            self.binary(m, "*", v, ty, lambda y, x: [dot(x, row) for row in transposed(y)])
-        )
+            m = self.term(d, matrix(ty.scalar, len(ty.parts), count), budget)
+            return self.binary(v, "*", m, ty, lambda x, y: [dot(x, column) for column in y])
+        m = self.term(d, matrix(ty.scalar, count, len(ty.parts)), budget)
+        return self.binary(m, "*", v, ty, lambda y, x: [dot(x, row) for row in transposed(y)])
 
     def logical(self, d: Draws, ty: Type, budget: Budget) -> Term:
         way = d.randrange(6) if ty == BOOL else 5
@@ -231,7 +249,8 @@ class Expressions(Operators):
         if way == 3:
             name, fold = d.choice([("any", max), ("all", min)])
             return self.call(name, ty, [self.term(d, vector(BOOL, d.randint(2, 4)), budget)], fold)
-        compared, op = ty.of(d.choice([U32, I32, F32])), d.choice(list(COMPARISONS))
+        compared, op = ty.of(self.number_type(d)), d.choice(list(COMPARISONS))
+        compared = compared if self.has_functions(compared) or not ty.parts else ty.of(F32)
         if d.chance(0.3):
             a, b = self.term(d, compared, budget), self.literal(compared, compared.random(d))
         else:
@@ -253,6 +272,12 @@ class Expressions(Operators):
         if not fitting:
             return None
         helper = d.choice(fitting)
+        if not helper.has_inout:
+            operands = [self.operand(d, parameter, budget) for parameter in helper.parameters]
+            return replace(
+                self.call(helper.name, ty, operands, list),
+                evaluate=lambda s: helper.run(s, [operand.evaluate(s) for operand in operands]),
+            )
         *by_value, changed = helper.parameters
         place = self.place(
             d, changed, budget.pure(), lambda v: v.is_mutable and (self.is_glsl or v.is_local)
@@ -276,9 +301,11 @@ class Expressions(Operators):
     def assignment(self, d: Draws, ty: Type, budget: Budget) -> Term | None:
         """An expression in GLSL, and a statement in WGSL."""
         place = self.place(d, ty, self.unordered(budget), lambda variable: variable.is_mutable)
-        if not place:
-            return None
-        op, way = "", d.randrange(4) if ty.has_lanes and ty.scalar in [U32, I32] else 0
+        return self.change(d, place, budget) if place else None
+
+    def change(self, d: Draws, place: Place, budget: Budget) -> Term:
+        ty = place.type
+        op, way = "", d.randrange(4) if ty.has_lanes and ty.family in "ui" else 0
         is_postfix = is_step = way == 3 and (self.is_glsl or not ty.parts)
         if is_step:
             op = d.choice("+-")

@@ -1,19 +1,40 @@
 """Whole shaders: structs, buffers, globals, helpers and an entry point."""
 
-from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..program import Array, Draws, Program, Shading
+from .cooperation import THREADS, Cooperation, Step, each, in_steps
 from .expressions import Helper
 from .operators import Language
 from .places import State
-from .statements import RESULT, TRACE, Action, Context, Statements, in_turn
-from .types import ALIGNMENT, BOOL, F32, I32, U32, Data, Layout, Type, array, matrix, vector
+from .statements import RESULT, TEAM, TRACE, Action, Context, in_turn
+from .types import (
+    ALIGNMENT,
+    BOOL,
+    F16,
+    F32,
+    I32,
+    SIZED_INTEGERS,
+    U32,
+    Data,
+    Layout,
+    Type,
+    array,
+    matrix,
+    round_up,
+    vector,
+)
 
-THREADS, GROUPS = 6, 2
+GROUPS = 2
+GLSL_EXTENSIONS = [
+    "EXT_scalar_block_layout",
+    "EXT_shader_explicit_arithmetic_types",
+    *(f"KHR_shader_subgroup_{part}" for part in ["arithmetic", "ballot", "shuffle", "vote"]),
+]
+COUNTERS = Type("struct", "Counters", (U32, array(I32, 3)))
 OWN_TILE = f"tile[thread % {THREADS}u]"
 GLSL_MAIN = f"""layout(local_size_x = {THREADS}) in;
 void main() {{
@@ -31,12 +52,15 @@ class Storage:
     def bytes_of(self, ty: Type, data: Data) -> Array:
         """The padding holds a pattern, which no store may disturb."""
         ty, data = ty.by_rows(data) if self.is_row_major else (ty, data)
-        memory = bytearray(n % 251 for n in range(ty.offsets(self.layout)[-1]))
+        memory = bytearray(
+            n % 251
+            for n in range(round_up(ty.offsets(self.layout)[-1], max(4, ty.alignment(self.layout))))
+        )
         ty.write(data, self.layout, memory)
         return np.frombuffer(memory, np.int8)
 
 
-class Module(Statements):
+class Module(Cooperation):
     def __init__(self, d: Draws, language: Language) -> None:
         super().__init__(language)
         layouts: list[Layout] = ["std140", "std430", "scalar"]
@@ -44,13 +68,18 @@ class Module(Statements):
         self.records = Storage()
         if language == "spirv":
             self.given, self.records = (Storage(d.choice(layouts), d.chance(0.4)) for _ in range(2))
+        # Only then may a thread read what another wrote to a buffer.
+        self.is_coherent = not self.is_glsl or d.chance(0.4)
+        # mtlc leaves it to glslang to put a member in the padding of a struct.
+        if d.chance(0.5) and not (language == "glsl" and self.given.layout == "scalar"):
+            self.sized = [F16] if self.is_guarded else d.sample([F16, *SIZED_INTEGERS], 2)
         # What each thread's variables hold at its start.
         self.start: State = {TRACE: 0}
         self.struct_count = 0
 
     def stored_type(self, d: Draws, depth: int, rows: list[int]) -> Type:
         """Its matrices have one of `rows`."""
-        scalar, way = d.choice([U32, I32, F32]), d.randrange(6 if depth else 4)
+        scalar, way = self.number_type(d), d.randrange(6 if depth else 4)
         if way == 4 and d.chance(0.1):
             return array(self.stored_type(d, 0, rows), 70)
         if way == 4:
@@ -66,7 +95,11 @@ class Module(Statements):
             scalar,
             scalar,
             vector(scalar, d.randint(2, 4)),
-            matrix(d.randint(2, 4), d.choice(rows)),
+            matrix(
+                F16 if scalar == F16 and self.has_functions(F16) else F32,
+                d.randint(2, 4),
+                d.choice(rows),
+            ),
         ][way]
 
     def struct(self, d: Draws, members: list[Type]) -> Type:
@@ -93,7 +126,7 @@ class Module(Statements):
 
     def add_buffer(self, binding: int, member: str, storage: Storage, access: str) -> None:
         read_only = "uniform" if storage.layout == "std140" else "readonly buffer"
-        kind = read_only if access == "read" else "buffer"
+        kind = read_only if access == "read" else "coherent " * self.is_coherent + "buffer"
         layout = storage.layout + ", row_major" * storage.is_row_major
         self.lines.append(
             f"layout({layout}, binding = {binding}) {kind} B{binding} {{ {member}; }};"
@@ -120,17 +153,19 @@ class Module(Statements):
         types = [self.random_type(d) for _ in range(d.randint(0, 2))]
         types.append(d.choice([U32, self.random_type(d)]))
         types = [ty if self.can_pass(ty) else ty.scalar for ty in types]
+        has_inout = d.chance(0.5)
         with self.scope():
-            names = [f"a{n}" for n in range(len(types) - 1)]
+            names = [f"a{n}" for n in range(len(types) - has_inout)]
             keys = [
                 self.variable(a, ty, self.is_glsl)[1] for a, ty in zip(names, types, strict=False)
             ]
-            keys.append(self.variable("io" if self.is_glsl else "(*io)", types[-1])[1])
             declared = [ty.declared(a, self.is_glsl) for a, ty in zip(names, types, strict=False)]
             changed, returned = types[-1].spelled(self.is_glsl), result.spelled(self.is_glsl)
-            declared.append(
-                f"inout {changed} io" if self.is_glsl else f"io: ptr<function, {changed}>"
-            )
+            if has_inout:
+                keys.append(self.variable("io" if self.is_glsl else "(*io)", types[-1])[1])
+                declared.append(
+                    f"inout {changed} io" if self.is_glsl else f"io: ptr<function, {changed}>"
+                )
             head = f"{name}({', '.join(declared)})"
             self.lines.append(
                 f"{returned} {head} {{" if self.is_glsl else f"fn {head} -> {returned} {{"
@@ -147,7 +182,7 @@ class Module(Statements):
             values[-1] = state[keys[-1]]
             return state[RESULT]
 
-        self.helpers.append(Helper(name, types, result, run))
+        self.helpers.append(Helper(name, types, has_inout, result, run))
 
     def add_memory(self, d: Draws) -> tuple[Type, Type]:
         """Each thread has one of `records` and of `tile` to itself.
@@ -155,7 +190,12 @@ class Module(Statements):
         Gives the types of what all threads read, and of a record.
         """
         if self.is_glsl:
-            self.lines += ["#version 460", "#extension GL_EXT_scalar_block_layout : require"]
+            self.lines += [
+                "#version 460",
+                *(f"#extension GL_{x} : require" for x in GLSL_EXTENSIONS),
+            ]
+        else:
+            self.lines.append("enable f16, subgroups;")
         # mtlc leaves GLSL's structs with other matrices to glslang.
         is_limited = self.is_glsl and self.is_guarded
         rows = [3, 4] if is_limited else [2, 3, 4]
@@ -174,6 +214,24 @@ class Module(Statements):
         self.add_global(OWN_TILE, shared, shared.zero())
         return given, record
 
+    def share_memory(self) -> None:
+        """GLSL's atomics take any integer in memory, and WGSL's need types of their own."""
+        tile, record = self.variables[OWN_TILE], self.variables["records[thread]"]
+        first = f"thread / {THREADS}u * {THREADS}u"
+        self.shared = [(tile, "tile[{}]")]
+        self.shared += [(record, f"records[{first} + {{}}]")] * self.is_coherent
+        if self.is_glsl:
+            self.atomics = [tile, record]
+            return
+        self.lines += [
+            "struct Counters { m0: atomic<u32>, m1: array<atomic<i32>, 3> }",
+            f"var<workgroup> near: array<Counters, {THREADS}>;",
+            "@group(0) @binding(3) var<storage, read_write> far: array<Counters>;",
+        ]
+        for text in [f"near[thread % {THREADS}u]", "far[thread]"]:
+            self.add_global(text, COUNTERS, COUNTERS.zero())
+            self.atomics.append(self.variables.pop(text))
+
     def add_privates(self, d: Draws) -> int:
         """Gives the key of the thread's number."""
         key = self.add_private("thread", U32, 0)
@@ -183,7 +241,7 @@ class Module(Statements):
             self.add_private(f"p{number}", ty, ty.random(d))
         return key
 
-    def add_entry_point(self, d: Draws) -> Callable[[State], None]:
+    def add_entry_point(self, d: Draws) -> Step:
         """Every variable ends up in the trace, so no optimizer drops a buffer."""
 
         def trace_variables(*prefixes: str) -> list[Action]:
@@ -200,14 +258,11 @@ class Module(Statements):
             ty = self.variables[OWN_TILE].type
             self.lines.append(f"{OWN_TILE} = {self.literal(ty, ty.zero()).text};")
         self.lines.append("work();")
+        together = self.steps(d, d.randint(0, 4))
         ending = trace_variables("p", "tile", "given", "records")
+        ending += [] if self.is_glsl else map(self.trace_atomics, self.atomics)
         self.lines += ["traces[thread] = trace;", "}", ""]
-
-        def run(state: State) -> None:
-            in_turn(work)(state)
-            in_turn(ending)(state)
-
-        return run
+        return in_steps([each(*work), together, each(*ending)])
 
 
 def generate(d: Draws, name: str, language: Language) -> Program:
@@ -218,6 +273,7 @@ def generate(d: Draws, name: str, language: Language) -> Program:
     is_laid_out = m.given.layout != "std430" and m.is_guarded
     m.variables["given"] = replace(m.variables["given"], is_laid_out=is_laid_out)
     own_key, thread_key = m.add_global("records[thread]", record, None), m.add_privates(d)
+    m.share_memory()
     for number in range(d.randint(1, 3)):
         if part := d.part():
             m.add_helper(part, f"f{number}")
@@ -225,15 +281,21 @@ def generate(d: Draws, name: str, language: Language) -> Program:
 
     before = records.random(d)
     states = [deepcopy(m.start | {thread_key: n, own_key: before[n]}) for n in range(count)]
-    for state in states:
-        main(state)
+    for first in range(0, count, THREADS):
+        team = states[first : first + THREADS]
+        for state in team:
+            state[TEAM] = team
+        main(team)
     inputs = [m.given.bytes_of(given, given_data), m.records.bytes_of(records, before)]
     inputs.append(np.zeros(count, np.uint32))
+    inputs += [] if m.is_glsl else [np.zeros(count * 4, np.int32)]
     expected = [
         m.records.bytes_of(records, [state[own_key] for state in states]),
         np.array([state[TRACE] for state in states], np.uint32),
     ]
-    flags = [f"--target-env vulkan1.{d.choice([0, 1, 3])}", d.choice(["-Od", "-Os", "-g"])]
+    source = "\n".join(m.lines)
+    version = d.choice([1, 3] if "= subgroup" in source else [0, 1, 3])
+    flags = [f"--target-env vulkan1.{version}", d.choice(["-Od", "-Os", "-g"])]
     shading = Shading(GROUPS, expected, " ".join(flags).split() if language == "spirv" else [])
-    suffix, source = ".comp" if m.is_glsl else ".wgsl", "\n".join(m.lines)
+    suffix = ".comp" if m.is_glsl else ".wgsl"
     return Program(name, suffix, source, inputs, written=[1, 2], shading=shading)

@@ -8,6 +8,7 @@ from typing import Literal
 from .places import LEVELS, PRIMARY, UNARY, Term
 from .types import (
     BOOL,
+    F16,
     F32,
     FLOAT_BOUND,
     I32,
@@ -39,8 +40,8 @@ ARITHMETIC: dict[str, Callable[[int, int], int]] = {
     "^": operator.xor,
     "/": quotient,
     "%": lambda a, b: a - quotient(a, b) * b if b else 0,
-    "<<": lambda a, b: a << b % 32,
-    ">>": lambda a, b: a >> b % 32,
+    "<<": operator.lshift,
+    ">>": operator.rshift,
 }
 # With the name of GLSL's function for vectors.
 COMPARISONS = {
@@ -90,13 +91,19 @@ class Operators:
         )
 
     def arithmetic(self, a: Term, op: str, b: Term) -> Term:
-        lanes = self.by_lane("", a.type, [a, b], ARITHMETIC[op])
+        def lane(x: int, y: int) -> int:
+            return ARITHMETIC[op](x, y % a.type.bits if op in ["<<", ">>"] else y)
+
+        lanes = self.by_lane("", a.type, [a, b], lane)
         return replace(lanes, text=self.infix(a, op, b), level=LEVELS[op])
 
     def literal(self, ty: Type, data: Data) -> Term:
         if ty.parts:
             parts = [self.literal(*pair) for pair in zip(ty.parts, data, strict=True)]
             return self.call(ty.spelled(self.is_glsl), ty, parts, lambda *x: list(x))
+        if ty.bits != 32:
+            number = f"{data}.0" if ty == F16 else f"{data % 2**ty.bits}u{'l' * (ty.bits == 64)}"
+            return Term(f"{ty.spelled(self.is_glsl)}({number})", ty, lambda _: data)
         signed = f"{data}{'' if self.is_glsl else 'i'}"
         text = {U32: f"{data}u", I32: signed, F32: f"{data}.0{'' if self.is_glsl else 'f'}"}.get(
             ty, str(bool(data)).lower()
@@ -112,9 +119,9 @@ class Operators:
         ty = term.type.of(scalar)
         return self.by_lane(ty.spelled(self.is_glsl), ty, [term], bool if scalar == BOOL else int)
 
-    def tamed(self, term: Term) -> Term:
+    def tamed(self, term: Term, scalar: Type) -> Term:
         """A float within the bound, and no negative zero."""
         whole = self.converted(term, I32)
         operands = [whole, *(self.same(whole.type, end) for end in [-FLOAT_BOUND, FLOAT_BOUND])]
         clamped = self.by_lane("clamp", whole.type, operands, lambda *x: sorted(x)[1])
-        return self.converted(clamped, F32)
+        return self.converted(clamped, scalar)

@@ -11,8 +11,9 @@ from .places import LEVELS, Place, State, Term, store
 from .types import BOOL, F32, I32, U32, Type, vector
 
 Action = Callable[[State], str | None]
-# The keys of the hash of what a thread has done, and of what a function returns.
-TRACE, RESULT = 0, 1
+# The keys of the hash of what a thread has done, of its threadgroup's states, and of what a
+# function returns.
+TRACE, TEAM, RESULT = range(3)
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Statements(Expressions):
     def random_type(self, d: Draws) -> Type:
         if d.chance(0.5):
             return d.choice([t for v in self.variables.values() for t in v.type.within()])
-        scalar = d.choice([U32, U32, I32, I32, F32, BOOL])
+        scalar = d.choice([U32, U32, I32, I32, F32, BOOL, *self.sized])
         return scalar if d.chance(0.6) else vector(scalar, d.randint(2, 4))
 
     def variable(self, name: str, ty: Type, is_mutable: bool = True) -> tuple[Place, int]:
@@ -69,7 +70,9 @@ class Statements(Expressions):
 
     def trace(self, term: Term) -> Action:
         """Mixes a scalar into the hash."""
-        word = self.converted(self.converted(term, I32) if term.type == F32 else term, U32)
+        if term.type.bits == 64:
+            term = self.arithmetic(term, "^", self.arithmetic(term, ">>", self.literal(U32, 32)))
+        word = self.converted(self.converted(term, I32) if term.type.family == "f" else term, U32)
 
         def run(state: State) -> None:
             state[TRACE] = (state[TRACE] * 31 + word.evaluate(state)) % 2**32
@@ -81,12 +84,14 @@ class Statements(Expressions):
         return in_turn([self.trace(scalar.load()) for scalar in place.scalars()[:12]])
 
     def declare(self, d: Draws, ty: Type) -> tuple[Place, Action]:
-        """The name may hide an outer one."""
-        name = f"v{d.randrange(8)}"
-        name = f"v{self.key_count + 8}" if name in self.taken else name
-        value, is_mutable = self.term(d, ty, Budget(2)), d.chance(0.7)
+        return self.define(d, self.term(d, ty, Budget(2)), may_be_zero=True)
+
+    def define(self, d: Draws, value: Term, may_be_zero: bool = False) -> tuple[Place, Action]:
+        """If WGSL's default may replace `value`, the name may also hide an outer one."""
+        name, ty, is_mutable = f"v{d.randrange(8)}", value.type, d.chance(0.7)
+        name = f"v{self.key_count + 8}" if name in self.taken or not may_be_zero else name
         text = f" = {value.at(LEVELS['='])}"
-        if is_mutable and not self.is_glsl and d.chance(0.3):
+        if may_be_zero and is_mutable and not self.is_glsl and d.chance(0.3):
             value, text = self.literal(ty, ty.zero()), ""
         keyword = "" if self.is_glsl else "var " if is_mutable else "let "
         self.lines.append(f"{keyword}{ty.declared(name, self.is_glsl)}{text};")
@@ -99,10 +104,10 @@ class Statements(Expressions):
 
     def assign_lanes(self, d: Draws, _: Context) -> Action:
         """GLSL's assignment to a swizzle."""
-        ty = vector(d.choice([U32, I32, F32]), d.randint(2, 4))
+        ty = vector(self.number_type(d), d.randint(2, 4))
         place = self.place(d, ty, Budget(1, False), lambda variable: variable.is_mutable)
         # mtlc leaves the columns of matrices to glslang.
-        if not place or (self.is_guarded and ty.scalar == F32 and place.text.endswith("]")):
+        if not place or (self.is_guarded and ty.family == "f" and place.text.endswith("]")):
             return in_turn([])
         lanes = d.sample(range(len(ty.parts)), d.randint(2, len(ty.parts)))
         value = self.term(d, vector(ty.scalar, len(lanes)), Budget(1, False))

@@ -1,9 +1,10 @@
 """The types of both languages, their values in Python, and their layouts in buffers."""
 
-import struct
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Literal
+
+import numpy as np
 
 from ..program import Draws, edges
 
@@ -12,7 +13,9 @@ Data = Any
 Layout = Literal["std140", "std430", "scalar"]
 FLOAT_BOUND = 9
 ALIGNMENT = 32
-GLSL_SCALARS = {"u32": "uint", "i32": "int", "f32": "float", "bool": "bool"}
+GLSL_SCALARS = {"u32": "uint", "i32": "int", "f32": "float", "bool": "bool", "f16": "float16_t"}
+GLSL_SCALARS |= {f"u{bits}": f"uint{bits}_t" for bits in [8, 16, 64]}
+GLSL_SCALARS |= {f"i{bits}": f"int{bits}_t" for bits in [8, 16, 64]}
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,15 @@ class Type:
     def has_lanes(self) -> bool:
         return self.kind in ["scalar", "vector"]
 
+    @property
+    def family(self) -> str:
+        """The first letter of the scalar's name."""
+        return self.scalar.name[0]
+
+    @property
+    def bits(self) -> int:
+        return 32 if self.family == "b" else int(self.scalar.name[1:])
+
     def of(self, scalar: "Type") -> "Type":
         """This scalar or vector with lanes of another type."""
         return vector(scalar, len(self.parts)) if self.parts else scalar
@@ -41,10 +53,10 @@ class Type:
         if self.kind in ["scalar", "struct"]:
             return GLSL_SCALARS.get(self.name, self.name) if is_glsl else self.name
         part, count = self.parts[0], len(self.parts)
-        if self.kind == "matrix":
-            return f"mat{count}x{len(part.parts)}{'' if is_glsl else '<f32>'}"
-        if self.kind == "vector":
-            return f"{part.name[0].strip('f')}vec{count}" if is_glsl else f"vec{count}<{part.name}>"
+        if self.kind in ["vector", "matrix"]:
+            shape = f"mat{count}x{len(part.parts)}" if part.parts else f"vec{count}"
+            prefix = self.family.strip("f") if self.bits == 32 else self.scalar.name
+            return prefix + shape if is_glsl else f"{shape}<{self.scalar.name}>"
         inner, bracket, sizes = part.spelled(is_glsl).partition("[")
         return f"{inner}[{count}]{bracket}{sizes}" if is_glsl else f"array<{inner}, {count}>"
 
@@ -66,20 +78,22 @@ class Type:
 
     def random(self, d: Draws) -> Data:
         def scalar(ty: Type) -> Data:
-            if ty == F32:
+            if ty.family == "f":
                 return d.randint(-FLOAT_BOUND, FLOAT_BOUND)
-            return wrapped(ty, d.choice([d.getrandbits(32), d.randrange(9), d.choice(edges(32))]))
+            numbers = [d.getrandbits(ty.bits), d.randrange(9), d.choice(edges(ty.bits))]
+            return wrapped(ty, d.choice(numbers))
 
         return self.filled(scalar)
 
     def alignment(self, layout: Layout) -> int:
         if self.aligned:
             return ALIGNMENT
-        if self.kind == "scalar" or layout == "scalar":
-            return 4
+        if self.kind == "scalar":
+            return self.bits // 8
+        widest = max(part.alignment(layout) for part in set(self.parts))
         if self.kind == "vector":
-            return 8 if len(self.parts) == 2 else 16
-        return 16 if layout == "std140" else max(part.alignment(layout) for part in self.parts)
+            return widest if layout == "scalar" else widest * round_up(len(self.parts), 2)
+        return max(widest, 16) if layout == "std140" else widest
 
     def offsets(self, layout: Layout) -> list[int]:
         """Where each part starts, and then the size."""
@@ -88,16 +102,20 @@ class Type:
             alignment = (part if self.kind in ["vector", "struct"] else self).alignment(layout)
             starts.append(round_up(end, ALIGNMENT if number in self.aligned else alignment))
             end = starts[-1] + part.offsets(layout)[-1]
-        return (
-            [*starts, end or 4]
-            if self.has_lanes
-            else [*starts, round_up(end, self.alignment(layout))]
-        )
+        # In the scalar layout, a member may start where C would pad the one before.
+        is_padded = not self.has_lanes and layout != "scalar"
+        return [
+            *starts,
+            round_up(end, self.alignment(layout)) if is_padded else end or self.bits // 8,
+        ]
+
+    def transposed(self) -> "Type":
+        return matrix(self.scalar, len(self.parts[0].parts), len(self.parts))
 
     def by_rows(self, data: Data) -> tuple["Type", Data]:
         """With every matrix transposed, which is how `row_major` stores it."""
         if self.kind == "matrix":
-            return matrix(len(self.parts[0].parts), len(self.parts)), transposed(data)
+            return self.transposed(), transposed(data)
         if self.has_lanes:
             return self, data
         pairs = [part.by_rows(x) for part, x in zip(self.parts, data, strict=True)]
@@ -106,20 +124,21 @@ class Type:
     def write(self, data: Data, layout: Layout, memory: bytearray, start: int = 0) -> None:
         """Leaves the padding as it is."""
         if not self.parts:
-            struct.pack_into({U32: "<I", I32: "<i", F32: "<f"}[self], memory, start, data)
+            size = self.bits // 8
+            memory[start : start + size] = np.array(data, f"<{self.family}{size}").tobytes()
         for number, offset in enumerate(self.offsets(layout)[:-1]):
             self.parts[number].write(data[number], layout, memory, start + offset)
 
 
-U32, I32, F32, BOOL = (Type("scalar", name) for name in GLSL_SCALARS)
+U32, I32, F32, BOOL, F16, *SIZED_INTEGERS = (Type("scalar", name) for name in GLSL_SCALARS)
 
 
 def vector(scalar: Type, count: int) -> Type:
     return Type("vector", parts=(scalar,) * count)
 
 
-def matrix(columns: int, rows: int) -> Type:
-    return Type("matrix", parts=(vector(F32, rows),) * columns)
+def matrix(scalar: Type, columns: int, rows: int) -> Type:
+    return Type("matrix", parts=(vector(scalar, rows),) * columns)
 
 
 def array(element: Type, count: int) -> Type:
@@ -131,9 +150,9 @@ def round_up(number: int, multiple: int) -> int:
 
 
 def wrapped(scalar: Type, number: int) -> int:
-    if scalar == I32:
-        return (number + 2**31) % 2**32 - 2**31
-    return {U32: number % 2**32, BOOL: number & 1}.get(scalar, number)
+    half = 1 << scalar.bits - 1
+    ways = {"i": (number + half) % (2 * half) - half, "u": number % (2 * half), "b": number & 1}
+    return ways.get(scalar.family, number)
 
 
 def by_lane(function: Callable[..., Data], *operands: Data) -> Data:
