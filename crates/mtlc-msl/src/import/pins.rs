@@ -1,8 +1,9 @@
 //! Keeps SPIRV-Cross from moving values that must be computed where they stand.
 //!
 //! It prints a value's expression at its use when it sees no reason not to. That moves a load into
-//! a loop that overwrites the memory or past a call or atomic that does, and a SIMD-group function into one arm of a `?:`, where only
-//! some lanes run it. The result of an `OpCopyObject` always gets a variable of its own.
+//! a loop or past a call that overwrites the memory, and a SIMD-group function into one arm of a
+//! `?:`, where only some lanes run it. The result of an `OpCopyObject` always gets a variable of its
+//! own.
 
 use std::{
     collections::{HashMap, HashSet},
