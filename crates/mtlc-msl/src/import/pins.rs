@@ -15,11 +15,11 @@ use rspirv::{
     spirv::{Decoration, Op, StorageClass, Word},
 };
 
-use crate::program::{Program, id, ids, is_atomic, is_chain};
+use crate::program::{Program, id, ids, is_chain};
 
 /// Copies the result of each SIMD-group function, of each call, which may hide one or a load, and
-/// of each load that might be moved past a write. Beside row-major matrices, also copies what
-/// accesses use.
+/// of each load that might be moved past a write or get the wrong type. Beside row-major matrices,
+/// also copies what accesses use.
 pub(super) fn pin(program: &mut Program) {
     let mut operands = program.module.annotations.iter().flat_map(|each| &each.operands);
     let has_row_major = operands.any(|operand| *operand == Decoration::RowMajor.into());
@@ -69,11 +69,6 @@ fn values_to_pin(program: &Program, function: &Function) -> HashSet<Word> {
         blocks.flat_map(|(number, block)| block.instructions.iter().map(move |each| (number, each)))
     };
     let has_loop = code().any(|(_, instruction)| instruction.class.opcode == Op::LoopMerge);
-    // Private and threadgroup variables can change at these, and SPIRV-Cross no longer tracks them
-    // once it has made them locals of the entry point.
-    let has_hidden_writes = code().any(|(_, each)| {
-        is_atomic(each) || matches!(each.class.opcode, Op::FunctionCall | Op::ControlBarrier)
-    });
     let homes: HashMap<Word, usize> =
         code().filter_map(|(block, instruction)| Some((instruction.result_id?, block))).collect();
     // The values that another block uses, themselves or inside an expression. Only those can get
@@ -91,9 +86,11 @@ fn values_to_pin(program: &Program, function: &Function) -> HashSet<Word> {
         let travels = has_loop && travelling.contains(&result);
         let must_stay = match instruction.class.opcode {
             Op::Load => match program.class_of(id(instruction, 0)) {
-                Some(StorageClass::Input | StorageClass::PushConstant) => false,
-                Some(StorageClass::Private | StorageClass::Workgroup) if has_hidden_writes => true,
-                _ => travels,
+                Some(StorageClass::Input) => false,
+                Some(StorageClass::Function) => travels,
+                // SPIRV-Cross misses what calls and atomics write to private and threadgroup
+                // variables. Many uses of a load from a buffer get its packed or padded type.
+                _ => true,
             },
             Op::FunctionCall => true,
             _ => instruction.class.opname.starts_with("GroupNonUniform"),
