@@ -86,7 +86,6 @@ refused(GLSL, "", "o[o[0]++] += 1;", "4:7: error: unsupported side effect", GLSL
 refused(
     GLSL, "void f(out int x) { x = 1; }", "f(o[o[0]++]);", "4:9: error: unsupported side effect"
 )
-refused(GLSL, "", "o[0] = 1; memoryBarrierBuffer(); o[1] = 1;", "", "pass --msl-version 3.2")
 
 refused(WGSL, "/*", "*/ fn helper() {", " error: the shader has no entry point")
 

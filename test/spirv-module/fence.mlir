@@ -3,7 +3,7 @@
 // RUN: mtlc compile %s --msl-version 3.2 --min-os 15 -o %t.mtl1
 // RUN: mtlc inspect %t.mtl1 --msl publish | FileCheck %s --check-prefix=MSL --implicit-check-not=barrier
 // RUN: mtlc run %t.mtl1 --threadgroups 1 --input 2xi32=0 | FileCheck %s
-// RUN: exits 1 mtlc compile %s -o %t.old.mtl1 2>&1 | FileCheck %s --check-prefix=OLD
+// RUN: exits 1 mtlc compile %s --msl-version 3.0 -o %t.old.mtl1 2>&1 | FileCheck %s --check-prefix=OLD
 
 // MSL: atomic_thread_fence(mem_flags::mem_device, memory_order_seq_cst, thread_scope_device)
 // CHECK: 2xi32=1,1

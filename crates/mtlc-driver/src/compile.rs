@@ -9,14 +9,14 @@ use mtlc_msl::EntryPointName;
 use mtlc_passes::plan::Weights;
 
 use crate::{
-    Compilation, Container, Error, Metallib, Options, Source,
+    Compilation, Container, Error, MathMode, Metallib, Options, Source,
     cache::{Cache, Key},
     compilation::Products,
     design::{self, Design, Shared},
     library::{Job, Worker, from_msl},
     link,
     message::{Failure, Message, Severity},
-    report, source,
+    raise, report, source,
     timing::Timing,
     workers::{self, Progress},
 };
@@ -47,13 +47,14 @@ pub fn compile_for_tool(
     options: &Options,
     progress: impl Fn(usize, usize) + Sync,
 ) -> Result<Compilation, Failure> {
-    let build = |sources, options: &Options| reuse_or_build(sources, options, &progress);
-    workers::isolate(|| Ok(crate::read::opencl::with_fences(sources, options, build)))?
+    let build = |sources, options: &Options, why| reuse_or_build(sources, options, why, &progress);
+    workers::isolate(|| Ok(raise::with_version_needed(sources, options, build)))?
 }
 
 fn reuse_or_build(
     mut sources: Vec<Source>,
     options: &Options,
+    why_raised: Option<Diagnostic>,
     progress: Progress<'_>,
 ) -> Result<Compilation, Failure> {
     if options.keep_ir && sources.len() > 1 {
@@ -76,7 +77,8 @@ fn reuse_or_build(
             let libraries = products.executable.libraries.len();
             (products, libraries)
         } else {
-            let (products, cached_libraries) = build(&mut sources, &worker, progress)?;
+            let (products, cached_libraries) =
+                build(&mut sources, &worker, why_raised.is_some(), progress)?;
             if let Some((cache, key)) = entry
                 && products.weights.as_ref().map_or(0, Vec::len) <= MAX_CACHED_WEIGHTS
             {
@@ -85,10 +87,15 @@ fn reuse_or_build(
             (products, cached_libraries)
         };
 
-    let warnings = products.warnings.iter().map(|warning| report::message(warning, &sources));
+    let warnings = why_raised
+        .iter()
+        .chain(&products.warnings)
+        .map(|warning| report::message(warning, &sources));
     let cache_note = no_cache_note.or_else(|| cache.and_then(Cache::into_note));
-    let notes = [("source-only", source_only_note), ("cache", cache_note)]
-        .map(|(kind, note)| Some(Message::new(Severity::Note, kind, note?)));
+    let iree_note = toolchain.is_none().then(|| iree_note(options)).flatten();
+    let notes =
+        [("source-only", source_only_note), ("source-only", iree_note), ("cache", cache_note)]
+            .map(|(kind, note)| Some(Message::new(Severity::Note, kind, note?)));
     let messages: Vec<_> = warnings.chain(notes.into_iter().flatten()).collect();
     let files = |sources: &[Source]| {
         sources.iter().filter(|source| source.is_file).map(|source| source.path.clone()).collect()
@@ -123,10 +130,11 @@ fn key(cache: &Cache<'_>, sources: &[Source], worker: &Worker<'_>) -> Option<Key
 }
 
 /// Runs the stages, and adds included files to `sources`. Also gives the number of libraries that
-/// came from the cache.
+/// came from the cache. The caller says whether it `has_warning` for which to keep their text.
 fn build(
     sources: &mut Vec<Source>,
     worker: &Worker<'_>,
+    has_warning: bool,
     progress: Progress<'_>,
 ) -> Result<(Products, usize), Failure> {
     let Worker { options, timing, .. } = *worker;
@@ -144,7 +152,7 @@ fn build(
         .map(|source| design::prepare(&context, source, &mut shared))
         .collect::<Result<Vec<_>, _>>();
     sources.append(&mut shared.included);
-    let rejected = |error: Diagnostic| Failure::rejected(report::message(&error, sources));
+    let rejected = |error: Diagnostic| Failure::rejected(error, sources);
     let mut designs = designs.map_err(rejected)?;
     check_names(&designs, sources, options).map_err(rejected)?;
     specialize(&mut designs, &shared.specialized, options).map_err(rejected)?;
@@ -161,7 +169,7 @@ fn build(
     // A helper warns once for each place that it is inlined into.
     let mut seen = HashSet::new();
     warnings.retain(|warning| seen.insert(warning.clone()));
-    if warnings.is_empty() && !options.maps_source() {
+    if warnings.is_empty() && !has_warning && !options.maps_source() {
         // A model's text is twice the size of its weights, which are about to be laid out.
         sources.iter_mut().for_each(|source| source.bytes = Vec::new());
     }
@@ -198,6 +206,13 @@ fn find_toolchain(options: &Options) -> Result<(Option<Toolchain>, Option<String
             Ok((None, Some(note)))
         }
     }
+}
+
+/// What comes of an executable without a metallib in IREE's loader.
+fn iree_note(options: &Options) -> Option<String> {
+    let note = "IREE's loader compiles source with fast math, and strict source refuses that; for \
+                that loader, compile with Apple's tools or pass --math fast";
+    (options.container == Container::Iree && options.math == MathMode::Strict).then(|| note.into())
 }
 
 /// Refuses a name that is defined twice, and a flag that names nothing.

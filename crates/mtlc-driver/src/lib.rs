@@ -28,6 +28,7 @@ mod nesting;
 mod options;
 mod outputs;
 mod package;
+mod raise;
 mod read;
 mod report;
 mod source;

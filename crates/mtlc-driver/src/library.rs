@@ -193,7 +193,10 @@ impl Worker<'_> {
                 }
                 Input::Imported(kernel) => (**kernel).clone(),
             };
-            let added = self.timing.measure("SPIRV-Cross", || text.add(&kernel.spirv, name));
+            let added = self.timing.measure("SPIRV-Cross", || match input {
+                Input::Function { .. } => text.add_lowered(&kernel.spirv, name),
+                Input::Imported(_) => text.add(&kernel.spirv, name),
+            });
             added.map_err(|error| {
                 from_msl(error, export.position.clone(), DiagnosticKind::Internal)
             })?;
@@ -303,7 +306,7 @@ pub fn from_msl(
     position: Option<Position>,
     if_invalid: DiagnosticKind,
 ) -> Diagnostic {
-    use mtlc_msl::Error;
+    use mtlc_msl::{Error, NewerFeature};
     match error {
         Error::At(line, error) => from_msl(*error, Some(shader::position(line)), if_invalid),
         Error::Bug(message) => Diagnostic::new(DiagnosticKind::Internal, position, message),
@@ -313,6 +316,13 @@ pub fn from_msl(
         }
         Error::Unsupported { .. } => {
             Diagnostic::new(DiagnosticKind::Unsupported, position, error.to_string())
+        }
+        Error::NeedsMsl32(feature, _) => {
+            let kind = match feature {
+                NewerFeature::Fence => DiagnosticKind::NeedsFences,
+                NewerFeature::Coherence => DiagnosticKind::NeedsCoherence,
+            };
+            Diagnostic::new(kind, position, error.to_string())
         }
         Error::LimitExceeded { .. } => {
             Diagnostic::new(DiagnosticKind::Limit, position, error.to_string())

@@ -4,6 +4,7 @@ use mtlc_format::{
     executable::{DebugInfo, Executable, FileLine, Pipeline, SourceFile},
     loader::NEWEST_IREE_SOURCE,
     manifest::{self, Manifest},
+    target::MIN_DECLARED_THREADS,
 };
 use mtlc_msl::EntryPointName;
 use mtlc_passes::plan::Weights;
@@ -62,7 +63,10 @@ pub fn link(
             entry_point: entry_point.as_str().to_owned(),
             library_ordinal: library as u32,
             threadgroup_size: interface.threadgroup_size,
-            max_threads_per_threadgroup: threads,
+            max_threads_per_threadgroup: match kernel.spirv.has_barrier_or_matrix() {
+                true => threads.max(MIN_DECLARED_THREADS),
+                false => threads,
+            },
             threadgroup_size_aligned: options
                 .target()
                 .simd_width()

@@ -1,8 +1,9 @@
 //! Errors, warnings and notes in parts, for mtlc's own tools. docs/building.md gives their JSON.
 
+use mtlc_ir::Diagnostic;
 use serde::Serialize;
 
-use crate::Error;
+use crate::{Error, Source, report};
 
 /// What to do about a bug in mtlc.
 pub(crate) const REPORT_IT: &str = "this is a bug in mtlc; please report it with the input";
@@ -57,14 +58,18 @@ impl Message {
 pub struct Failure {
     pub error: Error,
     pub message: Box<Message>,
+    /// What was wrong with the input, if that was the cause.
+    pub(crate) diagnostic: Option<Box<Diagnostic>>,
 }
 
 impl Failure {
     /// The input is at fault.
-    pub(crate) fn rejected(message: Message) -> Self {
+    pub(crate) fn rejected(diagnostic: Diagnostic, sources: &[Source]) -> Self {
+        let message = report::message(&diagnostic, sources);
         Self {
             error: Error::Rejected(message.rendered.trim_end().to_owned()),
             message: message.into(),
+            diagnostic: Some(diagnostic.into()),
         }
     }
 }
@@ -85,6 +90,6 @@ impl From<Error> for Failure {
         message.remark.file = file.map(|path| path.display().to_string());
         message.help = matches!(error, Error::Internal(_)).then(|| REPORT_IT.to_owned());
         message.rendered = text + "\n";
-        Self { error, message: message.into() }
+        Self { error, message: message.into(), diagnostic: None }
     }
 }

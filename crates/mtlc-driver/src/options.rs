@@ -13,8 +13,8 @@ pub struct Options {
     pub platform: Platform,
     /// Such as `14.2`. By default, the first release that loads the MSL version.
     pub min_os: Option<String>,
-    /// By default 3.0, or the platform's first version if that is later; and 3.2 for OpenCL C with a
-    /// memory fence.
+    /// By default 3.0, or the platform's first version if that is later; and 3.2 for a memory fence or
+    /// a coherent buffer.
     pub msl_version: Option<MslVersion>,
     pub gpu_family: GpuFamily,
     pub math: MathMode,
@@ -52,8 +52,6 @@ pub struct Options {
     pub cache_folder: Option<PathBuf>,
     /// The most bytes that the cache may take; by default, 1 GiB.
     pub cache_limit: u64,
-    /// Whether mtlc, and not its caller, chose `msl_version`, for the sake of a fence in OpenCL C.
-    pub(crate) is_raised_for_fences: bool,
 }
 
 /// Whether libraries are precompiled with Apple's tools.
@@ -105,7 +103,6 @@ impl Default for Options {
             keep_ir: false,
             cache_folder: dirs::cache_dir().map(|folder| folder.join("mtlc").join("compiler")),
             cache_limit: 1 << 30,
-            is_raised_for_fences: false,
         }
     }
 }

@@ -21,7 +21,9 @@ pub fn message(diagnostic: &Diagnostic, sources: &[Source]) -> Message {
         DiagnosticKind::Warning => (Severity::Warning, "source", "warning"),
         DiagnosticKind::Internal => (Severity::Error, "internal", "internal compiler error"),
         DiagnosticKind::Invalid => (Severity::Error, "invalid", "error"),
-        DiagnosticKind::Unsupported => (Severity::Error, "unsupported", "error"),
+        DiagnosticKind::Unsupported
+        | DiagnosticKind::NeedsFences
+        | DiagnosticKind::NeedsCoherence => (Severity::Error, "unsupported", "error"),
         DiagnosticKind::Limit => (Severity::Error, "limit", "error"),
     };
     let mut rendered = String::new();

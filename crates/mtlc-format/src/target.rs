@@ -8,6 +8,9 @@ use serde::{Deserialize, Serialize};
 pub const MAX_BINDINGS: usize = 16;
 /// The most 32-bit constants that MTL1's loader passes to one kernel.
 pub const MAX_CONSTANTS: usize = 64;
+/// The least that a pipeline with barriers or matrices should declare as its most threads. Apple's
+/// compiler drops their synchronization from one that cannot have a second SIMD group.
+pub const MIN_DECLARED_THREADS: u32 = 64;
 /// The most elements in one buffer: `index` is a signed 32-bit integer in a kernel.
 pub const MAX_ELEMENTS: u64 = i32::MAX as u64;
 

@@ -29,6 +29,10 @@ pub enum DiagnosticKind {
     Invalid,
     /// The input is valid, but Metal or mtlc lacks a feature for it.
     Unsupported,
+    /// The input has a memory fence, and the version of MSL has none.
+    NeedsFences,
+    /// The input has a coherent buffer, and the version of MSL has none.
+    NeedsCoherence,
     /// The input exceeds a limit of Metal or of the ABI.
     Limit,
     /// A bug in mtlc.

@@ -1,5 +1,7 @@
 //! Why a module did not become MSL.
 
+use mtlc_format::target::MslVersion;
+
 /// A failure, by whose fault it is. Messages name no kernel or file: the caller adds those.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
@@ -16,6 +18,9 @@ pub enum Error {
         /// The reason, and the way out if there is one.
         advice: String,
     },
+    /// The module needs MSL 3.2, and the target has this older version.
+    #[error("unsupported {} in MSL {}: {}", .0.name(), .1, .0.advice())]
+    NeedsMsl32(NewerFeature, MslVersion),
     /// Another error, at a line that the module's debug information names.
     #[error("{1}")]
     At(SourceLine, Box<Error>),
@@ -25,6 +30,36 @@ pub enum Error {
     /// mtlc broke one of its own invariants.
     #[error("internal compiler error: {0}")]
     Bug(String),
+}
+
+/// What MSL has from 3.2 on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NewerFeature {
+    Fence,
+    Coherence,
+}
+
+impl NewerFeature {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Fence => "memory fence",
+            Self::Coherence => "coherent buffer",
+        }
+    }
+
+    fn advice(self) -> &'static str {
+        match self {
+            Self::Fence => {
+                "it would become a barrier that every thread must reach; pass --msl-version 3.2, \
+                 or use relaxed atomics and put each fence next to a barrier"
+            }
+            Self::Coherence => {
+                "one threadgroup would not see what another writes; pass --msl-version 3.2, or, if \
+                 threadgroups share nothing but atomics, drop `coherent`, `volatile` and fences on \
+                 the whole device"
+            }
+        }
+    }
 }
 
 /// A place in the text that a module was compiled from. Lines and columns count from 1.

@@ -11,6 +11,7 @@
 
 mod cross;
 mod error;
+mod graph;
 mod import;
 mod library;
 mod lines;
@@ -19,10 +20,11 @@ mod mend;
 mod names;
 mod program;
 mod support;
+mod termination;
 mod usage;
 mod validate;
 
-pub use error::{Error, SourceLine};
+pub use error::{Error, NewerFeature, SourceLine};
 pub use import::{ImportedKernel, Origin, ReadyModule, ThreadgroupSize};
 pub use library::Library;
 pub use lines::Lines;

@@ -290,6 +290,32 @@ impl Program {
         self.add_global(Op::Variable, Some(ty), vec![class.into()])
     }
 
+    /// A variable of each thread, with a name that is unique in the MSL.
+    pub(crate) fn add_private(&mut self, ty: Numeric, hint: &str) -> Word {
+        let ty = self.type_id(ty);
+        let variable = self.add_variable(StorageClass::Private, ty);
+        self.set_name(variable, &format!("{hint}_{variable}"));
+        self.add_to_interface(variable);
+        variable
+    }
+
+    /// Lists `variable` in the only entry point. SPIRV-Cross overlooks one that should be there.
+    pub(crate) fn add_to_interface(&mut self, variable: Word) {
+        let interface = &mut self.module.entry_points[0].operands;
+        if !interface.contains(&Operand::IdRef(variable)) {
+            interface.push(Operand::IdRef(variable));
+        }
+    }
+
+    /// Makes `code` the first that the only entry point runs.
+    pub(crate) fn prepend(&mut self, code: Vec<Instruction>) {
+        let entry = Some(id(&self.module.entry_points[0], 1));
+        let function = self.module.functions.iter_mut().find(|each| each.def_id() == entry);
+        let first = &mut function.expect("an entry point is a function").blocks[0].instructions;
+        let start = first.iter().take_while(|each| each.class.opcode == Op::Variable).count();
+        first.splice(start..start, code);
+    }
+
     pub(crate) fn add_global(&mut self, op: Op, ty: Option<Word>, operands: Vec<Operand>) -> Word {
         let id = self.new_id(ty);
         self.globals.insert(id, self.module.types_global_values.len());

@@ -2,7 +2,10 @@
 
 use std::collections::HashMap;
 
-use rspirv::spirv::{Op, Word};
+use rspirv::{
+    dr::{Instruction, Operand},
+    spirv::{MemoryAccess, Op, Scope, Word},
+};
 
 use crate::program::{Program, id, ids, is_atomic};
 
@@ -14,18 +17,49 @@ pub(crate) struct Usage {
     pub(crate) has_plain_access: bool,
     /// Whether MSL cannot declare it `const`: it is written, atomic, or passed as a pointer.
     pub(crate) needs_mutable: bool,
+    /// Whether an access says that it is volatile.
+    pub(crate) is_volatile: bool,
+    /// Whether an access says so, or that it is for other threadgroups to see.
+    pub(crate) is_coherent: bool,
 }
 
 impl Usage {
-    const READ: Self = Self { is_written: false, has_plain_access: true, needs_mutable: false };
-    const WRITE: Self = Self { is_written: true, has_plain_access: true, needs_mutable: true };
-    const HELD: Self = Self { is_written: false, has_plain_access: false, needs_mutable: true };
+    const READ: Self = Self { has_plain_access: true, needs_mutable: false, ..Self::HELD };
+    const WRITE: Self = Self { is_written: true, has_plain_access: true, ..Self::HELD };
+    const HELD: Self = Self {
+        is_written: false,
+        has_plain_access: false,
+        needs_mutable: true,
+        is_volatile: false,
+        is_coherent: false,
+    };
+
+    /// What the memory operands of `access` ask for.
+    fn asked_by(program: &Program, access: &Instruction) -> Self {
+        let mut asked = Self::default();
+        for operand in access.operands.iter().skip_while(|o| !matches!(o, Operand::MemoryAccess(_)))
+        {
+            match operand {
+                Operand::MemoryAccess(flags) => {
+                    asked.is_volatile |= flags.contains(MemoryAccess::VOLATILE);
+                }
+                scope => {
+                    let scope = scope.id_ref_any().and_then(|scope| program.bits(scope));
+                    let wide = [Scope::Device, Scope::QueueFamily].map(|wide| Some(wide as u64));
+                    asked.is_coherent |= wide.contains(&scope);
+                }
+            }
+        }
+        Self { is_coherent: asked.is_coherent || asked.is_volatile, ..asked }
+    }
 
     fn union(self, other: Self) -> Self {
         Self {
             is_written: self.is_written || other.is_written,
             has_plain_access: self.has_plain_access || other.has_plain_access,
             needs_mutable: self.needs_mutable || other.needs_mutable,
+            is_volatile: self.is_volatile || other.is_volatile,
+            is_coherent: self.is_coherent || other.is_coherent,
         }
     }
 }
@@ -66,6 +100,7 @@ pub(crate) fn analyze(program: &Program) -> HashMap<Word, Usage> {
                 }
                 _ => Usage::WRITE,
             };
+            let usage = usage.union(Usage::asked_by(program, instruction));
             usages.insert(root, usages[&root].union(usage));
         }
     }

@@ -1,13 +1,13 @@
 //! The gate in front of the back end.
 
-use rspirv::{binary::Assemble, dr::Operand};
+use rspirv::{binary::Assemble, dr::Operand, spirv::Op};
 use serde::{Deserialize, Serialize};
 use spirv_tools::{
     TargetEnv,
     val::{self, Validator, ValidatorOptions},
 };
 
-use crate::{EntryPointName, Error, program::Program};
+use crate::{EntryPointName, Error, load::HEADER_WORDS, program::Program};
 
 const VERSION_1_6: u32 = 0x0001_0600;
 
@@ -34,6 +34,14 @@ impl Validated {
     /// The contents of a `.spv` file.
     pub fn to_bytes(&self) -> Vec<u8> {
         self.words.iter().flat_map(|word| word.to_le_bytes()).collect()
+    }
+
+    /// Whether it has a barrier or a cooperative matrix.
+    pub fn has_barrier_or_matrix(&self) -> bool {
+        let next = |&at: &usize| Some(at + (*self.words.get(at)? >> 16) as usize);
+        let starts = std::iter::successors(Some(HEADER_WORDS), next);
+        let mut ops = starts.filter_map(|at| Op::from_u32(self.words.get(at)? & 0xffff));
+        ops.any(|op| matches!(op, Op::ControlBarrier | Op::TypeCooperativeMatrixKHR))
     }
 
     /// The same module, with its only entry point called `name`.

@@ -167,7 +167,7 @@ fn read(path: &Path, flags: &CompilerFlags) -> Result<Source, Error> {
 }
 
 pub fn fail(failure: impl Into<Failure>) -> ExitCode {
-    let Failure { error, message } = failure.into();
+    let Failure { error, message, .. } = failure.into();
     report(&message);
     if matches!(error, Error::Usage(_)) { ExitCode::from(2) } else { ExitCode::FAILURE }
 }

@@ -1,6 +1,5 @@
 //! OpenCL C: clang parses it, and the front end raises what clang makes.
 
-mod fences;
 mod files;
 mod flags;
 mod messages;
@@ -17,7 +16,7 @@ use mtlc_frontend::opencl;
 use mtlc_ir::{Context, Diagnostic, DiagnosticKind, Module, Op, Result};
 use mtlc_passes::PassContext;
 
-pub use self::{fences::with_fences, flags::check};
+pub use self::flags::check;
 use self::{files::Files, flags::Features};
 use crate::{Options, Source, design::Shared, nesting};
 
@@ -74,7 +73,6 @@ pub fn read<'context>(
         file_name: &|file| files.name(file),
     };
     let warnings = opencl::raise(module.op(), &String::from_utf8_lossy(&output.stdout), &raising)?;
-    shared.warnings.extend(fences::warning(module.op(), options));
     if !options.opencl_flags.iter().any(|flag| flag == "-w") {
         shared.warnings.extend(warnings);
     }

@@ -25,7 +25,6 @@ use std::{cell::RefCell, collections::HashMap};
 use mtlc_format::target::Target;
 use mtlc_ir::{ContextRef, Diagnostic, DiagnosticKind, Location, Op, Result};
 
-pub use self::refusals::NEEDS_FENCES;
 use self::{
     kernel::Kernel,
     llvm::{Function, Metadata},

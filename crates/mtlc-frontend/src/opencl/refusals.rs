@@ -4,9 +4,6 @@ use mtlc_ir::{Diagnostic, DiagnosticKind, Location, Result};
 
 use super::{flat::Body, llvm::Scalar};
 
-/// The message for a fence in a version of MSL that has none.
-pub const NEEDS_FENCES: &str = "a memory fence without a barrier needs MSL 3.2";
-
 pub fn double(at: Location) -> Diagnostic {
     refuse(at, "`double` is not supported: Metal has no 64-bit floating point")
         .help("use `float`, or pass --demote-f64 to read every `double` as `float`")
@@ -36,7 +33,8 @@ pub fn forged_pointer(at: Location) -> Diagnostic {
 }
 
 pub fn fence(at: Location) -> Diagnostic {
-    refuse(at, NEEDS_FENCES)
+    let message = "a memory fence without a barrier needs MSL 3.2";
+    Diagnostic::new(DiagnosticKind::NeedsFences, at.position(), message)
         .help("pass --msl-version 3.2, or use `barrier` if all work-items reach this place")
 }
 

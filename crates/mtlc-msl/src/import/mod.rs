@@ -1,6 +1,7 @@
 //! SPIR-V from other compilers: one module in, kernels that follow the kernel ABI out.
 
 mod bare_types;
+mod barrier_scopes;
 mod bindings;
 mod body;
 mod bounds;
@@ -171,6 +172,7 @@ impl ReadyModule {
         support::check(&program)?;
         if self.origin == Origin::Source {
             bounds::guard(&mut program);
+            barrier_scopes::narrow(&mut program);
         }
         let bindings = bindings::make_dense(&mut program, self.origin)?;
         let (own_constants, scalars) = layout::push_constants(&program)?;

@@ -1,6 +1,7 @@
 //! Several kernels as one MSL text.
 
 mod arguments;
+mod endless_loops;
 mod float_atomics;
 mod items;
 mod tokens;
@@ -16,8 +17,17 @@ use crate::{
 
 use self::{arguments::Arguments, items::Items, tokens::Spelling};
 
-/// Metal ignores these in the lower case that SPIRV-Cross would write.
-const STRICT_PRAGMAS: &str = "#pragma METAL fp math_mode(safe)\n#pragma METAL fp contract(off)\n";
+/// Metal ignores its pragmas in the lower case that SPIRV-Cross would write. Older compilers may
+/// ignore them in any case, and they do not choose the functions of Metal's headers. So a loader
+/// that asks for fast math, as IREE's does, gets an error.
+const STRICT_HEAD: &str = "\
+#pragma METAL fp math_mode(safe)
+#pragma METAL fp contract(off)
+#pragma STDC FP_CONTRACT OFF
+#ifdef __FAST_MATH__
+#error This source needs strict math: turn off fast math in the loader, or give mtlc --math fast
+#endif
+";
 
 /// The MSL of one `MTLLibrary`, built up a kernel at a time.
 ///
@@ -59,6 +69,20 @@ impl Library {
     /// The module's buffers must be in set 0; their bindings become ids in the argument buffer.
     /// After an error the library is as it was.
     pub fn add(&mut self, module: &Validated, name: &EntryPointName) -> Result<(), Error> {
+        self.translate(module, name, false)
+    }
+
+    /// Like [`add`](Self::add), for a module from mtlc's own emitter.
+    pub fn add_lowered(&mut self, module: &Validated, name: &EntryPointName) -> Result<(), Error> {
+        self.translate(module, name, true)
+    }
+
+    fn translate(
+        &mut self,
+        module: &Validated,
+        name: &EntryPointName,
+        is_lowered: bool,
+    ) -> Result<(), Error> {
         if self.entry_points.contains(name) {
             return Err(Error::Bug(format!("a library has two kernels called `{name}`")));
         }
@@ -66,22 +90,29 @@ impl Library {
         let mut program = parse(module.words())?;
         program.only_entry_point()?.operands[2] = "main".into();
         support::check(&program)?;
+        let endless = endless_loops::find_all(&program, is_lowered);
         let marks = self.lines.is_some().then(|| lines::mark(&mut program));
         mend::mend(&mut program, &self.target)?;
         let arguments = Arguments::detach(&mut program)?;
         float_atomics::mark(&mut program);
+        let counter = endless_loops::mark(&mut program, &endless);
         let text = cross::compile(&program.module.assemble(), &self.target)?;
 
         let items = Items::split(&text)?;
         let prefix = format!("spv{}_", self.entry_points.len());
         let code = arguments.attach(&items, &prefix, name)?;
-        let (code, atomic_helpers) = float_atomics::expand(code, &self.target);
+        let (mut code, atomic_helpers) = float_atomics::expand(code, &self.target);
+        if let Some(counter) = &counter {
+            code = endless_loops::expand(&code, counter);
+        }
         let spelling = Spelling {
             prefix: &prefix,
             own_names: &items.own_names,
             entry_point: name.as_str(),
             math: self.target.math,
             has_half: program.has_half(),
+            // A loop that may not end may be waiting for another threadgroup's write.
+            is_coherent_volatile: counter.is_some() || mend::is_also_volatile(&program),
         };
         let mut code = spelling.apply(&code)?;
 
@@ -96,6 +127,7 @@ impl Library {
         add_missing(&mut self.includes, items.includes);
         add_missing(&mut self.helpers, items.helpers);
         add_missing(&mut self.helpers, atomic_helpers.iter().map(String::as_str));
+        add_missing(&mut self.helpers, counter.map(|_| endless_loops::HELPER));
         Ok(())
     }
 
@@ -116,7 +148,7 @@ impl Library {
     fn head(&self) -> String {
         let mut text = String::new();
         if self.target.math == MathMode::Strict {
-            text += STRICT_PRAGMAS;
+            text += STRICT_HEAD;
         }
         for line in self.pragmas.iter().chain(&self.includes) {
             text.extend([line, "\n"]);

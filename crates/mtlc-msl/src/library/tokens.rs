@@ -24,6 +24,8 @@ pub(super) struct Spelling<'a> {
     pub(super) math: MathMode,
     /// Whether the module has the type `half`.
     pub(super) has_half: bool,
+    /// Whether its coherent buffers are volatile too.
+    pub(super) is_coherent_volatile: bool,
 }
 
 impl Spelling<'_> {
@@ -63,6 +65,11 @@ impl Spelling<'_> {
                 }
                 return Ok(length + 2);
             }
+            "coherent" => {
+                out.push_str(if self.is_coherent_volatile { "volatile " } else { "" });
+                out.push_str("coherent(device)");
+                return Ok(length);
+            }
             "half" => {
                 if let Some((division, bits)) = HALF_SPECIALS.iter().find(|s| text.starts_with(s.0))
                 {
@@ -78,7 +85,7 @@ impl Spelling<'_> {
                 out.push_str(word.strip_prefix('_').unwrap_or(word));
                 return Ok(length);
             }
-            _ if is_strict && after.starts_with('(') && self.has_precise_form(word) => {
+            _ if after.starts_with('(') && self.needs_precise_form(word) => {
                 if !out.ends_with("::") {
                     out.push_str("precise::");
                 }
@@ -92,12 +99,15 @@ impl Spelling<'_> {
         Ok(length)
     }
 
-    /// Whether `function` is in `precise::` and is sure to have `float` arguments. SPIRV-Cross
-    /// itself tells `min`, `max` and `clamp` of floats from those of integers.
-    fn has_precise_form(&self, function: &str) -> bool {
+    /// Whether `function` is wanted from `precise::` and is sure to have `float` arguments.
+    /// SPIRV-Cross itself tells `min`, `max` and `clamp` of floats from those of integers.
+    fn needs_precise_form(&self, function: &str) -> bool {
         match function {
-            "sin" | "cos" | "tan" | "asin" | "acos" | "atan" | "atan2" => true,
-            "sinh" | "cosh" | "tanh" | "asinh" | "acosh" | "atanh" => true,
+            // The fast forms fail at ordinary arguments: a zero, or one whose square overflows or
+            // cancels.
+            "atan2" | "asinh" | "acosh" | "atanh" => true,
+            _ if self.math == MathMode::Fast => false,
+            "sin" | "cos" | "tan" | "asin" | "acos" | "atan" | "sinh" | "cosh" | "tanh" => true,
             "exp" | "exp2" | "log" | "log2" | "powr" | "sqrt" | "rsqrt" | "ldexp" | "fmod" => true,
             "floor" | "ceil" | "trunc" | "round" | "rint" => true,
             "length" | "distance" | "normalize" => true,
@@ -171,6 +181,7 @@ mod tests {
             entry_point: "k",
             math: MathMode::Fast,
             has_half: false,
+            is_coherent_volatile: false,
         };
         let message = |code| spelling.apply(code).unwrap_err().to_string();
         assert_eq!(

@@ -8,20 +8,24 @@ use rspirv::{
     spirv::{MemorySemantics as Semantics, Op, Scope},
 };
 
+use super::coherence;
 use crate::{
-    Error,
-    program::{Numeric, Program, id, is_atomic},
+    Error, NewerFeature,
+    program::{Numeric, Program, id, is_atomic, statement},
 };
 
 const ACQUIRES: Semantics = Semantics::ACQUIRE.union(Semantics::ACQUIRE_RELEASE);
 const RELEASES: Semantics = Semantics::RELEASE.union(Semantics::ACQUIRE_RELEASE);
 
-pub(super) fn mend(program: &mut Program, target: &Target) -> Result<(), Error> {
+/// A barrier orders nothing between threadgroups, which matters if they `communicate`.
+pub(super) fn mend(program: &mut Program, target: &Target, communicate: bool) -> Result<(), Error> {
     let has_fences = target.msl_version >= MslVersion::V3_2;
     let mut functions = mem::take(&mut program.module.functions);
     for block in functions.iter_mut().flat_map(|function| &mut function.blocks) {
         let code = &mut block.instructions;
-        if !has_fences {
+        if communicate {
+            fence_wide_barriers(program, code);
+        } else if !has_fences {
             fold_fences_into_barriers(program, code);
         }
         for barrier in code.iter_mut().filter(|i| i.class.opcode == Op::ControlBarrier) {
@@ -31,11 +35,7 @@ pub(super) fn mend(program: &mut Program, target: &Target) -> Result<(), Error> 
             fence_ordered_atomics(program, code);
         }
         if !has_fences && code.iter().any(is_fence) {
-            return Err(Error::unsupported(
-                format!("memory fence in MSL {}", target.msl_version),
-                "it would become a barrier that every thread must reach; pass --msl-version 3.2, \
-                 or use relaxed atomics and put each fence next to a barrier",
-            ));
+            return Err(Error::NeedsMsl32(NewerFeature::Fence, target.msl_version));
         }
     }
     program.module.functions = functions;
@@ -52,6 +52,17 @@ fn fold_fences_into_barriers(program: &mut Program, code: &mut Vec<Instruction>)
         let both = semantics(program, &fence, 1) | semantics(program, &code[first], 2);
         let both = program.constant(Numeric::U32, both.bits().into());
         code[first].operands[2] = Operand::IdMemorySemantics(both);
+    }
+}
+
+/// Puts a fence on each side of a barrier whose memory scope is the device.
+fn fence_wide_barriers(program: &Program, code: &mut Vec<Instruction>) {
+    for instruction in mem::take(code) {
+        let is_wide = instruction.class.opcode == Op::ControlBarrier
+            && coherence::orders_device(program, &instruction);
+        let fence =
+            is_wide.then(|| statement(Op::MemoryBarrier, instruction.operands[1..].to_vec()));
+        code.extend(fence.clone().into_iter().chain([instruction]).chain(fence));
     }
 }
 
@@ -82,7 +93,7 @@ fn is_fence(instruction: &Instruction) -> bool {
     instruction.class.opcode == Op::MemoryBarrier
 }
 
-fn semantics(program: &Program, instruction: &Instruction, index: usize) -> Semantics {
+pub(super) fn semantics(program: &Program, instruction: &Instruction, index: usize) -> Semantics {
     let bits = program.bits(id(instruction, index)).expect("a shader's semantics are constant");
     Semantics::from_bits_retain(bits as u32)
 }

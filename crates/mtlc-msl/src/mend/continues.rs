@@ -4,10 +4,7 @@
 //! of a `for`. Threads that took different ways through the body would then wait at different
 //! copies of a barrier, or miss each other in a SIMD-group function.
 
-use std::{
-    collections::{HashMap, HashSet},
-    mem,
-};
+use std::{collections::HashSet, mem};
 
 use rspirv::{
     dr::{Block, Function, Instruction, Operand},
@@ -16,7 +13,8 @@ use rspirv::{
 
 use crate::{
     Error,
-    program::{Numeric, Program, block, id, ids, rename_predecessor, statement},
+    graph::{Graph, find, successors},
+    program::{Numeric, Program, block, id, rename_predecessor, statement},
 };
 
 /// Puts the body of each such loop in a `switch` with one case. Each `continue` becomes a `break`
@@ -129,33 +127,5 @@ fn functions_that_meet(functions: &[Function]) -> HashSet<Word> {
         if found.len() == before {
             return found;
         }
-    }
-}
-
-fn find(block: &Block, op: Op) -> Option<&Instruction> {
-    block.instructions.iter().rev().take(2).find(|each| each.class.opcode == op)
-}
-
-fn successors(block: &Block) -> impl Iterator<Item = Word> {
-    let end = block.instructions.last().into_iter();
-    end.flat_map(|end| ids(end).skip(usize::from(end.class.opcode != Op::Branch)))
-}
-
-struct Graph<'a>(HashMap<Word, &'a Block>);
-
-impl<'a> Graph<'a> {
-    fn new(blocks: &'a [Block]) -> Self {
-        Self(blocks.iter().filter_map(|block| Some((block.label_id()?, block))).collect())
-    }
-
-    /// `start`, and the blocks that control reaches from it without entering one of `stops`.
-    fn reach(&self, start: Word, stops: &[Word]) -> Vec<&'a Block> {
-        let mut seen: HashSet<Word> = stops.iter().copied().chain([start]).collect();
-        let (mut pending, mut reached) = (vec![start], Vec::new());
-        while let Some(&block) = pending.pop().and_then(|label| self.0.get(&label)) {
-            pending.extend(successors(block).filter(|&next| seen.insert(next)));
-            reached.push(block);
-        }
-        reached
     }
 }

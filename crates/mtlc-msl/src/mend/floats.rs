@@ -16,7 +16,8 @@ pub(super) fn mend(rewriter: &mut Rewriter, instruction: &Instruction, math: Mat
     let is_strict = math == MathMode::Strict;
     match instruction.class.opcode {
         Op::FOrdNotEqual => order_inequality(rewriter, instruction),
-        Op::FRem if is_strict && is_half(rewriter, id(instruction, 0)) => {
+        // `OpFMod` divides, which divisions.rs does not trust `half` with.
+        Op::FRem | Op::FMod if is_strict && is_half(rewriter, id(instruction, 0)) => {
             compute_in_float(rewriter, instruction, |_, operands| operands);
         }
         Op::ExtInst => {
@@ -27,6 +28,10 @@ pub(super) fn mend(rewriter: &mut Rewriter, instruction: &Instruction, math: Mat
                 Glsl::FrexpStruct => sign_frexp(rewriter, instruction),
                 Glsl::Ldexp => compute_in_float(rewriter, instruction, sign_exponent),
                 Glsl::Tanh if !is_strict => compute_in_float(rewriter, instruction, clamp_tanh),
+                // These are `precise::` in fast math too.
+                Glsl::Atan2 | Glsl::Asinh | Glsl::Acosh | Glsl::Atanh if is_half => {
+                    compute_in_float(rewriter, instruction, |_, operands| operands);
+                }
                 _ if is_strict && is_half && has_precise_form(function) => {
                     compute_in_float(rewriter, instruction, |_, operands| operands);
                 }
@@ -57,7 +62,7 @@ fn order_inequality(rewriter: &mut Rewriter, instruction: &Instruction) {
 }
 
 /// Emits `instruction` with `float` in place of `half`, and with the operands that `adjust` gives.
-fn compute_in_float(
+pub(super) fn compute_in_float(
     rewriter: &mut Rewriter,
     instruction: &Instruction,
     adjust: impl FnOnce(&mut Rewriter, Vec<Operand>) -> Vec<Operand>,
@@ -118,6 +123,6 @@ fn sign_frexp(rewriter: &mut Rewriter, instruction: &Instruction) {
     rewriter.push(Op::CompositeConstruct, pair, [fraction, exponent].map(Operand::IdRef).to_vec());
 }
 
-fn is_half(rewriter: &Rewriter, value: Word) -> bool {
+pub(super) fn is_half(rewriter: &Rewriter, value: Word) -> bool {
     matches!(rewriter.program.numeric_of(value), Some(Numeric { kind: Kind::Float, width: 16, .. }))
 }

@@ -62,7 +62,8 @@ fn harmless_name(name: &str, suffix: u32) -> Option<String> {
     // glslang appends a function's signature in parentheses.
     let name = name.split('(').next()?;
     let ascii: String = to_ascii(name).take(MAX_HINT_LENGTH).collect();
-    let words: Vec<&str> = ascii.split('_').filter(|word| !word.is_empty()).collect();
+    let mut words: Vec<&str> = ascii.split('_').filter(|word| !word.is_empty()).collect();
+    words.pop_if(|last| *last == suffix.to_string());
     let name = format!("{}_{suffix}", words.join("_"));
     let is_usable = name.starts_with(|c: char| c.is_ascii_alphabetic())
         && !name.starts_with("gl_")

@@ -3,20 +3,25 @@
 //! The result is for SPIRV-Cross alone: it lacks capabilities and is not validated again.
 
 mod barriers;
+mod coherence;
 mod continues;
+mod divisions;
 mod flatten;
 mod floats;
 mod identifiers;
+mod inputs;
 mod integers;
 mod loops;
 mod odd_layouts;
 mod rewriter;
 mod strides;
+mod subgroups;
 mod wide_groups;
 
 use mtlc_format::target::{MathMode, Target};
 use rspirv::spirv::Decoration;
 
+pub(crate) use self::coherence::is_also_volatile;
 use crate::{Error, program::Program};
 
 pub(crate) fn mend(program: &mut Program, target: &Target) -> Result<(), Error> {
@@ -27,7 +32,13 @@ pub(crate) fn mend(program: &mut Program, target: &Target) -> Result<(), Error> 
         // unoptimized `fma(a, b, 0)`, which also loses the sign of a zero product.
         program.remove_decorations(&[Decoration::NoContraction]);
     }
-    barriers::mend(program, target)?;
+    let communicate = coherence::mend(program, target)?;
+    barriers::mend(program, target, communicate)?;
+    divisions::mend(program, target.math)?;
+    rewriter::rewrite(program, |rewriter, instruction| {
+        subgroups::mend(rewriter, instruction);
+        Ok(())
+    })?;
     rewriter::rewrite(program, |rewriter, instruction| {
         integers::mend(rewriter, instruction);
         floats::mend(rewriter, instruction, target.math);

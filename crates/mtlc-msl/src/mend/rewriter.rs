@@ -50,6 +50,14 @@ pub(super) fn replace(program: &mut Program, mut rule: impl FnMut(&mut Rewriter,
     program.module.functions = functions;
 }
 
+/// Starts the kernel with what `write` emits.
+pub(super) fn prepend(program: &mut Program, write: impl FnOnce(&mut Rewriter)) {
+    let mut rewriter = Rewriter { program, emitted: Vec::new() };
+    write(&mut rewriter);
+    let code = rewriter.emitted;
+    program.prepend(code);
+}
+
 impl Rewriter<'_> {
     pub(super) fn keep(&mut self, instruction: Instruction) {
         self.emitted.push(instruction);

@@ -9,6 +9,7 @@
 mod findings;
 pub mod hooks;
 mod instrument;
+mod miscompiled;
 mod order;
 mod races;
 mod shadow;
@@ -73,6 +74,16 @@ impl How {
     fn is_atomic(self) -> bool {
         !matches!(self, Self::Load | Self::Copy | Self::Store)
     }
+}
+
+/// Valid MSL for which a Mac is reported to give wrong values.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
+pub enum Hazard {
+    IntegerDivision,
+    HalfDivision,
+    /// A barrier, in a pipeline that declares at most one SIMD group.
+    SmallPipeline,
 }
 
 /// Memory that threads share.
@@ -204,6 +215,14 @@ impl Checker {
 
     fn arrive(&mut self, thread: usize, path: u64, flags: u32, site: Site) {
         self.arrivals[thread] = Some(Arrival { path, flags, site });
+        let declared = self.subject.pipeline.max_threads_per_threadgroup as usize;
+        if thread == 0 && self.arrivals.len() > 1 && (1..=SIMD_WIDTH).contains(&declared) {
+            self.meet_hazard(thread, Hazard::SmallPipeline, site);
+        }
+    }
+
+    fn meet_hazard(&mut self, thread: usize, hazard: Hazard, site: Site) {
+        self.findings.add(self.describe(thread, None, How::Load, site), Problem::Hazard(hazard));
     }
 
     fn arrive_in_simdgroup(&mut self, thread: usize) {

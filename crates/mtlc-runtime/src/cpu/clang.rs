@@ -94,8 +94,11 @@ const CHECKED_INPUT: &str = "checked.ll";
 const CHECKED_FLAGS: &[&str] = &["-O1", "-fPIC", "-ffp-contract=off", "-Wno-everything"];
 const LINK_FLAGS: &[&str] = &["-shared", "-nostdlib++", "-lm", "-olibrary.so"];
 /// The code that adds the checks, on which a checked library depends as on a header.
-const INSTRUMENTATION: &str =
-    concat!(include_str!("check.rs"), include_str!("check/instrument.rs"));
+const INSTRUMENTATION: &str = concat!(
+    include_str!("check.rs"),
+    include_str!("check/instrument.rs"),
+    include_str!("check/miscompiled.rs")
+);
 
 /// The clang that the CPU device would use.
 ///

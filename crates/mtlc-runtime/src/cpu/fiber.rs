@@ -18,7 +18,7 @@ use corosensei::{Coroutine, CoroutineResult, Yielder, trap::CoroutineTrapHandler
 use mtlc_format::target::{MAX_BINDINGS, MAX_CONSTANTS};
 
 use super::{
-    check::{Checker, How, hooks},
+    check::{Checker, Hazard, How, hooks},
     memory::{FiberStack, Guarded},
 };
 
@@ -255,6 +255,7 @@ pub struct Host {
     access: extern "C" fn(usize, usize, How, u64) -> *mut u8,
     subscript: extern "C" fn(usize, i64, u64, u64, u64) -> i64,
     synchronize: extern "C" fn(hooks::Sync, u32, u64),
+    hazard: extern "C" fn(Hazard, u64),
 }
 
 pub static HOST: Host = Host {
@@ -268,6 +269,7 @@ pub static HOST: Host = Host {
     access: hooks::access,
     subscript: hooks::subscript,
     synchronize: hooks::synchronize,
+    hazard: hooks::hazard,
 };
 
 extern "C" fn barrier() {

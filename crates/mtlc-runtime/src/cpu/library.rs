@@ -82,8 +82,10 @@ pub fn load(
         };
         let variables = &translation.threadgroup_variables;
         let threadgroup_variables = variables.len();
-        let subject = (checked_text.clone())
-            .map(|text| Subject::new(program, indices[index], text, variables.clone()).into());
+        let subject = checked_text.clone().map(|text| {
+            let coherent = translation.coherent_bindings[index].clone();
+            Subject::new(program, indices[index], text, variables.clone(), coherent).into()
+        });
         let _library = Arc::clone(&library);
         Ok((
             indices[index],

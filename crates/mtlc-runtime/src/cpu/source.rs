@@ -23,6 +23,8 @@ pub struct Translation {
     pub text: String,
     /// For each pipeline, whether its threads wait for each other.
     pub cooperative: Vec<bool>,
+    /// For each pipeline, the bindings that are `coherent(device)`.
+    pub coherent_bindings: Vec<Vec<u32>>,
     /// The variables that the kernels declare in threadgroup memory.
     pub threadgroup_variables: Vec<String>,
     /// Whether some function may call itself. Overloads make names alone inconclusive.
@@ -59,7 +61,7 @@ pub fn translate(
     let threadgroup_variables = rewrite::rewrite(&tokens, &outline, version, &mut edits);
     calls.track_positions(&mut edits);
 
-    let mut cooperative = Vec::new();
+    let (mut cooperative, mut coherent_bindings) = (Vec::new(), Vec::new());
     for (index, pipeline) in pipelines.iter().enumerate() {
         let kernel = outline.kernel(&pipeline.entry_point).ok_or_else(|| Rejection {
             line: 1,
@@ -67,15 +69,24 @@ pub fn translate(
             message: format!("the library has no kernel function `{}`", pipeline.entry_point),
         })?;
         let waits = is_checked || calls.waits(kernel);
-        let entry = entry::write(&tokens, &outline, kernel, pipeline, &entry_symbol(index), waits)?;
+        let (entry, coherent) =
+            entry::write(&tokens, &outline, kernel, pipeline, &entry_symbol(index), waits)?;
         edits.insert_after(kernel.body.end, entry);
         cooperative.push(waits);
+        coherent_bindings.push(coherent);
     }
 
     let text = format!(
-        "#define MTLC_SWIZZLES {}\n#include \"launch.h\"\n#line 1 \"{FILE_NAME}\"\n{}\n",
+        "#define MTLC_SWIZZLES {}\n#include \"launch.h\"\n{}#line 1 \"{FILE_NAME}\"\n{}\n",
         rewrite::swizzles(&tokens),
+        rewrite::contraction(&tokens),
         edits.apply()
     );
-    Ok(Translation { text, cooperative, threadgroup_variables, may_recurse: calls.has_cycle() })
+    Ok(Translation {
+        text,
+        cooperative,
+        coherent_bindings,
+        threadgroup_variables,
+        may_recurse: calls.has_cycle(),
+    })
 }

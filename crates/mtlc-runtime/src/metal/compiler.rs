@@ -83,7 +83,7 @@ impl Compiler {
         let descriptor = MTLComputePipelineDescriptor::new();
         descriptor.setLabel(Some(&NSString::from_str(&info.name)));
         descriptor.setComputeFunction(Some(&function));
-        descriptor.setMaxTotalThreadsPerThreadgroup(info.max_threads_per_threadgroup as usize);
+        descriptor.setMaxTotalThreadsPerThreadgroup(rules::declared_threads(info) as usize);
         let threads: u32 = info.threadgroup_size.iter().product();
         if info.threadgroup_size_aligned && self.gpu.abilities.apple7 && threads.is_multiple_of(32)
         {

@@ -1,6 +1,9 @@
 //! What the Metal device decides from plain facts.
 
-use mtlc_format::executable::{Library, MslSource};
+use mtlc_format::{
+    executable::{Library, MslSource, Pipeline},
+    target::MIN_DECLARED_THREADS,
+};
 
 use crate::{Error, MetalFailure, log};
 
@@ -55,6 +58,15 @@ impl Built {
             "needs SIMD groups of {needed}, and this GPU runs it in groups of {actual}; \
              compile with `--gpu-family mac2`"
         ))
+    }
+}
+
+/// The most threads to build a pipeline for, or 0 to leave that to Metal. Whether the kernel has a
+/// barrier is not known, if the executable has only a metallib.
+pub fn declared_threads(pipeline: &Pipeline) -> u32 {
+    match pipeline.max_threads_per_threadgroup {
+        0 => 0,
+        own => own.max(MIN_DECLARED_THREADS),
     }
 }
 
@@ -197,6 +209,14 @@ mod tests {
     fn only_the_pragma_makes_math_strict() {
         assert!(is_strict(&source("#pragma METAL fp math_mode(safe)\nkernel")));
         assert!(!is_strict(&source("kernel")));
+    }
+
+    #[test]
+    fn no_pipeline_is_built_for_one_simd_group() {
+        let declared = |max_threads_per_threadgroup| {
+            declared_threads(&Pipeline { max_threads_per_threadgroup, ..Pipeline::default() })
+        };
+        assert_eq!([0, 1, 32, 96].map(declared), [0, 64, 64, 96]);
     }
 
     #[test]

@@ -93,24 +93,56 @@ fn a_simdgroup_barrier_orders_its_own_lanes() {
 
 #[test]
 fn fences_and_an_atomic_pass_data_to_the_last_threadgroup() {
-    let body = |scope| {
+    let body = |scope, coherent| {
         let fence = format!(
             "atomic_thread_fence(mem_flags::mem_device, memory_order_seq_cst, thread_scope_{scope})"
         );
         kernel(format!(
-            "real[id] = id;
+            "auto parts = ({coherent} device float*)arguments.real; parts[id] = id;
              threadgroup_barrier(mem_flags::mem_device);
              if (tid != 0) return;
              {fence};
              int done = atomic_fetch_add_explicit((device atomic_int*)&out[1], 1, memory_order_relaxed);
              {fence};
-             if (done == 3) for (int i = 0; i < 16; ++i) out[0] += real[i];"
+             if (done == 3) for (int i = 0; i < 16; ++i) out[0] += parts[i];"
         ))
         .grid(4, 4)
         .version(MslVersion::V3_2)
     };
-    assert_eq!(run(&body("device")), Ok(120));
-    reports(&body("threadgroup"), &["11: error: data race", "5: note: thread [0, 0, 0]"]);
+    assert_eq!(run(&body("device", "coherent(device)")), Ok(120));
+    reports(
+        &body("threadgroup", "coherent(device)"),
+        &["11: error: data race", "5: note: thread [0, 0, 0]"],
+    );
+    for qualifier in ["volatile", "coherent(threadgroup)"] {
+        let expected = ["11: error: incoherent buffer", "unless binding 1 is `coherent(device)`"];
+        reports(&body("device", qualifier), &expected);
+    }
+}
+
+#[test]
+fn what_a_mac_miscompiles_is_reported() {
+    let fixture = kernel(
+        "out[0] = (id / 65536) % 6;
+         uint high = uint(out[1]) >> 16; out[2] = high / 3;
+         out[3] = high % 4 + id % 3 + (high + uint(out[9])) % 3; real[1] = half(real[1]) / 4.0h;
+         real[0] = half(real[0]) / 3.0h;",
+    );
+    let upper =
+        "miscompiled on a Mac: thread [0, 0, 0] of threadgroup [0, 0, 0] divides the upper half";
+    reports(
+        &fixture,
+        &[&format!("5: error: {upper}"), &format!("6: error: {upper}"), "`half` by a constant"],
+    );
+
+    let declaring = |most| {
+        let mut executable =
+            kernel("threadgroup_barrier(mem_flags::mem_none);").grid(1, 32).executable();
+        executable.pipelines[0].max_threads_per_threadgroup = most;
+        outcome(Program::from_parts(executable, None, None).unwrap(), 1, &RunOptions::default())
+    };
+    assert_eq!(declaring(64), Ok(0));
+    assert!(declaring(32).unwrap_err()[0].ends_with("declares at most 32 threads; declare 64"));
 }
 
 #[test]

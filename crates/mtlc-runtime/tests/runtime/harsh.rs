@@ -1,6 +1,6 @@
 //! Harsh mode does what Metal may, and exact mode does not.
 
-use crate::fixture::{all_hold, kernel};
+use crate::fixture::{Fixture, all_hold, kernel};
 
 #[test]
 fn denormals_are_flushed() {
@@ -29,6 +29,11 @@ fn fast_functions_lose_their_edge_cases() {
         &[
             "isnan(tanh(big)) && precise::tanh(big) == 1",
             "isnan(fast::max(nan, big)) && precise::max(nan, big) == big",
+            "isinf(asinh(-big * big * big)) && isfinite(precise::asinh(-big * big * big))",
+            "isinf(acosh(big * 1e20f)) && atanh(1e-9f / big) == 0",
+            "isnan(atan2(big, 0.0f)) && isnan(atan2(0.0f, big)) && precise::atan2(0.0f, big) == 0",
+            "abs(sin(big) - precise::sin(big)) > 0x1p-13f && abs(cos(big) - precise::cos(big)) > 0x1p-13f",
+            "abs(sin(big / 20) - precise::sin(big / 20)) < 0x1p-13f",
             "precise::exp(big - big) == 1 && precise::sqrt(big * big) == big",
         ],
     );
@@ -40,6 +45,32 @@ fn undefined_values_are_poisoned() {
     let fixture = kernel(body).grid(3, 2);
     fixture.gives([7, 0].repeat(3));
     fixture.harsh().gives([-1; 6]);
+}
+
+#[test]
+fn simd_functions_fail_outside_their_definitions() {
+    let fixture = kernel(
+        "out[lane] = simd_shuffle_xor(7, lane);
+         out[2 + lane] = simd_shuffle_down(7, 1 - lane) & simd_shuffle_up(7, lane);
+         out[4 + lane] = (ulong)simd_ballot(true) >> 32;
+         out[6 + lane] = isnan(simd_max(lane ? half(1) : half(-INFINITY)));
+         out[8 + lane] = simd_shuffle_xor(7, 1);",
+    )
+    .grid(1, 2);
+    fixture.gives([7, 7, 7, 7, 0, 0, 0, 0, 7, 7]);
+    fixture.harsh().gives([-1, -1, -1, -1, -1, -1, 1, 1, 7, 7]);
+}
+
+#[test]
+fn products_are_fused_unless_a_pragma_forbids_it() {
+    #[cfg(target_arch = "x86_64")]
+    if !std::arch::is_x86_feature_detected!("fma") {
+        return;
+    }
+    let fixture = kernel("real[0] = real[0] * real[0] - real[1];").harsh();
+    let error = |fixture: &Fixture| fixture.run(&[], &[4097.0, 4097.0 * 4097.0]).unwrap().1[0];
+    assert_eq!(error(&fixture), 1.0);
+    assert_eq!(error(&fixture.helpers("\n#pragma STDC FP_CONTRACT OFF")), 0.0);
 }
 
 #[test]

@@ -68,12 +68,22 @@ impl Emitter<'_> {
         } else if !all_wait && self.target.msl_version < MslVersion::V3_2 {
             return Err(refusals::fence(step.location));
         }
-        let barrier = at.op("gpu.barrier").build();
-        if !all_wait {
-            barrier.set_attr(conventions::FENCE, self.context.unit_attr());
+        let is_local = flags.is_some_and(|flags| flags & GLOBAL_FENCE == 0);
+        let emit = |is_fence| {
+            let barrier = at.op("gpu.barrier").build();
+            if is_fence {
+                barrier.set_attr(conventions::FENCE, self.context.unit_attr());
+            }
+            if is_local {
+                barrier.set_attr(conventions::THREADGROUP_ONLY, self.context.unit_attr());
+            }
+        };
+        // No barrier reaches other threadgroups. Where none listens, the back end joins the two.
+        if !all_wait || (matches!(step.action, Action::Fence) && !is_local) {
+            emit(true);
         }
-        if flags.is_some_and(|flags| flags & GLOBAL_FENCE == 0) {
-            barrier.set_attr(conventions::THREADGROUP_ONLY, self.context.unit_attr());
+        if all_wait {
+            emit(false);
         }
         Ok(())
     }

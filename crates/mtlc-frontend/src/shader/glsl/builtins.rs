@@ -46,8 +46,8 @@ pub(super) enum Meaning {
     Glsl(&'static str),
     /// The operation, then its forms for `uint` and `float` where they differ.
     Atomic(Op, Op, Option<Op>),
-    /// A fence, or with a scope a barrier.
-    Barrier(Option<Scope>, MemorySemantics),
+    /// A barrier or a fence, and the threads that it concerns.
+    Barrier(Op, Scope, MemorySemantics),
     /// The forms for `int`, `uint`, `float` and `bool`.
     Subgroup([Op; 4], Option<GroupOperation>),
     Extended(GlslStd450Op),
@@ -66,7 +66,8 @@ pub(super) struct Builtin {
 pub(super) fn find(name: &str) -> Option<Builtin> {
     use Meaning::*;
     let (shared, buffers) = (MemorySemantics::WORKGROUP_MEMORY, MemorySemantics::UNIFORM_MEMORY);
-    let barrier = |scope, memory| ("void NAME()", &[][..], Barrier(scope, memory));
+    let barrier = |op, scope, memory| ("void NAME()", &[][..], Barrier(op, scope, memory));
+    let fence = |scope, memory| barrier(Op::MemoryBarrier, scope, memory);
     let atomic = |op, unsigned, float: Option<Op>| {
         let scalars = if float.is_some() { NUMBERS } else { &NUMBERS[..2] };
         ("$T NAME($T memory, $T value)", scalars, Atomic(op, unsigned, float))
@@ -74,13 +75,13 @@ pub(super) fn find(name: &str) -> Option<Builtin> {
     let bitwise = |op| atomic(op, op, None);
     let (signature, scalars, meaning): (_, &[&str], _) = match name {
         // naga's own waits for the SIMD group alone.
-        "barrier" => barrier(Some(Scope::Workgroup), shared | buffers),
-        "subgroupBarrier" => barrier(Some(Scope::Subgroup), shared | buffers),
-        "memoryBarrier" | "groupMemoryBarrier" | "subgroupMemoryBarrier" => {
-            barrier(None, shared | buffers)
-        }
-        "memoryBarrierShared" | "subgroupMemoryBarrierShared" => barrier(None, shared),
-        "memoryBarrierBuffer" | "subgroupMemoryBarrierBuffer" => barrier(None, buffers),
+        "barrier" => barrier(Op::ControlBarrier, Scope::Workgroup, shared | buffers),
+        "subgroupBarrier" => barrier(Op::ControlBarrier, Scope::Subgroup, shared | buffers),
+        "memoryBarrier" => fence(Scope::Device, shared | buffers),
+        "groupMemoryBarrier" | "subgroupMemoryBarrier" => fence(Scope::Workgroup, shared | buffers),
+        "memoryBarrierShared" | "subgroupMemoryBarrierShared" => fence(Scope::Workgroup, shared),
+        "memoryBarrierBuffer" => fence(Scope::Device, buffers),
+        "subgroupMemoryBarrierBuffer" => fence(Scope::Workgroup, buffers),
         "atomicAdd" => atomic(Op::AtomicIAdd, Op::AtomicIAdd, Some(Op::AtomicFAddEXT)),
         "atomicMin" => atomic(Op::AtomicSMin, Op::AtomicUMin, Some(Op::AtomicFMinEXT)),
         "atomicMax" => atomic(Op::AtomicSMax, Op::AtomicUMax, Some(Op::AtomicFMaxEXT)),

@@ -88,17 +88,10 @@ impl Expander<'_> {
                 let op = [Some(int), Some(uint), float, None][self.kind(&arguments[0]) as usize]?;
                 (op, self.atomic_operands(op, call.result_type?, arguments)?)
             }
-            Meaning::Barrier(waits, memory) => {
-                let reach = if memory == MemorySemantics::WORKGROUP_MEMORY {
-                    Scope::Workgroup
-                } else {
-                    Scope::Device
-                };
-                let mut operands: Vec<_> =
-                    waits.map(|scope| self.scope(scope)).into_iter().collect();
-                operands.push(self.scope(waits.unwrap_or(reach)));
+            Meaning::Barrier(op, scope, memory) => {
+                let scopes = if op == Op::ControlBarrier { 2 } else { 1 };
+                let mut operands = vec![self.scope(scope); scopes];
                 operands.push(self.semantics(memory | MemorySemantics::ACQUIRE_RELEASE));
-                let op = if waits.is_some() { Op::ControlBarrier } else { Op::MemoryBarrier };
                 self.push(Instruction::new(op, None, None, operands));
                 return Some(());
             }

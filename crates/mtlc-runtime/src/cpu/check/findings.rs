@@ -3,7 +3,7 @@
 use std::{collections::HashMap, sync::Arc};
 
 use super::{
-    Object, Site,
+    Hazard, Object, Site,
     subject::{Place, Subject},
 };
 use crate::Error;
@@ -28,13 +28,26 @@ pub(super) struct Access {
 /// What is wrong with it.
 pub(super) enum Problem {
     /// It concerns these bytes of the object.
-    Bytes { offset: i64, bytes: usize, fault: Fault },
+    Bytes {
+        offset: i64,
+        bytes: usize,
+        fault: Fault,
+    },
     /// An array that is private, or is part of an object, has no such element.
-    Subscript { index: i64, count: u64, stride: u64 },
+    Subscript {
+        index: i64,
+        count: u64,
+        stride: u64,
+    },
     /// The pointer is so far off that its object is unknown.
     Stray,
     /// Only `arrived` threads wait here; `other` does not.
-    Barrier { other: usize, waits_at: Option<Site>, arrived: usize },
+    Barrier {
+        other: usize,
+        waits_at: Option<Site>,
+        arrived: usize,
+    },
+    Hazard(Hazard),
 }
 
 #[derive(Clone, Copy)]
@@ -46,6 +59,11 @@ pub(super) enum Fault {
     Unwritten,
     /// With this earlier access.
     Race(Access),
+    /// This earlier write of another threadgroup comes first, but `binding` may hide it.
+    Incoherent {
+        write: Access,
+        binding: Object,
+    },
 }
 
 impl Problem {
@@ -54,6 +72,8 @@ impl Problem {
             Self::Bytes { fault: Fault::Immutable, .. } => "write to an immutable binding",
             Self::Bytes { fault: Fault::Unwritten, .. } => UNINITIALISED,
             Self::Bytes { fault: Fault::Race(_), .. } => RACE,
+            Self::Bytes { fault: Fault::Incoherent { .. }, .. } => "incoherent buffer",
+            Self::Hazard(_) => "miscompiled on a Mac",
             Self::Barrier { .. } => "divergent barrier",
             _ => "out of bounds",
         }
@@ -146,6 +166,16 @@ impl Findings {
                     Fault::Immutable => (did, None),
                     Fault::Unwritten => (format!("{did}, which no thread has written"), None),
                     Fault::Race(other) => (did, Some((other.site, self.rival(access, &other)))),
+                    Fault::Incoherent { write, binding } => {
+                        let note = format!(
+                            "{} {} it here, and no fence shows that to another threadgroup unless {} \
+                             is `coherent(device)`",
+                            self.who(write.group, write.thread),
+                            verb(&write),
+                            subject.name(Some(binding), write.site).0
+                        );
+                        (did, Some((write.site, note)))
+                    }
                 }
             }
             Problem::Subscript { index, count, stride } => {
@@ -157,6 +187,7 @@ impl Findings {
                 let size = amount(count * scale, Some(1));
                 (format!("{who} accesses element {index} of {array}, which has {size}"), None)
             }
+            Problem::Hazard(hazard) => (format!("{who} {}", deed(hazard)), None),
             Problem::Stray => (format!("{who} {} memory far from any buffer", verb(access)), None),
             Problem::Barrier { other, waits_at, arrived } => {
                 let threads: u32 = subject.pipeline.threadgroup_size.iter().product();
@@ -198,6 +229,21 @@ impl Findings {
     fn who(&self, group: usize, thread: usize) -> String {
         let thread = position(thread, self.subject.pipeline.threadgroup_size);
         format!("thread {thread:?} of threadgroup {:?}", position(group, self.grid))
+    }
+}
+
+fn deed(hazard: Hazard) -> &'static str {
+    match hazard {
+        Hazard::IntegerDivision => {
+            "divides the upper half of a `uint` by a constant; add a zero that the compiler cannot \
+             see to the dividend"
+        }
+        Hazard::HalfDivision => {
+            "divides a `half` by a constant; divide in `float`, by a value that the compiler cannot see"
+        }
+        Hazard::SmallPipeline => {
+            "waits at a barrier, and the pipeline declares at most 32 threads; declare 64"
+        }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::ptr;
 
-use super::{Checker, How, Site};
+use super::{Checker, Hazard, How, Site};
 use crate::cpu::fiber::{self, Fault};
 
 /// In the order of `sync` in include/launch.h.
@@ -38,6 +38,10 @@ pub extern "C" fn access(pointer: usize, bytes: usize, how: How, site: u64) -> *
 pub extern "C" fn subscript(array: usize, index: i64, count: u64, stride: u64, site: u64) -> i64 {
     let site = Site::from_bits(site);
     with_checker(|checker, thread| checker.subscript(thread, array, index, [count, stride], site))
+}
+
+pub extern "C" fn hazard(hazard: Hazard, site: u64) {
+    with_checker(|checker, thread| checker.meet_hazard(thread, hazard, Site::from_bits(site)));
 }
 
 /// Announces a fence or a threadgroup barrier, or waits at a SIMD-group barrier.

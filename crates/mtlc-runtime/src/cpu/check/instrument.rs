@@ -9,7 +9,7 @@ use std::{
     fmt::Write,
 };
 
-use super::{How, Site};
+use super::{How, Site, miscompiled::Divisions};
 use crate::cpu::source::FILE_NAME;
 
 /// The added parameter.
@@ -56,6 +56,7 @@ struct Function<'a> {
     is_extended: bool,
     /// Pointers into its local variables.
     locals: HashSet<&'a str>,
+    divisions: Divisions<'a>,
 }
 
 impl<'a> Pass<'a> {
@@ -75,7 +76,12 @@ impl<'a> Pass<'a> {
         let (name, parameters) = callee(line).filter(|(name, _)| !is_hook(name))?;
         let is_extended = self.extended.contains(name);
         let has_sites = self.has_sites(line).unwrap_or(false);
-        self.function = Some(Function { has_sites, is_extended, locals: HashSet::new() });
+        self.function = Some(Function {
+            has_sites,
+            is_extended,
+            locals: HashSet::new(),
+            divisions: Divisions::default(),
+        });
         is_extended.then(|| extend(line, parameters, CALLER))
     }
 
@@ -114,7 +120,6 @@ impl<'a> Pass<'a> {
 
     /// Writes what must come before `line`, and gives what replaces it.
     fn instruction(&mut self, line: &'a str) -> Option<String> {
-        let locals = &mut self.function.as_mut()?.locals;
         let (result, rest) = match line.trim_start() {
             text if text.starts_with('%') => text.split_once(" = ")?,
             text => ("", text),
@@ -126,6 +131,12 @@ impl<'a> Pass<'a> {
             operands.get(operand)?.iter().rev().nth(from_end).copied()
         };
         let nth = |operand: usize, index: usize| operands.get(operand)?.get(index).copied();
+        let function = self.function.as_mut()?;
+        let hazard = function.divisions.hazard(result, opcode, &operands);
+        if let Some(hazard) = hazard.filter(|_| function.has_sites) {
+            self.hook(line, "i32 @__mtlc_check_hazard", &format!("i32 {}", hazard as u32));
+        }
+        let locals = &mut self.function.as_mut()?.locals;
         let is_atomic = nth(0, 0) == Some("atomic");
         let (pointer, ty, how) = match opcode {
             "alloca" => {

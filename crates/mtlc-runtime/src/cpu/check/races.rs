@@ -46,7 +46,21 @@ impl Checker {
         };
         let (mut race, mut overwrite) = (None, None::<(Record, Range<usize>)>);
         let (mut unwritten, mut written) = (None, false);
+        let (memories, subject) = (&self.memories, &self.subject);
+        let hiding_binding = |access: &Record| {
+            let object = memories[usize::from(access.object)].object;
+            (!access.is_atomic && !subject.is_coherent(object)).then_some(object)
+        };
+        let mut hidden = None;
         self.shadows[shadow].visit(addresses.clone(), |cell, part| {
+            let is_foreign = |old: &&Record| old.time != 0 && !order.is_in_this_group(old.stamp());
+            for old in cell.writes.iter().filter(is_foreign).filter(|_| space == Space::Device) {
+                if let Some(binding) = hiding_binding(old).or_else(|| hiding_binding(&new))
+                    && !races(&old)
+                {
+                    hidden.get_or_insert((*old, binding, part.start));
+                }
+            }
             for &old in cell.writes.iter().filter(races) {
                 if how == How::Store && !old.is_atomic {
                     overwrite.get_or_insert((old, part.clone())).1.end = part.end;
@@ -77,7 +91,7 @@ impl Checker {
             How::Copy => !written || array.is_some(),
             How::Store | How::AtomicStore | How::AtomicMask => false,
         });
-        if race.is_none() && overwrite.is_none() && unwritten.is_none() {
+        if race.is_none() && overwrite.is_none() && unwritten.is_none() && hidden.is_none() {
             return;
         }
         let access = self.describe(thread, Some(object), how, site);
@@ -87,24 +101,28 @@ impl Checker {
             fault,
         };
         if let Some((old, writes, address)) = race {
-            self.findings.add(access, at(address, self.race_with(old, writes)));
+            self.findings.add(access, at(address, Fault::Race(self.recall(old, writes))));
         } else if let Some((old, part)) = overwrite {
-            let (address, problem) = (part.start, at(part.start, self.race_with(old, true)));
+            let (address, problem) =
+                (part.start, at(part.start, Fault::Race(self.recall(old, true))));
             self.overwrite = Some(Overwrite { address, before: contents(part), access, problem });
         } else if let Some(address) = unwritten {
             self.findings.add(access, at(address, Fault::Unwritten));
+        } else if let Some((old, binding, address)) = hidden {
+            let write = self.recall(old, true);
+            self.findings.add(access, at(address, Fault::Incoherent { write, binding }));
         }
     }
 
-    fn race_with(&self, old: Record, writes: bool) -> Fault {
-        Fault::Race(Access {
+    fn recall(&self, old: Record, writes: bool) -> Access {
+        Access {
             group: self.order.group_of(old.stamp()),
             thread: old.thread.into(),
             object: Some(self.memories[usize::from(old.object)].object),
             writes,
             is_atomic: old.is_atomic,
             site: Site { line: old.line, column: 0 },
-        })
+        }
     }
 
     /// To be called before any other write can follow the last.

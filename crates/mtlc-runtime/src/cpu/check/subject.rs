@@ -29,6 +29,8 @@ pub struct Subject {
     msl: Arc<str>,
     /// The threadgroup variables of its library.
     variables: Vec<String>,
+    /// The bindings that the MSL declares `coherent(device)`.
+    coherent: Vec<u32>,
 }
 
 struct Binding {
@@ -48,7 +50,13 @@ pub(super) struct Place {
 
 impl Subject {
     /// The pipeline at `index`, whose library has this text and these threadgroup variables.
-    pub fn new(program: &Program, index: usize, msl: Arc<str>, variables: Vec<String>) -> Self {
+    pub fn new(
+        program: &Program,
+        index: usize,
+        msl: Arc<str>,
+        variables: Vec<String>,
+        coherent: Vec<u32>,
+    ) -> Self {
         let kernel = program.signature(index);
         let arguments = kernel.iter().flat_map(|kernel| kernel.arguments.iter().enumerate());
         let bindings = arguments.filter_map(|(argument, kind)| {
@@ -74,7 +82,13 @@ impl Subject {
             map,
             msl,
             variables,
+            coherent,
         }
+    }
+
+    /// Whether plain accesses to `object` can pass data between threadgroups.
+    pub(super) fn is_coherent(&self, object: Object) -> bool {
+        matches!(object, Object::Binding(binding) if self.coherent.contains(&(binding as u32)))
     }
 
     /// The array of the source that the line accesses, and its number.

@@ -28,5 +28,11 @@ MTLC_HOOK ulong __mtlc_check_index(void *array, ulong index, ulong count, ulong 
   return __mtlc::host::subscript(array, index, count, stride, site);
 }
 
+// Comes before an instruction that Apple's compiler may get wrong.
+MTLC_HOOK uint __mtlc_check_hazard(uint which, ulong site) {
+  __mtlc::host::hazard(which, site);
+  return 0;
+}
+
 #undef MTLC_HOOK
 #undef MTLC_IS_SHARED

@@ -30,6 +30,12 @@ inline float within(float bound, float exact) {
   return !harsh || is_pinned(exact) ? exact : exact + direction(exact) * 0.75f * bound;
 }
 
+// A fast sine or cosine has its bound only for `half_turns` up to 1. Beyond, the error grows.
+inline float wave_within(float half_turns, float exact) {
+  float size = __builtin_fabsf(half_turns);
+  return within(size <= 1 ? 0x1p-13f : __builtin_fminf(0x1p-12f * size, 1.0f), exact);
+}
+
 // A fast logarithm of `x` has an absolute bound near 1 and a relative one elsewhere.
 inline float logarithm_within(float bound, float ulps, float x, float exact) {
   return x >= 0.5f && x <= 2 ? within(bound, exact) : within_ulps(ulps, exact);
@@ -82,15 +88,12 @@ template <class T, class Bits> T next_after(T from, T to) {
 // X(name, the exact value, ULPs when precise, the harsh result when fast, given `exact`)
 #define MTLC_EACH_UNARY(X)                                                                         \
   X(acos, __builtin_acos(x), 4, within_ulps(5, exact))                                             \
-  X(acosh, __builtin_acosh(x), 4, within_ulps(5, exact))                                           \
   X(asin, __builtin_asin(x), 4, within_ulps(5, exact))                                             \
-  X(asinh, __builtin_asinh(x), 4, within_ulps(5, exact))                                           \
   X(atan, __builtin_atan(x), 5, within_ulps(5, exact))                                             \
-  X(atanh, __builtin_atanh(x), 5, within_ulps(5, exact))                                           \
-  X(cos, __builtin_cos(x), 4, within(0x1p-13f, exact))                                             \
-  X(sin, __builtin_sin(x), 4, within(0x1p-13f, exact))                                             \
-  X(cospi, __mtlc::cos_pi(x), 4, within(0x1p-13f, exact))                                          \
-  X(sinpi, __mtlc::sin_pi(x), 4, within(0x1p-13f, exact))                                          \
+  X(cos, __builtin_cos(x), 4, wave_within(x / pi, exact))                                          \
+  X(sin, __builtin_sin(x), 4, wave_within(x / pi, exact))                                          \
+  X(cospi, __mtlc::cos_pi(x), 4, wave_within(x, exact))                                            \
+  X(sinpi, __mtlc::sin_pi(x), 4, wave_within(x, exact))                                            \
   X(tan, __builtin_tan(x), 6, sin(x) / cos(x))                                                     \
   X(tanpi, __mtlc::sin_pi(x) / __mtlc::cos_pi(x), 6, sinpi(x) / cospi(x))                          \
   X(exp, __builtin_exp(x), 4, within_ulps(3 + 2 * __builtin_fabsf(x), exact))                      \
@@ -103,9 +106,12 @@ template <class T, class Bits> T next_after(T from, T to) {
   X(sinh, __builtin_sinh(x), 4, 0.5f * (exp(x) - exp(-x)))                                         \
   X(tanh, __builtin_tanh(x), 5, (exp(2 * x) - 1) / (exp(2 * x) + 1))                               \
   X(rsqrt, 1 / __builtin_sqrt(x), 1, within_ulps(2, exact))                                        \
-  X(sqrt, __builtin_sqrtf(x), 1, within_ulps(2, exact))
+  X(sqrt, __builtin_sqrtf(x), 1, within_ulps(2, exact))                                            \
+  X(acosh, __builtin_acosh(x), 4, log(x + sqrt(x * x - 1)))                                        \
+  X(asinh, __builtin_asinh(x), 4, log(x + sqrt(x * x + 1)))                                        \
+  X(atanh, __builtin_atanh(x), 5, 0.5f * log((1 + x) / (1 - x)))
 #define MTLC_EACH_BINARY(X)                                                                        \
-  X(atan2, __builtin_atan2(x, y), 6, x == 0 && y == 0 ? NAN : within_ulps(6, exact))               \
+  X(atan2, __builtin_atan2(x, y), 6, x == 0 || y == 0 ? NAN : within_ulps(6, exact))               \
   X(divide, x / y, 1, within_ulps(2, exact))                                                       \
   X(pow, __builtin_pow(x, y), 16, exp2(y * log2(x)))                                               \
   X(powr, __mtlc::power_of_positive(x, y), 16, exp2(y * log2(x)))

@@ -46,14 +46,33 @@ template <uint Width, class T> struct group {
     return result;
   }
 
-  // One bit for each active lane whose value is true.
-  uint ballot() const {
-    uint bits = 0;
+  bool agrees() const {
+    for (uint other = 0; other < Width; ++other)
+      if (has(other) && of(other) != of(lane))
+        return false;
+    return true;
+  }
+
+  // One bit for each active lane whose value is true. The bits beyond the group are undefined.
+  ulong ballot() const {
+    ulong bits = undefined(0ul) << Width;
     for (uint other = 0; other < Width; ++other)
       bits |= uint(has(other) && of(other)) << other;
     return bits;
   }
 };
+
+// `result`, the minimum or maximum of `a` and `b`. AMD's GPUs mishandle an infinite `half` there.
+template <class T> T extreme(T a, T b, T result) {
+  if constexpr (__is_same(T, half)) {
+    if (!__builtin_isfinite(a) || !__builtin_isfinite(b))
+      return undefined(result);
+  } else if constexpr (__is_same(element_of<T>, half)) {
+    for (int i = 0; i < shape<T>::size; ++i)
+      result[i] = extreme<half>(a[i], b[i], result[i]);
+  }
+  return result;
+}
 
 // Sums and products of integers wrap, in harsh mode too.
 #define MTLC_OPERATION(name, expression)                                                           \
@@ -63,8 +82,8 @@ template <uint Width, class T> struct group {
   };
 MTLC_OPERATION(sum, a + b)
 MTLC_OPERATION(product, a * b)
-MTLC_OPERATION(minimum, metal::min(a, b))
-MTLC_OPERATION(maximum, metal::max(a, b))
+MTLC_OPERATION(minimum, extreme<T>(a, b, metal::min(a, b)))
+MTLC_OPERATION(maximum, extreme<T>(a, b, metal::max(a, b)))
 MTLC_OPERATION(bit_and, a & b)
 MTLC_OPERATION(bit_or, a | b)
 MTLC_OPERATION(bit_xor, a ^ b)
@@ -95,19 +114,26 @@ using quad_vote = __mtlc::vote<4, ushort>;
     return result;                                                                                 \
   }
 
+// One whose `operand` must be the same in all lanes.
+#define MTLC_UNIFORM(width, name, result)                                                          \
+  template <class T, __mtlc::when<__mtlc::is_shared<T>> = 0> T name(T data, ushort operand) {      \
+    using namespace __mtlc;                                                                        \
+    bool varies = harsh && !group<width, ushort>(operand).agrees();                                \
+    group<width, T> lanes(data);                                                                   \
+    return varies ? undefined(data) : result;                                                      \
+  }
+
 #define MTLC_GROUP_FUNCTIONS(prefix, width)                                                        \
-  MTLC_FUNCTION(width, prefix##_broadcast, (T data, ushort lane), lanes.from(lane))                \
   MTLC_FUNCTION(width, prefix##_broadcast_first, (T data), lanes.of(lanes.first()))                \
   MTLC_FUNCTION(width, prefix##_shuffle, (T data, ushort lane), lanes.from(lane))                  \
-  MTLC_FUNCTION(width, prefix##_shuffle_xor, (T data, ushort mask), lanes.from(lanes.lane ^ mask)) \
-  MTLC_FUNCTION(width, prefix##_shuffle_up, (T data, ushort delta),                                \
-                delta > lanes.lane ? data : lanes.from(lanes.lane - delta))                        \
-  MTLC_FUNCTION(width, prefix##_shuffle_down, (T data, ushort delta),                              \
-                lanes.lane + delta >= width ? data : lanes.from(lanes.lane + delta))               \
-  MTLC_FUNCTION(width, prefix##_shuffle_rotate_up, (T data, ushort delta),                         \
-                lanes.from((lanes.lane - delta) % width))                                          \
-  MTLC_FUNCTION(width, prefix##_shuffle_rotate_down, (T data, ushort delta),                       \
-                lanes.from((lanes.lane + delta) % width))                                          \
+  MTLC_UNIFORM(width, prefix##_broadcast, lanes.from(operand))                                     \
+  MTLC_UNIFORM(width, prefix##_shuffle_xor, lanes.from(lanes.lane ^ operand))                      \
+  MTLC_UNIFORM(width, prefix##_shuffle_up,                                                         \
+               operand > lanes.lane ? data : lanes.from(lanes.lane - operand))                     \
+  MTLC_UNIFORM(width, prefix##_shuffle_down,                                                       \
+               lanes.lane + operand >= width ? data : lanes.from(lanes.lane + operand))            \
+  MTLC_UNIFORM(width, prefix##_shuffle_rotate_up, lanes.from((lanes.lane - operand) % width))      \
+  MTLC_UNIFORM(width, prefix##_shuffle_rotate_down, lanes.from((lanes.lane + operand) % width))    \
   MTLC_FUNCTION(width, prefix##_sum, (T data), lanes.template fold<sum>(width))                    \
   MTLC_FUNCTION(width, prefix##_product, (T data), lanes.template fold<product>(width))            \
   MTLC_FUNCTION(width, prefix##_min, (T data), lanes.template fold<minimum>(width))                \
@@ -137,5 +163,6 @@ MTLC_GROUP_FUNCTIONS(simd, __mtlc::simd_width)
 MTLC_GROUP_FUNCTIONS(quad, 4)
 #undef MTLC_GROUP_FUNCTIONS
 #undef MTLC_FUNCTION
+#undef MTLC_UNIFORM
 
 } // namespace metal

@@ -18,6 +18,7 @@ const ARGUMENT_BUFFER: u32 = 0;
 const CONSTANTS: u32 = 3;
 
 /// The entry runs one thread of a `cooperative` kernel, and a whole threadgroup of any other.
+/// Also gives the bindings that are `coherent(device)`.
 pub fn write(
     tokens: &Tokens,
     outline: &Outline,
@@ -25,7 +26,7 @@ pub fn write(
     pipeline: &Pipeline,
     symbol: &str,
     cooperative: bool,
-) -> Result<String, Rejection> {
+) -> Result<(String, Vec<u32>), Rejection> {
     let [x, y, z] = pipeline.threadgroup_size;
     let threads = x.checked_mul(y).and_then(|plane| plane.checked_mul(z)).ok_or_else(|| {
         let message = format!("the pipeline's threadgroups have {x} x {y} x {z} threads");
@@ -40,7 +41,8 @@ pub fn write(
         }
     }
 
-    let mut entry = Entry { tokens, outline, kernel, pipeline, setup: String::new() };
+    let mut entry =
+        Entry { tokens, outline, kernel, pipeline, setup: String::new(), coherent: Vec::new() };
     let mut arguments = Vec::new();
     for parameter in tokens.split_commas(kernel.parameters.clone()) {
         let argument = entry.argument(parameter.clone())?;
@@ -53,7 +55,7 @@ pub fn write(
         axis("__z", z) + &axis("__y", y) + &axis("__x", x)
     };
     // The entry follows the kernel, in its namespace. Reserved names hide none of the library's.
-    Ok(format!(
+    let text = format!(
         " MTLC_EXPORT void {symbol}(const __mtlc::Launch *__launch, const uint *__at, uint __index) {{ \
          const ::uint3 __size({x}, {y}, {z}), __group(__at[0], __at[1], __at[2]); \
          const ::uint3 __groups(__launch->threadgroups[0], __launch->threadgroups[1], \
@@ -65,7 +67,8 @@ pub fn write(
         name = kernel.name,
         setup = entry.setup,
         arguments = arguments.join(","),
-    ))
+    );
+    Ok((text, entry.coherent))
 }
 
 /// `code`, placed so that an error in it points at the token that it was written for.
@@ -81,6 +84,7 @@ struct Entry<'a> {
     pipeline: &'a Pipeline,
     /// Statements that run before the first thread.
     setup: String,
+    coherent: Vec<u32>,
 }
 
 impl Entry<'_> {
@@ -162,11 +166,31 @@ impl Entry<'_> {
                 id = given_id;
             }
             let member = tokens.text(name);
+            if self.is_coherent(start..end, member) {
+                self.coherent.push(id);
+            }
             let bind = format!("__mtlc::bind<{id}, {bindings}>(__arguments.{member}, __launch);");
             self.setup += &at_line_of(tokens, start, &bind);
             (start, id) = (end + 1, id.saturating_add(1));
         }
         Ok(())
+    }
+
+    /// Whether the `declaration` of a member of the argument buffer is `coherent(device)`, or a
+    /// statement of the kernel that takes the member from there.
+    fn is_coherent(&self, declaration: Range<usize>, member: &str) -> bool {
+        let tokens = self.tokens;
+        let qualifies = |at: usize| {
+            tokens.text(at) == "coherent"
+                && (tokens.text(at + 1) != "(" || tokens.text(at + 2) == "device")
+        };
+        let is_use =
+            |&at: &usize| tokens.text(at) == member && matches!(tokens.before(at), "." | "->");
+        let statement =
+            |at| (0..at).rev().take_while(|&at| !matches!(tokens.text(at), ";" | "{" | "}"));
+        declaration
+            .chain(self.kernel.body.clone().filter(is_use).flat_map(statement))
+            .any(qualifies)
     }
 }
 

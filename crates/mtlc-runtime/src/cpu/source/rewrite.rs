@@ -16,7 +16,7 @@ pub fn rewrite(tokens: &Tokens, outline: &Outline, version: u32, edits: &mut Edi
         if let Some(literal) = literal(token) {
             edits.replace(index, literal);
         } else if token.text == "coherent" && version >= 320 {
-            // The host's memory is always coherent.
+            // The host's memory is always coherent. entry.rs tells the check what was declared.
             let has_scope = tokens.text(index + 1) == "(";
             let last = if has_scope { tokens.partner(index + 1) } else { index };
             (index..=last).for_each(|index| edits.replace(index, ""));
@@ -66,6 +66,19 @@ pub fn swizzles(tokens: &Tokens) -> String {
         Some(format!("MTLC_SWIZZLE({name}, {}, {}) ", lanes.len(), lanes.join(", ")))
     });
     definitions.collect()
+}
+
+/// The lines that let harsh mode fuse products and sums, as Metal does unless a pragma forbids it.
+/// clang itself knows `#pragma STDC FP_CONTRACT OFF`.
+pub fn contraction(tokens: &Tokens) -> &'static str {
+    let forbids = |directive: &Vec<Token>| {
+        let words = directive.iter().map(|token| token.text);
+        words.eq(["#", "pragma", "METAL", "fp", "contract", "(", "off", ")"])
+    };
+    match tokens.directives.iter().any(forbids) {
+        true => "",
+        false => "#if MTLC_HARSH\n#pragma STDC FP_CONTRACT ON\n#endif\n",
+    }
 }
 
 fn directives(tokens: &Tokens, edits: &mut Edits) {

@@ -1,0 +1,43 @@
+//! The blocks of a function, and the ways between them.
+
+use std::collections::{HashMap, HashSet};
+
+use rspirv::{
+    dr::{Block, Instruction},
+    spirv::{Op, Word},
+};
+
+use crate::program::ids;
+
+/// The `op` among the two instructions that end `block`.
+pub(crate) fn find(block: &Block, op: Op) -> Option<&Instruction> {
+    block.instructions.iter().rev().take(2).find(|each| each.class.opcode == op)
+}
+
+pub(crate) fn successors(block: &Block) -> impl Iterator<Item = Word> {
+    let end = block.instructions.last().into_iter();
+    end.flat_map(|end| ids(end).skip(usize::from(end.class.opcode != Op::Branch)))
+}
+
+pub(crate) struct Graph<'a>(HashMap<Word, &'a Block>);
+
+impl<'a> Graph<'a> {
+    pub(crate) fn new(blocks: &'a [Block]) -> Self {
+        Self(blocks.iter().filter_map(|block| Some((block.label_id()?, block))).collect())
+    }
+
+    pub(crate) fn block(&self, label: Word) -> Option<&'a Block> {
+        self.0.get(&label).copied()
+    }
+
+    /// `start`, and the blocks that control reaches from it without entering one of `stops`.
+    pub(crate) fn reach(&self, start: Word, stops: &[Word]) -> Vec<&'a Block> {
+        let mut seen: HashSet<Word> = stops.iter().copied().chain([start]).collect();
+        let (mut pending, mut reached) = (vec![start], Vec::new());
+        while let Some(&block) = pending.pop().and_then(|label| self.0.get(&label)) {
+            pending.extend(successors(block).filter(|&next| seen.insert(next)));
+            reached.push(block);
+        }
+        reached
+    }
+}

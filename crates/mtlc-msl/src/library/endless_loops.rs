@@ -1,0 +1,82 @@
+//! Gives an exit to each loop that may have none.
+//!
+//! C++ lets a compiler assume that every loop ends. From one that does not, Apple's may conclude
+//! anything, and drop the code and the bounds checks around it. So each thread counts the turns of
+//! such loops, and leaves them after about 2^64.
+
+use std::mem;
+
+use rspirv::{
+    dr::Operand,
+    spirv::{Op, Word},
+};
+
+use crate::{
+    graph::find,
+    program::{Numeric, Program, id, statement},
+    termination::Prover,
+};
+
+const COUNTER: Numeric = Numeric { lanes: 2, ..Numeric::U32 };
+/// What a mark assigns to the counter.
+const MARK: u64 = 1;
+
+pub(super) const HELPER: &str = "\
+inline bool spvOutOfTurns(thread uint2& turns)
+{
+    bool is_out = turns.y == 4294967295u;
+    turns.x += 1u;
+    turns.y += uint(turns.x == 0u && !is_out);
+    return is_out;
+}";
+
+/// The first blocks of the loops that are not known to end. In a module that mtlc has `lowered`,
+/// only an `scf.for` stores in its continue block, and the emitter keeps those from wrapping.
+pub(super) fn find_all(program: &Program, is_lowered: bool) -> Vec<Word> {
+    let mut found = Vec::new();
+    for function in &program.module.functions {
+        let mut prover = None;
+        let counting = function.blocks.iter().filter(|block| find(block, Op::Store).is_some());
+        let counting: Vec<Word> = counting.flat_map(|block| block.label_id()).collect();
+        for header in &function.blocks {
+            let Some(merge) = find(header, Op::LoopMerge) else { continue };
+            let is_for = is_lowered && counting.contains(&id(merge, 1));
+            if !is_for && !prover.get_or_insert_with(|| Prover::new(program, function)).ends(header)
+            {
+                found.extend(header.label_id());
+            }
+        }
+    }
+    found
+}
+
+/// Starts each of the loops with an assignment to a new counter, whose name this returns. A branch
+/// would break the rules of SPIR-V for values that are used after the loop.
+pub(super) fn mark(program: &mut Program, headers: &[Word]) -> Option<String> {
+    if headers.is_empty() {
+        return None;
+    }
+    let counter = program.add_private(COUNTER, "turns");
+    let [start, mark] = [0, MARK].map(|bits| {
+        statement(Op::Store, [counter, program.constant(COUNTER, bits)].map(Operand::IdRef))
+    });
+    let mut functions = mem::take(&mut program.module.functions);
+    for block in functions.iter_mut().flat_map(|function| &mut function.blocks) {
+        if block.label_id().is_some_and(|label| headers.contains(&label)) {
+            let code = &mut block.instructions;
+            code.insert(
+                code.iter().take_while(|i| i.class.opcode == Op::Phi).count(),
+                mark.clone(),
+            );
+        }
+    }
+    program.module.functions = functions;
+    program.prepend(vec![start]);
+    program.name(counter).map(str::to_owned)
+}
+
+/// Turns the marks into exits.
+pub(super) fn expand(code: &str, counter: &str) -> String {
+    let mark = format!(" {counter} = uint2({MARK}u);");
+    code.replace(&mark, &format!(" if (spvOutOfTurns({counter})) break;"))
+}
