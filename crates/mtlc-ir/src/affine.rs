@@ -77,7 +77,7 @@ impl AffineExpr {
             Self::Binary(op, ref lhs, ref rhs) => {
                 let (lhs, rhs) = (lhs.write(context), rhs.write(context));
                 match op {
-                    AffineOperator::Add => call!(mlirAffineAddExprGet(lhs, rhs)),
+                    AffineOperator::Add => add(lhs, rhs),
                     AffineOperator::Mul => call!(mlirAffineMulExprGet(lhs, rhs)),
                     AffineOperator::Mod => call!(mlirAffineModExprGet(lhs, rhs)),
                     AffineOperator::FloorDiv => call!(mlirAffineFloorDivExprGet(lhs, rhs)),
@@ -86,6 +86,17 @@ impl AffineExpr {
             }
         }
     }
+}
+
+/// Adds a sum's terms one by one, since MLIR may misread the whole; see `text/quotients.rs`.
+fn add(lhs: mlir_sys::MlirAffineExpr, rhs: mlir_sys::MlirAffineExpr) -> mlir_sys::MlirAffineExpr {
+    if !call!(mlirAffineExprIsAAdd(rhs)) {
+        return call!(mlirAffineAddExprGet(lhs, rhs));
+    }
+    add(
+        add(lhs, call!(mlirAffineBinaryOpExprGetLHS(rhs))),
+        call!(mlirAffineBinaryOpExprGetRHS(rhs)),
+    )
 }
 
 impl ContextRef {

@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use crate::{Diagnostic, Op, diagnostic, ffi::string_ref};
+use crate::{Diagnostic, Op, diagnostic, ffi::string_ref, text};
 
 /// The dialects whose ops the passes create. They are loaded up front, because loading is not safe
 /// once several threads share the context; all others load when the parser meets them.
@@ -46,6 +46,8 @@ impl Context {
     /// Parses MLIR text or bytecode, and verifies text; the caller verifies bytecode, once it has
     /// checked its limits. `source` gets a NUL appended while it is read.
     pub fn parse(&self, name: &str, source: &mut Vec<u8>) -> Result<Module<'_>, Diagnostic> {
+        let mut prepared = text::prepare(source);
+        let source = prepared.as_mut().unwrap_or(source);
         source.push(0);
         let text = string_ref(&source[..source.len() - 1]);
         let parsed = diagnostic::catch(|| {

@@ -20,6 +20,7 @@ mod location;
 pub mod native;
 mod op;
 pub mod opt;
+mod text;
 mod types;
 pub mod upstream;
 mod value;
