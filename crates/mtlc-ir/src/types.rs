@@ -136,6 +136,22 @@ impl Type {
         call!(mlirTypeIsAInteger(self.0)).then(|| call!(mlirIntegerTypeGetWidth(self.0)))
     }
 
+    /// Whether this is an integer type such as `ui8`.
+    pub fn is_unsigned(self) -> bool {
+        self.integer_width().is_some() && call!(mlirIntegerTypeIsUnsigned(self.0))
+    }
+
+    /// The integer type that holds a quantized type: signless, or else unsigned.
+    pub fn quantized_storage(self) -> Option<Type> {
+        call!(mlirTypeIsAQuantizedType(self.0)).then(|| {
+            let width = call!(mlirQuantizedTypeGetStorageTypeIntegralWidth(self.0));
+            match call!(mlirQuantizedTypeIsSigned(self.0)) {
+                true => self.context().integer(width),
+                false => Type(call!(mlirIntegerTypeUnsignedGet(self.context().0, width))),
+            }
+        })
+    }
+
     /// The width of a floating-point type.
     pub fn float_width(self) -> Option<u32> {
         self.is_float().then(|| call!(mlirFloatTypeGetWidth(self.0)))

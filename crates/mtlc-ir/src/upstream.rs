@@ -22,11 +22,6 @@ pub fn may_have_tosa(op: Op) -> bool {
     call!(mtlcContextHasLoadedTosa(op.context().0))
 }
 
-/// Rewrites the TOSA ops of a `func.func` as linalg, tensor, arith and scf ops, where it can.
-pub fn lower_tosa(function: Op) -> Result {
-    catch(|| call!(mtlcLowerTosa(function.0)).then_some(()))
-}
-
 /// The binary form of a `spirv.module`, with or without `OpLine`s.
 pub fn serialize_spirv(module: Op, lines: bool) -> Result<Vec<u32>> {
     const NEEDS: &str = "vce_triple";

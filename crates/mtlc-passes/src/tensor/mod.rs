@@ -12,20 +12,20 @@ mod host_elements;
 mod legalize_elements;
 mod lift_memrefs;
 mod limits;
-mod lower_tosa;
 mod resolve_sizes;
 mod size_arithmetic;
 mod split_reductions;
+mod tosa;
 
 pub use fit_operands::fit_operands;
 pub use form_dispatches::form_dispatches;
 pub use generalize::generalize;
 pub use legalize_elements::legalize_elements;
 pub use lift_memrefs::lift_memrefs;
-pub use lower_tosa::lower_tosa;
 use mtlc_ir::{Op, Value};
 pub use resolve_sizes::resolve_sizes;
 pub use split_reductions::split_reductions;
+pub use tosa::lower_tosa;
 
 use crate::{
     conventions::{FINISHED, hosts},
