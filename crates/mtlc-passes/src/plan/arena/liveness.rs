@@ -82,9 +82,10 @@ impl Liveness {
                     live.remove(&buffer.0);
                 }
                 Step::Alias { buffer, source } => {
-                    if live.remove(&buffer.0) {
-                        live.insert(source.0);
-                    }
+                    // The source counts as used even if the alias is not. What a step uses then
+                    // does not depend on what follows it, so a loop needs no search for a fixed point.
+                    live.remove(&buffer.0);
+                    live.insert(source.0);
                 }
                 Step::Fill { buffer, .. }
                 | Step::Read { buffer, .. }
