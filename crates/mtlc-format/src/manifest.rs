@@ -53,11 +53,17 @@ impl Manifest {
             0 => return Err(ManifestError::VersionZero),
             newer => return Err(ManifestError::Newer(newer)),
         }
-        let manifest: Self = serde_json::from_str(json)?;
+        let mut manifest: Self = serde_json::from_str(json)?;
         if manifest.executable_hash != hash(executable) {
             return Err(ManifestError::OtherExecutable);
         }
         check::check(&manifest).map_err(ManifestError::Inconsistent)?;
+        // mtlc 0.1.0 could give two live tensors one place. Without a frame, each gets its own.
+        for function in &mut manifest.functions {
+            if function.verify_frame().is_err() {
+                function.frame = Default::default();
+            }
+        }
         Ok(manifest)
     }
 

@@ -3,7 +3,10 @@
 //! A plan has two files of numbered variables. A [`Scalar`] holds a number. A [`Buffer`] refers to
 //! device memory, which lives for as long as any variable refers to it.
 
+mod verify;
+
 use serde::{Deserialize, Serialize};
+pub use verify::Overwritten;
 
 use crate::element::ElementType;
 

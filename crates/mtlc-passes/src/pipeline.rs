@@ -184,6 +184,11 @@ pub const KERNEL_PASSES: &[Pass] = &[
         summary: "Lay out threadgroup memory by liveness across barriers",
         run: crate::kernel::plan_frames,
     },
+    Pass {
+        flag: "mtlc-verify-frames",
+        summary: "Check that threadgroup arrays which share memory never disturb each other",
+        run: crate::kernel::verify_frames,
+    },
     ALLOCATE_FRAMES,
     Pass {
         flag: "mtlc-expand-math",

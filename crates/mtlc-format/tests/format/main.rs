@@ -4,6 +4,7 @@ mod container;
 mod entry;
 #[cfg(unix)]
 mod files;
+mod frames;
 mod loader;
 mod manifest;
 

@@ -17,6 +17,7 @@ mod legalize_types;
 pub(crate) mod memory;
 mod plan_frames;
 mod scalarize_vectors;
+mod verify_frames;
 
 pub use allocate_frames::allocate_frames;
 pub use check_kernels::check_kernels;
@@ -32,3 +33,4 @@ pub use inline_helpers::{inline_calls, inline_helpers};
 pub use legalize_types::legalize_types;
 pub use plan_frames::plan_frames;
 pub use scalarize_vectors::scalarize_vectors;
+pub use verify_frames::verify_frames;

@@ -119,7 +119,9 @@ impl<'a> Planner<'a> {
             operations,
         };
         shallow::split_expressions(&mut function, self.scalars);
-        Ok(Function { frame: arena::pack(&function), ..function })
+        function.frame = arena::pack(&function);
+        function.verify_frame().map_err(|fault| host.internal(format!("in the plan, {fault}")))?;
+        Ok(function)
     }
 
     fn parameter(&mut self, host: Op, argument: Value) -> Result<Parameter> {
