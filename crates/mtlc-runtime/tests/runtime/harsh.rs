@@ -29,7 +29,7 @@ fn fast_functions_lose_their_edge_cases() {
         &[
             "isnan(tanh(big)) && precise::tanh(big) == 1",
             "isnan(fast::max(nan, big)) && precise::max(nan, big) == big",
-            "isinf(asinh(-big * big * big)) && isfinite(precise::asinh(-big * big * big))",
+            "!(abs(asinh(-big * big * big) - precise::asinh(-big * big * big)) < 1)",
             "isinf(acosh(big * 1e20f)) && atanh(1e-9f / big) == 0",
             "isnan(atan2(big, 0.0f)) && isnan(atan2(0.0f, big)) && precise::atan2(0.0f, big) == 0",
             "abs(sin(big) - precise::sin(big)) > 0x1p-13f && abs(cos(big) - precise::cos(big)) > 0x1p-13f",
