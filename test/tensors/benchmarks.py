@@ -8,11 +8,12 @@
 import math
 import re
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from tensor_runs import exact, floats, run
+from tensor_runs import Sum, exact, floats, run, summed
 
 SMALLER = {16777259: 100003, 16777216: 131072, 8192: 72, 4096: 320, 2048: 192, 1001: 101}
 SMALLER |= {773: 77, 517: 53, 512: 96, 56: 14, 58: 16, 12: 3}
@@ -25,7 +26,14 @@ def softmax(x):
 
 def conv(x, w):
     windows = sliding_window_view(np.pad(x, [(0, 0), (0, 0), (1, 1), (1, 1)]), (3, 3), (2, 3))
-    return np.maximum(np.einsum("nchwij,fcij->nfhw", windows, w, optimize=True), 0)
+    sums = summed(partial(np.einsum, "nchwij,fcij->nfhw", optimize=True), windows, w)
+    return Sum(np.maximum(sums.value, 0), sums.magnitudes)
+
+
+def attention(q, kt, v):
+    """The error of a score is a share of its weight."""
+    weights = softmax(q @ kt)
+    return Sum(weights @ v, weights * (1 + abs(q) @ abs(kt)) @ abs(v))
 
 
 def bias_gelu(x, bias):
@@ -34,15 +42,15 @@ def bias_gelu(x, bias):
 
 ANSWERS = {
     "add": (np.add, "elementwise"),
-    "attention": (lambda q, kt, v: softmax(q @ kt) @ v, "contraction simd_reduction contraction"),
+    "attention": (attention, "contraction simd_reduction contraction"),
     "bias_gelu": (bias_gelu, "elementwise"),
     "conv": (conv, "partial_contraction thread_reduction"),
-    "matmul": (np.matmul, "contraction"),
-    "matmul_f16": (np.matmul, "contraction"),
-    "matmul_ragged": (np.matmul, "contraction"),
-    "matvec": (np.matmul, "threadgroup_reduction"),
+    "matmul": (partial(summed, np.matmul), "contraction"),
+    "matmul_f16": (partial(summed, np.matmul), "contraction"),
+    "matmul_ragged": (partial(summed, np.matmul), "contraction"),
+    "matvec": (partial(summed, np.matmul), "threadgroup_reduction"),
     "softmax": (softmax, "threadgroup_reduction"),
-    "sum": (np.sum, "partial_reduction simd_reduction"),
+    "sum": (partial(summed, np.sum), "partial_reduction simd_reduction"),
     "transpose": (np.transpose, "transpose"),
 }
 
@@ -60,6 +68,6 @@ for program in programs:
         shape = dynamic[-sizes.count("?") :] if "?" in sizes else map(int, sizes.split("x")[:-1])
         inputs.append(floats(*shape, dtype={"f16": np.float16, "f32": np.float32}[kind]))
     answer, schedules = ANSWERS[program.stem]
-    expected = np.asarray(answer(*map(exact, inputs)))
+    expected = answer(*map(exact, inputs))
     run(source, inputs, [expected], None if full_size else schedules, tolerance=2e-5)
     print(program.stem, "matches")

@@ -6,7 +6,7 @@
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from tensor_runs import check, exact, floats, generic, integers
+from tensor_runs import Sum, check, exact, floats, generic, integers, summed
 
 MATMUL = "%r = linalg.matmul ins(%a, %b : $A, $B) outs(%zeros : $R) -> $R"
 MAC = "%p = arith.mulf %x, %y : f32\n%v = arith.addf %acc, %p : f32"
@@ -15,7 +15,7 @@ MAC = "%p = arith.mulf %x, %y : f32\n%v = arith.addf %acc, %p : f32"
 def product(spec, a, b, schedules="contraction", **options):
     maps = " ".join(",".join(part) or "_" for part in spec.replace("->", ",").split(","))
     body = generic(maps, ["%a:$A", "%b:$B"], "%zeros:$R", MAC)
-    expected = np.asarray(np.einsum(spec, exact(a), exact(b)))
+    expected = summed(lambda a, b: np.einsum(spec, a, b), a, b)
     check(body, [a, b], expected, schedules=schedules, **options)
 
 
@@ -39,7 +39,8 @@ product("bmk,nk->bmn", floats(2, 9, 1031), floats(13, 1031), None)
 
 # The initial value counts, and so do the types.
 a, b, c = floats(21, 18), floats(18, 24), floats(21, 24)
-check(MATMUL.replace("%zeros", "%c"), [a, b, c], exact(a) @ b + c, schedules="contraction")
+expected = summed(lambda a, b, c: a @ b + c, a, b, c)
+check(MATMUL.replace("%zeros", "%c"), [a, b, c], expected, schedules="contraction")
 a, b = floats(8, 3000, dtype=np.float16) + 1, floats(3000, 8, dtype=np.float16) + 1
 check(MATMUL, [a, b], (exact(a) @ exact(b)).astype(np.float16))
 for given, result in [(np.int8, np.int32), (np.int8, np.int8), (np.int64, np.int64)]:
@@ -65,8 +66,9 @@ body = """
   %s = linalg.matmul ins(%a, %bt : $A, tensor<20x28xf32>) outs(%zeros : $R) -> $R"""
 relu = "%t = arith.addf %x, %y : f32\n%v = arith.maximumf %t, %zero : f32"
 body += generic("i,j j -> i,j", ["%s:$S", "%c:$C"], "%empty:$R", relu)
-raw = exact(a) @ b.T
-check(body, [a, b, bias], np.maximum(raw + bias, 0), raw, schedules="contraction")
+raw = summed(np.matmul, a, b.T)
+biased = Sum(np.maximum(raw.value + bias, 0), raw.magnitudes + abs(bias))
+check(body, [a, b, bias], biased, raw, schedules="contraction")
 
 
 def windows(x, axes, size, stride=1, dilation=1):
@@ -80,8 +82,8 @@ def convolution(op, x, w, spec, axes, stride=1, dilation=1, **options):
     rank = f"vector<{len(axes)}xi64>"
     steps = f"strides = dense<{stride}> : {rank}, dilations = dense<{dilation}> : {rank}"
     body = f"%r = linalg.{op} {{{steps}}} ins(%a, %b : $A, $B) outs(%zeros : $R) -> $R"
-    expected = np.einsum(spec, windows(x, axes, 3, stride, dilation), w)
-    check(body, [x, w], np.ascontiguousarray(expected), **{"schedules": "convolution"} | options)
+    expected = summed(lambda x, w: np.einsum(spec, windows(x, axes, 3, stride, dilation), w), x, w)
+    check(body, [x, w], expected, **{"schedules": "convolution"} | options)
 
 
 NCHW = "nchwij,fcij->nfhw"
@@ -108,6 +110,6 @@ for m, k, n in [(4, 4, 4), (37, 19, 43), (700, 40, 900), (300, 24, 10)]:
     product("mk,kn->mn", floats(m, k), floats(k, n), flags=MATRICES)
 product("bkm,bnk->bmn", floats(2, 20, 36), floats(2, 44, 20), flags=MATRICES, dynamic=True)
 a, b = floats(40, 72, dtype=np.float16), floats(72, 48, dtype=np.float16)
-check(MATMUL, [a, b], exact(a) @ exact(b), flags=MATRICES)
+check(MATMUL, [a, b], summed(np.matmul, a, b), flags=MATRICES)
 x, w = floats(2, 5, 11, 13), floats(6, 5, 3, 3)
 convolution("conv_2d_nchw_fchw", x, w, NCHW, (2, 3), flags=MATRICES)

@@ -5,7 +5,7 @@
 # RUN: %if vulkan %{ %vulkan %python %s %}
 
 import numpy as np
-from tensor_runs import check, element, exact, floats, generic, integers
+from tensor_runs import check, element, exact, floats, generic, integers, summed
 
 ADD = "%v = arith.addf %x, %y : f32"
 ACCUMULATE = "%v = arith.addf %acc, %x : f32"
@@ -77,7 +77,7 @@ prefix = """%i = linalg.index 0 : index
       %next = arith.addf %sum, %e : f32
       scf.yield %next : f32
     }"""
-check(generic("i -> i", ["%a:$A"], "%empty:$R", prefix), [a], exact(a).cumsum())
+check(generic("i -> i", ["%a:$A"], "%empty:$R", prefix), [a], summed(np.cumsum, a))
 
 # Results that iterations do not cover one to one.
 for dynamic in [False, True]:
@@ -85,9 +85,8 @@ for dynamic in [False, True]:
     body = generic("i -> i,i", ["%a:$A"], "%b:$B", ACCUMULATE)
     check(body, [a, b], b + np.diag(a), schedules="general_in_place", dynamic=dynamic)
 a, b = floats(70, 4, 3), floats(70, 9)
-expected = exact(b)
-for i, j in np.ndindex(4, 3):
-    expected[:, 2 * i + j] += a[:, i, j]
+spread = np.arange(9) == 2 * np.arange(4)[:, None, None] + np.arange(3)[:, None]
+expected = summed(lambda a, b: b + np.tensordot(a, spread), a, b)
 body = generic("b,i,j -> b,2*i+j", ["%a:$A"], "%b:$B", ACCUMULATE)
 check(body, [a, b], expected, schedules="general_in_place")
 

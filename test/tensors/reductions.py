@@ -5,7 +5,7 @@
 # RUN: %if vulkan %{ %vulkan %python %s %}
 
 import numpy as np
-from tensor_runs import check, element, exact, floats, generic, integers, tensor
+from tensor_runs import Sum, check, element, exact, floats, generic, integers, tensor
 
 ANSWERS = {"addf": np.add, "addi": np.add, "muli": np.multiply, "xori": np.bitwise_xor}
 ANSWERS |= {"maximumf": np.maximum, "minnumf": np.fmin, "maxsi": np.maximum, "ori": np.bitwise_or}
@@ -18,6 +18,8 @@ def reduce(combiner, x, axes, schedules, **options):
         init = np.asarray(np.take(init, 0, axis))
     ufunc, wide = ANSWERS[combiner], exact(x) if x.dtype.kind == "f" else x
     expected = np.asarray(ufunc(init, ufunc.reduce(wide, tuple(axes), wide.dtype))).astype(x.dtype)
+    if combiner == "addf":
+        expected = Sum(expected, abs(init) + abs(wide).sum(tuple(axes)))
     body = f"%r = linalg.reduce {{ arith.{combiner} }} ins(%a : $A) outs(%b : $B)"
     check(f"{body} dimensions = {axes}", [x, init], expected, schedules=schedules, **options)
 
@@ -56,8 +58,10 @@ reduce("ori", integers(40, 200) == 0, [1], None)
 
 
 def softmax(x, axis, schedules, **options):
-    powers = np.exp(exact(x) - x.max(axis=axis, keepdims=True))
-    expected = (powers / powers.sum(axis=axis, keepdims=True)).astype(x.dtype)
+    exponents = exact(x) - x.max(axis=axis, keepdims=True)
+    shares = np.exp(exponents) / np.exp(exponents).sum(axis=axis, keepdims=True)
+    # The rounding of an exponent is a share of the power.
+    expected = Sum(shares.astype(x.dtype), shares * abs(exponents))
     body = f"%r = linalg.softmax dimension({axis}) ins(%a : $A) outs(%empty : $R) -> $R"
     check(body, [x], expected, schedules=schedules, **options)
 
@@ -68,7 +72,7 @@ softmax(floats(5, 1001), 1, "threadgroup_reduction")
 softmax(floats(3, 9000), 1, "threadgroup_reduction")
 softmax(floats(3, 50, 21), 1, "column_reduction")
 softmax(floats(4, 1, 5), 1, "elementwise")
-softmax(floats(6, 80, dtype=np.float16), 1, "simd_reduction")
+softmax(floats(6, 80, dtype=np.float16), 1, "simd_reduction", tolerance=3e-3)
 softmax(floats(1, 70001), 1, None)
 softmax(floats(2, 3, 132), 2, "threadgroup_reduction", dynamic=True)
 softmax(floats(2, 3, 131), 2, "threadgroup_reduction", dynamic=True)
@@ -98,15 +102,17 @@ inputs = ["%off:$A", f"%spread:{ROW}", "%c:$C"]
 body += generic("i,j,k i,j,0 k -> i,j,k", inputs, "%empty:$R", scale)
 total = exact(a) + b
 mean = total.mean(axis=2, keepdims=True)
-normal = (total - mean) / total.std(axis=2, keepdims=True) * gain
-check(body, [a, b, gain], normal, mean, schedules="simd_reduction")
+factor, typical = gain / total.std(axis=2, keepdims=True), abs(total).mean(axis=2, keepdims=True)
+normal = Sum((total - mean) * factor, (abs(total) + typical) * abs(factor))
+check(body, [a, b, gain], normal, Sum(mean, typical), schedules="simd_reduction")
 
 # A consumer that reads a result at another row cannot join its dispatch.
 a = floats(12, 12)
 body = "%rows = arith.constant dense<0.0> : tensor<12xf32>"
 body += generic("i,j -> i", ["%a:$A"], "%rows:tensor<12xf32>", add, "%sum")
 body += generic("i,j j -> i,j", ["%a:$A", "%sum:tensor<12xf32>"], "%empty:$R", subtract)
-check(body, [a], a - exact(a).sum(axis=1), schedules="thread_reduction elementwise")
+expected = Sum(a - exact(a).sum(axis=1), abs(a) + abs(a).sum(axis=1))
+check(body, [a], expected, schedules="thread_reduction elementwise")
 
 # A body that is no fold runs in the order of its loops.
 a = integers(70, 9)

@@ -4,7 +4,7 @@
 # RUN: %python %s
 
 import numpy as np
-from tensor_runs import exact, floats, integers, run, tensor
+from tensor_runs import Sum, exact, floats, integers, run, tensor
 
 
 def function(inputs, results, dynamic, body):
@@ -47,7 +47,8 @@ def weighted_sum(terms):
 
 
 def sums(values):
-    return np.cumsum([exact(value) * (n + 1) for n, value in enumerate(values)], axis=0)
+    terms = np.array([exact(value) * (n + 1) for n, value in enumerate(values)])
+    return list(map(Sum, terms.cumsum(0), abs(terms).cumsum(0)))
 
 
 for count, shape, dynamic, result_count in [
@@ -59,7 +60,7 @@ for count, shape, dynamic, result_count in [
     inputs = [integers(*shape) if n % 3 == 1 else floats(*shape) for n in range(count)]
     lines = weighted_sum([(f"%x{n}", tensor(a.flat[0])) for n, a in enumerate(inputs)])
     yielded = [f"%s{count - n}" for n in range(result_count)]
-    expected = list(sums(inputs)[::-1][:result_count])
+    expected = sums(inputs)[::-1][:result_count]
     body = generic(inputs, result_count, dynamic, lines, yielded)
     run(function(inputs, [inputs[0]] * result_count, dynamic, body), inputs, expected)
 
@@ -117,4 +118,8 @@ body = "".join(
     f"%c{n + 1} = arith.addf {'%a0' if n == 0 else f'%c{n}'}, %a{n + 1} : {ty}\n" for n in range(11)
 )
 body += f"%r = arith.negf %c11 : {ty}"
-run(function(inputs, inputs[:1], True, body), inputs, [-sum(map(exact, inputs))])
+run(
+    function(inputs, inputs[:1], True, body),
+    inputs,
+    [Sum(-sum(map(exact, inputs)), sum(map(abs, inputs)))],
+)

@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from tensor_runs import exact, floats, integers, run, tensor
+from tensor_runs import Sum, exact, floats, integers, run, summed, tensor, value_of
 
 
 class Graph:
@@ -17,7 +17,7 @@ class Graph:
         self.dynamic_batch = dynamic_batch
 
     def type_of(self, array):
-        array = np.asarray(array)
+        array = value_of(array)
         text = tensor(array.astype(np.float32) if array.dtype == np.float64 else array)
         return "tensor<?x" + text.partition("x")[2] if self.dynamic_batch else text
 
@@ -113,10 +113,13 @@ def layout_and_reductions():
     g.expect("scatter", [x, indices, g.input(update)], scattered)
     for name, function in dict(sum=np.sum, product=np.prod, max=np.max, min=np.min).items():
         wanted = function(exact(a), 1, keepdims=True)
+        wanted = Sum(wanted, abs(a).sum(1, keepdims=True)) if name == "sum" else wanted
         g.expect(f"reduce_{name}", [x], wanted, attributes="axis = 1 : i32")
     g.expect("argmax", [x], a.argmax(1).astype(np.int32), attributes="axis = 1 : i32")
     spectrum = np.fft.rfft2(exact(signal := floats(1, 4, 8)))
-    g.expect("rfft2d", [g.input(signal)], spectrum.real, spectrum.imag)
+    # Each sine and cosine is off by a share of its angle.
+    parts = [Sum(part, 8 * abs(signal).sum()) for part in [spectrum.real, spectrum.imag]]
+    g.expect("rfft2d", [g.input(signal)], *parts)
     g.check()
 
 
@@ -124,6 +127,13 @@ def windows(image, size, stride, pad, value=0):
     """Indexed by batch, row, column, channel, and the place in the window."""
     padded = np.pad(image, [(0, 0), (pad, pad), (pad, pad), (0, 0)], constant_values=value)
     return sliding_window_view(padded, (size, size), (1, 2))[:, ::stride, ::stride]
+
+
+def transposed_convolution(image, w, bias):
+    result = np.zeros((2, 15, 15, 8)) + bias
+    for i, j in np.ndindex(3, 3):
+        result[:, i : i + 13 : 2, j : j + 13 : 2] += image @ w[:, i, j].T
+    return result
 
 
 def networks(dynamic_batch):
@@ -138,21 +148,24 @@ def networks(dynamic_batch):
     window = array_attributes(stride=[2, 2], pad=[1] * 4)
     convolution = f"{window}, {array_attributes(dilation=[1, 1])}, acc_type = f32"
     rest = [g.constant(bias), zero, zero]
-    wanted = np.einsum("nhwcij,oijc->nhwo", seen, w) + bias
+    wanted = summed(lambda x, w, b: np.einsum("nhwcij,oijc->nhwo", x, w) + b, seen, w, bias)
     g.expect("conv2d", [x, g.constant(w), *rest], wanted, attributes=convolution)
-    wanted = np.einsum("nhwcij,ijcm->nhwcm", seen, depthwise).reshape(2, 4, 4, 8) + bias
+    wanted = summed(
+        lambda x, w, b: np.einsum("nhwcij,ijcm->nhwcm", x, w).reshape(2, 4, 4, 8) + b,
+        seen,
+        depthwise,
+        bias,
+    )
     g.expect("depthwise_conv2d", [x, g.constant(depthwise), *rest], wanted, attributes=convolution)
 
     pooling = f"{window}, {array_attributes(kernel=[3, 3])}"
     g.expect("max_pool2d", [x], windows(image, 3, 2, 1, -np.inf).max((4, 5)), attributes=pooling)
-    mean = np.nanmean(windows(exact(image), 3, 2, 1, np.nan), (4, 5))
+    mean = summed(lambda x: np.nanmean(windows(x, 3, 2, 1, np.nan), (4, 5)), image)
     g.expect("avg_pool2d", [x, zero, zero], mean, attributes=f"{pooling}, acc_type = f32")
     a, b = floats(2, 5, 9), floats(2, 9, 6)
-    g.expect("matmul", [g.input(a), g.input(b), zero, zero], exact(a) @ b)
+    g.expect("matmul", [g.input(a), g.input(b), zero, zero], summed(np.matmul, a, b))
     if not dynamic_batch:
-        wanted = np.zeros((2, 15, 15, 8)) + bias
-        for i, j in np.ndindex(3, 3):
-            wanted[:, i : i + 13 : 2, j : j + 13 : 2] += exact(image) @ w[:, i, j].T
+        wanted = summed(transposed_convolution, image, w, bias)
         attributes = f"{array_attributes(stride=[2, 2], out_pad=[0] * 4)}, acc_type = f32"
         g.expect("transpose_conv2d", [x, g.constant(w), *rest], wanted, attributes=attributes)
         wanted = np.zeros((2, 13, 7, 4))

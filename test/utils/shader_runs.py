@@ -1,4 +1,4 @@
-"""Runs a shader on NumPy arrays: on the CPU device in harsh mode, and on lavapipe if lit found it."""
+"""Runs a shader on NumPy arrays: in both modes of the CPU device, and on lavapipe if lit found it."""
 
 import os
 import subprocess
@@ -13,7 +13,7 @@ from kernel_runs import Array
 
 def run(shader: Path, inputs: Sequence[Any], groups: str, *flags: str) -> Iterator[list[Array]]:
     """What the arrays among `inputs` hold afterwards, once for each device. Text is passed as it is."""
-    devices = [["--device=cpu", "--cpu-mode=harsh"]]
+    devices = [["--device=cpu", f"--cpu-mode={mode}"] for mode in ["exact", "harsh"]]
     if "VK_DRIVER_FILES" in os.environ:
         devices.append(["--device=vulkan", "--gpu-family=mac2"])
     with tempfile.TemporaryDirectory() as folder:

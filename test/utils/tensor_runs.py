@@ -2,13 +2,16 @@
 
 A case is the body of a function. Its arguments are `%a`, `%b` and so on, of the types `$A`, `$B`;
 its results are `%r` and `%s`, of the types `$R` and `$S`. `%empty` and `%zeros` have the type `$R`.
+
+Each float must be near its own expected value. Where terms cancel, say so with `summed` or `Sum`.
 """
 
 import json
 import os
 import subprocess
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from string import Template
 from typing import Any
@@ -23,6 +26,26 @@ Arguments = Sequence[Argument]
 ELEMENTS = {"bool": "i1", "int8": "i8", "int16": "i16", "int32": "i32", "int64": "i64"}
 ELEMENTS |= {"float16": "f16", "float32": "f32"}
 RNG = np.random.default_rng(7)
+# What a sum may be off by, as a share of the magnitudes of its terms: eight roundings of f32.
+SUM_ERROR = 2.0**-21
+
+
+@dataclass(frozen=True)
+class Sum:
+    """An expected result, and for each element the sum of the magnitudes of its terms."""
+
+    value: Array
+    magnitudes: Array
+
+
+def summed(answer: Callable[..., Any], *arrays: Array) -> Sum:
+    """What `answer`, which only moves, multiplies and adds elements, makes of `arrays`."""
+    wide = [exact(array) for array in arrays]
+    return Sum(np.asarray(answer(*wide)), np.asarray(answer(*map(np.abs, wide))))
+
+
+def value_of(expected: Argument | Sum) -> Array:
+    return expected.value if isinstance(expected, Sum) else np.asarray(expected)
 
 
 def floats(*shape: int, dtype: DTypeLike = np.float32) -> Array:
@@ -107,12 +130,12 @@ def mtlc(*arguments: object, source: str) -> None:
 def run(
     source: str,
     inputs: Arguments,
-    expected: Arguments,
+    expected: Sequence[Argument | Sum],
     schedules: str | None = None,
     tolerance: float = 1e-5,
     flags: Sequence[str] = (),
 ) -> None:
-    """Compiles `source`, checks the schedules of its dispatches, and compares its results."""
+    """Compiles `source`, checks its schedules, and compares its results in both CPU modes."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "f.mlir").write_text(source)
@@ -124,39 +147,57 @@ def run(
             arguments += ["--output", folder / f"out{index}.npy"]
 
         if os.environ.get("MTLC_TEST_DEVICE") == "vulkan":
-            device = ["--device", "vulkan", "--gpu-family", "mac2"]
-            mtlc("run", folder / "f.mlir", *device, *arguments, source=source)
+            program, devices = folder / "f.mlir", [["--device=vulkan", "--gpu-family=mac2"]]
         else:
-            executable = folder / "f.mtl1"
-            mtlc("compile", folder / "f.mlir", "-o", executable, *flags, source=source)
+            program = folder / "f.mtl1"
+            mtlc("compile", folder / "f.mlir", "-o", program, *flags, source=source)
             manifest = json.loads((folder / "f.mtl1.json").read_text())
             chosen = [kernel["schedule"] for kernel in manifest["kernels"]]
             assert schedules is None or chosen == schedules.split(), f"{source}\n{chosen}"
-            on_metal = os.environ.get("MTLC_TEST_DEVICE") == "metal"
-            device = ["--device", "metal"] if on_metal else ["--cpu-mode", "harsh"]
-            mtlc("run", executable, *device, *arguments, source=source)
+            devices = [["--device=cpu", f"--cpu-mode={mode}"] for mode in ["exact", "harsh"]]
+            if os.environ.get("MTLC_TEST_DEVICE") == "metal":
+                devices = [["--device=metal"]]
 
-        for index, wanted in enumerate(map(np.asarray, expected)):
-            actual = np.load(folder / f"out{index}.npy")
-            assert actual.shape == wanted.shape, f"{source}\n{actual.shape}"
-            if wanted.dtype.kind == "f":
-                finite = np.abs(wanted[np.isfinite(wanted)]).astype(np.float64)
-                limit = max(tolerance, np.finfo(actual.dtype).eps) * finite.max(initial=0)
-                np.testing.assert_allclose(actual, wanted, rtol=0, atol=limit, err_msg=source)
-            else:
-                np.testing.assert_array_equal(actual, wanted, err_msg=source)
+        for device in devices:
+            mtlc("run", program, *device, *arguments, source=source)
+            for index, wanted in enumerate(expected):
+                what = f"{source}\nresult {index} with {' '.join(device)}"
+                compare(np.load(folder / f"out{index}.npy"), wanted, tolerance, what)
+
+
+def compare(actual: Array, expected: Argument | Sum, tolerance: float, what: str) -> None:
+    """`tolerance` is a share of each float, and at least one ULP."""
+    wanted = value_of(expected)
+    assert actual.shape == wanted.shape, f"{what} has the shape {actual.shape}"
+    if wanted.dtype.kind != "f":
+        np.testing.assert_array_equal(actual, wanted, err_msg=what)
+        return
+    format = np.finfo(actual.dtype)
+    # Metal may flush the denormals of f32.
+    least = max(float(format.smallest_subnormal), 2.0**-126)
+    cancelled = SUM_ERROR * expected.magnitudes if isinstance(expected, Sum) else 0
+    limit = max(tolerance, float(format.eps)) * np.abs(exact(wanted)) + cancelled + least
+    with np.errstate(invalid="ignore"):
+        is_near = np.isfinite(wanted) & (np.abs(exact(actual) - wanted) <= limit)
+    agrees = is_near | (actual == wanted) | (np.isnan(actual) & np.isnan(wanted))
+    at = np.unravel_index(np.argmin(agrees), wanted.shape) if wanted.size else ()
+    assert agrees.all(), (
+        f"{what} has {actual[at]} at {list(map(int, at))}, not {wanted[at]} within {limit[at]:.2g};"
+        f" {np.count_nonzero(~agrees)} of {wanted.size} differ"
+    )
 
 
 def check(
     body: str,
     inputs: Arguments,
-    *expected: Array,
+    *expected: Array | Sum,
     schedules: str | None = None,
     dynamic: bool = False,
     **options: Any,
 ) -> None:
     """Runs one case. float64 in `expected` stands for an exact answer to an f32 result."""
-    narrow = [e.astype(np.float32) if e.dtype == np.float64 else e for e in expected]
+    values = [e.value if isinstance(e, Sum) else e for e in expected]
+    narrow = [e.astype(np.float32) if e.dtype == np.float64 else e for e in values]
     source, sizes = function(body, inputs, narrow, dynamic)
     run(source, [*inputs, *sizes], expected, schedules, **options)
 

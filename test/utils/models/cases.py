@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-# Of the largest error, relative to the largest element.
+# Of each element's error, relative to its own magnitude and the median one together.
 TOLERANCE = 1e-3
 
 
@@ -21,9 +21,11 @@ def check(name: str, case: Path, run: list[str], prefix: str = "") -> bool:
     flags = [*input_flags(case, prefix), f"--output={prefix}{result}"]
     subprocess.run(run + flags, check=True, stdout=subprocess.DEVNULL)
     actual, expected = np.load(result), np.load(case / "expected.npy")
-    error = np.inf
+    error, matches = np.inf, False
     if actual.shape == expected.shape:
-        error = float(np.abs(actual - expected).max() / np.abs(expected).max())
-    verdict = "matches" if error <= TOLERANCE else "DIFFERS FROM"
+        errors, magnitudes = np.abs(actual - expected), np.abs(expected)
+        error = float(errors.max() / magnitudes.max())
+        matches = bool(np.all(errors <= TOLERANCE * (magnitudes + np.median(magnitudes))))
+    verdict = "matches" if matches else "DIFFERS FROM"
     print(f"{name} on {case.name} {verdict} onnxruntime: relative error {error:.1e}", flush=True)
-    return error <= TOLERANCE
+    return matches
