@@ -120,7 +120,8 @@ impl Algebra {
     }
 
     pub fn is_non_negative(&self, index: &Index) -> bool {
-        index.terms().iter().all(|term| term.coefficient > 0)
+        !index.has_wrapped()
+            && index.terms().iter().all(|term| term.coefficient > 0)
             && index.atoms().all(|atom| self.facts(atom).is_non_negative)
     }
 
@@ -129,17 +130,29 @@ impl Algebra {
         self.largest(index).is_some_and(|largest| self.is_non_negative(&(limit - largest - 1)))
     }
 
-    /// `dividend / divisor`, rounded down. The dividend must not be negative when the code runs.
+    /// `dividend / divisor`, rounded down. When the code runs, both must lie between 0 and 2^32.
     pub fn divide(&mut self, dividend: &Index, divisor: &Index) -> Index {
         if divisor.is(0) || self.is_less(dividend, divisor) {
             return 0.into();
+        }
+        if divisor.is(1) {
+            return dividend.clone();
+        }
+        if dividend.has_wrapped() || divisor.has_wrapped() {
+            return self.quotient(dividend, divisor).into();
         }
         if let (Some(dividend), Some(divisor)) = (dividend.as_constant(), divisor.as_constant()) {
             return dividend.div_euclid(divisor).into();
         }
         if let [whole] = divisor.terms() {
             let (quotient, rest) = dividend.split(whole);
-            if !quotient.is(0) && self.is_non_negative(&rest) {
+            // Where the other terms are subtracted, the rest may be far larger than the dividend.
+            let fits = || {
+                self.is_non_negative(&quotient)
+                    || rest.as_atom().is_some()
+                    || [divisor, &(1 << 32).into()].iter().any(|limit| self.is_less(&rest, limit))
+            };
+            if !quotient.is(0) && self.is_non_negative(&rest) && fits() {
                 return quotient + self.divide(&rest, divisor);
             }
         }
@@ -212,13 +225,13 @@ impl Algebra {
 
     /// A polynomial that `index` never exceeds.
     fn largest(&self, index: &Index) -> Option<Index> {
-        if !index.atoms().all(|atom| self.facts(atom).is_non_negative) {
+        if index.has_wrapped() || !index.atoms().all(|atom| self.facts(atom).is_non_negative) {
             return None;
         }
         let growing =
             index.terms().iter().filter(|term| term.coefficient > 0 || term.atoms.is_empty());
         let top = |atom| self.facts(atom).bound.as_ref().map(|bound| bound - 1);
-        Some(Index::from_terms(growing.cloned()).substitute(top))
+        Some(Index::from_terms(growing.cloned()).substitute(top)).filter(|top| !top.has_wrapped())
     }
 
     /// `(g * a + r) / (g * b)` is `a / b` where `0 <= r < g`.
@@ -240,9 +253,11 @@ impl Algebra {
         if let Some(&atom) = self.quotients.get(&key) {
             return atom;
         }
-        let bound = self.largest(dividend).and_then(|largest| {
+        let bound = self.largest(dividend).filter(|_| !divisor.has_wrapped()).and_then(|largest| {
             match (largest.as_constant(), divisor.as_constant()) {
-                (Some(largest), Some(divisor)) => Some((largest / divisor + 1).into()),
+                (Some(largest), Some(divisor)) => {
+                    Some((largest.min(u32::MAX.into()) / divisor + 1).into())
+                }
                 _ => {
                     let [whole] = divisor.terms() else { return None };
                     let (bound, rest) = (largest + 1).split(whole);
@@ -266,20 +281,25 @@ fn gcd(a: i64, b: i64) -> i64 {
 mod tests {
     use super::*;
 
+    /// The value that a kernel computes, in 32 bits.
     fn evaluate(algebra: &Algebra, index: &Index, values: &HashMap<Atom, i64>) -> i64 {
-        let atom = |&atom: &Atom| match algebra.source(atom) {
-            Source::Quotient(dividend, divisor) => {
-                let dividend = evaluate(algebra, dividend, values);
-                assert!(dividend >= 0, "the kernel divides without sign");
-                dividend / evaluate(algebra, divisor, values)
-            }
-            _ => values[&atom],
+        let value = |index: &Index, atoms: &[u32]| {
+            let term = |term: &Term| {
+                let factors = term.atoms.iter().map(|atom| atoms[atom.0 as usize]);
+                factors.fold(term.coefficient as u32, u32::wrapping_mul)
+            };
+            index.terms().iter().map(term).fold(0, u32::wrapping_add)
         };
-        index
-            .terms()
-            .iter()
-            .map(|term| term.coefficient * term.atoms.iter().map(atom).product::<i64>())
-            .sum()
+        let mut atoms = Vec::new();
+        for (atom, facts) in (0..).map(Atom).zip(&algebra.atoms) {
+            atoms.push(match &facts.source {
+                Source::Quotient(dividend, divisor) => {
+                    value(dividend, &atoms) / value(divisor, &atoms)
+                }
+                _ => values.get(&atom).map_or(0, |&value| value as u32),
+            });
+        }
+        value(index, &atoms).into()
     }
 
     fn sizes(numbers: &[i64]) -> Vec<Index> {
@@ -302,6 +322,29 @@ mod tests {
             let offset = algebra.below(Source::Unknown, 15) * 4 + Algebra::LANE;
             let indices = algebra.delinearize(&offset, &sizes(&[60 / columns, columns]));
             assert_eq!(algebra.vector_start(&indices[1]).is_some(), is_vector);
+        }
+    }
+
+    #[test]
+    fn long_chains_of_shuffles_agree_with_integer_arithmetic() {
+        let shapes = [[3, 65536], [3, 4194304], [65536, 3], [46337, 46327], [2, 1 << 29], [6, 4]];
+        for ([rows, columns], steps) in
+            shapes.into_iter().flat_map(|s| (1..30).map(move |n| (s, n)))
+        {
+            let (mut algebra, count) = (Algebra::new(), rows * columns);
+            let start = algebra.below(Source::Unknown, count);
+            let mut offset = start.clone();
+            for _ in 0..steps {
+                let mut indices = algebra.delinearize(&offset, &sizes(&[columns, rows]));
+                indices.reverse();
+                offset = Algebra::linearize(&indices, &sizes(&[rows, columns]));
+            }
+            for at in (0..=16).map(|part| (count - 1) * part / 16).chain([1, 2, 5]) {
+                let expected = (0..steps).fold(at, |at, _| at % rows * columns + at / rows);
+                let values = HashMap::from([(start.as_atom().unwrap(), at)]);
+                let actual = evaluate(&algebra, &offset, &values);
+                assert_eq!(actual, expected, "{steps} shuffles of {rows}x{columns} at {at}");
+            }
         }
     }
 

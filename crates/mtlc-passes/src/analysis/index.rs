@@ -18,37 +18,53 @@ pub struct Term {
 
 /// A sum of terms. Those of older atoms come first, so that what a loop does not change is a prefix.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Index(Vec<Term>);
+pub struct Index {
+    terms: Vec<Term>,
+    has_wrapped: bool,
+}
 
 impl Index {
     /// The sum of `terms`.
     pub fn from_terms(terms: impl IntoIterator<Item = Term>) -> Self {
         let mut terms: Vec<Term> = terms.into_iter().collect();
+        let mut has_wrapped = false;
         terms.sort_unstable();
         terms.dedup_by(|next, kept| {
             let same = next.atoms == kept.atoms;
             if same {
-                kept.coefficient = kept.coefficient.wrapping_add(next.coefficient);
+                let (sum, wraps) = kept.coefficient.overflowing_add(next.coefficient);
+                kept.coefficient = sum;
+                has_wrapped |= wraps;
             }
             same
         });
         terms.retain(|term| term.coefficient != 0);
-        Self(terms)
+        Self { terms, has_wrapped }
+    }
+
+    /// Whether the coefficients are right only modulo 2^64. That is enough to compute the value, but
+    /// nothing follows from their signs, sizes or factors, other than small powers of two.
+    pub fn has_wrapped(&self) -> bool {
+        self.has_wrapped
+    }
+
+    fn wrapped_if(self, has_wrapped: bool) -> Self {
+        Self { has_wrapped: self.has_wrapped || has_wrapped, ..self }
     }
 
     /// The terms, the constant one first.
     pub fn terms(&self) -> &[Term] {
-        &self.0
+        &self.terms
     }
 
     /// Every mention of an atom.
     pub fn atoms(&self) -> impl Iterator<Item = Atom> {
-        self.0.iter().flat_map(|term| term.atoms.iter().copied())
+        self.terms.iter().flat_map(|term| term.atoms.iter().copied())
     }
 
     /// The value, if there are no atoms.
     pub fn as_constant(&self) -> Option<i64> {
-        match &self.0[..] {
+        match &self.terms[..] {
             [] => Some(0),
             [term] if term.atoms.is_empty() => Some(term.coefficient),
             _ => None,
@@ -62,7 +78,7 @@ impl Index {
 
     /// The atom, if the polynomial is nothing else.
     pub fn as_atom(&self) -> Option<Atom> {
-        match &self.0[..] {
+        match &self.terms[..] {
             [Term { atoms, coefficient: 1 }] if atoms.len() == 1 => Some(atoms[0]),
             _ => None,
         }
@@ -71,19 +87,19 @@ impl Index {
     /// The quotient of the terms that `divisor` divides, and the other terms.
     pub fn split(&self, divisor: &Term) -> (Self, Self) {
         let (mut quotient, mut rest) = (Vec::new(), Vec::new());
-        for term in &self.0 {
+        for term in &self.terms {
             match term.divided_by(divisor) {
                 Some(part) => quotient.push(part),
                 None => rest.push(term.clone()),
             }
         }
-        (Self::from_terms(quotient), Self(rest))
+        (Self::from_terms(quotient).wrapped_if(self.has_wrapped), Self { terms: rest, ..*self })
     }
 
     /// The quotient, if `divisor` divides every coefficient.
     pub fn exactly_over(&self, divisor: i64) -> Option<Self> {
         let (quotient, rest) = self.split(&Term { atoms: Vec::new(), coefficient: divisor });
-        rest.is(0).then_some(quotient)
+        (rest.is(0) && (!self.has_wrapped || divisor.count_ones() == 1)).then_some(quotient)
     }
 
     /// The polynomial with each atom for which `replacement` has one replaced.
@@ -92,10 +108,11 @@ impl Index {
             return self.clone();
         }
         let factor = |&atom: &Atom| replacement(atom).unwrap_or_else(|| atom.into());
-        self.0
+        self.terms
             .iter()
             .map(|term| term.atoms.iter().map(factor).product::<Self>() * term.coefficient)
-            .sum()
+            .sum::<Self>()
+            .wrapped_if(self.has_wrapped)
     }
 }
 
@@ -111,10 +128,12 @@ impl Term {
         Some(Self { atoms, coefficient: self.coefficient / divisor.coefficient })
     }
 
-    fn times(&self, other: &Self) -> Self {
+    /// The product, and whether its coefficient has wrapped.
+    fn times(&self, other: &Self) -> (Self, bool) {
         let mut atoms = [&self.atoms[..], &other.atoms].concat();
         atoms.sort_unstable_by(|a, b| b.cmp(a));
-        Self { atoms, coefficient: self.coefficient.wrapping_mul(other.coefficient) }
+        let (coefficient, wraps) = self.coefficient.overflowing_mul(other.coefficient);
+        (Self { atoms, coefficient }, wraps)
     }
 }
 
@@ -126,7 +145,7 @@ impl From<i64> for Index {
 
 impl From<Atom> for Index {
     fn from(atom: Atom) -> Self {
-        Self(vec![Term { atoms: vec![atom], coefficient: 1 }])
+        Self { terms: vec![Term { atoms: vec![atom], coefficient: 1 }], has_wrapped: false }
     }
 }
 
@@ -140,7 +159,7 @@ impl<T: Into<Index>> Add<T> for Index {
     type Output = Index;
 
     fn add(self, other: T) -> Index {
-        Index::from_terms(self.0.into_iter().chain(other.into().0))
+        [self, other.into()].into_iter().sum()
     }
 }
 
@@ -148,8 +167,12 @@ impl<T: Into<Index>> Sub<T> for Index {
     type Output = Index;
 
     fn sub(self, other: T) -> Index {
-        let negate = |term: Term| Term { coefficient: term.coefficient.wrapping_neg(), ..term };
-        Index::from_terms(self.0.into_iter().chain(other.into().0.into_iter().map(negate)))
+        let mut other = other.into();
+        for term in &mut other.terms {
+            other.has_wrapped |= term.coefficient == i64::MIN;
+            term.coefficient = term.coefficient.wrapping_neg();
+        }
+        self + other
     }
 }
 
@@ -182,13 +205,18 @@ impl<T: Into<Index>> Mul<T> for &Index {
 
     fn mul(self, other: T) -> Index {
         let other = other.into();
-        Index::from_terms(self.0.iter().flat_map(|a| other.0.iter().map(move |b| a.times(b))))
+        let mut has_wrapped = self.has_wrapped || other.has_wrapped;
+        let products = self.terms.iter().flat_map(|a| other.terms.iter().map(move |b| a.times(b)));
+        let terms = products.inspect(|(_, wraps)| has_wrapped |= wraps).map(|(term, _)| term);
+        Index::from_terms(terms).wrapped_if(has_wrapped)
     }
 }
 
 impl<T: Into<Index>> Sum<T> for Index {
     fn sum<I: Iterator<Item = T>>(parts: I) -> Self {
-        Self::from_terms(parts.flat_map(|part| part.into().0))
+        let mut has_wrapped = false;
+        let parts = parts.map(Into::<Self>::into).inspect(|part| has_wrapped |= part.has_wrapped);
+        Self::from_terms(parts.flat_map(|part| part.terms)).wrapped_if(has_wrapped)
     }
 }
 
