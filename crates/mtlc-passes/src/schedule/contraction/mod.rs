@@ -7,6 +7,7 @@
 //! Rows, columns and depth may each be several loops, walked as one. That makes a convolution a
 //! matrix product whose slab is gathered, with padding and other producers computed on the way.
 
+mod long_sums;
 mod matrices;
 mod shape;
 mod slab;
@@ -16,7 +17,7 @@ use std::rc::Rc;
 use mtlc_format::target::Target;
 use mtlc_ir::{Result, Type, Value};
 
-use self::{matrices::Matrices, shape::TileShape, slab::Slab};
+use self::{long_sums::LongSums, matrices::Matrices, shape::TileShape, slab::Slab};
 use super::{Dispatch, Knobs, Schedule, Writer, writer::Scratch};
 use crate::analysis::{Analysis, Contraction, Fold, Generic, Index, Place};
 
@@ -107,7 +108,7 @@ impl Tiled {
             Some(matrices) => matrices.multiply(writer, &slabs, totals),
             None => self.multiply(writer, &seat, &slabs, totals),
         };
-        let totals = writer.count_loop(&steps, &zeros, |writer, step, totals| {
+        let step = |writer: &mut Writer<'_>, step: Index, totals: &[Value]| {
             if steps.is(1) {
                 return multiply(writer, totals);
             }
@@ -125,14 +126,28 @@ impl Tiled {
             slabs.iter().zip(&fetched).for_each(|(slab, values)| slab.put(writer, values));
             writer.barrier();
             totals
-        });
-        match matrices {
+        };
+        let put_away = |writer: &mut Writer<'_>, totals: Vec<Value>| match &matrices {
             Some(matrices) => matrices.spill(writer, totals, spill),
             None => (0..).zip(totals).for_each(|(index, total)| {
                 writer.write(spill, &(index * self.lanes()).into(), total)
             }),
-        }
-        self.finish(dispatch, writer, &seat, spill);
+        };
+        let long_sums = LongSums::new(self, writer, &steps);
+        let totals = match &long_sums {
+            Some(sums) => sums.run(writer, &steps, &zeros, step, |writer, totals| {
+                put_away(writer, totals.to_vec());
+                let elements = 0..self.shape.block.iter().product();
+                let read = |element: i64| {
+                    let [_, _, slot] = self.locate(writer, &seat, element.into(), 1);
+                    writer.read(spill, &slot)
+                };
+                elements.map(read).collect()
+            }),
+            None => writer.count_loop(&steps, &zeros, step),
+        };
+        put_away(writer, totals);
+        self.finish(dispatch, writer, &seat, spill, long_sums.as_ref());
     }
 
     fn zeros(&self, writer: &mut Writer<'_>) -> Vec<Value> {
@@ -201,19 +216,33 @@ impl Tiled {
         })
     }
 
+    /// For part `round` of the thread's block, in parts of `width` elements: its row and column in
+    /// the tile, and its place among the accumulators that were put away.
+    fn locate(&self, writer: &mut Writer<'_>, seat: &Seat, round: Index, width: i64) -> [Index; 3] {
+        let [rows, columns] = self.shape.block;
+        let sizes = [rows / 4, 4, columns / 4, 4 / width].map(Index::from);
+        let [row_vector, row_lane, column_vector, column_lane] = writer.coordinates(&round, sizes);
+        let row = self.vector_in_tile(seat, 0, row_vector) * 4 + row_lane;
+        let column = self.vector_in_tile(seat, 1, column_vector) * (4 / width) + column_lane;
+        let in_tile = &row * (self.shape.tile[1] / width) + &column;
+        [row, column, if self.shape.uses_matrices { in_tile } else { round }]
+    }
+
     /// Computes and stores the outputs. This is a loop over a copy of the accumulators, so that a
     /// long epilogue is written once, not once for each accumulator.
-    fn finish(&self, dispatch: &Dispatch, writer: &mut Writer<'_>, seat: &Seat, spill: Scratch) {
+    fn finish(
+        &self,
+        dispatch: &Dispatch,
+        writer: &mut Writer<'_>,
+        seat: &Seat,
+        spill: Scratch,
+        long_sums: Option<&LongSums>,
+    ) {
         let [rows, columns] = self.shape.block;
         let width = if seat.extents[1].exactly_over(4).is_some() { 4 } else { 1 };
         writer.unrolled_loop(rows * columns / width, &[], |writer, round, _| {
-            let sizes = [rows / 4, 4, columns / 4, 4 / width].map(Index::from);
-            let [row_vector, row_lane, column_vector, column_lane] =
-                writer.coordinates(&round, sizes);
-            let row = self.vector_in_tile(seat, 0, row_vector) * 4 + row_lane;
-            let column = self.vector_in_tile(seat, 1, column_vector) * (4 / width) + column_lane;
+            let [row, column, slot] = self.locate(writer, seat, round.clone(), width);
             let tile_width = self.shape.tile[1] / width;
-            let slot = if self.shape.uses_matrices { &row * tile_width + &column } else { round };
             let (row, column) =
                 (&seat.tile[0] * self.shape.tile[0] + row, &seat.tile[1] * tile_width + column);
             let column_count = writer.analysis.algebra.divide(&seat.extents[1], &width.into());
@@ -238,6 +267,9 @@ impl Tiled {
                 let place = writer.analysis.result_place(&self.root, &loops);
                 let lanes = writer.for_lanes(width, |writer| {
                     let total = writer.read(spill, &Writer::lane_of(&slot, width));
+                    let position = Writer::lane_of(&round, width);
+                    let total =
+                        long_sums.map_or(total, |sums| sums.add_to(writer, &position, total));
                     let initial = writer.initial_values(&self.root, &loops)[0];
                     let is_narrow = initial.ty() != total.ty() && !total.ty().is_float();
                     let total = if is_narrow {

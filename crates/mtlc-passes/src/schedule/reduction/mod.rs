@@ -7,7 +7,7 @@
 
 mod sweep;
 
-use mtlc_format::target::Target;
+use mtlc_format::target::{MAX_ELEMENTS, Target};
 use mtlc_ir::{Result, Value};
 
 use self::sweep::Sweep;
@@ -37,6 +37,8 @@ pub struct Reduction {
     simd_width: Option<i64>,
     /// Whether the rows may turn out short at run time, and then get teams of [`SHORT_TEAM`].
     adapts: bool,
+    /// A bound on the length of rows whose length is dynamic.
+    most_terms: i64,
 }
 
 /// A thread's place in the work.
@@ -98,7 +100,15 @@ impl Reduction {
             && rows.is_none_or(|rows| rows > threads)
             && !is_across_rows
             && team > SHORT_TEAM;
-        Ok(Self { name, threads, team, is_across_rows, simd_width, adapts })
+        Ok(Self {
+            name,
+            threads,
+            team,
+            is_across_rows,
+            simd_width,
+            adapts,
+            most_terms: MAX_ELEMENTS as i64,
+        })
     }
 
     fn rows_in_group(&self) -> i64 {
@@ -164,7 +174,7 @@ impl Reduction {
                 if fold.is_idempotent() { initial } else { fold.identity(writer.builder) }
             };
             let start: Vec<Value> = folds.iter().zip(&initial).map(start).collect();
-            let totals = sweep.run(writer, &start, |writer, column, is_valid, before| {
+            let totals = sweep.fold(writer, &folds, &start, |writer, column, is_valid, before| {
                 let loops = writer.analysis.reduction_iteration(root, &seat.row, column);
                 let add_lanes = |(&fold, &before): (&Fold, &Value)| {
                     let mut total = before;
@@ -290,7 +300,11 @@ impl Schedule for Reduction {
         writer.branch(is_long, &[], |writer, is_long| {
             match is_long {
                 true => self.write_for(dispatch, writer, &sizes),
-                false => Self { team: SHORT_TEAM, ..*self }.write_for(dispatch, writer, &[]),
+                false => Self { team: SHORT_TEAM, most_terms: SHORT_ROW, ..*self }.write_for(
+                    dispatch,
+                    writer,
+                    &[],
+                ),
             }
             Vec::new()
         });

@@ -4,7 +4,7 @@ use mtlc_ir::Value;
 
 use super::{Reduction, Seat};
 use crate::{
-    analysis::{Analysis, Generic, Index, Place, Source},
+    analysis::{Analysis, Fold, Generic, Index, Place, Source},
     schedule::{Dispatch, Writer},
 };
 
@@ -12,6 +12,10 @@ use crate::{
 const MOST_KEPT_ROUNDS: i64 = 8;
 /// The longest row that a thread of its own folds without a loop counter's divisions.
 const MOST_UNROLLED_TERMS: i64 = 64;
+/// The most floats that a thread adds one by one. In a much longer sum, rounding loses the last.
+const MOST_PLAIN_TERMS: i64 = 2048;
+/// Of more terms, it sums stretches of this length, and then stretches of those sums.
+const STRETCH: i64 = 256;
 
 /// How a thread passes over its share of a row.
 pub(super) struct Sweep {
@@ -20,6 +24,8 @@ pub(super) struct Sweep {
     terms: Index,
     member: Index,
     team: i64,
+    /// A bound on the number of terms.
+    most_terms: i64,
     /// For each round, its position and whether that is in the row. With these the rounds are
     /// written out, so that later passes find in registers what the first has read or computed.
     kept_rounds: Option<Vec<(Index, Option<Value>)>>,
@@ -64,7 +70,35 @@ impl Sweep {
             };
             (0..steps).step_by(team as usize).map(round).collect()
         });
-        Self { width, terms, member: seat.member.clone(), team, kept_rounds }
+        let most_terms = terms.as_constant().unwrap_or(schedule.most_terms);
+        Self { width, most_terms, terms, member: seat.member.clone(), team, kept_rounds }
+    }
+
+    /// Like [`run`](Self::run), where the carried values are those of `folds` and `start` changes none.
+    pub fn fold(
+        &self,
+        writer: &mut Writer<'_>,
+        folds: &[Fold],
+        start: &[Value],
+        mut round: impl FnMut(&mut Writer<'_>, &Place, Option<Value>, &[Value]) -> Vec<Value>,
+    ) -> Vec<Value> {
+        let is_long = self.most_terms / self.team > MOST_PLAIN_TERMS;
+        if !is_long || folds.iter().all(|fold| fold.combiner != "arith.addf") {
+            return self.run(writer, start, round);
+        }
+        let mut strides = vec![self.team * STRETCH / self.width, self.team];
+        while strides[0] * STRETCH * 2 < self.most_terms / self.width {
+            strides.insert(0, strides[0] * STRETCH);
+        }
+        let steps = writer.analysis.algebra.divide(&self.terms, &self.width.into());
+        let nest = Nest { folds, start, steps: &steps };
+        nest.write(writer, &self.member, None, &strides, &mut |writer, step, carried| {
+            round(writer, &self.place(step), None, carried)
+        })
+    }
+
+    fn place(&self, step: &Index) -> Place {
+        Analysis::flat_place(Writer::lane_of(step, self.width), self.terms.clone())
     }
 
     /// Calls `round` with a place in the row, whether that place counts, and the carried values.
@@ -74,9 +108,7 @@ impl Sweep {
         initial: &[Value],
         mut round: impl FnMut(&mut Writer<'_>, &Place, Option<Value>, &[Value]) -> Vec<Value>,
     ) -> Vec<Value> {
-        let place = |step: &Index| {
-            Analysis::flat_place(Writer::lane_of(step, self.width), self.terms.clone())
-        };
+        let place = |step: &Index| self.place(step);
         if let Some(rounds) = &self.kept_rounds {
             return rounds.iter().fold(initial.to_vec(), |carried, (step, is_valid)| {
                 round(writer, &place(step), *is_valid, &carried)
@@ -97,5 +129,43 @@ impl Sweep {
                 })
                 .results(),
         }
+    }
+}
+
+/// Loops inside each other, each of which folds the results of the next.
+struct Nest<'a> {
+    folds: &'a [Fold],
+    start: &'a [Value],
+    steps: &'a Index,
+}
+
+type Round<'a> = dyn FnMut(&mut Writer<'_>, &Index, &[Value]) -> Vec<Value> + 'a;
+
+impl Nest<'_> {
+    /// Folds `length` steps from `first` on, or all, in a loop for each of `strides`.
+    fn write(
+        &self,
+        writer: &mut Writer<'_>,
+        first: &Index,
+        length: Option<i64>,
+        strides: &[i64],
+        round: &mut Round<'_>,
+    ) -> Vec<Value> {
+        let body = |writer: &mut Writer<'_>, step: Index, carried: &[Value]| {
+            if strides.len() == 1 {
+                return round(writer, &step, carried);
+            }
+            let parts = self.write(writer, &step, Some(strides[0]), &strides[1..], round);
+            let combine = |(fold, (&a, b)): (&Fold, (&Value, Value))| {
+                writer.builder.apply(fold.combiner, &[a, b])
+            };
+            self.folds.iter().zip(carried.iter().zip(parts)).map(combine).collect()
+        };
+        let bounds = [first, self.steps];
+        match length {
+            Some(length) => writer.stretch_loop(bounds, length, strides[0], self.start, body),
+            None => writer.stride_loop(bounds, strides[0], self.start, body),
+        }
+        .results()
     }
 }

@@ -142,6 +142,22 @@ impl<'a> Writer<'a> {
         })
     }
 
+    /// Like [`stride_loop`](Self::stride_loop), for only the first `length` numbers from `start` on.
+    pub fn stretch_loop(
+        &mut self,
+        [start, end]: [&Index; 2],
+        length: i64,
+        step: i64,
+        initial: &[Value],
+        body: impl FnOnce(&mut Self, Index, &[Value]) -> Vec<Value>,
+    ) -> Op {
+        let ends = [self.index(&(start + length)), self.index(end)];
+        let stop = self.builder.apply("arith.minui", &ends);
+        let op = self.stride_loop([start, end], step, initial, body);
+        op.set_operand(1, stop);
+        op
+    }
+
     /// Writes a loop of `count` rounds, or just the body where there is one.
     pub fn count_loop(
         &mut self,
