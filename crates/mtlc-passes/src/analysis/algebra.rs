@@ -3,7 +3,7 @@
 //! There is no remainder: `a mod b` is written `a - b * (a / b)`. So when an offset is split into
 //! indices and joined again, the quotients cancel by polynomial arithmetic alone.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use mtlc_ir::Value;
 
@@ -91,12 +91,19 @@ impl Algebra {
 
     /// Whether `index` has an atom that passes `test`, inside a quotient or not.
     pub fn mentions(&self, index: &Index, test: &impl Fn(Atom, &Source) -> bool) -> bool {
-        index.atoms().any(|atom| match self.source(atom) {
-            Source::Quotient(dividend, divisor) => {
-                self.mentions(dividend, test) || self.mentions(divisor, test)
+        // Quotients share their parts, so there can be far more paths to an atom than atoms.
+        let (mut pending, mut seen) = (Vec::from_iter(index.atoms()), HashSet::new());
+        while let Some(atom) = pending.pop() {
+            match self.source(atom) {
+                Source::Quotient(dividend, divisor) if seen.insert(atom) => {
+                    pending.extend(dividend.atoms().chain(divisor.atoms()));
+                }
+                Source::Quotient(..) => {}
+                source if test(atom, source) => return true,
+                _ => {}
             }
-            source => test(atom, source),
-        })
+        }
+        false
     }
 
     pub fn depends_on(&self, index: &Index, atom: Atom) -> bool {
