@@ -6,9 +6,9 @@
 
 gpu.module @kernels {
   func.func @helper(%a: i1, %b: i1) {
-    // CHECK: helper-messages.mlir:[[@LINE+1]]:5: warning: Metal cannot check an assertion
+    // CHECK: helper-messages.mlir:[[@LINE+1]]:5: warning: only mtlc's runtime reports
     cf.assert %a, "a"
-    // CHECK: helper-messages.mlir:[[@LINE+1]]:5: warning: Metal cannot check an assertion
+    // CHECK: helper-messages.mlir:[[@LINE+1]]:5: warning: only mtlc's runtime reports
     cf.assert %b, "b"
     // ERROR: <stdin>:[[@LINE+1]]:{{[0-9]+}}: error: this call to `helper` is recursive
     // BROKEN func.call @helper(%a, %b) : (i1, i1) -> ()

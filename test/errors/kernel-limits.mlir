@@ -19,7 +19,7 @@
 
 gpu.module @kernels {
   func.func @require(%holds: i1) {
-    // ASSERT: kernel-limits.mlir:[[@LINE+1]]:5: warning: Metal cannot check an assertion in a kernel, so it is dropped
+    // ASSERT: kernel-limits.mlir:[[@LINE+1]]:5: warning: only mtlc's runtime reports a failed assertion in a kernel
     cf.assert %holds, "it holds"
     return
   }

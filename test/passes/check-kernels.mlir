@@ -1,12 +1,10 @@
 // RUN: mtlc-opt %s --mtlc-check-kernels --split-input-file --verify-diagnostics | FileCheck %s
 
-// CHECK-LABEL: @dropped(
+// CHECK-LABEL: @poison(
 // CHECK-NEXT:  %[[ZERO:.*]] = arith.constant 0.000000e+00 : f32
 // CHECK-NEXT:  memref.store %[[ZERO]]
-func.func @dropped(%out: memref<f32>, %c: i1)
+func.func @poison(%out: memref<f32>)
     attributes {mtlc.kernel = "k", mtlc.threadgroup_size = array<i32: 1024, 1, 1>} {
-  // expected-warning @below {{Metal cannot check an assertion in a kernel, so it is dropped}}
-  cf.assert %c, "holds"
   %poison = ub.poison : f32
   memref.store %poison, %out[] : memref<f32>
   return
@@ -40,18 +38,5 @@ func.func @at_the_limits(%a: memref<2147483647xi8>, %b: memref<2xi8, strided<[21
 // expected-error @below {{spans more than 2147483647 elements}}
 func.func @one_further(%b: memref<2xi8, strided<[2147483645], offset: 2>>)
     attributes {mtlc.kernel = "k", mtlc.threadgroup_size = array<i32: 1, 1, 1>} {
-  return
-}
-
-// -----
-
-func.func @wide_case(%i: index) attributes {mtlc.kernel = "k", mtlc.threadgroup_size = array<i32: 1, 1, 1>} {
-  // expected-error @below {{4294967296 does not fit in `index`}}
-  scf.index_switch %i
-  case 4294967296 {
-    scf.yield
-  }
-  default {
-  }
   return
 }

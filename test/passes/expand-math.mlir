@@ -68,17 +68,6 @@ func.func @ceiling(%a: i32, %b: i32) -> i32 attributes {mtlc.kernel = "ceiling"}
   return %q : i32
 }
 
-// CHECK-LABEL: @index_dialect(
-// CHECK-NEXT:  arith.constant 32 : index
-// CHECK-NEXT:  arith.maxui
-// CHECK-NEXT:  arith.cmpi slt
-func.func @index_dialect(%i: index) -> i1 attributes {mtlc.kernel = "index_dialect"} {
-  %bits = index.sizeof
-  %max = index.maxu %i, %bits
-  %less = index.cmp slt(%i, %max)
-  return %less : i1
-}
-
 // CHECK-LABEL: @primitives_stay(
 // CHECK-NEXT:  math.exp %{{.*}} : f32
 // CHECK-NEXT:  math.fma %{{.*}} : vector<4xf32>

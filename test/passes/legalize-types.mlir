@@ -87,12 +87,3 @@ func.func @wide_integer(%x: i64) -> i65 attributes {mtlc.kernel = "wide_integer"
   %y = arith.extui %x : i64 to i65
   return %y : i65
 }
-
-// -----
-
-func.func @wide_index(%i: index) -> index attributes {mtlc.kernel = "wide_index"} {
-  %large = arith.constant 4294967296 : index
-  // expected-error @+1 {{the index 4294967296 does not fit in 32 bits}}
-  %sum = arith.addi %i, %large : index
-  return %sum : index
-}

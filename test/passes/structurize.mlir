@@ -98,3 +98,16 @@ func.func @never(%c: i1, %a: i32) -> i32 {
 ^fine:
   return %a : i32
 }
+
+// -----
+
+// CHECK-LABEL: @index_dialect(
+// CHECK-NEXT:  arith.constant 64 : index
+// CHECK-NEXT:  arith.maxui
+// CHECK-NEXT:  arith.cmpi slt
+func.func @index_dialect(%i: index) -> i1 {
+  %bits = index.sizeof
+  %max = index.maxu %i, %bits
+  %less = index.cmp slt(%i, %max)
+  return %less : i1
+}

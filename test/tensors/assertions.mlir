@@ -1,26 +1,28 @@
-// Assertions in the bodies of linalg ops stop the launch plan before the op runs.
+// Assertions in the bodies of linalg ops stop the call, and never make the host wait.
 
-// RUN: mtlc compile %s -o %t.mtl1 --metallib never 2>&1 | FileCheck %s --check-prefix=WARNING --implicit-check-not=warning
+// RUN: mtlc compile %s -o %t.mtl1 --metallib never 2>&1 | count 0
+// RUN: mtlc inspect %t.mtl1 | not grep -E "s[0-9]+ = b[0-9]+\["
 // DEFINE: %{gather} = %t.mtl1 --function gather --input 2x2xf32=1,2,3,4
 // RUN: run-exactly %{gather} --input 3xi64=1,0,1 --expect 3x2xf32=3,4,1,2,3,4
 // RUN: exits 1 mtlc run %{gather} --input 3xi64=1,2,1 2>&1 | FileCheck %s --check-prefix=LARGE
+// RUN: exits 1 mtlc run %{gather} --input 3xi64=1,4294967297,1 2>&1 | FileCheck %s --check-prefix=LARGE
 // RUN: exits 1 mtlc run %{gather} --input 3xi64=1,0,-1 2>&1 | FileCheck %s --check-prefix=NEGATIVE
 func.func @gather(%table: tensor<2x2xf32>, %rows: tensor<3xi64>) -> tensor<3x2xf32> {
   %zero = arith.constant 0 : i64
-  %two = arith.constant 2 : i64
+  %two = arith.constant 2 : index
   %empty = tensor.empty() : tensor<3x2xf32>
   %result = linalg.generic {
       indexing_maps = [affine_map<(i, j) -> (i)>, affine_map<(i, j) -> (i, j)>],
       iterator_types = ["parallel", "parallel"]}
       ins(%rows : tensor<3xi64>) outs(%empty : tensor<3x2xf32>) {
   ^bb0(%row: i64, %out: f32):
-    %below = arith.cmpi slt, %row, %two : i64
+    %i = arith.index_cast %row : i64 to index
+    %below = arith.cmpi slt, %i, %two : index
     // LARGE: assertions.mlir:[[@LINE+1]]:5: the row is too large
     cf.assert %below, "the row is too large"
     %above = arith.cmpi sge, %row, %zero : i64
     // NEGATIVE: assertions.mlir:[[@LINE+1]]:5: the row is negative
     cf.assert %above, "the row is negative"
-    %i = arith.index_cast %row : i64 to index
     %j = linalg.index 1 : index
     %element = tensor.extract %table[%i, %j] : tensor<2x2xf32>
     linalg.yield %element : f32
@@ -77,14 +79,63 @@ func.func @chase(%links: tensor<3xi32>, %starts: tensor<3xi32>) -> tensor<3xi32>
 }
 
 // RUN: run-exactly %t.mtl1 --function running --input 3xi32=1,2,3 --expect i32=6
+// RUN: exits 1 mtlc run %t.mtl1 --function running --input 3xi32=1,2147483647,3 2>&1 | FileCheck %s --check-prefix=WRAPS
 func.func @running(%a: tensor<3xi32>) -> tensor<i32> {
   %zero = arith.constant dense<0> : tensor<i32>
   %result = linalg.reduce ins(%a : tensor<3xi32>) outs(%zero : tensor<i32>) dimensions = [0] (%x: i32, %sum: i32) {
     %next = arith.addi %sum, %x : i32
     %grows = arith.cmpi sge, %next, %sum : i32
-    // WARNING: assertions.mlir:[[@LINE+1]]:5: warning: Metal cannot stop a kernel, so this assertion is not checked
+    // WRAPS: assertions.mlir:[[@LINE+1]]:5: the sum wraps
     cf.assert %grows, "the sum wraps"
     linalg.yield %next : i32
   }
   return %result : tensor<i32>
+}
+
+// A loop that a failed assertion would leave without an end, and a division that it guards.
+// RUN: run-exactly %t.mtl1 --function countdown --input 2xi32=3,12 --expect i32=5
+// RUN: exits 1 mtlc run %t.mtl1 --function countdown --input 2xi32=3,0 --timeout 60 2>&1 | FileCheck %s --check-prefix=STEP
+func.func @countdown(%steps: tensor<2xi32>) -> tensor<i32> {
+  %c0 = arith.constant 0 : i32
+  %c12 = arith.constant 12 : i32
+  %zero = arith.constant dense<0> : tensor<i32>
+  %result = linalg.reduce ins(%steps : tensor<2xi32>) outs(%zero : tensor<i32>) dimensions = [0] (%step: i32, %sum: i32) {
+    %rest = scf.while (%left = %c12) : (i32) -> i32 {
+      %goes_on = arith.cmpi sgt, %left, %c0 : i32
+      scf.condition(%goes_on) %left : i32
+    } do {
+    ^bb0(%left: i32):
+      %moves = arith.cmpi ne, %step, %c0 : i32
+      // STEP: assertions.mlir:[[@LINE+1]]:7: the step is zero
+      cf.assert %moves, "the step is zero"
+      %next = arith.subi %left, %step : i32
+      scf.yield %next : i32
+    }
+    %rounds = arith.divsi %c12, %step : i32
+    %total = arith.addi %sum, %rounds : i32
+    linalg.yield %total : i32
+  }
+  return %result : tensor<i32>
+}
+
+// The assertion holds for elements that nothing reads too, and so does one on the host.
+// RUN: run-exactly %t.mtl1 --function unused --input 3xf32=1,2,3 --expect 1xf32=1
+// RUN: exits 1 mtlc run %t.mtl1 --function unused --input 3xf32=1,2,-3 2>&1 | FileCheck %s --check-prefix=UNUSED
+// RUN: exits 1 mtlc run %t.mtl1 --function unused --input 3xf32=1,nan,3 2>&1 | FileCheck %s --check-prefix=HOST
+func.func @unused(%a: tensor<3xf32>) -> tensor<1xf32> {
+  %zero = arith.constant 0.0 : f32
+  %c1 = arith.constant 1 : index
+  %roots = linalg.map ins(%a : tensor<3xf32>) outs(%a : tensor<3xf32>) (%x: f32, %out: f32) {
+    %valid = arith.cmpf uge, %x, %zero : f32
+    // UNUSED: assertions.mlir:[[@LINE+1]]:5: negative
+    cf.assert %valid, "negative"
+    %root = math.sqrt %x : f32
+    linalg.yield %root : f32
+  }
+  %second = tensor.extract %a[%c1] : tensor<3xf32>
+  %is_number = arith.cmpf ord, %second, %second : f32
+  // HOST: assertions.mlir:[[@LINE+1]]:3: not a number
+  cf.assert %is_number, "not a number"
+  %result = tensor.extract_slice %roots[0] [1] [1] : tensor<3xf32> to tensor<1xf32>
+  return %result : tensor<1xf32>
 }

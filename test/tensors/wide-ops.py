@@ -123,3 +123,10 @@ run(
     inputs,
     [Sum(-sum(map(exact, inputs)), sum(map(abs, inputs)))],
 )
+
+# More sizes to add up than a kernel has constants.
+for count in [57, 150]:
+    parts = [floats(n % 3, 8) for n in range(count)]
+    names, ty = ", ".join(f"%a{n}" for n in range(count)), tensor(parts[0], True)
+    body = f"%r = tensor.concat dim(0) {names} : ({', '.join([ty] * count)}) -> {ty}"
+    run(function(parts, parts[:1], True, body), parts, [np.concatenate(parts)])

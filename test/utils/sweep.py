@@ -90,7 +90,7 @@ FORMATS = {format.name: format for format in [F16, BF16, F32]}
 
 
 def width(ty: str) -> int:
-    return FORMATS[ty].width if ty in FORMATS else 32 if ty == "index" else int(ty[1:])
+    return FORMATS[ty].width if ty in FORMATS else 64 if ty == "index" else int(ty[1:])
 
 
 def signed(value: Numbers, bits: int) -> Numbers:

@@ -288,6 +288,7 @@ impl Worker<'_> {
                 threadgroup_memory: kernel.threadgroup_memory,
             },
             frame: None,
+            checked: None,
         };
         Ok(CompiledKernel {
             ordinal: 0,

@@ -81,6 +81,7 @@ pub fn link(
             opencl: interface.opencl,
             requires: interface.requires,
             frame: interface.frame,
+            checked: interface.checked,
             schedule: kernel.schedule,
             spirv: None,
             spirv_hash: None,

@@ -4,6 +4,7 @@ mod check;
 pub mod source_map;
 
 use std::{
+    collections::HashSet,
     io,
     num::NonZeroU32,
     path::{Path, PathBuf},
@@ -14,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use crate::{element::ElementType, files, json, opencl, plan::Function};
 
 /// The format version that this build writes, and the newest that it reads.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 /// Describes one executable.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -33,6 +34,11 @@ pub struct Manifest {
 }
 
 impl Manifest {
+    /// The names of the kernels that are only [`Checked`] copies of others.
+    pub fn checked_copies(&self) -> HashSet<&str> {
+        self.kernels.iter().filter_map(|kernel| Some(&*kernel.checked.as_ref()?.kernel)).collect()
+    }
+
     /// The text of the manifest's file.
     pub fn to_json(&self) -> String {
         json::to_readable(self).expect("a manifest has only strings as keys")
@@ -49,7 +55,7 @@ impl Manifest {
         let json = json.strip_prefix('\u{feff}').unwrap_or(json);
         // A text that is cut after a minus sign would count as having a malformed number.
         match serde_json::from_str::<Versioned>(json.trim_end_matches('-'))?.version {
-            VERSION => {}
+            1..=VERSION => {}
             0 => return Err(ManifestError::VersionZero),
             newer => return Err(ManifestError::Newer(newer)),
         }
@@ -156,9 +162,20 @@ pub struct Kernel {
     /// The [`hash`] of that file, which another compilation may overwrite.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub spirv_hash: Option<String>,
+    /// Present if the kernel has assertions, which its own arguments give it no way to report.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub checked: Option<Checked>,
     /// Present from `-g 2` on.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub source_map: Option<source_map::SourceMap>,
+}
+
+/// The copy of a kernel that reports failed assertions, and that a runtime runs in its place.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Checked {
+    /// The copy's name. It is called like a [`Dispatch`](crate::plan::Step::Dispatch) with `faults`.
+    pub kernel: String,
+    pub faults: Vec<String>,
 }
 
 /// What a kernel needs of a GPU.

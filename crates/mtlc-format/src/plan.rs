@@ -146,6 +146,11 @@ pub enum Step {
         /// The scalar arguments and then the hidden values.
         constants: Vec<Constant>,
         threadgroups: [Expr; 3],
+        /// The message of each check in the kernel. If there are any, the runtime passes a word
+        /// before the bindings and a number before the constants. A kernel whose check `n` fails
+        /// lowers the word to that number plus `n`, and the call then stops with that message.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        faults: Vec<String>,
     },
     /// Copies the first `bytes` bytes.
     Copy { source: Buffer, target: Buffer, bytes: Expr },

@@ -71,8 +71,9 @@ impl<'a> Interface<'a> {
             functions.push((HostFunction::of_plan(function), launches));
         }
         // The kernels that mtlc made for a function are not for callers.
+        let copies = contents.manifest.checked_copies();
         for (index, DeviceFunction { kernel, .. }) in kernels.iter_mut().enumerate() {
-            if kernel.manifest.schedule.is_none() {
+            if kernel.manifest.schedule.is_none() && !copies.contains(&*kernel.manifest.name) {
                 functions.push((HostFunction::of_kernel(kernel), vec![(index, [None; 3])]));
             }
         }

@@ -3,7 +3,7 @@
 //! After `mtlc-collect-kernels` a module is flat: kernels, helpers and host functions are all
 //! `func.func`s at its top level, beside `memref.global`s and `spirv.module`s.
 
-use mtlc_format::element::ElementType;
+use mtlc_format::{element::ElementType, opencl::Interface};
 use mtlc_ir::{Attribute, ContextRef, Op, Type};
 
 /// On a function: it is a kernel, exported under this string.
@@ -35,6 +35,15 @@ pub const UNROLL: &str = "mtlc.unroll";
 pub const SIGNATURE: &str = "mtlc.signature";
 /// On a `memref.alloca` in such a kernel: the constant whose bytes it holds from the start.
 pub const TABLE: &str = "mtlc.table";
+/// On a [check](crate::faults): its message, or in a dispatch its number. On a `cf.assert` in a
+/// kernel: its message, with its place.
+pub const FAULT: &str = "mtlc.fault";
+/// On a dispatch with checks: their number.
+pub const FAULT_COUNT: &str = "mtlc.fault_count";
+/// On the call of such a dispatch, and on a kernel's checked copy: the message of each check.
+pub const FAULTS: &str = "mtlc.faults";
+/// On a kernel with assertions: the name of its checked copy, and that copy's [`FAULTS`].
+pub const CHECKED_AS: &str = "mtlc.checked_as";
 
 /// On a function without a body: it is the pure built-in function of OpenCL C with this name. What
 /// OpenCL writes through a pointer, as in `frexp`, is a second result.
@@ -77,6 +86,16 @@ pub fn export_name(kernel: Op) -> &'static str {
 /// Whether `kernel` is a generated one that multiplies with `simdgroup_matrix`.
 pub fn uses_matrices(kernel: Op) -> bool {
     kernel.attr(SCHEDULE).and_then(|schedule| schedule.get(USES_MATRICES)?.as_int()) == Some(1)
+}
+
+/// Whether `kernel` was written in OpenCL C.
+pub fn is_opencl(kernel: Op) -> bool {
+    kernel.has_attr(Interface::ATTRIBUTE)
+}
+
+/// Whether mtlc wrote the `index` arithmetic of `kernel`, and did so for 32 bits.
+pub fn has_narrow_indices(kernel: Op) -> bool {
+    kernel.has_attr(SCHEDULE) || is_opencl(kernel)
 }
 
 /// The threadgroup size of a kernel, once it has one.

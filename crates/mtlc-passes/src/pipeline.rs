@@ -76,8 +76,13 @@ pub const MODULE_PASSES: &[Pass] = &[
         run: crate::module::size_threadgroups,
     },
     Pass {
+        flag: "mtlc-copy-checked-kernels",
+        summary: "Give each kernel with assertions a copy that reports them",
+        run: crate::module::copy_checked_kernels,
+    },
+    Pass {
         flag: "mtlc-generalize",
-        summary: "Rewrite ops on tensors as linalg.generic",
+        summary: "Rewrite ops on tensors as linalg.generic, and check their lookups",
         run: crate::tensor::generalize,
     },
     Pass {
@@ -165,6 +170,11 @@ pub const KERNEL_PASSES: &[Pass] = &[
         run: crate::kernel::flatten_memrefs,
     },
     Pass {
+        flag: "mtlc-widen-indices",
+        summary: "Compute in i64 each index that may need it",
+        run: crate::kernel::widen_indices,
+    },
+    Pass {
         flag: "mtlc-initialize-arrays",
         summary: "Fill the arrays that start with a value",
         run: crate::kernel::initialize_arrays,
@@ -192,7 +202,7 @@ pub const KERNEL_PASSES: &[Pass] = &[
     ALLOCATE_FRAMES,
     Pass {
         flag: "mtlc-expand-math",
-        summary: "Expand the arith, math and index ops that the GPU lacks",
+        summary: "Expand the arith and math ops that the GPU lacks",
         run: crate::kernel::expand_math,
     },
     Pass {

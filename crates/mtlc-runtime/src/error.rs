@@ -61,7 +61,7 @@ pub enum Error {
     #[error("{0}")]
     Unsupported(String),
 
-    /// The host's part of a function stopped: an assertion failed, or a number was out of range.
+    /// A call stopped: an assertion failed, or an index or a number was out of range.
     #[error("function `{function}` stopped: {cause}")]
     Stopped { function: String, cause: String },
 
@@ -123,6 +123,10 @@ pub enum Error {
 impl Error {
     pub(crate) fn io(action: &'static str, path: &Path, error: io::Error) -> Self {
         Self::Io { action, path: path.to_owned(), error }
+    }
+
+    pub(crate) fn assertion(name: &str, message: &str) -> Self {
+        Self::Stopped { function: name.into(), cause: format!("assertion failed: {message}") }
     }
 }
 

@@ -8,6 +8,7 @@ use crate::{
     ElementType, Error, Grid, Module, Outcome, RunOptions, Value,
     benchmark::{self, Work},
     buffer::Uses,
+    faults::Faults,
     layout::{self, Placement},
     opencl,
     session::Session,
@@ -40,6 +41,7 @@ pub fn dispatch(
     };
     constants.extend(range);
     let uses = uses(module, pipeline, arguments, &bindings)?;
+    let (index, messages) = module.program().with_checks(index)?;
     module.prepare([index].into())?;
     let session = Session::open(module.device(), &uses)?;
     let mut buffers = Vec::new();
@@ -48,10 +50,13 @@ pub fn dispatch(
         buffers.push(value.storage().map_or_else(|| session.upload(&bytes), Ok)?);
     }
 
-    let bound: Vec<_> = buffers.iter().collect();
+    let mut faults = Faults::default();
+    let (word, first) = faults.arguments(&session, messages)?.unzip();
+    let bound: Vec<_> = word.iter().chain(&buffers).collect();
+    constants.splice(..0, first);
     let launch =
         || module.launch(&session, index, &bound, &constants, threadgroups, options.deadline());
-    launch()?;
+    faults.conclude(&session, &pipeline.name, launch())?;
     let bytes = bindings.iter().map(|binding| binding.value.size() as u64).sum();
 
     let mut updates = Vec::new();

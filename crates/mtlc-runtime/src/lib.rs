@@ -26,6 +26,7 @@ mod cpu;
 mod device;
 mod disk_cache;
 mod error;
+mod faults;
 #[cfg(feature = "fuzzing")]
 #[doc(hidden)]
 pub mod fuzzing;

@@ -69,7 +69,7 @@ pub struct Outcome {
 
 impl Module {
     pub(crate) fn new(device: Device, program: Program) -> Self {
-        let pipelines = program.kernels().map(|_| OnceLock::new()).collect();
+        let pipelines = program.executable().pipelines.iter().map(|_| OnceLock::new()).collect();
         Self { device, program, pipelines, weights: Mutex::default() }
     }
 
@@ -82,7 +82,9 @@ impl Module {
     pub fn compile(&self, name: &str) -> Result<(), Error> {
         match self.program.function(name) {
             Ok(function) => plan::prepare(self, function),
-            Err(_) => self.prepare([self.program.kernel_index(name)?].into()),
+            Err(_) => {
+                self.prepare([self.program.with_checks(self.program.kernel_index(name)?)?.0].into())
+            }
         }
     }
 

@@ -15,6 +15,7 @@ use crate::{
     ElementType, Error, Module, Number, Outcome, RunOptions, Value,
     benchmark::{self, Work},
     buffer::Uses,
+    faults::Faults,
     session::{Session, Storage},
     value::{SCALAR_IN_BUFFER, to_index, type_name},
 };
@@ -60,6 +61,7 @@ pub fn call(
         scalars: HashMap::new(),
         buffers: HashMap::new(),
         arena: None,
+        faults: Faults::default(),
         deadline: None,
     };
     // The plan may release or reassign a parameter's variable, so the memory is held here.
@@ -73,7 +75,8 @@ pub fn call(
     run.arena = run.open_arena(&function.frame)?;
     let repeated = options.benchmark.map(|duration| (run.clone(), duration));
     run.deadline = options.deadline();
-    run.steps(&function.steps)?;
+    let outcome = run.steps(&function.steps);
+    run.faults.conclude(&session, &function.name, outcome)?;
 
     let results: Vec<Value> =
         function.results.iter().map(|output| run.output(output)).collect::<Result<_, _>>()?;
@@ -140,10 +143,11 @@ struct Run<'a> {
     scalars: HashMap<plan::Scalar, Number>,
     buffers: HashMap<plan::Buffer, Storage>,
     arena: Option<Arena>,
+    faults: Faults<'a>,
     deadline: Option<Instant>,
 }
 
-impl Run<'_> {
+impl<'a> Run<'a> {
     /// Stores an argument in its variables, and returns its memory if steps may write that.
     fn receive(&mut self, parameter: &Parameter, value: &Value) -> Result<Option<Storage>, Error> {
         match parameter {
@@ -197,11 +201,11 @@ impl Run<'_> {
         })
     }
 
-    fn steps(&mut self, steps: &[Step]) -> Result<(), Error> {
+    fn steps(&mut self, steps: &'a [Step]) -> Result<(), Error> {
         steps.iter().try_for_each(|step| self.step(step))
     }
 
-    fn step(&mut self, step: &Step) -> Result<(), Error> {
+    fn step(&mut self, step: &'a Step) -> Result<(), Error> {
         let session = self.session;
         match step {
             Step::Let { scalar, value } => _ = self.scalars.insert(*scalar, self.evaluate(value)?),
@@ -220,14 +224,20 @@ impl Run<'_> {
                 _ = self.buffers.insert(*buffer, self.buffer(*source)?.clone())
             }
             Step::Release { buffer } => _ = self.buffers.remove(buffer),
-            Step::Dispatch { kernel, bindings, constants, threadgroups } => {
-                self.dispatch(kernel, bindings, constants, threadgroups)?;
+            Step::Dispatch { kernel, bindings, constants, threadgroups, faults } => {
+                if self.faults.is_overdue() {
+                    self.faults.check(session, self.name)?;
+                }
+                let checks = self.faults.arguments(session, faults)?;
+                self.dispatch(kernel, checks, bindings, constants, threadgroups)?;
             }
             Step::Copy { source, target, bytes } => {
                 let bytes = self.size(bytes)? as usize;
                 session.copy(self.buffer(*source)?, self.buffer(*target)?, bytes)?;
             }
             Step::Read { scalar, buffer, element, index } => {
+                // The host waits here anyway, and must not go on with what a failed kernel left.
+                self.faults.check(session, self.name)?;
                 let (buffer, offset) = self.element(*buffer, *element, index)?;
                 let bytes = session.read(buffer, offset, element.size())?;
                 self.scalars.insert(*scalar, Number::from_bytes(*element, &bytes));
@@ -238,7 +248,7 @@ impl Run<'_> {
             }
             Step::Assert { condition, message } => {
                 if self.integer(condition)? == 0 {
-                    return Err(self.stopped(format!("assertion failed: {message}")));
+                    return Err(Error::assertion(self.name, message));
                 }
             }
             Step::If { condition, then, otherwise } => {
@@ -268,13 +278,16 @@ impl Run<'_> {
     fn dispatch(
         &self,
         kernel: &str,
+        checks: Option<(Storage, u32)>,
         bindings: &[plan::Buffer],
         constants: &[plan::Constant],
         threadgroups: &[Expr; 3],
     ) -> Result<(), Error> {
+        let (word, first) = checks.unzip();
+        let bindings = bindings.iter().map(|&buffer| self.buffer(buffer));
         let bindings: Vec<&Storage> =
-            bindings.iter().map(|&buffer| self.buffer(buffer)).collect::<Result<_, _>>()?;
-        let mut words = Vec::new();
+            word.iter().map(Ok).chain(bindings).collect::<Result<_, _>>()?;
+        let mut words = Vec::from_iter(first);
         for plan::Constant { element, value } in constants {
             words.extend(Value::new(*element, Vec::new(), self.bytes(value, *element)?)?.words());
         }

@@ -108,6 +108,11 @@ impl Program {
 
     /// The names that [`Module::dispatch`](crate::Module::dispatch) takes, in export order.
     pub fn kernels(&self) -> impl Iterator<Item = &str> {
+        let copies = self.manifest.as_ref().map(Manifest::checked_copies).unwrap_or_default();
+        self.pipeline_names().filter(move |name| !copies.contains(name))
+    }
+
+    fn pipeline_names(&self) -> impl Iterator<Item = &str> {
         self.executable.pipelines.iter().map(|pipeline| pipeline.name.as_str())
     }
 
@@ -119,6 +124,14 @@ impl Program {
     /// Whether there is a manifest, without which arguments have no types.
     pub fn has_manifest(&self) -> bool {
         self.manifest.is_some()
+    }
+
+    /// The pipeline that runs for the kernel at `index`, and the messages of its checks.
+    pub(crate) fn with_checks(&self, index: usize) -> Result<(usize, &[String]), Error> {
+        match self.signature(index).and_then(|kernel| kernel.checked.as_ref()) {
+            Some(copy) => Ok((self.kernel_index(&copy.kernel)?, &copy.faults)),
+            None => Ok((index, &[])),
+        }
     }
 
     /// What the manifest, if there is one, says of a kernel's arguments. For mtlc's own tools.
@@ -149,7 +162,7 @@ impl Program {
             sources_hash: OnceLock::new(),
         };
         if let Some(manifest) = &program.manifest
-            && !program.kernels().eq(manifest.kernels.iter().map(|kernel| &kernel.name))
+            && !program.pipeline_names().eq(manifest.kernels.iter().map(|kernel| &kernel.name))
         {
             return Err(Error::Manifest("the manifest's kernels are not the executable's".into()));
         }
@@ -171,7 +184,7 @@ impl Program {
 
     /// The index of a kernel's pipeline.
     pub(crate) fn kernel_index(&self, name: &str) -> Result<usize, Error> {
-        let found = self.kernels().position(|kernel| kernel == name);
+        let found = self.pipeline_names().position(|kernel| kernel == name);
         found.ok_or_else(|| Error::NotFound { kind: "kernel", name: name.into() })
     }
 

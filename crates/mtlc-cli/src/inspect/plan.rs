@@ -77,12 +77,14 @@ fn step(page: &mut Page, step: &Step) {
         Step::Weight { buffer: Buffer(b), name } => format!("b{b} = weight {name:?}"),
         Step::Alias { buffer: Buffer(b), source: Buffer(source) } => format!("b{b} = b{source}"),
         Step::Release { buffer: Buffer(b) } => format!("release b{b}"),
-        Step::Dispatch { kernel, bindings, constants, threadgroups } => {
+        Step::Dispatch { kernel, bindings, constants, threadgroups, faults } => {
             let bindings = bindings.iter().map(|Buffer(b)| format!("b{b}"));
             let constants = constants.iter().map(|c| format!("{}: {}", expr(&c.value), c.element));
             let arguments = list(bindings.chain(constants));
             let counts = list(threadgroups.iter().map(expr));
-            format!("dispatch {kernel}({arguments}) threadgroups [{counts}]")
+            let checks =
+                if faults.is_empty() { String::new() } else { format!(" checks {faults:?}") };
+            format!("dispatch {kernel}({arguments}) threadgroups [{counts}]{checks}")
         }
         Step::Copy { source: Buffer(source), target: Buffer(target), bytes } => {
             format!("copy {} bytes from b{source} to b{target}", expr(bytes))

@@ -161,7 +161,13 @@ fn a_plan_must_agree_with_its_frame_and_the_kernels() {
     let dispatch = |f: &mut Function| {
         let (bindings, constants) = (Vec::new(), Vec::new());
         let threadgroups = [1; 3].map(Expr::Int);
-        f.steps.push(Step::Dispatch { kernel: "k".into(), bindings, constants, threadgroups });
+        f.steps.push(Step::Dispatch {
+            kernel: "k".into(),
+            bindings,
+            constants,
+            threadgroups,
+            faults: vec![],
+        });
     };
     assert_eq!(fault(dispatch).unwrap(), "there is no kernel `k` to dispatch");
 }

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use mtlc_format::target::MAX_ELEMENTS;
 use mtlc_ir::{AffineExpr, Builder, Op, Type, Value, upstream};
 
 /// A `linalg.generic` on tensors.
@@ -105,6 +106,16 @@ impl Generic {
         Some(generic)
     }
 
+    /// The inputs, each with its map.
+    pub fn inputs(&self) -> Vec<(Value, Vec<AffineExpr>)> {
+        self.operands
+            .iter()
+            .copied()
+            .zip(self.maps.iter().cloned())
+            .take(self.input_count)
+            .collect()
+    }
+
     /// The initial values.
     pub fn inits(&self) -> &[Value] {
         &self.operands[self.input_count..]
@@ -152,8 +163,27 @@ impl Generic {
             .try_fold(1i64, |size, &dim| Some(size.saturating_mul(self.static_loop_size(dim)?)))
     }
 
-    /// Each result as a fold, if all are.
+    /// Whether a word can count the terms of one result: they are few, or an operand has as many
+    /// elements.
+    pub fn has_countable_terms(&self) -> bool {
+        let covers = |map: &Vec<AffineExpr>| {
+            self.reduced.iter().all(|&dim| {
+                self.static_loop_size(dim) == Some(1) || map.contains(&AffineExpr::Dim(dim))
+            })
+        };
+        match self.static_size(&self.reduced) {
+            Some(terms) => terms as u64 <= MAX_ELEMENTS,
+            None => self.maps.iter().any(covers),
+        }
+    }
+
+    /// Each result as a fold, if all are and the schedules for folds can count their terms.
     pub fn folds(&self) -> Option<Vec<Fold>> {
+        self.any_folds().filter(|_| self.has_countable_terms())
+    }
+
+    /// Each result as a fold, if all are.
+    pub fn any_folds(&self) -> Option<Vec<Fold>> {
         let fold = |(accumulator, yielded): (Value, Value)| {
             let [(op, position)] = accumulator.uses()[..] else { return None };
             let &(combiner, _) = COMBINERS.iter().find(|(name, _)| op.is(name))?;

@@ -4,11 +4,10 @@ use mtlc_format::target::Target;
 use mtlc_ir::{Attribute, Builder, Op, Result, Type, upstream};
 
 use super::{abi::Signature, constant_indices};
-use crate::{PassContext, conventions, double};
+use crate::{PassContext, conventions, double, faults};
 
-/// Checks each kernel's signature, size, types and constants. It also drops `cf.assert`, with a
-/// warning, and before anything can fold them to another value, makes `ub.poison` zero and has
-/// `index` constants computed in 32 bits.
+/// Checks each kernel's signature, size and types, and has a checked copy record its assertions.
+/// Before anything can fold it to another value, `ub.poison` becomes zero.
 ///
 /// Ops that no pass lowers are refused by the emitter.
 pub fn check_kernels(module: Op, context: &mut PassContext<'_>) -> Result {
@@ -18,9 +17,12 @@ pub fn check_kernels(module: Op, context: &mut PassContext<'_>) -> Result {
         let mut has_foreign_types = false;
         for op in kernel.descendants() {
             has_foreign_types |= foreign_type(op).is_some();
-            check_op(op, context)?;
+            check_op(op)?;
         }
-        constant_indices::compute_in_32_bits(kernel);
+        faults::record_assertions(kernel);
+        if conventions::has_narrow_indices(kernel) {
+            constant_indices::compute_in_32_bits(kernel);
+        }
         if has_foreign_types {
             // Exporters write f64 constants and round them at once; those fold away.
             upstream::simplify(kernel);
@@ -56,20 +58,19 @@ fn check_threads(kernel: Op, target: &Target) -> Result {
     Ok(())
 }
 
-fn check_op(op: Op, context: &mut PassContext<'_>) -> Result {
+fn check_op(op: Op) -> Result {
     match op.name() {
-        "arith.constant" | "index.constant" if op.result(0).ty().element().is_index() => {
-            check_indices(op, "value")?;
-        }
-        "scf.index_switch" => check_indices(op, "cases")?,
-        "cf.assert" => {
-            let warning =
-                op.warning("Metal cannot check an assertion in a kernel, so it is dropped");
-            // Each inlined copy of a helper has the same assertion.
-            if !context.warnings.contains(&warning) {
-                context.warnings.push(warning);
-            }
-            op.erase();
+        // An exchange would move only the low word.
+        "gpu.subgroup_broadcast" if op.result(0).ty().is_index() => {
+            let (index, wide) = (op.result(0), op.context().integer(64));
+            let uses = index.uses();
+            op.set_operand(
+                0,
+                Builder::before(op).value("arith.index_cast", &[op.operand(0)], wide),
+            );
+            index.set_type(wide);
+            let index = Builder::after(op).as_index(index);
+            uses.into_iter().for_each(|(user, position)| user.set_operand(position, index));
         }
         "ub.poison" => {
             let ty = op.result(0).ty();
@@ -100,19 +101,6 @@ fn check_op(op: Op, context: &mut PassContext<'_>) -> Result {
         _ => {}
     }
     Ok(())
-}
-
-fn check_indices(op: Op, attribute: &str) -> Result {
-    let values = op.attr(attribute).and_then(|values| {
-        let single = values.as_splat().unwrap_or(values).as_int();
-        single.map(|value| vec![value]).or_else(|| values.as_ints())
-    });
-    match values.into_iter().flatten().find(|&value| i32::try_from(value).is_err()) {
-        Some(value) => Err(op
-            .over_limit(format!("{value} does not fit in `index`, which has 32 bits in a kernel"))
-            .help("compute with i64")),
-        None => Ok(()),
-    }
 }
 
 fn check_types(op: Op) -> Result {

@@ -1,4 +1,5 @@
-//! MLIR folds `arith` ops on `index` constants in 64 bits, and a kernel computes them in 32.
+//! MLIR folds `arith` ops on `index` constants in 64 bits, and the arithmetic that mtlc writes
+//! counts on their wrapping at 32.
 
 use std::collections::HashSet;
 
@@ -10,12 +11,10 @@ pub fn compute_in_32_bits(kernel: Op) {
     let mut constants = HashSet::new();
     for op in kernel.descendants() {
         let operands = op.operands();
-        if !matches!(op.dialect(), "arith" | "index")
-            || !operands.iter().all(|operand| constants.contains(operand))
-        {
+        if op.dialect() != "arith" || !operands.iter().all(|operand| constants.contains(operand)) {
             continue;
         }
-        if op.dialect() == "arith" && operands.iter().any(|value| value.ty().element().is_index()) {
+        if operands.iter().any(|value| value.ty().element().is_index()) {
             let results = narrow(op);
             op.replace(&results);
             constants.extend(results);

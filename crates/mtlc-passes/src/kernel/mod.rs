@@ -18,6 +18,7 @@ pub(crate) mod memory;
 mod plan_frames;
 mod scalarize_vectors;
 mod verify_frames;
+mod widen_indices;
 
 pub use allocate_frames::allocate_frames;
 pub use check_kernels::check_kernels;
@@ -34,3 +35,4 @@ pub use legalize_types::legalize_types;
 pub use plan_frames::plan_frames;
 pub use scalarize_vectors::scalarize_vectors;
 pub use verify_frames::verify_frames;
+pub use widen_indices::widen_indices;

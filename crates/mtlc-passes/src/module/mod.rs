@@ -1,6 +1,7 @@
 //! Passes on the whole input module.
 
 mod collect_kernels;
+mod copy_checked_kernels;
 mod demote_f64;
 mod expand_copies;
 mod finish_hosts;
@@ -15,6 +16,7 @@ mod size_threadgroups;
 mod structurize;
 
 pub use collect_kernels::collect_kernels;
+pub use copy_checked_kernels::copy_checked_kernels;
 pub use demote_f64::demote_f64;
 pub use expand_copies::expand_copies;
 pub use finish_hosts::finish_hosts;

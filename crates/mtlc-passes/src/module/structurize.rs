@@ -3,9 +3,9 @@
 
 use mtlc_ir::{Attribute, Block, Builder, Compare, Op, Region, Result, Value, upstream};
 
-use crate::{PassContext, conventions};
+use crate::{PassContext, conventions, index_dialect};
 
-/// Makes every function one block of structured ops.
+/// Makes every function one block of structured ops, with arith in place of affine and index.
 ///
 /// It leaves alone each `scf.forall` that works on tensors or is mapped to processors, since a
 /// sequential loop would not mean the same.
@@ -33,7 +33,7 @@ fn structurize_function(function: Op) -> Result {
             _ => {}
         }
     }
-    Ok(())
+    index_dialect::rewrite_as_arith(function)
 }
 
 fn lift_branches(owner: Op, region: Region) -> Result {

@@ -2,13 +2,15 @@
 
 use mtlc_format::{
     element::ElementType,
-    plan::{Constant, Expr, Step},
+    manifest::Checked,
+    plan::{Constant, Expr, Operator, Step},
 };
 use mtlc_ir::{Compare, Op, Result, Value};
 
 use super::{Array, Held, Planner, cannot_plan, element_type, scalars};
 use crate::{
-    conventions::{SCHEDULE, export_name, threadgroup_size},
+    conventions::{FAULTS, SCHEDULE, export_name, threadgroup_size},
+    faults,
     module::Launch,
     schedule::size_symbols,
 };
@@ -90,7 +92,7 @@ impl Planner<'_> {
             let ty = argument.ty();
             let element = element_type(op, ty)?;
             if !ty.is_shaped() {
-                constants.push(Constant { element, value: self.scalar(argument) });
+                constants.push(self.passed_scalar(kernel, argument, element));
                 continue;
             }
             let array = self.array(argument);
@@ -114,12 +116,24 @@ impl Planner<'_> {
         constants.extend(
             hidden.into_iter().map(|value| Constant { element: ElementType::Index, value }),
         );
-        self.steps.push(Step::Dispatch {
-            kernel: export_name(kernel).to_owned(),
-            bindings,
-            constants,
-            threadgroups,
-        });
+        let (kernel, faults) = match faults::checked_copy(kernel) {
+            Some(Checked { kernel, faults }) => (kernel, faults),
+            None => (export_name(kernel).to_owned(), faults::messages(op.attr(FAULTS))),
+        };
+        self.steps.push(Step::Dispatch { kernel, bindings, constants, threadgroups, faults });
         Ok(())
+    }
+
+    /// A generated kernel needs only the low bits of an `index`: it gets all 64 as an `i64` where
+    /// they matter. For any other kernel, an `index` that does not fit is an error.
+    fn passed_scalar(&self, kernel: Op, argument: Value, element: ElementType) -> Constant {
+        let value = self.scalar(argument);
+        let is_computed = argument.defining_op().is_some_and(|op| !op.is("tensor.dim"));
+        if element != ElementType::Index || !kernel.has_attr(SCHEDULE) || !is_computed {
+            return Constant { element, value };
+        }
+        let (from, to) = (element, ElementType::I32);
+        let low = Expr::Apply { op: Operator::TruncI, from, to, operands: vec![value] };
+        Constant { element, value: low }
     }
 }

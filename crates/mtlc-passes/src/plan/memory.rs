@@ -10,7 +10,7 @@ use super::{
     Array, Held, Planner, cannot_plan, element_type,
     scalars::{compare, product},
 };
-use crate::{frames, shaped::Mixed};
+use crate::{faults::OUT_OF_BOUNDS, frames, shaped::Mixed};
 
 /// The largest constant that stands in the manifest rather than in the weights file.
 pub(crate) const LITERAL_BYTES: usize = 64;
@@ -134,7 +134,7 @@ impl Planner<'_> {
                 self.assert(
                     op,
                     compare(Compare::Ult, ElementType::Index, index.clone(), size.clone()),
-                    "an index is out of bounds",
+                    OUT_OF_BOUNDS,
                 );
             }
         }

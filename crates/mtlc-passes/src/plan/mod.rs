@@ -25,6 +25,7 @@ pub use weights::{Weight, Weights};
 use crate::{
     PassContext,
     conventions::{self, hosts},
+    faults,
     frames::Layout,
     module::{only_launches_kernels, without_plan},
     symbols::Symbols,
@@ -189,9 +190,7 @@ impl<'a> Planner<'a> {
             "scf.for" => self.for_loop(op),
             "scf.while" => self.while_loop(op),
             "cf.assert" => {
-                let message =
-                    op.attr("msg").and_then(|message| message.as_str()).unwrap_or_default();
-                self.assert(op, self.scalar(op.operand(0)), message);
+                self.assert(op, self.scalar(op.operand(0)), faults::message_of(op));
                 Ok(())
             }
             _ if op.operands().iter().chain(&op.results()).any(|value| value.ty().is_shaped())
@@ -204,11 +203,7 @@ impl<'a> Planner<'a> {
     }
 
     fn assert(&mut self, op: Op, condition: Expr, message: &str) {
-        let place = op
-            .position()
-            .map(|at| format!("{}:{}:{}: ", at.file, at.line, at.column))
-            .unwrap_or_default();
-        self.steps.push(Step::Assert { condition, message: place + message });
+        self.steps.push(Step::Assert { condition, message: faults::located(op, message) });
     }
 
     fn scalar(&self, value: Value) -> Expr {

@@ -14,7 +14,7 @@ impl Planner<'_> {
         let [result] = op.results()[..] else { return Err(cannot_plan(op)) };
         let to = element_type(op, result.ty())?;
         let value = match op.name() {
-            "arith.constant" | "index.constant" | "index.bool.constant" => {
+            "arith.constant" => {
                 let value = op.attr("value").ok_or_else(|| cannot_plan(op))?;
                 let float = || Some(Expr::Float(value.as_float()?.to_bits()));
                 value.as_int().map(Expr::Int).or_else(float).ok_or_else(|| cannot_plan(op))?
@@ -66,19 +66,9 @@ fn operator(op: Op, from: ElementType, to: ElementType) -> Option<Operator> {
         ("arith", "truncf") if op.has_attr("roundingmode") => None,
         ("arith", "cmpi") => predicate().map(Operator::CmpI),
         ("arith", "cmpf") => predicate().map(Operator::CmpF),
-        ("arith", "index_cast") | ("index", "casts") => cast(Operator::ExtSI),
-        ("arith", "index_castui") | ("index", "castu") => cast(Operator::ExtUI),
+        ("arith", "index_cast") => cast(Operator::ExtSI),
+        ("arith", "index_castui") => cast(Operator::ExtUI),
         ("arith" | "math", mnemonic) => Operator::from_mnemonic(mnemonic),
-        ("index", "cmp") => {
-            const PREDICATES: [&str; 10] =
-                ["eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge"];
-            let name = op.attr("pred")?.enum_case();
-            PREDICATES
-                .iter()
-                .position(|&known| known == name)
-                .map(|number| Operator::CmpI(number as u8))
-        }
-        ("index", mnemonic) => Operator::from_mnemonic(&format!("{mnemonic}i")),
         _ => None,
     }
 }

@@ -7,6 +7,7 @@ use crate::{
     PassContext,
     analysis::Analysis,
     conventions::{THREADGROUP_SIZE, hosts},
+    faults::{self, Check},
     tensor::PER_TERM,
 };
 
@@ -50,6 +51,9 @@ pub fn apply_schedules(module: Op, context: &mut PassContext<'_>) -> Result {
         schedule.write(&dispatch, &mut writer);
         writer.builder.op("func.return").build();
         kernel.erase_dead_ops();
+        if !Check::all(function).is_empty() {
+            faults::lower_checks(kernel);
+        }
         function.erase();
     }
     Ok(())

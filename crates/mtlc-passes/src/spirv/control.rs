@@ -54,6 +54,18 @@ impl Emitter {
         self.emit_arms(&arms, merge, &results)
     }
 
+    /// Ends the thread unless the condition holds.
+    pub(super) fn emit_assertion(&mut self, op: Op) -> Result {
+        let (condition, [failed, merge]) =
+            (self.id_of(op, op.operand(0))?, [(); 2].map(|()| self.writer.id()));
+        self.writer.statement(Opcode::SelectionMerge, &[merge, SelectionControl::NONE.bits()]);
+        self.writer.statement(Opcode::BranchConditional, &[condition, merge, failed]);
+        self.writer.begin_block(failed);
+        self.writer.statement(Opcode::Return, &[]);
+        self.writer.begin_block(merge);
+        Ok(())
+    }
+
     pub(super) fn emit_switch(&mut self, op: Op) -> Result<Vec<Id>> {
         let results = self.variables(op, &op.results())?;
         // The first region is the default.

@@ -15,7 +15,7 @@ use std::collections::HashMap;
 
 pub use disassemble::attach_disassembly;
 use mtlc_format::{
-    manifest::{Argument, Frame, Requirements},
+    manifest::{Argument, Checked, Frame, Requirements},
     opencl::{Interface, Launch},
 };
 use mtlc_ir::{Attribute, Block, Diagnostic, Op, Result, Value};
@@ -49,6 +49,8 @@ pub struct EmittedKernel {
     pub requires: Requirements,
     /// The layout of its threadgroup memory, if it has any.
     pub frame: Option<Frame>,
+    /// The copy of it that reports failed assertions, if it has any.
+    pub checked: Option<Checked>,
 }
 
 /// Writes a kernel that has been through [`crate::pipeline::KERNEL_PASSES`]. An op that none of
@@ -100,6 +102,7 @@ pub fn emit_with_origins(kernel: Op, wanted: bool) -> Result<(EmittedKernel, Opt
             threadgroup_memory: emitter.threadgroup_memory,
         },
         frame: crate::frames::for_manifest(kernel),
+        checked: crate::faults::checked_copy(kernel),
     };
     Ok((emitted, emitter.origins))
 }
@@ -146,6 +149,7 @@ impl Emitter {
             "scf.for" => return self.emit_for(op),
             "scf.while" => return self.emit_while(op),
             "memref.alloc" | "memref.alloca" => self.declare_array(op)?,
+            "cf.assert" => self.emit_assertion(op)?,
             "gpu.barrier" => self.emit_barrier(op),
             "gpu.shuffle" | "gpu.subgroup_reduce" => {
                 return Ok(vec![self.emit_exchange(op)?]);

@@ -1,6 +1,13 @@
 //! Creating tensor and linalg ops.
 
-use mtlc_ir::{AffineExpr, Builder, Op, Type, Value};
+use std::collections::{HashMap, HashSet};
+
+use mtlc_ir::{AffineExpr, Builder, Compare, Op, Type, Value};
+
+use crate::{
+    analysis::{Fold, Generic},
+    faults::OUT_OF_BOUNDS,
+};
 
 /// An operand of a `linalg.generic`, and its index in terms of the loops.
 pub type Mapped = (Value, Vec<AffineExpr>);
@@ -25,6 +32,15 @@ pub fn size(builder: Builder, tensor: Value, axis: usize) -> Value {
 /// All sizes of `tensor`.
 pub fn sizes(builder: Builder, tensor: Value) -> Vec<Value> {
     (0..tensor.ty().rank()).map(|axis| size(builder, tensor, axis)).collect()
+}
+
+/// The size of loop `dim` of `generic`, computed before it.
+pub fn loop_size(generic: &Generic, dim: usize) -> Value {
+    let builder = Builder::before(generic.op);
+    match (generic.static_loop_size(dim), generic.axes_of_loop(dim).next()) {
+        (None, Some((operand, axis))) => size(builder, operand, axis),
+        (size, _) => builder.index(size.unwrap_or(1)),
+    }
 }
 
 /// The type of a tensor of `sizes`, static where they are constants.
@@ -133,6 +149,48 @@ pub fn fill(builder: Builder, element: Value, sizes: &[Value]) -> Value {
     map(builder, tensor_type(element.ty(), sizes), sizes, &[], |_, _| element)
 }
 
+/// Copies the ops of the body of `generic` that compute `values`, and gives the copies of those.
+pub fn copy_dependencies(
+    builder: Builder,
+    generic: &Generic,
+    values: &[Value],
+    mapping: &mut HashMap<Value, Value>,
+) -> Vec<Value> {
+    let needed: HashSet<Value> = generic.dependencies(values).into_iter().collect();
+    for op in generic.op.body().ops() {
+        if op.results().iter().any(|result| needed.contains(result)) {
+            builder.copy_mapped(op, mapping);
+        }
+    }
+    values.iter().map(|value| *mapping.get(value).unwrap_or(value)).collect()
+}
+
+/// The tensor of `sizes` from which one stage of `fold` starts, given the fold's initial value.
+pub fn start_of_fold(builder: Builder, fold: Fold, sizes: &[Value], initial: Mapped) -> Value {
+    match fold.is_idempotent() {
+        true => map(builder, tensor_type(fold.wide_type(), sizes), sizes, &[initial], |_, x| x[0]),
+        false => fill(builder, fold.identity(builder), sizes),
+    }
+}
+
+/// Result `result` of `generic`, given the `total` of its terms with an axis for each parallel loop.
+pub fn end_of_fold(
+    builder: Builder,
+    generic: &Generic,
+    result: usize,
+    fold: Fold,
+    total: Value,
+) -> Value {
+    let (init, result_map) = (generic.inits()[result], generic.result_map(result));
+    let axis_of = |&dim: &usize| result_map.iter().position(|index| index.as_dim() == Some(dim));
+    let axes = generic.parallel.iter().filter_map(axis_of);
+    let inputs = [(init, dims(0..init.ty().rank())), (total, dims(axes))];
+    map(builder, init.ty(), &sizes(builder, init), &inputs, |inner, values| {
+        let initial = inner.convert_float(values[0], fold.wide_type());
+        inner.convert_float(inner.apply(fold.combiner, &[initial, values[1]]), init.ty().element())
+    })
+}
+
 /// `tensor` with each of `groups` of its axes made one.
 pub fn collapse(builder: Builder, tensor: Value, groups: &[Vec<usize>]) -> Value {
     let shape = tensor.ty().shape();
@@ -192,4 +250,19 @@ pub fn assert(builder: Builder, condition: Value, message: &str) {
         .operands(&[condition])
         .attr("msg", builder.context().string_attr(message))
         .build();
+}
+
+/// Has the launch plan stop unless `indices` are those of an element of `tensor`.
+pub fn assert_inside(builder: Builder, tensor: Value, indices: &[Value]) {
+    for (&index, size) in indices.iter().zip(sizes(builder, tensor)) {
+        assert_below(builder, index, size);
+    }
+}
+
+/// Has the launch plan stop unless `index` lies inside an axis of `size`.
+pub fn assert_below(builder: Builder, index: Value, size: Value) {
+    let constants = index.constant_int().zip(size.constant_int());
+    if !constants.is_some_and(|(index, size)| (0..size).contains(&index)) {
+        assert(builder, builder.compare(Compare::Ult, index, size), OUT_OF_BOUNDS);
+    }
 }

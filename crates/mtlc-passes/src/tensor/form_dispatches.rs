@@ -6,6 +6,7 @@ use mtlc_ir::{Block, Builder, Op, Result, Type, Value, native};
 
 use super::{
     PER_TERM, build,
+    checks::KEEP,
     fuse::{Fusion, Group, fuse},
     host_blocks, limits,
     resolve_sizes::size_of,
@@ -13,7 +14,8 @@ use super::{
 };
 use crate::{
     PassContext,
-    conventions::{KERNEL, OWNER, SCHEDULE},
+    conventions::{FAULTS, KERNEL, OWNER, SCHEDULE},
+    faults::{self, Check},
     shaped::is_tensor_reshape,
     symbols::Symbols,
 };
@@ -69,6 +71,7 @@ struct Contents {
 impl Former<'_> {
     fn form_all(&mut self) {
         host_blocks(self.host).into_iter().for_each(|block| self.form_block(block));
+        self.host.descendants().into_iter().filter(|op| op.is(KEEP)).for_each(Op::erase);
         // A dead op may now come before a reshape that it uses, which keeps that alive for one round.
         self.host.erase_dead_ops();
         self.host.erase_dead_ops();
@@ -111,22 +114,34 @@ impl Former<'_> {
 
     fn form(&mut self, fusion: &Fusion, group: &Group, results: &[Value], builder: Builder) -> Op {
         let context = builder.context();
-        let gather = |reads_scalars: bool| {
+        let gather = |[reads_scalars, computes_sizes]: [bool; 2]| {
             let goes_inside = |op: Op| {
-                let is_repeated =
-                    is_repeated_inside(op) && (reads_scalars || !op.is("tensor.extract"));
+                let is_size = op.dialect() == "arith" && op.result(0).ty().is_index();
+                let is_repeated = is_repeated_inside(op)
+                    && (reads_scalars || !op.is("tensor.extract"))
+                    && (computes_sizes || !is_size || op.is("arith.constant"));
                 group.members.contains(&op) || fusion.inlined.contains(&op) || is_repeated
             };
             let mut contents = Contents::default();
             results.iter().for_each(|&result| contents.gather(result, &goes_inside));
             contents
         };
-        let mut contents = gather(true);
-        if !limits::fits(&[&contents.arguments, results].concat()) {
-            contents = gather(false);
-        }
-        if !limits::fits(&[&contents.arguments, results].concat()) {
+        // The host takes over more and more, until the rest fits the ABI.
+        let mut tries = [[true, true], [false, true], [false, false]].into_iter().map(gather);
+        let contents = tries.find(|contents| contents.fits(results)).unwrap_or_else(|| {
+            let mut contents = gather([false, true]);
             contents.pack_scalars(builder);
+            if !contents.fits(results) {
+                contents = gather([false, false]);
+                contents.pack_scalars(builder);
+            }
+            contents
+        });
+        for read in contents.ops.iter().filter(|op| op.is("tensor.extract")) {
+            let (builder, operands) = (builder.located(read.location()), read.operands());
+            for (axis, &index) in operands[1..].iter().enumerate() {
+                build::assert_below(builder, index, size_of(builder, operands[0], axis));
+            }
         }
 
         let destination = |&result: &Value| {
@@ -175,9 +190,13 @@ impl Former<'_> {
         }
         let tuning = contents.ops.iter().find_map(|op| op.attr(SCHEDULE));
         kernel.set_attr(SCHEDULE, tuning.unwrap_or_else(|| context.dictionary_attr(&[])));
+        let faults: Vec<_> =
+            faults::number_checks(kernel).iter().map(|text| context.string_attr(text)).collect();
         let name = self.name(kernel);
         let call =
             builder.located(location).op("func.call").attr("callee", context.symbol_attr(&[name]));
+        let call =
+            if faults.is_empty() { call } else { call.attr(FAULTS, context.array_attr(&faults)) };
         call.operands(&operands).results(&types(results)).build()
     }
 
@@ -202,6 +221,11 @@ impl Former<'_> {
 }
 
 impl Contents {
+    fn fits(&self, results: &[Value]) -> bool {
+        let has_checks = self.ops.iter().any(|&op| !Check::all(op).is_empty());
+        limits::fits(&[&self.arguments, results].concat(), has_checks)
+    }
+
     /// Passes the scalars in one tensor that the host writes. Sizes stay, because grids need them.
     fn pack_scalars(&mut self, builder: Builder) {
         let mut sizes = HashSet::new();
@@ -266,7 +290,7 @@ impl Contents {
 
 /// Whether a dispatch computes `op` itself rather than take its result from the host. That spares
 /// the host reading elements back, and lets a schedule see how sizes relate. Other `index` values
-/// stay with the host, which needs them for grids and allocations.
+/// stay with the host, which needs them for grids and allocations, and has all their 64 bits.
 fn is_repeated_inside(op: Op) -> bool {
     let is_wide = |value: &Value| value.ty().is_f64() && value.constant().is_none();
     match op.name() {
@@ -274,7 +298,9 @@ fn is_repeated_inside(op: Op) -> bool {
         "tensor.empty" | "arith.addi" | "arith.subi" | "arith.muli" => true,
         "arith.constant" => !op.result(0).ty().is_shaped(),
         name if name == "tensor.extract" || matches!(op.dialect(), "arith" | "math") => {
+            let needs_all_bits = |value: &Value| value.ty().is_index() && name != "tensor.extract";
             !op.results().iter().any(|result| result.ty().is_index())
+                && !op.operands().iter().any(needs_all_bits)
                 && !op.operands().iter().chain(&op.results()).any(is_wide)
         }
         _ => false,

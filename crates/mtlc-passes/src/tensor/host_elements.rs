@@ -3,12 +3,13 @@
 
 use std::collections::HashMap;
 
-use mtlc_ir::{AffineExpr, Block, Builder, Compare, Op, Value};
+use mtlc_ir::{AffineExpr, Block, Builder, Op, Value};
 
 use super::{build, host_blocks};
 use crate::{
     analysis::{Form, Generic},
     conventions::element_type,
+    faults::Check,
     shaped::is_tensor_reshape,
 };
 
@@ -18,14 +19,14 @@ const MOST_OPS: usize = 256;
 /// Replaces the host's reads of tensors that are made of its own scalars and of constants.
 pub fn compute_on_host(host: Op) {
     let mut reads: Vec<Op> = host_blocks(host).into_iter().flat_map(Block::ops).collect();
-    reads.retain(|op| op.is("tensor.extract") && is_known(op.operand(0), &mut { MOST_OPS }));
+    reads.retain(|op| op.is("tensor.extract") && has_on_host(op.operand(0)));
     while let Some(read) = reads.pop() {
         let (builder, tensor) = (Builder::before(read), read.operand(0));
         let Some(producer) = tensor.defining_op() else { continue };
         let indices = &read.operands()[1..];
         let Some(generic) = Generic::of(producer) else {
             if is_tensor_reshape(producer) {
-                assert_inside(builder, tensor, indices);
+                build::assert_inside(builder, tensor, indices);
                 let source = producer.operand(0);
                 let element =
                     build::extract(builder, source, &reindex(builder, indices, tensor, source));
@@ -34,10 +35,15 @@ pub fn compute_on_host(host: Op) {
             }
             continue;
         };
-        assert_inside(builder, tensor, indices);
+        build::assert_inside(builder, tensor, indices);
         let element = element(builder, &generic, tensor.number(), indices, &mut reads);
         read.replace(&[element]);
     }
+}
+
+/// Whether the host can compute the elements of `tensor`.
+pub fn has_on_host(tensor: Value) -> bool {
+    is_known(tensor, &mut { MOST_OPS })
 }
 
 fn is_known(tensor: Value, budget: &mut usize) -> bool {
@@ -57,7 +63,8 @@ fn is_known(tensor: Value, budget: &mut usize) -> bool {
         |index: &AffineExpr| matches!(index, AffineExpr::Dim(_) | AffineExpr::Constant(_));
     let runs_on_host = |op: &Op| {
         let is_scalar = op.result_types().into_iter().all(|ty| element_type(ty).is_some());
-        is_scalar && matches!(op.dialect(), "arith" | "linalg" | "scf" | "tensor")
+        let is_arithmetic = matches!(op.dialect(), "arith" | "linalg" | "scf" | "tensor");
+        is_scalar && (is_arithmetic || op.is("cf.assert") || Check::of(*op).is_some())
     };
     let mut read = body.iter().filter(|op| op.is("tensor.extract")).map(|op| op.operand(0));
     generic.form == Form::Map
@@ -65,14 +72,6 @@ fn is_known(tensor: Value, budget: &mut usize) -> bool {
         && body.iter().all(runs_on_host)
         && generic.operands.iter().all(|&v| !v.ty().is_tensor() || is_known(v, budget))
         && read.all(|tensor| is_known(tensor, budget))
-}
-
-/// The plan checks the indices of a read that stays.
-fn assert_inside(builder: Builder, tensor: Value, indices: &[Value]) {
-    for (&index, size) in indices.iter().zip(build::sizes(builder, tensor)) {
-        let inside = builder.compare(Compare::Ult, index, size);
-        build::assert(builder, inside, "an index is out of bounds");
-    }
 }
 
 /// The indices in `to` of the element of `from` at `indices`. Both have static sizes.
@@ -128,12 +127,20 @@ fn element(
             }
         }
     }
+    let yielded = generic.yielded()[result];
+    let mut element = mapping.get(&yielded).copied().unwrap_or(yielded);
     for op in copies {
-        match counter(op) {
-            Some(value) => op.replace(&[value]),
+        let check = Check::of(op);
+        if let Some((check, message)) = check.zip(check.and_then(Check::message)) {
+            build::assert(Builder::before(op), check.condition(), message);
+        }
+        match counter(op).or(check.map(Check::value)) {
+            Some(value) => {
+                element = if element == op.result(0) { value } else { element };
+                op.replace(&[value]);
+            }
             None => reads.extend(op.is("tensor.extract").then_some(op)),
         }
     }
-    let yielded = generic.yielded()[result];
-    mapping.get(&yielded).copied().unwrap_or(yielded)
+    element
 }

@@ -3,7 +3,7 @@
 use mtlc_format::target::{MAX_BINDINGS, MAX_CONSTANTS};
 use mtlc_ir::Value;
 
-/// Two bindings are kept for scalars: tensors that hold one, and the tensor that packs many.
+/// Two bindings are kept: for the tensor that packs scalars, and for the word that records faults.
 const MOST_TENSORS: usize = MAX_BINDINGS - 2;
 /// Each may take two constants: as a size of its binding, and as an `index` argument.
 pub const MOST_DYNAMIC_SIZES: usize = MAX_CONSTANTS / 2 - 4;
@@ -15,14 +15,15 @@ pub fn can_bind(tensors: impl IntoIterator<Item = Value>) -> bool {
     count <= MOST_TENSORS && sizes <= MOST_DYNAMIC_SIZES
 }
 
-/// Whether the ABI can pass `arguments`, tensors and scalars.
-pub fn fits(arguments: &[Value]) -> bool {
+/// Whether the ABI can pass `arguments`, tensors and scalars, beside what checks need.
+pub fn fits(arguments: &[Value], has_checks: bool) -> bool {
+    let taken = usize::from(has_checks);
     let words = |&argument: &Value| match argument.ty() {
         ty if ty.is_shaped() => dynamic_sizes(argument),
         ty => 1 + usize::from(ty.integer_width() == Some(64)),
     };
-    arguments.iter().filter(|argument| argument.ty().is_shaped()).count() <= MAX_BINDINGS
-        && arguments.iter().map(words).sum::<usize>() <= MAX_CONSTANTS
+    arguments.iter().filter(|argument| argument.ty().is_shaped()).count() + taken <= MAX_BINDINGS
+        && arguments.iter().map(words).sum::<usize>() + taken <= MAX_CONSTANTS
 }
 
 /// The number of `?`s in the type of `tensor`.

@@ -4,6 +4,7 @@
 //! shapes of its results.
 
 mod build;
+mod checks;
 mod fit_operands;
 mod form_dispatches;
 mod fuse;
@@ -12,6 +13,7 @@ mod host_elements;
 mod legalize_elements;
 mod lift_memrefs;
 mod limits;
+mod peel_reductions;
 mod resolve_sizes;
 mod size_arithmetic;
 mod split_reductions;

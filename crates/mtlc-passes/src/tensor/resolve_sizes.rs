@@ -2,9 +2,10 @@
 
 use std::collections::HashSet;
 
-use mtlc_ir::{AffineExpr, AffineOperator, Builder, Compare, Op, Result, Value, upstream};
+use mtlc_format::target::MAX_ELEMENTS;
+use mtlc_ir::{AffineExpr, Builder, Compare, Op, Result, Value, upstream};
 
-use super::{build, host_blocks, host_elements, size_arithmetic, tensor_hosts};
+use super::{INLINE, build, host_blocks, host_elements, size_arithmetic, tensor_hosts};
 use crate::{
     PassContext,
     analysis::Generic,
@@ -92,7 +93,6 @@ fn assert_sizes_agree(op: Op) {
         build::assert(builder, builder.compare(Compare::Eq, a, b), message)
     };
     if let Some(generic) = Generic::of(op) {
-        let mut loop_sizes = Vec::new();
         for dim in 0..generic.loop_count {
             let sizes: Vec<Value> = generic
                 .axes_of_loop(dim)
@@ -101,9 +101,10 @@ fn assert_sizes_agree(op: Op) {
             sizes[1..].iter().for_each(|&size| {
                 assert_equal(sizes[0], size, "the sizes of this op's operands do not agree")
             });
-            loop_sizes.push(sizes[0]);
         }
-        assert_windows_fit(builder, &generic, &loop_sizes);
+        if !op.has_attr(INLINE) {
+            assert_countable(builder, &generic);
+        }
     } else if is_tensor_reshape(op) {
         let (source, result) = (op.operand(0), op.result(0));
         let groups = match Reshape::of(op) {
@@ -124,38 +125,26 @@ fn assert_sizes_agree(op: Op) {
     }
 }
 
-/// Asserts that an index such as a convolution's `2 * i + k` stays inside its operand.
-fn assert_windows_fit(builder: Builder, generic: &Generic, loop_sizes: &[Value]) {
-    fn in_last_iteration(builder: Builder, expr: &AffineExpr, sizes: &[Value]) -> Option<Value> {
-        match expr {
-            AffineExpr::Dim(dim) => Some(builder.sub(sizes[*dim], builder.index(1))),
-            AffineExpr::Constant(number) => Some(builder.index(*number)),
-            AffineExpr::Binary(op @ (AffineOperator::Add | AffineOperator::Mul), lhs, rhs) => {
-                let (lhs, rhs) = (
-                    in_last_iteration(builder, lhs, sizes)?,
-                    in_last_iteration(builder, rhs, sizes)?,
-                );
-                Some(if *op == AffineOperator::Add {
-                    builder.add(lhs, rhs)
-                } else {
-                    builder.mul(lhs, rhs)
-                })
-            }
-            _ => None,
+/// Asserts that a word can count the elements of each new tensor. One that fusion keeps out of memory
+/// meets no allocation that would refuse it.
+fn assert_countable(builder: Builder, generic: &Generic) {
+    let is_new = |tensor: &Value| tensor.defined_by("tensor.empty").is_some();
+    let operands = || generic.operands.iter().zip(&generic.maps);
+    for (&tensor, map) in operands().filter(|(tensor, _)| is_new(tensor)) {
+        let covers = |(other, other_map): (&Value, &Vec<AffineExpr>)| {
+            !is_new(other) && map.iter().all(|index| other_map.contains(index))
+        };
+        if tensor.ty().element_count().is_some() || operands().any(covers) {
+            continue;
         }
-    }
-    for (&operand, map) in generic.operands.iter().zip(&generic.maps) {
-        for (axis, expr) in map.iter().enumerate().filter(|(_, expr)| expr.as_dim().is_none()) {
-            let Some(last) = in_last_iteration(builder, expr, loop_sizes) else { continue };
-            let fits = builder.compare(Compare::Slt, last, size_of(builder, operand, axis));
-            let never_runs =
-                loop_sizes.iter().map(|&size| builder.compare(Compare::Eq, size, builder.index(0)));
-            let valid = never_runs.fold(fits, |a, b| builder.apply("arith.ori", &[a, b]));
-            build::assert(
-                builder,
-                valid,
-                "an operand of this op is too small for the size of its result",
-            );
+        // The product stops growing at the limit, so that it cannot wrap.
+        let limit = builder.index(MAX_ELEMENTS as i64 + 1);
+        let capped = |number: Value| builder.apply("arith.minui", &[number, limit]);
+        let sizes = (0..tensor.ty().rank()).map(|axis| capped(size_of(builder, tensor, axis)));
+        if let Some(count) = sizes.reduce(|count, size| capped(builder.mul(count, size))) {
+            let message =
+                format!("a size is negative, or a tensor has over {MAX_ELEMENTS} elements");
+            build::assert(builder, builder.compare(Compare::Ne, count, limit), &message);
         }
     }
 }

@@ -55,7 +55,7 @@ fn simpler(op: Op, sizes: &HashSet<Value>) -> Option<Value> {
         "arith.select" => Some(operands[if operands[0].constant_int()? == 0 { 2 } else { 1 }]),
         "arith.index_cast" => {
             let original = operands[0].defined_by("arith.index_cast")?.operand(0);
-            (sizes.contains(&operands[0]) && original.ty() == op.result(0).ty()).then_some(original)
+            (is_wide(operands[0]) && original.ty() == op.result(0).ty()).then_some(original)
         }
         // The plan stops at a division by zero, so a divisor that may be zero stays.
         "arith.divsi" if sizes.contains(&operands[0]) && operands[1].constant_int()? > 0 => {

@@ -5,7 +5,9 @@ use mtlc_ir::{Builder, Compare, Op, Result, Type, Value};
 use super::{
     INLINE, PARTIAL,
     build::{self, Mapped, dims},
-    host_blocks, tensor_hosts,
+    generics,
+    peel_reductions::peel,
+    tensor_hosts,
 };
 use crate::{
     PassContext,
@@ -34,7 +36,9 @@ const LEAST_COLUMN: i64 = 256;
 /// equal parts of the terms, each a whole number of vectors. The second reduces the parts' results
 /// and the few terms that are left over.
 pub fn split_reductions(module: Op, _: &mut PassContext<'_>) -> Result {
-    for op in tensor_hosts(module).into_iter().flat_map(host_blocks).flat_map(|block| block.ops()) {
+    let hosts = tensor_hosts(module);
+    hosts.iter().copied().flat_map(generics).for_each(peel);
+    for op in hosts.into_iter().flat_map(generics) {
         if let Some(generic) = Generic::of(op)
             && let Some(&[fold]) = generic.folds().as_deref()
             && let Some(parts) = part_count(&generic)
@@ -120,11 +124,7 @@ impl Parts {
 fn split(generic: &Generic, fold: Fold, parts: Parts) -> Value {
     let builder = Builder::before(generic.op);
     let (init, wide, rank) = (generic.inits()[0], fold.wide_type(), generic.parallel.len());
-    let loop_size =
-        |&dim: &usize| match (generic.static_loop_size(dim), generic.axes_of_loop(dim).next()) {
-            (None, Some((operand, axis))) => build::size(builder, operand, axis),
-            (size, _) => builder.index(size.unwrap_or(1)),
-        };
+    let loop_size = |&dim: &usize| build::loop_size(generic, dim);
     let result_sizes: Vec<Value> = generic.parallel.iter().map(loop_size).collect();
     let loop_sizes: Vec<Value> =
         generic.parallel.iter().chain(&generic.reduced).map(loop_size).collect();
@@ -158,16 +158,7 @@ fn split(generic: &Generic, fold: Fold, parts: Parts) -> Value {
         let from_init = generic.result_map(0).iter().map(|index| {
             index.as_dim().map_or(index.clone(), |dim| mtlc_ir::AffineExpr::Dim(position(dim)))
         });
-        let start = match fold.is_idempotent() {
-            true => build::map(
-                builder,
-                build::tensor_type(wide, sizes),
-                sizes,
-                &[(init, from_init.collect())],
-                |_, init| init[0],
-            ),
-            false => build::fill(builder, fold.identity(builder), sizes),
-        };
+        let start = build::start_of_fold(builder, fold, sizes, (init, from_init.collect()));
         let extent =
             (build::empty(builder, build::tensor_type(wide, &[count]), &[count]), dims([outer]));
         build::generic(
@@ -202,17 +193,7 @@ fn split(generic: &Generic, fold: Fold, parts: Parts) -> Value {
         inner.if_else(is_part, &[wide], |inner, is_part| vec![read(inner, is_part)]).result(0)
     });
 
-    let axes = generic
-        .result_map(0)
-        .iter()
-        .enumerate()
-        .filter_map(|(axis, index)| index.as_dim().map(|_| axis));
-    let inputs = [(init, dims(0..init.ty().rank())), (total.result(0), dims(axes))];
-    build::map(builder, init.ty(), &build::sizes(builder, init), &inputs, |inner, values| {
-        let combined =
-            inner.apply(fold.combiner, &[inner.convert_float(values[0], wide), values[1]]);
-        inner.convert_float(combined, init.ty().element())
-    })
+    build::end_of_fold(builder, generic, 0, fold, total.result(0))
 }
 
 /// A value of the body in every iteration, as a tensor that is never stored. It has the axes of the
@@ -225,26 +206,15 @@ struct Piece {
 
 impl Piece {
     fn new(builder: Builder, generic: &Generic, value: Value, wide: Type, sizes: &[Value]) -> Self {
-        let inputs: Vec<Mapped> = generic
-            .operands
-            .iter()
-            .copied()
-            .zip(generic.maps.iter().cloned())
-            .take(generic.input_count)
-            .collect();
+        let inputs: Vec<Mapped> = generic.inputs();
         let order = dims(generic.parallel.iter().chain(&generic.reduced).copied());
         let init = (build::empty(builder, build::tensor_type(wide, sizes), sizes), order);
         let op: Op =
             build::generic(builder, generic.loop_count, &inputs, &[init], |inner, elements| {
                 let arguments = generic.op.body().arguments().into_iter().take(generic.input_count);
                 let mut mapping = arguments.zip(elements.iter().copied()).collect();
-                let needed = generic.dependencies(&[value]);
-                for op in generic.op.body().ops() {
-                    if op.results().iter().any(|result| needed.contains(result)) {
-                        inner.copy_mapped(op, &mut mapping);
-                    }
-                }
-                vec![inner.convert_float(*mapping.get(&value).unwrap_or(&value), wide)]
+                let copy = build::copy_dependencies(inner, generic, &[value], &mut mapping)[0];
+                vec![inner.convert_float(copy, wide)]
             });
         op.set_attr(INLINE, builder.context().unit_attr());
         let rank = generic.parallel.len();

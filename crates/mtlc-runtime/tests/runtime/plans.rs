@@ -61,6 +61,7 @@ fn call_in(
 
 fn dispatch(target: Buffer, source: Buffer, factor: Expr) -> Step {
     Step::Dispatch {
+        faults: Vec::new(),
         kernel: "k".into(),
         bindings: vec![target, source],
         constants: vec![Constant { element: Index, value: factor }],

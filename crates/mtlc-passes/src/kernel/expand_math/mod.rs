@@ -1,4 +1,4 @@
-//! Expands the arith, math and index ops that the SPIR-V emitter does not take.
+//! Expands the arith and math ops that the SPIR-V emitter does not take.
 //!
 //! docs/math.md gives each function's method and error bound. The coefficients of all polynomials
 //! here are minimax fits, printed by `scripts/fit_polynomials.py`.
@@ -7,7 +7,6 @@ mod arctangent;
 mod error_function;
 pub(crate) mod exact;
 pub(crate) mod exponential;
-mod index;
 mod integer;
 pub(crate) mod logarithm;
 pub(crate) mod power;
@@ -20,16 +19,13 @@ pub(crate) use rounding::Mode as RoundingMode;
 use super::formula::{Float, Int, is_supported};
 use crate::{PassContext, conventions};
 
-/// Rewrites scalar arith, math and index ops in terms of basic arithmetic and of the functions that
+/// Rewrites scalar arith and math ops in terms of basic arithmetic and of the functions that
 /// Metal and Vulkan both define, and computes functions of `f16` and `bf16` in `f32`.
 ///
 /// It leaves alone ops on vectors, and those on types that [`super::legalize_types`] refuses. That
 /// pass also widens the arithmetic on narrow types that remains.
 pub fn expand_math(module: Op, context: &mut PassContext<'_>) -> Result {
     for kernel in conventions::kernels(module) {
-        for op in kernel.descendants().into_iter().filter(|op| op.dialect() == "index") {
-            index::rewrite_as_arith(op)?;
-        }
         let generated = kernel.has_attr(conventions::SCHEDULE);
         for op in kernel.descendants() {
             if !matches!(op.dialect(), "arith" | "math") || op.is("arith.constant") {

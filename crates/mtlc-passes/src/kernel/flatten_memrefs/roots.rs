@@ -160,6 +160,11 @@ impl Flattener {
             refuse(format!("the value of `{name}` is not a dense row-major array"))
                 .help("give it a `dense` value, or a `dense_resource` whose data is in the file")
         };
+        let indices = initial.filter(|_| ty.element().is_index()).and_then(|value| value.as_ints());
+        if let Some(number) = indices.into_iter().flatten().find(|&n| i32::try_from(n).is_err()) {
+            let message = format!("an `index` in memory has 32 bits, and `{name}` holds {number}");
+            return Err(refuse(message).help("give it elements of i64"));
+        }
         let contents = match (space_of(user, ty)?, initial) {
             (_, Some(contents)) if global.has_attr("constant") => contents,
             (Space::Device, _) => {

@@ -1,6 +1,6 @@
-//! The types and constants that the GPU cannot hold.
+//! The types that the GPU cannot hold.
 
-use mtlc_ir::{Diagnostic, Op, Result, Type, Value};
+use mtlc_ir::{Diagnostic, Op, Result, Type};
 
 use crate::{double, kernel::formula::is_supported};
 
@@ -23,17 +23,8 @@ fn check(op: Op) -> Result {
         if (ty.is_float() || ty.integer_width().is_some()) && !is_supported(ty) {
             return Err(refuse_type(op, ty));
         }
-        if let Some(number) = oversized_index(value) {
-            let error = op.over_limit(format!("the index {number} does not fit in 32 bits"));
-            return Err(error.help("`index` is 32 bits wide on the GPU; compute this value in i64"));
-        }
     }
     Ok(())
-}
-
-fn oversized_index(value: Value) -> Option<i64> {
-    let number = value.ty().is_index().then(|| value.constant_int())??;
-    (i32::try_from(number).is_err() && u32::try_from(number).is_err()).then_some(number)
 }
 
 /// The error for an op on the scalar type `ty`, which Metal lacks.

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use mtlc_ir::{Op, Value};
 
 use super::Fuser;
-use crate::{analysis::Form, shaped::is_tensor_reshape, tensor::before_reshapes};
+use crate::{analysis::Form, faults::Check, shaped::is_tensor_reshape, tensor::before_reshapes};
 
 /// The most work for one element that may be done again rather than stored.
 const MOST_REPEATED_WORK: usize = 2;
@@ -121,6 +121,7 @@ pub(super) fn work(generic: Op) -> usize {
     let cost = |op: Op| match op.name() {
         _ if op.results().iter().all(|result| result.ty().is_index()) => 0,
         "arith.cmpi" | "arith.andi" if op.result(0).ty().integer_width() == Some(1) => 0,
+        _ if Check::of(op).is_some() => 0,
         "arith.constant" | "tensor.extract" | "scf.if" => 0,
         name if op.dialect() == "math"
             || op.dialect() == "scf"

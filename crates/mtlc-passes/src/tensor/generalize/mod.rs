@@ -1,6 +1,5 @@
 //! `mtlc-generalize`.
 
-mod assertions;
 mod check;
 mod linalg;
 mod shifts;
@@ -9,8 +8,11 @@ mod trim;
 
 use mtlc_ir::{Builder, Op, Result, Type, upstream};
 
-pub(super) use self::{tensor::concat, trim::with_results};
-use super::{generics, host_blocks, tensor_hosts};
+pub(super) use self::{
+    tensor::{all, concat},
+    trim::with_results,
+};
+use super::{checks, generics, host_blocks, tensor_hosts};
 use crate::{
     PassContext,
     conventions::SCHEDULE,
@@ -19,8 +21,8 @@ use crate::{
 
 /// Rewrites every op on tensors as a `linalg.generic`, so that later passes know only that op,
 /// reshapes, `tensor.empty`, `tensor.extract`, `tensor.dim` and constants. An op that moves elements
-/// becomes a generic that reads them with `tensor.extract`. Assertions move from bodies to the host.
-pub fn generalize(module: Op, context: &mut PassContext<'_>) -> Result {
+/// becomes a generic that reads them with `tensor.extract`. The source's own bodies get [checks].
+pub fn generalize(module: Op, _: &mut PassContext<'_>) -> Result {
     for host in tensor_hosts(module) {
         for dialect in ["linalg", "tensor"] {
             module.context().load_dialect(dialect);
@@ -28,6 +30,7 @@ pub fn generalize(module: Op, context: &mut PassContext<'_>) -> Result {
         retype(host, &Signless)?;
         upstream::simplify(host);
         check::check_types(host)?;
+        let mut written = Vec::new();
         for op in host_blocks(host).into_iter().flat_map(|block| block.ops()) {
             let builder = Builder::before(op);
             let replacement = if op.dialect() == "linalg" {
@@ -35,7 +38,13 @@ pub fn generalize(module: Op, context: &mut PassContext<'_>) -> Result {
             } else {
                 tensor::rewrite(builder, op)?
             };
-            let Some(values) = replacement else { continue };
+            let Some(values) = replacement else {
+                written.extend(op.is("linalg.generic").then_some(op));
+                continue;
+            };
+            if may_need_checks(op) {
+                written.extend(values.first().and_then(|value| value.defined_by("linalg.generic")));
+            }
             if let Some(schedule) = op.attr(SCHEDULE) {
                 values
                     .iter()
@@ -47,11 +56,20 @@ pub fn generalize(module: Op, context: &mut PassContext<'_>) -> Result {
         for op in generics(host) {
             check::check_body(op)?;
             shifts::saturate(op);
-            assertions::lift(op, context);
         }
+        checks::add_checks(host, written)?;
         generics(host).into_iter().rev().for_each(trim::trim);
     }
     Ok(())
+}
+
+/// Whether the generic for `op` has code of the source in it, or indices that nothing else checks.
+fn may_need_checks(op: Op) -> bool {
+    match op.name() {
+        "tensor.pad" => op.body().ops().len() > 1,
+        "tensor.generate" | "tensor.gather" => true,
+        _ => matches!(op.dialect(), "linalg" | "arith" | "math"),
+    }
 }
 
 /// `ui8` and `si8` to `i8`. Exporters cast between them at a function's ends, and that then folds.

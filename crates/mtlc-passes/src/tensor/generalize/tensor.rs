@@ -69,13 +69,7 @@ pub fn rewrite(builder: Builder, op: Op) -> Result<Option<Vec<Value>>> {
         ),
         "tensor.extract_slice" => extract_slice(builder, op, ty),
         "tensor.insert_slice" => insert_slice(builder, op, ty),
-        "tensor.insert" => generate(builder, ty, &sizes(builder, operands[1]), |inner, indices| {
-            let here = all(
-                inner,
-                indices.iter().zip(&operands[2..]).map(|(&a, &b)| inner.compare(Compare::Eq, a, b)),
-            );
-            inner.select(here, operands[0], extract(inner, operands[1], indices))
-        }),
+        "tensor.insert" => insert(builder, ty, operands[0], operands[1], &operands[2..]),
         "tensor.reshape" => {
             let size = |axis| {
                 builder.as_index(extract(builder, operands[1], &[builder.index(axis as i64)]))
@@ -135,6 +129,14 @@ fn elementwise(builder: Builder, op: Op, ty: Type) -> Vec<Value> {
         inner.like(op).operands(&values[..inputs.len()]).results(&elements).build().results()
     };
     build::generic(builder, ty.rank(), &inputs, &inits, apply).results()
+}
+
+fn insert(builder: Builder, ty: Type, element: Value, whole: Value, at: &[Value]) -> Value {
+    build::assert_inside(builder, whole, at);
+    generate(builder, ty, &sizes(builder, whole), |inner, indices| {
+        let matches = indices.iter().zip(at).map(|(&a, &b)| inner.compare(Compare::Eq, a, b));
+        inner.select(all(inner, matches), element, extract(inner, whole, indices))
+    })
 }
 
 fn from_elements(builder: Builder, ty: Type, shape: &[Value], elements: &[Value]) -> Value {

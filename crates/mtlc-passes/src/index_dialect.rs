@@ -2,15 +2,22 @@
 
 use mtlc_ir::{Attribute, Builder, Compare, Op, Result};
 
-/// Replaces an op of the index dialect by the arith op that means the same.
-pub fn rewrite_as_arith(op: Op) -> Result {
+/// Replaces each op of the index dialect in `function` by the arith op that means the same.
+pub fn rewrite_as_arith(function: Op) -> Result {
+    let mut ops = function.descendants();
+    ops.retain(|op| op.dialect() == "index");
+    ops.into_iter().try_for_each(rewrite)
+}
+
+fn rewrite(op: Op) -> Result {
+    op.context().load_dialect("arith");
     let at = Builder::before(op);
     let unknown = || op.unsupported(format!("mtlc does not support `{}`", op.name()));
     let value = match op.name() {
         "index.constant" | "index.bool.constant" => {
             at.constant(op.attr("value").ok_or_else(unknown)?)
         }
-        "index.sizeof" => at.index(32),
+        "index.sizeof" => at.index(64),
         "index.cmp" => {
             let predicate = op.attr("pred").and_then(predicate).ok_or_else(unknown)?;
             at.compare(predicate, op.operand(0), op.operand(1))
