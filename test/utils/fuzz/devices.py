@@ -18,10 +18,18 @@ class Device:
     run_flags: tuple[str, ...]
 
 
-CPU = Device("the CPU device", (), ("--device=cpu", "--cpu-mode=harsh"))
-MATRICES = Device("the CPU device with MSL 3.1", ("--msl-version=3.1",), CPU.run_flags)
+# Only the exact mode has the arena that users get, and only the harsh one shows what is undefined.
+EXACT = Device("the CPU device in exact mode", (), ("--device=cpu", "--cpu-mode=exact"))
+HARSH = Device("the CPU device in harsh mode", (), ("--device=cpu", "--cpu-mode=harsh"))
 CHECK = Device("the checking device", (), ("--check",))
 VULKAN = Device("Vulkan", ("--gpu-family=mac2",), ("--device=vulkan",))
+
+
+def with_matrices(device: Device) -> Device:
+    """From MSL 3.1 on, contractions use `simdgroup_matrix`."""
+    if device not in [EXACT, HARSH]:
+        return device
+    return Device(f"{device.name} with MSL 3.1", ("--msl-version=3.1",), device.run_flags)
 
 
 def grid_flags(program: Program) -> list[str]:
@@ -61,24 +69,39 @@ def failure_of(command: list[str], folder: Path) -> str | None:
 
 
 def failures(
-    mtlc: str, device: Device, programs: list[Program], expected: list[list[Array]], folder: Path
-) -> list[str | None]:
-    """One library holds all `programs`, because starting the CPU device's compiler costs most."""
-    pairs = list(zip(programs, expected, strict=True))
+    mtlc: str,
+    devices: list[Device],
+    programs: list[Program],
+    expected: list[list[Array]],
+    folder: Path,
+) -> list[list[str | None]]:
+    """For each program, what is wrong on each of `devices`, which have the same `compile_flags`.
 
-    def one_by_one() -> list[str | None]:
-        return [failures(mtlc, device, [p], [wanted], folder)[0] for p, wanted in pairs]
+    One library holds all `programs`, because starting the CPU device's compiler costs most.
+    """
+
+    def in_halves() -> list[list[str | None]]:
+        halves = [slice(len(programs) // 2), slice(len(programs) // 2, None)]
+        return [
+            found
+            for half in halves
+            for found in failures(mtlc, devices, programs[half], expected[half], folder)
+        ]
 
     if len(programs) > 1 and programs[0].shading:
-        return one_by_one()
-    source, cache = write_source(programs, folder, "all"), "--cache-dir=cache"
+        return in_halves()
+    source = write_source(programs, folder, "all")
     build = [mtlc, "compile", source, "-o", "all.mtl1", "--emit=spirv=spirv", "--no-cache", "-j1"]
-    build += ["--metallib=never", "--partition=module", *device.compile_flags]
-    run = [mtlc, "run", "all.mtl1", cache, *device.run_flags]
+    build += ["--metallib=never", "--partition=module", *devices[0].compile_flags]
+    runs = [[mtlc, "run", "all.mtl1", "--cache-dir=cache", *device.run_flags] for device in devices]
     refusal = failure_of(build, folder)
-    found = [refusal or difference(run, program, wanted, folder) for program, wanted in pairs]
+    found = [
+        [refusal or difference(run, program, wanted, folder) for run in runs]
+        for program, wanted in zip(programs, expected, strict=True)
+    ]
     # One program may have broken the library.
-    return one_by_one() if len(programs) > 1 and all(found) else found
+    is_broken = any(all(on_device) for on_device in zip(*found, strict=True))
+    return in_halves() if len(programs) > 1 and is_broken else found
 
 
 def difference(run: list[str], program: Program, expected: list[Array], folder: Path) -> str | None:
@@ -94,12 +117,18 @@ def difference(run: list[str], program: Program, expected: list[Array], folder: 
         return failure
     for number, wanted in enumerate(expected):
         actual = np.load(folder / f"result{number}.npy")
-        if (actual.shape, actual.itemsize) != (wanted.shape, wanted.itemsize):
+        if actual.shape != wanted.shape or not (
+            program.errors or actual.itemsize == wanted.itemsize
+        ):
             return (
                 f"result {number} is {actual.dtype}{actual.shape}, not {wanted.dtype}{wanted.shape}"
             )
-        actual = actual.view(wanted.dtype)
-        if len(places := np.argwhere(np.atleast_1d(actual != wanted))):
+        if program.errors:
+            agrees = np.abs(actual - wanted) <= program.errors[number]
+        else:
+            actual = actual.view(wanted.dtype)
+            agrees = actual == wanted
+        if len(places := np.argwhere(~np.atleast_1d(agrees))):
             at = tuple(places[0].tolist()[: wanted.ndim])
             return f"result {number} has {actual[at]} at {list(at)}, not {wanted[at]}; {len(places)} differ"
     return None

@@ -49,6 +49,10 @@ class Program:
     result_types: list[tuple[np.dtype[Any], int]] = field(default_factory=list)
     # The positions of the arguments that are compared afterwards.
     written: list[int] = field(default_factory=list)
+    # A function's results, if its generator worked them out.
+    answers: list[Array] = field(default_factory=list)
+    # How far each element of each result may be off. Without these, it must be equal.
+    errors: list[Array] = field(default_factory=list)
 
 
 class Draws(random.Random):

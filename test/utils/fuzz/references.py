@@ -36,7 +36,11 @@ def results(programs: list[Program], folder: Path) -> list[list[Array]]:
     """The programs are all shaders, all kernels, or all functions."""
     if shadings := [program.shading for program in programs if program.shading]:
         return [shading.results for shading in shadings]
-    return with_pocl(programs) if programs[0].launch else with_mlir(programs, folder)
+    if programs[0].launch:
+        return with_pocl(programs)
+    unknown = [program for program in programs if not program.answers]
+    found = iter(with_mlir(unknown, folder) if unknown else [])
+    return [program.answers or next(found) for program in programs]
 
 
 def with_mlir(programs: list[Program], folder: Path) -> list[list[Array]]:

@@ -4,7 +4,7 @@ import tempfile
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
@@ -12,9 +12,9 @@ from subprocess import CalledProcessError
 
 import numpy as np
 
-from . import devices, references
+from . import devices, known_faults, references
 from .devices import Device
-from .functions import graphs, memrefs, tensors, vectors
+from .functions import chains, graphs, indices, memrefs, rotations, rounding, tensors, vectors
 from .kernels import programs as kernels
 from .program import Draws, PartName, Program
 from .shaders import modules
@@ -22,6 +22,10 @@ from .shaders import modules
 KINDS: dict[str, Callable[[Draws, str], Program]] = {
     "tensors": tensors.generate,
     "graphs": graphs.generate,
+    "chains": chains.generate,
+    "rotations": rotations.generate,
+    "rounding": rounding.generate,
+    "indices": indices.generate,
     "memrefs": memrefs.generate,
     "vectors": vectors.generate,
     "gpu": partial(kernels.generate, only_c=False),
@@ -30,11 +34,19 @@ KINDS: dict[str, Callable[[Draws, str], Program]] = {
     "glsl": partial(modules.generate, language="glsl"),
     "spirv": partial(modules.generate, language="spirv"),
 }
-DEVICES = {"cpu": devices.CPU, "vulkan": devices.VULKAN, "check": devices.CHECK}
+DEVICES = {
+    "cpu": [devices.EXACT, devices.HARSH],
+    "vulkan": [devices.VULKAN],
+    "check": [devices.CHECK],
+}
 USUAL_DEVICES = ["cpu", "vulkan"]
 BATCH = 20
 REFERENCE_CRASHED = "the reference crashed"
 MOST_SHRINKING_STEPS = 150
+# `--expect` has one tolerance for all elements.
+COMPARISON = (
+    "import numpy, sys; a, b, e = map(numpy.load, sys.argv[1:]); assert (abs(a - b) <= e).all()"
+)
 
 
 @dataclass(frozen=True)
@@ -43,9 +55,11 @@ class Failure:
     seed: int
     device: Device
     message: str
+    # Set if Vulkan alone fails, and both modes of the CPU device are right.
+    fingerprint: str | None = None
 
     @property
-    def is_excused(self) -> bool:
+    def is_skipped(self) -> bool:
         """lavapipe lacks some of what Metal has, such as room for 64 constants."""
         return self.message == REFERENCE_CRASHED or "which the Vulkan device lacks" in self.message
 
@@ -64,7 +78,7 @@ def try_seeds(mtlc: str, names: list[str], kind: str, seeds: range) -> list[Fail
             return process.submit(try_here, mtlc, names, kind, seeds).result()
     except (BrokenProcessPool, CalledProcessError):
         if len(seeds) == 1:
-            return [Failure(kind, seeds[0], devices.CPU, REFERENCE_CRASHED)]
+            return [Failure(kind, seeds[0], devices.EXACT, REFERENCE_CRASHED)]
         halves = [seeds[: len(seeds) // 2], seeds[len(seeds) // 2 :]]
         return [failure for half in halves for failure in try_seeds(mtlc, names, kind, half)]
 
@@ -72,18 +86,23 @@ def try_seeds(mtlc: str, names: list[str], kind: str, seeds: range) -> list[Fail
 def try_here(mtlc: str, names: list[str], kind: str, seeds: range) -> list[Failure]:
     """`names` are among `DEVICES`."""
     programs = [generate(kind, Draws(seed, frozenset())) for seed in seeds]
-    uses_matrices = kind in ["tensors", "graphs"] and seeds.start // BATCH % 3 == 1
-    by_name = DEVICES | {"cpu": devices.MATRICES} if uses_matrices else DEVICES
+    uses_matrices = kind in ["tensors", "graphs", "rounding"] and seeds.start // BATCH % 3 == 1
+    found: list[Failure] = []
     with tempfile.TemporaryDirectory() as folder:
         expected = references.results(programs, Path(folder))
-        return [
-            Failure(kind, seed, device, message)
-            for device in [by_name[name] for name in names]
-            for seed, message in zip(
-                seeds, devices.failures(mtlc, device, programs, expected, Path(folder)), strict=True
-            )
-            if message
-        ]
+        for name in names:
+            chosen = [devices.with_matrices(d) if uses_matrices else d for d in DEVICES[name]]
+            outcomes = devices.failures(mtlc, chosen, programs, expected, Path(folder))
+            for seed, messages in zip(seeds, outcomes, strict=True):
+                pairs = zip(chosen, messages, strict=True)
+                found += [Failure(kind, seed, device, text) for device, text in pairs if text]
+    elsewhere = {failure.seed for failure in found if failure.device != devices.VULKAN}
+    return [
+        replace(failure, fingerprint=known_faults.fingerprint(programs[seeds.index(failure.seed)]))
+        if "cpu" in names and failure.seed not in elsewhere
+        else failure
+        for failure in found
+    ]
 
 
 def shrink(mtlc: str, failure: Failure) -> tuple[Program, float]:
@@ -99,7 +118,8 @@ def shrink(mtlc: str, failure: Failure) -> tuple[Program, float]:
     def fails(program: Program) -> bool:
         with tempfile.TemporaryDirectory() as folder:
             expected = references.results([program], Path(folder))
-            return any(devices.failures(mtlc, failure.device, [program], expected, Path(folder)))
+            [found] = devices.failures(mtlc, [failure.device], [program], expected, Path(folder))
+            return any(found)
 
     left_out: frozenset[PartName] = frozenset()
     smallest, root = attempt(left_out)
@@ -128,17 +148,24 @@ def write_test(program: Program, failure: Failure, parent: Path) -> Path:
         *device.compile_flags,
         *device.run_flags,
         *devices.grid_flags(program),
-        "--rtol=0",
-        "--atol=0",
     ]
     for number, array in enumerate(program.inputs):
         np.save(folder / f"input{number}.npy", array)
         flags.append(f"--input=input{number}.npy")
+    comparisons = []
     for number, prefix in enumerate(devices.result_prefixes(program)):
         np.save(folder / f"expected{number}.npy", expected[number])
-        flags.append(f"--expect={prefix}expected{number}.npy")
+        if program.errors:
+            np.save(folder / f"errors{number}.npy", program.errors[number])
+            flags.append(f"--output=%t.{number}.npy")
+            files = f"%t.{number}.npy expected{number}.npy errors{number}.npy"
+            comparisons.append(f"RUN: %python -c '{COMPARISON}' {files}")
+        else:
+            flags.append(f"--expect={prefix}expected{number}.npy")
+    flags += [] if program.errors else ["--rtol=0", "--atol=0"]
     lines = ["REQUIRES: vulkan"] if device == devices.VULKAN else []
     lines += [f"RUN: cd %S/Inputs/{program.name}", f"RUN: mtlc run {source} {' '.join(flags)}"]
+    lines += comparisons
     test = parent / f"{program.name}.test"
     test.write_text("\n".join([f"Shrunk from {failure.kind} {failure.seed}.", "", *lines, ""]))
     return test

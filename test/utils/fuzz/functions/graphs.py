@@ -78,8 +78,8 @@ def pad_by_arguments(g: Graph, d: Draws, x: Value) -> Value:
     return g.define(replace(x, shape=shape, bound=bound), f"tensor.cast {name} : {ty} to")
 
 
-def transpose(g: Graph, d: Draws, x: Value) -> Value:
-    order = d.sample(range(len(x.shape)), len(x.shape))
+def transpose(g: Graph, d: Draws, x: Value, order: list[int] | None = None) -> Value:
+    order = order or d.sample(range(len(x.shape)), len(x.shape))
     empty = g.empty(tensors.sized(x.shape, order), x.element)
     text = f"linalg.transpose ins{g.operands([x])} outs{g.operands([empty])} permutation = {order}"
     return replace(x, name=g.emit(text), shape=empty.shape)

@@ -72,11 +72,15 @@ def reshape(g: Graph, d: Draws, x: Value) -> Value:
         sizes.append(d.choice([size for size in range(1, 130) if count % size == 0]))
         count //= sizes[-1]
     sizes.insert(d.randint(0, len(sizes)), count)
+    return reshape_to(g, x, tuple(sizes))
+
+
+def reshape_to(g: Graph, x: Value, sizes: Shape) -> Value:
     numbers = [g.argument(n) if g.is_dynamic(n) else g.position(n) for n in sizes]
     ty = f"tensor<{len(sizes)}xindex>"
     shape = g.emit(f"tensor.from_elements {', '.join(numbers)} : {ty}")
     return g.define(
-        replace(x, shape=tuple(sizes)), f"tensor.reshape {x.name}({shape}) : ({g.type(x)}, {ty}) ->"
+        replace(x, shape=sizes), f"tensor.reshape {x.name}({shape}) : ({g.type(x)}, {ty}) ->"
     )
 
 
