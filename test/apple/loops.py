@@ -17,6 +17,10 @@ WGSL = [
     ("for (var i = 0; i <= 8; i += 4) { t++; }", 3, False),
     ("for (var i = 0u; i < n; i += 3u) { if i == 0u { continue; } t++; }", 1, False),
     ("var i = 0u; loop { t++; continuing { i++; break if i >= 4u; } }", 4, False),
+    ("for (var i = 0u; i < n && t < 4u; i++) { for (var j = 0; j < 2; j++) { t++; } }", 4, False),
+    ("for (var i = 0u; i < n; i++) { for (var j = 6u; j < 7u - n; j++) { i--; } t++; }", 6, True),
+    ("for (var i = 0u; i < 3u || n == 0u; i++) { t++; }", 3, True),
+    ("for (var i = 0u; i < 4294967295u; i += 2u) { if i == n { break; } t++; }", 3, True),
     ("for (var i = 0u; i <= n; i++) { t++; }", 7, True),
     ("for (var i = 0u; i < n; i += 2u) { t++; }", 3, True),
     ("for (var i = 0u; i != n; i += 2u) { t++; }", 3, True),
@@ -47,7 +51,7 @@ array = f"{len(WGSL)}xi32="
 turns = ",".join(str(turns) for _, turns, _ in WGSL)
 mtlc("run", "k.mtl1", "--threadgroups=1", f"--input={array}6", f"--expect=0={array}{turns}")
 
-# An `scf.for` always ends. Nothing says that an `scf.while`, or a loop of OpenCL C, does.
+# An `scf.for` always ends. An `scf.while`, or a loop of OpenCL C, may not.
 MLIR = """gpu.module @m {{ gpu.func @k(%o: memref<1xi32>, %n: i32) kernel {{
   %at = arith.constant 0 : index
   %zero = arith.constant 0 : i32
@@ -64,11 +68,13 @@ WHILE = """%last = scf.while (%i = %zero) : (i32) -> i32 {
 } do { ^bb0(%i: i32):
   %next = arith.addi %i, %two : i32
   scf.yield %next : i32 }"""
-OPENCL = "kernel void k(global int *o, int n) { int i = 0; while (i != n) i += 2; *o = i; }"
+OPENCL = "kernel void k(global int *o, int n) {{ int i = 0; {} *o = i; }}"
 for name, text, may_not_end in [
     ("for.mlir", MLIR.format(FOR), False),
     ("while.mlir", MLIR.format(WHILE), True),
-    ("while.cl", OPENCL, True),
+    ("while.cl", OPENCL.format("while (i != n) i += 2;"), True),
+    ("for.cl", OPENCL.format("for (; i < n; i++) { if (o[0] == 9) break; }"), False),
+    ("do.cl", OPENCL.format("do i++; while (i < n);"), False),
 ]:
     Path(name).write_text(text)
     mtlc("compile", name, "-o", "k.mtl1", "--threadgroup-size=1")

@@ -30,6 +30,23 @@ impl<'a> Graph<'a> {
         self.0.get(&label).copied()
     }
 
+    /// The blocks from `start` up to `stop`, each after all that lead to it other than by a loop.
+    pub(crate) fn in_order(&self, start: Word, stop: Word) -> Vec<(Word, &'a Block)> {
+        let (mut seen, mut finished) = (HashSet::from([stop]), Vec::new());
+        let mut pending = vec![(start, false)];
+        while let Some((label, is_finished)) = pending.pop() {
+            let Some(block) = self.block(label) else { continue };
+            if is_finished {
+                finished.push((label, block));
+            } else if seen.insert(label) {
+                pending.push((label, true));
+                pending.extend(successors(block).map(|next| (next, false)));
+            }
+        }
+        finished.reverse();
+        finished
+    }
+
     /// `start`, and the blocks that control reaches from it without entering one of `stops`.
     pub(crate) fn reach(&self, start: Word, stops: &[Word]) -> Vec<&'a Block> {
         let mut seen: HashSet<Word> = stops.iter().copied().chain([start]).collect();

@@ -1,4 +1,10 @@
 //! Which loops are sure to end.
+//!
+//! One turn of a loop is followed along its paths, with each integer known as a constant, or as a
+//! variable's value at the start of the turn plus a constant. That sees through the flags with which
+//! front ends spell `break` and `&&`. The loop ends if every path to the next turn has passed the same
+//! test of a counter and added the same step to it, and the counter cannot step over the values that
+//! fail the test.
 
 use std::collections::{HashMap, HashSet};
 
@@ -8,27 +14,49 @@ use rspirv::{
 };
 
 use crate::{
-    graph::{Graph, find},
-    program::{Program, id, ids, sign_extend, zero_extend},
+    graph::{Graph, find, successors},
+    program::{Program, id, ids, zero_extend},
 };
+
+/// Beyond this many paths into a block, those that have passed the same tests are joined.
+const MAX_PATHS: usize = 16;
+/// A path remembers this many tests.
+const MAX_TESTS: usize = 3;
 
 /// What the proofs need to know of one function.
 pub(crate) struct Prover<'a> {
     program: &'a Program,
     graph: Graph<'a>,
-    definitions: HashMap<Word, &'a Instruction>,
     /// The local variables that are only loaded and stored whole.
     plain_variables: HashSet<Word>,
 }
 
-/// The parts of one loop.
-struct Loop<'a> {
-    header: &'a Block,
-    exit: Word,
-    code: Vec<&'a Instruction>,
-    /// The straight runs of blocks at its start and at its continue target. Every turn has both.
-    head: Vec<&'a Block>,
-    tail: Vec<&'a Block>,
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Value {
+    Constant(u64),
+    /// What the variable or phi `counter` was at the start of the turn, plus `offset`.
+    Count {
+        counter: Word,
+        offset: u64,
+    },
+}
+
+/// The outcome of a comparison of a [`Value::Count`].
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Test {
+    comparison: Word,
+    holds: bool,
+    counter: Word,
+    offset: u64,
+    /// How many values in a row are sure to give the other outcome.
+    failing: u64,
+}
+
+#[derive(Clone, Default)]
+struct Path {
+    /// Of values and variables alike. The others are unknown.
+    values: HashMap<Word, Value>,
+    passed: Vec<Test>,
 }
 
 impl<'a> Prover<'a> {
@@ -43,58 +71,151 @@ impl<'a> Prover<'a> {
                 plain_variables.remove(&used);
             }
         }
-        let definitions = code().filter_map(|each| Some((each.result_id?, each))).collect();
-        Self { program, graph: Graph::new(&function.blocks), definitions, plain_variables }
+        Self { program, graph: Graph::new(&function.blocks), plain_variables }
     }
 
-    /// Whether the loop that starts with `header` never repeats, or tests in every turn a counter
-    /// which must come to a value that ends it.
-    pub(crate) fn ends(&self, header: &'a Block) -> bool {
-        let (Some(label), Some(merge)) = (header.label_id(), find(header, Op::LoopMerge)) else {
-            return true;
-        };
-        let (exit, continuing) = (id(merge, 0), id(merge, 1));
-        let blocks = self.graph.reach(label, &[exit]);
-        if !blocks.iter().any(|block| block.label_id() == Some(continuing)) {
-            return true;
-        }
-        let parts = Loop {
-            header,
-            exit,
-            code: blocks.iter().flat_map(|block| &block.instructions).collect(),
-            head: self.straight_run(label, [label, exit]),
-            tail: self.straight_run(continuing, [label, exit]),
-        };
-        let mut tests = parts.head.last().into_iter().chain(parts.tail.last());
-        tests.any(|test| self.must_leave(&parts, test).unwrap_or(false))
+    /// Whether the loop from the block `header` to the block `exit` is sure to end.
+    pub(crate) fn ends(&self, header: Word, exit: Word) -> bool {
+        let paths = self.paths_to_next_turn(header, exit);
+        let Some(first) = paths.first() else { return true };
+        first.passed.iter().any(|test| {
+            let next = first.values.get(&test.counter);
+            let agrees = |path: &Path| path.passed.contains(test) && path.values.get(&test.counter) == next;
+            // Even if it wraps, a counter meets any run of values as long as the even part of its step.
+            matches!(next, Some(&Value::Count { counter, offset: step })
+                if counter == test.counter && step != 0 && test.failing >= 1 << step.trailing_zeros())
+                && paths.iter().all(agrees)
+        })
     }
 
-    /// The blocks from `start` up to the first choice, inner loop or one of `stops`.
-    fn straight_run(&self, start: Word, stops: [Word; 2]) -> Vec<&'a Block> {
-        let next = |block: &&'a Block| {
-            let target = Some(id(find(block, Op::Branch)?, 0)).filter(|to| !stops.contains(to));
-            self.graph.block(target?).filter(|next| find(next, Op::LoopMerge).is_none())
-        };
-        std::iter::successors(self.graph.block(start), next).collect()
+    fn paths_to_next_turn(&self, header: Word, exit: Word) -> Vec<Path> {
+        let start = |counter| (counter, Value::Count { counter, offset: 0 });
+        let values = self.changed_by_loop(header, exit).into_iter().map(start).collect();
+        let mut arrivals = HashMap::from([(header, vec![Path { values, passed: Vec::new() }])]);
+        for (label, block) in self.graph.in_order(header, exit) {
+            let mut paths = join(arrivals.remove(&label).unwrap_or_default());
+            // One turn of an inner loop stands for all, if it knows nothing that they change.
+            if let Some(merge) = find(block, Op::LoopMerge).filter(|_| label != header) {
+                for changed in self.changed_by_loop(label, id(merge, 0)) {
+                    paths.iter_mut().for_each(|path| path.set(changed, None));
+                }
+            }
+            for instruction in &block.instructions {
+                let forks: Vec<Path> =
+                    paths.iter_mut().flat_map(|path| self.run(path, instruction)).collect();
+                paths.extend(forks);
+            }
+            for path in paths {
+                for next in self.targets(&path, block) {
+                    arrivals.entry(next).or_default().push(self.enter(&path, label, next));
+                }
+            }
+        }
+        arrivals.remove(&header).unwrap_or_default()
     }
 
-    fn must_leave(&self, parts: &Loop, test: &Block) -> Option<bool> {
-        let branch = find(test, Op::BranchConditional)?;
-        let leaves = |arm| {
-            let run = self.straight_run(id(branch, arm), [parts.header.label_id()?, parts.exit]);
-            let target = || Some(id(find(run.last()?, Op::Branch)?, 0));
-            Some(id(branch, arm) == parts.exit || target() == Some(parts.exit))
+    /// The plain variables that a loop assigns, and the phis of its header.
+    fn changed_by_loop(&self, header: Word, exit: Word) -> Vec<Word> {
+        let code =
+            self.graph.reach(header, &[exit]).into_iter().flat_map(|block| &block.instructions);
+        let stored = code.filter(|each| each.class.opcode == Op::Store).map(|store| id(store, 0));
+        let phis = self.phis(header).flat_map(|phi| phi.result_id);
+        stored.filter(|variable| self.plain_variables.contains(variable)).chain(phis).collect()
+    }
+
+    fn phis(&self, label: Word) -> impl Iterator<Item = &'a Instruction> {
+        let code = self.graph.block(label).into_iter().flat_map(|block| &block.instructions);
+        code.take_while(|each| each.class.opcode == Op::Phi)
+    }
+
+    fn targets(&self, path: &Path, block: &Block) -> Vec<Word> {
+        if let Some(branch) = find(block, Op::BranchConditional)
+            && let Some(Value::Constant(holds)) = self.value(path, id(branch, 0))
+        {
+            return vec![id(branch, if holds == 0 { 2 } else { 1 })];
+        }
+        successors(block).collect()
+    }
+
+    /// `path`, after the phis of the block `to`.
+    fn enter(&self, path: &Path, from: Word, to: Word) -> Path {
+        let mut entered = path.clone();
+        for phi in self.phis(to) {
+            let place = (1..phi.operands.len()).step_by(2).find(|&place| id(phi, place) == from);
+            let value = place.and_then(|place| self.value(path, id(phi, place - 1)));
+            phi.result_id.into_iter().for_each(|result| entered.set(result, value));
+        }
+        entered
+    }
+
+    fn value(&self, path: &Path, value: Word) -> Option<Value> {
+        let constant = || {
+            let bits = self.program.bits(value)?;
+            Some(Value::Constant(zero_extend(bits, self.program.numeric_of(value)?.width)))
         };
-        let mut leaves_if =
-            [true, false].into_iter().find(|&on| leaves(2 - usize::from(on)) == Some(true))?;
-        let mut condition = self.origin(id(branch, 0))?;
-        if condition.class.opcode == Op::LogicalNot {
-            (condition, leaves_if) = (self.origin(id(condition, 0))?, !leaves_if);
+        path.values.get(&value).copied().or_else(constant)
+    }
+
+    /// Takes `path` past `instruction`. At a test of a counter it takes one outcome, and returns the
+    /// path of the other.
+    fn run(&self, path: &mut Path, instruction: &Instruction) -> Option<Path> {
+        if instruction.class.opcode == Op::Store
+            && self.plain_variables.contains(&id(instruction, 0))
+        {
+            path.set(id(instruction, 0), self.value(path, id(instruction, 1)));
         }
-        if let Some(bits) = condition.result_id.and_then(|value| self.program.bits(value)) {
-            return Some((bits == 1) == leaves_if);
+        let result = instruction.result_id.filter(|_| instruction.class.opcode != Op::Phi)?;
+        let Some(tests) = self.tests(path, instruction).filter(|_| path.passed.len() < MAX_TESTS)
+        else {
+            path.set(result, self.compute(path, instruction));
+            return None;
+        };
+        let mut other = path.clone();
+        for (path, test) in [path, &mut other].into_iter().zip(tests) {
+            path.set(result, Some(Value::Constant(test.holds.into())));
+            path.passed.push(test);
         }
-        let (is_signed, holds_if_less, holds_if_equal) = match condition.class.opcode {
+        Some(other)
+    }
+
+    fn compute(&self, path: &Path, instruction: &Instruction) -> Option<Value> {
+        use Value::{Constant, Count};
+        let ty = self.program.numeric(instruction.result_type?).filter(|ty| ty.lanes == 1)?;
+        let operand =
+            |index: usize| self.value(path, instruction.operands.get(index)?.id_ref_any()?);
+        let wrap = |bits| zero_extend(bits, ty.width);
+        Some(match (instruction.class.opcode, operand(0), operand(1)) {
+            (Op::Load | Op::CopyObject | Op::Bitcast, value, _) => value?,
+            (Op::Select, Some(Constant(holds)), _) => operand(if holds == 0 { 2 } else { 1 })?,
+            (Op::IAdd, Some(Count { counter, offset }), Some(Constant(step)))
+            | (Op::IAdd, Some(Constant(step)), Some(Count { counter, offset })) => {
+                Count { counter, offset: wrap(offset.wrapping_add(step)) }
+            }
+            (Op::ISub, Some(Count { counter, offset }), Some(Constant(step))) => {
+                Count { counter, offset: wrap(offset.wrapping_sub(step)) }
+            }
+            (Op::LogicalAnd, Some(Constant(0)), _) | (Op::LogicalAnd, _, Some(Constant(0))) => {
+                Constant(0)
+            }
+            (Op::LogicalOr, Some(Constant(1)), _) | (Op::LogicalOr, _, Some(Constant(1))) => {
+                Constant(1)
+            }
+            (Op::LogicalNot, Some(Constant(a)), _) => Constant(a ^ 1),
+            (Op::UConvert, Some(Constant(a)), _) => Constant(wrap(a)),
+            (op, Some(Constant(a)), Some(Constant(b))) => Constant(match op {
+                Op::BitwiseAnd | Op::LogicalAnd => a & b,
+                Op::BitwiseOr | Op::LogicalOr => a | b,
+                Op::IEqual | Op::LogicalEqual => (a == b).into(),
+                Op::INotEqual | Op::LogicalNotEqual => (a != b).into(),
+                _ => return None,
+            }),
+            _ => return None,
+        })
+    }
+
+    /// Both outcomes of `instruction`, if it orders a counter and a bound.
+    fn tests(&self, path: &Path, instruction: &Instruction) -> Option<[Test; 2]> {
+        let (is_signed, holds_if_less, holds_if_equal) = match instruction.class.opcode {
             Op::ULessThan => (false, true, false),
             Op::SLessThan => (true, true, false),
             Op::ULessThanEqual => (false, true, true),
@@ -105,65 +226,54 @@ impl<'a> Prover<'a> {
             Op::SGreaterThanEqual => (true, false, true),
             _ => return None,
         };
-        let (side, step) =
-            (0..2).find_map(|side| Some((side, self.step(parts, id(condition, side))?)))?;
-        let width = self.program.numeric_of(id(condition, side))?.width;
-        // The bound's place in the order of its type, if it is known.
-        let bound = self.constant(id(condition, 1 - side)).map(|bits| match is_signed {
-            true => zero_extend(sign_extend(bits, width) as u64 ^ 1 << (width - 1), width),
-            false => zero_extend(bits, width),
-        });
-        let leaves_below = (holds_if_less == (side == 0)) == leaves_if;
-        let beyond = bound.map_or(0, |at| if leaves_below { at } else { zero_extend(!at, width) });
-        let ending_values = beyond.saturating_add((holds_if_equal == leaves_if).into());
-        // Even if it wraps, the counter meets any run of values as long as the even part of its step.
-        Some(step != 0 && ending_values >= 1 << step.trailing_zeros())
-    }
-
-    /// The constant that each turn adds to `value` or takes from it.
-    fn step(&self, parts: &Loop, value: Word) -> Option<u64> {
-        let is_inside = |each: &Instruction| parts.code.iter().any(|own| std::ptr::eq(*own, each));
-        let counter = self.origin(value).filter(|counter| is_inside(counter))?;
-        let next = match counter.class.opcode {
-            Op::Phi if parts.header.instructions.iter().any(|own| std::ptr::eq(own, counter)) => {
-                let values = ids(counter).step_by(2).map(|value| self.origin(value));
-                let mut inner = values.flatten().filter(|value| is_inside(value));
-                inner.next().filter(|_| inner.next().is_none())?
+        let width = self.program.numeric_of(id(instruction, 0)).filter(|ty| ty.lanes == 1)?.width;
+        let (side, counter, offset) =
+            (0..2).find_map(|side| match self.value(path, id(instruction, side))? {
+                Value::Count { counter, offset } => Some((side, counter, offset)),
+                Value::Constant(_) => None,
+            })?;
+        // How many values are below the bound and above it, whatever it is.
+        let [below, above] = match self.value(path, id(instruction, 1 - side)) {
+            Some(Value::Constant(bound)) => {
+                let place = bound ^ u64::from(is_signed) << (width - 1);
+                [place, zero_extend(!place, width)]
             }
-            Op::Load if self.plain_variables.contains(&id(counter, 0)) => {
-                let assigns = |each: &&Instruction| {
-                    each.class.opcode == Op::Store && id(each, 0) == id(counter, 0)
-                };
-                let store =
-                    parts.tail.iter().flat_map(|block| &block.instructions).find(assigns)?;
-                let is_alone = parts.code.iter().copied().filter(assigns).count() == 1;
-                self.origin(id(store, 1)).filter(|_| is_alone)?
-            }
-            _ => return None,
+            _ => [0, 0],
         };
-        let is_counter = |value: &Instruction| match counter.class.opcode {
-            Op::Load => {
-                value.class.opcode == Op::Load && id(value, 0) == id(counter, 0) && is_inside(value)
-            }
-            _ => std::ptr::eq(value, counter),
+        let comparison = instruction.result_id?;
+        Some([false, true].map(|holds| {
+            let beyond = if (holds_if_less == (side == 0)) == holds { above } else { below };
+            let failing = beyond.saturating_add((holds_if_equal != holds).into());
+            Test { comparison, holds, counter, offset, failing }
+        }))
+    }
+}
+
+impl Path {
+    fn set(&mut self, name: Word, value: Option<Value>) {
+        match value {
+            Some(value) => self.values.insert(name, value),
+            None => self.values.remove(&name),
         };
-        let is_step = matches!(next.class.opcode, Op::IAdd | Op::ISub)
-            && self.origin(id(next, 0)).is_some_and(is_counter);
-        is_step.then(|| self.constant(id(next, 1)))?
     }
+}
 
-    fn constant(&self, value: Word) -> Option<u64> {
-        self.program.bits(self.origin(value)?.result_id?)
+/// Few paths that stand for all of `paths`.
+fn join(paths: Vec<Path>) -> Vec<Path> {
+    if paths.len() <= MAX_PATHS {
+        return paths;
     }
-
-    /// The instruction that gives `value` its bits.
-    fn origin(&self, mut value: Word) -> Option<&'a Instruction> {
-        loop {
-            let found = self.definitions.get(&value).copied().or(self.program.global(value))?;
-            if !matches!(found.class.opcode, Op::CopyObject | Op::Bitcast) {
-                return Some(found);
+    let mut joined: Vec<Path> = Vec::new();
+    for path in paths {
+        let is_full = joined.len() == MAX_PATHS;
+        let like = joined.iter().position(|other| other.passed == path.passed);
+        match like.or(is_full.then_some(MAX_PATHS - 1)) {
+            Some(index) => {
+                joined[index].values.retain(|name, value| path.values.get(name) == Some(value));
+                joined[index].passed.retain(|test| path.passed.contains(test));
             }
-            value = id(found, 0);
+            None => joined.push(path),
         }
     }
+    joined
 }

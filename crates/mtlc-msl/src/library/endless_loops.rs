@@ -24,10 +24,13 @@ const MARK: u64 = 1;
 pub(super) const HELPER: &str = "\
 inline bool spvOutOfTurns(thread uint2& turns)
 {
-    bool is_out = turns.y == 4294967295u;
     turns.x += 1u;
-    turns.y += uint(turns.x == 0u && !is_out);
-    return is_out;
+    if (turns.x != 0u)
+    {
+        return false;
+    }
+    turns.y += 1u;
+    return turns.y == 4294967295u;
 }";
 
 /// The first blocks of the loops that are not known to end. In a module that mtlc has `lowered`,
@@ -38,12 +41,17 @@ pub(super) fn find_all(program: &Program, is_lowered: bool) -> Vec<Word> {
         let mut prover = None;
         let counting = function.blocks.iter().filter(|block| find(block, Op::Store).is_some());
         let counting: Vec<Word> = counting.flat_map(|block| block.label_id()).collect();
-        for header in &function.blocks {
-            let Some(merge) = find(header, Op::LoopMerge) else { continue };
+        for block in &function.blocks {
+            let Some((header, merge)) = block.label_id().zip(find(block, Op::LoopMerge)) else {
+                continue;
+            };
             let is_for = is_lowered && counting.contains(&id(merge, 1));
-            if !is_for && !prover.get_or_insert_with(|| Prover::new(program, function)).ends(header)
+            if !is_for
+                && !prover
+                    .get_or_insert_with(|| Prover::new(program, function))
+                    .ends(header, id(merge, 0))
             {
-                found.extend(header.label_id());
+                found.push(header);
             }
         }
     }
