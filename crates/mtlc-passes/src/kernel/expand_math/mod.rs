@@ -26,7 +26,6 @@ use crate::{PassContext, conventions};
 /// pass also widens the arithmetic on narrow types that remains.
 pub fn expand_math(module: Op, context: &mut PassContext<'_>) -> Result {
     for kernel in conventions::kernels(module) {
-        let generated = kernel.has_attr(conventions::SCHEDULE);
         for op in kernel.descendants() {
             if !matches!(op.dialect(), "arith" | "math") || op.is("arith.constant") {
                 continue;
@@ -36,7 +35,7 @@ pub fn expand_math(module: Op, context: &mut PassContext<'_>) -> Result {
                 continue;
             }
             let fast = context.options.target.math == MathMode::Fast;
-            if let Some(values) = expand(op, Freedom { op, fast, generated }) {
+            if let Some(values) = expand(op, Freedom { op, fast }) {
                 op.replace(&values);
             }
         }
@@ -49,8 +48,6 @@ pub fn expand_math(module: Op, context: &mut PassContext<'_>) -> Result {
 struct Freedom {
     op: Op,
     fast: bool,
-    /// The op is in a kernel that mtlc wrote.
-    generated: bool,
 }
 
 impl Freedom {
@@ -131,10 +128,7 @@ fn in_f32(op: Op, freedom: Freedom) -> Option<Float> {
         "math.round" => exact::round(x()),
         "arith.remf" => exact::remainder(x(), y()),
         "arith.scaling_extf" => x() * rounding::power_of_two_below(y()),
-        // A schedule's `fma` stands for a product and a sum, so rounding twice loses nothing.
-        "math.fma" if narrow && (freedom.generated || freedom.has("afn")) => {
-            x().fma(y(), operand(2))
-        }
+        "math.fma" if narrow && freedom.has("afn") => x().fma(y(), operand(2)),
         "math.fma" if narrow => rounding::fma_to_odd(x(), y(), operand(2)),
         name if narrow && op.dialect() == "math" => x().unary(name),
         _ => return None,

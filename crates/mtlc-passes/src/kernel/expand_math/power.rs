@@ -21,8 +21,18 @@ pub fn fpowi(x: Float, n: Int) -> Float {
     if let Some(result) = n.constant(Sign::Signed).and_then(|n| simple_power(x, n as f32)) {
         return result;
     }
+    let is_exact = n.width() <= f32::MANTISSA_DIGITS
+        || n.constant(Sign::Signed).is_some_and(|n| n.unsigned_abs() <= 1 << f32::MANTISSA_DIGITS);
     let n = n.widen(Sign::Signed);
-    signed_power(x, n.to_f32(Sign::Signed), (n & 1).is(Compare::Ne, 0))
+    let y = n.to_f32(Sign::Signed);
+    let power = signed_power(x, y, (n & 1).is(Compare::Ne, 0));
+    if is_exact {
+        return power;
+    }
+    // What rounding took from `n` matters only for a base so near 1 that its power is linear.
+    let lost = ((n & !0xff).to_f32(Sign::Signed) - y) + (n & 0xff).to_f32(Sign::Signed);
+    let change = (x.abs() - 1.0) * lost;
+    power * change.abs().is("olt", 0.5).select(change + 1.0, x.number(1.0))
 }
 
 /// The powers that take a few products, one division or one root.
