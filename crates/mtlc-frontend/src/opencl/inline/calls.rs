@@ -116,6 +116,14 @@ impl<'a> Inliner<'a> {
         let starts_with_pointer = scalars.first().copied().is_some_and(is_pointer);
         let atomic = name.strip_prefix("atomic_").or(name.strip_prefix("atom_"));
         match (name, &scalars[..]) {
+            // Any scope but the work-item, the work-group and the sub-group reaches the device.
+            ("work_group_barrier", &[flags, scope])
+                if !matches!(self.body.bits(scope), Some(0 | 1 | 4)) =>
+            {
+                for action in [Action::Fence, Action::Barrier, Action::Fence] {
+                    self.step(action, &[flags], &[]);
+                }
+            }
             ("barrier" | "work_group_barrier", &[flags, ..]) => {
                 self.step(Action::Barrier, &[flags], &[]);
             }
