@@ -14,7 +14,8 @@
 // MEMORY: error: the kernel needs 32768 bytes of threadgroup memory, and the limit on ios-simulator is 16384
 
 // RUN: mtlc compile %s -o %t.mtl1 --threadgroup-size 32 --gpu-family mac2 2>&1 | FileCheck %s --check-prefix=LANES
-// RUN: not grep simd_width %t.mtl1.json
+// RUN: not grep '"simd_width' %t.mtl1.json
+// RUN: grep '"least_simd_width": 32' %t.mtl1.json
 // LANES: warning: `gpu.shuffle` spans 32 lanes, and SIMD groups of mac2 GPUs may have only 8
 
 gpu.module @kernels {

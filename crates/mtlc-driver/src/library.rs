@@ -284,8 +284,8 @@ impl Worker<'_> {
             immutable_bindings: kernel.immutable_bindings,
             constant_count: kernel.constant_count,
             requires: Requirements {
-                simd_width: None,
                 threadgroup_memory: kernel.threadgroup_memory,
+                ..Requirements::default()
             },
             frame: None,
             checked: None,

@@ -184,8 +184,27 @@ pub struct Requirements {
     /// The SIMD width without which the kernel's results are wrong.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub simd_width: Option<u32>,
+    /// The most lanes that one of its ops spans, if some GPUs of its family have fewer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub least_simd_width: Option<u32>,
     /// Bytes of threadgroup memory.
     pub threadgroup_memory: u32,
+}
+
+impl Requirements {
+    /// Why the kernel's results would be wrong in SIMD groups of `width`, if they would.
+    pub fn simd_refusal(&self, width: u32) -> Option<String> {
+        let (needed, help) = match (self.simd_width, self.least_simd_width) {
+            (Some(needed), _) if needed != width => {
+                (needed.to_string(), "compile with `--gpu-family mac2`")
+            }
+            (_, Some(least)) if least > width => {
+                (format!("at least {least}"), "derive the number of lanes from `gpu.subgroup_size`")
+            }
+            _ => return None,
+        };
+        Some(format!("needs SIMD groups of {needed}, and the device's are of {width}; {help}"))
+    }
 }
 
 /// The layout of a kernel's threadgroup memory, in bytes.

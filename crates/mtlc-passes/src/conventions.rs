@@ -25,6 +25,8 @@ pub const SCHEDULE: &str = "mtlc.schedule";
 pub const USES_MATRICES: &str = "simdgroup_matrix";
 /// On a kernel: its results are right only with SIMD groups of this width.
 pub const SIMD_WIDTH: &str = "mtlc.simd_width";
+/// On a kernel: its results are right only with SIMD groups of at least this width.
+pub const LEAST_SIMD_WIDTH: &str = "mtlc.least_simd_width";
 /// On a `gpu.barrier`: it need not order accesses to device memory.
 pub const THREADGROUP_ONLY: &str = "mtlc.threadgroup_only";
 /// On a `gpu.barrier`: it only orders the accesses of its own thread, and waits for no other.

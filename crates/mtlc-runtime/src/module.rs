@@ -147,13 +147,8 @@ impl Module {
                 "needs {} bytes of threadgroup memory, and the device has {}",
                 requires.threadgroup_memory, limits.threadgroup_memory
             )
-        } else if let Some(width) = requires.simd_width.filter(|&width| width != limits.simd_width)
-        {
-            format!(
-                "needs SIMD groups of {width}, and the device's are of {}; \
-                 compile with `--gpu-family mac2`",
-                limits.simd_width
-            )
+        } else if let Some(refusal) = requires.simd_refusal(limits.simd_width) {
+            refusal
         } else {
             return Ok(());
         };

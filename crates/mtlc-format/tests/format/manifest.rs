@@ -79,8 +79,8 @@ fn a_value_wider_than_a_line_stays_whole() {
 #[test]
 fn a_newer_version_is_named_whatever_its_fields() {
     assert_eq!(
-        error(r#"{"kernels": 5, "version": 2}"#),
-        "the manifest has version 2, and this mtlc reads up to version 1; \
+        error(r#"{"kernels": 5, "version": 3}"#),
+        "the manifest has version 3, and this mtlc reads up to version 2; \
          update mtlc or compile again"
     );
 }

@@ -145,6 +145,14 @@ impl Planner<'_> {
     fn copy_array(&mut self, op: Op, source: Value, target: Value) -> Result {
         element_type(op, source.ty())?;
         let (source, target) = (self.dense_array(op, source)?, self.dense_array(op, target)?);
+        for (from, to) in source.shape.iter().zip(&target.shape) {
+            self.assert_equal(
+                op,
+                from.clone(),
+                to.clone(),
+                "a copy's source and target differ in size",
+            );
+        }
         let bytes =
             product(source.shape.iter().cloned().chain([Expr::Int(source.element.size() as i64)]));
         let step = Step::Copy { source: self.buffer(&source), target: self.buffer(&target), bytes };

@@ -1,4 +1,4 @@
-//! Reshapes and views in a plan. They change how an array's buffer is indexed, and cost no step.
+//! Reshapes and views in a plan. They change how an array's buffer is indexed, and move nothing.
 
 use mtlc_format::{
     element::ElementType,
@@ -65,7 +65,8 @@ impl Array {
 
 impl Planner<'_> {
     /// The result of `op`, if that is another way to see its first operand.
-    pub(super) fn view(&self, op: Op) -> Result<Array> {
+    pub(super) fn view(&mut self, op: Op) -> Result<Array> {
+        self.check_view(op);
         let source = || self.array(op.operand(0));
         let array = match op.name() {
             "memref.subview" => self.subview(op),
@@ -86,6 +87,54 @@ impl Planner<'_> {
         Ok(if is_dense { Array { view: None, ..array } } else { array })
     }
 
+    /// Asserts that a view of a memref stays within it. For tensors, `mtlc-resolve-sizes` has.
+    fn check_view(&mut self, op: Op) {
+        if op.is("memref.subview") {
+            let (bounds, slice) = (self.array(op.operand(0)).shape, Slice::of(op));
+            let [offsets, sizes, strides] =
+                [&slice.offsets, &slice.sizes, &slice.strides].map(|list| self.mixed(list));
+            for (axis, bound) in bounds.into_iter().enumerate() {
+                let steps = apply(Operator::AddI, sizes[axis].clone(), Expr::Int(-1));
+                let length = apply(Operator::MulI, steps, strides[axis].clone());
+                let last = apply(Operator::AddI, offsets[axis].clone(), length);
+                for end in [offsets[axis].clone(), last] {
+                    if !matches!((&end, &bound), (Expr::Int(at), Expr::Int(n)) if (0..*n).contains(at))
+                    {
+                        let is_empty = equal(product(sizes.iter().cloned()), Expr::Int(0));
+                        let inside = compare(Compare::Ult, ElementType::Index, end, bound.clone());
+                        let (from, to) = (ElementType::I1, ElementType::I1);
+                        let operands = vec![inside, is_empty];
+                        let valid = Expr::Apply { op: Operator::OrI, from, to, operands };
+                        self.assert(op, valid, "the view reaches outside its memref");
+                    }
+                }
+            }
+        }
+        let stated: Vec<Option<Expr>> = match Reshape::of(op).filter(|_| op.dialect() == "memref") {
+            Some(Reshape::Cast) => {
+                op.result(0).ty().shape().into_iter().map(|size| size.map(Expr::Int)).collect()
+            }
+            Some(Reshape::Expand(sizes)) => {
+                let sizes = self.mixed(&sizes);
+                let size =
+                    |group: Vec<usize>| product(group.into_iter().map(|at| sizes[at].clone()));
+                reassociation(op).into_iter().map(size).map(Some).collect()
+            }
+            _ => return,
+        };
+        for (size, stated) in self.array(op.operand(0)).shape.into_iter().zip(stated) {
+            if let Some(stated) = stated {
+                self.assert_equal(op, size, stated, "the memref's size does not fit its new shape");
+            }
+        }
+    }
+
+    pub(super) fn assert_equal(&mut self, op: Op, a: Expr, b: Expr, message: &str) {
+        if a != b {
+            self.assert(op, equal(a, b), message);
+        }
+    }
+
     fn subview(&self, op: Op) -> Array {
         let (source, slice) = (self.array(op.operand(0)), Slice::of(op));
         let offset = source.offset_of(self.mixed(&slice.offsets));
@@ -102,13 +151,17 @@ fn strides_within(shape: &[Expr], innermost: &Expr) -> Vec<Expr> {
     (1..=shape.len()).map(stride).collect()
 }
 
+fn equal(a: Expr, b: Expr) -> Expr {
+    compare(Compare::Eq, ElementType::Index, a, b)
+}
+
 fn if_unit(size: Expr, then: Expr, otherwise: Expr) -> Expr {
     let index = ElementType::Index;
     match size {
         Expr::Int(1) => then,
         Expr::Int(_) => otherwise,
         _ => {
-            let operands = vec![compare(Compare::Eq, index, size, Expr::Int(1)), then, otherwise];
+            let operands = vec![equal(size, Expr::Int(1)), then, otherwise];
             Expr::Apply { op: Operator::Select, from: index, to: index, operands }
         }
     }

@@ -89,7 +89,7 @@ pub fn emit_with_origins(kernel: Op, wanted: bool) -> Result<(EmittedKernel, Opt
     let immutable_bindings = emitter.declare_bindings(kernel)?;
     emitter.read_constants(kernel, constant_count)?;
     emitter.emit_block(kernel.body())?;
-    let simd_width = kernel.attr(conventions::SIMD_WIDTH).and_then(Attribute::as_int);
+    let width = |name| kernel.attr(name).and_then(Attribute::as_int).map(|width| width as u32);
     let emitted = EmittedKernel {
         words: emitter.writer.finish(threadgroup_size),
         threadgroup_size,
@@ -98,7 +98,8 @@ pub fn emit_with_origins(kernel: Op, wanted: bool) -> Result<(EmittedKernel, Opt
         immutable_bindings,
         constant_count,
         requires: Requirements {
-            simd_width: simd_width.map(|width| width as u32),
+            simd_width: width(conventions::SIMD_WIDTH),
+            least_simd_width: width(conventions::LEAST_SIMD_WIDTH),
             threadgroup_memory: emitter.threadgroup_memory,
         },
         frame: crate::frames::for_manifest(kernel),

@@ -62,8 +62,8 @@ impl Compiler {
         let info = &program.executable().pipelines[index];
         let unsupported = |why: &str| Error::Unsupported(format!("kernel `{}` {why}", info.name));
         let source = &program.executable().libraries[info.library_ordinal as usize].source;
-        let simd_width = program.signature(index).and_then(|kernel| kernel.requires.simd_width);
-        if let Some(refusal) = self.gpu.abilities.refusal(simd_width, source.as_ref()) {
+        let requires = program.signature(index).map(|it| it.requires.clone()).unwrap_or_default();
+        if let Some(refusal) = self.gpu.abilities.refusal(requires.simd_width, source.as_ref()) {
             return Err(unsupported(refusal));
         }
 
@@ -95,7 +95,7 @@ impl Compiler {
             simd_width: state.threadExecutionWidth(),
             most_threads: state.maxTotalThreadsPerThreadgroup(),
         };
-        if let Some(refusal) = built.refusal(threads, simd_width) {
+        if let Some(refusal) = built.refusal(threads, &requires) {
             return Err(unsupported(&refusal));
         }
 

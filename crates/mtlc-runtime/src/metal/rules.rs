@@ -2,6 +2,7 @@
 
 use mtlc_format::{
     executable::{Library, MslSource, Pipeline},
+    manifest::Requirements,
     target::MIN_DECLARED_THREADS,
 };
 
@@ -46,18 +47,14 @@ impl Abilities {
 impl Built {
     /// Why the pipeline cannot run with this many threads in a group. Both of its figures depend
     /// on the registers that it takes.
-    pub fn refusal(self, threads: u32, simd_width: Option<u32>) -> Option<String> {
+    pub fn refusal(self, threads: u32, requires: &Requirements) -> Option<String> {
         let Self { simd_width: actual, most_threads } = self;
         if threads as usize > most_threads {
             return Some(format!(
                 "has {threads} threads in a threadgroup, and this GPU can run it with {most_threads}"
             ));
         }
-        let needed = simd_width.filter(|&needed| needed as usize != actual)?;
-        Some(format!(
-            "needs SIMD groups of {needed}, and this GPU runs it in groups of {actual}; \
-             compile with `--gpu-family mac2`"
-        ))
+        requires.simd_refusal(actual as u32)
     }
 }
 
@@ -199,10 +196,16 @@ mod tests {
         assert_eq!(old.refusal(None, Some(&source(""))), None);
 
         let built = Built { simd_width: 16, most_threads: 448 };
-        assert_eq!(built.refusal(448, None), None);
-        assert_eq!(built.refusal(64, Some(16)), None);
-        assert!(built.refusal(449, None).unwrap().ends_with("can run it with 448"));
-        assert!(built.refusal(64, Some(32)).unwrap().contains("in groups of 16"));
+        let needs = |simd_width, least_simd_width| Requirements {
+            simd_width,
+            least_simd_width,
+            threadgroup_memory: 0,
+        };
+        assert_eq!(built.refusal(448, &needs(None, Some(16))), None);
+        assert_eq!(built.refusal(64, &needs(Some(16), None)), None);
+        assert!(built.refusal(449, &needs(None, None)).unwrap().ends_with("can run it with 448"));
+        assert!(built.refusal(64, &needs(Some(32), None)).unwrap().contains("are of 16"));
+        assert!(built.refusal(64, &needs(None, Some(32))).unwrap().contains("at least 32"));
     }
 
     #[test]

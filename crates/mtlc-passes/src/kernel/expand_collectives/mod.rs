@@ -5,7 +5,7 @@ mod shuffle;
 
 use std::collections::HashMap;
 
-use mtlc_ir::{Builder, Op, Result, Type, Value};
+use mtlc_ir::{Attribute, Builder, Op, Result, Type, Value};
 
 use crate::{PassContext, conventions};
 
@@ -94,7 +94,8 @@ impl Group {
         })
     }
 
-    /// Refuses an op that spans more lanes than any target GPU has, and warns if only some do.
+    /// Refuses an op that spans more lanes than any target GPU has. If only some do, the runtime
+    /// refuses the others, and a warning says so.
     fn check_lanes(&self, op: Op, lanes: Option<i64>, context: &mut PassContext<'_>) -> Result {
         let Some(lanes) = lanes else { return Ok(()) };
         let [narrowest, widest] = self.simd_width.map_or(SIMD_WIDTHS, |width| [width; 2]);
@@ -109,6 +110,10 @@ impl Group {
                 .help(help));
         }
         if lanes > narrowest.into() && !self.kernel.has_attr(conventions::SCHEDULE) {
+            let earlier =
+                self.kernel.attr(conventions::LEAST_SIMD_WIDTH).and_then(Attribute::as_int);
+            let least = op.context().int_attr(lanes.max(earlier.unwrap_or(0)));
+            self.kernel.set_attr(conventions::LEAST_SIMD_WIDTH, least);
             let warning = op
                 .warning(format!(
                     "`{name}` spans {lanes} lanes, and SIMD groups of {family} GPUs may have only \
