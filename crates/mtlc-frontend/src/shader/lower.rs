@@ -18,7 +18,7 @@ use rspirv::{
     spirv::Op,
 };
 
-use super::{calls, text::Parsed};
+use super::{calls, text::Parsed, vectors};
 
 /// What naga may use. For packed bytes it then writes plain arithmetic. Doubles and wide atomics
 /// are let through to the back end, which says why Metal has none.
@@ -56,7 +56,7 @@ pub(super) fn validate(
 }
 
 /// The innermost cause at the innermost place, without the numbers of naga's handles.
-pub(super) fn invalid(error: &WithSpan<ValidationError>, parsed: &Parsed<'_>) -> Diagnostic {
+fn invalid(error: &WithSpan<ValidationError>, parsed: &Parsed<'_>) -> Diagnostic {
     let outermost: &dyn Error = error.as_inner();
     let causes = std::iter::successors(Some(outermost), |&error| error.source());
     let mut message = String::new();
@@ -163,6 +163,7 @@ pub(super) fn write(module: &Module, info: &ModuleInfo, parsed: &Parsed<'_>) -> 
         test.class = INSTRUCTION_TABLE.get(Op::FUnordNotEqual);
     }
     let mut builder = Builder::new_from_module(module);
+    vectors::flatten_constants(&mut builder);
     relocate_lines(&mut builder, parsed);
     Ok(builder)
 }

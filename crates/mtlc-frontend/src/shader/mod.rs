@@ -2,7 +2,6 @@
 //!
 //! The modules check no index and clear no threadgroup memory yet: `mtlc-msl` adds both.
 
-mod alignment;
 mod calls;
 pub mod glsl;
 mod growth;
@@ -10,6 +9,7 @@ mod lower;
 mod nesting;
 mod overrides;
 mod text;
+mod vectors;
 mod walk;
 pub mod wgsl;
 

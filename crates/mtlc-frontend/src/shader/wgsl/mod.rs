@@ -1,23 +1,25 @@
 //! WGSL.
 
+mod alignment;
+mod constants;
+mod half_frexp;
+mod rounding;
+mod specialize;
+mod syntax;
+
 use std::collections::HashSet;
 
 use mtlc_format::target::MAX_BINDINGS;
 use mtlc_ir::{Diagnostic, DiagnosticKind, Position, Result};
 use naga::{
-    AddressSpace, EntryPoint, Expression, Module, Override, ShaderStage,
-    back::{
-        PipelineConstants,
-        pipeline_constants::{PipelineConstantError, process_overrides},
-    },
+    AddressSpace, EntryPoint, Expression, Module, ShaderStage,
     front::wgsl::{self, ParseError},
-    valid::{FunctionInfo, ValidationFlags},
+    valid::{ModuleInfo, ValidationFlags},
 };
 use rspirv::binary::Assemble;
 
-use super::{
-    File, Kernel, Settings, Shader, alignment, growth, lower, nesting, overrides, text::Parsed,
-};
+use self::specialize::Values;
+use super::{File, Kernel, Settings, Shader, growth, lower, nesting, overrides, text::Parsed};
 
 /// A built-in function that naga lacks.
 const ELECT: &str = "\nfn subgroupElect() -> bool { return subgroupExclusiveAdd(1u) == 0u; }";
@@ -28,11 +30,30 @@ pub fn translate(file: &File, settings: &Settings<'_>) -> Result<Shader> {
     let written = Parsed { file, locate: &locate };
     nesting::check(&written)?;
     growth::check(&written)?;
-    let (mut module, text) = parse(file, &locate)?;
+    read(&written, |module, info, parsed| kernels(module, info, parsed, &written, settings))
+}
+
+/// Gives `then` the valid module that `written` stands for, and the text that its spans are in.
+fn read<T>(
+    written: &Parsed<'_>,
+    then: impl FnOnce(&Module, &ModuleInfo, &Parsed<'_>) -> Result<T>,
+) -> Result<T> {
+    let folded = constants::fold(written)?;
+    let locate = |offset| (written.locate)(folded.origin(offset));
+    let (mut module, text) = parse(&File::new("", folded.text().as_bytes()), &locate)?;
     alignment::mend(&mut module, &text)?;
     let parsed = Parsed { file: &File::new("", text.as_bytes()), locate: &locate };
     let info = lower::validate(&module, ValidationFlags::all(), &parsed)?;
+    then(&module, &info, &parsed)
+}
 
+fn kernels(
+    module: &Module,
+    info: &ModuleInfo,
+    parsed: &Parsed<'_>,
+    written: &Parsed<'_>,
+    settings: &Settings<'_>,
+) -> Result<Shader> {
     if module.entry_points.is_empty() {
         return Err(Diagnostic::new(
             DiagnosticKind::Invalid,
@@ -43,28 +64,28 @@ pub fn translate(file: &File, settings: &Settings<'_>) -> Result<Shader> {
     }
 
     let mut shader = Shader::default();
-    let mut values = PipelineConstants::default();
+    let mut values = Values::new();
     for (handle, constant) in module.overrides.iter() {
         let (name, id) = (constant.name.as_deref(), constant.id.map(u32::from));
         if let Some(text) = settings.value_of(name, id, &mut shader.specialized)
             && let Some(ty) = module.types[constant.ty].inner.scalar()
         {
             let position = parsed.position(module.overrides.get_span(handle));
-            let value = overrides::parse(name.unwrap_or_default(), ty, text, position)?;
-            values.insert(key(constant), value);
+            let name = name.unwrap_or_default();
+            values.insert(name.to_owned(), overrides::parse(name, ty, text, position)?);
         }
     }
 
     let is_compute = |entry: &EntryPoint| entry.stage == ShaderStage::Compute;
     let has_compute = module.entry_points.iter().any(is_compute);
     for (index, entry) in module.entry_points.iter().enumerate() {
-        let (name, position) = (entry.name.clone(), find_function(file, &entry.name));
+        let (name, position) = (entry.name.clone(), find_function(written.file, &entry.name));
         let stage = (!is_compute(entry)).then(|| format!("{:?}", entry.stage));
         let warnings = &mut shader.warnings;
         if settings.selects((&name, &position), stage.as_deref(), has_compute, warnings)? {
-            let values = with_threadgroup_size(values.clone(), &module, entry, settings);
-            let words = kernel(&module, entry, info.get_entry_point(index), values, &parsed)
-                .map_err(|mut error| {
+            let values = with_threadgroup_size(values.clone(), module, entry, settings);
+            let words =
+                kernel(module, info, index, &values, [written, parsed]).map_err(|mut error| {
                     error.position.get_or_insert_with(|| position.clone());
                     error
                 })?;
@@ -77,11 +98,15 @@ pub fn translate(file: &File, settings: &Settings<'_>) -> Result<Shader> {
 /// The module, and the text that gave it. That has the file's offsets.
 fn parse(file: &File, locate: &dyn Fn(usize) -> Option<Position>) -> Result<(Module, String)> {
     let mut text = file.text.clone();
+    let frexps = half_frexp::Calls::redirect(&mut text);
     loop {
         let error = match wgsl::parse_str(&text) {
             Ok(module) => return Ok((module, text)),
             Err(error) => error,
         };
+        if frexps.try_next(&mut text, &error) {
+            continue;
+        }
         let culprit = error.labels().next().and_then(|(span, _)| span.to_range());
         match culprit.and_then(|range| Some((text.get(range.clone())?, range))) {
             // naga has the functions and not yet their extension, so another takes its place.
@@ -97,7 +122,11 @@ fn parse(file: &File, locate: &dyn Fn(usize) -> Option<Position>) -> Result<(Mod
 fn syntax_error(error: &ParseError, parsed: &Parsed<'_>) -> Diagnostic {
     let mut labels = error.labels().map(|(span, label)| (parsed.position(span), label));
     let (position, _) = labels.next().unwrap_or_default();
-    let message = lower::lower_first(error.message());
+    let mut message = lower::lower_first(error.message());
+    // `constants` has replaced all other calls of the functions that naga lacks.
+    if message.starts_with("not implemented as constant expression") {
+        message = constants::NOT_FINITE.to_owned();
+    }
     let diagnostic = Diagnostic::new(DiagnosticKind::Invalid, position, message);
     let notes = labels.chain(error.notes().map(|note| (None, note)));
     let notes = notes.filter(|(_, note)| !note.is_empty());
@@ -118,74 +147,66 @@ fn find_function(file: &File, name: &str) -> Position {
     file.position(found.unwrap_or(0))
 }
 
-/// What naga calls an override.
-fn key(constant: &Override) -> String {
-    constant.id.map_or_else(|| constant.name.clone().unwrap_or_default(), |id| id.to_string())
-}
-
 /// Lets `--threadgroup-size` set the overrides that are the entry point's size, since arrays and
 /// loops may be sized by them too.
 fn with_threadgroup_size(
-    mut values: PipelineConstants,
+    mut values: Values,
     module: &Module,
     entry: &EntryPoint,
     settings: &Settings<'_>,
-) -> PipelineConstants {
+) -> Values {
     for (axis, side) in entry.workgroup_size_overrides.into_iter().flatten().enumerate() {
         let Some(&Expression::Override(handle)) = side.map(|side| &module.global_expressions[side])
         else {
             continue;
         };
         let constant = &module.overrides[handle];
-        let has_none = constant.init.is_none() && !values.contains_key(&key(constant));
+        let name = constant.name.clone().unwrap_or_default();
+        let has_none = constant.init.is_none() && !values.contains_key(&name);
         let default = settings.default_threadgroup_size.filter(|_| has_none);
         if let Some(size) = settings.threadgroup_size_of(&entry.name).or(default) {
-            values.insert(key(constant), size[axis].into());
+            values.insert(name, size[axis].into());
         }
     }
     values
 }
 
+/// The SPIR-V of the entry point at `index`. If it has overrides, the text is read again with
+/// constants in their place.
 fn kernel(
     whole: &Module,
-    entry: &EntryPoint,
-    uses: &FunctionInfo,
-    mut values: PipelineConstants,
-    parsed: &Parsed<'_>,
+    info: &ModuleInfo,
+    index: usize,
+    values: &Values,
+    [written, parsed]: [&Parsed<'_>; 2],
 ) -> Result<Vec<u32>> {
     let buffers = whole.global_variables.iter().filter(|(_, v)| v.space != AddressSpace::Handle);
     let places: HashSet<_> = buffers.filter_map(|(_, buffer)| buffer.binding).collect();
     let keeps_arguments = whole.entry_points.len() == 1 || places.len() <= MAX_BINDINGS;
-    let mut module = whole.clone();
-    module.entry_points = vec![entry.clone()];
-    lower::trim(&mut module, uses, keeps_arguments, parsed)?;
-    let info = lower::validate(&module, ValidationFlags::all(), parsed)?;
+    let trim = |whole: &Module, info: &ModuleInfo, index: usize, parsed: &Parsed<'_>| {
+        let mut module = whole.clone();
+        module.entry_points = vec![whole.entry_points[index].clone()];
+        lower::trim(&mut module, info.get_entry_point(index), keeps_arguments, parsed)
+            .map(|()| module)
+    };
+    let write = |module: &Module, parsed: &Parsed<'_>| {
+        let info = lower::validate(module, ValidationFlags::all(), parsed)?;
+        let mut builder = lower::write(module, &info, parsed)?;
+        rounding::round_before_packing(&mut builder);
+        Ok(builder.module().assemble())
+    };
 
-    values.retain(|name, _| module.overrides.iter().any(|(_, constant)| key(constant) == *name));
-    let (module, info) = process_overrides(&module, &info, None, &values)
-        .map_err(|error| override_error(error, &module, parsed))?;
-    Ok(lower::write(&module, &info, parsed)?.module().assemble())
-}
-
-fn override_error(
-    error: PipelineConstantError,
-    module: &Module,
-    parsed: &Parsed<'_>,
-) -> Diagnostic {
-    let invalid = |position, message| Diagnostic::new(DiagnosticKind::Invalid, position, message);
-    match error {
-        PipelineConstantError::MissingValue(missing) => {
-            let found = module.overrides.iter().find(|(_, constant)| key(constant) == missing);
-            let name = found.and_then(|(_, constant)| constant.name.clone()).unwrap_or(missing);
-            let span = found.map(|(handle, _)| module.overrides.get_span(handle));
-            let position = span.and_then(|span| parsed.position(span));
-            invalid(position, format!("the override `{name}` has no value"))
-                .help(format!("pass --spec {name}=VALUE"))
-        }
-        PipelineConstantError::ValidationError(error) => lower::invalid(&error, parsed),
-        other => {
-            let cause = lower::lower_first(&other.to_string());
-            invalid(None, format!("the overrides have values that do not work: {cause}"))
-        }
+    let module = trim(whole, info, index, parsed)?;
+    if module.overrides.is_empty() {
+        return write(&module, parsed);
     }
+    specialize::check_values(&module, values, parsed)?;
+    let specialized = specialize::rewrite(&written.file.text, whole, &module, values);
+    let locate = |offset| (written.locate)(specialized.origin(offset));
+    let written = Parsed { file: &File::new("", specialized.text().as_bytes()), locate: &locate };
+    read(&written, |whole, info, parsed| Ok(write(&trim(whole, info, 0, parsed)?, parsed)))
+        .map_err(|mut error| {
+            error.message.insert_str(0, "the overrides have values that do not work: ");
+            error
+        })?
 }

@@ -5,6 +5,8 @@ use std::{collections::HashMap, fmt::Write};
 use mtlc_ir::{Diagnostic, DiagnosticKind, Result};
 use naga::{ArraySize, Expression, Literal, Module, TypeInner, front::wgsl, proc::Layouter};
 
+use super::syntax::Tokens;
+
 /// The values of `@align` and `@size`, by [`key`].
 type Attributes = HashMap<String, u32>;
 
@@ -64,20 +66,15 @@ fn key(attribute: &str, structure: &str, member: usize) -> String {
 
 /// An attribute may hold any constant expression, so naga reads each as a constant of its own.
 fn evaluate(text: &str) -> Option<Attributes> {
-    let (offsets, words): (Vec<usize>, Vec<&str>) = words(text).unzip();
+    let tokens = Tokens::new(text);
     let (mut probe, mut structure, mut member) = (text.to_owned(), None, 0);
-    for (index, pair) in words.windows(2).enumerate() {
+    for (index, pair) in tokens.words.windows(2).enumerate() {
         match (pair, structure) {
             (["struct", name], _) => (structure, member) = (Some(*name), 0),
             ([":", _], _) => member += 1,
             (["}", _], _) => structure = None,
             (["@", attribute @ ("align" | "size")], Some(structure)) => {
-                let mut depth = 0;
-                let close = (index + 2..words.len()).find(|&at| {
-                    depth += i32::from(words[at] == "(") - i32::from(words[at] == ")");
-                    depth == 0
-                })?;
-                let arguments = &text[offsets[index + 2]..=offsets[close]];
+                let arguments = &text[tokens.bytes(index + 2..tokens.closing(index + 2)? + 1)];
                 let name = key(attribute, structure, member);
                 write!(probe, "\nconst {name} = u32{arguments};").ok()?;
             }
@@ -93,29 +90,4 @@ fn evaluate(text: &str) -> Option<Attributes> {
         Some((constant.name.clone()?, value))
     });
     Some(constants.collect())
-}
-
-/// The words and signs of `text` outside comments, which may nest, each with its offset.
-fn words(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    let (mut offset, mut depth) = (0, 0);
-    let pieces = std::iter::from_fn(move || {
-        let (start, rest) = (offset, &text[offset..]);
-        let is_word =
-            |c: char| c.is_alphanumeric() || c == '_' || !(c.is_ascii() || c.is_whitespace());
-        let was_comment = depth > 0;
-        let length = match rest.chars().next()? {
-            _ if rest.starts_with("/*") || (was_comment && rest.starts_with("*/")) => {
-                depth += if rest.starts_with('/') { 1 } else { -1 };
-                Some(2)
-            }
-            _ if !was_comment && rest.starts_with("//") => rest.find(['\n', '\r']),
-            first if is_word(first) => rest.find(|c| !is_word(c)),
-            first => Some(first.len_utf8()),
-        };
-        offset += length.unwrap_or(rest.len());
-        let piece = &text[start..offset];
-        let is_code = !was_comment && depth == 0 && !piece.starts_with("//");
-        Some((is_code && !piece.trim().is_empty()).then_some((start, piece)))
-    });
-    pieces.flatten()
 }
