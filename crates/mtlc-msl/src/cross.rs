@@ -14,6 +14,14 @@ use spirv_cross2::{
 
 use crate::Error;
 
+/// Text of SPIRV-Cross's that does not compile, and what was meant.
+const MISPRINTS: [(&str, &str); 2] = [
+    // For iOS, the helper that counts the lower bits of a ballot builds a `uint4` of three lanes.
+    ("0, gl_SubgroupInvocationID), uint2(0));", "0, gl_SubgroupInvocationID), uint3(0));"),
+    // A constant has GLSL's name for its type.
+    ("bfloat16_t(", "bfloat("),
+];
+
 /// The MSL for a module, with each buffer as a parameter of its own.
 pub(crate) fn compile(words: &[u32], target: &Target) -> Result<String, Error> {
     let mut options = CompilerOptions::default();
@@ -32,7 +40,8 @@ pub(crate) fn compile(words: &[u32], target: &Target) -> Result<String, Error> {
             }
             other => bug(other),
         })?;
-    Ok(artifact.as_ref().to_owned())
+    let text = artifact.as_ref().to_owned();
+    Ok(MISPRINTS.iter().fold(text, |text, (wrong, right)| text.replace(wrong, right)))
 }
 
 /// What SPIRV-Cross calls an entry point named `name`, read back from an empty kernel.

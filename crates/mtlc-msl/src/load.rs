@@ -2,8 +2,8 @@
 
 use rspirv::{
     binary::{self, Consumer, ParseAction},
-    dr::{Instruction, Loader, Module, ModuleHeader},
-    grammar::reflect,
+    dr::{Instruction, Loader, Module, ModuleHeader, Operand},
+    grammar::{INSTRUCTION_TABLE, reflect},
     spirv::Op,
 };
 
@@ -11,9 +11,14 @@ use crate::Error;
 
 pub(crate) const HEADER_WORDS: usize = 5;
 
+/// In an `OpSpecConstantOp`, rspirv reads only the first index of these. So it is shown the plain
+/// instruction, which the [`Reader`] wraps again.
+const WITH_INDICES: [Op; 3] = [Op::VectorShuffle, Op::CompositeExtract, Op::CompositeInsert];
+
 /// Loads words that SPIRV-Tools has found well-formed.
 pub(crate) fn load(words: &[u32], keeps_lines: bool) -> Result<Module, Error> {
-    let mut reader = Reader { loader: Loader::new(), execution_modes: Vec::new() };
+    let mut reader =
+        Reader { loader: Loader::new(), execution_modes: Vec::new(), has_functions: false };
     binary::parse_words(without_debug_info(words, keeps_lines)?, &mut reader)
         .map_err(|error| Error::unsupported("SPIR-V", format!("it cannot be read: {error}")))?;
     let mut module = reader.loader.module();
@@ -25,6 +30,7 @@ pub(crate) fn load(words: &[u32], keeps_lines: bool) -> Result<Module, Error> {
 struct Reader {
     loader: Loader,
     execution_modes: Vec<Instruction>,
+    has_functions: bool,
 }
 
 impl Consumer for Reader {
@@ -40,8 +46,14 @@ impl Consumer for Reader {
         self.loader.consume_header(header)
     }
 
-    fn consume_instruction(&mut self, instruction: Instruction) -> ParseAction {
-        if instruction.class.opcode != Op::ExecutionModeId {
+    fn consume_instruction(&mut self, mut instruction: Instruction) -> ParseAction {
+        let op = instruction.class.opcode;
+        self.has_functions |= op == Op::Function;
+        if !self.has_functions && WITH_INDICES.contains(&op) {
+            instruction.class = INSTRUCTION_TABLE.get(Op::SpecConstantOp);
+            instruction.operands.insert(0, Operand::LiteralSpecConstantOpInteger(op));
+        }
+        if op != Op::ExecutionModeId {
             return self.loader.consume_instruction(instruction);
         }
         self.execution_modes.push(instruction);
@@ -74,6 +86,13 @@ fn without_debug_info(words: &[u32], keeps_lines: bool) -> Result<Vec<u32>, Erro
                 let ascii = |byte: u8| if byte.is_ascii() { byte } else { b'?' };
                 let text = instruction[2..].iter().map(|word| word.to_le_bytes().map(ascii));
                 kept.extend(text.map(u32::from_le_bytes));
+                continue;
+            }
+            Some(Op::SpecConstantOp)
+                if WITH_INDICES.iter().any(|&op| op as u32 == instruction[3]) =>
+            {
+                kept.push(((instruction.len() as u32 - 1) << 16) | instruction[3]);
+                kept.extend(instruction[1..3].iter().chain(&instruction[4..]));
                 continue;
             }
             Some(Op::Label) => is_in_block = true,

@@ -88,7 +88,9 @@ pub(crate) fn analyze(program: &Program) -> HashMap<Word, Usage> {
             let usage = match (op, position) {
                 (Op::CopyObject | Op::PtrAccessChain, _) => Usage::HELD,
                 _ if derives_pointer(op) => continue,
-                (Op::Load | Op::CooperativeMatrixLoadKHR, _) | (Op::CopyMemory, 1) => Usage::READ,
+                (Op::Load, _) | (Op::CopyMemory, 1) => Usage::READ,
+                // SPIRV-Cross may cast the pointer, and to a mutable one.
+                (Op::CooperativeMatrixLoadKHR, _) => Usage::READ.union(Usage::HELD),
                 (Op::ArrayLength, _) => continue,
                 (Op::AtomicLoad, _) => Usage::HELD,
                 _ if is_atomic(instruction) => Usage { is_written: true, ..Usage::HELD },

@@ -7,6 +7,7 @@ mod body;
 mod bounds;
 mod contents;
 mod extract;
+mod folding;
 mod growth;
 mod layout;
 mod lengths;

@@ -6,9 +6,10 @@ use rspirv::{
     spirv::{Decoration, Op, Word},
 };
 
+use super::folding;
 use crate::{
     Error,
-    program::{Kind, Numeric, Program, id, ids, scalar_constant, sign_extend, zero_extend},
+    program::{Kind, Numeric, Program, ids, scalar_constant},
 };
 
 /// Sets the default of each specialization constant whose name or id is `key`.
@@ -30,7 +31,8 @@ pub(super) fn set(program: &mut Program, key: &str, text: &str) -> Result<bool, 
                 Some((Kind::Signed | Kind::Unsigned, width)) => {
                     format!("an integer of {width} bits")
                 }
-                _ => "an f16 or f32 number".to_owned(),
+                Some((Kind::Float, width)) => format!("a number in the range of f{width}"),
+                None => "no value from the command line".to_owned(),
             };
             Error::BadOption(format!(
                 "specialization constant `{key}` takes {expected}, not `{text}`"
@@ -56,12 +58,13 @@ pub(super) fn set_bits(program: &mut Program, constant: Word, bits: u64) {
     }
 }
 
-/// Turns specialization constants into plain ones, and folds the scalar operations on them. Those
-/// on composites stay, and become constant expressions in MSL.
+/// Turns specialization constants into plain ones, and folds the operations on them. Those on
+/// floats, arrays and structs stay, and become constant expressions in MSL.
 pub(super) fn freeze(program: &mut Program) -> Result<(), Error> {
     program.remove_decorations(&[Decoration::SpecId]);
-    for index in 0..program.module.types_global_values.len() {
-        let global = &program.module.types_global_values[index];
+    let mut next = 0;
+    while let Some(global) = program.module.types_global_values.get(next) {
+        next += 1;
         let is_frozen = |part| program.global(part).is_some_and(|part| !is_specialized(part));
         let (op, operands) = match global.class.opcode {
             Op::SpecConstantTrue => (Op::ConstantTrue, Vec::new()),
@@ -71,17 +74,37 @@ pub(super) fn freeze(program: &mut Program) -> Result<(), Error> {
                 (Op::ConstantComposite, global.operands.clone())
             }
             Op::SpecConstantOp => {
-                let ty = global.result_type.and_then(|ty| program.numeric(ty));
-                let Some(ty) = ty.filter(|ty| ty.lanes == 1) else { continue };
-                let Some(bits) = fold(program, global)? else { continue };
-                scalar_constant(ty, bits)
+                let Some(ty) = global.result_type.and_then(|ty| program.numeric(ty)) else {
+                    continue;
+                };
+                let Some(lanes) = folding::fold(program, global, ty)? else { continue };
+                if let [bits] = lanes[..] {
+                    scalar_constant(ty, bits)
+                } else {
+                    let parts = insert_lanes(program, next - 1, ty, &lanes);
+                    next += parts.len();
+                    (Op::ConstantComposite, parts)
+                }
             }
             _ => continue,
         };
-        let global = &mut program.module.types_global_values[index];
+        let global = &mut program.module.types_global_values[next - 1];
         (global.class, global.operands) = (INSTRUCTION_TABLE.get(op), operands);
     }
     Ok(())
+}
+
+/// Adds a constant for each lane of a vector, before the global at `index`.
+fn insert_lanes(program: &mut Program, index: usize, ty: Numeric, lanes: &[u64]) -> Vec<Operand> {
+    let scalar = Some(program.type_id(ty.with_lanes(1)));
+    let constants = lanes.iter().map(|&bits| {
+        let (op, operands) = scalar_constant(ty, bits);
+        Operand::IdRef(program.add_global(op, scalar, operands))
+    });
+    let constants = constants.collect();
+    program.module.types_global_values[index..].rotate_right(lanes.len());
+    program.index_globals();
+    constants
 }
 
 fn is_settable(global: &Instruction) -> bool {
@@ -94,14 +117,22 @@ fn is_specialized(global: &Instruction) -> bool {
 
 /// Integers of MLIR have no sign, so either reading of the bits is accepted.
 fn parse(ty: Numeric, text: &str) -> Option<u64> {
+    // Only `inf` and `nan` may be other than finite.
+    let fits = |is_finite| is_finite || !text.contains(|c: char| c.is_ascii_digit());
     match (ty.kind, ty.width) {
         (Kind::Bool, _) => match text {
             "true" | "1" => Some(1),
             "false" | "0" => Some(0),
             _ => None,
         },
-        (Kind::Float, 16) => Some(half::f16::from_f64(text.parse().ok()?).to_bits().into()),
-        (Kind::Float, 32) => Some(text.parse::<f32>().ok()?.to_bits().into()),
+        (Kind::Float, 16) => {
+            let number = half::f16::from_f64(text.parse().ok()?);
+            fits(number.is_finite()).then(|| number.to_bits().into())
+        }
+        (Kind::Float, 32) => {
+            let number: f32 = text.parse().ok()?;
+            fits(number.is_finite()).then(|| number.to_bits().into())
+        }
         (Kind::Float, _) => None,
         (_, width) => {
             let number = match text.strip_prefix("0x") {
@@ -111,66 +142,4 @@ fn parse(ty: Numeric, text: &str) -> Option<u64> {
             (-(1 << (width - 1))..1 << width).contains(&number).then_some(number as u64)
         }
     }
-}
-
-/// The value of a scalar `OpSpecConstantOp`, if its operands have been folded.
-fn fold(program: &Program, operation: &Instruction) -> Result<Option<u64>, Error> {
-    let op = operation.operands[0].unwrap_literal_spec_constant_op_integer();
-    if op == Op::CompositeExtract {
-        let part = operation.operands[2..].iter().try_fold(id(operation, 1), |whole, index| {
-            let whole =
-                program.global(whole).filter(|w| w.class.opcode == Op::ConstantComposite)?;
-            whole.operands.get(index.unwrap_literal_bit32() as usize).and_then(Operand::id_ref_any)
-        });
-        return Ok(part.and_then(|part| program.bits(part)));
-    }
-    let (mut unsigned, mut signed) = ([0; 3], [0; 3]);
-    for (index, operand) in ids(operation).take(3).enumerate() {
-        let (Some(bits), Some(ty)) = (program.bits(operand), program.numeric_of(operand)) else {
-            return Ok(None);
-        };
-        (unsigned[index], signed[index]) =
-            (zero_extend(bits, ty.width), sign_extend(bits, ty.width));
-    }
-    let ([a, b, c], [x, y, _]) = (unsigned, signed);
-    if b == 0 && matches!(op, Op::UDiv | Op::SDiv | Op::UMod | Op::SRem | Op::SMod) {
-        let message = "a specialization constant is divided by zero; set the divisor with --spec";
-        return Err(Error::BadOption(message.to_owned()));
-    }
-    Ok(Some(match op {
-        Op::UConvert => a,
-        Op::SConvert => x as u64,
-        Op::SNegate => a.wrapping_neg(),
-        Op::Not | Op::LogicalNot => !a,
-        Op::IAdd => a.wrapping_add(b),
-        Op::ISub => a.wrapping_sub(b),
-        Op::IMul => a.wrapping_mul(b),
-        Op::UDiv => a / b,
-        Op::UMod => a % b,
-        Op::SDiv => x.wrapping_div(y) as u64,
-        Op::SRem => x.wrapping_rem(y) as u64,
-        Op::SMod => match x.wrapping_rem(y) {
-            remainder if remainder != 0 && (remainder < 0) != (y < 0) => (remainder + y) as u64,
-            remainder => remainder as u64,
-        },
-        Op::ShiftLeftLogical => a.wrapping_shl(b as u32),
-        Op::ShiftRightLogical => a.wrapping_shr(b as u32),
-        Op::ShiftRightArithmetic => x.wrapping_shr(b as u32) as u64,
-        Op::BitwiseAnd | Op::LogicalAnd => a & b,
-        Op::BitwiseOr | Op::LogicalOr => a | b,
-        Op::BitwiseXor => a ^ b,
-        Op::IEqual | Op::LogicalEqual => (a == b).into(),
-        Op::INotEqual | Op::LogicalNotEqual => (a != b).into(),
-        Op::ULessThan => (a < b).into(),
-        Op::ULessThanEqual => (a <= b).into(),
-        Op::UGreaterThan => (a > b).into(),
-        Op::UGreaterThanEqual => (a >= b).into(),
-        Op::SLessThan => (x < y).into(),
-        Op::SLessThanEqual => (x <= y).into(),
-        Op::SGreaterThan => (x > y).into(),
-        Op::SGreaterThanEqual => (x >= y).into(),
-        Op::Select if a != 0 => b,
-        Op::Select => c,
-        _ => return Ok(None),
-    }))
 }

@@ -9,18 +9,11 @@ use super::rewriter::Rewriter;
 use crate::program::{Kind, Numeric, ids};
 
 pub(super) fn mend(rewriter: &mut Rewriter, instruction: &Instruction) {
-    match instruction.class.opcode {
-        Op::IAdd | Op::ISub | Op::IMul | Op::SNegate | Op::ShiftLeftLogical => {
-            if let Some(result) = rewriter.result(instruction) {
-                wrap(rewriter, instruction, result);
-            }
-        }
-        Op::SMod => {
-            if let Some(result) = rewriter.result(instruction) {
-                sign_modulo(rewriter, instruction, result);
-            }
-        }
-        _ => {}
+    let op = instruction.class.opcode;
+    if matches!(op, Op::IAdd | Op::ISub | Op::IMul | Op::SNegate | Op::ShiftLeftLogical)
+        && let Some(result) = rewriter.result(instruction)
+    {
+        wrap(rewriter, instruction, result);
     }
 }
 
@@ -43,16 +36,6 @@ fn wrap(rewriter: &mut Rewriter, instruction: &Instruction, result: Numeric) {
         rewriter.emit(op, unsigned, &operands)
     };
     rewriter.cast(value, result.kind);
-}
-
-/// SPIRV-Cross passes the operands of `OpSMod` to a template as they are, so unsigned types would
-/// give the unsigned remainder.
-fn sign_modulo(rewriter: &mut Rewriter, instruction: &Instruction, result: Numeric) {
-    if !has_only(rewriter, instruction, result, Kind::Signed) {
-        let operands = cast_operands(rewriter, instruction, Kind::Signed);
-        let value = rewriter.emit(Op::SMod, result.with_kind(Kind::Signed), &operands);
-        rewriter.cast(value, result.kind);
-    }
 }
 
 fn has_only(rewriter: &Rewriter, instruction: &Instruction, result: Numeric, kind: Kind) -> bool {

@@ -3,11 +3,14 @@
 //! The result is for SPIRV-Cross alone: it lacks capabilities and is not validated again.
 
 mod barriers;
+mod clusters;
 mod coherence;
 mod continues;
+mod cooperative_matrices;
 mod divisions;
 mod flatten;
 mod floats;
+mod helpers;
 mod identifiers;
 mod inputs;
 mod integers;
@@ -25,6 +28,8 @@ pub(crate) use self::coherence::is_also_volatile;
 use crate::{Error, program::Program};
 
 pub(crate) fn mend(program: &mut Program, target: &Target) -> Result<(), Error> {
+    cooperative_matrices::mend(program);
+    helpers::mend(program)?;
     // Bindings may alias, whatever the module promised.
     program.remove_decorations(&[Decoration::Restrict]);
     if target.math == MathMode::Strict {

@@ -73,6 +73,9 @@ fn values_must_fit_their_types() {
     let mut module = ReadyModule::new(&words(SETTINGS)).unwrap();
     assert_snapshot!(module.specialize("count", "4294967296").unwrap_err(), @"specialization constant `count` takes an integer of 32 bits, not `4294967296`");
     assert_snapshot!(module.specialize("5", "yes").unwrap_err(), @"specialization constant `5` takes true or false, not `yes`");
+    let mut module =
+        ReadyModule::new(&words("OpDecorate %h SpecId 0\n%h = OpSpecConstant %f16 1")).unwrap();
+    assert_snapshot!(module.specialize("0", "70000").unwrap_err(), @"specialization constant `0` takes a number in the range of f16, not `70000`");
 }
 
 #[test]
@@ -95,6 +98,22 @@ fn operations_are_folded() {
     let kernel = first_kernel(&words(&fixture)).unwrap();
     let results = run_imported(&kernel, &[&[0; 8]], &[]);
     assert_eq!(results[0], cases.map(|(_, value)| value as u32));
+}
+
+#[test]
+fn vectors_are_folded() {
+    let fixture = "BUFFER out v2i32 0
+        %a = OpSpecConstant %i32 -7
+        %v = OpSpecConstantComposite %v2i32 %a %i32_2147483647
+        %fours = OpConstantComposite %v2i32 %i32_4 %i32_4
+        %rest = OpSpecConstantOp %v2i32 SMod %v %fours
+        %sum = OpSpecConstantOp %v2i32 IAdd %v %rest
+        %mixed = OpSpecConstantOp %v2i32 VectorShuffle %rest %sum 3 0
+        %changed = OpSpecConstantOp %v2i32 CompositeInsert %a %rest 1
+        STORE out 0 %mixed
+        STORE out 1 %changed";
+    let results = run_imported(&first_kernel(&words(fixture)).unwrap(), &[&[0; 4]], &[]);
+    assert_eq!(results[0], [i32::MIN + 2, 1, 1, -7].map(i32::cast_unsigned));
 }
 
 #[test]

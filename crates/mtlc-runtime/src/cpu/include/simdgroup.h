@@ -120,7 +120,7 @@ using quad_vote = __mtlc::vote<4, ushort>;
     using namespace __mtlc;                                                                        \
     bool varies = harsh && !group<width, ushort>(operand).agrees();                                \
     group<width, T> lanes(data);                                                                   \
-    return varies ? undefined(data) : result;                                                      \
+    return varies ? undefined(data) : (result);                                                    \
   }
 
 #define MTLC_GROUP_FUNCTIONS(prefix, width)                                                        \
@@ -129,9 +129,9 @@ using quad_vote = __mtlc::vote<4, ushort>;
   MTLC_UNIFORM(width, prefix##_broadcast, lanes.from(operand))                                     \
   MTLC_UNIFORM(width, prefix##_shuffle_xor, lanes.from(lanes.lane ^ operand))                      \
   MTLC_UNIFORM(width, prefix##_shuffle_up,                                                         \
-               operand > lanes.lane ? data : lanes.from(lanes.lane - operand))                     \
+               operand > lanes.lane ? T(data) : lanes.from(lanes.lane - operand))                  \
   MTLC_UNIFORM(width, prefix##_shuffle_down,                                                       \
-               lanes.lane + operand >= width ? data : lanes.from(lanes.lane + operand))            \
+               lanes.lane + operand >= width ? T(data) : lanes.from(lanes.lane + operand))         \
   MTLC_UNIFORM(width, prefix##_shuffle_rotate_up, lanes.from((lanes.lane - operand) % width))      \
   MTLC_UNIFORM(width, prefix##_shuffle_rotate_down, lanes.from((lanes.lane + operand) % width))    \
   MTLC_FUNCTION(width, prefix##_sum, (T data), lanes.template fold<sum>(width))                    \

@@ -1,5 +1,8 @@
 //! What a kernel may use. The rest is refused here, with a reason, before SPIRV-Cross can drop it.
 
+mod matrices;
+mod vocabulary;
+
 use std::{collections::HashSet, ptr};
 
 use rspirv::{
@@ -7,8 +10,9 @@ use rspirv::{
     spirv::{AddressingModel, Capability, ExecutionModel, Op, StorageClass, Word},
 };
 
+use self::vocabulary::Trust;
 use crate::{
-    Error, SourceLine,
+    Error, SourceLine, Validated,
     program::{Program, id, ids, is_atomic},
 };
 
@@ -72,33 +76,44 @@ pub(crate) fn check_flavour(program: &Program) -> Result<(), Error> {
 /// Refuses a single kernel's module if it has anything that no Metal target can express.
 pub(crate) fn check(program: &Program) -> Result<(), Error> {
     check_flavour(program)?;
-    for instruction in program.module.types_global_values.iter().chain(program.code()) {
+    for instruction in parts(program) {
         check_instruction(program, instruction)
             .map_err(|error| error.at(first_use(program, instruction)))?;
     }
     Ok(())
 }
 
+impl Validated {
+    /// Whether a kernel uses only what the fuzzer combines, so that its MSL is taken to compile.
+    pub fn is_common(&self) -> bool {
+        Program::parse(self.words()).is_ok_and(|program| {
+            parts(&program).all(|part| vocabulary::trust(&program, part) == Ok(Trust::Common))
+        })
+    }
+}
+
+fn parts(program: &Program) -> impl Iterator<Item = &Instruction> {
+    let module = &program.module;
+    let globals = module.types_global_values.iter().chain(program.code());
+    globals.chain(&module.annotations).chain(&module.execution_modes)
+}
+
 fn check_instruction(program: &Program, instruction: &Instruction) -> Result<(), Error> {
     if let Some((feature, advice)) = known_gap(program, instruction) {
         return Err(Error::unsupported(feature, advice));
     }
-    let needs = instruction.class.capabilities;
-    if !needs.is_empty() && !CAPABILITIES.iter().any(|(known, _)| needs.contains(known)) {
-        let feature = format!("instruction Op{}", instruction.class.opname);
-        return Err(Error::unsupported(feature, "it has no translation to MSL"));
-    }
     if instruction.class.opcode == Op::ExtInst {
         check_instruction_set(program, instruction)?;
     }
-    Ok(())
+    vocabulary::trust(program, instruction).map(drop)
 }
 
 /// The line of `culprit`, or for a global that of the first code which depends on it.
 fn first_use(program: &Program, culprit: &Instruction) -> Option<SourceLine> {
-    let mut tainted: HashSet<Word> = culprit.result_id.into_iter().collect();
+    let decorated = ids(culprit).next().filter(|_| culprit.class.opcode == Op::Decorate);
+    let mut tainted: HashSet<Word> = culprit.result_id.or(decorated).into_iter().collect();
     let mentions = |tainted: &HashSet<Word>, each: &Instruction| {
-        ids(each).chain(each.result_type).any(|used| tainted.contains(&used))
+        ids(each).chain(each.result_type).chain(each.result_id).any(|used| tainted.contains(&used))
     };
     for global in &program.module.types_global_values {
         if mentions(&tainted, global) {
@@ -112,6 +127,12 @@ fn known_gap(program: &Program, instruction: &Instruction) -> Option<(&'static s
     Some(match instruction.class.opcode {
         Op::TypeFloat if instruction.operands[0] == Operand::LiteralBit32(64) => {
             ("type f64", "Metal has no double precision; use f32")
+        }
+        Op::TypeVector if instruction.operands[1].unwrap_literal_bit32() > 4 => {
+            ("vector of over four lanes", "Metal has none; use an array")
+        }
+        Op::Dot if program.numeric_of(id(instruction, 0)).is_none() => {
+            ("dot product of bfloat16", "Metal has none; convert the vectors to f32")
         }
         Op::TypeImage | Op::TypeSampler | Op::TypeSampledImage => {
             ("image or sampler", "an MTL1 kernel binds buffers only; pass the texels in a buffer")
@@ -138,7 +159,7 @@ fn known_gap(program: &Program, instruction: &Instruction) -> Option<(&'static s
                 _ => ("narrow atomic", "Metal's atomics are 32 bits wide; use a 32-bit type"),
             }
         }
-        _ => return None,
+        _ => return matrices::gap(program, instruction),
     })
 }
 
