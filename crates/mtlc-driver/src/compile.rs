@@ -9,7 +9,7 @@ use mtlc_msl::EntryPointName;
 use mtlc_passes::plan::Weights;
 
 use crate::{
-    Compilation, Container, Error, MathMode, Metallib, Options, Source,
+    Compilation, Container, Error, Language, MathMode, Metallib, Options, Source,
     cache::{Cache, Key},
     compilation::Products,
     design::{self, Design, Shared},
@@ -155,7 +155,7 @@ fn build(
     let rejected = |error: Diagnostic| Failure::rejected(error, sources);
     let mut designs = designs.map_err(rejected)?;
     check_names(&designs, sources, options).map_err(rejected)?;
-    specialize(&mut designs, &shared.specialized, options).map_err(rejected)?;
+    specialize(&mut designs, sources, &shared.specialized, options).map_err(rejected)?;
     let entry_points =
         timing.measure("name entry points", || name_entry_points(&designs)).map_err(rejected)?;
 
@@ -260,9 +260,19 @@ fn check_names(designs: &[Design<'_>], sources: &[Source], options: &Options) ->
 }
 
 /// Sets the constants of SPIR-V modules. Front ends have `used` some keys already.
-fn specialize(designs: &mut [Design<'_>], used: &[String], options: &Options) -> mtlc_ir::Result {
+fn specialize(
+    designs: &mut [Design<'_>],
+    sources: &[Source],
+    used: &[String],
+    options: &Options,
+) -> mtlc_ir::Result {
+    // Vulkan ignores an id that a module lacks, since optimizers remove unused constants. WebGPU
+    // does not, and a name that is missing is more likely misspelt.
+    let ignores_ids = designs.iter().zip(sources).any(|(design, source)| {
+        !design.ready_modules.is_empty() && source.language != Language::Wgsl
+    });
     for (key, value) in &options.specializations {
-        let mut found = used.contains(key);
+        let mut found = used.contains(key) || (ignores_ids && key.parse::<u32>().is_ok());
         for module in designs.iter_mut().flat_map(|design| &mut design.ready_modules) {
             found |= module
                 .specialize(key, value)

@@ -34,6 +34,7 @@ mod report;
 mod source;
 mod source_maps;
 mod timing;
+mod unbuildable;
 mod workers;
 
 pub use compilation::Compilation;

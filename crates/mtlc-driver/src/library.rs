@@ -24,6 +24,7 @@ use crate::{
     read::shader,
     source_maps::{Draft, Finder},
     timing::Timing,
+    unbuildable::{self, Suspect},
 };
 
 /// One partition, and all that a worker needs to compile it.
@@ -146,6 +147,7 @@ impl Worker<'_> {
         let mut key = cache.key("partition");
         key.fields((self.options.for_kernel_passes(), self.keeps_lowered_ir(), self.toolchain));
         key.fields(finder.map(Finder::pattern));
+        key.fields(!self.suspects(entries).is_empty() && mtlc_runtime::find_clang().is_ok());
         for Entry { name, export, input } in entries {
             key.bytes(name.as_str()).bytes(&export.name);
             match input {
@@ -156,6 +158,17 @@ impl Worker<'_> {
             };
         }
         key.bytes(module.to_generic_text()).finish()
+    }
+
+    /// The kernels whose MSL may not compile, unless Apple's tools are going to say.
+    fn suspects<'e>(&self, entries: &'e [Entry<'_>]) -> Vec<Suspect<'e>> {
+        let suspects = entries.iter().filter_map(|Entry { name, export, input }| match input {
+            Input::Imported(kernel) if self.toolchain.is_none() && !kernel.spirv.is_common() => {
+                Some(Suspect { export, name, spirv: &kernel.spirv })
+            }
+            _ => None,
+        });
+        suspects.collect()
     }
 
     fn keeps_lowered_ir(&self) -> bool {
@@ -206,6 +219,10 @@ impl Worker<'_> {
         for (kernel, lines) in kernels.iter_mut().zip(text.lines()) {
             let imported = || Draft::imported(kernel.spirv.binding_names());
             kernel.source_map.get_or_insert_with(imported).add_lines(lines);
+        }
+        let suspects = self.suspects(entries);
+        if !suspects.is_empty() {
+            self.timing.measure("check MSL", || unbuildable::check(&suspects, options.target))?;
         }
         let code = text.finish();
         let mut library = Library::default();

@@ -15,6 +15,7 @@ mod queue;
 mod recursion;
 mod signals;
 pub(crate) mod source;
+mod syntax;
 mod threadgroup;
 
 use std::{
@@ -28,6 +29,7 @@ use std::{
 
 pub use clang::find_clang;
 use mtlc_format::{executable::Pipeline as PipelineInfo, target::MAX_BINDINGS};
+pub use syntax::find_msl_error;
 
 use self::{
     check::Checker,

@@ -49,7 +49,7 @@ pub use mtlc_format::element::ElementType;
 pub use crate::{
     benchmark::Timing,
     buffer::Buffer,
-    cpu::{CpuMode, CpuOptions, find_clang},
+    cpu::{CpuMode, CpuOptions, find_clang, find_msl_error},
     device::Device,
     error::Error,
     metal::{MetalFailure, MetalOptions},

@@ -162,21 +162,22 @@ impl<'a> Job<'a> {
         hasher.finalize().to_string()
     }
 
+    /// Writes the files to `folder`, and returns the arguments with which clang reads them.
+    fn prepare(&self, folder: &Path) -> Result<Vec<&str>, Error> {
+        HEADERS.iter().try_for_each(|(name, text)| write(folder, name, text))?;
+        PARTS.iter().try_for_each(|name| write(folder, name, "#include <metal_stdlib>\n"))?;
+        write(folder, INPUT, &self.translation.text)?;
+        Ok(self.flags.iter().map(String::as_str).chain([INPUT]).collect())
+    }
+
+    /// Checks syntax and types in `folder`, which is empty.
+    pub fn parse(&self, folder: &Path) -> Result<(), Failure> {
+        self.run(folder, &[&self.prepare(folder)?, &["-fsyntax-only"]]).map(drop)
+    }
+
     /// Compiles in `folder`, which is empty, and returns the path of the shared object there.
     pub fn compile(&self, folder: &Path) -> Result<PathBuf, Failure> {
-        let write = |name: &str, text: &str| {
-            let path = folder.join(name);
-            cleanup::uninterrupted(|| {
-                fs::create_dir_all(path.parent().unwrap_or(folder))?;
-                fs::write(&path, text)
-            })
-            .map_err(|source| Error::io("write", &path, source))
-        };
-        HEADERS.iter().try_for_each(|(name, text)| write(name, text))?;
-        PARTS.iter().try_for_each(|name| write(name, "#include <metal_stdlib>\n"))?;
-        write(INPUT, &self.translation.text)?;
-
-        let source: Vec<&str> = self.flags.iter().map(String::as_str).chain([INPUT]).collect();
+        let source = self.prepare(folder)?;
         let mut ir = String::new();
         if self.translation.may_recurse || self.is_checked {
             // Without passes, the level decides only whether the IR may be optimised later.
@@ -186,7 +187,7 @@ impl<'a> Job<'a> {
             recursion::check(&ir).map_err(Failure::Rejected)?;
         }
         if self.is_checked {
-            write(CHECKED_INPUT, &check::instrument(&ir))?;
+            write(folder, CHECKED_INPUT, &check::instrument(&ir))?;
             self.run(folder, &[CHECKED_FLAGS, &[CHECKED_INPUT], LINK_FLAGS])?;
         } else {
             self.run(folder, &[&source, LINK_FLAGS])?;
@@ -213,6 +214,15 @@ impl<'a> Job<'a> {
             }),
         })
     }
+}
+
+fn write(folder: &Path, name: &str, text: &str) -> Result<(), Error> {
+    let path = folder.join(name);
+    cleanup::uninterrupted(|| {
+        fs::create_dir_all(path.parent().unwrap_or(folder))?;
+        fs::write(&path, text)
+    })
+    .map_err(|source| Error::io("write", &path, source))
 }
 
 /// Instruction sets are named, not `native`, so that hosts can share a cache.

@@ -7,7 +7,7 @@ use std::{
 
 use mtlc_format::{
     cleanup::{self, TempFolder},
-    executable::Pipeline,
+    executable::{MslSource, Pipeline},
 };
 
 use super::{
@@ -52,17 +52,8 @@ pub fn load(
             "library {ordinal} holds only a metallib, and the CPU device runs MSL source"
         )));
     };
-    let version = match msl.version {
-        0 => LATEST_VERSION,
-        code => (code >> 16) * 100 + (code & 0xffff) * 10,
-    };
-    let rejected = |Rejection { line, column, message }| Error::Msl {
-        library: ordinal,
-        line,
-        column,
-        message,
-        text: msl.code.lines().nth((line as usize).wrapping_sub(1)).unwrap_or_default().to_owned(),
-    };
+    let version = metal_version(msl);
+    let rejected = |rejection| rejected(msl, ordinal, rejection);
 
     let translation =
         source::translate(&msl.code, version, &pipelines, options.check).map_err(rejected)?;
@@ -93,6 +84,20 @@ pub fn load(
         ))
     });
     codes.collect()
+}
+
+/// The value of `__METAL_VERSION__`.
+pub fn metal_version(msl: &MslSource) -> u32 {
+    match msl.version {
+        0 => LATEST_VERSION,
+        code => (code >> 16) * 100 + (code & 0xffff) * 10,
+    }
+}
+
+pub fn rejected(msl: &MslSource, library: u32, rejection: Rejection) -> Error {
+    let Rejection { line, column, message } = rejection;
+    let text = msl.code.lines().nth((line as usize).wrapping_sub(1)).unwrap_or_default();
+    Error::Msl { library, line, column, message, text: text.to_owned() }
 }
 
 fn open_or_compile(job: &Job, options: &CpuOptions) -> Result<libloading::Library, Failure> {
