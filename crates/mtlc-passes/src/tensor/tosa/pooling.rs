@@ -20,7 +20,7 @@ pub fn average(node: &Node) -> Result<Tensor> {
     let (at, [input]) = (node.at, node.ranked([4])?);
     let (kernel, window, sizes) = geometry(node, input)?;
     let (element, word) = (input.element, Element::integer(at, 32));
-    if !element.is_float() && element.width > 16 {
+    if !element.is_float() && element.range()[1] > word.range()[1] {
         return Err(super::elementwise::wrong_type(node));
     }
     let sum = if element.is_float() { element.computed() } else { word };

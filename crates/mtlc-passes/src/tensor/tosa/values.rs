@@ -59,6 +59,8 @@ impl Values {
         }
         outer = cast(at, outer, declared);
         old.replace_with(outer);
+        // A block that comes before its dominator has asked for `old` already.
+        self.tensors.remove(&old);
         self.tensors.insert(outer, new);
         Ok(())
     }
