@@ -5,6 +5,8 @@
 // DEFINE: %{stop} = not mtlc run %t.mtl1 --function
 
 // RUN: %{run} gather --input 1x2x1xf32=5,6 --input 1x1xi32=1 --expect 1x1x1xf32=6
+// RUN: %{stop} gather --input 1x2x1xf32=5,6 --input 1x1xi32=2 2>&1 | FileCheck %s --check-prefix=GATHER
+// RUN: %{stop} gather --input 1x2x1xf32=5,6 --input 1x1xi32=-1 2>&1 | FileCheck %s --check-prefix=GATHER
 func.func @gather(%x: tensor<1x2x1xf32>, %i: tensor<1x1xi32>) -> tensor<1x1x1xf32> {
   // GATHER: requirements.mlir:[[#@LINE+1]]
   %r = tosa.gather %x, %i : (tensor<1x2x1xf32>, tensor<1x1xi32>) -> tensor<1x1x1xf32>
