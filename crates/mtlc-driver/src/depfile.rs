@@ -7,6 +7,13 @@ use std::{
 
 use crate::Error;
 
+/// The side of a rule's colon.
+#[derive(Clone, Copy, PartialEq)]
+enum Place {
+    Target,
+    Prerequisite,
+}
+
 /// A rule that makes `target` depend on the `named` inputs and on the `others`, such as headers.
 /// Each of those also gets an empty rule, so that Make goes on when one has been deleted.
 pub fn text<'a>(
@@ -16,24 +23,58 @@ pub fn text<'a>(
 ) -> Result<Vec<u8>, Error> {
     let mut seen: HashSet<_> = named.iter().collect();
     let others: Vec<_> = others.into_iter().filter(|path| seen.insert(path)).collect();
-    let mut text = escape(target)?;
+    let mut text = escape(target, Place::Target)?;
     text.push(b':');
     for input in named.iter().chain(others.iter().copied()) {
         text.push(b' ');
-        text.extend(escape(input)?);
+        text.extend(escape(input, Place::Prerequisite)?);
     }
     text.push(b'\n');
     for input in others {
-        text.extend(escape(input)?);
+        text.extend(escape(input, Place::Target)?);
         text.extend(b":\n");
     }
     Ok(text)
 }
 
-fn escape(path: &Path) -> Result<Vec<u8>, Error> {
+/// Why no spelling of `path` means it to both Make and Ninja.
+fn obstacle(path: &[u8]) -> Option<String> {
+    let text = String::from_utf8_lossy(path);
+    let is_special = |&letter: &char| letter.is_ascii_control() || ";|=*?<>^`".contains(letter);
+    // Make drops these before it looks at a name.
+    let name = text.trim_start_matches("./");
+    if let Some(letter) = text.chars().find(is_special) {
+        Some(format!("has {letter:?}"))
+    } else if let Some(last) = text.chars().last().filter(|&last| "\\:&) ".contains(last)) {
+        Some(format!("ends in {last:?}"))
+    } else if let Some(pair) = [r"\#", r"\:", r"\$", r"\%"].iter().find(|it| text.contains(*it)) {
+        Some(format!("has `{pair}`"))
+    } else if text.split_once('[').is_some_and(|(_, rest)| rest.contains(']')) {
+        Some("has a pattern in brackets".to_owned())
+    } else if name.starts_with('~') || means_more_to_make(name) {
+        Some("has a meaning of its own to Make".to_owned())
+    } else {
+        None
+    }
+}
+
+/// Whether it is a directive, or has the form of a special target or a suffix rule such as `.c.o`.
+fn means_more_to_make(name: &str) -> bool {
+    let is_special = |rest: &str| {
+        rest.chars().all(|letter| letter.is_ascii_uppercase() || letter == '_')
+            || rest.split('.').all(|suffix| suffix.len() <= 3)
+    };
+    matches!(name, "define" | "undefine")
+        || !name.contains('/') && name.strip_prefix('.').is_some_and(is_special)
+}
+
+fn escape(path: &Path, place: Place) -> Result<Vec<u8>, Error> {
     let bytes = path.as_os_str().as_encoded_bytes();
-    if bytes.iter().any(|byte| b"\n\r\t".contains(byte)) || bytes.ends_with(b"\\") {
-        return Err(Error::Usage(format!("a depfile has no way to spell the path {path:?}")));
+    if let Some(obstacle) = obstacle(bytes) {
+        return Err(Error::Usage(format!(
+            "a depfile has no way to spell the path {path:?}, which {obstacle}; rename it, or do \
+             without --depfile"
+        )));
     }
     let mut text = Vec::new();
     for (index, &byte) in bytes.iter().enumerate() {
@@ -44,6 +85,7 @@ fn escape(path: &Path) -> Result<Vec<u8>, Error> {
                 text.extend(b"\\".repeat(run + 1));
             }
             b'#' | b':' => text.push(b'\\'),
+            b'%' if place == Place::Target => text.push(b'\\'),
             b'$' => text.push(b'$'),
             _ => {}
         }
