@@ -16,6 +16,10 @@ use crate::shader::{Settings, overrides};
 
 const AXES: [&str; 3] = ["local_size_x", "local_size_y", "local_size_z"];
 
+/// How the names start whose values depend on the size.
+const GROUP_NAMES: [&str; 5] =
+    ["gl_LocalInvocation", "gl_WorkGroup", "gl_NumWorkGroups", "gl_NumSubgroups", "gl_SubgroupID"];
+
 /// What the shader says about the threadgroup's size along one axis.
 #[derive(Default)]
 struct Side {
@@ -52,7 +56,7 @@ pub(super) fn apply(
     }
 
     let anchor = place.as_ref().map_or(Token { text: String::new(), place: None }, |p| p.1.clone());
-    let mut size = Vec::new();
+    let (mut size, mut has_id, mut has_value) = (Vec::new(), false, false);
     for (axis, Side { value, id }) in sides.into_iter().enumerate() {
         let given = settings.value_of(None, id, found);
         let given = given.map(|text| literal(&anchor.with("uint"), &anchor.with(AXES[axis]), text));
@@ -66,10 +70,29 @@ pub(super) fn apply(
             constant.map(|constant| constant.0.clone()),
             settings.default_threadgroup_size.filter(|_| is_open).map(|s| s[axis].to_string()),
         ];
-        size.push(choices.into_iter().flatten().next().unwrap_or_else(|| "1".to_owned()));
+        let chosen = choices.into_iter().flatten().next();
+        has_id |= id.is_some();
+        has_value |= id.is_some() && chosen.is_some();
+        size.push(chosen.unwrap_or_else(|| "1".to_owned()));
+    }
+    if has_id && !has_value {
+        check_independent(declarations, &anchor)?;
     }
     declare_size(declarations, place.map_or(0, |place| place.0), &anchor, &size);
     Ok(())
+}
+
+/// Refuses a shader that leaves its size to the host, was given none, and could tell.
+fn check_independent(declarations: &[Declaration], size: &Token) -> Result {
+    let tokens = declarations.iter().flat_map(|declaration| &declaration.rest);
+    let mut names = tokens.map(|token| token.text.trim_start_matches(PREFIX));
+    let tells = |name: &str| name == "barrier" || GROUP_NAMES.iter().any(|it| name.starts_with(it));
+    if !names.any(tells) {
+        return Ok(());
+    }
+    Err(size
+        .error("the shader depends on the size of its workgroup, which has an id but no value")
+        .help("pass --threadgroup-size X,Y,Z or --spec ID=V, or declare `local_size_x` too"))
 }
 
 /// Removes the `local_size` entries. Also gives the last declaration that had any.
