@@ -79,3 +79,6 @@ check("out_parameters", 1, [whole, ints(0)], {0: [0.75, -0.25, 0.25, 0.75, 2, -1
 
 filled = [5, 6, 7, 3, 3, 3, 6, -1, -1, -1, 10]
 check("bytes", 1, [np.arange(11, dtype=np.int8), "i32=3"], {0: filled})
+
+words = np.array([0, 0, 0x01020304, -5], np.int32)
+check("punned_copy", 1, [np.zeros(2, np.int32), words], {0: words[2:]})

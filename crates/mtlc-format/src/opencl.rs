@@ -52,6 +52,29 @@ pub struct Launch {
     /// The `__local` pointer parameters. They are not among the kernel's arguments.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub local_memory: Vec<LocalMemory>,
+    #[serde(flatten)]
+    pub assumes: Assumptions,
+}
+
+/// What a kernel's results rest on, since it cannot see where its buffers are. Each pointer is named
+/// by its place among the arguments.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Assumptions {
+    /// Pairs that must not share memory, because their addresses are compared.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub distinct: Vec<[u32; 2]>,
+    /// Those that may be compared with null, and so must not be empty.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub not_null: Vec<u32>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub reach: Vec<Reach>,
+}
+
+/// The most bytes that a kernel can index in one buffer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Reach {
+    pub argument: u32,
+    pub bytes: u64,
 }
 
 /// Constants that no argument stands for.
@@ -110,6 +133,13 @@ impl Launch {
         if size.into_iter().zip(offset).any(|(size, offset)| size.checked_add(offset).is_none()) {
             return Err(format!(
                 "the global offset {offset:?} plus the global size {size:?} exceeds 32 bits"
+            ));
+        }
+        let mut axes = size.into_iter().zip(threadgroup_size);
+        if axes.any(|(size, group)| u64::from(size).next_multiple_of(group.into()) > 1 << 32) {
+            return Err(format!(
+                "the global size {size:?} exceeds 32 bits when it is rounded up to whole \
+                 threadgroups of {threadgroup_size:?}"
             ));
         }
         let needed = (1..3).rfind(|&axis| size[axis] != 1 || offset[axis] != 0).unwrap_or(0) + 1;

@@ -40,6 +40,10 @@ pub fn dispatch(
         None => bind_by_rank(pipeline, arguments)?,
     };
     constants.extend(range);
+    if let Some(launch) = launch {
+        opencl::check_assumptions(&launch.assumes, arguments)
+            .map_err(|(index, problem)| bad_argument(pipeline, index)(problem))?;
+    }
     let uses = uses(module, pipeline, arguments, &bindings)?;
     let (index, messages) = module.program().with_checks(index)?;
     module.prepare([index].into())?;

@@ -1,7 +1,7 @@
 //! The arguments and the NDRange of a kernel that was written in OpenCL C.
 
 use mtlc_format::{
-    opencl::{Launch, NdRange, Parameter},
+    opencl::{Assumptions, Launch, NdRange, Parameter},
     target::MAX_CONSTANTS,
 };
 
@@ -43,6 +43,37 @@ pub fn check_buffer(parameter: &Parameter, value: &Value) -> Result<(), String> 
         return Ok(());
     }
     Err(format!("expected {}, got {}", describe_pointer(parameter), value.type_name()))
+}
+
+/// Checks what the kernel assumes of its buffers. An error names the argument at fault.
+pub fn check_assumptions(
+    assumes: &Assumptions,
+    arguments: &[Value],
+) -> Result<(), (usize, String)> {
+    let argument = |index: u32| arguments.get(index as usize);
+    let buffer = |index| argument(index).and_then(Value::buffer);
+    let size = |index| argument(index).map(|value| value.size() as u64);
+    let is_shared = |&&[a, b]: &&[u32; 2]| buffer(a).is_some() && buffer(a) == buffer(b);
+    let (index, problem) = if let Some(&[first, second]) = assumes.distinct.iter().find(is_shared) {
+        let problem = format!(
+            "it shares its memory with argument {first}, and the kernel compares their addresses, \
+             which it cannot see; pass a copy"
+        );
+        (second, problem)
+    } else if let Some(&index) = assumes.not_null.iter().find(|&&index| size(index) == Some(0)) {
+        let problem = "it is empty, and the kernel tests it for null, which no argument is; say in \
+                       another argument whether there is an array";
+        (index, problem.to_owned())
+    } else if let Some(reach) = assumes.reach.iter().find(|it| size(it.argument) > Some(it.bytes)) {
+        let problem = format!(
+            "the kernel's 32-bit offsets reach only the first {} bytes of it; pass it in parts",
+            reach.bytes
+        );
+        (reach.argument, problem)
+    } else {
+        return Ok(());
+    };
+    Err((index as usize, problem))
 }
 
 /// The constants of a parameter that is passed by value. Its bytes may come as an array of `i8`,

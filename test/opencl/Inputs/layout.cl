@@ -79,3 +79,8 @@ kernel void bytes(global char *data, int count) {
   __builtin_memset(data + 4, count, 2);
   __builtin_memset(data + 7, -1, count);
 }
+
+// What is padding in one struct is a member of the other.
+typedef struct { char tag; int value; } Gapped;
+typedef struct { int first, second; } Dense;
+kernel void punned_copy(global Dense *out, global Gapped *in) { *out = *(global Dense *)&in[1]; }

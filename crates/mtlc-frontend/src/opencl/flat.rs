@@ -155,6 +155,15 @@ pub struct BuiltIn {
 
 /// In the integer form of a pointer, the object's number plus one lies this far up.
 pub const OBJECT_SHIFT: u32 = 40;
+/// It is also added this far up, within the low word, so that two objects' addresses still differ
+/// from each other and from null when they are cut to an `int`.
+pub const LOW_OBJECT_SHIFT: u32 = 24;
+
+/// The integer form of a pointer to the start of an object.
+pub fn start_of(object: usize) -> u64 {
+    let low = ((object as u32 + 1) << LOW_OBJECT_SHIFT).cast_signed();
+    ((object as u64 + 1) << OBJECT_SHIFT).wrapping_add_signed(low.into())
+}
 
 impl Body {
     pub fn define(&mut self, ty: Scalar, definition: Definition) -> Id {

@@ -9,11 +9,12 @@ use mtlc_format::{
 use mtlc_ir::{Diagnostic, DiagnosticKind, Location, Result};
 
 use super::{
-    Places,
+    Places, addresses, doubles,
     flat::{Action, Body, Query},
     inline::Inliner,
     llvm::{Function, Unit},
     parameters::{self, Declared, Signature},
+    pointers::Origins,
     promote::promote,
     refusals,
 };
@@ -48,6 +49,7 @@ impl Kernel {
         let Inliner { mut body, has_group_copies, .. } = inliner;
         let checked = inlined.and_then(|_| {
             promote(&mut body);
+            doubles::narrow(&mut body);
             refusals::check_types(&body)
         });
         check_parameters(&declared, location, checked)?;
@@ -76,11 +78,12 @@ impl Kernel {
     }
 
     /// What the manifest will say.
-    pub fn interface(&self) -> Interface {
+    pub fn interface(&self, origins: &Origins) -> Interface {
         let launch = Launch {
             hidden: self.hidden.clone(),
             whole_groups: self.whole_groups,
             local_memory: self.signature.local_memory.clone(),
+            assumes: addresses::assumptions(self, origins),
         };
         Interface { arguments: self.signature.arguments.clone(), launch }
     }

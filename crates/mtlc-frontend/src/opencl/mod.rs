@@ -5,10 +5,14 @@
 //! | `llvm` | The unit's functions and globals |
 //! | `parameters`, `inline` | For each kernel a `flat` body: no calls, and only scalars |
 //! | `promote`, `simplify` | Values in place of most private variables |
-//! | `pointers`, `emit` | A `func.func` on memrefs, with branches between its blocks |
+//! | `doubles`, `sizes`, `volatile` | Only kernels whose results Metal can give |
+//! | `pointers`, `addresses`, `emit` | A `func.func` on memrefs, with branches between its blocks |
 
+mod addresses;
+mod doubles;
 mod emit;
 mod flat;
+mod group_sizes;
 mod inline;
 mod kernel;
 mod llvm;
@@ -19,6 +23,7 @@ mod promote;
 mod refusals;
 mod simplify;
 mod sizes;
+mod volatile;
 
 use std::{cell::RefCell, collections::HashMap};
 
@@ -28,6 +33,7 @@ use mtlc_ir::{ContextRef, Diagnostic, DiagnosticKind, Location, Op, Result};
 use self::{
     kernel::Kernel,
     llvm::{Function, Metadata},
+    pointers::Origins,
 };
 
 /// The flags with which clang prints the IR that [`raise`] reads.
@@ -92,10 +98,11 @@ pub fn raise(module: Op, ir: &str, options: &Options<'_>) -> Result<Vec<Diagnost
     let (mut warnings, mut errors, mut accepted) = (Vec::new(), Vec::new(), Vec::new());
     for function in selected {
         let raised = Kernel::new(&unit, &functions, &places, function).and_then(|mut kernel| {
-            let size = kernel.threadgroup_size(options, &mut warnings);
-            kernel.size_local_memory(options, &mut warnings)?;
-            warnings.extend(pointers::compared_buffers(&kernel.body));
-            emit::kernel(module, &kernel, size, &options.target)
+            let size = kernel.settle_sizes(options)?;
+            let origins = Origins::of(&kernel.body);
+            volatile::check(&kernel.body, &origins)?;
+            warnings.extend(addresses::warning(&kernel.body, &origins));
+            emit::kernel(module, &kernel, origins, size, &options.target)
         });
         match raised {
             Ok(()) => accepted.push(function.source_name()),

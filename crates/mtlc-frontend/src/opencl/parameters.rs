@@ -1,5 +1,7 @@
 //! A kernel's parameters: what the manifest says of them, and how the ABI passes them.
 
+use std::collections::HashMap;
+
 use mtlc_format::{
     element::ElementType,
     manifest::Argument,
@@ -49,6 +51,8 @@ pub struct Signature {
     pub local_memory: Vec<LocalMemory>,
     /// The object of each of those.
     pub local_objects: Vec<usize>,
+    /// For the object of each buffer, its place among the `arguments`.
+    pub buffer_arguments: HashMap<usize, u32>,
 }
 
 pub fn declared(kernel: &Function<'_>, metadata: &Metadata<'_>) -> Vec<Declared> {
@@ -116,6 +120,8 @@ impl Signature {
             }
             (Some(space), _) => {
                 let storage = Storage::Buffer(self.inputs.len());
+                let object = inliner.body.objects.len();
+                self.buffer_arguments.insert(object, self.arguments.len() as u32);
                 let address = inliner.add_object(&name, space, 0, storage);
                 self.inputs.push(Input { name, is_buffer: true });
                 self.arguments.push(Argument::Pointer(description));

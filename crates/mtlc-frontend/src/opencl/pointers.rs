@@ -3,12 +3,7 @@
 //! Logical SPIR-V has no pointer values, so a pointer becomes two integers: which object, and how
 //! far into it. Most pointers have one object, and then only the offset is left.
 
-use std::{
-    cell::LazyCell,
-    collections::{BTreeSet, HashMap},
-};
-
-use mtlc_ir::{Diagnostic, DiagnosticKind};
+use std::collections::{BTreeSet, HashMap};
 
 use super::{
     flat::{Action, Body, Definition, Id, Step, Storage},
@@ -32,7 +27,7 @@ pub struct Origin {
 pub struct Origins(HashMap<Id, Origin>);
 
 impl Origin {
-    fn nowhere() -> Self {
+    pub fn nowhere() -> Self {
         Self { objects: BTreeSet::new(), may_be_null: false, is_untraced: false, shift: MAX_SHIFT }
     }
 
@@ -110,29 +105,6 @@ impl Origins {
             }
         }
     }
-}
-
-/// A warning for the first test of whether two buffers are one, which the kernel cannot know.
-pub fn compared_buffers(body: &Body) -> Option<Diagnostic> {
-    let mut steps = body.order().into_iter().flat_map(|block| &body.blocks[block].steps);
-    let origins = LazyCell::new(|| Origins::of(body));
-    steps.find_map(|step| {
-        let (Action::Compare(_), &[a, b]) = (&step.action, &step.operands[..]) else { return None };
-        body.ty(a).is_pointer().then_some(())?;
-        let [a, b] = [a, b].map(|pointer| origins.get(body, pointer).objects);
-        let buffer = |objects: &BTreeSet<usize>| {
-            let mut objects = objects.iter().map(|&object| &body.objects[object]);
-            Some(&objects.find(|object| matches!(object.storage, Storage::Buffer(_)))?.name)
-        };
-        a.is_disjoint(&b).then_some(())?;
-        let message = format!(
-            "`{}` and `{}` compare as different buffers, even if the host passes one buffer for both",
-            buffer(&a)?,
-            buffer(&b)?
-        );
-        let warning = Diagnostic::new(DiagnosticKind::Warning, step.location.position(), message);
-        Some(warning.help("let the host say in an argument whether they are the same"))
-    })
 }
 
 /// The operands of a step that it keeps as integers.

@@ -23,6 +23,17 @@ pub fn wide_atomic(at: Location) -> Diagnostic {
     refuse(at, "64-bit atomics are not supported: Metal lacks them").help("use a 32-bit type")
 }
 
+pub fn split_volatile(at: Location) -> Diagnostic {
+    refuse(
+        at,
+        "the kernel tests this `volatile` value, which another work-item may be writing, and Metal \
+         cannot read it in one piece",
+    )
+    .help(
+        "use an aligned type of at most 32 bits, or drop `volatile` if barriers order the accesses",
+    )
+}
+
 pub fn forged_pointer(at: Location) -> Diagnostic {
     refuse(
         at,

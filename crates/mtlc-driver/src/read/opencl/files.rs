@@ -3,6 +3,7 @@
 use std::{
     collections::HashMap,
     ffi::OsString,
+    os::unix::ffi::OsStringExt,
     path::{self, Component, Path, PathBuf},
 };
 
@@ -37,11 +38,9 @@ impl<'a> Files<'a> {
     }
 
     /// Reads the files that clang has listed among its messages.
-    pub fn add_included(&mut self, messages: &str) -> Vec<Source> {
-        let listed = messages.lines().filter(|line| line.starts_with('.'));
-        let listed = listed.filter_map(|line| line.trim_start_matches('.').strip_prefix(' '));
-        let listed = listed.map(|file| file.replace("\\\"", "\"").replace("\\\\", "\\"));
-        listed.filter_map(|file| self.add(Path::new(&file))).collect()
+    pub fn add_included(&mut self, messages: &[u8]) -> Vec<Source> {
+        let lines = messages.split(|&byte| byte == b'\n');
+        lines.filter_map(listed_file).filter_map(|file| self.add(&file)).collect()
     }
 
     /// The name for locations of a file that clang mentions.
@@ -78,6 +77,19 @@ impl<'a> Files<'a> {
         self.names.insert(canonical, name.clone());
         Some(Source { name, ..Source::read(without_dots(&path)).ok()? })
     }
+}
+
+/// The file in a line of `-H`: a dot for each level, a space, and the path with the escapes of C.
+fn listed_file(line: &[u8]) -> Option<PathBuf> {
+    let depth = line.iter().position(|&byte| byte != b'.').filter(|&depth| depth > 0)?;
+    let (mut rest, mut path) = (line[depth..].strip_prefix(b" ")?.iter(), Vec::new());
+    while let Some(&byte) = rest.next() {
+        path.push(match byte {
+            b'\\' => rest.next().map(|&next| if next == b'n' { b'\n' } else { next })?,
+            _ => byte,
+        });
+    }
+    Some(OsString::from_vec(path).into())
 }
 
 /// What clang calls the source, as a string of C holds it.

@@ -14,7 +14,7 @@ use super::{
 use crate::opencl::{
     flat::{Action, AtomicKind, Object, Step, Storage},
     llvm::{Scalar, Space},
-    refusals,
+    refusals, volatile,
 };
 
 /// The lanes that one access to a buffer can move.
@@ -137,14 +137,14 @@ impl Emitter<'_> {
         let (scalar, lanes) = (self.body.ty(values[0]), values.len());
         let alignment = how.map_or(scalar.size(), |how| how.alignment);
         let is_volatile = how.is_some_and(|how| how.is_volatile)
-            && (scalar.size(), alignment.min(4)) == (4, 4)
             && all(|object| matches!(object.space, Space::Global | Space::Local));
         let vector_size = scalar.size() * VECTOR_LANES as u64;
         let is_vector = lanes.is_multiple_of(VECTOR_LANES)
             && 1 << origin.shift >= vector_size
             && all(|object| matches!(object.storage, Storage::Buffer(_)));
         let (unit, unit_size) = if is_volatile || alignment < scalar.size() {
-            let size = alignment.min(scalar.size());
+            let widest = if is_volatile { volatile::MAX_UNIT } else { scalar.size() };
+            let size = alignment.min(scalar.size()).min(widest);
             (self.ty(Scalar::of_size(size)), size)
         } else if is_vector {
             (self.ty(scalar).vector(&[VECTOR_LANES as i64]), vector_size)

@@ -23,6 +23,7 @@ use super::{
 pub fn kernel(
     module: Op,
     kernel: &Kernel,
+    origins: Origins,
     threadgroup_size: Option<[u32; 3]>,
     target: &Target,
 ) -> Result {
@@ -41,7 +42,7 @@ pub fn kernel(
         function,
         context,
         target,
-        origins: Origins::of(body),
+        origins,
         arguments,
         hidden: hidden.collect(),
         blocks: HashMap::new(),
@@ -51,7 +52,8 @@ pub fn kernel(
     };
     conventions::update_signature(function, &[]);
     function.set_attr(conventions::KERNEL, context.string_attr(&kernel.name));
-    function.set_attr(Interface::ATTRIBUTE, context.string_attr(&kernel.interface().to_json()));
+    let interface = kernel.interface(&emitter.origins);
+    function.set_attr(Interface::ATTRIBUTE, context.string_attr(&interface.to_json()));
     if let Some(size) = threadgroup_size {
         conventions::set_threadgroup_size(function, size);
     }

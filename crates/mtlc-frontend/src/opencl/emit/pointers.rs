@@ -3,7 +3,7 @@
 use mtlc_ir::{Builder, Compare, Value};
 
 use super::{Emitter, arithmetic::low_word};
-use crate::opencl::flat::{Action, Definition, Id, OBJECT_SHIFT, Step};
+use crate::opencl::flat::{Action, Definition, Id, LOW_OBJECT_SHIFT, OBJECT_SHIFT, Step};
 
 /// Both values are `i32`.
 #[derive(Clone, Copy)]
@@ -33,15 +33,23 @@ impl Pointer {
             let wide = wide.unwrap_or_else(|| at.value("arith.extsi", &[word], long));
             at.mul(wide, at.int(long, 1 << shift))
         };
-        at.add(scaled(self.selector, OBJECT_SHIFT), scaled(self.offset, self.shift))
+        let low = scaled(low_start(at, self.selector), 0);
+        let start = at.add(scaled(self.selector, OBJECT_SHIFT), low);
+        at.add(start, scaled(self.offset, self.shift))
     }
 
     pub fn from_integer(at: Builder, address: Value) -> Self {
         // An address may lie before the start of its object.
         let rounded = at.add(address, at.int(address.ty(), 1 << (OBJECT_SHIFT - 1)));
         let high = at.apply("arith.shrui", &[rounded, at.int(address.ty(), OBJECT_SHIFT.into())]);
-        Self { selector: low_word(at, high), offset: low_word(at, address), shift: 0 }
+        let selector = low_word(at, high);
+        Self { selector, offset: at.sub(low_word(at, address), low_start(at, selector)), shift: 0 }
     }
+}
+
+/// The low word of the address at which an object starts.
+fn low_start(at: Builder, selector: Value) -> Value {
+    at.mul(selector, at.int(selector.ty(), 1 << LOW_OBJECT_SHIFT))
 }
 
 impl Emitter<'_> {

@@ -4,7 +4,7 @@ use mtlc_ir::{Diagnostic, DiagnosticKind, Result};
 
 use super::{Inliner, Lanes, atomics::ALL_MEMORY};
 use crate::opencl::{
-    flat::{Action, BuiltIn, Id, Query},
+    flat::{Action, Body, BuiltIn, Id, Query},
     llvm::{self, Access, Call, Scalar},
     mangling::{self, Parameter},
     refusals,
@@ -78,13 +78,20 @@ impl<'a> Inliner<'a> {
     }
 
     fn intrinsic(&mut self, name: &str, call: &Call<'_>, arguments: &[Lanes]) -> Result<Lanes> {
+        let access = |body: &Body, is_volatile| Access {
+            alignment: call.alignment,
+            is_volatile: body.bits(is_volatile) != Some(0),
+        };
         match (name, &arguments.concat()[..]) {
-            ("memcpy" | "memmove", &[to, from, size, _]) => {
-                if !self.copy(to, from, size, call.alignment) && name == "memmove" {
+            ("memcpy" | "memmove", &[to, from, size, is_volatile]) => {
+                let how = access(&self.body, is_volatile);
+                if !self.copy(to, from, size, how) && name == "memmove" {
                     return Err(self.foreign(call.callee));
                 }
             }
-            ("memset", &[to, byte, size, _]) => self.set(to, byte, size, call.alignment),
+            ("memset", &[to, byte, size, is_volatile]) => {
+                self.set(to, byte, size, access(&self.body, is_volatile));
+            }
             ("assume" | "lifetime" | "prefetch" | "experimental", _) => {}
             ("expect", &[value, ..]) => return Ok(vec![value]),
             ("fmuladd", _) => {

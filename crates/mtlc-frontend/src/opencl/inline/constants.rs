@@ -4,7 +4,7 @@ use mtlc_ir::{DiagnosticKind, Result};
 
 use super::{Inliner, Lanes, function::Locals};
 use crate::opencl::{
-    flat::{Definition, OBJECT_SHIFT, Storage, Table},
+    flat::{self, Definition, Storage, Table},
     llvm::{self, Operand, Operation, Space, Type, Value},
 };
 
@@ -107,7 +107,7 @@ impl<'a> Inliner<'a> {
             Value::Global(name) => {
                 let object = self.global(name)?;
                 table.targets.push(object);
-                return Ok((object as u64 + 1) << OBJECT_SHIFT);
+                return Ok(flat::start_of(object));
             }
             Value::Expression(operation) => &**operation,
             _ => return Ok(0),

@@ -21,18 +21,17 @@ enum Pieces {
 
 impl Inliner<'_> {
     /// `memcpy`. One of a short and constant size also serves for `memmove`; it says if it was.
-    pub(super) fn copy(&mut self, to: Id, from: Id, size: Id, alignment: u64) -> bool {
-        let how = Access::aligned(alignment);
-        match self.pieces(&[to, from], size, alignment) {
+    pub(super) fn copy(&mut self, to: Id, from: Id, size: Id, how: Access) -> bool {
+        match self.pieces(&[to, from], size, how.alignment) {
             Pieces::Each(pieces) => {
                 let mut values = Vec::new();
                 for &(offset, ty) in &pieces {
                     let from = self.advance(from, offset);
-                    values.push(self.load(from, (ty, 1), at_offset(alignment, offset)));
+                    values.push(self.load(from, (ty, 1), at_offset(how, offset)));
                 }
                 for ((offset, _), value) in pieces.into_iter().zip(values) {
                     let to = self.advance(to, offset);
-                    self.store(to, &value, at_offset(alignment, offset));
+                    self.store(to, &value, at_offset(how, offset));
                 }
                 true
             }
@@ -49,23 +48,23 @@ impl Inliner<'_> {
     }
 
     /// `memset`.
-    pub(super) fn set(&mut self, to: Id, byte: Id, size: Id, alignment: u64) {
+    pub(super) fn set(&mut self, to: Id, byte: Id, size: Id, how: Access) {
         let pattern = |this: &mut Self, ty: Scalar| match this.body.bits(byte) {
             Some(byte) => this.body.constant(ty, u64::from_le_bytes([byte as u8; 8])),
             None => this.extract(&[byte; 16], 0, ty),
         };
-        match self.pieces(&[to], size, alignment) {
+        match self.pieces(&[to], size, how.alignment) {
             Pieces::Each(pieces) => {
                 for (offset, ty) in pieces {
                     let (to, value) = (self.advance(to, offset), pattern(self, ty));
-                    self.store(to, &[value], at_offset(alignment, offset));
+                    self.store(to, &[value], at_offset(how, offset));
                 }
             }
             Pieces::Repeated(ty, count) => {
                 let (bounds, value) = ([self.word(0), count, self.word(1)], pattern(self, ty));
                 self.repeat(bounds, |this, index| {
                     let to = this.index(to, index, ty.size());
-                    this.store(to, &[value], Access::aligned(alignment));
+                    this.store(to, &[value], how);
                 });
             }
         }
@@ -79,7 +78,12 @@ impl Inliner<'_> {
         let mut types = pointers.iter().filter_map(|pointer| self.pointees.get(pointer));
         let is_short = size <= MAX_UNROLLED_BYTES;
         if is_short && let Some(ty) = types.clone().find(|ty| ty.size() == size) {
-            return Pieces::Each(ty.leaves());
+            // Behind a cast, which the IR does not show, what is padding here may be a member. But
+            // `--check` would report a read of local memory's padding, which nobody writes.
+            let is_plain = matches!(*pointers, [_, from]
+                if self.body.ty(from) == Scalar::Pointer(Space::Local)
+                    && types.clone().filter(|other| *other == ty).count() == 2);
+            return Pieces::Each(if is_plain { ty.leaves() } else { with_padding(ty) });
         }
         let fits = |ty: &Scalar| ty.size() <= alignment && size.is_multiple_of(ty.size());
         let element = types.find_map(Type::innermost).filter(|ty| !ty.is_pointer());
@@ -145,6 +149,26 @@ impl Inliner<'_> {
     }
 }
 
-fn at_offset(alignment: u64, offset: u64) -> Access {
-    Access::aligned(1 << (alignment | offset).trailing_zeros())
+/// The scalars of `ty`, and more that fill its gaps. Those have the type before them where it fits.
+fn with_padding(ty: &Type) -> Vec<(u64, Scalar)> {
+    let (mut pieces, mut end) = (Vec::<(u64, Scalar)>::new(), 0);
+    let leaves = ty.leaves().into_iter().map(|(offset, scalar)| (offset, Some(scalar)));
+    for (offset, leaf) in leaves.chain([(ty.size(), None)]) {
+        while end < offset {
+            let last = pieces.last().map(|&(_, last)| last).filter(|last| !last.is_pointer());
+            let fits = |it: &Scalar| end.is_multiple_of(it.size()) && end + it.size() <= offset;
+            let filler = last.filter(|last| last.bits() >= 32).into_iter();
+            let filler = filler.chain([Scalar::WORD, Scalar::Int(16)]).find(fits);
+            let filler = filler.unwrap_or(Scalar::Int(8));
+            pieces.push((end, filler));
+            end += filler.size();
+        }
+        pieces.extend(leaf.map(|scalar| (offset, scalar)));
+        end = offset + leaf.map_or(0, Scalar::size);
+    }
+    pieces
+}
+
+fn at_offset(how: Access, offset: u64) -> Access {
+    Access { alignment: 1 << (how.alignment | offset).trailing_zeros(), ..how }
 }

@@ -40,7 +40,7 @@ impl<'a> Inliner<'a> {
             if let Some(ty) = &parameter.by_value {
                 let copy = self.variable(parameter.name, ty);
                 let size = self.body.constant(Scalar::LONG, ty.size());
-                self.copy(copy, argument[0], size, ty.alignment());
+                self.copy(copy, argument[0], size, Access::aligned(ty.alignment()));
                 argument = vec![copy];
             }
             locals.insert(parameter.name, argument);
@@ -232,7 +232,7 @@ impl<'a> Inliner<'a> {
             old.get(number) != Some(&lane) && self.body.definition(lane) != Definition::Undefined
         };
         let changed: Vec<(usize, &Id)> = lanes.iter().enumerate().filter(changes).collect();
-        if changed.len() == lanes.len() {
+        if changed.len() == lanes.len() || changed.is_empty() && how.is_volatile {
             return self.store(pointer, lanes, how);
         }
         for (number, &lane) in changed {
