@@ -61,6 +61,8 @@ fn reuse_or_build(
         return Err(Error::Usage("--emit ir takes one input".to_owned()).into());
     }
     crate::read::opencl::check(options)?;
+    let is_opencl = sources.iter().all(|source| source.language == Language::OpenCl);
+    let options = if is_opencl { &options.for_language(Language::OpenCl) } else { options };
     let named = sources.len();
     let timing = Timing::default();
     let (toolchain, source_only_note) =
@@ -139,6 +141,7 @@ fn build(
 ) -> Result<(Products, usize), Failure> {
     let Worker { options, timing, .. } = *worker;
     let context = timing.measure("start MLIR", Context::new);
+    let relaxed = options.for_language(Language::OpenCl);
     let mut shared = Shared {
         options,
         timing,
@@ -149,7 +152,10 @@ fn build(
     };
     let designs = sources
         .iter_mut()
-        .map(|source| design::prepare(&context, source, &mut shared))
+        .map(|source| {
+            shared.options = if source.language == Language::OpenCl { &relaxed } else { options };
+            design::prepare(&context, source, &mut shared)
+        })
         .collect::<Result<Vec<_>, _>>();
     sources.append(&mut shared.included);
     let rejected = |error: Diagnostic| Failure::rejected(error, sources);
@@ -159,8 +165,16 @@ fn build(
     let entry_points =
         timing.measure("name entry points", || name_entry_points(&designs)).map_err(rejected)?;
 
-    let jobs = plan_jobs(&mut designs, &entry_points);
-    let results = workers::map(jobs, options.jobs, &context, progress, |job| worker.compile(job))?;
+    let jobs = plan_jobs(&mut designs, sources, &entry_points);
+    let is_opencl = |job: &Job<'_, '_>| job.language == Language::OpenCl;
+    let tools = match relaxed.math != options.math && jobs.iter().any(is_opencl) {
+        true => find_toolchain(&relaxed)?.0,
+        false => worker.toolchain.cloned(),
+    };
+    let for_opencl = Worker { options: &relaxed, toolchain: tools.as_ref(), ..*worker };
+    let results = workers::map(jobs, options.jobs, &context, progress, |job| {
+        if is_opencl(&job) { for_opencl.compile(job) } else { worker.compile(job) }
+    })?;
     let mut libraries = results.into_iter().collect::<Result<Vec<_>, _>>().map_err(rejected)?;
     let cached_libraries = libraries.iter().filter(|library| library.is_cached).count();
 
@@ -304,14 +318,17 @@ fn name_entry_points(designs: &[Design<'_>]) -> mtlc_ir::Result<Vec<EntryPointNa
 /// One job for each partition that has a kernel, in the order of the libraries.
 fn plan_jobs<'a, 'context>(
     designs: &'a mut [Design<'context>],
+    sources: &[Source],
     entry_points: &'a [EntryPointName],
 ) -> Vec<Job<'a, 'context>> {
     let mut ordinals = entry_points.iter().enumerate();
     let mut jobs = Vec::new();
-    for Design { modules, exports, ready_modules, .. } in designs {
+    for (Design { modules, exports, ready_modules, .. }, source) in designs.iter_mut().zip(sources)
+    {
         let first = jobs.len();
         let ready_modules = &ready_modules[..];
         jobs.extend(modules.drain(..).map(|module| Job {
+            language: source.language,
             module,
             kernels: Vec::new(),
             ready_modules,

@@ -18,7 +18,7 @@ use mtlc_passes::{
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Options,
+    Language, Options,
     cache::{Anchors, Cache, Key, Places},
     design::{Code, Export, run_passes, verify},
     read::shader,
@@ -29,6 +29,7 @@ use crate::{
 
 /// One partition, and all that a worker needs to compile it.
 pub struct Job<'a, 'context> {
+    pub language: Language,
     pub module: Module<'context>,
     /// Each kernel, with its ordinal and its MSL name.
     pub kernels: Vec<(usize, &'a Export, &'a EntryPointName)>,

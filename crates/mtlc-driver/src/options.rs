@@ -4,7 +4,9 @@ use std::{num::NonZeroUsize, path::PathBuf, str::FromStr};
 
 use mtlc_format::target::Target;
 
-use crate::{Container, Error, GpuFamily, MathMode, MslVersion, Partitioning, Platform};
+use crate::{
+    Container, Error, GpuFamily, Language, MathMode, MslVersion, Partitioning, Platform, read,
+};
 
 /// The flags of `mtlc compile`, other than its outputs. Start from `Options::default()`.
 #[derive(Clone, Debug)]
@@ -36,7 +38,7 @@ pub struct Options {
     /// Where `#include` looks, after the folder of the including file.
     pub include_folders: Vec<PathBuf>,
     /// OpenCL's build options, such as `-cl-std=CL3.0` and `-cl-mad-enable`.
-    /// `-cl-fast-relaxed-math` does not change [`math`](Self::math) here, as it does in `mtlc`.
+    /// `-cl-fast-relaxed-math` gives inputs in OpenCL C fast math, whatever [`math`](Self::math) is.
     pub opencl_flags: Vec<String>,
     /// The bytes behind `__local` pointer arguments: each entry has the kernel, the argument's name
     /// or position, and the size.
@@ -117,6 +119,12 @@ impl Options {
             gpu_family: self.gpu_family,
             math: self.math,
         }
+    }
+
+    /// The options as they apply to an input in `language`.
+    pub(crate) fn for_language(&self, language: Language) -> Self {
+        let is_relaxed = language == Language::OpenCl && read::opencl::relaxes_math(self);
+        Self { math: if is_relaxed { MathMode::Fast } else { self.math }, ..self.clone() }
     }
 
     pub(crate) fn for_apple(&self) -> Result<mtlc_apple::Options, Error> {

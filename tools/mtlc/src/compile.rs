@@ -75,7 +75,10 @@ enum Emit {
 pub fn compile(args: &CompileArgs, response_files: Vec<PathBuf>) -> ExitCode {
     let start = Instant::now();
     let stream = |path: &Path| if path == "-" { "/dev/stdout".into() } else { path.to_owned() };
-    let mut options = args.flags.options(&args.cache);
+    let mut options = match args.flags.options(&args.cache) {
+        Ok(options) => options,
+        Err(error) => return fail(error),
+    };
     let mut outputs = Outputs::new(stream(&args.output));
     outputs.depfile = args.depfile.as_deref().map(stream);
     outputs.c_prefix = args.c_prefix.clone().unwrap_or_default();
@@ -117,7 +120,10 @@ pub fn run(file: &Path, args: &RunArgs, flags: &CompilerFlags, matches: &ArgMatc
         };
     }
     let start = Instant::now();
-    let mut options = flags.options(&args.cache);
+    let mut options = match flags.options(&args.cache) {
+        Ok(options) => options,
+        Err(error) => return fail(error),
+    };
     // Every device takes source, so Apple's tools would only cost time.
     if options.metallib == Metallib::Auto {
         options.metallib = Metallib::Never;

@@ -16,7 +16,8 @@ use mtlc_cli::{
     parse_grid,
 };
 use mtlc_driver::{
-    Container, GpuFamily, Language, MathMode, Metallib, MslVersion, Options, Partitioning, Platform,
+    Container, Error, GpuFamily, Language, MathMode, Metallib, MslVersion, Options, Partitioning,
+    Platform,
 };
 
 #[derive(Args)]
@@ -62,9 +63,9 @@ pub struct CompilerFlags {
     #[arg(long, default_value_t, value_parser = one_of::<Container>(Container::WORDS))]
     container: Container,
 
-    /// strict keeps NaN, infinity and the accuracy of functions
-    #[arg(long, value_name = "MODE", default_value_t, value_parser = one_of::<MathMode>(MathMode::WORDS))]
-    math: MathMode,
+    /// strict keeps NaN, infinity and the accuracy of functions [default: strict]
+    #[arg(long, value_name = "MODE", value_parser = one_of::<MathMode>(MathMode::WORDS))]
+    math: Option<MathMode>,
 
     /// How kernels are grouped into libraries
     #[arg(long, value_name = "BY", default_value_t, value_parser = one_of::<Partitioning>(Partitioning::WORDS))]
@@ -108,13 +109,16 @@ pub struct CompilerFlags {
 }
 
 impl CompilerFlags {
-    pub fn options(&self, cache: &CacheFlags) -> Options {
+    pub fn options(&self, cache: &CacheFlags) -> Result<Options, Error> {
+        if self.math == Some(MathMode::Strict) {
+            crate::opencl::check_strict(&self.opencl_option)?;
+        }
         let mut options = Options::default();
         options.platform = self.platform;
         options.min_os = self.min_os.clone();
         options.msl_version = self.msl_version;
         options.gpu_family = self.gpu_family;
-        options.math = self.math;
+        options.math = self.math.unwrap_or_default();
         options.metallib = self.metallib;
         options.container = self.container;
         options.partitioning = self.partition;
@@ -124,9 +128,6 @@ impl CompilerFlags {
         options.defines = self.defines.clone();
         options.include_folders = self.include_folders.clone();
         options.opencl_flags = self.opencl_option.clone();
-        if self.opencl_option.iter().any(|option| option == "-cl-fast-relaxed-math") {
-            options.math = MathMode::Fast;
-        }
         options.local_memory = self.local_mem.clone();
         options.demote_f64 = self.demote_f64;
         options.specializations = self.spec.clone();
@@ -140,7 +141,7 @@ impl CompilerFlags {
                 None => options.default_threadgroup_size = Some(size),
             }
         }
-        options
+        Ok(options)
     }
 
     /// One of these flags that the command line holds, as it is spelled there.

@@ -2,6 +2,12 @@
 
 use std::ffi::OsString;
 
+use mtlc_driver::Error;
+
+/// The options that give up what `--math strict` keeps.
+const RELAXING: [&str; 3] =
+    ["-cl-fast-relaxed-math", "-cl-unsafe-math-optimizations", "-cl-finite-math-only"];
+
 /// Spells each such option as the flag that clap reads. What follows `--` is left alone.
 pub fn respell(arguments: Vec<OsString>) -> Vec<OsString> {
     let mut has_ended = false;
@@ -15,6 +21,17 @@ pub fn respell(arguments: Vec<OsString>) -> Vec<OsString> {
         }
     };
     arguments.into_iter().map(respell).collect()
+}
+
+/// Refuses an option that contradicts `--math strict`.
+pub fn check_strict(options: &[String]) -> Result<(), Error> {
+    let Some(option) = options.iter().find(|option| RELAXING.contains(&option.as_str())) else {
+        return Ok(());
+    };
+    Err(Error::Usage(format!(
+        "{option} contradicts --math strict; drop one. Without --math, inputs that are not OpenCL C \
+         stay strict"
+    )))
 }
 
 /// Reads `KERNEL.ARG=BYTES`.
