@@ -16,6 +16,7 @@ mod inputs;
 mod integers;
 mod loops;
 mod odd_layouts;
+mod returns;
 mod rewriter;
 mod strides;
 mod subgroups;
@@ -53,6 +54,7 @@ pub(crate) fn mend(program: &mut Program, target: &Target) -> Result<(), Error> 
     flatten::mend(program);
     strides::mend(program);
     loops::mend(program);
+    returns::mend(program);
     identifiers::mend(program);
     Ok(())
 }

@@ -52,7 +52,7 @@ fn gap_of_type(program: &Program, ty: &Instruction) -> Option<(&'static str, &'s
     let threads = size.into_iter().flatten().map(Operand::unwrap_literal_bit32);
     if is_integer || [scope, rows, columns] != [Scope::Subgroup as u64, SIZE, SIZE].map(Some) {
         Some(("cooperative matrix", "Metal's are 8x8 floats that a subgroup holds"))
-    } else if threads.fold(1, u32::wrapping_mul) % SIMD_WIDTH != 0 {
+    } else if !threads.fold(1, u32::wrapping_mul).is_multiple_of(SIMD_WIDTH) {
         Some((
             "cooperative matrix in a partial subgroup",
             "32 threads hold each; make the threadgroup a multiple of that",

@@ -208,7 +208,7 @@ fn determinant(lanes: &[f64], size: usize) -> f64 {
     let terms = (0..size).map(|row| {
         let others = (size..lanes.len()).filter(|index| index % size != row);
         let minor: Vec<f64> = others.map(|index| lanes[index]).collect();
-        (if row % 2 == 0 { 1.0 } else { -1.0 }) * lanes[row] * determinant(&minor, size - 1)
+        [1.0, -1.0][row % 2] * lanes[row] * determinant(&minor, size - 1)
     });
     terms.sum()
 }
