@@ -9,6 +9,8 @@
 
 // RUN: mtlc run %s --function specials --threadgroups 1 --cpu-mode harsh \
 // RUN:   --input 6xf32=0,-2,nan,nan,50,1.000244140625 | FileCheck %s
+// RUN: mtlc run %s --function specials --threadgroups 1 --cpu-mode exact \
+// RUN:   --input 6xf32=0,-2,nan,nan,50,1.000244140625 | FileCheck %s
 // CHECK: {{nan|NaN}},{{ ?}}-inf,{{ ?}}{{nan|NaN}},{{ ?}}-2{{(\.0)?}},{{ ?}}1{{(\.0)?}},{{ ?}}0{{(\.0)?$}}
 
 // RUN: run-everywhere %s --function poison --threadgroups 1 --input 2xf32=7 --input i1=1 --expect 0=2xf32=0,0

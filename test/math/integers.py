@@ -129,4 +129,4 @@ def cases(ty):
         yield case(text, not keyword, lambda a, b: a + sum(range(a, b, 3)))
 
 
-check([case for ty in sys.argv[2:] for case in cases(ty)], modes=["harsh"])
+check([case for ty in sys.argv[2:] for case in cases(ty)])

@@ -4,6 +4,8 @@
 // RUN: mlir-opt %s -convert-gpu-to-spirv -spirv-lower-abi-attrs -spirv-update-vce \
 // RUN:   | sed -n '/^  spirv.module/,/^  }/p' > %t.mlir
 // RUN: mtlc compile %t.mlir -o %t.mtl1
+// RUN: mtlc run %t.mtl1 --function nest --threadgroups 1 --input 4xi32=0 --input 4xf32=0 \
+// RUN:   | FileCheck %s --check-prefix=NEST
 // RUN: mtlc run %t.mtl1 --function nest --threadgroups 1 --input 4xi32=0 --input 4xf32=0 --cpu-mode harsh \
 // RUN:   | FileCheck %s --check-prefix=NEST
 // RUN: mtlc run %t.mtl1 --function second --threadgroups 1 --input 4xi32=9 | FileCheck %s

@@ -33,4 +33,4 @@ cases.append(call("pown", ["float", "int"], "float", [X, N], lambda x, n: x**n))
 cases.append(call("rootn", ["float", "int"], "float", [X, N], lambda x, n: x ** (1 / n)))
 for case in cases:
     case.tolerance = 2e-3 if case.name.startswith("tan") else 1e-4
-check(cases, ["harsh"], ["--math=fast"])
+check(cases, flags=["--math=fast"])

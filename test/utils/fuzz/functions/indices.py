@@ -201,4 +201,4 @@ def all_pairs(d: Draws, name: str) -> Program:
 
 
 def generate(d: Draws, name: str) -> Program:
-    return (all_pairs if d.chance(0.02) else d.choice([in_linalg, in_kernel]))(d, name)
+    return (all_pairs if d.chance(0.01) else d.choice([in_linalg, in_kernel]))(d, name)
