@@ -35,7 +35,7 @@ for name in FORMATS:
     }}"""
     with np.errstate(all="ignore"):
         product = (values * np.float32(1.5)).astype(dtype).astype(np.float32)
-        expected = [values, x.astype(dtype).view(np.int8), product, values < 1.5]
+        expected = [values, x.astype(dtype).view("V1"), product, values < 1.5]
     run(source, [every_byte, x], expected, tolerance=0)
 
 source = """
@@ -50,4 +50,5 @@ func.func @f(%a: tensor<256xi4>) -> (tensor<256xi8>, tensor<256xi8>, tensor<256x
   return %signed, %unsigned, %square, %sum : tensor<256xi8>, tensor<256xi8>, tensor<256xi4>, tensor<2xi4>
 }"""
 low = (every_byte & 15).astype(np.int8)
-run(source, [every_byte], [(low ^ 8) - 8, low, (low * low) & 15, np.array([12, 6], np.int8)])
+square = ((low * low) & 15 ^ 8) - 8
+run(source, [every_byte.view("V1")], [(low ^ 8) - 8, low, square, np.array([-4, 6], np.int8)])

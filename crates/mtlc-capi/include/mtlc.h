@@ -99,7 +99,9 @@ mtlc_status mtlc_buffer_read(const mtlc_buffer *buffer, size_t offset, void *dat
 
 /* Values ------------------------------------------------------------------------------------- */
 
-/* Integers have no sign. */
+/* MTLC_I8 to MTLC_I64 are bits: a parameter reads them with its own sign. An unsigned argument is
+ * refused if a signed or index parameter cannot hold its numbers. A result has an unsigned type if
+ * the source says so. 8-bit floats and narrower integers are the low bits of an MTLC_I8. */
 typedef enum mtlc_type {
   MTLC_I1 = 1,    /* One byte, 0 or 1. */
   MTLC_I8 = 2,
@@ -110,7 +112,11 @@ typedef enum mtlc_type {
   MTLC_F16 = 7,
   MTLC_BF16 = 8,
   MTLC_F32 = 9,
-  MTLC_F64 = 10   /* Never reaches a kernel. */
+  MTLC_F64 = 10,  /* Never reaches a kernel. */
+  MTLC_U8 = 11,
+  MTLC_U16 = 12,
+  MTLC_U32 = 13,
+  MTLC_U64 = 14
 } mtlc_type;
 
 typedef enum mtlc_value_kind {
@@ -121,7 +127,11 @@ typedef enum mtlc_value_kind {
 } mtlc_value_kind;
 
 /* An argument or a result. Arrays are dense and row-major. Make arguments with the five functions
- * that follow. */
+ * that follow.
+ *
+ * Arrays may overlap freely unless the call writes one of them, and that is no MTLC_VALUE_INPUT.
+ * Then a tensor keeps the value that it had at the start, and other arrays with the same `data` or
+ * `buffer` are one memory. Where that cannot be, the call fails with MTLC_ERROR_ARGUMENT. */
 typedef struct mtlc_value {
   mtlc_value_kind kind;
   mtlc_type type;

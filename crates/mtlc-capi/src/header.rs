@@ -109,6 +109,7 @@ fn enumerators() -> Vec<(String, u32)> {
     all.extend(errors.map(|status| (format!("error{}", words(status)), status as u32)));
     all.extend(kinds.map(|(name, kind)| (format!("value_{name}"), kind.0)));
     all.extend(TYPES.map(|(number, element)| (element.to_string(), number)));
+    all.extend(UNSIGNED_TYPES.map(|(number, ty)| (ty.short_name(), number)));
     all
 }
 

@@ -2,7 +2,7 @@
 
 use std::{ffi::c_void, io, ptr};
 
-use mtlc_runtime::{Buffer, ElementType, Error, Number, Value};
+use mtlc_runtime::{Buffer, ElementType, Error, Number, SourceType, Value};
 
 use crate::{
     pointer::{items, items_mut, required},
@@ -40,6 +40,14 @@ pub const TYPES: [(u32, ElementType); 10] = [
     (10, ElementType::F64),
 ];
 
+/// Likewise for unsigned integers.
+pub const UNSIGNED_TYPES: [(u32, SourceType); 4] = [
+    (11, SourceType::Unsigned(8)),
+    (12, SourceType::Unsigned(16)),
+    (13, SourceType::Unsigned(32)),
+    (14, SourceType::Unsigned(64)),
+];
+
 #[repr(C)]
 pub struct RawValue {
     pub kind: Kind,
@@ -74,10 +82,16 @@ impl<'a> Arguments<'a> {
         // SAFETY: The caller's promise.
         for (index, raw) in unsafe { items(start, count, "arguments") }?.iter().enumerate() {
             // SAFETY: As above.
-            let value = unsafe { raw.to_value() }.map_err(|failure| Failure {
+            let mut value = unsafe { raw.to_value() }.map_err(|failure| Failure {
                 message: format!("argument {index}: {}", failure.message),
                 ..failure
             })?;
+            if raw.kind != Kind::BYTES {
+                value.set_source_type(raw.unsigned_type());
+            }
+            if [Kind::INPUT, Kind::INOUT].contains(&raw.kind) {
+                value.set_origin(raw.data.addr(), raw.kind == Kind::INOUT);
+            }
             if raw.kind == Kind::BYTES && !is_typed {
                 for bytes in value.bytes().chunks(4) {
                     let word = [bytes, &[0; 4][bytes.len()..]].concat();
@@ -117,7 +131,12 @@ impl RawValue {
     fn element(&self) -> Result<ElementType, Failure> {
         let found = TYPES.into_iter().find(|(number, _)| *number == self.r#type.0);
         let unknown = || Failure::usage(format!("{} is no mtlc_type", self.r#type.0));
-        found.map(|(_, element)| element).ok_or_else(unknown)
+        let unsigned = self.unsigned_type().map(SourceType::storage);
+        found.map(|(_, element)| element).or(unsigned).ok_or_else(unknown)
+    }
+
+    fn unsigned_type(&self) -> Option<SourceType> {
+        UNSIGNED_TYPES.into_iter().find(|(number, _)| *number == self.r#type.0).map(|(_, ty)| ty)
     }
 
     /// # Safety
@@ -169,9 +188,11 @@ impl Returned {
     pub fn describe(&self) -> RawValue {
         let Self { value, aligned } = self;
         let found = TYPES.into_iter().find(|(_, element)| *element == value.element());
+        let plain = found.expect("every type has a number").0;
+        let unsigned = UNSIGNED_TYPES.into_iter().find(|(_, ty)| Some(*ty) == value.source_type());
         RawValue {
             kind: Kind::INPUT,
-            r#type: Type(found.expect("every type has a number").0),
+            r#type: Type(unsigned.map_or(plain, |(number, _)| number)),
             rank: value.shape().len(),
             shape: value.shape().as_ptr(),
             data: aligned.as_ref().map_or(value.bytes().as_ptr().cast(), |own| own.as_ptr().cast()),

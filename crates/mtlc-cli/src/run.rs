@@ -4,13 +4,15 @@ mod args;
 mod benchmark;
 mod compare;
 pub mod form;
+mod given;
 pub mod npy;
 mod paths;
+mod results;
 mod select;
 pub mod text;
 
 use std::{
-    io::{self, BufWriter, Write},
+    io::{self, Write},
     path::{Path, PathBuf},
     process::ExitCode,
 };
@@ -20,16 +22,17 @@ pub use args::RunArgs;
 use clap::ValueEnum;
 use mtlc_format::{
     executable::Executable,
-    files::{self, FileSet},
+    files,
     manifest::{Argument, Manifest},
 };
 use mtlc_runtime::{
-    CpuMode, CpuOptions, Device, MetalOptions, Outcome, Program, RunOptions, Value, VulkanOptions,
+    CpuMode, CpuOptions, Device, Error, MetalOptions, Program, RunOptions, Value, VulkanOptions,
 };
 
 use self::{
-    args::{Addressed, CpuModeChoice, DeviceChoice},
-    form::Form,
+    args::{CpuModeChoice, DeviceChoice},
+    given::Given,
+    results::Results,
     select::Callee,
 };
 
@@ -94,8 +97,8 @@ fn open(path: &Path) -> Result<Program> {
 struct Setting {
     inputs: Vec<Value>,
     /// How each input was given.
-    forms: Vec<Form>,
-    expected: Vec<Value>,
+    given: Vec<Given>,
+    expected: Vec<(Value, Given)>,
     device: Device,
 }
 
@@ -109,17 +112,15 @@ impl Setting {
             bail!(Usage(format!("`{input}=` names no input: {count} were given, counted from 0")));
         }
         let inputs = args.inputs.iter().enumerate();
-        let (inputs, forms) = inputs
+        let (inputs, given) = inputs
             .map(|(index, text)| {
-                read_value(text, parameters.get(index)).with_context(|| format!("input {index}"))
+                given::read(text, parameters.get(index)).with_context(|| format!("input {index}"))
             })
             .collect::<Result<_>>()?;
-        let expected = args
-            .expect
-            .iter()
-            .map(|expect| Ok(read_value(&expect.text, None).context("--expect")?.0));
+        let expected =
+            args.expect.iter().map(|expect| given::read(&expect.text, None).context("--expect"));
         let expected = expected.collect::<Result<Vec<_>>>()?;
-        Ok(Self { inputs, forms, expected, device: device(args)? })
+        Ok(Self { inputs, given, expected, device: device(args)? })
     }
 }
 
@@ -127,56 +128,41 @@ impl Setting {
 fn run(file: &Path, program: Program, args: &RunArgs, kept: &mut Option<Setting>) -> Result<()> {
     paths::check_outputs(file, args)?;
     let callee = select::callee(&program, args)?;
-    let parameters = match &callee {
-        Callee::Function(_) => Vec::new(),
-        Callee::Kernel(name, _) => program.kernel_arguments(name).unwrap_or_default().to_vec(),
+    let (name, parameters, arguments) = match &callee {
+        Callee::Function(name) => (name, program.function_parameters(name), &[][..]),
+        Callee::Kernel(name, _) => {
+            let arguments = program.kernel_arguments(name).unwrap_or_default();
+            (name, program.kernel_parameters(name), arguments)
+        }
     };
     // The layout of a struct is that of the kernel which takes it.
     let reusable = kept.take().filter(|_| !args.inputs.iter().any(|text| text.starts_with('{')));
-    let mut setting = reusable.map_or_else(|| Setting::new(args, &parameters), Ok)?;
+    let mut setting = reusable.map_or_else(|| Setting::new(args, arguments), Ok)?;
+    let inputs = setting.inputs.iter().zip(&setting.given).zip(&parameters);
+    for (index, ((value, given), &declared)) in inputs.enumerate() {
+        let bad = |problem| Error::Argument { name: name.clone(), index, problem };
+        given.check(value, declared, arguments.get(index)).map_err(bad)?;
+    }
     let module = setting.device.load(program);
     let mut options = RunOptions::default();
     options.timeout = args.timeout;
     options.global_offset = args.global_offset.unwrap_or_default();
     options.work_dimensions = args.global_size.map(|(_, dimensions)| dimensions);
     options.benchmark = args.benchmark.map(|_| args.benchmark_time);
-    let (name, outcome) = match &callee {
-        Callee::Function(name) => (name, module.call(name, &mut setting.inputs, &options)?),
-        Callee::Kernel(name, grid) => {
-            (name, module.dispatch(name, &mut setting.inputs, *grid, &options)?)
-        }
+    let outcome = match &callee {
+        Callee::Function(_) => module.call(name, &mut setting.inputs, &options)?,
+        Callee::Kernel(_, grid) => module.dispatch(name, &mut setting.inputs, *grid, &options)?,
     };
 
-    let forms = setting.forms.iter().zip(&setting.inputs).enumerate();
-    let forms: Vec<Form> =
-        forms.map(|(index, (form, value))| form.after(parameters.get(index), value)).collect();
-    let results = Results { outcome: &outcome, inputs: &setting.inputs, forms: &forms };
-    let delivered = deliver(&results, &setting.expected, args).and_then(|()| {
+    let Setting { inputs, given, expected, .. } = &setting;
+    let results = Results { outcome: &outcome, inputs, given, parameters: &parameters };
+    let delivered = results.deliver(expected, args).and_then(|()| {
         let Some((format, timing)) = args.benchmark.zip(outcome.timing) else { return Ok(()) };
         let line = benchmark::describe(format, file, name, setting.device.name(), &timing);
         writeln!(io::stdout(), "{line}").context("cannot write standard output")
     });
     *kept = outcome.written.is_empty().then_some(setting);
     delivered
-}
-
-/// Prints, saves and compares the results.
-fn deliver(results: &Results<'_>, expected: &[Value], args: &RunArgs) -> Result<()> {
-    if args.outputs.is_empty() && args.expect.is_empty() && args.benchmark.is_none() {
-        return print(results.in_order().map(|(_, value)| value));
-    }
-    let compared = results.addressed("--expect", &args.expect)?;
-    save(&args.outputs, &results.addressed("--output", &args.outputs)?)?;
-    let differences: Vec<String> = (compared.iter().zip(expected))
-        .filter_map(|((label, actual), expected)| {
-            let difference = compare::difference(*actual, expected, args.rtol, args.atol)?;
-            Some(format!("{label} is not as expected: {difference}"))
-        })
-        .collect();
-    if !differences.is_empty() {
-        bail!(differences.join("\nerror: "));
-    }
-    Ok(())
 }
 
 fn device(args: &RunArgs) -> Result<Device> {
@@ -211,83 +197,5 @@ fn device(args: &RunArgs) -> Result<Device> {
             };
             Ok(Device::cpu(options))
         }
-    }
-}
-
-/// Reads a VALUE: text such as `2xf32=1,2`, or else the path of a NumPy file.
-fn read_value(text: &str, parameter: Option<&Argument>) -> Result<(Value, Form)> {
-    let path = Path::new(text);
-    let is_npy = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npy"));
-    if is_npy || path.exists() {
-        let read = || npy::parse(files::read_input(path)?);
-        read().with_context(|| format!("cannot read {text}"))
-    } else if text.starts_with('{') {
-        Ok((form::parse_struct(text, parameter).map_err(Usage)?, Form::Plain))
-    } else {
-        Ok(text::parse(text).map_err(Usage)?)
-    }
-}
-
-/// A value, and how it is printed and saved.
-type Shown<'a> = (&'a Value, &'a Form);
-
-/// The values that a run leaves, each with the words by which messages refer to it.
-struct Results<'a> {
-    outcome: &'a Outcome,
-    inputs: &'a [Value],
-    forms: &'a [Form],
-}
-
-impl<'a> Results<'a> {
-    fn input(&self, index: usize) -> (String, Shown<'a>) {
-        (format!("input {index}"), (&self.inputs[index], &self.forms[index]))
-    }
-
-    /// A function's results, then the writable arguments.
-    fn in_order(&self) -> impl Iterator<Item = (String, Shown<'a>)> {
-        let results = self.outcome.results.iter().enumerate();
-        let results =
-            results.map(|(index, value)| (format!("result {index}"), (value, &Form::Plain)));
-        results.chain(self.outcome.written.iter().map(|&index| self.input(index)))
-    }
-
-    /// The value that each use of `flag` refers to.
-    fn addressed<T>(
-        &self,
-        flag: &str,
-        uses: &[Addressed<T>],
-    ) -> Result<Vec<(String, Shown<'a>)>, Usage> {
-        let mut next = self.in_order();
-        let found = uses
-            .iter()
-            .map(|each| each.input.map(|index| self.input(index)).or_else(|| next.next()));
-        found.collect::<Option<_>>().ok_or_else(|| {
-            Usage(format!(
-                "{flag} is given more often than there are results ({})",
-                self.in_order().count()
-            ))
-        })
-    }
-}
-
-fn save(outputs: &[Addressed<PathBuf>], values: &[(String, Shown<'_>)]) -> Result<()> {
-    let mut files = FileSet::new();
-    for (output, (_, (value, form))) in outputs.iter().zip(values) {
-        let path =
-            if output.text == Path::new("-") { Path::new("/dev/stdout") } else { &output.text };
-        files.add_with(path, |file| npy::write(file, value, form))?;
-    }
-    Ok(files.commit()?)
-}
-
-fn print<'a>(mut values: impl Iterator<Item = Shown<'a>>) -> Result<()> {
-    let mut out = BufWriter::new(io::stdout().lock());
-    match values
-        .try_for_each(|(value, form)| text::write(&mut out, value, form))
-        .and_then(|()| out.flush())
-    {
-        // The reader has seen all that it wants.
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-        result => result.context("cannot write standard output"),
     }
 }

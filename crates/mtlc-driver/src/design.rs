@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use mtlc_format::plan::Function;
+use mtlc_format::{plan::Function, source_type::SourceTypes};
 use mtlc_ir::{
     Builder, Context, Diagnostic, DiagnosticKind, Module, Op, Position, Result,
     native::{DesignPartitions, Partition},
@@ -11,6 +11,7 @@ use mtlc_msl::ReadyModule;
 use mtlc_passes::{
     PassContext,
     conventions::{KERNEL, SAME_AS, export_name},
+    module::source_types,
     pipeline::{MODULE_PASSES, Pass},
     plan::{self, Weights},
 };
@@ -41,6 +42,7 @@ pub struct Export {
     pub same_as: Option<usize>,
     /// How this one's source map differs from that export's.
     pub moves: Moves,
+    pub source_types: SourceTypes,
 }
 
 /// Where a kernel's code is.
@@ -139,6 +141,7 @@ fn lower<'context>(
                 code,
                 same_as: None,
                 moves: Moves::default(),
+                source_types: source_types(op),
             });
         } else if op.is("spirv.module") {
             let (module, only) = ready.add(op, shared.options.maps_source())?;
@@ -154,6 +157,7 @@ fn lower<'context>(
                     code,
                     same_as: None,
                     moves: Moves::default(),
+                    source_types: SourceTypes::default(),
                 });
             }
         }

@@ -78,6 +78,7 @@ pub fn link(
         manifest_kernels.push(manifest::Kernel {
             name: export.name.clone(),
             arguments: interface.arguments,
+            source_types: export.source_types.clone(),
             opencl: interface.opencl,
             requires: interface.requires,
             frame: interface.frame,

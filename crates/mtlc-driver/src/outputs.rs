@@ -16,7 +16,8 @@ use crate::{Compilation, Error, depfile};
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Outputs {
-    /// The manifest and the weights go beside it, unless it is a stream such as `/dev/stdout`.
+    /// The manifest and the weights go beside it. A stream such as `/dev/stdout` has room for
+    /// neither, and is refused if there is a function.
     pub executable: PathBuf,
     /// A file for the partitioned IR. It needs [`Options::keep_ir`](crate::Options::keep_ir).
     pub ir: Option<PathBuf>,
@@ -100,12 +101,7 @@ impl Compilation {
         let mut staged = Staged { files: FileSet::new(), inputs, targets: HashSet::new() };
         let mut manifest = self.products.manifest.clone();
         let path = &outputs.executable;
-        if self.products.weights.is_some() && files::is_stream(path) && path != "/dev/null" {
-            return Err(Error::Usage(format!(
-                "this input has weights, which go into a file beside the executable, and {} is a stream; write the executable to a file",
-                path.display()
-            )));
-        }
+        self.check_stream(path)?;
 
         let bytes = self
             .products
@@ -154,6 +150,24 @@ impl Compilation {
             staged.add(&files::manifest_path(path), manifest.to_json().as_bytes())?;
         }
         Ok(staged.files.commit()?)
+    }
+
+    /// Refuses a stream for an executable that is incomplete without the files beside it.
+    fn check_stream(&self, path: &Path) -> Result<(), Error> {
+        let Some(function) = self.products.manifest.functions.first() else { return Ok(()) };
+        if !files::is_stream(path) || path == "/dev/null" {
+            return Ok(());
+        }
+        let parts = match self.products.weights {
+            Some(_) => "a launch plan and the input has weights, which go into files",
+            None => "a launch plan, which goes into a file",
+        };
+        Err(Error::Usage(format!(
+            "function `{}` has {parts} beside the executable, and {} is a stream; write the \
+             executable to a file, or choose kernels of the source alone with --kernel",
+            function.name,
+            path.display()
+        )))
     }
 
     fn stage_libraries(&self, outputs: &Outputs, staged: &mut Staged) -> Result<(), Error> {

@@ -5,6 +5,7 @@
 pub mod clang;
 pub mod cleanup;
 pub mod container;
+pub mod effects;
 pub mod element;
 pub mod entry;
 pub mod executable;
@@ -15,6 +16,7 @@ pub mod manifest;
 pub mod opencl;
 pub mod plan;
 pub mod process;
+pub mod source_type;
 pub mod target;
 
 mod decode;

@@ -12,7 +12,12 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use crate::{element::ElementType, files, json, opencl, plan::Function};
+use crate::{
+    element::ElementType,
+    files, json, opencl,
+    plan::Function,
+    source_type::{SourceType, SourceTypes},
+};
 
 /// The format version that this build writes, and the newest that it reads.
 pub const VERSION: u32 = 2;
@@ -136,7 +141,12 @@ pub struct ManifestFileError {
 
 /// The hash by which a manifest names a file.
 pub fn hash(bytes: &[u8]) -> String {
-    format!("blake3:{}", blake3::hash(bytes))
+    spell_hash(blake3::hash(bytes))
+}
+
+/// [`hash`] for a file that was hashed in pieces.
+pub fn spell_hash(hash: blake3::Hash) -> String {
+    format!("blake3:{hash}")
 }
 
 /// How to call one kernel.
@@ -145,6 +155,9 @@ pub struct Kernel {
     pub name: String,
     /// In source order.
     pub arguments: Vec<Argument>,
+    /// Those of a kernel in MLIR.
+    #[serde(default, skip_serializing_if = "SourceTypes::is_empty")]
+    pub source_types: SourceTypes,
     /// Present if the kernel was written in OpenCL C.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub opencl: Option<opencl::Launch>,
@@ -176,6 +189,19 @@ pub struct Checked {
     /// The copy's name. It is called like a [`Dispatch`](crate::plan::Step::Dispatch) with `faults`.
     pub kernel: String,
     pub faults: Vec<String>,
+}
+
+impl Kernel {
+    /// What the source says of the elements of the argument at `index`, in any language.
+    pub fn source_type(&self, index: usize) -> Option<SourceType> {
+        match self.arguments.get(index)? {
+            Argument::Buffer(_) | Argument::Scalar { .. } => self.source_types.parameter(index),
+            Argument::Opaque(buffer) => buffer.source_type,
+            Argument::Pointer(declared) | Argument::Value(declared) => {
+                SourceType::with_sign(declared.element?, declared.unsigned)
+            }
+        }
+    }
 }
 
 /// What a kernel needs of a GPU.
@@ -263,6 +289,9 @@ pub struct ShaderBuffer {
     /// The type of all its scalars, if they have one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub element: Option<ElementType>,
+    /// The same with its sign, if they are integers of one known sign.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source_type: Option<SourceType>,
     /// The bytes that the kernel may reach without checking.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub min_size: Option<u64>,

@@ -8,7 +8,7 @@ mod verify;
 use serde::{Deserialize, Serialize};
 pub use verify::Overwritten;
 
-use crate::element::ElementType;
+use crate::{element::ElementType, source_type::SourceTypes};
 
 /// A variable that holds a number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -23,6 +23,8 @@ pub struct Buffer(pub u32);
 pub struct Function {
     pub name: String,
     pub parameters: Vec<Parameter>,
+    #[serde(default, skip_serializing_if = "SourceTypes::is_empty")]
+    pub source_types: SourceTypes,
     #[serde(default, skip_serializing_if = "Arena::is_empty")]
     pub frame: Arena,
     pub steps: Vec<Step>,
@@ -125,8 +127,8 @@ pub enum Output {
 pub enum Step {
     /// Sets a scalar.
     Let { scalar: Scalar, value: Expr },
-    /// Makes `buffer` refer to new memory with undefined contents. A negative size is an error, and
-    /// so are more than [`MAX_ELEMENTS`](crate::target::MAX_ELEMENTS) elements.
+    /// Makes `buffer` refer to new memory that holds zeros. A negative size is an error, and so
+    /// are more than [`MAX_ELEMENTS`](crate::target::MAX_ELEMENTS) elements.
     Allocate { buffer: Buffer, element: ElementType, shape: Vec<Expr> },
     /// Repeats `bytes` through all of `buffer`.
     Fill { buffer: Buffer, bytes: Vec<u8> },

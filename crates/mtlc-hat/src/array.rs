@@ -1,6 +1,6 @@
 //! The arrays that host functions take and give. A scalar is an array of rank 0.
 
-use mtlc_format::element::ElementType;
+use mtlc_format::{element::ElementType, source_type::SourceType};
 
 use crate::names::Names;
 
@@ -54,11 +54,7 @@ impl Array {
             let named = || Size::Named(scope.add(&format!("{name}_size{axis}")));
             sizes.push(size.map_or_else(named, Size::Fixed));
         }
-        description += &match element {
-            Element::Plain(ty) => ty.name().to_owned(),
-            Element::Unsigned(ty) => ty.name().replace('i', "u"),
-            Element::Raw => "u8".to_owned(),
-        };
+        description += &element.name();
         Self { name, description, element, sizes, usage }
     }
 
@@ -92,11 +88,20 @@ impl Array {
 }
 
 impl Element {
-    pub fn new(ty: Option<ElementType>, is_unsigned: bool) -> Self {
+    pub fn new(ty: Option<ElementType>, source_type: Option<SourceType>) -> Self {
+        let is_unsigned = matches!(source_type, Some(SourceType::Unsigned(_)));
         ty.map_or(Self::Raw, if is_unsigned { Self::Unsigned } else { Self::Plain })
     }
 
-    /// The type that the runtime is told.
+    /// As in a value's type, and in lower case as in the runtime's header.
+    pub fn name(self) -> String {
+        match self {
+            Self::Plain(ty) => ty.name().to_owned(),
+            Self::Unsigned(_) | Self::Raw => self.ty().name().replace('i', "u"),
+        }
+    }
+
+    /// The type that stores it.
     pub fn ty(self) -> ElementType {
         match self {
             Self::Plain(ty) | Self::Unsigned(ty) => ty,

@@ -4,6 +4,7 @@ use mtlc_format::{
     executable::Pipeline,
     manifest::{self, Argument, BufferType, StridedLayout},
     opencl::{Hidden, Parameter},
+    source_type::SourceType,
 };
 
 use crate::{
@@ -49,7 +50,7 @@ impl<'a> Kernel<'a> {
             };
             let is_written = words.is_none() && !pipeline.immutable_bindings[bindings];
             let usage = if is_written { Usage::InputOutput } else { Usage::Input };
-            let array = array(&mut scope, index, argument, usage);
+            let array = array(&mut scope, index, argument, manifest.source_type(index), usage);
             hidden.extend(hidden_constants(&mut scope, &array, argument));
             if let Some(words) = words {
                 arguments.push((array, Place::Constant(constants)));
@@ -75,16 +76,21 @@ impl<'a> Kernel<'a> {
     }
 }
 
-fn array(scope: &mut Names, index: usize, argument: &Argument, usage: Usage) -> Array {
+fn array(
+    scope: &mut Names,
+    index: usize,
+    argument: &Argument,
+    source_type: Option<SourceType>,
+    usage: Usage,
+) -> Array {
     let numbered = format!("arg{index}");
-    let mut make = |name: Option<&str>, element, shape: &[Option<u64>]| {
+    let mut make = |name: Option<&str>, element: Option<_>, shape: &[Option<u64>]| {
         let name = name.filter(|name| !name.is_empty()).unwrap_or(&numbered);
-        Array::new(scope, name, element, shape, usage)
+        Array::new(scope, name, Element::new(element, source_type), shape, usage)
     };
     let mut declared = |parameter: &Parameter, shape: &[Option<u64>]| {
-        let element = Element::new(parameter.element, parameter.unsigned);
         let description = format!("{} {}", parameter.type_name, parameter.name);
-        Array { description, ..make(Some(&parameter.name), element, shape) }
+        Array { description, ..make(Some(&parameter.name), parameter.element, shape) }
     };
     match argument {
         Argument::Pointer(parameter) => declared(parameter, &[None]),
@@ -92,14 +98,14 @@ fn array(scope: &mut Names, index: usize, argument: &Argument, usage: Usage) -> 
             let count = if parameter.element.is_some() { parameter.lanes } else { parameter.size };
             declared(parameter, count.map(|count| Some(count.into())).as_slice())
         }
-        Argument::Scalar { element } => make(None, Element::Plain(*element), &[]),
+        Argument::Scalar { element } => make(None, Some(*element), &[]),
         Argument::Buffer(ty) => {
             let lanes = ty.vector.iter().copied().map(Some);
             let shape: Vec<_> = ty.shape.iter().copied().chain(lanes).collect();
-            make(None, Element::Plain(ty.element), &shape)
+            make(None, Some(ty.element), &shape)
         }
         Argument::Opaque(buffer) => {
-            let array = make(buffer.name.as_deref(), Element::new(buffer.element, false), &[None]);
+            let array = make(buffer.name.as_deref(), buffer.element, &[None]);
             let (set, binding) = (buffer.set, buffer.binding);
             Array { description: format!("set {set}, binding {binding}"), ..array }
         }

@@ -25,6 +25,8 @@ static mtlc_status mtlc_hat_load(const mtlc_device *device, mtlc_module **module
 
 pub fn source(interface: &Interface<'_>, contents: Contents<'_>) -> String {
     let mut text = format!("{OPENING}{}\n", include_str!("prelude.c"));
+    text::push_array(&mut text, "mtlc_hat_guard", include_bytes!("hatlib_guard.py"));
+    text += &format!("\n{}\n", include_str!("python.c"));
     text += "#pragma GCC visibility push(default)\n\n";
     text += &interface.declarations();
     text += "\n#pragma GCC visibility pop\n\n";
@@ -68,8 +70,7 @@ fn table(text: &mut String, ty: &str, name: &str, rows: Vec<String>) -> String {
 }
 
 fn value(array: &Array) -> String {
-    let make = if array.usage == Usage::Input { "mtlc_input" } else { "mtlc_inout" };
-    let ty = array.element.ty().name().to_uppercase();
+    let ty = array.element.name().to_uppercase();
     let sizes = array.sizes.iter().map(|size| match size {
         Size::Fixed(size) => size.to_string(),
         Size::Named(name) => format!("(uint64_t){name}"),
@@ -78,7 +79,11 @@ fn value(array: &Array) -> String {
         0 => "0, NULL".to_owned(),
         rank => format!("{rank}, (const uint64_t[]){{{}}}", join(sizes, ", ")),
     };
-    format!("{make}(MTLC_{ty}, {shape}, {})", array.name)
+    let (name, size) = (&array.name, array.element.ty().size());
+    match array.usage {
+        Usage::Input => format!("mtlc_input(MTLC_{ty}, {shape}, {name})"),
+        _ => format!("mtlc_hat_written(MTLC_{ty}, {shape}, {name}, {size})"),
+    }
 }
 
 /// The bytes of an array of static shape.

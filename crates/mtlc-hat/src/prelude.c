@@ -1,3 +1,4 @@
+#include <dlfcn.h>
 #include <pthread.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -20,10 +21,14 @@ static mtlc_status mtlc_hat_load(const mtlc_device *device, mtlc_module **module
 
 static __thread char mtlc_hat_error[2048];
 
-/* The message is printed too, because hatlib drops what a function returns. */
+/* If hatlib is the caller, runs a step of hatlib_guard.py. False leaves the reason in mtlc_hat_error. */
+static bool mtlc_hat_ask_hatlib(const char *step, const char *function, const char *message);
+
+/* The message is printed too, for callers that drop what a function returns. */
 static int mtlc_hat_fail(const char *function, mtlc_status status, const char *message) {
-  snprintf(mtlc_hat_error, sizeof mtlc_hat_error, "%s", message);
   fprintf(stderr, "%s: error: %s\n", function, message);
+  mtlc_hat_ask_hatlib("failure", function, message);
+  if (message != mtlc_hat_error) snprintf(mtlc_hat_error, sizeof mtlc_hat_error, "%s", message);
   return (int)status;
 }
 
@@ -48,6 +53,8 @@ __attribute__((unused))
 static int mtlc_hat_dispatch(const char *function, const char *name, const mtlc_value *arguments,
                              size_t argument_count, const int64_t *grid, bool counts_threads) {
   uint32_t sizes[3];
+  if (!mtlc_hat_ask_hatlib("check", function, NULL))
+    return mtlc_hat_fail(function, MTLC_ERROR_ARGUMENT, mtlc_hat_error);
   if (!grid) return mtlc_hat_fail(function, MTLC_ERROR_USAGE, "the grid is a null pointer");
   for (int axis = 0; axis < 3; axis++) {
     if (grid[axis] < 0 || grid[axis] > UINT32_MAX)
@@ -66,6 +73,34 @@ static int mtlc_hat_dispatch(const char *function, const char *name, const mtlc_
     status = mtlc_dispatch_threadgroups(kernel, 3, sizes, arguments, argument_count);
   }
   return status == MTLC_OK ? 0 : mtlc_hat_fail(function, status, mtlc_last_error());
+}
+
+static bool mtlc_hat_overlap(const mtlc_hat_result *result, const void *array, size_t size) {
+  uintptr_t a = (uintptr_t)result->array, b = (uintptr_t)array;
+  return size && result->size && (a < b ? b - a < result->size : a - b < size);
+}
+
+/* Whether a result would overwrite another, or an argument that the function writes. It may replace
+ * one that is only read. */
+static bool mtlc_hat_results_collide(const mtlc_value *arguments, size_t argument_count,
+                                     const mtlc_hat_result *results, size_t result_count) {
+  for (size_t i = 0; i < result_count; i++) {
+    for (size_t j = 0; j < i; j++)
+      if (mtlc_hat_overlap(&results[i], results[j].array, results[j].size)) return true;
+    for (size_t j = 0; j < argument_count; j++)
+      if (mtlc_hat_overlap(&results[i], arguments[j].data, arguments[j].size)) return true;
+  }
+  return false;
+}
+
+/* An argument that the function writes. Only these have their bytes in `size`. */
+__attribute__((unused))
+static mtlc_value mtlc_hat_written(mtlc_type type, size_t rank, const uint64_t *shape, void *data,
+                                   size_t element_size) {
+  mtlc_value value = mtlc_inout(type, rank, shape, data);
+  value.size = element_size;
+  for (size_t axis = 0; axis < rank; axis++) value.size *= shape[axis];
+  return value;
 }
 
 /* Hands all results to the caller, or none. */
@@ -103,11 +138,19 @@ static int mtlc_hat_call(const char *function, const char *name, const mtlc_valu
   const mtlc_module *module = NULL;
   const mtlc_function *plan = NULL;
   mtlc_results *returned = NULL;
+  if (!mtlc_hat_ask_hatlib("check", function, NULL))
+    return mtlc_hat_fail(function, MTLC_ERROR_ARGUMENT, mtlc_hat_error);
+  if (mtlc_hat_results_collide(arguments, argument_count, results, result_count))
+    return mtlc_hat_fail(function, MTLC_ERROR_ARGUMENT,
+                         "a result overlaps another, or an argument that is written; "
+                         "give it an array of its own");
   mtlc_status status = mtlc_hat_module(&module);
   if (status == MTLC_OK) status = mtlc_module_find_function(module, name, &plan);
   if (status == MTLC_OK) status = mtlc_call(plan, arguments, argument_count, &returned);
   if (status != MTLC_OK) return mtlc_hat_fail(function, status, mtlc_last_error());
   int delivered = mtlc_hat_deliver(function, returned, results, result_count);
   mtlc_results_release(returned);
+  if (!delivered && !mtlc_hat_ask_hatlib("finish", function, NULL))
+    return mtlc_hat_fail(function, MTLC_ERROR_INTERNAL, mtlc_hat_error);
   return delivered;
 }

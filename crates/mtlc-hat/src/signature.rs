@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 
 use mtlc_format::{
+    effects::written_parameters,
     element::ElementType,
+    executable::Executable,
     plan::{self, Expr, Extent, Output, Parameter, Step},
 };
 
@@ -68,7 +70,7 @@ impl<'a> Interface<'a> {
             for_each_dispatch(&function.steps, &mut |kernel, counts| {
                 launches.push((indices[kernel], counts.each_ref().map(constant)));
             });
-            functions.push((HostFunction::of_plan(function), launches));
+            functions.push((HostFunction::of_plan(function, contents.executable), launches));
         }
         // The kernels that mtlc made for a function are not for callers.
         let copies = contents.manifest.checked_copies();
@@ -116,23 +118,24 @@ impl<'a> Interface<'a> {
 }
 
 impl<'a> HostFunction<'a> {
-    fn of_plan(function: &'a plan::Function) -> Self {
+    fn of_plan(function: &'a plan::Function, executable: &Executable) -> Self {
+        let (types, written) = (&function.source_types, written_parameters(function, executable));
         let mut scope = Names::default();
-        let mut array = |name: String, element: &ElementType, shape: Vec<_>, usage| {
-            Array::new(&mut scope, &name, Element::Plain(*element), &shape, usage)
+        let mut array = |name: String, element: &ElementType, source_type, shape: Vec<_>, usage| {
+            Array::new(&mut scope, &name, Element::new(Some(*element), source_type), &shape, usage)
         };
         let mut arguments = Vec::new();
         for (index, parameter) in function.parameters.iter().enumerate() {
-            let name = format!("arg{index}");
+            let (name, ty) = (format!("arg{index}"), types.parameter(index));
             arguments.push(match parameter {
-                Parameter::Scalar { element, .. } => array(name, element, vec![], Usage::Input),
-                Parameter::Array { element, shape, mutable, .. } => {
+                Parameter::Scalar { element, .. } => array(name, element, ty, vec![], Usage::Input),
+                Parameter::Array { element, shape, .. } => {
                     let fixed = |extent: &Extent| match extent {
                         Extent::Fixed(size) => Some(*size),
                         Extent::Into(_) => None,
                     };
-                    let usage = if *mutable { Usage::InputOutput } else { Usage::Input };
-                    array(name, element, shape.iter().map(fixed).collect(), usage)
+                    let usage = if written[index] { Usage::InputOutput } else { Usage::Input };
+                    array(name, element, ty, shape.iter().map(fixed).collect(), usage)
                 }
             });
         }
@@ -142,7 +145,7 @@ impl<'a> HostFunction<'a> {
                 Output::Array { element, shape, .. } => (element, &shape[..]),
             };
             let shape = shape.iter().map(|size| constant(size)?.try_into().ok()).collect();
-            array(format!("result{index}"), element, shape, Usage::Output)
+            array(format!("result{index}"), element, types.result(index), shape, Usage::Output)
         });
         let action = Action::Call { results: results.collect() };
         Self { name: String::new(), export: &function.name, arguments, action, launches: vec![] }

@@ -16,6 +16,11 @@ pub struct Pass {
 /// output, these passes change nothing that is compiled.
 pub const MODULE_PASSES: &[Pass] = &[
     Pass {
+        flag: "mtlc-record-types",
+        summary: "Note the signs and small element types of each function's signature",
+        run: crate::module::record_types,
+    },
+    Pass {
         flag: "mtlc-lower-tosa",
         summary: "Rewrite TOSA as linalg, with upstream's passes",
         run: crate::tensor::lower_tosa,

@@ -78,6 +78,14 @@ pub trait Queue: Send {
 
     fn write(&mut self, memory: &dyn Memory, offset: usize, bytes: &[u8]) -> Result<(), Error>;
 
+    /// Zeroes all of `memory`, which has `bytes` bytes.
+    fn clear(&mut self, memory: &dyn Memory, bytes: usize) -> Result<(), Error> {
+        let zeros = vec![0; bytes.min(1 << 20)];
+        (0..bytes).step_by(zeros.len()).try_for_each(|offset| {
+            self.write(memory, offset, &zeros[..zeros.len().min(bytes - offset)])
+        })
+    }
+
     /// Copies the first `bytes` bytes of `source`.
     fn copy(&mut self, source: &dyn Memory, target: &dyn Memory, bytes: usize)
     -> Result<(), Error>;

@@ -33,8 +33,17 @@ pub struct Work {
     pub operations: Option<u64>,
 }
 
-/// Repeats `call` for about `duration`.
+/// Repeats `call` for about `duration`, and leaves the caller's buffers as they are now.
 pub fn measure(
+    session: &Session<'_>,
+    duration: Duration,
+    work: Work,
+    call: impl FnMut() -> Result<(), Error>,
+) -> Result<Timing, Error> {
+    session.undoing(|| repeat(session, duration, work, call))
+}
+
+fn repeat(
     session: &Session<'_>,
     duration: Duration,
     Work { bytes, operations }: Work,

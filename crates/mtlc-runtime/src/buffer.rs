@@ -26,7 +26,7 @@ struct Shared {
 impl Buffer {
     /// A buffer of `len` zeros.
     pub fn zeroed(device: &Device, len: usize) -> Result<Self, Error> {
-        Self::create(device, len, |session, storage| session.fill(storage, &[0]))
+        Self::create(device, len, |session, storage| session.clear_stale(storage))
     }
 
     /// A buffer that holds a copy of `bytes`.
@@ -120,6 +120,11 @@ impl Uses {
             Err(index) => self.0.insert(index, (buffer.clone(), writes)),
         }
         Ok(())
+    }
+
+    /// The memory that the call may write.
+    pub fn written(&self) -> impl Iterator<Item = &Storage> {
+        self.0.iter().filter(|(_, writes)| *writes).map(|(buffer, _)| buffer.storage())
     }
 
     pub fn wait(&self) -> Turn<'_> {

@@ -11,6 +11,7 @@ use crate::{
     faults::Faults,
     layout::{self, Placement},
     opencl,
+    overlap::{Array, Arrays},
     session::Session,
     value::{SCALAR_IN_BUFFER, type_name},
 };
@@ -46,13 +47,10 @@ pub fn dispatch(
     }
     let uses = uses(module, pipeline, arguments, &bindings)?;
     let (index, messages) = module.program().with_checks(index)?;
+    let arrays = arrays(pipeline, arguments, &bindings)?;
     module.prepare([index].into())?;
     let session = Session::open(module.device(), &uses)?;
-    let mut buffers = Vec::new();
-    for Binding { index, value, placement } in &bindings {
-        let bytes = placement.scatter(value.bytes()).map_err(bad_argument(pipeline, *index))?;
-        buffers.push(value.storage().map_or_else(|| session.upload(&bytes), Ok)?);
-    }
+    let buffers = arrays.load(&session)?;
 
     let mut faults = Faults::default();
     let (word, first) = faults.arguments(&session, messages)?.unzip();
@@ -86,6 +84,25 @@ pub fn dispatch(
         arguments[index] = value;
     }
     Ok(Outcome { results: Vec::new(), written, timing })
+}
+
+fn arrays<'a>(
+    pipeline: &Pipeline,
+    arguments: &'a [Value],
+    bindings: &'a [Binding<'_>],
+) -> Result<Arrays<'a>, Error> {
+    let mut arrays = Vec::new();
+    for &Binding { index, ref value, ref placement } in bindings {
+        let given = &arguments[index];
+        let contents = placement.scatter(value.bytes()).map_err(bad_argument(pipeline, index))?;
+        let is_verbatim = matches!(placement, Placement::Dense) && given.size() == value.size();
+        arrays.push(Array { index, given, contents, is_verbatim, is_tensor: false });
+    }
+    let is_written = |index| {
+        let mut flagged = bindings.iter().zip(&pipeline.immutable_bindings);
+        flagged.any(|(binding, immutable)| binding.index == index && !immutable)
+    };
+    Arrays::new(&pipeline.name, arrays, is_written, || true)
 }
 
 /// The buffers among the arguments. Each must be a binding that needs no rearranging.

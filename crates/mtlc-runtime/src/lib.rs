@@ -37,15 +37,23 @@ mod metal;
 mod module;
 mod number;
 mod opencl;
+mod overlap;
 mod plan;
 mod pool;
 mod program;
 mod session;
+mod types;
 mod value;
 mod vulkan;
+mod weights;
 
-pub use mtlc_format::element::ElementType;
+pub use mtlc_format::{
+    element::ElementType,
+    source_type::{Float8, SourceType},
+};
 
+#[doc(hidden)]
+pub use crate::types::Declared;
 pub use crate::{
     benchmark::Timing,
     buffer::Buffer,

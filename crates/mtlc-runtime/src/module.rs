@@ -12,6 +12,7 @@ use crate::{
     kernel, log, plan,
     pool::lock,
     session::{Session, Storage},
+    types,
 };
 
 /// A program whose functions and kernels can be called, from any number of threads.
@@ -96,7 +97,14 @@ impl Module {
         options: &RunOptions,
     ) -> Result<Outcome, Error> {
         log::trace(format_args!("calling `{function}`"));
-        plan::call(self, self.program.function(function)?, arguments, options)
+        let (plan, parameters) =
+            (self.program.function(function)?, self.program.function_parameters(function));
+        let call = |arguments: &mut [Value]| plan::call(self, plan, arguments, options);
+        let mut outcome = types::guard(function, &parameters, arguments, call)?;
+        for (index, result) in outcome.results.iter_mut().enumerate() {
+            result.set_source_type(plan.source_types.result(index));
+        }
+        Ok(outcome)
     }
 
     /// Runs one kernel, with its arguments in source order.
@@ -109,7 +117,10 @@ impl Module {
         grid: Grid,
         options: &RunOptions,
     ) -> Result<Outcome, Error> {
-        kernel::dispatch(self, self.program.kernel_index(kernel)?, arguments, grid, options)
+        let index = self.program.kernel_index(kernel)?;
+        let call =
+            |arguments: &mut [Value]| kernel::dispatch(self, index, arguments, grid, options);
+        types::guard(kernel, &self.program.kernel_parameters(kernel), arguments, call)
     }
 
     pub(crate) fn device(&self) -> &Device {
@@ -194,6 +205,12 @@ impl Module {
             Vec::from_iter(bindings.iter().map(|storage| storage.len())),
         ));
         let pipeline = self.pipelines[index].get().expect("the pipeline was prepared");
+        // A generated kernel writes each of its results whole, before it reads any of it.
+        if self.program.signature(index).is_some_and(|kernel| kernel.schedule.is_some()) {
+            let flagged = bindings.iter().zip(&info.immutable_bindings);
+            let results = flagged.filter(|(_, is_immutable)| !**is_immutable);
+            results.for_each(|(storage, _)| storage.will_be_overwritten());
+        }
         session.dispatch(&**pipeline, bindings, constants, threadgroups, deadline)
     }
 
@@ -201,7 +218,8 @@ impl Module {
     pub(crate) fn weight(&self, session: &Session<'_>, name: &str) -> Result<Storage, Error> {
         let mut weights = lock(&self.weights);
         if !weights.contains_key(name) {
-            weights.insert(name.into(), session.upload_shared(self.program.weight(name)?)?);
+            let upload = |bytes: &[u8]| session.upload_shared(bytes);
+            weights.insert(name.into(), self.program.hand_over_weight(name, upload)?);
         }
         Ok(weights[name].clone())
     }

@@ -51,9 +51,11 @@ pub fn check_assumptions(
     arguments: &[Value],
 ) -> Result<(), (usize, String)> {
     let argument = |index: u32| arguments.get(index as usize);
-    let buffer = |index| argument(index).and_then(Value::buffer);
     let size = |index| argument(index).map(|value| value.size() as u64);
-    let is_shared = |&&[a, b]: &&[u32; 2]| buffer(a).is_some() && buffer(a) == buffer(b);
+    let is_shared = |&&[a, b]: &&[u32; 2]| {
+        let is_one_buffer = |a: &Value, b: &Value| a.buffer().is_some() && a.buffer() == b.buffer();
+        argument(a).zip(argument(b)).is_some_and(|(a, b)| is_one_buffer(a, b) || a.overlaps(b))
+    };
     let (index, problem) = if let Some(&[first, second]) = assumes.distinct.iter().find(is_shared) {
         let problem = format!(
             "it shares its memory with argument {first}, and the kernel compares their addresses, \

@@ -1,6 +1,7 @@
 //! Interprets launch plans, on any device.
 
 mod arena;
+mod arguments;
 mod operator;
 
 use std::{
@@ -51,6 +52,7 @@ pub fn call(
             }
         }
     }
+    let arrays = arguments::arrays(module.program(), function, arguments, &conformed)?;
     prepare(module, function)?;
 
     let session = Session::open(module.device(), &uses)?;
@@ -65,9 +67,9 @@ pub fn call(
         deadline: None,
     };
     // The plan may release or reassign a parameter's variable, so the memory is held here.
-    let mut mutable = Vec::new();
+    let (mut mutable, mut memories) = (Vec::new(), arrays.load(&session)?.into_iter());
     for (index, (parameter, value)) in function.parameters.iter().zip(conformed).enumerate() {
-        if let Some(buffer) = run.receive(parameter, &value)? {
+        if let Some(buffer) = run.receive(parameter, &value, &mut memories) {
             mutable.push((index, type_of(parameter).0, buffer));
         }
     }
@@ -148,12 +150,18 @@ struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
-    /// Stores an argument in its variables, and returns its memory if steps may write that.
-    fn receive(&mut self, parameter: &Parameter, value: &Value) -> Result<Option<Storage>, Error> {
+    /// Stores an argument in its variables. An array takes the next of `memories`, which is returned
+    /// if steps may write it.
+    fn receive(
+        &mut self,
+        parameter: &Parameter,
+        value: &Value,
+        memories: &mut impl Iterator<Item = Storage>,
+    ) -> Option<Storage> {
         match parameter {
             Parameter::Scalar { scalar, element } => {
                 self.scalars.insert(*scalar, Number::from_bytes(*element, value.bytes()));
-                Ok(None)
+                None
             }
             Parameter::Array { buffer, shape, mutable, .. } => {
                 for (extent, size) in shape.iter().zip(value.shape()) {
@@ -161,10 +169,9 @@ impl<'a> Run<'a> {
                         self.scalars.insert(*scalar, Number::Int(size.cast_signed()));
                     }
                 }
-                let memory =
-                    value.storage().map_or_else(|| self.session.upload(value.bytes()), Ok)?;
+                let memory = memories.next().expect("each array has memory");
                 self.buffers.insert(*buffer, memory.clone());
-                Ok(mutable.then_some(memory))
+                mutable.then_some(memory)
             }
         }
     }

@@ -2,14 +2,11 @@
 
 use std::{
     borrow::Cow,
-    collections::HashMap,
-    fs::{self, File},
-    ops::Range,
+    fs,
     path::{Path, PathBuf},
     sync::OnceLock,
 };
 
-use memmap2::Mmap;
 use mtlc_format::{
     container,
     executable::Executable,
@@ -18,9 +15,8 @@ use mtlc_format::{
     plan::Function,
     target::Container,
 };
-use safetensors::SafeTensors;
 
-use crate::{Error, log};
+use crate::{Declared, Error, log, weights::Weights};
 
 /// Compiled code that belongs to no device yet.
 pub struct Program {
@@ -44,7 +40,7 @@ enum Spirv {
 
 impl Program {
     /// Reads an executable, and the manifest and weights beside it if it has them. The executables
-    /// of an IREE module are read as one.
+    /// of an IREE module are read as one. What happens to these files later changes nothing.
     pub fn open(path: &Path) -> Result<Self, Error> {
         log::trace(format_args!("reading {}", path.display()));
         let bytes = files::read_input(path).map_err(|error| Error::io("read", path, error))?;
@@ -82,7 +78,7 @@ impl Program {
                 Some(_) => "these weights belong to another executable".into(),
             }));
         }
-        let weights = weights.map(|bytes| Weights::new(Box::new(bytes))).transpose()?;
+        let weights = weights.map(Weights::new).transpose()?;
         Self::checked(parsed, manifest, weights)
     }
 
@@ -92,7 +88,7 @@ impl Program {
         manifest: Option<Manifest>,
         weights: Option<Vec<u8>>,
     ) -> Result<Self, Error> {
-        let weights = weights.map(|bytes| Weights::new(Box::new(bytes))).transpose()?;
+        let weights = weights.map(|bytes| Weights::new(bytes.into())).transpose()?;
         Self::checked(executable, manifest, weights)
     }
 
@@ -138,6 +134,21 @@ impl Program {
     #[doc(hidden)]
     pub fn kernel_arguments(&self, kernel: &str) -> Option<&[manifest::Argument]> {
         Some(&self.signature(self.kernel_index(kernel).ok()?)?.arguments)
+    }
+
+    /// What a kernel takes its arguments for, as far as that is known. For mtlc's own tools.
+    #[doc(hidden)]
+    pub fn kernel_parameters(&self, kernel: &str) -> Vec<Declared> {
+        let signature = self.kernel_index(kernel).ok().and_then(|index| self.signature(index));
+        signature.map(Declared::of_kernel).unwrap_or_default()
+    }
+
+    /// What a function takes its arguments for. For mtlc's own tools.
+    #[doc(hidden)]
+    pub fn function_parameters(&self, function: &str) -> Vec<Declared> {
+        let found = self.function(function).ok().zip(self.manifest.as_ref());
+        found
+            .map_or_else(Vec::new, |(plan, manifest)| Declared::of_function(plan, manifest.version))
     }
 
     fn checked(
@@ -193,6 +204,11 @@ impl Program {
         Some(&self.manifest.as_ref()?.kernels[index])
     }
 
+    /// What it says of all of them.
+    pub(crate) fn signatures(&self) -> &[Kernel] {
+        self.manifest.as_ref().map_or(&[], |manifest| &manifest.kernels)
+    }
+
     /// A hash of the pipeline at `index`, its signature, its library and the sources.
     pub(crate) fn fingerprint(&self, index: usize) -> blake3::Hash {
         let pipeline = &self.executable.pipelines[index];
@@ -243,9 +259,14 @@ impl Program {
         Ok(bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect())
     }
 
-    pub(crate) fn weight(&self, name: &str) -> Result<&[u8], Error> {
-        let found = self.weights.as_ref().and_then(|weights| weights.get(name));
-        found.ok_or_else(|| Error::Manifest(format!("the weights have no tensor `{name}`")))
+    /// Gives a tensor of the weights to `upload`. Once that succeeds, the tensor may be gone.
+    pub(crate) fn hand_over_weight<T>(
+        &self,
+        name: &str,
+        upload: impl FnOnce(&[u8]) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let found = self.weights.as_ref().and_then(|weights| weights.hand_over(name, upload));
+        found.ok_or_else(|| Error::Manifest(format!("the weights have no tensor `{name}`")))?
     }
 }
 
@@ -268,42 +289,4 @@ fn read_executable(bytes: &[u8]) -> Result<Executable, Error> {
         merged.source_files.extend(source_files);
     }
     Ok(merged)
-}
-
-/// A safetensors file, and where each tensor is in it.
-struct Weights {
-    file: Box<dyn AsRef<[u8]> + Send + Sync>,
-    tensors: HashMap<String, Range<usize>>,
-}
-
-impl Weights {
-    fn open(path: &Path, hash: &str) -> Result<Self, Error> {
-        // SAFETY: mtlc replaces its outputs by renaming, and never changes a file in place.
-        let mapped = File::open(path).and_then(|file| unsafe { Mmap::map(&file) });
-        let mapped = mapped.map_err(|error| Error::io("read", path, error))?;
-        let is_own = manifest::hash(&mapped) == hash;
-        let problem = match Self::new(Box::new(mapped)) {
-            Ok(weights) if is_own => return Ok(weights),
-            Ok(_) => "these weights belong to another executable, or were altered".into(),
-            Err(error) if is_own => error.to_string(),
-            Err(_) => {
-                "these weights are cut short or damaged, or belong to another executable".into()
-            }
-        };
-        Err(Error::Manifest(format!("{}: {problem}; compile again", path.display())))
-    }
-
-    fn new(file: Box<dyn AsRef<[u8]> + Send + Sync>) -> Result<Self, Error> {
-        let (header, metadata) = SafeTensors::read_metadata((*file).as_ref())
-            .map_err(|error| Error::Manifest(format!("the weights are damaged: {error}")))?;
-        let data = size_of::<u64>() + header;
-        let tensors = metadata.tensors().into_iter();
-        let ranges = tensors
-            .map(|(name, info)| (name, data + info.data_offsets.0..data + info.data_offsets.1));
-        Ok(Self { file, tensors: ranges.collect() })
-    }
-
-    fn get(&self, name: &str) -> Option<&[u8]> {
-        (*self.file).as_ref().get(self.tensors.get(name)?.clone())
-    }
 }

@@ -1,10 +1,16 @@
 //! One call's use of a device: a queue, the memory that its commands need, and its turn at the
 //! caller's buffers.
+//!
+//! New memory reads as zeros, whatever an earlier call left in it. It is cleared only when a command
+//! is about to see bytes that nothing has written, which costs most programs nothing.
 
 use std::{
     cell::RefCell,
     io,
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
     time::{Duration, Instant},
 };
 
@@ -35,9 +41,15 @@ pub struct Storage {
     part: Option<Arc<dyn Memory>>,
     block: Arc<Block>,
     len: usize,
+    /// How many bytes at the end have been neither written nor cleared.
+    stale: Arc<AtomicUsize>,
 }
 
 impl Storage {
+    fn new(part: Option<Arc<dyn Memory>>, block: Arc<Block>, len: usize) -> Self {
+        Self { part, block, len, stale: Arc::new(len.into()) }
+    }
+
     pub fn memory(&self) -> &dyn Memory {
         self.part.as_deref().unwrap_or(self.block.memory())
     }
@@ -46,9 +58,14 @@ impl Storage {
         self.len
     }
 
-    /// The first `len` bytes, or all if there are fewer.
+    /// The first `len` bytes, or all if there are fewer, of memory that has been written whole.
     pub fn prefix(&self, len: usize) -> Self {
         Self { len: len.min(self.len), ..self.clone() }
+    }
+
+    /// Promises that the next command writes every byte and reads none before that.
+    pub fn will_be_overwritten(&self) {
+        self.stale.store(0, Relaxed);
     }
 
     /// Refuses a range that is out of bounds, and says whether it has any bytes.
@@ -71,6 +88,7 @@ pub struct Session<'a> {
     /// All that the call has allocated. It has released those that have no other reference, and
     /// since its commands run in order, it can reuse them before other calls can.
     blocks: RefCell<Vec<Arc<Block>>>,
+    uses: &'a Uses,
     _turn: Turn<'a>,
 }
 
@@ -79,10 +97,10 @@ impl<'a> Session<'a> {
     pub fn open(device: &'a Device, uses: &'a Uses) -> Result<Self, Error> {
         let _turn = uses.wait();
         let lease = device.queues().lend(|| device.backend().new_queue())?;
-        Ok(Self { device, lease, blocks: RefCell::default(), _turn })
+        Ok(Self { device, lease, blocks: RefCell::default(), uses, _turn })
     }
 
-    /// Memory with undefined contents.
+    /// Memory that reads as zeros.
     pub fn allocate(&self, len: usize) -> Result<Storage, Error> {
         if isize::try_from(len).is_err() {
             return Err(Error::OutOfMemory {
@@ -113,10 +131,10 @@ impl<'a> Session<'a> {
             block
         };
         self.lease.queue().poison(block.memory())?;
-        Ok(Storage { part: None, block, len })
+        Ok(Storage::new(None, block, len))
     }
 
-    /// Memory with undefined contents in `arena`, which must have room for it.
+    /// Memory that reads as zeros in `arena`, which must have room for it.
     pub fn place(&self, arena: &Storage, offset: usize, len: usize) -> Result<Storage, Error> {
         if len == 0 {
             return self.allocate(0);
@@ -124,7 +142,34 @@ impl<'a> Session<'a> {
         arena.check(offset, len)?;
         let part = self.device.backend().place(arena.memory(), offset, len)?;
         self.lease.queue().poison(&*part)?;
-        Ok(Storage { part: Some(part.into()), block: Arc::clone(&arena.block), len })
+        Ok(Storage::new(Some(part.into()), Arc::clone(&arena.block), len))
+    }
+
+    /// Zeroes the bytes that nothing has written.
+    pub fn clear_stale(&self, storage: &Storage) -> Result<(), Error> {
+        match storage.stale.load(Relaxed) {
+            0 => return Ok(()),
+            stale if stale == storage.len => self.lease.queue().clear(storage.memory(), stale)?,
+            stale => self.fill_from(storage, storage.len - stale, &[0])?,
+        }
+        storage.stale.store(0, Relaxed);
+        Ok(())
+    }
+
+    /// Comes before a command that writes `len` bytes at `offset`.
+    fn note_write(&self, storage: &Storage, offset: usize, len: usize) -> Result<(), Error> {
+        if offset > storage.len - storage.stale.load(Relaxed) {
+            self.clear_stale(storage)?;
+        }
+        storage.stale.fetch_min(storage.len - (offset + len), Relaxed);
+        Ok(())
+    }
+
+    /// New memory with the contents of `storage`.
+    pub fn duplicate(&self, storage: &Storage) -> Result<Storage, Error> {
+        let copy = self.allocate(storage.len)?;
+        self.copy(storage, &copy, storage.len)?;
+        Ok(copy)
     }
 
     pub fn upload(&self, bytes: &[u8]) -> Result<Storage, Error> {
@@ -151,6 +196,7 @@ impl<'a> Session<'a> {
 
     pub fn read_into(&self, storage: &Storage, offset: usize, to: &mut [u8]) -> Result<(), Error> {
         if storage.check(offset, to.len())? {
+            self.clear_stale(storage)?;
             self.lease.queue().read(storage.memory(), offset, to)?;
         }
         Ok(())
@@ -158,6 +204,7 @@ impl<'a> Session<'a> {
 
     pub fn write(&self, storage: &Storage, offset: usize, bytes: &[u8]) -> Result<(), Error> {
         if storage.check(offset, bytes.len())? {
+            self.note_write(storage, offset, bytes.len())?;
             self.lease.queue().write(storage.memory(), offset, bytes)?;
         }
         Ok(())
@@ -165,9 +212,13 @@ impl<'a> Session<'a> {
 
     /// Repeats `pattern`, which is not empty, through the whole of `storage`.
     pub fn fill(&self, storage: &Storage, pattern: &[u8]) -> Result<(), Error> {
+        self.fill_from(storage, 0, pattern)
+    }
+
+    fn fill_from(&self, storage: &Storage, start: usize, pattern: &[u8]) -> Result<(), Error> {
         const CHUNK: usize = 1 << 20;
-        let chunk = pattern.repeat(storage.len.clamp(1, CHUNK).div_ceil(pattern.len()));
-        (0..storage.len).step_by(chunk.len()).try_for_each(|offset| {
+        let chunk = pattern.repeat((storage.len - start).clamp(1, CHUNK).div_ceil(pattern.len()));
+        (start..storage.len).step_by(chunk.len()).try_for_each(|offset| {
             self.write(storage, offset, &chunk[..chunk.len().min(storage.len - offset)])
         })
     }
@@ -175,6 +226,8 @@ impl<'a> Session<'a> {
     pub fn copy(&self, source: &Storage, target: &Storage, len: usize) -> Result<(), Error> {
         source.check(0, len)?;
         if target.check(0, len)? {
+            self.clear_stale(source)?;
+            self.note_write(target, 0, len)?;
             self.lease.queue().copy(source.memory(), target.memory(), len)?;
         }
         Ok(())
@@ -189,8 +242,18 @@ impl<'a> Session<'a> {
         threadgroups: [u32; 3],
         deadline: Option<Instant>,
     ) -> Result<(), Error> {
+        bindings.iter().try_for_each(|storage| self.clear_stale(storage))?;
         let memories: Vec<_> = bindings.iter().map(|storage| storage.memory()).collect();
         self.lease.queue().dispatch(pipeline, &memories, constants, threadgroups, deadline)
+    }
+
+    /// Runs `work`, and then puts back what the caller's buffers held before.
+    pub fn undoing<T>(&self, work: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
+        let save = |storage| Ok((storage, self.duplicate(storage)?));
+        let saved = self.uses.written().map(save).collect::<Result<Vec<_>, Error>>()?;
+        let done = work()?;
+        saved.iter().try_for_each(|(storage, copy)| self.copy(copy, storage, copy.len))?;
+        Ok(done)
     }
 
     /// How long the device takes for all that `work` asks of it.

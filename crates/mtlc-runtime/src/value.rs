@@ -4,22 +4,40 @@ use std::borrow::Cow;
 
 use mtlc_format::target::MAX_ELEMENTS;
 
-use crate::{Buffer, ElementType, Error, Number, session::Storage};
+use crate::{Buffer, ElementType, Error, Number, SourceType, session::Storage};
 
 /// A dense row-major array. One with an empty shape is also a scalar.
-#[derive(Clone, Debug, PartialEq, Eq)]
+///
+/// Two are equal if their element types, shapes and bits are.
+#[derive(Clone, Debug, Eq)]
 pub struct Value {
     element: ElementType,
     shape: Vec<u64>,
     bytes: Vec<u8>,
     /// Holds the elements instead of `bytes`.
     buffer: Option<Buffer>,
+    source_type: Option<SourceType>,
+    origin: Option<Origin>,
+}
+
+/// The memory of the caller that a value is a copy of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Origin {
+    address: usize,
+    is_copied_back: bool,
+}
+
+impl PartialEq for Value {
+    fn eq(&self, other: &Self) -> bool {
+        (self.element, &self.shape, &self.bytes, &self.buffer)
+            == (other.element, &other.shape, &other.bytes, &other.buffer)
+    }
 }
 
 impl Value {
     /// Elements are little-endian. An `i1` is one byte, 0 or 1, and an `index` is four.
     pub fn new(element: ElementType, shape: Vec<u64>, bytes: Vec<u8>) -> Result<Self, Error> {
-        let value = Self { element, shape, bytes, buffer: None };
+        let value = Self { element, shape, bytes, buffer: None, source_type: None, origin: None };
         let (needed, given) = (Self::count(&value.shape)? * element.size(), value.bytes.len());
         if needed != given {
             return Err(Error::Value(format!(
@@ -41,7 +59,8 @@ impl Value {
         buffer: &Buffer,
     ) -> Result<Self, Error> {
         let needed = Self::count(&shape)? * element.size();
-        let value = Self { element, shape, bytes: Vec::new(), buffer: Some(buffer.clone()) };
+        let (bytes, held) = (Vec::new(), Some(buffer.clone()));
+        let value = Self { element, shape, bytes, buffer: held, source_type: None, origin: None };
         if needed > buffer.size() {
             let (name, size) = (value.type_name(), buffer.size());
             return Err(Error::Value(format!("{name} has {needed} bytes, and its buffer {size}")));
@@ -65,6 +84,25 @@ impl Value {
         self.element
     }
 
+    /// What the bits of the elements stand for, where the element type leaves that open: unsigned
+    /// integers, say, or 8-bit floats. A result has the type that the source gave it.
+    pub fn source_type(&self) -> Option<SourceType> {
+        self.source_type
+    }
+
+    /// Says what the bits stand for. A call then refuses this value if its parameter would take
+    /// them for other numbers. A type that is not stored as the element type counts as none.
+    pub fn set_source_type(&mut self, ty: Option<SourceType>) {
+        self.source_type = ty.filter(|ty| ty.storage() == self.element && ty.bits() > 1);
+    }
+
+    /// Says that this is a copy of the memory at `address`, which other arguments may overlap, and
+    /// whether what a call writes will be copied back there. For the C API.
+    #[doc(hidden)]
+    pub fn set_origin(&mut self, address: usize, is_copied_back: bool) {
+        self.origin = Some(Origin { address, is_copied_back });
+    }
+
     /// The sizes, outermost first.
     pub fn shape(&self) -> &[u64] {
         &self.shape
@@ -75,15 +113,26 @@ impl Value {
         &self.bytes
     }
 
-    /// The elements in row-major order.
+    /// The elements in row-major order, read as the [source type](Self::source_type) says. An
+    /// unsigned integer of 64 bits has the bits of its `i64`.
     pub fn numbers(&self) -> impl ExactSizeIterator<Item = Number> {
-        let elements = self.bytes.chunks_exact(self.element.size());
-        elements.map(|bytes| Number::from_bytes(self.element, bytes))
+        self.bits().map(|bits| match self.source_type {
+            None => Number::from_bits(self.element, bits),
+            Some(SourceType::Float8(format)) => Number::Float(format.decode(bits as u8)),
+            Some(ty) => Number::Int(ty.integer(bits) as i64),
+        })
     }
 
-    /// The shape and element type, as in `2x3xf32`.
+    /// The bits of each element.
+    pub(crate) fn bits(&self) -> impl ExactSizeIterator<Item = u64> {
+        let elements = self.bytes.chunks_exact(self.element.size());
+        elements.map(|bytes| bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte)))
+    }
+
+    /// The shape and element type, as in `2x3xf32` or `4xu8`.
     pub fn type_name(&self) -> String {
-        type_name(self.element, self.shape.iter().copied().map(Some))
+        let element = self.source_type.map_or(self.element.to_string(), SourceType::short_name);
+        type_name(element, self.shape.iter().copied().map(Some))
     }
 
     /// The bytes that the elements take, wherever they are.
@@ -99,6 +148,25 @@ impl Value {
     /// The part of that buffer that holds the elements.
     pub(crate) fn storage(&self) -> Option<Storage> {
         Some(self.buffer()?.storage().prefix(self.size()))
+    }
+
+    /// Where the caller has this array in the host's memory, if that is known.
+    pub(crate) fn address(&self) -> Option<usize> {
+        self.origin.map(|origin| origin.address)
+    }
+
+    /// Whether writing this argument changes memory that another may be in too.
+    pub(crate) fn shows_writes(&self) -> bool {
+        self.buffer.is_some() || self.origin.is_some_and(|origin| origin.is_copied_back)
+    }
+
+    /// Whether the caller has some byte of the two in one place.
+    pub(crate) fn overlaps(&self, other: &Self) -> bool {
+        let starts = match &self.buffer {
+            Some(_) => (self.buffer == other.buffer).then_some((0, 0)),
+            None => self.address().zip(other.address()),
+        };
+        starts.is_some_and(|(a, b)| a.max(b) < (a + self.size()).min(b + other.size()))
     }
 
     /// A value of what a kernel wrote, in which any byte that is not 0 is a true `i1`.
@@ -141,7 +209,15 @@ impl Value {
                 bytes.extend(to_index(integer)?.to_le_bytes());
             }
         }
-        Ok(Cow::Owned(Self { element, shape: self.shape.clone(), bytes, buffer: None }))
+        let shape = self.shape.clone();
+        Ok(Cow::Owned(Self {
+            element,
+            shape,
+            bytes,
+            buffer: None,
+            source_type: None,
+            origin: None,
+        }))
     }
 
     /// The constants that pass this scalar: zero-extended, low word first.
@@ -155,7 +231,7 @@ impl Value {
 /// What is wrong with a value in a buffer where a scalar is expected.
 pub const SCALAR_IN_BUFFER: &str = "it is passed by value, and cannot be in a buffer";
 
-pub fn type_name(element: ElementType, shape: impl Iterator<Item = Option<u64>>) -> String {
+pub fn type_name(element: impl ToString, shape: impl Iterator<Item = Option<u64>>) -> String {
     let sizes = shape.map(|size| size.map_or("?x".into(), |size| format!("{size}x")));
     sizes.chain([element.to_string()]).collect()
 }

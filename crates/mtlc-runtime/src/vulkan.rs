@@ -137,6 +137,10 @@ impl Queue for VulkanQueue {
         self.0.poison(words(memory))
     }
 
+    fn clear(&mut self, memory: &dyn Memory, _: usize) -> Result<(), Error> {
+        self.0.fill(words(memory), 0)
+    }
+
     fn read(&mut self, memory: &dyn Memory, offset: usize, bytes: &mut [u8]) -> Result<(), Error> {
         self.0.read(address(memory, offset), bytes)
     }

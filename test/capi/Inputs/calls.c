@@ -1,21 +1,8 @@
 /* Uses every function of mtlc.h on program.mtl1, in the current folder. It is both C and C++. */
 
-#include <mtlc.h>
 #include <pthread.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
-static void check(int holds, int line) {
-  if (holds) return;
-  fprintf(stderr, "calls.c:%d failed; the last error is: %s\n", line, mtlc_last_error());
-  _Exit(1);
-}
-
-#define CHECK(condition) check(condition, __LINE__)
-#define OK(call) CHECK((call) == MTLC_OK)
-#define FAILS(call, status, words) \
-  CHECK((call) == MTLC_ERROR_##status && strstr(mtlc_last_error(), words))
+#include "check.h"
 
 static mtlc_device *device;
 static mtlc_module *module;

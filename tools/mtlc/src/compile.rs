@@ -30,7 +30,7 @@ pub struct CompileArgs {
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
 
-    /// The executable; its manifest and weights go beside it. `-` is standard output
+    /// The executable; its manifest and weights go beside it. `-` is standard output, for kernels only
     #[arg(short = 'o', value_name = "OUT.mtl1")]
     output: PathBuf,
 

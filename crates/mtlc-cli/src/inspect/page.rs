@@ -2,6 +2,8 @@
 
 use std::fmt::Display;
 
+use mtlc_format::{element::ElementType, source_type::SourceType};
+
 /// The width of a field's label.
 const LABEL: usize = 20;
 
@@ -54,4 +56,9 @@ pub fn list(items: impl IntoIterator<Item = impl Display>) -> String {
 /// A shape and element type as MLIR writes them: `4x?xf32`.
 pub fn shaped(sizes: impl IntoIterator<Item = impl Display>, element: impl Display) -> String {
     sizes.into_iter().map(|size| format!("{size}x")).chain([element.to_string()]).collect()
+}
+
+/// An element type as the source has it.
+pub fn spell_element(element: ElementType, source_type: Option<SourceType>) -> String {
+    source_type.map_or(element.to_string(), String::from)
 }

@@ -1,20 +1,25 @@
 //! A launch plan as pseudo-code. Buffers are `b0`, `b1`, ... and scalars `s0`, `s1`, ...
 
+use std::fmt::Display;
+
 use mtlc_format::{
     element::ElementType,
     plan::{Arena, Buffer, Expr, Extent, Function, Operator, Output, Parameter, Scalar, Step},
+    source_type::SourceType,
 };
 
-use super::page::{Page, list};
+use super::page::{Page, list, spell_element};
 
 pub fn function(page: &mut Page, function: &Function) {
-    let parameters = list(function.parameters.iter().map(parameter));
+    let (types, parameters) = (&function.source_types, function.parameters.iter().enumerate());
+    let parameters = list(parameters.map(|(index, each)| parameter(each, types.parameter(index))));
     page.block(format_args!("function {}({parameters})", function.name), |page| {
         if !function.frame.is_empty() {
             arena(page, &function.frame);
         }
         steps(page, &function.steps);
-        let results = list(function.results.iter().map(output));
+        let results = function.results.iter().enumerate();
+        let results = list(results.map(|(index, each)| output(each, types.result(index))));
         page.line(format!("return {results}").trim_end());
     });
 }
@@ -36,25 +41,29 @@ fn arena(page: &mut Page, arena: &Arena) {
     });
 }
 
-fn parameter(parameter: &Parameter) -> String {
+fn parameter(parameter: &Parameter, source_type: Option<SourceType>) -> String {
+    let (Parameter::Array { element, .. } | Parameter::Scalar { element, .. }) = parameter;
+    let element = spell_element(*element, source_type);
     match parameter {
-        Parameter::Array { buffer: Buffer(b), element, shape, mutable } => {
+        Parameter::Array { buffer: Buffer(b), shape, mutable, .. } => {
             let sizes = list(shape.iter().map(|extent| match extent {
                 Extent::Fixed(size) => size.to_string(),
                 Extent::Into(Scalar(s)) => format!("s{s}"),
             }));
             format!("b{b}: {}{element}[{sizes}]", if *mutable { "mutable " } else { "" })
         }
-        Parameter::Scalar { scalar: Scalar(s), element } => format!("s{s}: {element}"),
+        Parameter::Scalar { scalar: Scalar(s), .. } => format!("s{s}: {element}"),
     }
 }
 
-fn output(output: &Output) -> String {
+fn output(output: &Output, source_type: Option<SourceType>) -> String {
+    let (Output::Array { element, .. } | Output::Scalar { element, .. }) = output;
+    let element = spell_element(*element, source_type);
     match output {
-        Output::Array { buffer: Buffer(b), element, shape } => {
-            format!("b{b}: {}", array(*element, shape))
+        Output::Array { buffer: Buffer(b), shape, .. } => {
+            format!("b{b}: {}", array(element, shape))
         }
-        Output::Scalar { value, element } => format!("{}: {element}", expr(value)),
+        Output::Scalar { value, .. } => format!("{}: {element}", expr(value)),
     }
 }
 
@@ -114,7 +123,7 @@ fn step(page: &mut Page, step: &Step) {
     page.line(line);
 }
 
-fn array(element: ElementType, shape: &[Expr]) -> String {
+fn array(element: impl Display, shape: &[Expr]) -> String {
     format!("{element}[{}]", list(shape.iter().map(expr)))
 }
 

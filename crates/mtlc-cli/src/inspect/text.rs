@@ -8,10 +8,11 @@ use mtlc_format::{
     loader,
     manifest::{Argument, BufferType, Design, Frame, Kernel, Manifest, ShaderBuffer},
     opencl::Hidden,
+    source_type::SourceType,
 };
 
 use super::{
-    page::{Page, list, shaped},
+    page::{Page, list, shaped, spell_element},
     plan,
 };
 
@@ -136,10 +137,13 @@ fn optional(page: &mut Page, label: &str, value: Option<impl Display>) {
 fn arguments(page: &mut Page, kernel: &Kernel) {
     let (mut binding, mut word) = (0, 0);
     for (index, argument) in kernel.arguments.iter().enumerate() {
+        let spell = |element| spell_element(element, kernel.source_type(index));
         let description = match argument {
-            Argument::Buffer(ty) => format!("{} at binding {binding}", buffer_type(ty)),
+            Argument::Buffer(ty) => {
+                format!("{} at binding {binding}", buffer_type(ty, &spell(ty.element)))
+            }
             Argument::Opaque(buffer) => shader_buffer(buffer, binding),
-            Argument::Scalar { element } => format!("{element} at constant {word}"),
+            Argument::Scalar { element } => format!("{} at constant {word}", spell(*element)),
             Argument::Pointer(it) => format!("{} {} at binding {binding}", it.type_name, it.name),
             Argument::Value(it) => format!("{} {} at constant {word}", it.type_name, it.name),
         };
@@ -167,24 +171,26 @@ fn arguments(page: &mut Page, kernel: &Kernel) {
 }
 
 fn shader_buffer(buffer: &ShaderBuffer, dense: u32) -> String {
-    let ShaderBuffer { set, binding, name, element, min_size, length } = buffer;
+    let ShaderBuffer { set, binding, name, element, source_type, min_size, length } = buffer;
     let parts = [
         Some(format!("buffer (set {set}, binding {binding}) at binding {dense}")),
         name.as_ref().map(|name| format!("called {name}")),
-        element.map(|element| format!("of {element}")),
+        element.map(|element| {
+            format!("of {}", source_type.map_or(element.to_string(), SourceType::short_name))
+        }),
         min_size.map(|size| format!("at least {size} bytes")),
         length.map(|array| format!("hidden length (bytes - {}) / {}", array.offset, array.stride)),
     ];
     list(parts.into_iter().flatten())
 }
 
-fn buffer_type(ty: &BufferType) -> String {
+fn buffer_type(ty: &BufferType, scalar: &str) -> String {
     fn or_dynamic(value: &Option<impl Display>) -> String {
         value.as_ref().map_or("?".into(), ToString::to_string)
     }
     let element = match ty.vector[..] {
-        [] => ty.element.to_string(),
-        _ => format!("vector<{}>", shaped(&ty.vector, ty.element)),
+        [] => scalar.to_owned(),
+        _ => format!("vector<{}>", shaped(&ty.vector, scalar)),
     };
     let layout = ty.layout.as_ref().map(|layout| {
         let strides = list(layout.strides.iter().map(or_dynamic));

@@ -2,12 +2,12 @@
 
 use mtlc_runtime::{ElementType, Number, Value};
 
-use super::{form::Form, text::spell};
+use super::text::spell;
 
 /// `None` if every element has `|actual - expected| <= atol + rtol * |expected|`. Integers and
 /// infinities must be equal, and NaN matches NaN.
 pub fn difference(
-    (actual, form): (&Value, &Form),
+    actual: &Value,
     expected: &Value,
     rtol: Option<f64>,
     atol: Option<f64>,
@@ -40,8 +40,7 @@ pub fn difference(
     });
 
     let describe = |at: Mismatch| {
-        let [got, wanted] =
-            [at.actual, at.expected].map(|number| spell(actual.element(), number, form));
+        let [got, wanted] = [at.actual, at.expected].map(|number| spell(actual, number));
         format!("{:?}: got {got}, expected {wanted}", coordinates(at.index, actual.shape()))
     };
     let tolerances = if actual.element().is_float() {

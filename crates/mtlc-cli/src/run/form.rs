@@ -1,5 +1,4 @@
-//! How a value is shown, where its type leaves that open: integers have no sign in the runtime, and
-//! structs are bytes.
+//! How a value was given, as far as its type does not say.
 
 use mtlc_format::{manifest::Argument, opencl::Parameter};
 use mtlc_runtime::{ElementType, Value};
@@ -10,24 +9,14 @@ use super::text;
 pub enum Form {
     #[default]
     Plain,
-    Unsigned,
+    /// Text with a type such as `i8`. It is shown as signed, whatever its numbers were.
+    Signless,
+    /// NumPy's raw bytes.
+    Raw,
+    /// A one-byte type of `ml_dtypes`, whose files do not say which.
+    Unnamed,
     /// NumPy's records, with these fields. The value's last axis has the bytes of each.
     Records(String),
-}
-
-impl Form {
-    /// The form of what a kernel leaves in `value`, which was given in this form. A type in OpenCL C
-    /// decides the sign; one in MLIR has none.
-    pub fn after(&self, argument: Option<&Argument>, value: &Value) -> Self {
-        match argument {
-            _ if matches!(self, Self::Records(_)) => self.clone(),
-            Some(Argument::Pointer(target)) if target.element == Some(value.element()) => {
-                if target.unsigned { Self::Unsigned } else { Self::Plain }
-            }
-            Some(Argument::Pointer(_) | Argument::Opaque(_)) => self.clone(),
-            _ => Self::Plain,
-        }
-    }
 }
 
 /// The bytes of a struct that is written as its scalars in braces: `{1.5,3}`, or `{{1,2},3}`.
@@ -55,7 +44,7 @@ pub fn parse_struct(text: &str, argument: Option<&Argument>) -> Result<Value, St
     }
     let mut bytes = vec![0; usize::from(u16::try_from(*size).unwrap_or(0))];
     for (member, word) in members.iter().zip(words) {
-        let bits = text::parse_element(member.element, word, &Form::Plain)?.to_le_bytes();
+        let bits = text::parse_element(member.element, word)?.to_le_bytes();
         let place = bytes.get_mut(member.offset as usize..);
         let place = place.and_then(|rest| rest.get_mut(..member.element.size()));
         let place = place.ok_or("the manifest puts a member outside its struct")?;

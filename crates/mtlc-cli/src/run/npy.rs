@@ -6,7 +6,7 @@ mod record;
 use std::io::{self, Write};
 
 use anyhow::{Result, bail, ensure};
-use mtlc_runtime::{ElementType, Number, Value};
+use mtlc_runtime::{ElementType, Float8, Number, SourceType, Value};
 
 use self::{
     header::{Descriptor, Header, MAGIC},
@@ -14,15 +14,26 @@ use self::{
 };
 use super::form::Form;
 
-/// The array in the bytes of a file. Unsigned integers become the integers with the same bits, and
-/// records their bytes.
+/// The array in the bytes of a file. Records become their bytes.
 pub fn parse(mut bytes: Vec<u8>) -> Result<(Value, Form)> {
     let (Header { descriptor, is_fortran, shape: outer }, data) = header::parse(&bytes)?;
     let mut shape = outer.clone();
+    let mut source_type = None;
     let (element, layout, form) = match descriptor {
         Descriptor::Plain(name) => {
-            let form = if name.contains('u') { Form::Unsigned } else { Form::Plain };
-            (element_type(&name)?, Layout::of_scalar(&name)?, form)
+            let element = element_type(&name)?;
+            if name.contains(['i', 'u']) {
+                source_type = SourceType::with_sign(element, name.contains('u'));
+            } else if name.ends_with("f1") {
+                source_type = Some(SourceType::Float8(Float8::E5M2));
+            }
+            // NumPy's own raw bytes have no byte order, and the types of `ml_dtypes` have one.
+            let form = match &*name {
+                "<V1" | ">V1" => Form::Unnamed,
+                _ if name.ends_with("V1") => Form::Raw,
+                _ => Form::Plain,
+            };
+            (element, Layout::of_scalar(&name)?, form)
         }
         Descriptor::Records(layout, fields) => {
             ensure!(layout.size > 0, "its records have no bytes");
@@ -50,7 +61,9 @@ pub fn parse(mut bytes: Vec<u8>) -> Result<(Value, Form)> {
     if element == ElementType::I1 {
         bytes.iter_mut().for_each(|byte| *byte = u8::from(*byte != 0));
     }
-    Ok((Value::new(element, shape, bytes)?, form))
+    let mut value = Value::new(element, shape, bytes)?;
+    value.set_source_type(source_type);
+    Ok((value, form))
 }
 
 /// The type that a descriptor such as `<f4` names.
@@ -66,7 +79,7 @@ fn element_type(descriptor: &str) -> Result<ElementType> {
         "f8" => ElementType::F64,
         // NumPy has no bfloat16 of its own, and saves that of `ml_dtypes` as two raw bytes.
         "V2" => ElementType::BF16,
-        // Likewise its 8-bit floats and 4-bit integers, which functions take as bytes.
+        // Likewise its narrow integers and 8-bit floats, except that `float8_e5m2` is `f1`.
         "V1" | "f1" => ElementType::I8,
         _ => bail!(
             "its type is `{}`; expected bool, an integer, float16, float32 or float64",
@@ -90,7 +103,8 @@ fn to_row_major(column_major: &[u8], shape: &[u64], element_bytes: usize) -> Vec
     bytes
 }
 
-/// An `index` is written as int64, NumPy's own type for indices.
+/// An `index` is written as int64, NumPy's own type for indices, and a narrow integer as the
+/// type that stores it.
 pub fn write(out: &mut dyn Write, value: &Value, form: &Form) -> io::Result<()> {
     let descriptor = match value.element() {
         ElementType::I1 => "|b1",
@@ -103,15 +117,25 @@ pub fn write(out: &mut dyn Write, value: &Value, form: &Form) -> io::Result<()> 
         ElementType::F32 => "<f4",
         ElementType::F64 => "<f8",
     };
-    let (descriptor, shape) = match form {
-        Form::Plain => (format!("'{descriptor}'"), value.shape()),
-        Form::Unsigned => (format!("'{}'", descriptor.replace('i', "u")), value.shape()),
-        Form::Records(fields) => (fields.clone(), &value.shape()[..value.shape().len() - 1]),
+    let descriptor = match (value.source_type(), form) {
+        // NumPy cannot load the `f1` that `ml_dtypes` saves.
+        (Some(SourceType::Float8(Float8::E5M2)), _) | (None, Form::Raw) => "|V1".into(),
+        (Some(SourceType::Float8(_)), _) | (None, Form::Unnamed) => "<V1".into(),
+        (Some(SourceType::Unsigned(_)), _) => descriptor.replace('i', "u"),
+        _ => descriptor.to_owned(),
     };
-    header::write(out, &descriptor, shape)?;
-    if value.element() != ElementType::Index {
-        return out.write_all(value.bytes());
+    match form {
+        Form::Records(fields) => {
+            header::write(out, fields, &value.shape()[..value.shape().len() - 1])?
+        }
+        _ => header::write(out, &format!("'{descriptor}'"), value.shape())?,
     }
+    let size = match (value.element(), value.source_type()) {
+        (ElementType::Index, _) => size_of::<i64>(),
+        (element, Some(ty)) if usize::from(ty.bits()) < 8 * element.size() => element.size(),
+        _ => return out.write_all(value.bytes()),
+    };
     let wide = value.numbers().filter_map(|number: Number| number.to_bits(ElementType::I64));
-    out.write_all(&wide.flat_map(u64::to_le_bytes).collect::<Vec<u8>>())
+    let bytes = wide.flat_map(|bits| bits.to_le_bytes().into_iter().take(size));
+    out.write_all(&bytes.collect::<Vec<u8>>())
 }

@@ -5,6 +5,9 @@ use mtlc_runtime::{Grid, Program};
 
 use super::{RunArgs, Usage};
 
+const NO_MANIFEST: &str =
+    "\n  functions are in the manifest, FILE.json, and this executable has none beside it";
+
 pub enum Callee {
     Function(String),
     Kernel(String, Grid),
@@ -17,11 +20,12 @@ pub fn callee(program: &Program, args: &RunArgs) -> Result<Callee> {
         .or(args.global_size.map(|(size, _)| Grid::Threads(size)));
     let functions: Vec<&str> = program.functions().collect();
     let kernels: Vec<&str> = program.kernels().collect();
-    let names = || format!("{}{}", list("functions", &functions), list("kernels", &kernels));
+    let hint = if program.has_manifest() { "" } else { NO_MANIFEST };
+    let names = || format!("{}{}{hint}", list("functions", &functions), list("kernels", &kernels));
 
     let name = match (args.function.as_deref(), &functions[..], &kernels[..]) {
         (Some(name), ..) => name,
-        (None, [], []) => bail!("the executable has no function or kernel"),
+        (None, [], []) => bail!("the executable has no function or kernel{hint}"),
         (None, [only], _) if grid.is_none() || kernels.is_empty() => only,
         (None, _, [only]) if grid.is_some() || functions.is_empty() => only,
         _ => bail!(Usage(format!("choose what to run with --function{}", names()))),
@@ -33,7 +37,7 @@ pub fn callee(program: &Program, args: &RunArgs) -> Result<Callee> {
         (None, true, _) => Ok(Callee::Function(name.into())),
         (Some(grid), _, true) => Ok(Callee::Kernel(name.into(), grid)),
         (None, false, true) => {
-            bail!(Usage(format!("kernel `{name}` needs --threadgroups or --global-size")))
+            bail!(Usage(format!("kernel `{name}` needs --threadgroups or --global-size{hint}")))
         }
         (Some(_), true, false) => bail!(Usage(format!(
             "`{name}` is a function, which chooses its own grids; \

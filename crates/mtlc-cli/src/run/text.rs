@@ -2,11 +2,9 @@
 
 use std::io::{self, Write};
 
-use mtlc_runtime::{ElementType, Number, Value};
+use mtlc_runtime::{ElementType, Float8, Number, SourceType, Value};
 
 use super::form::Form;
-
-const UNSIGNED: [&str; 4] = ["u8", "u16", "u32", "u64"];
 
 /// One element stands for all of them.
 pub fn parse(text: &str) -> Result<(Value, Form), String> {
@@ -15,7 +13,7 @@ pub fn parse(text: &str) -> Result<(Value, Form), String> {
             "`{text}` is neither a file nor a value such as 2x2xf32=1,2,3,4 or i32=7"
         ));
     };
-    let (element, form, shape) = parse_type(ty.trim())?;
+    let (element, source_type, shape) = parse_type(ty.trim())?;
     let count = Value::count(&shape).map_err(|error| error.to_string())?;
 
     let mut bytes = Vec::new();
@@ -23,15 +21,38 @@ pub fn parse(text: &str) -> Result<(Value, Form), String> {
         return Err(format!("in the elements of {ty}, a comma follows no number"));
     }
     let words = elements.split(|letter: char| letter == ',' || letter.is_whitespace());
-    for word in words.filter(|word| !word.is_empty()) {
-        bytes.extend(&parse_element(element, word, &form)?.to_le_bytes()[..element.size()]);
+    let words = words.filter(|word| !word.is_empty());
+    for word in words.clone() {
+        let bits = match source_type {
+            None => parse_element(element, word)?,
+            Some(SourceType::Float8(format)) => parse_float8(format, word)?.into(),
+            Some(ty) => parse_integer(ty, &ty.short_name(), word)?,
+        };
+        bytes.extend(&bits.to_le_bytes()[..element.size()]);
     }
     match bytes.len() / element.size() {
         given if given == count => {}
         1 => repeat(&mut bytes, count).ok_or_else(|| format!("{ty} does not fit in memory"))?,
         given => return Err(format!("{ty} has {count} elements, and {given} were given")),
     }
-    Ok((Value::new(element, shape, bytes).map_err(|error| error.to_string())?, form))
+    let mut value = Value::new(element, shape, bytes).map_err(|error| error.to_string())?;
+    let Some(SourceType::Signless(bits)) = source_type else {
+        value.set_source_type(source_type);
+        return Ok((value, Form::Plain));
+    };
+    value.set_source_type(Some(sign_of(bits, words)));
+    Ok((value, Form::Signless))
+}
+
+/// Signless integers count as unsigned if one of them can be nothing else, so that no signed
+/// parameter takes it. Hexadecimal ones are bits.
+fn sign_of<'a>(bits: u8, words: impl Iterator<Item = &'a str>) -> SourceType {
+    let largest = *SourceType::Signed(bits).range().end();
+    let mut decimals = words.filter_map(|word| word.parse::<i128>().ok());
+    match decimals.any(|number| number > largest) {
+        true => SourceType::Unsigned(bits),
+        false => SourceType::Signless(bits),
+    }
 }
 
 /// Makes `count` elements of the one in `bytes`.
@@ -45,7 +66,7 @@ fn repeat(bytes: &mut Vec<u8>, count: usize) -> Option<()> {
     Some(())
 }
 
-fn parse_type(text: &str) -> Result<(ElementType, Form, Vec<u64>), String> {
+fn parse_type(text: &str) -> Result<(ElementType, Option<SourceType>, Vec<u64>), String> {
     let (mut shape, mut rest) = (Vec::new(), text);
     while let Some((size, after)) = rest.split_once('x')
         && let Ok(size) = size.parse()
@@ -53,87 +74,94 @@ fn parse_type(text: &str) -> Result<(ElementType, Form, Vec<u64>), String> {
         shape.push(size);
         rest = after;
     }
-    let is_unsigned = UNSIGNED.contains(&rest);
-    let name = if is_unsigned { rest.replace('u', "i") } else { rest.to_owned() };
-    let element = ElementType::from_name(&name).ok_or_else(|| {
-        let names = [&ElementType::ALL.map(ElementType::name)[..], &UNSIGNED].concat().join(", ");
+    let unsigned = || SourceType::from_name(&format!("ui{}", rest.strip_prefix('u')?));
+    let source_type = SourceType::from_name(rest).or_else(unsigned);
+    let element = source_type.map(SourceType::storage).or(ElementType::from_name(rest));
+    let element = element.ok_or_else(|| {
+        let names = ElementType::ALL.map(ElementType::name).join(", ");
         format!(
-            "`{text}` is not a type: it has sizes, each followed by `x`, and then one of {names}"
+            "`{text}` is not a type: it has sizes, each followed by `x`, and then one of {names}, \
+             u8, u16, u32, u64, or a small type such as i4 or f8E4M3FN"
         )
     })?;
-    Ok((element, if is_unsigned { Form::Unsigned } else { Form::Plain }, shape))
+    Ok((element, source_type, shape))
 }
 
 /// Plain integers have no sign, so either reading of their bits is accepted. An `index` is signed.
-pub fn parse_element(element: ElementType, word: &str, form: &Form) -> Result<u64, String> {
-    let name = with_sign(element.name(), form);
-    let malformed = || format!("`{word}` is not a number of type {name}");
-    let out_of_range = || format!("{word} is outside the range of {name}");
-    let number = if element.is_float() {
-        // Going through f64 could round twice.
-        let float = if element == ElementType::F32 {
-            word.parse::<f32>().map(f64::from)
-        } else {
-            word.parse()
-        };
-        Number::Float(float.map_err(|_| malformed())?)
-    } else {
-        let integer = match (element, word, word.strip_prefix("0x")) {
-            (ElementType::I1, "false" | "true", _) => Ok(i128::from(word == "true")),
-            (_, _, Some(digits)) if !digits.starts_with(['+', '-']) => {
-                i128::from_str_radix(digits, 16)
-            }
-            _ => word.parse(),
-        };
-        let (integer, half) = (integer.map_err(|_| malformed())?, 1 << (8 * element.size() - 1));
-        let range = match element {
-            ElementType::I1 => 0..2,
-            ElementType::Index => -half..half,
-            _ if *form == Form::Unsigned => 0..2 * half,
-            _ => -half..2 * half,
-        };
-        if !range.contains(&integer) {
-            return Err(out_of_range());
+pub fn parse_element(element: ElementType, word: &str) -> Result<u64, String> {
+    let name = element.name();
+    let float = match (element, word) {
+        (ElementType::I1, "false" | "true") => return Ok((word == "true").into()),
+        (ElementType::I1, _) => return parse_integer(SourceType::Unsigned(1), name, word),
+        (ElementType::Index, _) => return parse_integer(SourceType::Signed(32), name, word),
+        _ if !element.is_float() => {
+            return parse_integer(SourceType::Signless(8 * element.size() as u8), name, word);
         }
-        Number::Int(integer as i64)
+        // Going through f64 could round twice.
+        (ElementType::F32, _) => word.parse::<f32>().map(f64::from),
+        _ => word.parse(),
     };
-    let bits = number.to_bits(element).ok_or_else(malformed)?;
+    let bits = float.ok().and_then(|float| Number::Float(float).to_bits(element));
+    let bits = bits.ok_or_else(|| malformed(word, name))?;
     let is_infinite =
         matches!(Number::from_bits(element, bits), Number::Float(float) if float.is_infinite());
-    if is_infinite && word.contains(|letter: char| letter.is_ascii_digit()) {
-        return Err(out_of_range());
+    if is_infinite && is_finite(word) { Err(out_of_range(word, name)) } else { Ok(bits) }
+}
+
+fn parse_float8(format: Float8, word: &str) -> Result<u8, String> {
+    let name = SourceType::Float8(format).short_name();
+    let float: f64 = word.parse().map_err(|_| malformed(word, &name))?;
+    let byte = format.encode(float).filter(|_| float.is_finite() == is_finite(word));
+    byte.ok_or_else(|| out_of_range(word, &name))
+}
+
+/// The bits of an integer in the range of `ty`, which messages call `name`.
+fn parse_integer(ty: SourceType, name: &str, word: &str) -> Result<u64, String> {
+    let number = integer(word).ok_or_else(|| malformed(word, name))?;
+    if !ty.range().contains(&number) {
+        return Err(out_of_range(word, name));
     }
-    Ok(bits)
+    Ok(number as u64 & u64::MAX >> (64 - ty.bits()))
+}
+
+fn integer(word: &str) -> Option<i128> {
+    match word.strip_prefix("0x") {
+        Some(digits) if !digits.starts_with(['+', '-']) => i128::from_str_radix(digits, 16).ok(),
+        _ => word.parse().ok(),
+    }
+}
+
+/// Whether a float is spelled as a finite number, however large.
+fn is_finite(word: &str) -> bool {
+    word.contains(|letter: char| letter.is_ascii_digit())
+}
+
+fn malformed(word: &str, name: &str) -> String {
+    format!("`{word}` is not a number of type {name}")
+}
+
+fn out_of_range(word: &str, name: &str) -> String {
+    format!("{word} is outside the range of {name}")
 }
 
 /// Writes one line that [`parse`] reads back as the same value, but for the payloads of NaNs.
-pub fn write(out: &mut impl Write, value: &Value, form: &Form) -> io::Result<()> {
-    write!(out, "{}=", with_sign(&value.type_name(), form))?;
+pub fn write(out: &mut impl Write, value: &Value) -> io::Result<()> {
+    write!(out, "{}=", value.type_name())?;
     for (index, number) in value.numbers().enumerate() {
-        write!(
-            out,
-            "{}{}",
-            if index == 0 { "" } else { "," },
-            spell(value.element(), number, form)
-        )?;
+        write!(out, "{}{}", if index == 0 { "" } else { "," }, spell(value, number))?;
     }
     writeln!(out)
 }
 
-/// The name of a type, with `u` for `i` where its integers are unsigned.
-fn with_sign(name: &str, form: &Form) -> String {
-    if *form == Form::Plain { name.to_owned() } else { name.replace('i', "u") }
-}
-
-/// A number with the fewest digits that tell it from every other of its type.
-pub fn spell(element: ElementType, number: Number, form: &Form) -> String {
-    let float = match number {
-        Number::Int(_) if *form != Form::Plain => {
-            return number.to_bits(element).unwrap_or_default().to_string();
-        }
-        Number::Int(integer) => return integer.to_string(),
-        Number::Float(float) if float.is_nan() => return "nan".into(),
-        Number::Float(float) => float,
+/// A number of the type of `value`, with the fewest digits that tell it from every other. An 8-bit
+/// float is spelled as an `f32`.
+pub fn spell(value: &Value, number: Number) -> String {
+    let element = if value.source_type().is_some() { ElementType::F32 } else { value.element() };
+    let float = match (number, value.source_type()) {
+        (Number::Int(bits), Some(ty)) => return ty.integer(bits.cast_unsigned()).to_string(),
+        (Number::Int(integer), None) => return integer.to_string(),
+        (Number::Float(float), _) if float.is_nan() => return "nan".into(),
+        (Number::Float(float), _) => float,
     };
     let text = match element {
         ElementType::F64 => format!("{float:?}"),

@@ -40,6 +40,7 @@ fn example() -> Manifest {
             ..Kernel::default()
         }],
         functions: vec![Function {
+            source_types: Default::default(),
             frame: Default::default(),
             name: "f".into(),
             parameters: Vec::new(),

@@ -59,7 +59,8 @@ pub(super) fn make_dense(program: &mut Program, origin: Origin) -> Result<Vec<Bi
         // MLIR names its variables by number, and keeps narrow elements in words.
         if origin != Origin::Mlir {
             buffer.name = contents::name(program, views[0]);
-            buffer.element = contents::element(program, views);
+            let (element, source_type) = contents::element(program, views, origin).unzip();
+            (buffer.element, buffer.source_type) = (element, source_type.flatten());
         }
         if origin == Origin::Source {
             buffer.min_size = in_use.iter().filter_map(|&v| contents::fixed_size(program, v)).max();

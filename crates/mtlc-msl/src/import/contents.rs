@@ -2,14 +2,14 @@
 
 use std::{collections::HashSet, num::NonZeroU32};
 
-use mtlc_format::{element::ElementType, manifest::TrailingArray};
+use mtlc_format::{element::ElementType, manifest::TrailingArray, source_type::SourceType};
 use rspirv::{
     dr::Operand,
     spirv::{Decoration, Op, Word},
 };
 
-use super::layout::scalars;
-use crate::program::{Program, id, ids};
+use super::{Origin, layout::scalars};
+use crate::program::{Kind, Program, id, ids};
 
 /// The variable's name. For a block without one, that of its only member or else of its type.
 pub(super) fn name(program: &Program, variable: Word) -> Option<String> {
@@ -24,10 +24,14 @@ pub(super) fn name(program: &Program, variable: Word) -> Option<String> {
     names.into_iter().flatten().find(|name| !name.is_empty()).map(str::to_owned)
 }
 
-/// The type that all scalars in `variables` have, if there is one.
-pub(super) fn element(program: &Program, variables: &[Word]) -> Option<ElementType> {
+/// The type that all scalars in `variables` have, if there is one, and the same with its sign.
+pub(super) fn element(
+    program: &Program,
+    variables: &[Word],
+    origin: Origin,
+) -> Option<(ElementType, Option<SourceType>)> {
     let mut pending: Vec<Word> = variables.iter().filter_map(|&v| program.pointee(v)).collect();
-    let (mut seen, mut elements) = (HashSet::new(), HashSet::new());
+    let (mut seen, mut elements, mut kinds) = (HashSet::new(), HashSet::new(), Vec::new());
     while let Some(ty) = pending.pop() {
         let definition = program.global(ty)?;
         match definition.class.opcode {
@@ -36,10 +40,18 @@ pub(super) fn element(program: &Program, variables: &[Word]) -> Option<ElementTy
             Op::TypeArray | Op::TypeRuntimeArray | Op::TypeMatrix => {
                 pending.push(id(definition, 0));
             }
-            _ => drop(elements.insert(scalars(program, ty).ok()?.0)),
+            _ => {
+                elements.insert(scalars(program, ty).ok()?.0);
+                kinds.push(program.numeric(ty)?.kind);
+            }
         }
     }
-    elements.iter().copied().find(|_| elements.len() == 1)
+    let element = elements.iter().copied().find(|_| elements.len() == 1)?;
+    let all_are = |kind| kinds.iter().all(|&found| found == kind);
+    // Other compilers may write integers without a sign as unsigned ones.
+    let is_unsigned = all_are(Kind::Unsigned) && origin == Origin::Source;
+    let has_sign = is_unsigned || all_are(Kind::Signed);
+    Some((element, SourceType::with_sign(element, is_unsigned).filter(|_| has_sign)))
 }
 
 /// The runtime array at the end of the buffer.

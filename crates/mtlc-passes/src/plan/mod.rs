@@ -27,7 +27,7 @@ use crate::{
     conventions::{self, hosts},
     faults,
     frames::Layout,
-    module::{only_launches_kernels, without_plan},
+    module::{only_launches_kernels, source_types, without_plan},
     symbols::Symbols,
 };
 
@@ -114,6 +114,7 @@ impl<'a> Planner<'a> {
         let mut function = Function {
             name: host.symbol_name().unwrap_or_default().to_owned(),
             parameters,
+            source_types: source_types(host),
             frame: Arena::default(),
             steps,
             results,

@@ -70,12 +70,13 @@ impl Stream {
 
     /// Fills whole words whose contents are undefined with ones, if the options ask for that.
     pub fn poison(&mut self, words: vk::DescriptorBufferInfo) -> Result<(), Error> {
-        if !self.poisons || self.is_timing {
-            return Ok(());
-        }
+        if self.poisons && !self.is_timing { self.fill(words, u32::MAX) } else { Ok(()) }
+    }
+
+    pub fn fill(&mut self, words: vk::DescriptorBufferInfo, word: u32) -> Result<(), Error> {
         // SAFETY: The range is in bounds, and starts and ends at multiples of four.
         self.record(|device, commands| unsafe {
-            device.cmd_fill_buffer(commands, words.buffer, words.offset, words.range, u32::MAX);
+            device.cmd_fill_buffer(commands, words.buffer, words.offset, words.range, word);
         })
     }
 

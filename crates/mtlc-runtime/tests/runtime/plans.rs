@@ -42,8 +42,15 @@ fn call_in(
 ) -> Result<Outcome, Error> {
     let shape = vec![Extent::Into(SIZE)];
     let parameters = vec![Parameter::Array { buffer: INPUT, element: I32, shape, mutable: true }];
-    let function =
-        Function { name: "f".into(), parameters, frame, steps, results, operations: None };
+    let function = Function {
+        name: "f".into(),
+        parameters,
+        source_types: Default::default(),
+        frame,
+        steps,
+        results,
+        operations: None,
+    };
     let weight = ints(&[10, 20, 30]);
     let weights = safetensors::serialize(
         [("w", TensorView::new(Dtype::I32, vec![3], weight.bytes()).unwrap())],

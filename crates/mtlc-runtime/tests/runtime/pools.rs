@@ -1,6 +1,6 @@
 //! Buffers, queues and pipelines that outlive a call.
 
-use std::{sync::Barrier, thread};
+use std::{sync::Barrier, thread, time::Duration};
 
 use mtlc_format::manifest::{Argument, BufferType, StridedLayout};
 use mtlc_runtime::{
@@ -163,4 +163,17 @@ fn a_buffer_is_refused_where_it_cannot_be_used_in_place() {
         let error = run(&module, &mut [value]).unwrap_err().to_string();
         assert!(error.starts_with("input 0 of `k`") && error.contains(problem), "{error}");
     }
+}
+
+#[test]
+fn timing_leaves_a_buffer_as_the_first_call_did() {
+    let device = device(CpuMode::Exact);
+    let (module, buffer) =
+        (load(&device, &kernel("out[0]++;")), Buffer::zeroed(&device, 4).unwrap());
+    let mut options = RunOptions::default();
+    options.benchmark = Some(Duration::ZERO);
+    let mut arguments = [in_buffer(&buffer), ints(&[])];
+    let outcome = module.dispatch("k", &mut arguments, Grid::Threadgroups([1; 3]), &options);
+    assert!(outcome.unwrap().timing.unwrap().samples > 1);
+    assert_eq!(contents(&buffer), [1]);
 }

@@ -14,7 +14,7 @@ use mtlc_format::{
     opencl::{Member, Parameter},
 };
 use mtlc_fuzz_readers::{conclude, refusal};
-use mtlc_runtime::{ElementType, Number, Value};
+use mtlc_runtime::{ElementType, Number, SourceType, Value};
 
 /// A short text may repeat one element millions of times.
 const MOST_BYTES_WRITTEN: usize = 1024;
@@ -47,16 +47,16 @@ fn check(input: &[u8]) -> Result<(), String> {
     let as_file = npy::parse(input.into()).map_err(refusal);
     let (value, form) = as_struct.map_err(refusal).or(as_text).or(as_file)?;
     if value.bytes().len() <= MOST_BYTES_WRITTEN {
-        check_text(&value, &form);
+        check_text(&value);
         check_file(&value, &form);
     }
     Ok(())
 }
 
 /// What is printed reads back as the same numbers.
-fn check_text(value: &Value, form: &Form) {
+fn check_text(value: &Value) {
     let mut line = Vec::new();
-    text::write(&mut line, value, form).unwrap();
+    text::write(&mut line, value).unwrap();
     let (read, _) = text::parse(str::from_utf8(&line).unwrap()).unwrap();
     assert_eq!(read.type_name(), value.type_name());
     assert!(bits(&read).eq(bits(value)));
@@ -69,9 +69,16 @@ fn check_file(value: &Value, form: &Form) {
     assert!(npy::parse(file[..file.len() - 1].into()).is_err());
     assert!(npy::parse([&file[..], &[0]].concat()).is_err());
     let (read, read_form) = npy::parse(file).unwrap();
-    assert_eq!((read.shape(), &read_form), (value.shape(), form));
+    assert_eq!(read.shape(), value.shape());
+    if let Form::Records(_) = form {
+        assert_eq!(&read_form, form);
+    }
+    let is_narrow = |ty: SourceType| usize::from(ty.bits()) < 8 * value.element().size();
     match value.element() {
-        ElementType::Index => assert!(read.numbers().eq(value.numbers())),
+        // These are saved as wider integers.
+        element if element == ElementType::Index || value.source_type().is_some_and(is_narrow) => {
+            assert!(read.numbers().eq(value.numbers()))
+        }
         _ => assert_eq!(&read, value),
     }
 }
@@ -80,6 +87,7 @@ fn check_file(value: &Value, form: &Form) {
 fn bits(value: &Value) -> impl Iterator<Item = Option<u64>> {
     value.numbers().map(|number| match number {
         Number::Float(float) if float.is_nan() => None,
-        _ => number.to_bits(value.element()),
+        Number::Float(float) => Some(float.to_bits()),
+        Number::Int(integer) => Some(integer.cast_unsigned()),
     })
 }

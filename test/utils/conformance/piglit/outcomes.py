@@ -103,7 +103,8 @@ def _run(launch: Launch, executable: Path, tools: Tools) -> Outcome:
     results = {position: executable.with_name(f"out{position}.npy") for position in launch.outputs}
     for number, (position, values) in enumerate(passed):
         path, given = executable.with_name(f"in{position}.npy"), position in launch.inputs
-        np.save(path, values.bytes if given else np.full_like(values.bytes, UNWRITTEN))
+        contents = values.bytes if given else np.full_like(values.bytes, UNWRITTEN)
+        np.save(path, contents.view("V1"))
         command.append(f"--input={path}")
         if position in launch.outputs:
             command.append(f"--output={number}={results[position]}")

@@ -115,6 +115,7 @@ pub fn identity(element: ElementType, rank: u32) -> Function {
         operations: None,
         name: element.to_string(),
         parameters,
+        source_types: Default::default(),
         frame: Default::default(),
         steps: Vec::new(),
         results,
@@ -129,6 +130,7 @@ pub fn constants() -> Function {
         frame: Default::default(),
         name: "constants".into(),
         parameters: Vec::new(),
+        source_types: Default::default(),
         steps: vec![Step::Weight { buffer, name: "w".into() }],
         results: vec![
             Output::Array { buffer, element, shape: vec![Expr::Int(2)] },

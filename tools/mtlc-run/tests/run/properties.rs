@@ -35,7 +35,7 @@ fn numbers(value: &Value) -> String {
 
 fn printed_and_read(value: &Value) -> Value {
     let mut line = Vec::new();
-    text::write(&mut line, value, &Form::Plain).unwrap();
+    text::write(&mut line, value).unwrap();
     text::parse(str::from_utf8(&line).unwrap()).unwrap().0
 }
 

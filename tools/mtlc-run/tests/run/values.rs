@@ -45,9 +45,10 @@ fn a_malformed_value_is_wrong_usage() {
         ("1xi32=1.5", "`1.5` is not a number of type i32"),
         ("7", "`7` is neither a file nor a value such as 2x2xf32=1,2,3,4 or i32=7"),
         (
-            "2xu7=1",
-            "`2xu7` is not a type: it has sizes, each followed by `x`, and then one of \
-             i1, i8, i16, i32, i64, index, f16, bf16, f32, f64, u8, u16, u32, u64",
+            "2xu70=1",
+            "`2xu70` is not a type: it has sizes, each followed by `x`, and then one of \
+             i1, i8, i16, i32, i64, index, f16, bf16, f32, f64, u8, u16, u32, u64, or a small \
+             type such as i4 or f8E4M3FN",
         ),
     ] {
         folder.check(&format!("--function f32 --input {value}"), 2, &format!("input 0: {message}"));

@@ -1,0 +1,66 @@
+//! What a launch plan does to its arguments.
+
+use std::collections::{HashMap, HashSet};
+
+use crate::{
+    executable::Executable,
+    manifest::Kernel,
+    plan::{Buffer, Function, Parameter, Step},
+};
+
+/// For each parameter of `function`, whether some step may write its memory.
+pub fn written_parameters(function: &Function, executable: &Executable) -> Vec<bool> {
+    let pipelines = executable.pipelines.iter();
+    let immutable: HashMap<_, _> =
+        pipelines.map(|pipeline| (&pipeline.name, &pipeline.immutable_bindings)).collect();
+    let mut sources: HashMap<Buffer, Vec<Buffer>> = HashMap::new();
+    let mut pending = Vec::new();
+    for step in all_steps(function) {
+        match step {
+            Step::Alias { buffer, source } => sources.entry(*buffer).or_default().push(*source),
+            Step::Fill { buffer, .. }
+            | Step::Write { buffer, .. }
+            | Step::Copy { target: buffer, .. } => pending.push(*buffer),
+            Step::Dispatch { kernel, bindings, .. } => {
+                let flags = immutable.get(kernel).into_iter().copied().flatten();
+                let written = bindings.iter().zip(flags).filter(|(_, immutable)| !**immutable);
+                pending.extend(written.map(|(buffer, _)| buffer));
+            }
+            _ => {}
+        }
+    }
+    let mut written = HashSet::new();
+    while let Some(buffer) = pending.pop() {
+        written.insert(buffer);
+        pending.extend(sources.remove(&buffer).unwrap_or_default());
+    }
+    let is_written = |parameter: &Parameter| matches!(parameter, Parameter::Array { buffer, mutable: true, .. } if written.contains(buffer));
+    function.parameters.iter().map(is_written).collect()
+}
+
+/// Whether `function` reads and writes memory in the order of its source, so that it is right even
+/// if two of its memrefs are one. linalg ops on memrefs are fused as if no two were: they become
+/// generated kernels, whose results are copied back later.
+pub fn keeps_order(function: &Function, kernels: &[Kernel]) -> bool {
+    let generated = kernels.iter().filter(|kernel| kernel.schedule.is_some());
+    let generated: HashSet<_> = generated.map(|kernel| &kernel.name).collect();
+    all_steps(function).all(|step| match step {
+        Step::Dispatch { kernel, .. } => !generated.contains(kernel),
+        Step::Copy { .. } => false,
+        _ => true,
+    })
+}
+
+/// The steps at every depth, in no order.
+fn all_steps(function: &Function) -> impl Iterator<Item = &Step> {
+    let mut pending = Vec::from_iter(&function.steps);
+    std::iter::from_fn(move || {
+        let step = pending.pop()?;
+        if let Step::If { then: first, otherwise: second, .. }
+        | Step::While { before: first, body: second, .. } = step
+        {
+            pending.extend(first.iter().chain(second));
+        }
+        Some(step)
+    })
+}

@@ -1,0 +1,110 @@
+//! Gives the array arguments of a call their memory, also where they overlap.
+//!
+//! Arrays that start at one place are one memory on the device too, and a tensor keeps the value
+//! that it had when the call began. Any other overlap with a written array is refused.
+
+use std::borrow::Cow;
+
+use crate::{
+    Error, Value,
+    session::{Session, Storage},
+};
+
+/// One array argument.
+pub struct Array<'a> {
+    /// Its place among the arguments.
+    pub index: usize,
+    pub given: &'a Value,
+    /// What the device gets of an array of the host.
+    pub contents: Cow<'a, [u8]>,
+    /// Whether those are the caller's bytes, in their order.
+    pub is_verbatim: bool,
+    pub is_tensor: bool,
+}
+
+/// Where an array's memory comes from.
+#[derive(Clone, Copy)]
+enum Source {
+    /// Its buffer, or else an upload.
+    Own,
+    /// A copy of its buffer, which the call writes through another argument.
+    Snapshot,
+    /// The start of the upload of the array at this position.
+    Shared(usize),
+}
+
+pub struct Arrays<'a>(Vec<(Array<'a>, Source)>);
+
+impl<'a> Arrays<'a> {
+    /// `is_written` says whether the call may write the argument at an index, and `keeps_order`
+    /// whether it is right with memory that two memrefs share. Both are asked only of an overlap.
+    pub fn new(
+        name: &str,
+        arrays: Vec<Array<'a>>,
+        is_written: impl Fn(usize) -> bool,
+        keeps_order: impl Fn() -> bool,
+    ) -> Result<Self, Error> {
+        let mut sources = vec![Source::Own; arrays.len()];
+        for target in arrays.iter().filter(|array| !array.is_tensor && array.given.shows_writes()) {
+            let overlapping = arrays.iter().enumerate();
+            let group: Vec<_> =
+                overlapping.filter(|(_, other)| other.given.overlaps(target.given)).collect();
+            if group.len() < 2 || !is_written(target.index) {
+                continue;
+            }
+            let memrefs = || group.iter().filter(|(_, array)| !array.is_tensor);
+            let longest = memrefs().max_by_key(|(_, array)| array.given.size());
+            for &(position, other) in &group {
+                let is_in_buffer = other.given.buffer().is_some();
+                if other.is_tensor {
+                    sources[position] = if is_in_buffer { Source::Snapshot } else { Source::Own };
+                    continue;
+                }
+                if other.index != target.index {
+                    check_sharing(target, other, &keeps_order).map_err(|problem| {
+                        Error::Argument { name: name.into(), index: other.index, problem }
+                    })?;
+                }
+                if let Some(&(longest, _)) = longest.filter(|_| !is_in_buffer) {
+                    sources[position] = Source::Shared(longest);
+                }
+            }
+        }
+        Ok(Self(arrays.into_iter().zip(sources).collect()))
+    }
+
+    /// The memory of each array, in order.
+    pub fn load(self, session: &Session<'_>) -> Result<Vec<Storage>, Error> {
+        let mut uploads: Vec<Option<Storage>> = vec![None; self.0.len()];
+        let load = |(position, (array, source)): (usize, &(Array<'_>, Source))| {
+            let owner = match (array.given.storage(), *source) {
+                (Some(storage), Source::Snapshot) => return session.duplicate(&storage),
+                (Some(storage), _) => return Ok(storage),
+                (None, Source::Shared(owner)) => owner,
+                (None, _) => position,
+            };
+            let upload = || session.upload(&self.0[owner].0.contents);
+            let storage = uploads[owner].take().map_or_else(upload, Ok)?;
+            Ok(uploads[owner].insert(storage).prefix(array.contents.len()))
+        };
+        self.0.iter().enumerate().map(load).collect()
+    }
+}
+
+/// Says why `other` cannot be the memory of `target`, which it overlaps and which is written.
+fn check_sharing(
+    target: &Array<'_>,
+    other: &Array<'_>,
+    keeps_order: impl Fn() -> bool,
+) -> Result<(), String> {
+    let reason = if !keeps_order() {
+        "the function was compiled for memrefs that do not overlap"
+    } else if other.given.address() != target.given.address() {
+        "the two start at different addresses"
+    } else if !other.is_verbatim || !target.is_verbatim {
+        "one of the two is converted for the device"
+    } else {
+        return Ok(());
+    };
+    Err(format!("it overlaps input {}, which is written, and {reason}; pass a copy", target.index))
+}
