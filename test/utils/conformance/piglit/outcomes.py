@@ -76,7 +76,14 @@ def _build(program: Program, flags: list[str], executable: Path, tools: Tools) -
     command = [tools.mtlc, "compile", "-x", "cl", str(program.source), "-o", str(executable)]
     if tools.device == "vulkan":
         command += ["--gpu-family=mac2", f"--emit=spirv={executable.with_suffix('.spirv')}"]
-    call([*command, "--metallib=never", "--partition=module", *program.options, *flags], tools.root)
+    command += ["--metallib=never", "--partition=module", *program.options, *flags]
+    try:
+        call(command, tools.root)
+    except Failure as failure:
+        # A test that gives no group size leaves the choice to the implementation.
+        if "depends on the size of its work-group" not in failure.outcome.detail:
+            raise
+        call([*command, "--threadgroup-size=1"], tools.root)
 
 
 def _only_build(program: Program, executable: Path, tools: Tools) -> Outcome:
