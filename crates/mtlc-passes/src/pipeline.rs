@@ -22,7 +22,7 @@ pub const MODULE_PASSES: &[Pass] = &[
     },
     Pass {
         flag: "mtlc-lower-tosa",
-        summary: "Rewrite TOSA as linalg, with upstream's passes",
+        summary: "Rewrite TOSA as linalg",
         run: crate::tensor::lower_tosa,
     },
     Pass {
@@ -54,6 +54,16 @@ pub const MODULE_PASSES: &[Pass] = &[
         flag: "mtlc-inline-hosts",
         summary: "Inline the helpers of host functions",
         run: crate::module::inline_hosts,
+    },
+    Pass {
+        flag: "mtlc-drop-registrations",
+        summary: "Erase gpu.host_register and gpu.host_unregister",
+        run: crate::module::drop_registrations,
+    },
+    Pass {
+        flag: "mtlc-scalarize-hosts",
+        summary: "Replace the vectors of host functions by their scalars",
+        run: crate::module::scalarize_hosts,
     },
     Pass {
         flag: "mtlc-demote-f64",

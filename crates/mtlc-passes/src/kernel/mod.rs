@@ -33,6 +33,7 @@ pub use initialize_arrays::initialize_arrays;
 pub use inline_helpers::{inline_calls, inline_helpers};
 pub use legalize_types::legalize_types;
 pub use plan_frames::plan_frames;
+pub(crate) use scalarize_vectors::scalarize;
 pub use scalarize_vectors::scalarize_vectors;
 pub use verify_frames::verify_frames;
 pub use widen_indices::widen_indices;

@@ -20,8 +20,7 @@ impl Place {
     pub fn of(site: Site<'_>, base: usize) -> Result<Self> {
         let (op, memref) = (site.op, site.op.operand(base));
         if !memref.ty().is_memref() {
-            let error =
-                op.unsupported(format!("`{}` on a tensor is not supported in a kernel", op.name()));
+            let error = op.unsupported(format!("`{}` on a tensor is not supported", op.name()));
             return Err(error.help("use a memref"));
         }
         if let Some(cast) = memref.defined_by("vector.type_cast")

@@ -34,7 +34,8 @@ pub fn scalarize_vectors(module: Op, _: &mut PassContext<'_>) -> Result {
     kernels.filter(|kernel| !kernel.has_attr(conventions::SCHEDULE)).try_for_each(scalarize)
 }
 
-fn scalarize(kernel: Op) -> Result {
+/// Does so in one function.
+pub fn scalarize(kernel: Op) -> Result {
     if let Some(vector) = kernel.body().arguments().into_iter().find(|value| value.ty().is_vector())
     {
         let error =
