@@ -76,6 +76,11 @@ pub trait Queue: Send {
 
     fn read(&mut self, memory: &dyn Memory, offset: usize, bytes: &mut [u8]) -> Result<(), Error>;
 
+    /// Several reads, for which one wait may do.
+    fn read_all(&mut self, reads: &mut [(&dyn Memory, usize, &mut [u8])]) -> Result<(), Error> {
+        reads.iter_mut().try_for_each(|(memory, offset, bytes)| self.read(*memory, *offset, bytes))
+    }
+
     fn write(&mut self, memory: &dyn Memory, offset: usize, bytes: &[u8]) -> Result<(), Error>;
 
     /// Zeroes all of `memory`, which has `bytes` bytes.

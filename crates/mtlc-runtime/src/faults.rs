@@ -3,74 +3,89 @@
 //! Each dispatch that has checks gets the next few numbers, and a thread lowers the word to the
 //! number of its check. So the word names the earliest dispatch that failed, and its first check.
 
+use std::sync::Mutex;
+
 use crate::{
     Error,
-    session::{Session, Storage},
+    pool::lock,
+    session::{Session, Storage, zeros},
 };
 
 /// With this many numbers given out, the word is read so that they can start again.
 const MOST_NUMBERS: usize = 1 << 20;
 
-#[derive(Clone, Default)]
+/// Words that no kernel has lowered. A call that takes one need not write it first.
+#[derive(Default)]
+pub struct CleanWords(Mutex<Vec<Storage>>);
+
+#[derive(Clone)]
 pub struct Faults<'a> {
+    session: &'a Session<'a>,
+    clean_words: &'a CleanWords,
+    /// The function or kernel that is called.
+    name: &'a str,
     word: Option<Storage>,
     /// The message for each number that was given out since the word was last read.
     messages: Vec<&'a str>,
 }
 
 impl<'a> Faults<'a> {
+    pub fn new(session: &'a Session<'a>, clean_words: &'a CleanWords, name: &'a str) -> Self {
+        Self { session, clean_words, name, word: None, messages: Vec::new() }
+    }
+
     /// The first binding and the first constant of a dispatch whose checks have `messages`, if it
     /// has any.
-    pub fn arguments(
-        &mut self,
-        session: &Session<'_>,
-        messages: &'a [String],
-    ) -> Result<Option<(Storage, u32)>, Error> {
+    pub fn arguments(&mut self, messages: &'a [String]) -> Result<Option<(Storage, u32)>, Error> {
         if messages.is_empty() {
             return Ok(None);
         }
-        let word = match self.word.clone() {
-            Some(word) => word,
-            None => self.word.insert(session.upload(&u32::MAX.to_le_bytes())?).clone(),
-        };
+        if self.messages.len() > MOST_NUMBERS {
+            self.check()?;
+        }
+        let known = self.word.take().or_else(|| lock(&self.clean_words.0).pop());
+        let word = known.map_or_else(|| self.session.upload(&[u8::MAX; 4]), Ok)?;
         let first = self.messages.len() as u32;
         self.messages.extend(messages.iter().map(String::as_str));
-        Ok(Some((word, first)))
+        Ok(Some((self.word.insert(word).clone(), first)))
+    }
+
+    /// Reads memory, unless a check has failed. It costs no further wait to find that out.
+    pub fn read(&mut self, storage: &Storage, offset: usize, len: usize) -> Result<Vec<u8>, Error> {
+        let Some(word) = self.word.as_ref().filter(|_| !self.messages.is_empty()) else {
+            return self.session.read(storage, offset, len);
+        };
+        storage.check(offset, len)?;
+        let (mut number, mut bytes) = ([0; 4], zeros(len)?);
+        self.session.read_all([(word, 0, &mut number), (storage, offset, &mut bytes)])?;
+        match std::mem::take(&mut self.messages).get(u32::from_le_bytes(number) as usize) {
+            Some(message) => {
+                self.word = None;
+                Err(Error::assertion(self.name, message))
+            }
+            None => Ok(bytes),
+        }
     }
 
     /// `outcome`, unless a check has failed before. That is then the cause of any other error.
-    pub fn conclude<T>(
-        &mut self,
-        session: &Session<'_>,
-        name: &str,
-        outcome: Result<T, Error>,
-    ) -> Result<T, Error> {
+    pub fn conclude<T>(&mut self, outcome: Result<T, Error>) -> Result<T, Error> {
         match outcome {
             // The device may still be busy.
             Err(error @ Error::Timeout { .. }) => Err(error),
-            Err(error) => match self.check(session, name) {
+            Err(error) => match self.check() {
                 Err(cause @ Error::Stopped { .. }) => Err(cause),
                 _ => Err(error),
             },
-            Ok(value) => self.check(session, name).map(|()| value),
+            Ok(value) => self.check().map(|()| value),
         }
     }
 
-    /// Whether a loop has gone on for so long that the word should be read.
-    pub fn is_overdue(&self) -> bool {
-        self.messages.len() > MOST_NUMBERS
+    /// Keeps the word for another call, once [`conclude`](Self::conclude) has found it clean.
+    pub fn release(self) {
+        lock(&self.clean_words.0).extend(self.word);
     }
 
-    /// Waits for the dispatches with checks, if there were any, and fails if one of those did.
-    pub fn check(&mut self, session: &Session<'_>, name: &str) -> Result<(), Error> {
-        let Some(word) = self.word.as_ref().filter(|_| !self.messages.is_empty()) else {
-            return Ok(());
-        };
-        let mut number = [0; 4];
-        session.read_into(word, 0, &mut number)?;
-        match std::mem::take(&mut self.messages).get(u32::from_le_bytes(number) as usize) {
-            Some(message) => Err(Error::assertion(name, message)),
-            None => Ok(()),
-        }
+    fn check(&mut self) -> Result<(), Error> {
+        self.word.clone().map_or(Ok(()), |word| self.read(&word, 0, 0).map(drop))
     }
 }

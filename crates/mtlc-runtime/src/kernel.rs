@@ -52,13 +52,13 @@ pub fn dispatch(
     let session = Session::open(module.device(), &uses)?;
     let buffers = arrays.load(&session)?;
 
-    let mut faults = Faults::default();
-    let (word, first) = faults.arguments(&session, messages)?.unzip();
+    let mut faults = Faults::new(&session, &module.clean_words, &pipeline.name);
+    let (word, first) = faults.arguments(messages)?.unzip();
     let bound: Vec<_> = word.iter().chain(&buffers).collect();
     constants.splice(..0, first);
     let launch =
         || module.launch(&session, index, &bound, &constants, threadgroups, options.deadline());
-    faults.conclude(&session, &pipeline.name, launch())?;
+    faults.conclude(launch())?;
     let bytes = bindings.iter().map(|binding| binding.value.size() as u64).sum();
 
     let mut updates = Vec::new();
@@ -79,6 +79,9 @@ pub fn dispatch(
         options.benchmark.map(|duration| benchmark::measure(&session, duration, work, launch));
     let timing = timing.transpose()?;
     session.finish()?;
+    if timing.is_none() {
+        faults.release();
+    }
     let written = updates.iter().map(|(index, _)| *index).collect();
     for (index, value) in updates {
         arguments[index] = value;

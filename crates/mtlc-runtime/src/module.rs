@@ -9,6 +9,7 @@ use std::{
 use crate::{
     Device, Error, Program, Timing, Value,
     backend::Pipeline,
+    faults::CleanWords,
     kernel, log, plan,
     pool::lock,
     session::{Session, Storage},
@@ -21,6 +22,7 @@ pub struct Module {
     program: Program,
     pipelines: Vec<OnceLock<Arc<dyn Pipeline>>>,
     weights: Mutex<HashMap<String, Storage>>,
+    pub(crate) clean_words: CleanWords,
 }
 
 /// How many threads run a kernel.
@@ -71,7 +73,13 @@ pub struct Outcome {
 impl Module {
     pub(crate) fn new(device: Device, program: Program) -> Self {
         let pipelines = program.executable().pipelines.iter().map(|_| OnceLock::new()).collect();
-        Self { device, program, pipelines, weights: Mutex::default() }
+        Self {
+            device,
+            program,
+            pipelines,
+            weights: Mutex::default(),
+            clean_words: CleanWords::default(),
+        }
     }
 
     /// The program that was loaded.

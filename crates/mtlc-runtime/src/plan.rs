@@ -63,7 +63,7 @@ pub fn call(
         scalars: HashMap::new(),
         buffers: HashMap::new(),
         arena: None,
-        faults: Faults::default(),
+        faults: Faults::new(&session, &module.clean_words, &function.name),
         deadline: None,
     };
     // The plan may release or reassign a parameter's variable, so the memory is held here.
@@ -77,11 +77,11 @@ pub fn call(
     run.arena = run.open_arena(&function.frame)?;
     let repeated = options.benchmark.map(|duration| (run.clone(), duration));
     run.deadline = options.deadline();
-    let outcome = run.steps(&function.steps);
-    run.faults.conclude(&session, &function.name, outcome)?;
+    let results = run.steps(&function.steps).and_then(|()| {
+        function.results.iter().map(|output| run.output(output)).collect::<Result<Vec<_>, _>>()
+    });
+    let results = run.faults.conclude(results)?;
 
-    let results: Vec<Value> =
-        function.results.iter().map(|output| run.output(output)).collect::<Result<_, _>>()?;
     let mut written = Vec::new();
     for (index, element, buffer) in mutable {
         if arguments[index].buffer().is_none() {
@@ -94,10 +94,17 @@ pub fn call(
     let mut timing = None;
     if let Some((start, duration)) = repeated {
         let work = run.work(function, arguments, &results)?;
-        let call = || Run { deadline: options.deadline(), ..start.clone() }.steps(&function.steps);
+        let call = || {
+            let (faults, deadline) = (run.faults.clone(), options.deadline());
+            Run { faults, deadline, ..start.clone() }.steps(&function.steps)
+        };
         timing = Some(benchmark::measure(&session, duration, work, call)?);
     }
     session.finish()?;
+    // The calls of a benchmark are not checked, and may have lowered the word.
+    if timing.is_none() {
+        run.faults.release();
+    }
     Ok(Outcome { results, written, timing })
 }
 
@@ -176,14 +183,15 @@ impl<'a> Run<'a> {
         }
     }
 
-    fn output(&self, output: &Output) -> Result<Value, Error> {
+    fn output(&mut self, output: &Output) -> Result<Value, Error> {
         match output {
             Output::Scalar { value, element } => {
                 Value::new(*element, Vec::new(), self.bytes(value, *element)?)
             }
             Output::Array { buffer, element, shape } => {
                 let (shape, count) = self.shape(shape)?;
-                let bytes = self.session.read(self.buffer(*buffer)?, 0, count * element.size())?;
+                let memory = self.buffer(*buffer)?.clone();
+                let bytes = self.faults.read(&memory, 0, count * element.size())?;
                 Value::from_device(*element, shape, bytes)
             }
         }
@@ -232,10 +240,7 @@ impl<'a> Run<'a> {
             }
             Step::Release { buffer } => _ = self.buffers.remove(buffer),
             Step::Dispatch { kernel, bindings, constants, threadgroups, faults } => {
-                if self.faults.is_overdue() {
-                    self.faults.check(session, self.name)?;
-                }
-                let checks = self.faults.arguments(session, faults)?;
+                let checks = self.faults.arguments(faults)?;
                 self.dispatch(kernel, checks, bindings, constants, threadgroups)?;
             }
             Step::Copy { source, target, bytes } => {
@@ -243,10 +248,8 @@ impl<'a> Run<'a> {
                 session.copy(self.buffer(*source)?, self.buffer(*target)?, bytes)?;
             }
             Step::Read { scalar, buffer, element, index } => {
-                // The host waits here anyway, and must not go on with what a failed kernel left.
-                self.faults.check(session, self.name)?;
                 let (buffer, offset) = self.element(*buffer, *element, index)?;
-                let bytes = session.read(buffer, offset, element.size())?;
+                let bytes = self.faults.read(&buffer.clone(), offset, element.size())?;
                 self.scalars.insert(*scalar, Number::from_bytes(*element, &bytes));
             }
             Step::Write { value, buffer, element, index } => {

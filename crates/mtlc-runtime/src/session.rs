@@ -69,7 +69,7 @@ impl Storage {
     }
 
     /// Refuses a range that is out of bounds, and says whether it has any bytes.
-    fn check(&self, offset: usize, len: usize) -> Result<bool, Error> {
+    pub fn check(&self, offset: usize, len: usize) -> Result<bool, Error> {
         if offset.checked_add(len).is_none_or(|end| end > self.len) {
             return Err(Error::Manifest(format!(
                 "the launch plan uses {len} bytes at offset {offset} of a buffer of {} bytes",
@@ -195,11 +195,22 @@ impl<'a> Session<'a> {
     }
 
     pub fn read_into(&self, storage: &Storage, offset: usize, to: &mut [u8]) -> Result<(), Error> {
-        if storage.check(offset, to.len())? {
-            self.clear_stale(storage)?;
-            self.lease.queue().read(storage.memory(), offset, to)?;
+        self.read_all([(storage, offset, to)])
+    }
+
+    /// Reads from each storage at its offset, with one wait where the device allows.
+    pub fn read_all<const N: usize>(
+        &self,
+        reads: [(&Storage, usize, &mut [u8]); N],
+    ) -> Result<(), Error> {
+        let mut parts = Vec::new();
+        for (storage, offset, to) in reads {
+            if storage.check(offset, to.len())? {
+                self.clear_stale(storage)?;
+                parts.push((storage.memory(), offset, to));
+            }
         }
-        Ok(())
+        if parts.is_empty() { Ok(()) } else { self.lease.queue().read_all(&mut parts) }
     }
 
     pub fn write(&self, storage: &Storage, offset: usize, bytes: &[u8]) -> Result<(), Error> {

@@ -145,6 +145,12 @@ impl Queue for VulkanQueue {
         self.0.read(address(memory, offset), bytes)
     }
 
+    fn read_all(&mut self, reads: &mut [(&dyn Memory, usize, &mut [u8])]) -> Result<(), Error> {
+        let reads =
+            reads.iter_mut().map(|(memory, at, bytes)| (address(*memory, *at), &mut **bytes));
+        self.0.read_all(reads.collect())
+    }
+
     fn write(&mut self, memory: &dyn Memory, offset: usize, bytes: &[u8]) -> Result<(), Error> {
         self.0.write(address(memory, offset), bytes)
     }

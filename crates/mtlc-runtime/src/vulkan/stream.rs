@@ -92,15 +92,34 @@ impl Stream {
         Ok(())
     }
 
-    pub fn read(&mut self, mut source: Address, bytes: &mut [u8]) -> Result<(), Error> {
-        for chunk in bytes.chunks_mut(STAGING_BYTES) {
-            let staged = self.stage(chunk.len())?;
-            self.copy(source, staged, chunk.len())?;
-            self.submit()?;
-            // SAFETY: `submit` succeeded, so the stream is idle.
-            let staging = unsafe { self.staging.bytes() };
-            chunk.copy_from_slice(&staging[staged.offset..][..chunk.len()]);
-            source.offset += chunk.len();
+    pub fn read(&mut self, source: Address, bytes: &mut [u8]) -> Result<(), Error> {
+        self.read_all(vec![(source, bytes)])
+    }
+
+    /// Takes as few submissions as the staging buffer allows.
+    pub fn read_all(&mut self, reads: Vec<(Address, &mut [u8])>) -> Result<(), Error> {
+        let mut staged = Vec::new();
+        for (mut source, bytes) in reads {
+            for chunk in bytes.chunks_mut(STAGING_BYTES) {
+                if self.begin()?.staged_bytes + chunk.len() > STAGING_BYTES {
+                    self.collect(&mut staged)?;
+                }
+                let place = self.stage(chunk.len())?;
+                self.copy(source, place, chunk.len())?;
+                source.offset += chunk.len();
+                staged.push((place.offset, chunk));
+            }
+        }
+        self.collect(&mut staged)
+    }
+
+    /// Runs the commands, and takes what they left at each offset of the staging buffer.
+    fn collect(&mut self, staged: &mut Vec<(usize, &mut [u8])>) -> Result<(), Error> {
+        self.submit()?;
+        // SAFETY: `submit` succeeded, so the stream is idle.
+        let staging = unsafe { self.staging.bytes() };
+        for (offset, bytes) in staged.drain(..) {
+            bytes.copy_from_slice(&staging[offset..][..bytes.len()]);
         }
         Ok(())
     }
