@@ -21,7 +21,12 @@ fn a_kernel_prints_its_writable_buffers() {
 #[test]
 fn a_kernel_needs_whole_threadgroups_and_all_its_inputs() {
     let folder = Folder::new(Container::Bare);
-    folder.check(INPUTS, 2, "kernel `scale` needs --threadgroups or --global-size");
+    folder.check(
+        INPUTS,
+        2,
+        "kernel `scale` needs --threadgroups or --global-size
+  functions are in the manifest, FILE.json, and this executable has none beside it",
+    );
     folder.check(
         &format!("{INPUTS} --global-size 3"),
         1,
