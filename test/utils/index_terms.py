@@ -8,7 +8,8 @@ EDGES = [1, 3, 7, 255, 44100, 48000, 2**16, 2**30, 2**31 - 1, 2**31, 2**32 - 1, 
 
 
 def signed(number: int, bits: int = 64) -> int:
-    return (number + 2 ** (bits - 1)) % 2**bits - 2 ** (bits - 1)
+    half = 1 << (bits - 1)
+    return (number + half) % (2 * half) - half
 
 
 def truncated(a: int, b: int) -> int:
