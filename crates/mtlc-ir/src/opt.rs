@@ -5,7 +5,7 @@ use std::{
     sync::OnceLock,
 };
 
-use crate::{Diagnostic, DiagnosticKind, Op, ffi};
+use crate::{Diagnostic, DiagnosticKind, Op, ffi, text};
 
 /// A pass on a module, as the command line offers it.
 pub struct OptPass {
@@ -37,7 +37,11 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>, passes: Vec<OptPass>)
     let mut pointers: Vec<*mut c_char> =
         arguments.iter().map(|argument| argument.as_ptr().cast_mut()).collect();
     pointers.push(std::ptr::null_mut());
-    call!(mtlcOptMain(arguments.len() as i32, pointers.as_mut_ptr())) as u8
+    call!(mtlcOptMain(arguments.len() as i32, pointers.as_mut_ptr(), prepare)) as u8
+}
+
+extern "C" fn prepare(source: mlir_sys::MlirStringRef) -> mlir_sys::MlirStringRef {
+    text::prepare(ffi::bytes(source)).map_or(source, |text| ffi::string_ref(&*text.leak()))
 }
 
 extern "C" fn run_pass(

@@ -39,6 +39,10 @@ void mtlcContextOmitOpsFromDiagnostics(MlirContext context) {
   unwrap(context)->printOpOnDiagnostic(false);
 }
 
+bool mtlcContextHasLoadedTosa(MlirContext context) {
+  return unwrap(context)->getLoadedDialect("tosa");
+}
+
 bool mtlcOperationHasNoEffects(MlirOperation op) { return isMemoryEffectFree(unwrap(op)); }
 
 bool mtlcOperationIsTriviallyDead(MlirOperation op) { return isOpTriviallyDead(unwrap(op)); }

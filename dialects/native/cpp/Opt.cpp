@@ -5,8 +5,11 @@
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/Pass/Pass.h"
 #include "mlir/Pass/PassRegistry.h"
+#include "mlir/Support/FileUtilities.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
 #include "mlir/Transforms/Passes.h"
+#include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/ToolOutputFile.h"
 
 using namespace mlir;
 
@@ -15,6 +18,7 @@ extern "C" void mtlcRegisterDialects(MlirDialectRegistry registry);
 namespace {
 
 using RunPass = bool (*)(intptr_t index, MlirOperation module, MlirStringRef options);
+using PrepareText = MlirStringRef (*)(MlirStringRef source);
 
 class RustPass : public OperationPass<ModuleOp> {
 public:
@@ -60,14 +64,32 @@ void mtlcRegisterPass(MlirStringRef flag, MlirStringRef summary, intptr_t index,
   });
 }
 
-int mtlcOptMain(int argc, char **argv) {
+int mtlcOptMain(int argc, char **argv, PrepareText prepare) {
   registerCanonicalizerPass();
   registerCSEPass();
   registerStripDebugInfoPass();
   registerSymbolDCEPass();
   DialectRegistry registry;
   mtlcRegisterDialects(wrap(&registry));
-  return asMainReturnCode(MlirOptMain(argc, argv, "mtlc's passes\n", registry));
+  auto [from, to] = registerAndParseCLIOptions(argc, argv, "mtlc's passes\n", registry);
+  auto config = MlirOptMainConfig::createFromCLOptions();
+  if (config.shouldShowDialects() || config.shouldListPasses())
+    return asMainReturnCode(MlirOptMain(argc, argv, from, to, registry));
+
+  std::string error;
+  auto input = openInputFile(from, &error);
+  auto output = input ? openOutputFile(to, &error) : nullptr;
+  if (!output) {
+    llvm::errs() << error << "\n";
+    return EXIT_FAILURE;
+  }
+  StringRef text = unwrap(prepare(wrap(input->getBuffer())));
+  if (text.data() != input->getBufferStart())
+    input = llvm::MemoryBuffer::getMemBufferCopy(text, input->getBufferIdentifier());
+  if (failed(MlirOptMain(output->os(), std::move(input), registry, config)))
+    return EXIT_FAILURE;
+  output->keep();
+  return EXIT_SUCCESS;
 }
 
 void mtlcEmitDiagnostic(MlirLocation location, MlirStringRef message, bool isError) {

@@ -24,7 +24,10 @@ bool mtlcLowerAffine(MlirOperation root) {
   ConversionTarget target(*context);
   target.addIllegalDialect(affine::AffineDialect::getDialectNamespace());
   target.markUnknownOpDynamicallyLegal([](Operation *) { return true; });
-  return succeeded(applyPartialConversion(unwrap(root), target, std::move(patterns)));
+  // The folders compose and simplify maps, and the simplifier misreads some sums.
+  ConversionConfig config;
+  config.foldingMode = DialectConversionFoldingMode::Never;
+  return succeeded(applyPartialConversion(unwrap(root), target, std::move(patterns), config));
 }
 
 // Turns the branches between the blocks of `region` into scf ops.

@@ -15,6 +15,9 @@ use mlir_sys::{
 pub type RunPass =
     extern "C" fn(index: isize, module: MlirOperation, options: MlirStringRef) -> bool;
 
+/// Gives the text to parse in place of `source`, or else `source` itself.
+pub type PrepareText = extern "C" fn(source: MlirStringRef) -> MlirStringRef;
+
 unsafe extern "C" {
     // Dialects.cpp
     pub fn mtlcRegisterDialects(registry: MlirDialectRegistry);
@@ -37,6 +40,7 @@ unsafe extern "C" {
         source: MlirStringRef,
     ) -> MlirOperation;
     pub fn mtlcContextOmitOpsFromDiagnostics(context: MlirContext);
+    pub fn mtlcContextHasLoadedTosa(context: MlirContext) -> bool;
     pub fn mtlcOperationHasNoEffects(op: MlirOperation) -> bool;
     pub fn mtlcOperationIsTriviallyDead(op: MlirOperation) -> bool;
     pub fn mtlcSimplify(root: MlirOperation);
@@ -59,10 +63,6 @@ unsafe extern "C" {
         data: *mut c_void,
     ) -> bool;
 
-    // Tosa.cpp
-    pub fn mtlcContextHasLoadedTosa(context: MlirContext) -> bool;
-    pub fn mtlcLowerTosa(function: MlirOperation) -> bool;
-
     // Opt.cpp
     pub fn mtlcRegisterPass(
         flag: MlirStringRef,
@@ -70,6 +70,6 @@ unsafe extern "C" {
         index: isize,
         run: RunPass,
     );
-    pub fn mtlcOptMain(argc: c_int, argv: *mut *mut c_char) -> c_int;
+    pub fn mtlcOptMain(argc: c_int, argv: *mut *mut c_char, prepare: PrepareText) -> c_int;
     pub fn mtlcEmitDiagnostic(location: MlirLocation, message: MlirStringRef, is_error: bool);
 }
