@@ -35,10 +35,29 @@ pub fn source_types(function: Op) -> SourceTypes {
     let (inputs, results) = signature.unwrap_or_default();
     let mut parameters: Vec<_> = match function.attr(SOURCE_TYPES).and_then(Attribute::as_array) {
         Some(names) => names.iter().map(|name| SourceType::from_name(name.as_str()?)).collect(),
-        None => inputs.iter().chain(&results).copied().map(source_type).collect(),
+        None => {
+            let lists = [(&inputs, "arg_attrs"), (&results, "res_attrs")];
+            lists
+                .into_iter()
+                .flat_map(|(types, name)| declared(types, function.attr(name)))
+                .collect()
+        }
     };
     let results = parameters.split_off(inputs.len().min(parameters.len()));
     Some(SourceTypes { parameters, results }).filter(|types| !types.is_empty()).unwrap_or_default()
+}
+
+/// IREE's conversion of StableHLO makes integers signless, and keeps their types in an attribute.
+fn declared(types: &[Type], attributes: Option<Attribute>) -> Vec<Option<SourceType>> {
+    let attributes = attributes.and_then(Attribute::as_array).unwrap_or_default();
+    let declared = |(position, &ty): (usize, &Type)| {
+        let original =
+            attributes.get(position).and_then(|all| all.get("iree.abi.encoding")?.as_type());
+        let width = |ty: Type| ty.element().integer_width();
+        let is_alike = |original: &Type| width(ty).is_some() && width(*original) == width(ty);
+        source_type(original.filter(is_alike).unwrap_or(ty))
+    };
+    types.iter().enumerate().map(declared).collect()
 }
 
 fn source_type(ty: Type) -> Option<SourceType> {
