@@ -31,6 +31,7 @@ fn branch(then: Vec<Step>, otherwise: Vec<Step>) -> Step {
 fn plan(places: &[(u64, u64)], steps: Vec<Step>) -> Function {
     let field = |(buffer, &(offset, size))| ArenaField { buffer: Buffer(buffer), offset, size };
     Function {
+        source_types: Default::default(),
         name: "f".into(),
         parameters: Vec::new(),
         frame: Arena {
