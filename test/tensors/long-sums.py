@@ -13,6 +13,17 @@ check(rows, [tenths], exact(tenths).sum(1), dynamic=True)
 columns = generic("j,i -> i", ["%a:$A"], "%zeros:$R", ADD)
 check(columns, [tenths.reshape(-1, 2)], exact(tenths).reshape(-1, 2).sum(0), dynamic=True)
 
+# Other ways to spell a sum. One by one, a million tenths are 1% off.
+x = np.resize(np.float32([0.1, 0.1, -0.3]), (1, 2**21))
+positive = "%p = arith.cmpf ogt, %x, %zero : f32\n%s = arith.addf %x, %acc : f32"
+for body, terms in [
+    ("%v = math.fma %x, %x, %acc : f32", exact(x) ** 2),
+    ("%s = math.absf %x : f32\n%v = arith.subf %acc, %s : f32", -abs(exact(x))),
+    (f"{positive}\n%v = arith.select %p, %s, %acc : f32", exact(x) * (x > 0)),
+    (f"{positive}\n%m = math.absf %x : f32\n%v = arith.addf %s, %m : f32", exact(x) + abs(x)),
+]:
+    check(generic("i,j -> i", ["%a:$A"], "%zeros:$R", body), [x], terms.sum(1))
+
 # Depths of one stretch, just over one, and many.
 PRODUCT = "%r = linalg.matmul ins(%a, %b : $A, $B) outs(%zeros : $R) -> $R"
 for flags in [[], ["--msl-version=3.1"]]:

@@ -101,3 +101,51 @@ func.func @squares(%a: tensor<2xindex>) -> tensor<2xindex> {
   // SQUARES: lookups.mlir:[[@LINE+1]]:3: an `index` in memory has 32 bits, and this one needs more
   return %r : tensor<2xindex>
 }
+
+// A lookup that a select discards, in another op as JAX writes it.
+// RUN: %{gives} masked --input 3xf32=1,2,3 --input 4x1xi32=2,3,-1,0 --input 4xi1=1,0,0,1 --expect 4xf32=3,nan,nan,1
+// RUN: %{fails} masked --input 3xf32=1 --input 4x1xi32=2,3,-1,0 --input 4xi1=1,0,1,1 2>&1 | FileCheck %s --check-prefix=MASKED
+func.func @masked(%t: tensor<3xf32>, %ids: tensor<4x1xi32>, %mask: tensor<4xi1>) -> tensor<4xf32> {
+  // MASKED: lookups.mlir:[[@LINE+1]]:8: an index is out of bounds
+  %g = tensor.gather %t[%ids] gather_dims([0]) : (tensor<3xf32>, tensor<4x1xi32>) -> tensor<4xf32>
+  %nan = arith.constant dense<0x7FC00000> : tensor<4xf32>
+  %r = arith.select %mask, %g, %nan : tensor<4xi1>, tensor<4xf32>
+  return %r : tensor<4xf32>
+}
+
+// RUN: %{gives} splat --input 2x1xi32=0,2 --expect 2xf32=5,5
+// RUN: %{fails} splat --input 2x1xi32=0,3 2>&1 | FileCheck %s --check-prefix=SPLAT
+func.func @splat(%ids: tensor<2x1xi32>) -> tensor<2xf32> {
+  %t = arith.constant dense<5.0> : tensor<3xf32>
+  // SPLAT: lookups.mlir:[[@LINE+1]]:8: an index is out of bounds
+  %r = tensor.gather %t[%ids] gather_dims([0]) : (tensor<3xf32>, tensor<2x1xi32>) -> tensor<2xf32>
+  return %r : tensor<2xf32>
+}
+
+// A failed lookup ends the loop around it.
+// RUN: %{gives} walk --input 3xi64=1,2,0 --input i64=4 --expect i64=1
+// RUN: %{fails} walk --input 3xi64=1,7,0 --input i64=1000000000000000 --timeout 60 2>&1 | FileCheck %s --check-prefix=WALK
+func.func @walk(%links: tensor<3xi64>, %steps: tensor<i64>) -> tensor<i64> {
+  %c0 = arith.constant 0 : i64
+  %c1 = arith.constant 1 : i64
+  %r = linalg.map ins(%steps : tensor<i64>) outs(%steps : tensor<i64>) (%n: i64, %o: i64) {
+    %end = scf.for %step = %c0 to %n step %c1 iter_args(%at = %c0) -> i64 : i64 {
+      %i = arith.index_cast %at : i64 to index
+      // WALK: lookups.mlir:[[@LINE+1]]:15: an index is out of bounds
+      %next = tensor.extract %links[%i] : tensor<3xi64>
+      scf.yield %next : i64
+    }
+    linalg.yield %end : i64
+  }
+  return %r : tensor<i64>
+}
+
+// RUN: %{gives} still --input 3xf32=0 --input 1xf32=7 --input index=0 --expect 3xf32=0,7,0
+// RUN: %{fails} still --input 3xf32=0 --input 2xf32=7 --input index=0 2>&1 | FileCheck %s --check-prefix=STILL
+func.func @still(%whole: tensor<3xf32>, %part: tensor<?xf32>, %stride: index) -> tensor<3xf32> {
+  %c0 = arith.constant 0 : index
+  %n = tensor.dim %part, %c0 : tensor<?xf32>
+  // STILL: lookups.mlir:[[@LINE+1]]:8: a stride is zero
+  %r = tensor.insert_slice %part into %whole[1] [%n] [%stride] : tensor<?xf32> into tensor<3xf32>
+  return %r : tensor<3xf32>
+}

@@ -4,6 +4,8 @@
 //! the number of its first check. A thread whose check fails lowers the word to that check's
 //! number. The launch plan holds the messages, and the runtime reads the word when the call ends.
 
+use std::collections::HashSet;
+
 use mtlc_format::manifest::Checked;
 use mtlc_ir::{Attribute, Builder, Compare, Op, Value};
 
@@ -85,6 +87,26 @@ pub fn number_checks(dispatch: Op) -> Vec<String> {
         dispatch.set_attr(FAULT_COUNT, context.int_attr(messages.len() as i64));
     }
     messages
+}
+
+/// The values in `dispatch`, tensors and scalars, that are computed from the result of a check.
+pub fn checked_values(dispatch: Op) -> HashSet<Value> {
+    let mut pending: Vec<Value> = Check::all(dispatch).iter().map(|it| it.0.result(0)).collect();
+    let mut found = HashSet::new();
+    while let Some(value) = pending.pop() {
+        if found.insert(value) {
+            for (user, position) in value.uses() {
+                match user.name() {
+                    "linalg.generic" => pending.push(user.body().argument(position)),
+                    "linalg.yield" | "scf.yield" | "scf.condition" => {
+                        pending.extend(user.parent().into_iter().flat_map(Op::results));
+                    }
+                    _ => pending.extend(user.results()),
+                }
+            }
+        }
+    }
+    found
 }
 
 /// Gives a kernel the word and the first number as arguments, before the others.

@@ -184,14 +184,20 @@ impl Generic {
 
     /// Each result as a fold, if all are.
     pub fn any_folds(&self) -> Option<Vec<Fold>> {
-        let fold = |(accumulator, yielded): (Value, Value)| {
-            let [(op, position)] = accumulator.uses()[..] else { return None };
-            let &(combiner, _) = COMBINERS.iter().find(|(name, _)| op.is(name))?;
-            (op.result(0) == yielded && yielded.uses().len() == 1)
-                .then(|| Fold { combiner, term: op.operand(1 - position) })
+        let folds = || (0..self.inits().len()).map(|result| self.fold(result)).collect();
+        (self.form == Form::Reduction).then(folds)?
+    }
+
+    /// One result of a reduction as a fold, if it is one.
+    pub fn fold(&self, result: usize) -> Option<Fold> {
+        let body = self.op.body();
+        let yielded = body.terminator().operand(result);
+        let [(op, position)] = body.argument(self.input_count + result).uses()[..] else {
+            return None;
         };
-        (self.form == Form::Reduction)
-            .then(|| self.accumulators().into_iter().zip(self.yielded()).map(fold).collect())?
+        let &(combiner, _) = COMBINERS.iter().find(|(name, _)| op.is(name))?;
+        (op.result(0) == yielded && yielded.uses().len() == 1)
+            .then(|| Fold { combiner, term: op.operand(1 - position) })
     }
 
     /// The values of the body from which `roots` are computed, and those themselves.

@@ -53,8 +53,11 @@ pub fn copy_checked_kernels(module: Op, context: &mut PassContext<'_>) -> Result
         copy.remove_attr(native::FRAME);
         faults::add_arguments(copy);
         Signature::of(copy).map_err(|_| {
-            let message = "this kernel's arguments leave no room to report a failed assertion";
-            kernel.over_limit(message).help("that takes one more buffer and one more constant")
+            let check = messages[0].as_str().unwrap_or_default();
+            let help = "that takes one more buffer and one more constant; join two arguments";
+            let error =
+                kernel.over_limit("this kernel's arguments leave no room to report a fault");
+            error.note(None, format!("it may have to report: {check}")).help(help)
         })?;
         let messages = attributes.array_attr(&messages);
         copy.set_attr(FAULTS, messages);

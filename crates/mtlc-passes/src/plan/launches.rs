@@ -92,7 +92,7 @@ impl Planner<'_> {
             let ty = argument.ty();
             let element = element_type(op, ty)?;
             if !ty.is_shaped() {
-                constants.push(self.passed_scalar(kernel, argument, element));
+                constants.push(self.passed_scalar(op, kernel, argument, element));
                 continue;
             }
             let array = self.array(argument);
@@ -126,14 +126,26 @@ impl Planner<'_> {
 
     /// A generated kernel needs only the low bits of an `index`: it gets all 64 as an `i64` where
     /// they matter. For any other kernel, an `index` that does not fit is an error.
-    fn passed_scalar(&self, kernel: Op, argument: Value, element: ElementType) -> Constant {
+    fn passed_scalar(
+        &mut self,
+        op: Op,
+        kernel: Op,
+        argument: Value,
+        element: ElementType,
+    ) -> Constant {
         let value = self.scalar(argument);
-        let is_computed = argument.defining_op().is_some_and(|op| !op.is("tensor.dim"));
-        if element != ElementType::Index || !kernel.has_attr(SCHEDULE) || !is_computed {
+        let is_computed = argument.defining_op().is_some_and(|op| !op.name().ends_with(".dim"));
+        let is_small = matches!(value, Expr::Int(number) if i32::try_from(number).is_ok());
+        if element != ElementType::Index || !is_computed || is_small {
             return Constant { element, value };
         }
         let (from, to) = (element, ElementType::I32);
-        let low = Expr::Apply { op: Operator::TruncI, from, to, operands: vec![value] };
+        let low = Expr::Apply { op: Operator::TruncI, from, to, operands: vec![value.clone()] };
+        if !kernel.has_attr(SCHEDULE) {
+            let message =
+                "a kernel's `index` arguments have 32 bits, and one needs more; pass an i64";
+            self.assert_equal(op, value, low.clone(), message);
+        }
         Constant { element, value: low }
     }
 }

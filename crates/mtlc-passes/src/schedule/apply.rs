@@ -50,10 +50,11 @@ pub fn apply_schedules(module: Op, context: &mut PassContext<'_>) -> Result {
         let mut writer = Writer::new(&mut analysis, function, kernel, schedule.threads());
         schedule.write(&dispatch, &mut writer);
         writer.builder.op("func.return").build();
-        kernel.erase_dead_ops();
+        // First, because a check stays even if the tensor, like a splat, ignores the checked index.
         if !Check::all(function).is_empty() {
             faults::lower_checks(kernel);
         }
+        kernel.erase_dead_ops();
         function.erase();
     }
     Ok(())

@@ -198,6 +198,17 @@ impl Writer<'_> {
                 vec![element]
             }
             "scf.if" => self.conditional(frame, op),
+            "arith.select" if self.may_discard_check(frame, op) => {
+                let condition = self.scalar(frame, op.operand(0));
+                self.diverging(|writer| {
+                    writer.branch(condition, &op.result_types(), |writer, holds| {
+                        vec![
+                            writer
+                                .scalar(&mut frame.clone(), op.operand(if holds { 1 } else { 2 })),
+                        ]
+                    })
+                })
+            }
             _ if op.regions().is_empty() => {
                 let operands: Vec<Value> =
                     op.operands().into_iter().map(|operand| self.scalar(frame, operand)).collect();
@@ -226,6 +237,17 @@ impl Writer<'_> {
         };
         let computed: Vec<(Value, Index)> = opaque.into_iter().map(atom).collect();
         self.analysis.polynomial(value, Viewpoint { inside, computed: &computed })
+    }
+
+    /// Whether a side of `select` has a lookup that nothing has needed so far. Exporters mask bad
+    /// indices in this way, so the lookup must not fail where the other side is chosen.
+    fn may_discard_check(&mut self, frame: &mut Frame<'_>, select: Op) -> bool {
+        let sides = [1, 2].map(|position| select.operand(position));
+        if !sides.iter().any(|side| self.checked.contains(side)) {
+            return false;
+        }
+        self.scalar(frame, select.operand(0));
+        sides.iter().any(|side| self.checked.contains(side) && !frame.values.contains_key(side))
     }
 
     /// An `scf.if`. What only one arm needs is computed in that arm.

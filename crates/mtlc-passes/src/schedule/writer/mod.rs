@@ -8,7 +8,7 @@ mod elements;
 mod indices;
 mod memory;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 pub use memory::Scratch;
 use mtlc_ir::{Builder, Compare, Op, Type, Value};
@@ -16,6 +16,7 @@ use mtlc_ir::{Builder, Compare, Op, Type, Value};
 use crate::{
     analysis::{Algebra, Analysis, Atom, Index, Source},
     conventions::{THREADGROUP_ONLY, UNROLL},
+    faults,
 };
 
 /// The state of writing one kernel.
@@ -33,6 +34,8 @@ pub struct Writer<'a> {
     /// For each argument of the dispatch, that of the kernel.
     arguments: HashMap<Value, Value>,
     vector_arrays: Vec<Value>,
+    /// The values of the dispatch behind which there is a check.
+    checked: HashSet<Value>,
     /// The value of [`Algebra::LANE`].
     lane: i64,
     /// Whether the other three lanes run the same code, so that a vector load is safe and useful.
@@ -79,6 +82,7 @@ impl<'a> Writer<'a> {
                 .zip(kernel.body().arguments())
                 .collect(),
             vector_arrays: Vec::new(),
+            checked: faults::checked_values(dispatch),
             lane: 0,
             lanes_agree: true,
             known: HashMap::new(),

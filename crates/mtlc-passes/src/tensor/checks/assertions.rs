@@ -40,16 +40,17 @@ pub fn lift_invariant(op: Op) {
 /// ask for a result, so that every iteration runs.
 pub fn make_checks(generic: &Generic, ranges: &Ranges) {
     let (op, body) = (generic.op, generic.op.body());
-    let mut asserting = HashSet::new();
-    for assertion in op.descendants().into_iter().filter(|op| op.is("cf.assert")) {
-        match ranges.always_holds(assertion, assertion.operand(0)) {
-            true => assertion.erase(),
-            false => asserting.extend(assertion.ancestors()),
-        }
-    }
-    if asserting.is_empty() {
+    let mut assertions = op.descendants();
+    assertions.retain(|op| op.is("cf.assert"));
+    assertions.extract_if(.., |&mut op| ranges.always_holds(op, op.operand(0))).for_each(Op::erase);
+    if assertions.is_empty() {
         return;
     }
+    for assertion in &assertions {
+        let around: Vec<Op> = assertion.ancestors().take_while(|&inner| inner != op).collect();
+        around.into_iter().filter(|op| op.is("scf.for")).for_each(make_while);
+    }
+    let asserting: HashSet<Op> = assertions.into_iter().flat_map(Op::ancestors).collect();
     // A fold stays one: its terms depend on the checks, and are combined after them.
     let (folds, end) = (generic.any_folds(), body.terminator());
     let mut places: Vec<(Op, usize)> = (0..end.operands().len()).map(|at| (end, at)).collect();
@@ -111,7 +112,7 @@ fn thread(block: Block, mut passed: Option<Value>, asserting: &HashSet<Op>) -> O
 
 /// Rebuilds a branch or a loop with the flag as its last result, and gives that.
 fn carry(op: Op, passed: Value, asserting: &HashSet<Op>) -> Value {
-    let is_loop = matches!(op.name(), "scf.for" | "scf.while");
+    let is_loop = op.is("scf.while");
     let operands: Vec<Value> = op.operands().into_iter().chain(is_loop.then_some(passed)).collect();
     let types = [op.result_types(), vec![passed.ty()]].concat();
     let (builder, regions) = (Builder::before(op), op.regions());
@@ -132,4 +133,26 @@ fn carry(op: Op, passed: Value, asserting: &HashSet<Op>) -> Value {
     let flag = results.pop().expect("the flag was added");
     op.replace(&results);
     flag
+}
+
+/// Rewrites an `scf.for` as a loop that can end early.
+fn make_while(op: Op) {
+    let (builder, operands) = (Builder::before(op), op.operands());
+    let (upper, step) = (operands[1], operands[2]);
+    let initial = [&operands[..1], &operands[3..]].concat();
+    let types: Vec<_> = initial.iter().map(|value| value.ty()).collect();
+    let new = builder.op("scf.while").operands(&initial).results(&types).regions(2).build();
+    let before = new.region(0).add_block(&types, op.location());
+    let (test, carried) = (Builder::at_end(before, op.location()), before.arguments());
+    let less = if op.has_attr("unsignedCmp") { Compare::Ult } else { Compare::Slt };
+    let goes_on = test.compare(less, carried[0], upper);
+    test.op("scf.condition").operands(&[goes_on]).operands(&carried).build();
+
+    let (counter, end) = (op.body().argument(0), op.body().terminator());
+    let last = Builder::before(end);
+    // The last step ends on the bound, so that the counter cannot wrap.
+    let next = last.add(counter, last.apply("arith.minui", &[step, last.sub(upper, counter)]));
+    end.set_operands(&[vec![next], end.operands()].concat());
+    new.region(1).take_blocks(op.region(0));
+    op.replace(&new.results()[1..]);
 }

@@ -15,7 +15,9 @@ use crate::{
 /// Checks each index that is not sure to be in bounds. The host does so if the index is linear in
 /// the loops' counters, and else the kernel.
 pub fn check(generic: &Generic, ranges: &Ranges) {
-    for read in generic.op.descendants().into_iter().filter(|op| op.is("tensor.extract")) {
+    let ops = generic.op.descendants();
+    let has_loops = ops.iter().any(|op| matches!(op.name(), "scf.for" | "scf.while"));
+    for read in ops.into_iter().filter(|op| op.is("tensor.extract")) {
         let (tensor, shape) = (read.operand(0), read.operand(0).ty().shape());
         let host = Builder::before(generic.op).located(read.location());
         let mut unsure = Vec::new();
@@ -24,7 +26,8 @@ pub fn check(generic: &Generic, ranges: &Ranges) {
                 continue;
             }
             let size = build::size(host, tensor, axis);
-            let always_runs = read.block() == generic.op.body();
+            let is_chosen = read.result(0).uses().iter().any(|(user, _)| user.is("arith.select"));
+            let always_runs = read.block() == generic.op.body() && !is_chosen;
             match always_runs.then(|| extremes(generic, index, &mut HashSet::new())).flatten() {
                 Some(ends) => {
                     let inside = all(host, ends.map(|end| host.compare(Compare::Ult, end, size)));
@@ -34,14 +37,22 @@ pub fn check(generic: &Generic, ranges: &Ranges) {
             }
         }
         if !unsure.is_empty() {
-            guard(read, &unsure);
+            guard(read, &unsure, has_loops);
         }
     }
 }
 
-/// Has the kernel check the indices of `read` along some axes, each with its size.
-fn guard(read: Op, axes: &[(usize, Value)]) {
+/// Has the kernel check the indices of `read` along some axes, each with its size. In a body that
+/// `has_loops`, that is an assertion: a loop might never end on a value that stands in for another.
+fn guard(read: Op, axes: &[(usize, Value)], has_loops: bool) {
     let builder = Builder::before(read);
+    let check = |inside: Value, value: Value| {
+        if !has_loops {
+            return Check::build(builder, inside, value, OUT_OF_BOUNDS);
+        }
+        build::assert(builder, inside, OUT_OF_BOUNDS);
+        builder.select(inside, value, builder.zero(value.ty()))
+    };
     let is_inside = |&(axis, size): &(usize, Value)| {
         builder.compare(Compare::Ult, read.operand(1 + axis), size)
     };
@@ -49,14 +60,12 @@ fn guard(read: Op, axes: &[(usize, Value)]) {
     // read, so the rows of an embedding are still read as vectors.
     if axes.iter().all(|(_, size)| size.constant_int() > Some(0)) {
         for checked @ &(axis, _) in axes {
-            let index = read.operand(1 + axis);
-            let index = Check::build(builder, is_inside(checked), index, OUT_OF_BOUNDS);
-            read.set_operand(1 + axis, index);
+            read.set_operand(1 + axis, check(is_inside(checked), read.operand(1 + axis)));
         }
         return;
     }
     let (inside, ty) = (all(builder, axes.iter().map(is_inside)), read.result(0).ty());
-    let inside = Check::build(builder, inside, inside, OUT_OF_BOUNDS);
+    let inside = check(inside, inside);
     let element = builder.if_else(inside, &[ty], |inner, is_inside| {
         vec![if is_inside { inner.copy(read).result(0) } else { inner.zero(ty) }]
     });

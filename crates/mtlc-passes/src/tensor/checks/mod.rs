@@ -38,6 +38,7 @@ pub fn add_checks(host: Op, mut written: Vec<Op>) -> Result {
         return Ok(());
     }
 
+    host.context().load_dialect("cf");
     let ranges = Ranges::of(host);
     for generic in written.iter().flat_map(|&op| Generic::of(op)) {
         lookups::check(&generic, &ranges);

@@ -3,6 +3,7 @@
 mod check;
 mod linalg;
 mod shifts;
+mod sums;
 mod tensor;
 mod trim;
 
@@ -16,6 +17,7 @@ use super::{checks, generics, host_blocks, tensor_hosts};
 use crate::{
     PassContext,
     conventions::SCHEDULE,
+    faults::Check,
     retype::{Retype, retype},
 };
 
@@ -28,7 +30,7 @@ pub fn generalize(module: Op, _: &mut PassContext<'_>) -> Result {
             module.context().load_dialect(dialect);
         }
         retype(host, &Signless)?;
-        upstream::simplify(host);
+        simplify_around_lookups(host);
         check::check_types(host)?;
         let mut written = Vec::new();
         for op in host_blocks(host).into_iter().flat_map(|block| block.ops()) {
@@ -56,11 +58,34 @@ pub fn generalize(module: Op, _: &mut PassContext<'_>) -> Result {
         for op in generics(host) {
             check::check_body(op)?;
             shifts::saturate(op);
+            sums::spell_as_folds(op);
         }
         checks::add_checks(host, written)?;
         generics(host).into_iter().rev().for_each(trim::trim);
     }
     Ok(())
+}
+
+/// MLIR folds a lookup in a splat to its element, whatever the index, so it must not see the tensor.
+fn simplify_around_lookups(host: Op) {
+    let may_fail = |op: Op| match op.name() {
+        "tensor.extract" => {
+            op.operands()[1..].iter().zip(op.operand(0).ty().shape()).any(|(index, size)| {
+                !index
+                    .constant_int()
+                    .zip(size)
+                    .is_some_and(|(index, size)| (0..size).contains(&index))
+            })
+        }
+        name => name == "tensor.gather",
+    };
+    for lookup in host.descendants().into_iter().filter(|&op| may_fail(op)) {
+        let builder = Builder::before(lookup);
+        let always = builder.int(host.context().integer(1), 1);
+        lookup.set_operand(0, Check::tie(builder, always, lookup.operand(0)));
+    }
+    upstream::simplify(host);
+    Check::all(host).into_iter().for_each(|tie| tie.0.replace(&[tie.value()]));
 }
 
 /// Whether the generic for `op` has code of the source in it, or indices that nothing else checks.

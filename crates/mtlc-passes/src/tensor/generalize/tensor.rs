@@ -290,6 +290,17 @@ fn insert_slice(builder: Builder, op: Op, ty: Type) -> Value {
             "the inserted tensor does not have the slice's size",
         );
     }
+    // The stride of a single element is never used, and may be zero.
+    let usable = |(stride, &count): (Value, &Value)| {
+        if stride.constant_int().is_some_and(|stride| stride != 0) {
+            return stride;
+        }
+        let (zero, one) = (builder.index(0), builder.index(1));
+        let stride = builder.select(builder.compare(Compare::Sle, count, one), one, stride);
+        build::assert(builder, builder.compare(Compare::Ne, stride, zero), "a stride is zero");
+        stride
+    };
+    let strides: Vec<Value> = strides.into_iter().zip(&counts).map(usable).collect();
     generate(builder, ty, &sizes(builder, whole), |inner, indices| {
         let (mut within, mut conditions) = (Vec::new(), Vec::new());
         for (axis, &index) in indices.iter().enumerate() {
