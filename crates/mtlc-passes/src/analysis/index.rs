@@ -207,7 +207,9 @@ impl<T: Into<Index>> Mul<T> for &Index {
         let other = other.into();
         let mut has_wrapped = self.has_wrapped || other.has_wrapped;
         let products = self.terms.iter().flat_map(|a| other.terms.iter().map(move |b| a.times(b)));
-        let terms = products.inspect(|(_, wraps)| has_wrapped |= wraps).map(|(term, _)| term);
+        let terms = products
+            .inspect(|(_, wraps)| has_wrapped = has_wrapped || *wraps)
+            .map(|(term, _)| term);
         Index::from_terms(terms).wrapped_if(has_wrapped)
     }
 }
