@@ -3,10 +3,10 @@
 Commands: mtlc, mtlc-opt, mtlc-run, FileCheck, count, not, split-file, `exits STATUS COMMAND...`.
 `-Dtools=DIR` takes mtlc's tools from another folder than target/release.
 
-`run-exactly` and `run-everywhere`, in test/utils, check values.
+`run-exactly` and `run-everywhere`, in test/support, check values.
 
 Substitutions:
-  %python              the Python of target/venv, with NumPy; it imports from test/utils
+  %python              the Python of target/venv, with NumPy; it imports from test and test/support
   %root                the repository
   %tools               the folder of mtlc's tools and libraries
   %libmtlc-static      a C compiler's flags that link with libmtlc; also %libmtlc-shared
@@ -17,7 +17,7 @@ Substitutions:
   %fake-windows-tools  likewise, with the double as metal.exe and its companions
   %host-xcrun CMD      runs CMD with the machine's own xcrun, if any; nothing else sees it
   %vulkan CMD          runs CMD with MTLC_TEST_DEVICE=vulkan: run-exactly and the helpers of
-                       test/utils then compile for `--gpu-family mac2` and run on lavapipe
+                       test/support then compile for `--gpu-family mac2` and run on lavapipe
 
 With MTLC_TEST_DEVICE=metal in lit's environment, those helpers run on the Mac's GPU instead, and
 every test sees the machine's xcrun. That suits the tests of values only.
@@ -44,7 +44,7 @@ target = root / "target"
 config.name = "mtlc"
 config.test_format = lit.formats.ShTest()
 config.suffixes = [".mlir", ".test", ".py"]
-config.excludes = ["Inputs", "benchmarks", "doubles", "utils", "lit.cfg.py"]
+config.excludes = ["Inputs", "lit.cfg.py"]
 config.test_source_root = str(tests)
 config.test_exec_root = str(target / "lit")
 
@@ -70,7 +70,7 @@ on_metal = os.environ.get("MTLC_TEST_DEVICE") == "metal"
 tools = Path(lit_config.params.get("tools", target / "release")).absolute()
 own_folders = [
     str(tools),
-    str(tests / "utils"),
+    str(tests / "support"),
     str(Path(sys.executable).parent),
     str(target / "flatc/bin"),
     str(Path(os.environ["MLIR_SYS_220_PREFIX"], "bin")),
@@ -82,7 +82,7 @@ config.environment.update(
     PATH=os.pathsep.join(folders),
     HOME=str(home),
     XDG_CACHE_HOME=str(home / ".cache"),
-    PYTHONPATH=str(tests / "utils"),
+    PYTHONPATH=os.pathsep.join([str(tests), str(tests / "support")]),
     PYTHONDONTWRITEBYTECODE="1",
     MLIR_SYS_220_PREFIX=os.environ["MLIR_SYS_220_PREFIX"],
     MTLC_DEVICE="cpu",
@@ -101,7 +101,7 @@ def with_path(folders: list[str]) -> str:
 
 
 for double in ["fake-xcrun", "fake-windows-tools"]:
-    prefix = with_path([str(tests / "doubles" / double), *folders])
+    prefix = with_path([str(tests / "support/doubles" / double), *folders])
     config.substitutions.append((f"%{double}", f"{prefix} FAKE_XCRUN_LOG=%t.log"))
 system_libraries = ["-lpthread", "-ldl", "-lm"]
 if sys.platform == "darwin":

@@ -43,8 +43,7 @@ jobs:
       - name: Tests of values, and of the C API
         if: ${{ !cancelled() && steps.build.outcome == 'success' }}
         run: >-
-          cargo xtask lit test/capi test/frames test/hosts test/kernels test/math test/names
-          test/spirv-module test/tensors
+          cargo xtask lit test/runtime/capi test/inputs/mlir
 
       - name: The runtime's overhead
         if: ${{ !cancelled() && steps.build.outcome == 'success' }}

@@ -60,7 +60,7 @@ pub fn run(only: Option<Part>, runs: u32) -> Result<()> {
     }
 }
 
-/// Prints a table over test/benchmarks, and fails if mtlc is not far enough ahead.
+/// Prints a table over test/bench/programs, and fails if mtlc is not far enough ahead.
 fn compare(runs: u32) -> Result<()> {
     let iree = iree_compile(&Venv::install()?)?;
     println!("Medians of {runs} runs, taken in turns. Neither compiler runs Apple's tools.\n");
@@ -115,7 +115,7 @@ fn iree_compile(venv: &Venv) -> Result<PathBuf> {
 }
 
 fn programs() -> Result<Vec<PathBuf>> {
-    let entries = fs::read_dir(root().join("test/benchmarks"))?;
+    let entries = fs::read_dir(root().join("test/bench/programs"))?;
     let mut paths = entries.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
     paths.retain(|path| path.extension().is_some_and(|extension| extension == "mlir"));
     paths.sort();

@@ -12,7 +12,8 @@ use crate::{
 };
 
 /// The Python that is not itself a test.
-const TYPED_PYTHON: [&str; 3] = ["crates/mtlc-passes/scripts", "test/doubles", "test/utils"];
+const TYPED_PYTHON: [&str; 5] =
+    ["crates/mtlc-passes/scripts", "test/bench", "test/conformance", "test/fuzz", "test/support"];
 
 /// The runtime and its users that need no C++ for macOS.
 const MACOS_CRATES: [&str; 4] = ["mtlc-runtime", "mtlc-capi", "mtlc-cli", "mtlc-run"];
@@ -26,7 +27,8 @@ pub fn everything() -> Result<()> {
         python_check(&venv, "ruff", |ruff| ruff.args(["format", "--check"])),
         python_check(&venv, "ruff", |ruff| ruff.arg("check")),
         python_check(&venv, "mypy", |mypy| {
-            mypy.args(["--strict", "--cache-dir=target/mypy"]).args(TYPED_PYTHON)
+            mypy.args(["--strict", "--cache-dir=target/mypy", "--exclude=/tests/"])
+                .args(TYPED_PYTHON)
         }),
         llvm.cargo("clippy").args(["--all-targets", "--", "-D", "warnings"]).run(),
         fuzz::readers::lint(),

@@ -92,13 +92,13 @@ fn main() -> ExitCode {
         Task::Test => test::everything(),
         Task::Lit { arguments } => test::lit_only(&arguments),
         Task::Conformance { arguments } => conformance(&arguments),
-        Task::Models { arguments } => scripts::run("models", &arguments),
+        Task::Models { arguments } => scripts::run("bench.models", &arguments),
         Task::Fuzz(task) => fuzz::run(&task),
         Task::Lint => lint::everything(),
         Task::Generate => generate::write(),
         Task::Bench { part, runs } => bench::run(part, runs),
         Task::BenchGpu(BenchGpu::Prepare { arguments }) => {
-            scripts::run("gpu_bench.prepare", &arguments)
+            scripts::run("bench.gpu.prepare", &arguments)
         }
     };
     match outcome {

@@ -1,6 +1,6 @@
 //! Measures what the runtime itself costs, and fails if its pools miss their bounds.
 //!
-//! `cargo xtask bench runtime` runs it on the executable of `test/capi/Inputs/program.mlir`.
+//! `cargo xtask bench runtime` runs it on the executable of `test/runtime/capi/Inputs/program.mlir`.
 
 use std::{
     env,

@@ -22,7 +22,7 @@ pub fn measure_all() -> Result<()> {
     fs::create_dir_all(&folder)?;
     let executable = folder.join("program.mtl1");
     let mut mtlc = command(target("release/mtlc"));
-    mtlc.args(["compile", "test/capi/Inputs/program.mlir", "--gpu-family=mac2", "--quiet"]);
+    mtlc.args(["compile", "test/runtime/capi/Inputs/program.mlir", "--gpu-family=mac2", "--quiet"]);
     mtlc.arg("--emit=spirv=target/bench/runtime/spirv").arg("-o").arg(&executable).run()?;
     llvm.cargo("build").args(["--example", "overhead"]).run()?;
 

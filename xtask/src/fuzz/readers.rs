@@ -77,9 +77,9 @@ fn write_seeds(folder: &Path) -> Result<()> {
     if folder.exists() {
         fs::remove_dir_all(folder)?;
     }
-    let mut script = venv.module("fuzz_seeds");
+    let mut script = venv.module("fuzz.reader_seeds");
     script.arg(folder).arg(target("release/mtlc"));
-    script.env("PYTHONPATH", root().join("test/utils")).run()
+    script.env("PYTHONPATH", root().join("test")).run()
 }
 
 /// A target that refuses its own seeds would reach nothing.

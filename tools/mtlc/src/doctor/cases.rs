@@ -4,11 +4,11 @@
 
 macro_rules! embed {
     ($($path:literal,)*) => {
-        [$(($path, include_str!(concat!("../../../../test/", $path)))),*]
+        [$(($path, include_str!(concat!("../../../../test/inputs/mlir/", $path)))),*]
     };
 }
 
-/// Paths under `test/`, and texts. Each compiles without flags.
+/// Paths under `test/inputs/mlir`, and texts. Each compiles without flags.
 pub const FILES: &[(&str, &str)] = &embed![
     "frames/defaults.mlir",
     "hosts/launch-func.mlir",

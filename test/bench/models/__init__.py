@@ -1,0 +1,1 @@
+"""Whole models, run through mtlc. See `python -m bench.models --help`."""

@@ -1,1 +1,0 @@
-"""Whole models, run through mtlc. See `python -m models --help`."""
