@@ -1,4 +1,4 @@
-# The CMake package of mtlc: `find_package(mtlc)`. docs/building.md is its manual.
+# The CMake package of mtlc: `find_package(mtlc)`. docs/reference/building.md is its manual.
 #
 #   mtlc::mtlc             the compiler
 #   mtlc::runtime          the C API, as a static library

@@ -1,6 +1,6 @@
 /* The C API of mtlc's runtime: loads MTL1 executables and runs their kernels and functions.
  *
- * Link with libmtlc, static or shared. docs/runtime.md has examples and the linker's flags.
+ * Link with libmtlc, static or shared. docs/reference/runtime.md has examples and the linker's flags.
  *
  * - A function that can fail returns an mtlc_status. On failure it sets its output handle to NULL,
  *   and mtlc_last_error() says what went wrong.

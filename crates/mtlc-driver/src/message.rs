@@ -1,4 +1,4 @@
-//! Errors, warnings and notes in parts, for mtlc's own tools. docs/building.md gives their JSON.
+//! Errors, warnings and notes in parts, for mtlc's own tools. docs/reference/building.md gives their JSON.
 
 use mtlc_ir::Diagnostic;
 use serde::Serialize;

@@ -1,4 +1,4 @@
-//! `NAME.hat`, which is both TOML and a C header. docs/hat.md gives the reason for each choice.
+//! `NAME.hat`, which is both TOML and a C header. docs/reference/hat.md gives the reason for each choice.
 
 use std::env::consts;
 

@@ -1,4 +1,4 @@
-//! A kernel as the GPU sees it: which binding or constant holds what, by docs/abi.md.
+//! A kernel as the GPU sees it: which binding or constant holds what, by docs/reference/abi.md.
 
 use mtlc_format::{
     executable::Pipeline,

@@ -1,5 +1,5 @@
 //! An executable for programs in C: as a HAT package, or as a header that embeds it.
-//! docs/hat.md describes both.
+//! docs/reference/hat.md describes both.
 //!
 //! Internal to mtlc: this crate's API may change in any release. What it writes may not.
 

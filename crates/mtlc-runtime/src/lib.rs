@@ -11,7 +11,7 @@
 //! # Ok::<(), mtlc_runtime::Error>(())
 //! ```
 //!
-//! `docs/runtime.md` describes the devices, their pools, and use from many threads.
+//! `docs/reference/runtime.md` describes the devices, their pools, and use from many threads.
 //!
 //! Running an executable runs its code. On the CPU device, that code has all the rights of the
 //! process.
@@ -70,5 +70,5 @@ pub use crate::{
 };
 
 #[cfg(doctest)]
-#[doc = include_str!("../../../docs/runtime.md")]
+#[doc = include_str!("../../../docs/reference/runtime.md")]
 struct Manual;

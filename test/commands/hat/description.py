@@ -55,7 +55,7 @@ assert column(saxpy, "name") == ["a", "x", "x_size0", "y", "y_size0", "n", "glob
 assert column(saxpy, "usage")[1:4] == ["input", "input", "input_output"]
 assert saxpy["launch_parameters"] == [0, 0, 0, 4, 1, 1]
 
-# The table of docs/abi.md.
+# The table of docs/reference/abi.md.
 device = hat["device_functions"]["scale_rows_device"]["auxiliary"]
 assert device["bindings"] == {"arg0": 0, "arg2": 1}
 words = {

@@ -1,7 +1,7 @@
 //! Results of earlier compilations, found by the hash of all that they were made from.
 //!
 //! There are two kinds of entry: one partition's library, and all products of a compilation.
-//! docs/cache.md describes both.
+//! docs/reference/cache.md describes both.
 
 mod folder;
 mod key;

@@ -1,7 +1,7 @@
 //! `mtlc-expand-builtins`: OpenCL C's built-in functions that touch no memory.
 //!
 //! Where an op of the math dialect is as accurate as OpenCL asks, a function becomes that op.
-//! docs/opencl-builtins.md gives the methods and bounds of the others. The coefficients of all
+//! docs/reference/opencl-builtins.md gives the methods and bounds of the others. The coefficients of all
 //! polynomials here are printed by `scripts/fit_polynomials.py`.
 
 mod common;

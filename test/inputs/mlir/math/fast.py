@@ -1,4 +1,4 @@
-# With --math fast, the cheaper forms keep the absolute bounds that docs/math.md states, tanh
+# With --math fast, the cheaper forms keep the absolute bounds that docs/reference/math.md states, tanh
 # saturates instead of overflowing, and the tests for NaN and infinity still see them.
 #
 # REQUIRES: numpy

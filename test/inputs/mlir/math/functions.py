@@ -1,4 +1,4 @@
-# Every math function keeps the bound that docs/math.md states, against float64.
+# Every math function keeps the bound that docs/reference/math.md states, against float64.
 # A third argument sets the number of samples.
 #
 # REQUIRES: numpy

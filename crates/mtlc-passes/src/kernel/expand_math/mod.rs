@@ -1,6 +1,6 @@
 //! Expands the arith and math ops that the SPIR-V emitter does not take.
 //!
-//! docs/math.md gives each function's method and error bound. The coefficients of all polynomials
+//! docs/reference/math.md gives each function's method and error bound. The coefficients of all polynomials
 //! here are minimax fits, printed by `scripts/fit_polynomials.py`.
 
 mod arctangent;

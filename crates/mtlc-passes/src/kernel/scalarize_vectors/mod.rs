@@ -133,8 +133,9 @@ fn check(op: Op, lanes: &Lanes) -> Result {
 
 fn unsupported(op: Op) -> Diagnostic {
     let suffix = if op.dialect() == "vector" { "" } else { " on vectors" };
-    op.unsupported(format!("mtlc does not support `{}`{suffix}", op.name()))
-        .help("express it with the vector ops that docs/vectors.md lists, or with scalars")
+    op.unsupported(format!("mtlc does not support `{}`{suffix}", op.name())).help(
+        "express it with the vector ops that docs/reference/vectors.md lists, or with scalars",
+    )
 }
 
 /// `values`, with each vector replaced by its lanes.
