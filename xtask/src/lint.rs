@@ -13,10 +13,10 @@ use crate::{
 
 /// The Python that is not itself a test.
 const TYPED_PYTHON: [&str; 5] =
-    ["crates/mtlc-passes/scripts", "test/bench", "test/conformance", "test/fuzz", "test/support"];
+    ["crates/mtlc-kernel/scripts", "test/bench", "test/conformance", "test/fuzz", "test/support"];
 
 /// The runtime and its users that need no C++ for macOS.
-const MACOS_CRATES: [&str; 4] = ["mtlc-runtime", "mtlc-capi", "mtlc-cli", "mtlc-run"];
+const MACOS_CRATES: [&str; 4] = ["mtlc-runtime", "mtlc-capi", "mtlc-commands", "mtlc-run"];
 
 /// Runs every check, the quick ones first, and then lists those that failed.
 pub fn everything() -> Result<()> {

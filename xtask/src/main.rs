@@ -1,6 +1,8 @@
 //! Every developer task: `cargo xtask --help`.
 
 mod bench;
+#[cfg(test)]
+mod code_map;
 mod dist;
 mod fuzz;
 mod generate;

@@ -9,7 +9,7 @@ use std::{
     time::Duration,
 };
 
-use mtlc_format::process;
+use mtlc_support::process;
 
 /// Variables through which an enclosing Xcode build would choose the target for us.
 const INHERITED_TARGET: [&str; 5] = [

@@ -2,7 +2,7 @@
 
 use std::{fs, io, path::Path, time::Duration};
 
-use mtlc_format::{cleanup::TempFolder, process};
+use mtlc_support::{cleanup::TempFolder, process};
 
 use crate::{
     launcher::{Error, Launcher},

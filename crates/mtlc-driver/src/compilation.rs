@@ -2,55 +2,98 @@
 
 use std::{path::PathBuf, time::Duration};
 
-use mtlc_format::{executable::Executable, manifest::Manifest, target::Target};
-use mtlc_ir::Diagnostic;
-use mtlc_msl::{EntryPointName, Validated};
+use mtlc_format::{
+    executable::Executable,
+    manifest::{self, Manifest},
+    target::Target,
+};
+use mtlc_interface::Validated;
 use serde::{Deserialize, Serialize};
 
-use crate::{Container, message::Message};
+use crate::{Diagnostic, Error, MslVersion};
 
 /// A compiled executable and all that belongs to it, in memory. [`write`](Self::write) saves it.
 pub struct Compilation {
     pub(crate) products: Products,
-    pub(crate) container: Container,
+    pub(crate) executable: Vec<u8>,
     pub(crate) target: Target,
     pub(crate) min_os: String,
     pub(crate) input_files: Vec<PathBuf>,
     pub(crate) included_files: Vec<PathBuf>,
-    pub(crate) messages: Vec<Message>,
-    /// The text of each of `messages`.
+    pub(crate) diagnostics: Vec<Diagnostic>,
+    /// The text of each of `diagnostics`.
     pub(crate) warnings: Vec<String>,
     pub(crate) timing: Vec<(&'static str, Duration)>,
     pub(crate) cached_libraries: usize,
 }
 
-/// What follows from the options and from the names and contents of the sources alone.
+/// What follows from the options and from the names and contents of the files that were read.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Products {
     pub executable: Executable,
     /// Without the hashes, which are those of the files.
     pub manifest: Manifest,
+    pub msl_version: MslVersion,
     /// A safetensors file.
     #[serde(with = "serde_bytes")]
     pub weights: Option<Vec<u8>>,
     /// For each pipeline.
-    pub spirv: Vec<(EntryPointName, Validated)>,
+    pub spirv: Vec<Validated>,
     /// For each library, a name that is safe in a path.
     pub library_names: Vec<String>,
     pub ir: Option<String>,
-    pub warnings: Vec<Diagnostic>,
+    pub warnings: Vec<mtlc_support::Diagnostic>,
 }
 
 impl Compilation {
-    /// Warnings and notes, each ready to print and ending in a newline.
-    pub fn warnings(&self) -> &[String] {
-        &self.warnings
+    /// The contents of `OUT.mtl1`.
+    pub fn executable(&self) -> &[u8] {
+        &self.executable
     }
 
-    /// The same in parts, for mtlc's own tools.
-    #[doc(hidden)]
-    pub fn messages(&self) -> &[Message] {
-        &self.messages
+    /// The contents of `OUT.mtl1.json`.
+    pub fn manifest(&self) -> String {
+        self.manifest_with_hashes().to_json()
+    }
+
+    /// The contents of `OUT.mtl1.safetensors`, if there are weights.
+    pub fn weights(&self) -> Option<&[u8]> {
+        self.products.weights.as_deref()
+    }
+
+    /// For each kernel in export order, the contents of its `.spv` file.
+    pub fn spirv(&self) -> Result<Vec<Vec<u8>>, Error> {
+        let modules = self.products.spirv.iter().zip(&self.products.executable.pipelines);
+        let renamed =
+            modules.map(|(module, pipeline)| module.with_entry_point(&pipeline.entry_point));
+        let files = renamed.map(|module| Ok(module?.to_bytes())).collect::<Result<_, _>>();
+        files.map_err(|error: mtlc_spirv::Error| Error::Internal(error.to_string()))
+    }
+
+    /// For each library, its MSL. IREE's container holds none for MSL that its loader cannot compile.
+    pub fn msl(&self) -> impl Iterator<Item = Option<&str>> {
+        let libraries = self.products.executable.libraries.iter();
+        libraries.map(|library| Some(library.source.as_ref()?.code.as_str()))
+    }
+
+    /// For each library, its metallib, if Apple's tools have run.
+    pub fn metallibs(&self) -> impl Iterator<Item = Option<&[u8]>> {
+        self.products.executable.libraries.iter().map(|library| library.metallib.as_deref())
+    }
+
+    /// The partitioned IR, with [`Options::keep_ir`](crate::Options::keep_ir).
+    pub fn ir(&self) -> Option<&str> {
+        self.products.ir.as_deref()
+    }
+
+    /// Warnings and notes.
+    pub fn diagnostics(&self) -> &[Diagnostic] {
+        &self.diagnostics
+    }
+
+    /// The text of each of those, ready to print and ending in a newline.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
     }
 
     /// The time spent in each stage, summed over workers. The stages may change in any release.
@@ -63,11 +106,12 @@ impl Compilation {
         (self.cached_libraries, self.products.executable.libraries.len())
     }
 
-    /// The executable, the manifest, the weights and each kernel's SPIR-V, for mtlc's own tools.
-    #[doc(hidden)]
-    pub fn into_parts(self) -> (Executable, Manifest, Option<Vec<u8>>, Vec<Vec<u32>>) {
-        let Products { executable, manifest, weights, spirv, .. } = self.products;
-        let spirv = spirv.iter().map(|(_, module)| module.words().to_vec()).collect();
-        (executable, manifest, weights, spirv)
+    /// The manifest, tied to the executable and the weights by their hashes.
+    pub(crate) fn manifest_with_hashes(&self) -> Manifest {
+        Manifest {
+            executable_hash: manifest::hash(&self.executable),
+            weights_hash: self.weights().map(manifest::hash),
+            ..self.products.manifest.clone()
+        }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::{io, path::PathBuf};
 
-use crate::message::REPORT_IT;
+use crate::diagnostic::{Diagnostic, REPORT_IT, Severity};
 
 /// A failure. Its text is complete and ready to print.
 #[derive(Debug, thiserror::Error)]
@@ -13,7 +13,7 @@ pub enum Error {
     Usage(String),
     /// The input was rejected. The text has the place, the source line and the cause.
     #[error("{0}")]
-    Rejected(String),
+    Rejected(Box<Diagnostic>),
     /// One of Apple's tools is missing or failed.
     #[error("error: {0}")]
     Tool(String),
@@ -28,8 +28,28 @@ pub enum Error {
     Internal(String),
 }
 
-impl From<mtlc_format::files::FileError> for Error {
-    fn from(error: mtlc_format::files::FileError) -> Self {
+impl Error {
+    /// The error in parts.
+    pub fn diagnostic(&self) -> Diagnostic {
+        let text = self.to_string();
+        let unlabelled = text.strip_prefix("error: ").unwrap_or(&text);
+        let (kind, cause, file) = match self {
+            Self::Rejected(diagnostic) => return (**diagnostic).clone(),
+            Self::Usage(_) => ("usage", unlabelled, None),
+            Self::Tool(_) => ("tool", unlabelled, None),
+            Self::Read { path, .. } => ("read", unlabelled, Some(path)),
+            Self::Write { path, .. } => ("write", unlabelled, Some(path)),
+            Self::Internal(cause) => ("internal", cause.as_str(), None),
+        };
+        let mut diagnostic = Diagnostic::new(Severity::Error, kind, cause);
+        diagnostic.remark.file = file.map(|path| path.display().to_string());
+        diagnostic.help = matches!(self, Self::Internal(_)).then(|| REPORT_IT.to_owned());
+        Diagnostic { rendered: text + "\n", ..diagnostic }
+    }
+}
+
+impl From<mtlc_support::files::FileError> for Error {
+    fn from(error: mtlc_support::files::FileError) -> Self {
         Self::Write { path: error.path, source: error.error }
     }
 }

@@ -24,7 +24,7 @@ impl Language {
         path.extension()?.to_str()?.parse().ok()
     }
 
-    /// Whether a source may name other files, so that its bytes alone do not decide the output.
+    /// Whether a source may name other files, and so depends on where it lies.
     pub(crate) fn has_includes(self) -> bool {
         matches!(self, Self::OpenCl | Self::Glsl)
     }

@@ -1,46 +1,46 @@
 //! The mtlc compiler as a library.
 //!
+//! [`compile`] gives the bytes of every output, and its errors and warnings in parts. Nothing but the
+//! cache is written until [`Compilation::write`].
+//!
 //! ```no_run
 //! use mtlc_driver::{Options, Outputs, Source, compile};
 //!
 //! let source = Source::read("kernels.mlir")?;
 //! let compilation = compile(vec![source], &Options::default())?;
-//! for warning in compilation.warnings() {
-//!     eprint!("{warning}");
+//! for warning in compilation.diagnostics() {
+//!     eprintln!("line {:?}: {}", warning.remark.line, warning.remark.message);
 //! }
+//! println!("the executable has {} bytes", compilation.executable().len());
 //! compilation.write(&Outputs::new("kernels.mtl1"))?;
 //! # Ok::<(), mtlc_driver::Error>(())
 //! ```
 
+mod build;
 mod cache;
 mod compilation;
 mod compile;
-mod depfile;
-mod design;
+mod diagnostic;
 mod error;
-mod foreign;
+mod front;
 mod language;
 mod library;
 mod link;
-#[doc(hidden)]
-pub mod message;
-mod nesting;
 mod options;
 mod outputs;
-mod package;
-mod raise;
-mod read;
+mod places;
 mod report;
 mod source;
 mod source_maps;
 mod timing;
+mod toolchains;
 mod unbuildable;
+mod unit;
 mod workers;
 
 pub use compilation::Compilation;
-#[doc(hidden)]
-pub use compile::compile_for_tool;
 pub use compile::{compile, compile_with_progress};
+pub use diagnostic::{Diagnostic, Remark, Severity};
 pub use error::Error;
 pub use language::Language;
 pub use mtlc_format::target::{Container, GpuFamily, MathMode, MslVersion, Partitioning, Platform};

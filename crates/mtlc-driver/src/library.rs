@@ -5,40 +5,47 @@ use std::collections::HashMap;
 use mtlc_apple::Toolchain;
 use mtlc_format::{
     executable::{Library, MslSource},
-    manifest::Requirements,
+    target::{MathMode, Target},
 };
-use mtlc_ir::{Diagnostic, DiagnosticKind, Module, Op, Position, Result};
-use mtlc_msl::{EntryPointName, ReadyModule, ThreadgroupSize, Validated};
-use mtlc_passes::{
-    PassContext,
-    conventions::SCHEDULE,
+use mtlc_interface::{Code, Kernel, Lowered};
+use mtlc_ir::{Diagnostic, DiagnosticKind, Module, Op, PassContext, Result, conventions::SCHEDULE};
+use mtlc_kernel::{
+    emit::{Emitted, emit},
     pipeline::KERNEL_PASSES,
-    spirv::{self, EmittedKernel},
 };
+use mtlc_msl::EntryPointName;
+use mtlc_tensor::pipeline::APPLY_SCHEDULES;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Language, Options,
-    cache::{Anchors, Cache, Key, Places},
-    design::{Code, Export, run_passes, verify},
-    read::shader,
+    Options,
+    cache::{Cache, Key},
+    places::{Anchors, Places},
     source_maps::{Draft, Finder},
     timing::Timing,
     unbuildable::{self, Suspect},
+    unit::Export,
 };
 
 /// One partition, and all that a worker needs to compile it.
 pub struct Job<'a, 'context> {
-    pub language: Language,
-    pub module: Module<'context>,
+    /// The functions of those kernels that are MLIR, and their helpers.
+    pub module: Option<Module<'context>>,
     /// Each kernel, with its ordinal and its MSL name.
     pub kernels: Vec<(usize, &'a Export, &'a EntryPointName)>,
-    pub ready_modules: &'a [ReadyModule],
 }
 
-/// What is the same for all jobs.
+impl Job<'_, '_> {
+    /// That of all its kernels, since they are from one input.
+    pub fn math(&self) -> MathMode {
+        self.kernels[0].1.kernel.math
+    }
+}
+
+/// The back end.
 pub struct Worker<'a> {
     pub options: &'a Options,
+    pub target: Target,
     pub toolchain: Option<&'a Toolchain>,
     pub cache: Option<&'a Cache<'a>>,
     pub timing: &'a Timing,
@@ -60,45 +67,37 @@ pub struct CompiledKernel {
     /// Its place among the exports, which other partitions can change.
     #[serde(skip)]
     pub ordinal: usize,
-    /// Its `words` have moved to `spirv`.
-    pub interface: EmittedKernel,
-    pub spirv: Validated,
+    pub lowered: Lowered,
     pub schedule: Option<String>,
     pub lowered_ir: Option<String>,
     pub source_map: Option<Draft>,
+}
+
+impl CompiledKernel {
+    fn new(lowered: Lowered) -> Self {
+        Self { ordinal: 0, lowered, schedule: None, lowered_ir: None, source_map: None }
+    }
 }
 
 /// One function of a library's MSL.
 struct Entry<'a> {
     name: &'a EntryPointName,
     /// The first of the exports that share it.
-    export: &'a Export,
-    input: Input<'a>,
-}
-
-enum Input<'a> {
-    Function { symbol: &'a str },
-    Imported(Box<CompiledKernel>),
+    kernel: &'a Kernel,
 }
 
 impl Worker<'_> {
     /// Compiles one partition, or takes it from the cache.
-    pub fn compile(&self, mut job: Job<'_, '_>) -> Result<CompiledLibrary> {
+    pub fn compile<'a>(&self, mut job: Job<'a, '_>) -> Result<CompiledLibrary> {
         // By name, so that a library's text does not depend on the order of the input.
         job.kernels.sort_by_key(|&(_, export, name)| (name, export.same_as.is_some()));
         let sharers: Vec<_> = job.kernels.chunk_by(|(.., a), (.., b)| a == b).collect();
-        let entries = sharers.iter().map(|sharers| {
-            let (_, export, name) = sharers[0];
-            let input = match export.code {
-                Code::Function(ref symbol) => Input::Function { symbol },
-                Code::Ready { module, entry_point } => Input::Imported(
-                    self.import(&job.ready_modules[module], entry_point, export)?.into(),
-                ),
-            };
-            Ok(Entry { name, export, input })
-        });
-        let entries = entries.collect::<Result<Vec<_>>>()?;
-        let module = job.module.op();
+        let entry = |sharers: &&[(_, &'a Export, _)]| Entry {
+            name: sharers[0].2,
+            kernel: &sharers[0].1.kernel,
+        };
+        let entries: Vec<_> = sharers.iter().map(entry).collect();
+        let module = job.module.as_ref().map(Module::op);
         let finder = self.options.maps_source().then(|| Finder::new(Places::of(module)));
         let mut compiled = match self.cache {
             Some(cache) => self.reuse_or_build(cache, module, &entries, finder.as_ref())?,
@@ -118,7 +117,7 @@ impl Worker<'_> {
     fn reuse_or_build(
         &self,
         cache: &Cache<'_>,
-        module: Op,
+        module: Option<Op>,
         entries: &[Entry<'_>],
         finder: Option<&Finder>,
     ) -> Result<CompiledLibrary> {
@@ -141,31 +140,33 @@ impl Worker<'_> {
     fn key(
         &self,
         cache: &Cache<'_>,
-        module: Op,
+        module: Option<Op>,
         entries: &[Entry<'_>],
         finder: Option<&Finder>,
     ) -> Key {
         let mut key = cache.key("partition");
-        key.fields((self.options.for_kernel_passes(), self.keeps_lowered_ir(), self.toolchain));
+        key.fields((
+            self.options.for_kernel_passes(self.target),
+            self.keeps_lowered_ir(),
+            self.toolchain,
+        ));
         key.fields(finder.map(Finder::pattern));
         key.fields(!self.suspects(entries).is_empty() && mtlc_runtime::find_clang().is_ok());
-        for Entry { name, export, input } in entries {
-            key.bytes(name.as_str()).bytes(&export.name);
-            match input {
-                Input::Function { symbol } => key.fields(symbol),
-                Input::Imported(kernel) => {
-                    key.fields(&kernel.interface).bytes(kernel.spirv.to_bytes())
-                }
+        for Entry { name, kernel } in entries {
+            key.bytes(name.as_str()).bytes(&kernel.name);
+            match &kernel.code {
+                Code::Mlir { symbol } => key.fields(symbol),
+                Code::Spirv(it) => key.fields(&it.interface).bytes(it.module.to_bytes()),
             };
         }
-        key.bytes(module.to_generic_text()).finish()
+        key.bytes(module.map(Op::to_generic_text).unwrap_or_default()).finish()
     }
 
     /// The kernels whose MSL may not compile, unless Apple's tools are going to say.
     fn suspects<'e>(&self, entries: &'e [Entry<'_>]) -> Vec<Suspect<'e>> {
-        let suspects = entries.iter().filter_map(|Entry { name, export, input }| match input {
-            Input::Imported(kernel) if self.toolchain.is_none() && !kernel.spirv.is_common() => {
-                Some(Suspect { export, name, spirv: &kernel.spirv })
+        let suspects = entries.iter().filter_map(|Entry { name, kernel }| match &kernel.code {
+            Code::Spirv(lowered) if self.toolchain.is_none() && !lowered.module.is_common() => {
+                Some(Suspect { kernel, name, spirv: &lowered.module })
             }
             _ => None,
         });
@@ -179,46 +180,41 @@ impl Worker<'_> {
     /// Gives one kernel for each entry.
     fn build(
         &self,
-        module: Op,
+        module: Option<Op>,
         entries: &[Entry<'_>],
         finder: Option<&Finder>,
     ) -> Result<CompiledLibrary> {
-        let options = self.options.for_kernel_passes();
+        let options = self.options.for_kernel_passes(self.target);
         let mut context = PassContext::new(&options);
-        run_passes(KERNEL_PASSES, module, &mut context, self.timing)?;
+        let mut functions = HashMap::new();
+        if let Some(module) = module {
+            self.timing.run_passes(&[APPLY_SCHEDULES], module, &mut context)?;
+            self.timing.run_passes(KERNEL_PASSES, module, &mut context)?;
+            functions.extend(module.body().ops().into_iter().map(|op| (op.symbol_name(), op)));
+        }
         let mut warnings = context.warnings;
-        let functions: HashMap<_, _> = module
-            .body()
-            .ops()
-            .into_iter()
-            .filter_map(|op| Some((op.symbol_name()?, op)))
-            .collect();
 
         let mut text = match finder {
             Some(_) => mtlc_msl::Library::with_lines(options.target),
             None => mtlc_msl::Library::new(options.target),
         };
         let mut kernels = Vec::new();
-        for Entry { name, export, input } in entries {
-            let kernel = match input {
-                Input::Function { symbol } => {
-                    let lost = || module.internal(format!("kernel `{symbol}` was lost"));
-                    self.emit(*functions.get(symbol).ok_or_else(lost)?, finder)?
-                }
-                Input::Imported(kernel) => (**kernel).clone(),
+        for Entry { name, kernel } in entries {
+            let compiled = match &kernel.code {
+                Code::Mlir { symbol } => self.emit(functions[&Some(symbol.as_str())], finder)?,
+                Code::Spirv(lowered) => CompiledKernel::new((**lowered).clone()),
             };
-            let added = self.timing.measure("SPIRV-Cross", || match input {
-                Input::Function { .. } => text.add_lowered(&kernel.spirv, name),
-                Input::Imported(_) => text.add(&kernel.spirv, name),
+            let added = self.timing.measure("SPIRV-Cross", || match kernel.code {
+                Code::Mlir { .. } => text.add_lowered(&compiled.lowered.module, name),
+                Code::Spirv(_) => text.add(&compiled.lowered.module, name),
             });
-            added.map_err(|error| {
-                from_msl(error, export.position.clone(), DiagnosticKind::Internal)
-            })?;
-            kernels.push(kernel);
+            added
+                .map_err(|error| error.placed(kernel.position.clone(), DiagnosticKind::Internal))?;
+            kernels.push(compiled);
         }
 
         for (kernel, lines) in kernels.iter_mut().zip(text.lines()) {
-            let imported = || Draft::imported(kernel.spirv.binding_names());
+            let imported = || Draft::imported(kernel.lowered.module.binding_names());
             kernel.source_map.get_or_insert_with(imported).add_lines(lines);
         }
         let suspects = self.suspects(entries);
@@ -229,7 +225,7 @@ impl Worker<'_> {
         let mut library = Library::default();
         if let Some(toolchain) = self.toolchain {
             let names: Vec<_> =
-                entries.iter().map(|entry| format!("`{}`", entry.export.name)).collect();
+                entries.iter().map(|entry| format!("`{}`", entry.kernel.name)).collect();
             let about = |kind, text: String| {
                 Diagnostic::new(
                     kind,
@@ -256,95 +252,20 @@ impl Worker<'_> {
 
     fn emit(&self, function: Op, finder: Option<&Finder>) -> Result<CompiledKernel> {
         // Given the whole module, MLIR would verify on threads of its own, beyond those of `-j`.
-        verify(function, self.timing)?;
-        let (mut interface, origins) = self
-            .timing
-            .measure("emit SPIR-V", || spirv::emit_with_origins(function, finder.is_some()))?;
-        let words = std::mem::take(&mut interface.words);
-        let spirv = self.timing.measure("validate SPIR-V", || mtlc_msl::validate(words));
+        self.timing.verify(function)?;
+        let Emitted { words, interface, origins } =
+            self.timing.measure("emit SPIR-V", || emit(function, finder.is_some()))?;
+        let module = self.timing.measure("validate SPIR-V", || mtlc_interface::validate(words));
+        let module =
+            module.map_err(|error| error.placed(function.position(), DiagnosticKind::Internal))?;
         Ok(CompiledKernel {
-            ordinal: 0,
-            interface,
-            spirv: spirv
-                .map_err(|error| from_msl(error, function.position(), DiagnosticKind::Internal))?,
             schedule: function
                 .attr(SCHEDULE)
                 .and_then(|schedule| schedule.get("name")?.as_str())
                 .map(str::to_owned),
             lowered_ir: self.keeps_lowered_ir().then(|| function.to_text(false)),
             source_map: origins.zip(finder).map(|(origins, finder)| Draft::new(origins, finder)),
+            ..CompiledKernel::new(Lowered { interface, module })
         })
-    }
-
-    fn import(
-        &self,
-        module: &ReadyModule,
-        entry_point: usize,
-        export: &Export,
-    ) -> Result<CompiledKernel> {
-        let options = self.options.for_passes("");
-        let size =
-            match (options.threadgroup_size_of(&export.name), options.default_threadgroup_size) {
-                (Some(size), _) => ThreadgroupSize::Override(size),
-                (None, Some(size)) => ThreadgroupSize::DeclaredOr(size),
-                (None, None) => ThreadgroupSize::Declared,
-            };
-        let kernel = self
-            .timing
-            .measure("import SPIR-V", || module.kernel(entry_point, size, &options.target));
-        let kernel = kernel
-            .map_err(|error| from_msl(error, export.position.clone(), DiagnosticKind::Invalid))?;
-        let interface = EmittedKernel {
-            words: Vec::new(),
-            threadgroup_size: kernel.threadgroup_size,
-            arguments: kernel.arguments,
-            opencl: None,
-            immutable_bindings: kernel.immutable_bindings,
-            constant_count: kernel.constant_count,
-            requires: Requirements {
-                threadgroup_memory: kernel.threadgroup_memory,
-                ..Requirements::default()
-            },
-            frame: None,
-            checked: None,
-        };
-        Ok(CompiledKernel {
-            ordinal: 0,
-            interface,
-            spirv: kernel.module,
-            schedule: None,
-            lowered_ir: None,
-            source_map: None,
-        })
-    }
-}
-
-/// Places an error of the back end. `if_invalid` says whose fault invalid SPIR-V is.
-pub fn from_msl(
-    error: mtlc_msl::Error,
-    position: Option<Position>,
-    if_invalid: DiagnosticKind,
-) -> Diagnostic {
-    use mtlc_msl::{Error, NewerFeature};
-    match error {
-        Error::At(line, error) => from_msl(*error, Some(shader::position(line)), if_invalid),
-        Error::Bug(message) => Diagnostic::new(DiagnosticKind::Internal, position, message),
-        Error::InvalidModule(_) => Diagnostic::new(if_invalid, position, error.to_string()),
-        Error::BadOption(_) => {
-            Diagnostic::new(DiagnosticKind::Invalid, position, error.to_string())
-        }
-        Error::Unsupported { .. } => {
-            Diagnostic::new(DiagnosticKind::Unsupported, position, error.to_string())
-        }
-        Error::NeedsMsl32(feature, _) => {
-            let kind = match feature {
-                NewerFeature::Fence => DiagnosticKind::NeedsFences,
-                NewerFeature::Coherence => DiagnosticKind::NeedsCoherence,
-            };
-            Diagnostic::new(kind, position, error.to_string())
-        }
-        Error::LimitExceeded { .. } => {
-            Diagnostic::new(DiagnosticKind::Limit, position, error.to_string())
-        }
     }
 }

@@ -7,27 +7,28 @@ use mtlc_format::{
     target::MIN_DECLARED_THREADS,
 };
 use mtlc_msl::EntryPointName;
-use mtlc_passes::plan::Weights;
+use mtlc_support::input::InputFile;
+use mtlc_tensor::plan::Weights;
 use safetensors::{Dtype, tensor::TensorView};
 
 use crate::{
-    Container, Error, Options, Source,
+    Container, Error, MslVersion, Options, Source,
     compilation::Products,
-    design::{Design, Export},
     library::{CompiledKernel, CompiledLibrary},
     source_maps::Names,
+    unit::{Export, Unit},
 };
 
-/// `libraries` has one entry for each partition with a kernel, in the order of `designs`.
+/// `libraries` has one entry for each partition with a kernel, in the order of `units`.
 pub fn link(
-    mut designs: Vec<Design<'_>>,
+    mut units: Vec<Unit<'_>>,
     libraries: Vec<CompiledLibrary>,
     entry_points: Vec<EntryPointName>,
     weights: &Weights,
-    sources: &[Source],
-    options: &Options,
+    (sources, included): (&[Source], &[InputFile]),
+    (options, msl_version): (&Options, MslVersion),
 ) -> Result<Products, Error> {
-    let (manifest_designs, library_names) = describe_partitions(&designs);
+    let (manifest_units, library_names) = describe_partitions(&units);
     let mut executable = Executable::default();
     let mut kernels = Vec::new();
     for (ordinal, compiled) in libraries.into_iter().enumerate() {
@@ -38,12 +39,12 @@ pub fn link(
 
     let (mut manifest_kernels, mut spirv) = (Vec::new(), Vec::new());
     let mut names = Names::new(sources);
-    let exports = designs.iter().flat_map(|design| &design.exports);
+    let exports = units.iter().flat_map(|unit| &unit.exports);
     for (((kernel, library), export), entry_point) in
         kernels.into_iter().zip(exports).zip(entry_points)
     {
         let mut debug_info = (options.debug_level >= 1).then(|| DebugInfo {
-            name: export.name.clone(),
+            name: export.kernel.name.clone(),
             location: file_line(export),
             stage_locations: Vec::new(),
         });
@@ -56,14 +57,14 @@ pub fn link(
                 (library, &library_names[library]),
             );
         }
-        let interface = kernel.interface;
+        let interface = kernel.lowered.interface;
         let threads: u32 = interface.threadgroup_size.iter().product();
         executable.pipelines.push(Pipeline {
-            name: export.name.clone(),
+            name: export.kernel.name.clone(),
             entry_point: entry_point.as_str().to_owned(),
             library_ordinal: library as u32,
             threadgroup_size: interface.threadgroup_size,
-            max_threads_per_threadgroup: match kernel.spirv.has_barrier_or_matrix() {
+            max_threads_per_threadgroup: match kernel.lowered.module.has_barrier_or_matrix() {
                 true => threads.max(MIN_DECLARED_THREADS),
                 false => threads,
             },
@@ -76,9 +77,9 @@ pub fn link(
             debug_info,
         });
         manifest_kernels.push(manifest::Kernel {
-            name: export.name.clone(),
+            name: export.kernel.name.clone(),
             arguments: interface.arguments,
-            source_types: export.source_types.clone(),
+            source_types: export.kernel.source_types.clone(),
             opencl: interface.opencl,
             requires: interface.requires,
             frame: interface.frame,
@@ -88,12 +89,16 @@ pub fn link(
             spirv_hash: None,
             source_map: kernel.source_map.map(|draft| draft.finish(&export.moves, &mut names)),
         });
-        spirv.push((entry_point, kernel.spirv));
+        spirv.push(kernel.lowered.module);
     }
     if options.debug_level >= 3 {
-        embed_sources(&mut executable, sources, &library_names);
+        embed_sources(
+            &mut executable,
+            sources.iter().map(|it| &it.file).chain(included),
+            &library_names,
+        );
     }
-    if options.container == Container::Iree && options.target().msl_version > NEWEST_IREE_SOURCE {
+    if options.container == Container::Iree && msl_version > NEWEST_IREE_SOURCE {
         executable.libraries.iter_mut().for_each(|library| library.source = None);
     }
 
@@ -104,33 +109,30 @@ pub fn link(
             executable_hash: String::new(),
             weights_hash: None,
             kernels: manifest_kernels,
-            functions: designs
+            functions: units
                 .iter_mut()
-                .flat_map(|design| design.functions.drain(..))
+                .flat_map(|unit| unit.functions.drain(..))
                 .map(|(function, _)| function)
                 .collect(),
-            designs: manifest_designs,
+            designs: manifest_units,
         },
         weights: serialize_weights(weights)?,
+        msl_version,
         spirv,
         library_names,
-        ir: designs.pop().and_then(|design| design.ir),
+        ir: units.pop().and_then(|unit| unit.ir),
         warnings: Vec::new(),
     })
 }
 
 /// The partitions that became libraries, and for each library a name that is safe in a path.
-fn describe_partitions(designs: &[Design<'_>]) -> (Vec<manifest::Design>, Vec<String>) {
+fn describe_partitions(units: &[Unit<'_>]) -> (Vec<manifest::Design>, Vec<String>) {
     let mut names = Vec::new();
-    let mut describe = |design: &Design<'_>| {
-        let mut has_kernel = vec![false; design.partitions.partitions.len()];
-        design.exports.iter().for_each(|export| has_kernel[export.partition] = true);
-        let partitions = design
-            .partitions
-            .partitions
-            .iter()
-            .zip(has_kernel)
-            .filter(|&(_, has_kernel)| has_kernel);
+    let mut describe = |unit: &Unit<'_>| {
+        let mut has_kernel = vec![false; unit.partitions.len()];
+        unit.exports.iter().for_each(|export| has_kernel[export.partition] = true);
+        let partitions =
+            unit.partitions.iter().zip(has_kernel).filter(|&(_, has_kernel)| has_kernel);
         let partitions = partitions.map(|(partition, _)| {
             let library_ordinal = names.len() as u32;
             let safe = partition
@@ -151,16 +153,14 @@ fn describe_partitions(designs: &[Design<'_>]) -> (Vec<manifest::Design>, Vec<St
                 dependencies,
             }
         });
-        manifest::Design {
-            name: design.partitions.design.clone(),
-            partitions: partitions.collect(),
-        }
+        manifest::Design { name: unit.name.clone(), partitions: partitions.collect() }
     };
-    (designs.iter().map(&mut describe).collect(), names)
+    (units.iter().map(&mut describe).collect(), names)
 }
 
 fn file_line(export: &Export) -> Option<FileLine> {
     export
+        .kernel
         .position
         .as_ref()
         .map(|position| FileLine { filename: position.file.clone(), line: position.line as i32 })
@@ -190,11 +190,14 @@ fn stages(
     stages.into_iter().filter_map(|(stage, place)| Some((stage.to_owned(), place?))).collect()
 }
 
-fn embed_sources(executable: &mut Executable, sources: &[Source], library_names: &[String]) {
+fn embed_sources<'a>(
+    executable: &mut Executable,
+    sources: impl Iterator<Item = &'a InputFile>,
+    library_names: &[String],
+) {
     let files = &mut executable.source_files;
     files.extend(
         sources
-            .iter()
             .map(|source| SourceFile { path: source.name.clone(), content: source.bytes.clone() }),
     );
     for (library, name) in executable.libraries.iter().zip(library_names) {

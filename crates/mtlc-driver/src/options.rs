@@ -3,10 +3,9 @@
 use std::{num::NonZeroUsize, path::PathBuf, str::FromStr};
 
 use mtlc_format::target::Target;
+use mtlc_ir::pass;
 
-use crate::{
-    Container, Error, GpuFamily, Language, MathMode, MslVersion, Partitioning, Platform, read,
-};
+use crate::{Container, Error, GpuFamily, Language, MathMode, MslVersion, Partitioning, Platform};
 
 /// The flags of `mtlc compile`, other than its outputs. Start from `Options::default()`.
 #[derive(Clone, Debug)]
@@ -121,16 +120,42 @@ impl Options {
         }
     }
 
-    /// The options as they apply to an input in `language`.
-    pub(crate) fn for_language(&self, language: Language) -> Self {
-        let is_relaxed = language == Language::OpenCl && read::opencl::relaxes_math(self);
-        Self { math: if is_relaxed { MathMode::Fast } else { self.math }, ..self.clone() }
+    /// The math mode of an input in `language`.
+    pub(crate) fn math_of(&self, language: Language) -> MathMode {
+        let is_relaxed =
+            language == Language::OpenCl && mtlc_opencl::relaxes_math(&self.for_opencl());
+        if is_relaxed { MathMode::Fast } else { self.math }
     }
 
-    pub(crate) fn for_apple(&self) -> Result<mtlc_apple::Options, Error> {
+    pub(crate) fn for_opencl(&self) -> mtlc_opencl::Options<'_> {
+        mtlc_opencl::Options {
+            flags: &self.opencl_flags,
+            defines: &self.defines,
+            include_folders: &self.include_folders,
+            demote_f64: self.demote_f64,
+            kernels: &self.kernels,
+            threadgroup_sizes: &self.threadgroup_sizes,
+            has_default_threadgroup_size: self.default_threadgroup_size.is_some(),
+            local_memory: &self.local_memory,
+        }
+    }
+
+    pub(crate) fn for_shaders(&self) -> mtlc_shader::Settings<'_> {
+        mtlc_shader::Settings {
+            specializations: &self.specializations,
+            kernels: &self.kernels,
+            threadgroup_sizes: &self.threadgroup_sizes,
+            default_threadgroup_size: self.default_threadgroup_size,
+            target: self.target(),
+            defines: &self.defines,
+            include_folders: &self.include_folders,
+        }
+    }
+
+    pub(crate) fn for_apple(&self, target: Target) -> Result<mtlc_apple::Options, Error> {
         let min_os = self.min_os.as_deref().map(str::parse).transpose();
         let min_os = min_os.map_err(|error| Error::Usage(format!("--min-os: {error}")))?;
-        mtlc_apple::Options::new(self.target(), min_os, self.debug_level >= 2)
+        mtlc_apple::Options::new(target, min_os, self.debug_level >= 2)
             .map_err(|error| Error::Usage(error.to_string()))
     }
 
@@ -145,20 +170,13 @@ impl Options {
 
     /// What the passes after partitioning may know. It is part of every partition's key, so it
     /// leaves out what is about single kernels, which is in their IR by then.
-    pub(crate) fn for_kernel_passes(&self) -> mtlc_passes::Options {
-        mtlc_passes::Options {
-            partitioning: Partitioning::default(),
-            threadgroup_sizes: Vec::new(),
-            default_threadgroup_size: None,
-            only: Vec::new(),
-            certify: false,
-            ..self.for_passes("")
-        }
+    pub(crate) fn for_kernel_passes(&self, target: Target) -> pass::Options {
+        pass::Options { target, demote_f64: self.demote_f64, ..pass::Options::default() }
     }
 
-    pub(crate) fn for_passes(&self, design: &str) -> mtlc_passes::Options {
-        mtlc_passes::Options {
-            target: self.target(),
+    pub(crate) fn for_passes(&self, design: &str, math: MathMode) -> pass::Options {
+        pass::Options {
+            target: Target { math, ..self.target() },
             design: design.to_owned(),
             partitioning: self.partitioning,
             threadgroup_sizes: self.threadgroup_sizes.clone(),

@@ -5,25 +5,20 @@
 
 use std::fmt::Write;
 
-use mtlc_ir::{Diagnostic, DiagnosticKind, Position};
+use mtlc_support::{Diagnostic, DiagnosticKind, Position, input::InputFile};
 
-use crate::{
-    Source,
-    message::{Message, REPORT_IT, Remark, Severity},
-};
+use crate::diagnostic::{REPORT_IT, Remark, Severity};
 
 /// How many bytes of a line are shown on each side of the place. A line of weights has megabytes.
 const CONTEXT: usize = 120;
 
 /// The diagnostic with files named as the user named them, and its text.
-pub fn message(diagnostic: &Diagnostic, sources: &[Source]) -> Message {
+pub fn message(diagnostic: &Diagnostic, sources: &[&InputFile]) -> crate::Diagnostic {
     let (severity, kind, label) = match diagnostic.kind {
         DiagnosticKind::Warning => (Severity::Warning, "source", "warning"),
         DiagnosticKind::Internal => (Severity::Error, "internal", "internal compiler error"),
         DiagnosticKind::Invalid => (Severity::Error, "invalid", "error"),
-        DiagnosticKind::Unsupported
-        | DiagnosticKind::NeedsFences
-        | DiagnosticKind::NeedsCoherence => (Severity::Error, "unsupported", "error"),
+        DiagnosticKind::Unsupported => (Severity::Error, "unsupported", "error"),
         DiagnosticKind::Limit => (Severity::Error, "limit", "error"),
     };
     let mut rendered = String::new();
@@ -35,7 +30,7 @@ pub fn message(diagnostic: &Diagnostic, sources: &[Source]) -> Message {
     let report_it = (diagnostic.kind == DiagnosticKind::Internal).then_some(REPORT_IT);
     let help = diagnostic.help.as_deref().or(report_it);
     let help = help.map(|help| add(&None, "help", help).message);
-    Message { severity, kind, remark, notes, help, rendered }
+    crate::Diagnostic { severity, kind, remark, notes, help, rendered }
 }
 
 /// Adds one remark to `text`.
@@ -44,7 +39,7 @@ fn paragraph(
     position: Option<&Position>,
     label: &str,
     message: &str,
-    sources: &[Source],
+    sources: &[&InputFile],
 ) -> Remark {
     let mut remark = Remark { message: message.to_owned(), ..Remark::default() };
     let Some(position) = position else {
@@ -65,7 +60,7 @@ fn paragraph(
 }
 
 /// The source line, and a caret under the place.
-fn excerpt(source: &Source, position: &Position) -> Option<String> {
+fn excerpt(source: &InputFile, position: &Position) -> Option<String> {
     let line = source.line(position.line)?.trim_ascii_end();
     let at = (position.column as usize).saturating_sub(1).min(line.len());
     let (start, end) = (at.saturating_sub(CONTEXT), (at + 2 * CONTEXT).min(line.len()));
@@ -90,7 +85,7 @@ mod tests {
         let position = Position { file: "k.mlir".to_owned(), line, column };
         let error =
             Diagnostic::new(DiagnosticKind::Invalid, Some(position), "wrong").help("mend it");
-        message(&error, &[Source::new("k.mlir", text)]).rendered
+        message(&error, &[&InputFile::new("k.mlir", text.into())]).rendered
     }
 
     #[test]

@@ -7,11 +7,11 @@ use std::collections::HashMap;
 
 use mtlc_format::manifest::source_map::{Array, Line, SourceMap};
 use mtlc_ir::{Location, Op, Position};
-use mtlc_msl::{Lines, SourceLine};
-use mtlc_passes::spirv::Origins;
+use mtlc_kernel::emit::Origins;
+use mtlc_msl::Lines;
 use serde::{Deserialize, Serialize};
 
-use crate::{Language, Source, cache::Places};
+use crate::{Language, Source, places::Places};
 
 /// Something in the source.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -43,7 +43,7 @@ impl Moves {
         let spots = |kernel: Op| {
             let arguments = kernel.body().arguments().into_iter().map(|value| value.location());
             let mut locations: Vec<Location> = arguments.chain([kernel.location()]).collect();
-            locations.extend(Places::of(kernel).locations());
+            locations.extend(Places::of(Some(kernel)).locations());
             locations.into_iter().map(Spot::of).rev()
         };
         Self(spots(original).zip(spots(twin)).collect())
@@ -118,11 +118,11 @@ impl Draft {
     pub fn add_lines(&mut self, lines: Lines) {
         let has_sites = !self.sites.is_empty();
         for (msl, source) in lines {
-            let site = source.map(|SourceLine { file, line, column }| {
+            let site = source.map(|position| {
                 if has_sites {
-                    return line as usize;
+                    return position.line as usize;
                 }
-                let position = Some(Position { file, line, column });
+                let position = Some(position);
                 self.sites
                     .push((Origin { place: None, spot: Spot { position, name: None } }, None));
                 self.sites.len() - 1
@@ -194,12 +194,15 @@ impl<'a> Names<'a> {
             let Position { file, line, column } = origin.spot.position.as_ref()?;
             let lines = self.lines.entry(file.clone()).or_insert_with(|| {
                 let is_text = |source: &&Source| {
-                    source.name == *file
+                    source.file.name == *file
                         && source.language == Language::Mlir
-                        && !source.is_bytecode()
+                        && !source.file.is_bytecode()
                 };
                 let source = self.sources.iter().find(is_text);
-                source.iter().flat_map(|source| source.bytes.split(|&byte| byte == b'\n')).collect()
+                source
+                    .iter()
+                    .flat_map(|source| source.file.bytes.split(|&byte| byte == b'\n'))
+                    .collect()
             });
             let text = lines.get((*line as usize).checked_sub(1)?)?;
             let (before, after) = text.split_at_checked((*column as usize).checked_sub(1)?)?;

@@ -5,6 +5,8 @@ use std::{
     time::{Duration, Instant},
 };
 
+use mtlc_ir::{Diagnostic, DiagnosticKind, Op, PassContext, Result, pass::Pass};
+
 /// The time spent in each stage, summed over workers, in order of first use.
 #[derive(Default)]
 pub struct Timing(Mutex<Vec<(&'static str, Duration)>>);
@@ -21,6 +23,17 @@ impl Timing {
             None => stages.push((stage, elapsed)),
         }
         result
+    }
+
+    /// Runs `passes` on `module`, and charges each its time.
+    pub fn run_passes(&self, passes: &[Pass], module: Op, context: &mut PassContext<'_>) -> Result {
+        passes.iter().try_for_each(|pass| self.measure(pass.flag, || (pass.run)(module, context)))
+    }
+
+    /// Runs MLIR's verifier on what passes have made.
+    pub fn verify(&self, op: Op) -> Result {
+        let verified = self.measure("verify", || op.verify());
+        verified.map_err(|error| Diagnostic { kind: DiagnosticKind::Internal, ..error })
     }
 
     /// Each stage and its time.

@@ -4,15 +4,14 @@
 //! times as long as the rest of a compilation, so it reads only kernels that use rare features.
 
 use mtlc_format::{executable::MslSource, target::Target};
+use mtlc_interface::{Kernel, Validated};
 use mtlc_ir::{Diagnostic, DiagnosticKind, Result};
-use mtlc_msl::{EntryPointName, Library, Validated};
+use mtlc_msl::{EntryPointName, Library};
 use mtlc_runtime::{Error, find_msl_error};
-
-use crate::design::Export;
 
 /// A kernel that is to be checked.
 pub struct Suspect<'a> {
-    pub export: &'a Export,
+    pub kernel: &'a Kernel,
     pub name: &'a EntryPointName,
     pub spirv: &'a Validated,
 }
@@ -29,7 +28,7 @@ pub fn check(suspects: &[Suspect<'_>], target: Target) -> Result {
     }
     for kernel in suspects.chunks(1) {
         if let Some(Error::Msl { message, text, .. }) = find_error(kernel) {
-            let Export { name, position, .. } = kernel[0].export;
+            let Kernel { name, position, .. } = kernel[0].kernel;
             let message =
                 format!("unsupported code in `{name}`: its MSL does not compile: {message}");
             return Err(Diagnostic::new(DiagnosticKind::Unsupported, position.clone(), message)

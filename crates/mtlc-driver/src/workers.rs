@@ -35,7 +35,7 @@ pub fn isolate<T: Send>(work: impl FnOnce() -> Result<T, Error> + Send) -> Resul
 pub fn map<Job: Send, T: Send>(
     jobs: Vec<Job>,
     limit: Option<NonZeroUsize>,
-    context: &Context,
+    context: Option<&Context>,
     progress: Progress<'_>,
     work: impl Fn(Job) -> T + Sync,
 ) -> Result<Vec<T>, Error> {
@@ -53,7 +53,7 @@ pub fn map<Job: Send, T: Send>(
     if workers == 1 {
         return Ok(jobs.into_iter().map(work).collect());
     }
-    context.share_between_threads();
+    context.into_iter().for_each(Context::share_between_threads);
     let pool = rayon::ThreadPoolBuilder::new()
         .num_threads(workers)
         .stack_size(stack_size(workers))
@@ -112,7 +112,7 @@ mod tests {
     fn a_panic_in_a_worker_is_an_internal_error() {
         let outcome = isolate(|| {
             let work = |job: u32| assert!(job != 2, "job {job} broke");
-            map(vec![1, 2, 3], NonZeroUsize::new(2), &Context::new(), &|_, _| {}, work)
+            map(vec![1, 2, 3], NonZeroUsize::new(2), None, &|_, _| {}, work)
         });
         assert_eq!(
             outcome.unwrap_err().to_string(),

@@ -1,21 +1,17 @@
-//! The files that mtlc writes: executables, their manifests, and cache entries.
+//! The files that mtlc writes: executables and their manifests.
 //!
 //! Internal to mtlc: this crate's API may change in any release. The file formats may not.
 
-pub mod clang;
-pub mod cleanup;
 pub mod container;
 pub mod effects;
 pub mod element;
-pub mod entry;
 pub mod executable;
-pub mod files;
 pub mod json;
 pub mod loader;
 pub mod manifest;
 pub mod opencl;
+pub mod paths;
 pub mod plan;
-pub mod process;
 pub mod source_type;
 pub mod target;
 

@@ -1,6 +1,7 @@
 //! `OUT.mtl1.json`: what MTL1 has no room for.
 
 mod check;
+mod opencl_interface;
 pub mod source_map;
 
 use std::{
@@ -10,11 +11,13 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use mtlc_support::files;
 use serde::{Deserialize, Serialize};
 
+pub use self::opencl_interface::OpenClInterface;
 use crate::{
     element::ElementType,
-    files, json, opencl,
+    json, opencl, paths,
     plan::Function,
     source_type::{SourceType, SourceTypes},
 };
@@ -90,7 +93,7 @@ impl Manifest {
     /// Reads the manifest beside the executable at `path`, whose file holds `executable`. Gives
     /// `None` if there is no such file.
     pub fn read_beside(path: &Path, executable: &[u8]) -> Result<Option<Self>, ManifestFileError> {
-        let path = files::manifest_path(path);
+        let path = paths::manifest_path(path);
         match files::read_input(&path) {
             Ok(json) => Self::from_bytes(&json, executable).map(Some),
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{element::ElementType, manifest::Argument};
+use crate::element::ElementType;
 
 /// A parameter as the source declares it. For a pointer, all but the names describe its target.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -156,27 +156,5 @@ impl Launch {
             Hidden::WorkDim => vec![dimensions],
         });
         Ok(([0, 1, 2].map(|axis| size[axis].div_ceil(threadgroup_size[axis])), words.collect()))
-    }
-}
-
-/// All that the front end knows for the manifest. It travels through the IR as JSON.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Interface {
-    pub arguments: Vec<Argument>,
-    pub launch: Launch,
-}
-
-impl Interface {
-    /// The attribute of a kernel's function that holds it.
-    pub const ATTRIBUTE: &str = "mtlc.opencl";
-
-    /// The text of the attribute.
-    pub fn to_json(&self) -> String {
-        serde_json::to_string(self).expect("an interface has only strings as keys")
-    }
-
-    /// The inverse of [`Self::to_json`].
-    pub fn from_json(json: &str) -> Option<Self> {
-        serde_json::from_str(json).ok()
     }
 }

@@ -10,6 +10,9 @@ pub use verify::Overwritten;
 
 use crate::{element::ElementType, source_type::SourceTypes};
 
+/// The largest constant that stands in the manifest rather than in the weights file.
+pub const LITERAL_BYTES: usize = 64;
+
 /// A variable that holds a number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Scalar(pub u32);

@@ -6,7 +6,7 @@ use std::{
     process::Command,
 };
 
-use mtlc_format::{clang::locate, cleanup::TempFolder, process};
+use mtlc_support::{clang::locate, cleanup::TempFolder, process};
 
 use crate::Package;
 

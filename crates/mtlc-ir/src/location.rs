@@ -1,22 +1,12 @@
 //! Source locations.
 
-use serde::{Deserialize, Serialize};
-
-use crate::{ContextRef, ffi};
+use crate::{ContextRef, Position, ffi};
 
 handle! {
     /// Where an op came from.
     Location(MlirLocation)
 }
 printable!(Location, mlirLocationPrint);
-
-/// A place in a file. Lines and columns count from 1; columns count bytes.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Position {
-    pub file: String,
-    pub line: u32,
-    pub column: u32,
-}
 
 impl Location {
     /// The first place in a file that this location mentions.

@@ -1,6 +1,7 @@
 //! The calls into SPIRV-Cross.
 
 use mtlc_format::target::{Platform, Target};
+use mtlc_spirv::Error;
 use rspirv::{
     binary::Assemble,
     dr::Builder,
@@ -11,8 +12,6 @@ use spirv_cross2::{
     compile::msl::{CompilerOptions, MetalPlatform},
     targets::Msl,
 };
-
-use crate::Error;
 
 /// Text of SPIRV-Cross's that does not compile, and what was meant.
 const MISPRINTS: [(&str, &str); 2] = [

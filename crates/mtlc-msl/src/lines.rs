@@ -4,36 +4,19 @@
 
 use std::mem;
 
+use mtlc_spirv::program::{Program, id, is_atomic};
+use mtlc_support::Position;
 use rspirv::{
     dr::{Instruction, Operand},
-    spirv::{Decoration, Op, StorageClass, Word},
-};
-
-use crate::{
-    SourceLine, Validated,
-    program::{Program, id, is_atomic},
+    spirv::{Op, StorageClass, Word},
 };
 
 /// For lines of a library's MSL in order, where they and those after them came from.
-pub type Lines = Vec<(u32, Option<SourceLine>)>;
-
-impl Validated {
-    /// For each binding of a kernel, the name of a variable that has it.
-    pub fn binding_names(&self) -> Vec<Option<String>> {
-        let Ok(program) = Program::parse(self.words()) else { return Vec::new() };
-        let binding = |variable| program.number(variable, Decoration::Binding);
-        let name = |wanted| {
-            let views = program.buffers().filter(|&variable| binding(variable) == Some(wanted));
-            views.filter_map(|view| program.name(view)).find(|name| !name.is_empty())
-        };
-        let count = program.buffers().filter_map(binding).max().map_or(0, |last| last + 1);
-        (0..count).map(|binding| name(binding).map(str::to_owned)).collect()
-    }
-}
+pub type Lines = Vec<(u32, Option<Position>)>;
 
 /// Leaves an `OpLine` before each barrier and each access that can be at fault, and none elsewhere.
 /// Its line is an index into the result.
-pub(crate) fn mark(program: &mut Program) -> Vec<Option<SourceLine>> {
+pub(crate) fn mark(program: &mut Program) -> Vec<Option<Position>> {
     let file = program.new_id(None);
     let string = Instruction::new(Op::String, None, Some(file), vec!["".into()]);
     program.module.debug_string_source.insert(0, string);
@@ -89,7 +72,7 @@ pub(crate) fn mark(program: &mut Program) -> Vec<Option<SourceLine>> {
 
 /// Removes the directives from `code`, and says of the lines that remain where they came from.
 /// They are counted from `first`.
-pub(crate) fn extract(code: &str, marks: &[Option<SourceLine>], first: u32) -> (String, Lines) {
+pub(crate) fn extract(code: &str, marks: &[Option<Position>], first: u32) -> (String, Lines) {
     let (mut text, mut lines, mut number) = (String::new(), Lines::new(), first);
     for line in code.split_inclusive('\n') {
         let Some(directive) = line.trim_start().strip_prefix("#line ") else {

@@ -8,14 +8,13 @@
 
 use std::collections::{HashMap, HashSet};
 
+use mtlc_spirv::{
+    graph::{Graph, find, successors},
+    program::{Program, id, ids, zero_extend},
+};
 use rspirv::{
     dr::{Block, Function, Instruction},
     spirv::{Op, Word},
-};
-
-use crate::{
-    graph::{Graph, find, successors},
-    program::{Program, id, ids, zero_extend},
 };
 
 /// Beyond this many paths into a block, those that have passed the same tests are joined.

@@ -29,6 +29,7 @@ use std::{
 
 pub use clang::find_clang;
 use mtlc_format::{executable::Pipeline as PipelineInfo, target::MAX_BINDINGS};
+use mtlc_support::cache::libraries as cache;
 pub use syntax::find_msl_error;
 
 use self::{
@@ -41,7 +42,6 @@ use self::{
 use crate::{
     Error, Program,
     backend::{Backend, Compiled, Limits, Memory, Pipeline, Queue, own, own_mut},
-    disk_cache as cache,
 };
 
 /// Those of an Apple GPU.

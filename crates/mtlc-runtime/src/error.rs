@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use mtlc_format::clang::{self, INSTALL as INSTALL_CLANG};
+use mtlc_support::clang::{self, INSTALL as INSTALL_CLANG};
 
 use crate::MetalFailure;
 

@@ -24,7 +24,6 @@ mod benchmark;
 mod buffer;
 mod cpu;
 mod device;
-mod disk_cache;
 mod error;
 mod faults;
 #[cfg(feature = "fuzzing")]

@@ -10,11 +10,13 @@ use std::{
 use mtlc_format::{
     container,
     executable::Executable,
-    files, loader,
+    loader,
     manifest::{self, Kernel, Manifest},
+    paths,
     plan::Function,
     target::Container,
 };
+use mtlc_support::files;
 
 use crate::{Declared, Error, log, weights::Weights};
 
@@ -50,7 +52,7 @@ impl Program {
             .map_err(|error| Error::Manifest(error.to_string()))?;
         let hash = manifest.as_ref().and_then(|manifest| manifest.weights_hash.as_deref());
         let weights =
-            hash.map(|hash| Weights::open(&files::weights_path(path), hash)).transpose()?;
+            hash.map(|hash| Weights::open(&paths::weights_path(path), hash)).transpose()?;
         let spirv = Spirv::Files(path.parent().unwrap_or(path).into());
         Ok(Self { spirv, ..Self::checked(executable, manifest, weights)? })
     }

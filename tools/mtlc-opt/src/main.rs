@@ -2,30 +2,26 @@
 
 use std::process::ExitCode;
 
-use mtlc_ir::opt::OptPass;
-use mtlc_passes::{
-    Options, PassContext,
-    pipeline::{EMIT_SPIRV, KERNEL_PASSES, MODULE_PASSES, Pass},
+use mtlc_ir::{
+    PassContext,
+    opt::OptPass,
+    pass::{Options, Pass},
+};
+use mtlc_kernel::pipeline::{EMIT_SPIRV, KERNEL_PASSES};
+use mtlc_tensor::{
+    certify::CERTIFY_FRAMES,
+    pipeline::{APPLY_SCHEDULES, MODULE_PASSES},
 };
 
 fn main() -> ExitCode {
-    let mut passes: Vec<OptPass> = Vec::new();
-    for pass in MODULE_PASSES.iter().chain(KERNEL_PASSES).chain([&EMIT_SPIRV]) {
-        if passes.iter().all(|known| known.flag != pass.flag) {
-            passes.push(offer(pass.flag, pass.summary, vec![*pass]));
-        }
-    }
-    passes.push(offer(
-        "mtlc-module-pipeline",
-        "All passes up to partitions",
-        MODULE_PASSES.to_vec(),
-    ));
-    passes.push(offer(
-        "mtlc-kernel-pipeline",
-        "All passes after partitions",
-        KERNEL_PASSES.to_vec(),
-    ));
-    passes.push(offer("mtlc-pipeline", "All passes", [MODULE_PASSES, KERNEL_PASSES].concat()));
+    let before = [MODULE_PASSES, &[CERTIFY_FRAMES]].concat();
+    let after = [&[APPLY_SCHEDULES], KERNEL_PASSES].concat();
+    let all = [&before[..], &after].concat();
+    let alone = |pass: &Pass| offer(pass.flag, pass.summary, vec![*pass]);
+    let mut passes: Vec<OptPass> = all.iter().chain([&EMIT_SPIRV]).map(alone).collect();
+    passes.push(offer("mtlc-module-pipeline", "All passes up to partitions", before));
+    passes.push(offer("mtlc-kernel-pipeline", "All passes after partitions", after));
+    passes.push(offer("mtlc-pipeline", "All passes", all));
     mtlc_ir::opt::main(std::env::args_os(), passes).into()
 }
 

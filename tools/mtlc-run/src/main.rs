@@ -3,7 +3,7 @@
 use std::{path::PathBuf, process::ExitCode};
 
 use clap::Parser;
-use mtlc_cli::run::{RunArgs, run_files};
+use mtlc_commands::run::{RunArgs, run_files};
 
 /// Runs a function or kernel of a compiled MTL1 executable
 #[derive(Parser)]
@@ -19,6 +19,6 @@ struct Cli {
 
 fn main() -> ExitCode {
     let cli = Cli::parse();
-    mtlc_cli::signals::clean_up_at_signals();
+    mtlc_commands::signals::clean_up_at_signals();
     run_files(&cli.files, &cli.run)
 }

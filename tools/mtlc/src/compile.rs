@@ -10,14 +10,11 @@ use std::{
 };
 
 use clap::{ArgMatches, Args, ValueEnum};
-use mtlc_cli::{
+use mtlc_commands::{
     cache::CacheFlags,
-    run::{RunArgs, run_files, run_parts},
+    run::{Compiled, RunArgs, run_compiled, run_files},
 };
-use mtlc_driver::{
-    Compilation, Error, Metallib, Options, Outputs, Source,
-    message::{Failure, Severity},
-};
+use mtlc_driver::{Compilation, Error, Metallib, Options, Outputs, Severity, Source};
 
 use crate::{
     console::{Format, Progress, report, show_timing},
@@ -131,13 +128,18 @@ pub fn run(file: &Path, args: &RunArgs, flags: &CompilerFlags, matches: &ArgMatc
     if args.check {
         options.debug_level = options.debug_level.max(2);
     }
-    build(&[file.to_owned()], &options, flags, false).map_or_else(fail, |compilation| {
+    let built = build(&[file.to_owned()], &options, flags, false).and_then(|compilation| {
         if flags.timing {
             show_timing(&compilation, &[], start);
         }
-        let (executable, manifest, weights, spirv) = compilation.into_parts();
-        run_parts(file, executable, manifest, weights, spirv, args)
-    })
+        Ok(Compiled {
+            executable: compilation.executable().to_vec(),
+            manifest: compilation.manifest(),
+            weights: compilation.weights().map(<[u8]>::to_vec),
+            spirv: compilation.spirv()?,
+        })
+    });
+    built.map_or_else(fail, |compiled| run_compiled(file, compiled, args))
 }
 
 fn build(
@@ -145,13 +147,13 @@ fn build(
     options: &Options,
     flags: &CompilerFlags,
     is_quiet: bool,
-) -> Result<Compilation, Failure> {
+) -> Result<Compilation, Error> {
     let sources = inputs.iter().map(|path| read(path, flags)).collect::<Result<_, _>>()?;
     let progress = Progress::start();
     let update = move |done, total| progress.update(done, total);
-    let compile = || mtlc_driver::compile_for_tool(sources, options, update);
+    let compile = || mtlc_driver::compile_with_progress(sources, options, update);
     let compilation = reproducer::guard(inputs, &options.include_folders, compile)?;
-    let messages = compilation.messages().iter();
+    let messages = compilation.diagnostics().iter();
     messages.filter(|message| !is_quiet || message.severity != Severity::Note).for_each(report);
     Ok(compilation)
 }
@@ -166,15 +168,14 @@ fn read(path: &Path, flags: &CompilerFlags) -> Result<Source, Error> {
     if path != "-" {
         return Ok(Source::read(path)?.in_language(language));
     }
-    let bytes = mtlc_format::files::read_stream(io::stdin())
+    let bytes = mtlc_support::files::read_stream(io::stdin())
         .map_err(|source| Error::Read { path: path.to_owned(), source })?;
     reproducer::keep_stdin(&bytes);
     Ok(Source::new("<stdin>", bytes).in_language(language))
 }
 
-pub fn fail(failure: impl Into<Failure>) -> ExitCode {
-    let Failure { error, message, .. } = failure.into();
-    report(&message);
+pub fn fail(error: Error) -> ExitCode {
+    report(&error.diagnostic());
     if matches!(error, Error::Usage(_)) { ExitCode::from(2) } else { ExitCode::FAILURE }
 }
 

@@ -12,10 +12,7 @@ use std::{
 
 use clap::ValueEnum;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
-use mtlc_driver::{
-    Compilation,
-    message::{Message, Severity},
-};
+use mtlc_driver::{Compilation, Diagnostic, Severity};
 
 /// A compile that is over sooner shows no progress.
 const PATIENCE: Duration = Duration::from_millis(500);
@@ -45,12 +42,17 @@ fn is_json() -> bool {
 }
 
 /// Prints a message in the chosen format.
-pub fn report(message: &Message) {
+pub fn report(message: &Diagnostic) {
     if is_json() {
         say(serde_json::to_string(message).expect("a message has only strings as keys") + "\n");
     } else {
         say(&message.rendered);
     }
+}
+
+fn report_as(text: String, mut diagnostic: Diagnostic) {
+    diagnostic.rendered = text;
+    report(&diagnostic);
 }
 
 /// Prints why the command line is wrong, or the help that it asks for, and ends the process.
@@ -61,7 +63,7 @@ pub fn exit_with(error: &clap::Error) -> ! {
     let rendered = error.to_string();
     let cause = rendered.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
     let cause = cause.lines().map(str::trim).collect::<Vec<_>>().join(" ");
-    report(&Message { rendered, ..Message::new(Severity::Error, "usage", cause) });
+    report_as(rendered, Diagnostic::new(Severity::Error, "usage", cause));
     std::process::exit(error.exit_code())
 }
 
@@ -76,7 +78,7 @@ pub fn shorten_panics() {
     if is_json() || env::var_os("RUST_BACKTRACE").is_none() {
         panic::set_hook(Box::new(|panic| {
             if let Some(place) = panic.location() {
-                report(&Message::new(
+                report(&Diagnostic::new(
                     Severity::Note,
                     "internal",
                     format!("mtlc failed at {place}"),
@@ -126,8 +128,5 @@ pub fn show_timing(compilation: &Compilation, more: &[(&str, Duration)], start: 
     }
     let (cached, partitions) = compilation.cached_partitions();
     table += &format!("partitions from the cache: {cached} of {partitions}");
-    report(&Message {
-        rendered: format!("{table}\n"),
-        ..Message::new(Severity::Note, "timing", table)
-    });
+    report_as(format!("{table}\n"), Diagnostic::new(Severity::Note, "timing", table));
 }

@@ -11,7 +11,7 @@ use clap::{
     builder::{PossibleValuesParser, TypedValueParser},
     parser::ValueSource,
 };
-use mtlc_cli::{
+use mtlc_commands::{
     cache::{self, CacheFlags},
     parse_grid,
 };

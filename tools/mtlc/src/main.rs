@@ -11,8 +11,8 @@ mod response;
 use std::{env, ffi::OsString, io, panic, path::PathBuf, process::ExitCode};
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
-use mtlc_cli::{cache::CacheArgs, inspect::InspectArgs, run::RunArgs};
-use mtlc_driver::message::{Message, Severity};
+use mtlc_commands::{cache::CacheArgs, inspect::InspectArgs, run::RunArgs};
+use mtlc_driver::{Diagnostic, Severity};
 
 use crate::response::Expanded;
 
@@ -57,7 +57,7 @@ fn main() -> ExitCode {
     let Expanded { arguments, files, error } = response::expand(env::args_os());
     console::choose_format(&arguments);
     console::shorten_panics();
-    mtlc_cli::signals::clean_up_at_signals();
+    mtlc_commands::signals::clean_up_at_signals();
     if let Some(error) = error {
         return compile::fail(error);
     }
@@ -74,9 +74,9 @@ fn dispatch(arguments: Vec<OsString>, response_files: Vec<PathBuf>) -> ExitCode 
     let printed = |result: io::Result<()>| Ok(result.map(|()| ExitCode::SUCCESS)?);
     let outcome = match cli.command {
         Command::Compile(args) => Ok(compile::compile(&args, response_files)),
-        Command::Inspect(args) => mtlc_cli::inspect::run(&args),
+        Command::Inspect(args) => mtlc_commands::inspect::run(&args),
         Command::Run { file, run, flags } => Ok(compile::run(&file, &run, &flags, matches)),
-        Command::Cache(args) => mtlc_cli::cache::run(&args),
+        Command::Cache(args) => mtlc_commands::cache::run(&args),
         Command::Doctor(args) => doctor::run(&args),
         Command::Completions { shell } => printed(manual::completions(shell, Cli::command())),
         Command::Man => printed(manual::man(Cli::command())),
@@ -84,7 +84,7 @@ fn dispatch(arguments: Vec<OsString>, response_files: Vec<PathBuf>) -> ExitCode 
     outcome.unwrap_or_else(|error| {
         let cause = error.downcast_ref::<io::Error>().map(io::Error::kind);
         if cause != Some(io::ErrorKind::BrokenPipe) {
-            console::report(&Message::new(Severity::Error, "tool", format!("{error:#}")));
+            console::report(&Diagnostic::new(Severity::Error, "tool", format!("{error:#}")));
         }
         ExitCode::FAILURE
     })

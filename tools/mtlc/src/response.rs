@@ -62,7 +62,7 @@ impl Expanded {
 }
 
 fn read(path: &Path) -> Result<Vec<OsString>, Error> {
-    let mut text = mtlc_format::files::read_input(path)
+    let mut text = mtlc_support::files::read_input(path)
         .map_err(|source| Error::Read { path: path.into(), source })?;
     let wrong = |problem| Error::Usage(format!("the response file {} {problem}", path.display()));
     if text.contains(&0) {

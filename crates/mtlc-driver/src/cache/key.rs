@@ -2,7 +2,7 @@
 
 use std::fmt::Debug;
 
-pub use mtlc_format::entry::Key;
+pub use mtlc_support::cache::entry::Key;
 
 /// A sequence of parts. Different sequences give different keys.
 #[derive(Default)]

@@ -3,20 +3,15 @@
 //! There are two kinds of entry: one partition's library, and all products of a compilation.
 //! docs/reference/cache.md describes both.
 
-mod folder;
+mod includes;
 mod key;
-mod places;
 
 use std::{path::PathBuf, sync::OnceLock};
 
-use mtlc_format::entry;
+use mtlc_support::cache::{Folder, entry};
 use serde::{Serialize, de::DeserializeOwned};
 
-use self::folder::Folder;
-pub use self::{
-    key::{Key, KeyBuilder},
-    places::{Anchors, Places},
-};
+pub use self::key::{Key, KeyBuilder};
 use crate::{Options, timing::Timing};
 
 /// The cache as one compilation uses it. None of its failures fails that compilation.

@@ -1,8 +1,5 @@
-use mtlc_format::{
-    entry::{checksum, decode, encode, read, unseal},
-    executable::Executable,
-    plan::Expr,
-};
+use mtlc_format::{executable::Executable, plan::Expr};
+use mtlc_support::cache::entry::{checksum, decode, encode, read, unseal};
 use proptest::{collection::vec, prelude::*, sample::Index};
 
 use crate::{fixed_cases, full_executable};

@@ -7,7 +7,8 @@ use std::{
     thread,
 };
 
-use mtlc_format::files::{self, FileSet};
+use mtlc_format::paths;
+use mtlc_support::files::{self, FileSet};
 use tempfile::TempDir;
 
 struct Folder(TempDir);
@@ -49,8 +50,8 @@ impl Folder {
 
 #[test]
 fn companions_add_to_the_whole_name() {
-    assert_eq!(files::manifest_path(Path::new("d/k.mtl1")), Path::new("d/k.mtl1.json"));
-    assert_eq!(files::weights_path(Path::new("k")), Path::new("k.safetensors"));
+    assert_eq!(paths::manifest_path(Path::new("d/k.mtl1")), Path::new("d/k.mtl1.json"));
+    assert_eq!(paths::weights_path(Path::new("k")), Path::new("k.safetensors"));
 }
 
 #[test]

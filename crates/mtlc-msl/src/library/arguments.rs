@@ -7,14 +7,15 @@
 use std::fmt::Write;
 
 use mtlc_format::target::MAX_BINDINGS;
-use rspirv::spirv::{Decoration, Op, StorageClass, Word};
-
-use super::items::{Items, KERNEL_START};
-use crate::{
-    EntryPointName, Error,
+use mtlc_spirv::{
+    Error,
     program::{Kind, Numeric, Program, id, ids},
     usage::{self, Usage},
 };
+use rspirv::spirv::{Decoration, Op, StorageClass, Word};
+
+use super::items::{Items, KERNEL_START};
+use crate::EntryPointName;
 
 /// The buffers and constants of one kernel, by their names in the MSL.
 pub(super) struct Arguments {

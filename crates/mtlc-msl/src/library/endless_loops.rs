@@ -6,16 +6,16 @@
 
 use std::mem;
 
+use mtlc_spirv::{
+    graph::find,
+    program::{Numeric, Program, id, statement},
+};
 use rspirv::{
     dr::Operand,
     spirv::{Op, Word},
 };
 
-use crate::{
-    graph::find,
-    program::{Numeric, Program, id, statement},
-    termination::Prover,
-};
+use crate::termination::Prover;
 
 const COUNTER: Numeric = Numeric { lanes: 2, ..Numeric::U32 };
 /// What a mark assigns to the counter.

@@ -3,9 +3,8 @@
 //! Metal has no float minimum or maximum, and has the others only in device memory from MSL 3.0.
 
 use mtlc_format::target::{MathMode, MslVersion, Target};
+use mtlc_spirv::program::Program;
 use rspirv::{grammar::INSTRUCTION_TABLE, spirv::Op};
-
-use crate::program::Program;
 
 /// The operations: what SPIRV-Cross calls for each, whether Metal can have it, and its stand-in.
 const OPERATIONS: [(&str, bool, &str); 6] = [

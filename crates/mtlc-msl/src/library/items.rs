@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::Error;
+use mtlc_spirv::Error;
 
 /// How SPIRV-Cross starts the kernel of a module whose entry point is `main`.
 pub(super) const KERNEL_START: &str = "kernel void main0(";

@@ -9,11 +9,11 @@ mod tokens;
 use std::collections::HashSet;
 
 use mtlc_format::target::{MathMode, Target};
+use mtlc_interface::{Validated, support};
+use mtlc_spirv::{Error, program::Program};
 use rspirv::binary::Assemble;
 
-use crate::{
-    EntryPointName, Error, Lines, Validated, cross, lines, mend, program::Program, support,
-};
+use crate::{EntryPointName, Lines, cross, lines, mend};
 
 use self::{arguments::Arguments, items::Items, tokens::Spelling};
 

@@ -3,9 +3,8 @@
 use std::collections::HashSet;
 
 use mtlc_format::target::MathMode;
+use mtlc_spirv::Error;
 use rspirv::spirv::Op;
-
-use crate::Error;
 
 /// SPIRV-Cross divides by zero to make these, which fast math may fold to anything.
 const HALF_SPECIALS: [(&str, &str); 3] = [

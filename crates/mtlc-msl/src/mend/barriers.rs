@@ -3,22 +3,15 @@
 use std::mem;
 
 use mtlc_format::target::{MslVersion, Target};
+use mtlc_interface::sharing::{fences_around, is_fence, orders_device, semantics};
+use mtlc_spirv::program::{Numeric, Program, is_atomic, statement};
 use rspirv::{
     dr::{Instruction, Operand},
-    spirv::{MemorySemantics as Semantics, Op, Scope},
+    spirv::Op,
 };
-
-use super::coherence;
-use crate::{
-    Error, NewerFeature,
-    program::{Numeric, Program, id, is_atomic, statement},
-};
-
-const ACQUIRES: Semantics = Semantics::ACQUIRE.union(Semantics::ACQUIRE_RELEASE);
-const RELEASES: Semantics = Semantics::RELEASE.union(Semantics::ACQUIRE_RELEASE);
 
 /// A barrier orders nothing between threadgroups, which matters if they `communicate`.
-pub(super) fn mend(program: &mut Program, target: &Target, communicate: bool) -> Result<(), Error> {
+pub(super) fn mend(program: &mut Program, target: &Target, communicate: bool) {
     let has_fences = target.msl_version >= MslVersion::V3_2;
     let mut functions = mem::take(&mut program.module.functions);
     for block in functions.iter_mut().flat_map(|function| &mut function.blocks) {
@@ -34,12 +27,8 @@ pub(super) fn mend(program: &mut Program, target: &Target, communicate: bool) ->
         if code.iter().any(is_atomic) {
             fence_ordered_atomics(program, code);
         }
-        if !has_fences && code.iter().any(is_fence) {
-            return Err(Error::NeedsMsl32(NewerFeature::Fence, target.msl_version));
-        }
     }
     program.module.functions = functions;
-    Ok(())
 }
 
 /// Below MSL 3.2 SPIRV-Cross prints a fence as a barrier, and omits a barrier that follows one,
@@ -58,8 +47,8 @@ fn fold_fences_into_barriers(program: &mut Program, code: &mut Vec<Instruction>)
 /// Puts a fence on each side of a barrier whose memory scope is the device.
 fn fence_wide_barriers(program: &Program, code: &mut Vec<Instruction>) {
     for instruction in mem::take(code) {
-        let is_wide = instruction.class.opcode == Op::ControlBarrier
-            && coherence::orders_device(program, &instruction);
+        let is_wide =
+            instruction.class.opcode == Op::ControlBarrier && orders_device(program, &instruction);
         let fence =
             is_wide.then(|| statement(Op::MemoryBarrier, instruction.operands[1..].to_vec()));
         code.extend(fence.clone().into_iter().chain([instruction]).chain(fence));
@@ -75,25 +64,9 @@ fn keep_execution_scope(barrier: &mut Instruction) {
 /// SPIRV-Cross makes every atomic relaxed. Fences around it give the order that it asked for.
 fn fence_ordered_atomics(program: &mut Program, code: &mut Vec<Instruction>) {
     for instruction in mem::take(code) {
-        let is_shared = || program.bits(id(&instruction, 1)) != Some(Scope::Invocation as u64);
-        if !is_atomic(&instruction) || !is_shared() {
-            code.push(instruction);
-            continue;
-        }
-        let order = semantics(program, &instruction, 2);
         let fence =
             || Instruction::new(Op::MemoryBarrier, None, None, instruction.operands[1..3].to_vec());
-        let before = order.intersects(RELEASES).then(fence);
-        let after = order.intersects(ACQUIRES).then(fence);
+        let [before, after] = fences_around(program, &instruction).map(|needed| needed.then(fence));
         code.extend(before.into_iter().chain([instruction]).chain(after));
     }
-}
-
-fn is_fence(instruction: &Instruction) -> bool {
-    instruction.class.opcode == Op::MemoryBarrier
-}
-
-pub(super) fn semantics(program: &Program, instruction: &Instruction, index: usize) -> Semantics {
-    let bits = program.bits(id(instruction, index)).expect("a shader's semantics are constant");
-    Semantics::from_bits_retain(bits as u32)
 }

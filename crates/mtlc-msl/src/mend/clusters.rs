@@ -2,13 +2,13 @@
 //! and multiply in the operand's type, which may overflow. For an inactive thread they take the least
 //! positive float as the identity of a maximum, and the largest finite one as that of a minimum.
 
+use mtlc_spirv::program::{Kind, Numeric, id};
 use rspirv::{
     dr::{Instruction, Operand},
     spirv::{GroupOperation, Op, Word},
 };
 
 use super::{helpers::resize, rewriter::Rewriter};
-use crate::program::{Kind, Numeric, id};
 
 const U32: Numeric = Numeric::U32;
 const BOOL: Numeric = Numeric { kind: Kind::Bool, width: 1, lanes: 1 };

@@ -6,15 +6,14 @@
 
 use std::{collections::HashSet, mem};
 
-use rspirv::{
-    dr::{Block, Function, Instruction, Operand},
-    spirv::{Op, SelectionControl, Word},
-};
-
-use crate::{
+use mtlc_spirv::{
     Error,
     graph::{Graph, find, successors},
     program::{Numeric, Program, block, id, rename_predecessor, statement},
+};
+use rspirv::{
+    dr::{Block, Function, Instruction, Operand},
+    spirv::{Op, SelectionControl, Word},
 };
 
 /// Puts the body of each such loop in a `switch` with one case. Each `continue` becomes a `break`

@@ -6,6 +6,7 @@
 
 use std::collections::HashMap;
 
+use mtlc_spirv::program::{Program, id, ids, scalar_constant};
 use rspirv::{
     dr::{Instruction, Operand},
     grammar::INSTRUCTION_TABLE,
@@ -13,7 +14,6 @@ use rspirv::{
 };
 
 use super::rewriter::{self, Rewriter};
-use crate::program::{Program, id, ids, scalar_constant};
 
 /// Of the 64, for each of 32 threads.
 const ELEMENTS: u32 = 2;

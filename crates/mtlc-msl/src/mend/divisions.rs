@@ -10,6 +10,10 @@
 use std::collections::{HashMap, HashSet};
 
 use mtlc_format::target::MathMode;
+use mtlc_spirv::{
+    Error,
+    program::{Kind, Numeric, Program, id, ids, statement},
+};
 use rspirv::{
     dr::{Instruction, Operand},
     spirv::{BuiltIn, Op, StorageClass, Word},
@@ -19,10 +23,6 @@ use super::{
     floats::{compute_in_float, is_half},
     inputs,
     rewriter::{self, Rewriter},
-};
-use crate::{
-    Error,
-    program::{Kind, Numeric, Program, id, ids, statement},
 };
 
 pub(super) fn mend(program: &mut Program, math: MathMode) -> Result<(), Error> {

@@ -3,6 +3,8 @@
 
 use std::collections::{HashMap, HashSet};
 
+use mtlc_interface::sharing;
+use mtlc_spirv::program::{Numeric, Program, id, ids, is_atomic, is_chain, statement};
 use rspirv::{
     dr::{Instruction, Operand},
     spirv::{Decoration, Op, StorageClass, Word},
@@ -12,7 +14,6 @@ use super::{
     odd_layouts,
     rewriter::{self, Rewriter},
 };
-use crate::program::{Numeric, Program, id, ids, is_atomic, is_chain, statement};
 
 /// A pointer into such a buffer.
 #[derive(Clone, Copy, Default)]
@@ -160,7 +161,7 @@ fn add_view(program: &mut Program, buffer: Word, scalar: Word) -> Word {
     for decoration in [Decoration::DescriptorSet, Decoration::Binding] {
         program.decorate(view, decoration, program.number(buffer, decoration));
     }
-    for qualifier in odd_layouts::qualifiers(program, buffer) {
+    for qualifier in sharing::qualifiers(program, buffer) {
         program.decorate(view, qualifier, None);
     }
     if let Some(name) = program.name(buffer).map(str::to_owned) {

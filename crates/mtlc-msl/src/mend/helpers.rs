@@ -1,6 +1,10 @@
 //! Instructions for which SPIRV-Cross calls a helper of its own that overflows a signed integer, or
 //! does not compile. What is written here is mended further, like any other code.
 
+use mtlc_spirv::{
+    Error,
+    program::{Kind, Numeric, Program, id, ids},
+};
 use rspirv::{
     dr::{Instruction, Operand},
     spirv::{GlslStd450Op, Op, Word},
@@ -9,10 +13,6 @@ use rspirv::{
 use super::{
     clusters,
     rewriter::{self, Rewriter},
-};
-use crate::{
-    Error,
-    program::{Kind, Numeric, Program, id, ids},
 };
 
 const INVERSE: Operand = Operand::LiteralExtInstInteger(GlslStd450Op::MatrixInverse as u32);

@@ -5,15 +5,13 @@
 
 use std::{collections::HashSet, mem};
 
+use mtlc_spirv::program::{Program, id};
 use rspirv::{
     dr::{Instruction, Operand},
     spirv::{Decoration, Op, StorageClass, Word},
 };
 
-use crate::{
-    names::{is_reserved, to_ascii},
-    program::{Program, id},
-};
+use crate::names::{is_reserved, to_ascii};
 
 const MAX_HINT_LENGTH: usize = 40;
 

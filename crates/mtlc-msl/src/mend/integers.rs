@@ -1,12 +1,12 @@
 //! Integer arithmetic that means something else in C++.
 
+use mtlc_spirv::program::{Kind, Numeric, ids};
 use rspirv::{
     dr::Instruction,
     spirv::{Op, Word},
 };
 
 use super::rewriter::Rewriter;
-use crate::program::{Kind, Numeric, ids};
 
 pub(super) fn mend(rewriter: &mut Rewriter, instruction: &Instruction) {
     let op = instruction.class.opcode;

@@ -5,12 +5,13 @@ use std::{
     mem,
 };
 
+use mtlc_spirv::program::{
+    Kind, Numeric, Program, block, id, is_chain, rename_predecessor, statement,
+};
 use rspirv::{
     dr::{Block, Instruction, Operand},
     spirv::{Op, SelectionControl, Word},
 };
-
-use crate::program::{Kind, Numeric, Program, block, id, is_chain, rename_predecessor, statement};
 
 pub(super) fn mend(program: &mut Program) {
     copy_rotated_phis(program);

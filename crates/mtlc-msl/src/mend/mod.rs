@@ -23,10 +23,11 @@ mod subgroups;
 mod wide_groups;
 
 use mtlc_format::target::{MathMode, Target};
+use mtlc_interface::sharing::Sharing;
+use mtlc_spirv::{Error, program::Program};
 use rspirv::spirv::Decoration;
 
 pub(crate) use self::coherence::is_also_volatile;
-use crate::{Error, program::Program};
 
 pub(crate) fn mend(program: &mut Program, target: &Target) -> Result<(), Error> {
     cooperative_matrices::mend(program);
@@ -38,8 +39,13 @@ pub(crate) fn mend(program: &mut Program, target: &Target) -> Result<(), Error> 
         // unoptimized `fma(a, b, 0)`, which also loses the sign of a zero product.
         program.remove_decorations(&[Decoration::NoContraction]);
     }
-    let communicate = coherence::mend(program, target)?;
-    barriers::mend(program, target, communicate)?;
+    let sharing = Sharing::of(program);
+    if let Some(feature) = sharing.feature(program).filter(|it| it.version() > target.msl_version) {
+        let advice = format!("{} needs MSL {}", feature.describe().0, feature.version());
+        return Err(Error::unsupported(format!("code in MSL {}", target.msl_version), advice));
+    }
+    coherence::mend(program, &sharing.coherent);
+    barriers::mend(program, target, sharing.communicate);
     divisions::mend(program, target.math)?;
     rewriter::rewrite(program, |rewriter, instruction| {
         subgroups::mend(rewriter, instruction);

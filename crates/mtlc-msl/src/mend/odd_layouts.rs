@@ -2,12 +2,12 @@
 
 use std::collections::HashMap;
 
+use mtlc_interface::sharing::qualifiers;
+use mtlc_spirv::program::{Program, id, ids};
 use rspirv::{
     dr::Instruction,
     spirv::{Decoration, Op, Word},
 };
-
-use crate::program::{Program, id, ids};
 
 /// A type in a buffer, as MSL would lay it out by itself.
 #[derive(Clone, Copy)]
@@ -42,17 +42,6 @@ pub(super) fn find(program: &Program) -> Vec<Word> {
         })
     };
     program.buffers().filter(is_odd).collect()
-}
-
-/// `Coherent` and `Volatile`, if the buffer or one of its members is so.
-pub(super) fn qualifiers(program: &Program, variable: Word) -> Vec<Decoration> {
-    let owners = [Some(variable), program.pointee(variable)];
-    let annotations = &program.module.annotations;
-    let is_present = |&decoration: &Decoration| {
-        let mut own = annotations.iter().filter(|each| owners.contains(&ids(each).next()));
-        own.any(|each| each.operands.contains(&decoration.into()))
-    };
-    [Decoration::Coherent, Decoration::Volatile].into_iter().filter(is_present).collect()
 }
 
 fn shape_of(program: &Program, ty: &Instruction, shapes: &HashMap<Word, Shape>) -> Option<Shape> {

@@ -3,9 +3,8 @@
 
 use std::{collections::HashSet, mem};
 
+use mtlc_spirv::program::{Program, id, statement};
 use rspirv::{dr::Operand, spirv::Op};
-
-use crate::program::{Program, id, statement};
 
 /// Returns zero in those places.
 pub(super) fn mend(program: &mut Program) {

@@ -2,14 +2,13 @@
 
 use std::mem;
 
+use mtlc_spirv::{
+    Error,
+    program::{Kind, Numeric, Program},
+};
 use rspirv::{
     dr::{Instruction, Operand},
     spirv::{Op, Word},
-};
-
-use crate::{
-    Error,
-    program::{Kind, Numeric, Program},
 };
 
 /// Collects the instructions that replace one.

@@ -3,12 +3,11 @@
 
 use std::{collections::HashMap, mem};
 
+use mtlc_spirv::program::{Program, id, ids, is_chain};
 use rspirv::{
     dr::{Instruction, Operand},
     spirv::{Decoration, Op, Word},
 };
-
-use crate::program::{Program, id, ids, is_chain};
 
 /// Replaces each such array by its element. No value may have its type.
 pub(super) fn mend(program: &mut Program) {

@@ -1,5 +1,6 @@
 //! Subgroup operations that promise more than the SIMD-group functions of the same names.
 
+use mtlc_spirv::program::{Kind, Numeric, id};
 use rspirv::{
     dr::{Instruction, Operand},
     spirv::{BuiltIn, Op, Word},
@@ -10,7 +11,6 @@ use super::{
     inputs,
     rewriter::Rewriter,
 };
-use crate::program::{Kind, Numeric, id};
 
 const U32: Numeric = Numeric::U32;
 const BOOL: Numeric = Numeric { kind: Kind::Bool, width: 1, lanes: 1 };

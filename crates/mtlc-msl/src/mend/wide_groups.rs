@@ -1,15 +1,15 @@
 //! Subgroup operations on 64-bit integers, which Metal's SIMD-group functions do not take.
 
+use mtlc_spirv::{
+    Error,
+    program::{Kind, Numeric},
+};
 use rspirv::{
     dr::{Instruction, Operand},
     spirv::{Op, Word},
 };
 
 use super::rewriter::Rewriter;
-use crate::{
-    Error,
-    program::{Kind, Numeric},
-};
 
 const U32: Numeric = Numeric::U32;
 const U64: Numeric = Numeric { width: 64, ..U32 };

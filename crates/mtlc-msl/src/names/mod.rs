@@ -4,9 +4,10 @@ mod reserved;
 
 use std::{collections::HashSet, fmt};
 
+use mtlc_spirv::Error;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, cross};
+use crate::cross;
 
 pub(crate) use self::reserved::is_reserved;
 

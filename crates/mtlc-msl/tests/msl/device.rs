@@ -4,10 +4,10 @@ use mtlc_format::{
     executable::{Executable, Library, MslSource, Pipeline},
     target::Target,
 };
-use mtlc_msl::ImportedKernel;
 use mtlc_runtime::{
     CpuMode, CpuOptions, Device, ElementType, Grid, Module, Program, RunOptions, Value,
 };
+use mtlc_shader::import::ImportedKernel;
 
 use crate::fixture::{library, msl};
 

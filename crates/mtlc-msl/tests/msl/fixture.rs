@@ -12,7 +12,9 @@
 use std::{collections::HashMap, fmt::Write};
 
 use mtlc_format::target::{MathMode, MslVersion, Target};
-use mtlc_msl::{Error, Library, Validated, entry_point_names, validate};
+use mtlc_interface::{Validated, validate};
+use mtlc_msl::{Library, entry_point_names};
+use mtlc_spirv::Error;
 use spirv_tools::{
     TargetEnv,
     assembler::{self, Assembler, AssemblerOptions},

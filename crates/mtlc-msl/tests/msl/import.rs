@@ -6,7 +6,9 @@ use mtlc_format::{
     manifest::Argument,
     target::{Platform, Target},
 };
-use mtlc_msl::{Error, ImportedKernel, ReadyModule, ThreadgroupSize, validate};
+use mtlc_interface::validate;
+use mtlc_shader::import::{ImportedKernel, ReadyModule, ThreadgroupSize};
+use mtlc_spirv::Error;
 
 use crate::{
     device::run_imported,

@@ -2,7 +2,8 @@
 
 use insta::assert_snapshot;
 use mtlc_format::target::{Platform, Target};
-use mtlc_msl::{Error, Library, entry_point_names};
+use mtlc_msl::{Library, entry_point_names};
+use mtlc_spirv::Error;
 
 use crate::{
     device::{self, floats, run},

@@ -1,7 +1,8 @@
 //! Cooperative matrices, in each place where SPIR-V lets one be.
 
 use mtlc_format::target::MslVersion;
-use mtlc_msl::{Error, validate};
+use mtlc_interface::validate;
+use mtlc_spirv::Error;
 
 use crate::{
     device::{floats, load},

@@ -1,7 +1,9 @@
 //! Entry point names.
 
 use mtlc_format::target::Target;
-use mtlc_msl::{Library, ReadyModule, entry_point_names, validate};
+use mtlc_interface::validate;
+use mtlc_msl::{Library, entry_point_names};
+use mtlc_shader::import::ReadyModule;
 
 use crate::{device, fixture::module};
 

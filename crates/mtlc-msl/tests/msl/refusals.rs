@@ -2,7 +2,8 @@
 
 use insta::assert_snapshot;
 use mtlc_format::target::Target;
-use mtlc_msl::{Error, validate};
+use mtlc_interface::validate;
+use mtlc_spirv::Error;
 
 use crate::fixture::{library, module, words};
 

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use insta::assert_snapshot;
 use mtlc_format::target::Target;
-use mtlc_msl::{ImportedKernel, ReadyModule, ThreadgroupSize};
+use mtlc_shader::import::{ImportedKernel, ReadyModule, ThreadgroupSize};
 
 use crate::{
     device::run_imported,

@@ -6,7 +6,7 @@ use std::{
     process::Command,
 };
 
-use mtlc_format::{clang, cleanup, process};
+use mtlc_support::{clang, cleanup, process};
 
 use super::{
     CpuMode, CpuOptions, check, diagnostics, recursion,

@@ -5,10 +5,8 @@ use std::{
     sync::{Arc, Mutex, PoisonError},
 };
 
-use mtlc_format::{
-    cleanup::{self, TempFolder},
-    executable::{MslSource, Pipeline},
-};
+use mtlc_format::executable::{MslSource, Pipeline};
+use mtlc_support::cleanup::TempFolder;
 
 use super::{
     CpuOptions, cache,
@@ -112,7 +110,7 @@ fn open_or_compile(job: &Job, options: &CpuOptions) -> Result<libloading::Librar
     let library = open(&object)?;
     if let Some(cache) = cache {
         // A cache that cannot be written costs only the time to compile again.
-        let _ = cleanup::uninterrupted(|| cache::store(cache, &key, &object));
+        let _ = cache::store(cache, &key, &object);
     }
     Ok(library)
 }

@@ -1,6 +1,7 @@
 //! Asks clang whether MSL compiles, without making code of it.
 
-use mtlc_format::{cleanup::TempFolder, executable::MslSource};
+use mtlc_format::executable::MslSource;
+use mtlc_support::cleanup::TempFolder;
 
 use super::{
     CpuOptions,

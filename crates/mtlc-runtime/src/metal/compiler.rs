@@ -7,10 +7,8 @@ use std::{
 };
 
 use dispatch2::DispatchData;
-use mtlc_format::{
-    cleanup::TempFolder,
-    executable::{MslSource, Pipeline as PipelineInfo},
-};
+use mtlc_format::executable::{MslSource, Pipeline as PipelineInfo};
+use mtlc_support::{cache::libraries, cleanup::TempFolder};
 use objc2::rc::Retained;
 use objc2_foundation::{NSArray, NSError, NSString, NSURL};
 use objc2_metal::{
@@ -24,7 +22,7 @@ use super::{
     device::{Gpu, Object},
     rules::{self, Built},
 };
-use crate::{Error, Program, backend::Pipeline, disk_cache, log, pool::lock};
+use crate::{Error, Program, backend::Pipeline, log, pool::lock};
 
 /// Where the ABI puts the argument buffer and the constants.
 pub const ARGUMENTS_INDEX: usize = 0;
@@ -155,7 +153,7 @@ impl Compiler {
         let key = blake3::keyed_hash(fingerprint.as_bytes(), device.name().to_string().as_bytes());
         let key = format!("{key}.metallib");
 
-        if let Some(path) = cache.and_then(|cache| disk_cache::find(cache, &key)) {
+        if let Some(path) = cache.and_then(|cache| libraries::find(cache, &key)) {
             let found = self.archive(Some(&path)).and_then(|archive| {
                 descriptor.setBinaryArchives(Some(&NSArray::from_retained_slice(&[archive])));
                 create(MTLPipelineOption::FailOnBinaryArchiveMiss)
@@ -192,7 +190,7 @@ impl Compiler {
         let folder = TempFolder::new("mtlc-metal-").map_err(|error| error.to_string())?;
         let path = folder.path().join("archive.metallib");
         archive.serializeToURL_error(&*url(&path)?).map_err(describe)?;
-        disk_cache::store(cache, key, &path).map_err(|error| error.to_string())
+        libraries::store(cache, key, &path).map_err(|error| error.to_string())
     }
 
     /// The archive in this file, or an empty one.

@@ -4,7 +4,7 @@
 #![no_main]
 
 use libfuzzer_sys::fuzz_target;
-use mtlc_cli::inspect;
+use mtlc_commands::inspect;
 use mtlc_format::{
     container::{self, Container, Found},
     executable::Executable,

@@ -8,7 +8,7 @@
 use std::{borrow::Cow, time::Duration};
 
 use libfuzzer_sys::{fuzz_crossover, fuzz_mutator, fuzz_target, fuzzer_mutate};
-use mtlc_cli::{inspect, run::form};
+use mtlc_commands::{inspect, run::form};
 use mtlc_format::{
     container::{self, Container},
     element::ElementType,

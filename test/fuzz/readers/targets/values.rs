@@ -5,7 +5,7 @@
 use std::sync::LazyLock;
 
 use libfuzzer_sys::{fuzz_mutator, fuzz_target, fuzzer_mutate};
-use mtlc_cli::run::{
+use mtlc_commands::run::{
     form::{self, Form},
     npy, text,
 };

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use mtlc_cli::run::{form::Form, npy, text};
+use mtlc_commands::run::{form::Form, npy, text};
 use mtlc_format::manifest::Manifest;
 use mtlc_runtime::{CpuOptions, Device, ElementType, Number, Program, RunOptions, Value};
 use proptest::{

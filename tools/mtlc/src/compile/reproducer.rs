@@ -9,12 +9,9 @@ use std::{
     sync::{Mutex, OnceLock, PoisonError},
 };
 
-use mtlc_cli::signals;
-use mtlc_driver::{
-    Error,
-    message::{Failure, Message, Remark},
-};
-use mtlc_format::files;
+use mtlc_commands::signals;
+use mtlc_driver::{Diagnostic, Error, Remark};
+use mtlc_support::files;
 use tar::EntryType;
 
 use crate::{console, response};
@@ -40,23 +37,18 @@ pub fn keep_stdin(bytes: &[u8]) {
 pub fn guard<T>(
     inputs: &[PathBuf],
     include_folders: &[PathBuf],
-    compile: impl FnOnce() -> Result<T, Failure>,
-) -> Result<T, Failure> {
+    compile: impl FnOnce() -> Result<T, Error>,
+) -> Result<T, Error> {
     files::list_inputs_in(&INCLUDED);
     let named = Named { inputs: inputs.to_vec(), include_folders: include_folders.to_vec() };
     let owned = named.clone();
     let report = move |signal: &str| {
-        let mut failure = Failure::from(Error::Internal(format!("mtlc crashed with {signal}")));
-        attach(&mut failure.message, &owned);
-        console::report(&failure.message);
+        console::report(&attach(&Error::Internal(format!("mtlc crashed with {signal}")), &owned));
     };
-    let mut outcome = signals::reporting_crashes(report, compile);
-    if let Err(Failure { message, .. }) = &mut outcome
-        && message.kind == "internal"
-    {
-        attach(message, &named);
-    }
-    outcome
+    signals::reporting_crashes(report, compile).map_err(|error| match error.diagnostic().kind {
+        "internal" => Error::Rejected(attach(&error, &named).into()),
+        _ => error,
+    })
 }
 
 /// The paths on the command line.
@@ -66,13 +58,17 @@ struct Named {
     include_folders: Vec<PathBuf>,
 }
 
-fn attach(message: &mut Message, named: &Named) {
+fn attach(error: &Error, named: &Named) -> Diagnostic {
+    let mut message = error.diagnostic();
     let note = match write(&message.rendered, named) {
         Ok(path) => format!("the inputs and the command are saved in {}", path.display()),
         Err(error) => format!("cannot save a reproducer in {}: {error}", env::temp_dir().display()),
     };
     message.rendered += &format!("note: {note}\n");
-    message.notes.push(Remark { message: note, ..Remark::default() });
+    let mut remark = Remark::default();
+    remark.message = note;
+    message.notes.push(remark);
+    message
 }
 
 /// The files keep their places relative to each other, so that each `#include` finds the same one.

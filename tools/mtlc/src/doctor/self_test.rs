@@ -9,8 +9,8 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail, ensure};
-use mtlc_format::cleanup::TempFolder;
 use mtlc_runtime::Device;
+use mtlc_support::cleanup::TempFolder;
 
 use super::cases;
 

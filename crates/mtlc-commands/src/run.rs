@@ -1,0 +1,209 @@
+//! `mtlc run`: calls a function or kernel, then prints, saves or compares its results.
+
+mod args;
+mod benchmark;
+mod compare;
+pub mod form;
+mod given;
+pub mod npy;
+mod paths;
+mod results;
+mod select;
+pub mod text;
+
+use std::{
+    io::{self, Write},
+    path::{Path, PathBuf},
+    process::ExitCode,
+};
+
+use anyhow::{Context, Result, bail};
+pub use args::RunArgs;
+use clap::ValueEnum;
+use mtlc_format::{
+    executable::Executable,
+    manifest::{Argument, Manifest},
+};
+use mtlc_runtime::{
+    CpuMode, CpuOptions, Device, Error, MetalOptions, Program, RunOptions, Value, VulkanOptions,
+};
+use mtlc_support::files;
+
+use self::{
+    args::{CpuModeChoice, DeviceChoice},
+    given::Given,
+    results::Results,
+    select::Callee,
+};
+
+/// Runs the executables at `paths` in turn, each with the manifest and weights beside it, and
+/// reports every failure. `-` is standard input.
+pub fn run_files(paths: &[PathBuf], args: &RunArgs) -> ExitCode {
+    let is_one = paths.len() == 1;
+    if !is_one && !args.outputs.is_empty() {
+        return report(Err(Usage("--output takes the results of one file only".into()).into()));
+    }
+    let (mut status, mut setting) = (ExitCode::SUCCESS, None);
+    for path in paths {
+        let result = open(path).and_then(|program| match run(path, program, args, &mut setting) {
+            Err(error) if !is_one => Err(error.context(path.display().to_string())),
+            result => result,
+        });
+        if result.is_err() {
+            status = report(result);
+        }
+    }
+    status
+}
+
+/// The contents of a compilation's files.
+pub struct Compiled {
+    pub executable: Vec<u8>,
+    pub manifest: String,
+    pub weights: Option<Vec<u8>>,
+    /// A module for each kernel.
+    pub spirv: Vec<Vec<u8>>,
+}
+
+/// Runs what was compiled from `source` and is in memory, and reports any failure.
+pub fn run_compiled(source: &Path, compiled: Compiled, args: &RunArgs) -> ExitCode {
+    let load = || -> Result<Program> {
+        let mut executable = Executable::from_bytes(&compiled.executable)?;
+        let mut manifest = Manifest::from_json(&compiled.manifest, &compiled.executable)?;
+        if args.check {
+            paths::show_sources(source, &mut executable, &mut manifest);
+        }
+        let words =
+            |bytes: Vec<u8>| bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect();
+        let program = Program::from_parts(executable, Some(manifest), compiled.weights)?;
+        Ok(program.with_spirv(compiled.spirv.into_iter().map(words).collect()))
+    };
+    report(load().and_then(|program| run(source, program, args, &mut None)))
+}
+
+/// Flags that are malformed, or do not go with each other or with what is being run.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct Usage(String);
+
+fn report(result: Result<()>) -> ExitCode {
+    let Err(error) = result else { return ExitCode::SUCCESS };
+    // With standard error closed, the status is all that can be said.
+    let _ = writeln!(io::stderr(), "error: {error:#}");
+    ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
+}
+
+fn open(path: &Path) -> Result<Program> {
+    if path != "-" {
+        return Ok(Program::open(path)?);
+    }
+    let bytes = files::read_stream(io::stdin()).context("cannot read standard input")?;
+    Program::from_bytes(&bytes).context("standard input")
+}
+
+/// What the flags ask for that is slow to get, and the same for every file.
+struct Setting {
+    inputs: Vec<Value>,
+    /// How each input was given.
+    given: Vec<Given>,
+    expected: Vec<(Value, Given)>,
+    device: Device,
+}
+
+impl Setting {
+    fn new(args: &RunArgs, parameters: &[Argument]) -> Result<Self> {
+        let addresses = args.outputs.iter().map(|output| output.input);
+        let mut addresses =
+            addresses.chain(args.expect.iter().map(|expect| expect.input)).flatten();
+        if let Some(input) = addresses.find(|&input| input >= args.inputs.len()) {
+            let count = args.inputs.len();
+            bail!(Usage(format!("`{input}=` names no input: {count} were given, counted from 0")));
+        }
+        let inputs = args.inputs.iter().enumerate();
+        let (inputs, given) = inputs
+            .map(|(index, text)| {
+                given::read(text, parameters.get(index)).with_context(|| format!("input {index}"))
+            })
+            .collect::<Result<_>>()?;
+        let expected =
+            args.expect.iter().map(|expect| given::read(&expect.text, None).context("--expect"));
+        let expected = expected.collect::<Result<Vec<_>>>()?;
+        Ok(Self { inputs, given, expected, device: device(args)? })
+    }
+}
+
+/// Takes the setting from `kept`, and leaves it there unless the call failed or changed an input.
+fn run(file: &Path, program: Program, args: &RunArgs, kept: &mut Option<Setting>) -> Result<()> {
+    paths::check_outputs(file, args)?;
+    let callee = select::callee(&program, args)?;
+    let (name, parameters, arguments) = match &callee {
+        Callee::Function(name) => (name, program.function_parameters(name), &[][..]),
+        Callee::Kernel(name, _) => {
+            let arguments = program.kernel_arguments(name).unwrap_or_default();
+            (name, program.kernel_parameters(name), arguments)
+        }
+    };
+    // The layout of a struct is that of the kernel which takes it.
+    let reusable = kept.take().filter(|_| !args.inputs.iter().any(|text| text.starts_with('{')));
+    let mut setting = reusable.map_or_else(|| Setting::new(args, arguments), Ok)?;
+    let inputs = setting.inputs.iter().zip(&setting.given).zip(&parameters);
+    for (index, ((value, given), &declared)) in inputs.enumerate() {
+        let bad = |problem| Error::Argument { name: name.clone(), index, problem };
+        given.check(value, declared, arguments.get(index)).map_err(bad)?;
+    }
+    let module = setting.device.load(program);
+    let mut options = RunOptions::default();
+    options.timeout = args.timeout;
+    options.global_offset = args.global_offset.unwrap_or_default();
+    options.work_dimensions = args.global_size.map(|(_, dimensions)| dimensions);
+    options.benchmark = args.benchmark.map(|_| args.benchmark_time);
+    let outcome = match &callee {
+        Callee::Function(_) => module.call(name, &mut setting.inputs, &options)?,
+        Callee::Kernel(_, grid) => module.dispatch(name, &mut setting.inputs, *grid, &options)?,
+    };
+
+    let Setting { inputs, given, expected, .. } = &setting;
+    let results = Results { outcome: &outcome, inputs, given, parameters: &parameters };
+    let delivered = results.deliver(expected, args).and_then(|()| {
+        let Some((format, timing)) = args.benchmark.zip(outcome.timing) else { return Ok(()) };
+        let line = benchmark::describe(format, file, name, setting.device.name(), &timing);
+        writeln!(io::stdout(), "{line}").context("cannot write standard output")
+    });
+    *kept = outcome.written.is_empty().then_some(setting);
+    delivered
+}
+
+fn device(args: &RunArgs) -> Result<Device> {
+    let needs_cpu = args.check || matches!(args.cpu_mode, CpuModeChoice::Harsh);
+    let choice = match args.device {
+        DeviceChoice::Auto if !needs_cpu => {
+            DeviceChoice::from_str(Device::auto_name()?, false).map_err(Usage)?
+        }
+        chosen => chosen,
+    };
+    match choice {
+        DeviceChoice::Metal | DeviceChoice::Vulkan if args.check => {
+            bail!(Usage("--check runs on the CPU device only".into()))
+        }
+        DeviceChoice::Metal => {
+            let mut options = MetalOptions::default();
+            options.cache_folder = args.cache.folder(crate::cache::METAL_DEVICE);
+            Ok(Device::metal(&options)?)
+        }
+        DeviceChoice::Vulkan => {
+            let mut options = VulkanOptions::default();
+            options.poison = true;
+            Ok(Device::vulkan(&options)?)
+        }
+        DeviceChoice::Auto | DeviceChoice::Cpu => {
+            let mut options = CpuOptions::default();
+            options.cache_folder = args.cache.folder(crate::cache::CPU_DEVICE);
+            options.check = args.check;
+            options.mode = match args.cpu_mode {
+                CpuModeChoice::Exact => CpuMode::Exact,
+                CpuModeChoice::Harsh => CpuMode::Harsh,
+            };
+            Ok(Device::cpu(options))
+        }
+    }
+}

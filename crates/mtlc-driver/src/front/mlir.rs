@@ -1,0 +1,35 @@
+//! MLIR text and bytecode.
+
+use mtlc_ir::{Context, Module, Result};
+use mtlc_support::input::InputFile;
+
+use super::{Front, foreign, nesting, shader_ir};
+use crate::unit::Unit;
+
+impl<'context> Front<'_, 'context> {
+    pub(super) fn read_mlir(&mut self, file: &mut InputFile) -> Result<Unit<'context>> {
+        let context = self.context();
+        let module = self.timing.measure("parse", || parse(context, file))?;
+        let Some((mut binaries, origin)) = shader_ir::read(module.op())? else {
+            return self.lower(&module, &file.name, self.options.math);
+        };
+        let selected = self.options.for_passes("", self.options.math);
+        binaries.retain(|binary| selected.selects(&binary.name));
+        self.accept_every_id();
+        self.partition_shader(&file.name, &binaries, origin)
+    }
+}
+
+fn parse<'context>(context: &'context Context, file: &mut InputFile) -> Result<Module<'context>> {
+    if !file.is_bytecode() {
+        nesting::check_text(file)?;
+    }
+    let module = context.parse(&file.name, &mut file.bytes);
+    let module = module.map_err(|error| foreign::explain(error, file))?;
+    if file.is_bytecode() {
+        nesting::check_attributes(module.op())?;
+        module.op().verify()?;
+    }
+    nesting::check_regions(module.op())?;
+    Ok(module)
+}

@@ -1,0 +1,200 @@
+//! Writing a compilation's files, all of them or none.
+
+mod depfile;
+mod package;
+
+use std::{
+    collections::HashSet,
+    path::{Component, Path, PathBuf},
+};
+
+use mtlc_format::{manifest, paths};
+use mtlc_support::files::{self, FileSet};
+
+use crate::{Compilation, Error};
+
+/// Where the files of a compilation go.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Outputs {
+    /// The manifest and the weights go beside it. A stream such as `/dev/stdout` has room for
+    /// neither, and is refused if there is a function.
+    pub executable: PathBuf,
+    /// A file for the partitioned IR. It needs [`Options::keep_ir`](crate::Options::keep_ir).
+    pub ir: Option<PathBuf>,
+    /// A folder for each kernel's SPIR-V.
+    pub spirv: Option<PathBuf>,
+    /// A folder for each library's MSL.
+    pub msl: Option<PathBuf>,
+    /// A folder for each library's metallib and symbols.
+    pub metallib: Option<PathBuf>,
+    /// `DIR/NAME.hat`, for a HAT package. Its library and source go beside it.
+    pub hat: Option<PathBuf>,
+    /// The same without the library, for which no C compiler is needed.
+    pub hat_source: Option<PathBuf>,
+    /// A file for a C header that embeds the executable.
+    pub c_header: Option<PathBuf>,
+    /// What each name in those three starts with.
+    pub c_prefix: String,
+    /// A file that names the inputs and what they include, in Make's syntax.
+    pub depfile: Option<PathBuf>,
+    /// More files that the outputs depend on, such as response files. The depfile names them, and
+    /// no output may replace one.
+    pub dependencies: Vec<PathBuf>,
+}
+
+impl Outputs {
+    /// Only the executable, with its manifest and weights.
+    pub fn new(executable: impl Into<PathBuf>) -> Self {
+        Self {
+            executable: executable.into(),
+            ir: None,
+            spirv: None,
+            msl: None,
+            metallib: None,
+            hat: None,
+            hat_source: None,
+            c_header: None,
+            c_prefix: String::new(),
+            depfile: None,
+            dependencies: Vec::new(),
+        }
+    }
+}
+
+/// The files of one `write`, none of which may be an input or another of them.
+pub(crate) struct Staged {
+    files: FileSet,
+    inputs: HashSet<PathBuf>,
+    targets: HashSet<PathBuf>,
+}
+
+impl Staged {
+    /// Makes the folder of `file`. It is removed again unless the files are written.
+    pub fn create_folder_of(&mut self, file: &Path) -> Result<(), Error> {
+        let folder =
+            file.parent().filter(|folder| *folder != Path::new("") && !files::is_stream(file));
+        Ok(folder.map_or(Ok(()), |folder| self.files.create_folder(folder))?)
+    }
+
+    pub fn add(&mut self, path: &Path, bytes: &[u8]) -> Result<(), Error> {
+        if let Some(target) = files::resolve(path).ok().filter(|_| !files::is_stream(path)) {
+            if self.inputs.contains(&target) {
+                return Err(Error::Usage(format!(
+                    "{} is both an input and an output",
+                    path.display()
+                )));
+            }
+            if !self.targets.insert(target) {
+                return Err(Error::Usage(format!("two outputs go to {}", path.display())));
+            }
+        }
+        Ok(self.files.add(path, bytes)?)
+    }
+}
+
+impl Compilation {
+    /// Writes the files. After a failure, files that existed are as they were.
+    pub fn write(&self, outputs: &Outputs) -> Result<(), Error> {
+        let others = self.included_files.iter().chain(&outputs.dependencies);
+        let inputs = self.input_files.iter().chain(others.clone());
+        let inputs = inputs.flat_map(|path| files::resolve(path)).collect();
+        let mut staged = Staged { files: FileSet::new(), inputs, targets: HashSet::new() };
+        let mut manifest = self.manifest_with_hashes();
+        let path = &outputs.executable;
+        self.check_stream(path)?;
+
+        staged.add(path, self.executable())?;
+        let runtime = self.stage_for_c(outputs, &manifest, &mut staged)?;
+        if let Some(ir_path) = &outputs.ir {
+            let ir = self
+                .products
+                .ir
+                .as_ref()
+                .ok_or_else(|| Error::Usage("the IR was not kept".to_owned()))?;
+            staged.add(ir_path, ir.as_bytes())?;
+        }
+        if let Some(folder) = &outputs.spirv {
+            staged.files.create_folder(folder)?;
+            let pipelines = self.products.executable.pipelines.iter().zip(self.spirv()?);
+            for (ordinal, ((pipeline, bytes), kernel)) in
+                pipelines.zip(&mut manifest.kernels).enumerate()
+            {
+                // The ordinal keeps `a` and `A` apart where file names have no case.
+                let file = folder.join(format!("{ordinal}-{:.64}.spv", pipeline.entry_point));
+                staged.add(&file, &bytes)?;
+                kernel.spirv_hash = Some(manifest::hash(&bytes));
+                kernel.spirv = relative_to_folder_of(path, &file);
+            }
+        }
+        self.stage_libraries(outputs, &mut staged)?;
+        if let Some(file) = &outputs.depfile {
+            staged.add(file, &depfile::text(path, &self.input_files, others.chain(&runtime))?)?;
+        }
+        if !files::is_stream(path) {
+            match &self.products.weights {
+                Some(weights) => staged.add(&paths::weights_path(path), weights)?,
+                None => staged.files.remove(&paths::weights_path(path)),
+            }
+            staged.add(&paths::manifest_path(path), manifest.to_json().as_bytes())?;
+        }
+        Ok(staged.files.commit()?)
+    }
+
+    /// Refuses a stream for an executable that is incomplete without the files beside it.
+    fn check_stream(&self, path: &Path) -> Result<(), Error> {
+        let Some(function) = self.products.manifest.functions.first() else { return Ok(()) };
+        if !files::is_stream(path) || path == "/dev/null" {
+            return Ok(());
+        }
+        let parts = match self.products.weights {
+            Some(_) => "a launch plan and the input has weights, which go into files",
+            None => "a launch plan, which goes into a file",
+        };
+        Err(Error::Usage(format!(
+            "function `{}` has {parts} beside the executable, and {} is a stream; write the \
+             executable to a file, or choose kernels of the source alone with --kernel",
+            function.name,
+            path.display()
+        )))
+    }
+
+    fn stage_libraries(&self, outputs: &Outputs, staged: &mut Staged) -> Result<(), Error> {
+        for (library, name) in
+            self.products.executable.libraries.iter().zip(&self.products.library_names)
+        {
+            let msl = library.source.as_ref().map(|source| source.code.as_bytes());
+            let parts = [
+                (&outputs.msl, "metal", msl, true),
+                (&outputs.metallib, "metallib", library.metallib.as_deref(), true),
+                (&outputs.metallib, "metallibsym", library.metallibsym.as_deref(), false),
+            ];
+            for (folder, extension, bytes, is_required) in parts {
+                let Some(folder) = folder else { continue };
+                if let Some(bytes) = bytes {
+                    staged.files.create_folder(folder)?;
+                    staged.add(&folder.join(format!("{name}.{extension}")), bytes)?;
+                } else if is_required {
+                    return Err(Error::Usage(format!(
+                        "with these options the executable holds no .{extension} file to emit"
+                    )));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The way from the folder that holds `anchor` to `file`, with forward slashes.
+fn relative_to_folder_of(anchor: &Path, file: &Path) -> Option<String> {
+    let (anchor, file) =
+        (files::resolve(&paths::manifest_path(anchor)).ok()?, files::resolve(file).ok()?);
+    let folder = anchor.parent()?;
+    let common = folder.components().zip(file.components()).take_while(|(a, b)| a == b).count();
+    let up = folder.components().skip(common).map(|_| Component::ParentDir);
+    let steps: Vec<_> = up
+        .chain(file.components().skip(common))
+        .map(|step| step.as_os_str().to_string_lossy())
+        .collect();
+    Some(steps.join("/"))
+}

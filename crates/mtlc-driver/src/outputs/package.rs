@@ -1,0 +1,65 @@
+//! The outputs for programs in C: a HAT package, and a header that embeds the executable.
+
+use std::{
+    ffi::OsStr,
+    path::{Path, PathBuf},
+};
+
+use mtlc_format::manifest::Manifest;
+use mtlc_hat::{Contents, Linker, Package};
+use mtlc_support::files;
+
+use super::{Outputs, Staged};
+use crate::{Compilation, Error};
+
+impl Compilation {
+    /// Stages those that `outputs` asks for. `manifest` has its hashes.
+    /// Gives the runtime library, if one was linked.
+    pub(super) fn stage_for_c(
+        &self,
+        outputs: &Outputs,
+        manifest: &Manifest,
+        staged: &mut Staged,
+    ) -> Result<Option<PathBuf>, Error> {
+        let prefix = &outputs.c_prefix;
+        mtlc_hat::check_prefix(prefix)
+            .map_err(|problem| Error::Usage(format!("--c-prefix: {problem}")))?;
+        let contents = Contents {
+            executable: &self.products.executable,
+            bytes: self.executable(),
+            manifest,
+            weights: self.products.weights.as_deref(),
+            target: self.target,
+            min_os: &self.min_os,
+        };
+        if let Some(path) = &outputs.c_header {
+            let stem = path.file_stem().filter(|_| !files::is_stream(path));
+            let name = stem.map_or("kernels".into(), OsStr::to_string_lossy);
+            staged.create_folder_of(path)?;
+            staged.add(path, mtlc_hat::c_header(&name, prefix, contents).as_bytes())?;
+        }
+        let mut runtime = None;
+        for (path, has_library) in [(&outputs.hat, true), (&outputs.hat_source, false)] {
+            let Some(path) = path else { continue };
+            let package = Package::new(package_name(path)?, prefix, contents);
+            staged.create_folder_of(path)?;
+            staged.add(&path.with_file_name(&package.source_file), package.source.as_bytes())?;
+            if has_library {
+                let failed = |error: mtlc_hat::Error| Error::Tool(error.to_string());
+                let linker = Linker::find().map_err(failed)?;
+                let library = linker.link(&package).map_err(failed)?;
+                staged.add(&path.with_file_name(&package.library_file), &library)?;
+                runtime = Some(linker.runtime().to_owned());
+            }
+            staged.add(path, package.hat.as_bytes())?;
+        }
+        Ok(runtime)
+    }
+}
+
+fn package_name(path: &Path) -> Result<&str, Error> {
+    let name = path.file_name().and_then(OsStr::to_str).and_then(|name| name.strip_suffix(".hat"));
+    name.filter(|name| !name.is_empty()).ok_or_else(|| {
+        Error::Usage(format!("a HAT package goes to DIR/NAME.hat, and not to {}", path.display()))
+    })
+}

@@ -1,4 +1,0 @@
-//! Input that is not MLIR.
-
-pub mod opencl;
-pub mod shader;

@@ -1,0 +1,15 @@
+//! The typed kernel that every front end gives and the back end takes, and the checks that its
+//! SPIR-V must pass on the way.
+//!
+//! Internal to mtlc.
+
+mod kernel;
+mod needs;
+pub mod partition;
+pub mod sharing;
+pub mod support;
+pub mod validate;
+
+pub use kernel::{Code, Interface, Kernel, Lowered};
+pub use needs::{Feature, Need};
+pub use validate::{Validated, validate};

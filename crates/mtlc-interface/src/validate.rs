@@ -1,0 +1,98 @@
+//! The gate in front of the back end.
+
+use mtlc_spirv::{Error, load::HEADER_WORDS, program::Program};
+use rspirv::{
+    binary::Assemble,
+    dr::Operand,
+    spirv::{Decoration, Op},
+};
+use serde::{Deserialize, Serialize};
+use spirv_tools::{
+    TargetEnv,
+    assembler::{self, Assembler, DisassembleOptions},
+    val::{self, Validator, ValidatorOptions},
+};
+
+const VERSION_1_6: u32 = 0x0001_0600;
+
+/// A SPIR-V module that passed [`validate`]. Deserializing checks nothing, so it is only for bytes
+/// that serializing gave.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Validated {
+    words: Vec<u32>,
+}
+
+/// Checks `words` against the rules of Vulkan 1.2 with scalar block layout. SPIR-V 1.6 is newer
+/// than that, and is held to Vulkan 1.3.
+pub fn validate(words: Vec<u32>) -> Result<Validated, Error> {
+    let is_1_6 = words.get(1) == Some(&VERSION_1_6);
+    check(&words, if is_1_6 { TargetEnv::Vulkan_1_3 } else { TargetEnv::Vulkan_1_2 })?;
+    Ok(Validated { words })
+}
+
+impl Validated {
+    pub fn words(&self) -> &[u32] {
+        &self.words
+    }
+
+    /// The contents of a `.spv` file.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        self.words.iter().flat_map(|word| word.to_le_bytes()).collect()
+    }
+
+    /// Whether it has a barrier or a cooperative matrix.
+    pub fn has_barrier_or_matrix(&self) -> bool {
+        let next = |&at: &usize| Some(at + (*self.words.get(at)? >> 16) as usize);
+        let starts = std::iter::successors(Some(HEADER_WORDS), next);
+        let mut ops = starts.filter_map(|at| Op::from_u32(self.words.get(at)? & 0xffff));
+        ops.any(|op| matches!(op, Op::ControlBarrier | Op::TypeCooperativeMatrixKHR))
+    }
+
+    /// For each binding of a kernel, the name of a variable that has it.
+    pub fn binding_names(&self) -> Vec<Option<String>> {
+        let Ok(program) = Program::parse(self.words()) else { return Vec::new() };
+        let binding = |variable| program.number(variable, Decoration::Binding);
+        let name = |wanted| {
+            let views = program.buffers().filter(|&variable| binding(variable) == Some(wanted));
+            views.filter_map(|view| program.name(view)).find(|name| !name.is_empty())
+        };
+        let count = program.buffers().filter_map(binding).max().map_or(0, |last| last + 1);
+        (0..count).map(|binding| name(binding).map(str::to_owned)).collect()
+    }
+
+    /// The same module, with its only entry point called `name`.
+    pub fn with_entry_point(&self, name: &str) -> Result<Self, Error> {
+        let mut program = Program::parse_with_lines(&self.words)?;
+        program.only_entry_point()?.operands[2] = Operand::from(name);
+        Ok(Self { words: program.module.assemble() })
+    }
+}
+
+/// Checks a module from another compiler. Vulkan 1.3 adds `LocalSizeId`, which does not survive
+/// into a kernel.
+pub fn check_foreign(words: &[u32]) -> Result<(), Error> {
+    check(words, TargetEnv::Vulkan_1_3)
+}
+
+/// SPIR-V's universal limit on ids.
+const MAX_BOUND: u32 = 0x3f_ffff;
+
+/// Whether every instruction follows its grammar, which rspirv's parser takes on trust.
+pub fn is_well_formed(words: &[u32]) -> bool {
+    let options =
+        DisassembleOptions { use_friendly_names: false, comment: false, ..<_>::default() };
+    words.get(3).is_some_and(|&bound| bound < MAX_BOUND)
+        && assembler::create(Some(TargetEnv::Vulkan_1_3)).disassemble(words, options).is_ok()
+}
+
+fn check(words: &[u32], environment: TargetEnv) -> Result<(), Error> {
+    let options = ValidatorOptions { scalar_block_layout: true, ..ValidatorOptions::default() };
+    val::create(Some(environment)).validate(words, Some(options)).map_err(|error| {
+        Error::InvalidModule(match error.diagnostic {
+            Some(diagnostic) => {
+                format!("{}\n{}", diagnostic.message, diagnostic.notes).trim_end().to_owned()
+            }
+            None => error.inner.to_string(),
+        })
+    })
+}

@@ -1,0 +1,75 @@
+//! The 8x8 matrices that a SIMD group holds together: cooperative matrices in SPIR-V, and
+//! `simdgroup_matrix` in MSL. Only generated kernels have them, of f32 and in threadgroup memory.
+
+use mtlc_ir::{Attribute, Op, Result, Type, conventions::MATRIX_SIZE};
+use rspirv::spirv::{
+    Capability, CooperativeMatrixLayout, CooperativeMatrixUse, Op as Opcode, Scope,
+};
+
+use super::{
+    Emitter,
+    types::{Kind, Scalar},
+    writer::Id,
+};
+use crate::lower::memory::{Access, VECTOR_LANES};
+
+const FLOAT: Kind = Kind { scalar: Scalar::Float(32), lanes: 1 };
+
+/// The role of a `!gpu.mma_matrix` of the one size and element type. The C API cannot open the type.
+pub(super) fn role_of(ty: Type) -> Option<CooperativeMatrixUse> {
+    if ty.is_shaped() || ty.is_index() || ty.is_float() || ty.integer_width().is_some() {
+        return None;
+    }
+    let text = ty.to_string();
+    match text.strip_prefix(&format!("!gpu.mma_matrix<{MATRIX_SIZE}x{MATRIX_SIZE}xf32, "))? {
+        "\"AOp\">" => Some(CooperativeMatrixUse::MatrixAKHR),
+        "\"BOp\">" => Some(CooperativeMatrixUse::MatrixBKHR),
+        _ => Some(CooperativeMatrixUse::MatrixAccumulatorKHR),
+    }
+}
+
+impl Emitter {
+    /// The operands of `OpTypeCooperativeMatrixKHR`.
+    pub(super) fn matrix_type_operands(&mut self, role: CooperativeMatrixUse) -> Vec<Id> {
+        self.writer.require(Capability::CooperativeMatrixKHR);
+        let numbers = [Scope::Subgroup as u32, MATRIX_SIZE as u32, MATRIX_SIZE as u32, role as u32];
+        [self.exact_type(FLOAT)]
+            .into_iter()
+            .chain(numbers.map(|number| self.word(number)))
+            .collect()
+    }
+
+    /// `gpu.subgroup_mma_constant_matrix` and `gpu.subgroup_mma_compute`.
+    pub(super) fn emit_matrix_op(&mut self, op: Op, opcode: Opcode) -> Result<Id> {
+        let (kind, operands) = (Kind::of(op, op.result(0).ty())?, self.operands(op)?);
+        Ok(self.compute(opcode, kind, &operands))
+    }
+
+    /// `pointer` is that of the matrix's first vector.
+    pub(super) fn emit_matrix_access(&mut self, access: Access, pointer: Id) -> Result<Vec<Id>> {
+        let op = access.op;
+        let layout = match op.has_attr("transpose") {
+            true => CooperativeMatrixLayout::ColumnMajorKHR,
+            false => CooperativeMatrixLayout::RowMajorKHR,
+        };
+        let pitch = op
+            .attr("leadDimension")
+            .and_then(Attribute::as_int)
+            .filter(|pitch| pitch % VECTOR_LANES == 0);
+        let pitch =
+            pitch.ok_or_else(|| op.internal("a matrix's rows must be whole vectors apart"))?;
+        let mut operands =
+            vec![pointer, self.word(layout as u32), self.word((pitch / VECTOR_LANES) as u32)];
+        operands.extend(self.memory_operands(access));
+        if access.writes() {
+            operands.insert(1, self.id_of(op, op.operand(0))?);
+            self.writer.statement(Opcode::CooperativeMatrixStoreKHR, &operands);
+            return Ok(Vec::new());
+        }
+        Ok(vec![self.compute(
+            Opcode::CooperativeMatrixLoadKHR,
+            Kind::of(op, op.result(0).ty())?,
+            &operands,
+        )])
+    }
+}

@@ -1,0 +1,180 @@
+//! Writes a lowered kernel as SPIR-V 1.3 for Vulkan, in the forms that SPIRV-Cross translates well.
+
+mod arithmetic;
+mod collectives;
+mod control;
+mod disassemble;
+mod interface;
+mod matrices;
+mod memory;
+mod origins;
+mod types;
+mod writer;
+
+use std::collections::HashMap;
+
+pub use disassemble::attach_disassembly;
+use mtlc_format::manifest::{OpenClInterface, Requirements};
+use mtlc_interface::Interface;
+use mtlc_ir::{Attribute, Block, Diagnostic, Op, Result, Value, conventions};
+pub use origins::Origins;
+use rspirv::spirv::{BuiltIn, Op as Opcode};
+
+use self::{
+    memory::Array,
+    types::Kind,
+    writer::{Id, Writer},
+};
+use crate::lower::{abi::Signature, memory::Access};
+
+/// One kernel as SPIR-V.
+pub struct Emitted {
+    /// A module with the entry point `main`.
+    pub words: Vec<u32>,
+    pub interface: Interface,
+    /// Where the accesses and barriers came from, if that was wanted.
+    pub origins: Option<Origins>,
+}
+
+/// Writes a kernel that has been through [`crate::pipeline::KERNEL_PASSES`]. An op that none of
+/// them lowered is refused here.
+pub fn emit(kernel: Op, wants_origins: bool) -> Result<Emitted> {
+    let threadgroup_size = conventions::threadgroup_size(kernel)
+        .filter(|_| kernel.has_attr(conventions::SIGNATURE))
+        .ok_or_else(|| kernel.internal("the kernel passes must run before the emitter"))?;
+    let Signature { arguments, constant_count } = Signature::of(kernel)?;
+    let (arguments, opencl) = match kernel.attr(conventions::OPENCL) {
+        Some(json) => {
+            let interface = json.as_str().and_then(OpenClInterface::from_json);
+            let damaged = || kernel.invalid(format!("`{}` is damaged", conventions::OPENCL));
+            interface.map(|it| (it.arguments, Some(it.launch))).ok_or_else(damaged)?
+        }
+        None => (arguments, None),
+    };
+    let mut emitter = Emitter {
+        writer: Writer::new(),
+        types: HashMap::new(),
+        values: HashMap::new(),
+        buffers: HashMap::new(),
+        arrays: HashMap::new(),
+        built_ins: HashMap::new(),
+        origins: wants_origins.then(|| Origins::new(kernel)),
+        threadgroup_memory: 0,
+        has_matrices: conventions::uses_matrices(kernel),
+    };
+    let immutable_bindings = emitter.declare_bindings(kernel)?;
+    emitter.read_constants(kernel, constant_count)?;
+    emitter.emit_block(kernel.body())?;
+    let width = |name| kernel.attr(name).and_then(Attribute::as_int).map(|width| width as u32);
+    let interface = Interface {
+        threadgroup_size,
+        arguments,
+        opencl,
+        immutable_bindings,
+        constant_count,
+        requires: Requirements {
+            simd_width: width(conventions::SIMD_WIDTH),
+            least_simd_width: width(conventions::LEAST_SIMD_WIDTH),
+            threadgroup_memory: emitter.threadgroup_memory,
+        },
+        frame: crate::frames::for_manifest(kernel),
+        checked: crate::faults::checked_copy(kernel),
+    };
+    Ok(Emitted {
+        words: emitter.writer.finish(threadgroup_size),
+        interface,
+        origins: emitter.origins,
+    })
+}
+
+struct Emitter {
+    writer: Writer,
+    types: HashMap<Kind, Id>,
+    values: HashMap<Value, Id>,
+    /// The variable through which a buffer argument is accessed as a stored kind.
+    buffers: HashMap<(Value, Kind), Id>,
+    arrays: HashMap<Value, Array>,
+    built_ins: HashMap<BuiltIn, Id>,
+    origins: Option<Origins>,
+    threadgroup_memory: u32,
+    /// Matrices bring Vulkan's memory model with them, in which sharing is spelled out.
+    has_matrices: bool,
+}
+
+impl Emitter {
+    /// Emits the ops of a block, and gives the operands of its terminator.
+    fn emit_block(&mut self, block: Block) -> Result<Vec<Id>> {
+        let terminator = block.terminator();
+        for op in block.ops().into_iter().filter(|&op| op != terminator) {
+            let results = self.emit_op(op)?;
+            self.values.extend(op.results().into_iter().zip(results));
+        }
+        match terminator.name() {
+            "func.return" | "scf.yield" | "scf.condition" | "memref.atomic_yield" => {
+                self.operands(terminator)
+            }
+            _ => Err(refuse(terminator)),
+        }
+    }
+
+    /// Gives the ids of the op's results, as far as they are SPIR-V values.
+    fn emit_op(&mut self, op: Op) -> Result<Vec<Id>> {
+        self.note_origin(op);
+        if let Some(access) = Access::of(op) {
+            return self.emit_access(access);
+        }
+        match op.name() {
+            "scf.if" => return self.emit_if(op),
+            "scf.index_switch" => return self.emit_switch(op),
+            "scf.for" => return self.emit_for(op),
+            "scf.while" => return self.emit_while(op),
+            "memref.alloc" | "memref.alloca" => self.declare_array(op)?,
+            "cf.assert" => self.emit_assertion(op)?,
+            "gpu.barrier" => self.emit_barrier(op),
+            "gpu.shuffle" | "gpu.subgroup_reduce" => {
+                return Ok(vec![self.emit_exchange(op)?]);
+            }
+            "gpu.subgroup_mma_constant_matrix" if self.has_matrices => {
+                return Ok(vec![self.emit_matrix_op(op, Opcode::CompositeConstruct)?]);
+            }
+            "gpu.subgroup_mma_compute" if self.has_matrices => {
+                return Ok(vec![self.emit_matrix_op(op, Opcode::CooperativeMatrixMulAddKHR)?]);
+            }
+            // Constants are declared when they are used, and typed views are part of accesses.
+            "arith.constant" | "ub.poison" => {}
+            "builtin.unrealized_conversion_cast"
+                if op.result_types().iter().all(|ty| ty.is_memref()) => {}
+            _ => {
+                return match op.dialect() {
+                    "arith" | "math" => Ok(vec![self.arithmetic(op)?]),
+                    "vector" => self.rearrange(op),
+                    _ => Ok(vec![self.read_built_in(op).ok_or_else(|| refuse(op))?]),
+                };
+            }
+        }
+        Ok(Vec::new())
+    }
+
+    fn operands(&mut self, op: Op) -> Result<Vec<Id>> {
+        op.operands().into_iter().map(|value| self.id_of(op, value)).collect()
+    }
+
+    fn id_of(&mut self, user: Op, value: Value) -> Result<Id> {
+        if let Some(&id) = self.values.get(&value) {
+            return Ok(id);
+        }
+        let id = match value.constant() {
+            Some(constant) => self.attribute(user, constant)?,
+            None if value.defined_by("ub.poison").is_some() => {
+                self.constant(Kind::of(user, value.ty())?, 0)
+            }
+            None => return Err(refuse(user)),
+        };
+        self.values.insert(value, id);
+        Ok(id)
+    }
+}
+
+fn refuse(op: Op) -> Diagnostic {
+    op.unsupported(format!("`{}` is not supported in a kernel", op.name()))
+}

@@ -1,0 +1,15 @@
+//! Lowering a kernel, and emitting its SPIR-V.
+//!
+//! Internal to mtlc. Passes do no I/O. [`pipeline`] lists them in order.
+
+mod atomic;
+pub mod builtins;
+pub mod double;
+pub mod emit;
+pub mod faults;
+pub mod fences;
+pub mod frames;
+pub mod lower;
+pub mod pipeline;
+pub mod ranges;
+mod scalar;

@@ -1,0 +1,229 @@
+//! Loads, stores, atomics and copies through a view.
+
+use mtlc_ir::{Attribute, Builder, Compare, Op, Result, Type, Value, conventions};
+
+use super::{Flattener, view::View};
+use crate::lower::{
+    abi, bits,
+    memory::{self, Space, VECTOR_LANES},
+};
+
+/// One element, or the first of several, in a view.
+struct Place {
+    view: View,
+    scalar: Type,
+    /// Counted in scalars from the start of the root.
+    index: Value,
+    /// Whether a vector of [`VECTOR_LANES`] that starts here is aligned to its size.
+    is_aligned: bool,
+}
+
+impl Flattener {
+    pub(super) fn rewrite_load(&self, op: Op) -> Result {
+        let place = self.place_of(op, 0, op.result(0).ty())?;
+        op.result(0).replace_with(self.load(Builder::before(op), &place, op.result(0).ty()));
+        Ok(())
+    }
+
+    pub(super) fn rewrite_store(&self, op: Op) -> Result {
+        let place = self.place_of(op, 1, op.operand(0).ty())?;
+        self.require_writable(op, &place.view)?;
+        self.store(Builder::before(op), &place, op.operand(0));
+        Ok(())
+    }
+
+    pub(super) fn rewrite_atomic(&self, op: Op) -> Result {
+        let (position, ty) = (usize::from(op.is("memref.atomic_rmw")), op.result(0).ty());
+        let place = self.place_of(op, position, ty)?;
+        self.require_writable(op, &place.view)?;
+        let old = self.in_root(
+            Builder::before(op),
+            &place,
+            &place.view.roots,
+            &[ty],
+            &|builder, memory| {
+                let operands = [&op.operands()[..position], &[memory, place.index]].concat();
+                let atomic = builder
+                    .like(op)
+                    .operands(&operands)
+                    .results(&[ty])
+                    .regions(op.regions().len())
+                    .build();
+                for body in op.blocks() {
+                    let block = atomic.region(0).add_block(&[ty], op.location());
+                    let inner = Builder::at_end(block, op.location());
+                    let updated = inner.inline(body, &block.arguments());
+                    inner.op("memref.atomic_yield").operands(&updated).build();
+                }
+                atomic.results()
+            },
+        );
+        op.result(0).replace_with(old[0]);
+        Ok(())
+    }
+
+    /// Each thread that reaches a copy makes all of it.
+    pub(super) fn rewrite_copy(&self, op: Op) -> Result {
+        let (from, to) = (self.view(op, op.operand(0))?, self.view(op, op.operand(1))?);
+        if from.sizes.len() != to.sizes.len() {
+            return Err(op.invalid("the memrefs of this copy differ in rank"));
+        }
+        self.require_writable(op, &to)?;
+        self.copy(Builder::before(op), op.operand(0).ty(), [&from, &to], &[]);
+        Ok(())
+    }
+
+    /// The sizes of the result of a `memref.reshape`.
+    pub(super) fn load_shape(&self, op: Op) -> Result<Vec<Value>> {
+        let (builder, ty) = (Builder::before(op), op.operand(1).ty());
+        let shape = self.view(op, op.operand(1))?;
+        let Some(rank) = ty.element_count() else {
+            return Err(op
+                .unsupported("the rank of a memref in a kernel must be known when it is compiled")
+                .help("give the shape operand a static length"));
+        };
+        let size = |axis| {
+            let place = Place::new(builder, ty, &shape, &[builder.index(axis)]);
+            bits::from_integer(
+                builder,
+                self.load(builder, &place, ty.element()),
+                op.context().index(),
+            )
+        };
+        Ok((0..rank).map(size).collect())
+    }
+
+    fn copy(&self, builder: Builder, ty: Type, [from, to]: [&View; 2], indices: &[Value]) {
+        if let Some(&size) = from.sizes.get(indices.len()) {
+            builder.for_loop(
+                [builder.index(0), size, builder.index(1)],
+                &[],
+                |builder, index, _| {
+                    self.copy(builder, ty, [from, to], &[indices, &[index]].concat());
+                    Vec::new()
+                },
+            );
+            return;
+        }
+        let [from, to] = [from, to].map(|view| Place::new(builder, ty, view, indices));
+        for lane in 0..abi::lanes(ty) {
+            let value = self.load(builder, &from.lane(builder, lane), from.scalar);
+            self.store(builder, &to.lane(builder, lane), value);
+        }
+    }
+
+    /// Where `op`, whose memref is operand `position`, accesses a value of type `ty`.
+    fn place_of(&self, op: Op, position: usize, ty: Type) -> Result<Place> {
+        let (builder, operands) = (Builder::before(op), op.operands());
+        let memref = operands[position].ty();
+        let view = self.view(op, operands[position])?;
+        let mut place = Place::new(builder, memref, &view, &operands[position + 1..]);
+        if ty == memref.element() {
+            let in_buffers =
+                view.roots.iter().all(|&root| Space::of_root(self.roots[root]) == Space::Device);
+            place.is_aligned = in_buffers && view.base.constant_int() == Some(0);
+        } else if ty.rank() > 1 {
+            return Err(
+                op.unsupported(format!("`{}` of a `{ty}` must be scalarized first", op.name()))
+            );
+        } else {
+            let alignment = op.attr("alignment").and_then(Attribute::as_int);
+            place.is_aligned = alignment >= Some(place.vector_size());
+        }
+        place.is_aligned &= ty.shape() == [Some(VECTOR_LANES)];
+        Ok(place)
+    }
+
+    fn load(&self, builder: Builder, place: &Place, ty: Type) -> Value {
+        let roots = &place.view.roots;
+        if ty.is_vector() && place.is_aligned {
+            let alignment = ty.context().int_attr(place.vector_size());
+            return self.in_root(builder, place, roots, &[ty], &|builder, memory| {
+                let load = builder.op("vector.load").operands(&[memory, place.index]);
+                vec![load.attr("alignment", alignment).value(ty)]
+            })[0];
+        }
+        let count = ty.element_count().unwrap_or(1);
+        let types = vec![place.scalar; count as usize];
+        let lanes = self.in_root(builder, place, roots, &types, &|builder, memory| {
+            let load = |lane| memory::load(builder, memory, place.lane(builder, lane).index);
+            (0..count).map(load).collect()
+        });
+        if ty.is_vector() { builder.value("vector.from_elements", &lanes, ty) } else { lanes[0] }
+    }
+
+    fn store(&self, builder: Builder, place: &Place, value: Value) {
+        let ty = value.ty();
+        self.in_root(builder, place, &place.view.roots, &[], &|builder, memory| {
+            if !ty.is_vector() {
+                memory::store(builder, value, memory, place.index);
+            } else if place.is_aligned {
+                let store = builder.op("vector.store").operands(&[value, memory, place.index]);
+                store.attr("alignment", ty.context().int_attr(place.vector_size())).build();
+            } else {
+                for (lane, value) in (0..).zip(memory::lanes_of(builder, value)) {
+                    memory::store(builder, value, memory, place.lane(builder, lane).index);
+                }
+            }
+            Vec::new()
+        });
+    }
+
+    /// Runs `access` on the one of `roots` that the view selects. Logical SPIR-V cannot choose
+    /// between pointers, so each root gets a branch.
+    fn in_root(
+        &self,
+        builder: Builder,
+        place: &Place,
+        roots: &[usize],
+        results: &[Type],
+        access: &dyn Fn(Builder, Value) -> Vec<Value>,
+    ) -> Vec<Value> {
+        match *roots {
+            [] => results.iter().map(|&ty| builder.zero(ty)).collect(),
+            [root] => access(builder, memory::typed_view(builder, self.roots[root], place.scalar)),
+            _ => {
+                let (low, high) = roots.split_at(roots.len() / 2);
+                let is_low = builder.compare(
+                    Compare::Ult,
+                    place.view.selector,
+                    builder.index(high[0] as i64),
+                );
+                let branches = builder.if_else(is_low, results, |builder, is_low| {
+                    self.in_root(builder, place, if is_low { low } else { high }, results, access)
+                });
+                branches.results()
+            }
+        }
+    }
+
+    /// Refuses a write that can only go to a constant.
+    fn require_writable(&self, op: Op, view: &View) -> Result {
+        let is_table = |&root: &usize| {
+            self.roots[root].defining_op().is_some_and(|op| op.has_attr(conventions::TABLE))
+        };
+        if !view.roots.is_empty() && view.roots.iter().all(is_table) {
+            return Err(op.invalid(format!("`{}` writes to a constant global", op.name())));
+        }
+        Ok(())
+    }
+}
+
+impl Place {
+    fn new(builder: Builder, memref: Type, view: &View, indices: &[Value]) -> Self {
+        let scalars =
+            builder.mul(view.element_offset(builder, indices), builder.index(abi::lanes(memref)));
+        let index = builder.add(view.base, scalars);
+        Self { view: view.clone(), scalar: memref.element().element(), index, is_aligned: false }
+    }
+
+    /// The place `lane` scalars further on.
+    fn lane(&self, builder: Builder, lane: i64) -> Self {
+        let index = builder.add(self.index, builder.index(lane));
+        Self { view: self.view.clone(), scalar: self.scalar, index, is_aligned: false }
+    }
+
+    fn vector_size(&self) -> i64 {
+        VECTOR_LANES * i64::from(bits::stored_width(self.scalar) / 8)
+    }
+}

@@ -1,0 +1,109 @@
+//! OpenCL C to kernels in MLIR: clang parses it, and `raise` raises what clang makes.
+//!
+//! Internal to mtlc.
+
+mod clang;
+mod options;
+mod raise;
+
+use memchr::memmem;
+use mtlc_ir::{Context, Diagnostic, DiagnosticKind, Module, Op, Result};
+use mtlc_support::{
+    clang::{INSTALL, explain, find},
+    input::{Includes, InputFile},
+};
+
+use self::clang::{Files, Reader, Reading, flags::Literals, messages};
+pub use self::{
+    clang::flags::{check, relaxes_math},
+    options::Options,
+};
+
+/// What makes clang's output depend on more than the files that it lists.
+const UNLISTED: [&str; 5] = ["__has_include", "__has_embed", "#embed", "__DATE__", "__TIME"];
+
+const LITERALS_HELP: &str = "in a file that enables or uses `double`, a literal such as `0.1` has \
+    that type: write `0.1f`, or pass -cl-single-precision-constant";
+
+/// The kernels of `source` as functions with branches between their blocks. What it includes is
+/// added to `includes`, even after an error.
+pub fn read<'context>(
+    context: &'context Context,
+    source: &InputFile,
+    options: &Options<'_>,
+    includes: &mut Includes,
+    all_warnings: &mut Vec<Diagnostic>,
+) -> Result<Module<'context>> {
+    let problem = |message| Diagnostic::new(DiagnosticKind::Unsupported, None, message);
+    let clang =
+        find().map_err(|missing| problem(explain("OpenCL C", missing.chosen.as_deref())))?;
+    let files = Files::new(source, options);
+    let mut reader = Reader { clang: &clang, source, options, files, included: Vec::new() };
+    let Reading { output, literals, with_double_literals } = reader
+        .read()
+        .map_err(|error| problem(format!("cannot run {}: {error}", clang.display())))?;
+    let Reader { files, included, .. } = reader;
+    includes.absent.extend(files.absent());
+    let texts = included.iter().chain([source]).map(|file| &file.bytes[..]);
+    includes.is_incomplete |=
+        texts.chain(options.defines.iter().map(String::as_bytes)).any(depends_on_more);
+    for included in included {
+        let is_known =
+            |known: &InputFile| known.name == included.name && known.path == included.path;
+        if !includes.files.iter().any(is_known) {
+            includes.files.push(included);
+        }
+    }
+
+    let messages = String::from_utf8_lossy(&output.stderr);
+    let (error, warnings) = messages::parse(&messages, &|file| files.name(file));
+    if !output.status.success() {
+        return Err(error.map(|error| blame(literals, error)).unwrap_or_else(|| {
+            problem(format!("{} failed ({}): {}", clang.display(), output.status, messages.trim()))
+                .help(format!("mtlc is written for clang 22 (`{}`)", INSTALL))
+        }));
+    }
+    all_warnings.extend(warnings);
+
+    let raise = |ir: &[u8], literals| -> Result<_> {
+        let module = context.parse(&source.name, &mut Vec::new())?;
+        let warnings = raise::raise(module.op(), &String::from_utf8_lossy(ir), options, &|file| {
+            files.name(file)
+        });
+        Ok((module, warnings.map_err(|error| blame(literals, error))?))
+    };
+    let (module, warnings) = raise(&output.stdout, literals)?;
+    if let Some(ir) = with_double_literals {
+        check_same(module.op(), raise(&ir, Literals::Double)?.0.op())?;
+    }
+    if !options.flags.iter().any(|flag| flag == "-w") {
+        all_warnings.extend(warnings);
+    }
+    Ok(module)
+}
+
+fn depends_on_more(text: &[u8]) -> bool {
+    let packed: Vec<u8> = text.iter().copied().filter(|byte| !b" \t".contains(byte)).collect();
+    UNLISTED.iter().any(|word| memmem::find(&packed, word.as_bytes()).is_some())
+}
+
+/// Adds to an error that the type of a literal may be its cause.
+fn blame(literals: Literals, error: Diagnostic) -> Diagnostic {
+    let is_related = error.message.contains("double") || error.message.ends_with("is ambiguous");
+    if literals == Literals::Float || !is_related {
+        return error;
+    }
+    let help = error.help.as_ref().map(|help| format!("{help}; "));
+    error.help(help.unwrap_or_default() + LITERALS_HELP)
+}
+
+/// Refuses the first kernel or table that depends on whether literals are `float` or `double`.
+fn check_same(with_floats: Op, with_doubles: Op) -> Result {
+    let mut pairs = with_floats.body().ops().into_iter().zip(with_doubles.body().ops());
+    let Some((op, _)) = pairs.find(|(a, b)| a.to_text(false) != b.to_text(false)) else {
+        return Ok(());
+    };
+    let name = op.symbol_name().unwrap_or_default();
+    let message = format!("`{name}` depends on a literal of type `double`, which Metal lacks");
+    Err(op.unsupported(message).help(LITERALS_HELP))
+}

@@ -1,0 +1,83 @@
+//! Where a work-item is, whether it is within the global size, and how it waits for others.
+
+use mtlc_ir::{Builder, Compare, Result, Value, conventions};
+
+use super::Emitter;
+use crate::raise::flat::{Action, Query, Step};
+
+/// `CLK_GLOBAL_MEM_FENCE`.
+const GLOBAL_FENCE: u64 = 2;
+
+impl Emitter<'_> {
+    /// Whether this thread is one of the NDRange, and not one that fills up the last threadgroup.
+    pub(super) fn is_in_range(&self, at: Builder) -> Value {
+        let along = |axis: usize| {
+            at.compare(Compare::Ult, self.position(at, "gpu.global_id", axis), self.hidden[axis])
+        };
+        (1..3).fold(along(0), |others, axis| at.apply("arith.andi", &[others, along(axis)]))
+    }
+
+    /// Beyond the third dimension, every size is 1 and every position 0.
+    pub(super) fn query(&self, at: Builder, query: Query, axis: Value) -> Value {
+        let is_size = matches!(query, Query::GlobalSize | Query::LocalSize | Query::GroupCount);
+        let beyond = || at.int(axis.ty(), is_size.into());
+        match axis.constant_int() {
+            Some(axis @ 0..3) => self.along(at, query, axis as usize),
+            Some(_) => beyond(),
+            None => (0..3).fold(beyond(), |other, number| {
+                let matches = at.compare(Compare::Eq, axis, at.int(axis.ty(), number as i64));
+                at.select(matches, self.along(at, query, number), other)
+            }),
+        }
+    }
+
+    fn along(&self, at: Builder, query: Query, axis: usize) -> Value {
+        let position = |name| self.position(at, name, axis);
+        match query {
+            Query::GlobalId => at.add(position("gpu.global_id"), self.hidden[3 + axis]),
+            Query::GlobalSize => self.hidden[axis],
+            Query::GlobalOffset => self.hidden[3 + axis],
+            Query::WorkDim => self.hidden[6],
+            Query::LocalId => position("gpu.thread_id"),
+            Query::LocalSize => position("gpu.block_dim"),
+            Query::GroupId => position("gpu.block_id"),
+            Query::GroupCount => position("gpu.grid_dim"),
+        }
+    }
+
+    fn position(&self, at: Builder, name: &'static str, axis: usize) -> Value {
+        let dimension =
+            self.context.parse_attr(["#gpu<dim x>", "#gpu<dim y>", "#gpu<dim z>"][axis]);
+        let index = at.op(name).attr("dimension", dimension).value(self.context.index());
+        at.value("arith.index_cast", &[index], self.context.integer(32))
+    }
+
+    /// The barrier or fence at `position` among the steps of a block.
+    pub(super) fn synchronize(&self, at: Builder, steps: &[Step], position: usize) -> Result {
+        let step = &steps[position];
+        let flags = self.body.bits(step.operands[0]);
+        // All threads reach a fence in a block that has a barrier, so it can be a barrier too.
+        let all_wait = steps.iter().any(|other| matches!(other.action, Action::Barrier));
+        if matches!(step.action, Action::Fence) && flags == Some(0) {
+            return Ok(());
+        }
+        let is_local = flags.is_some_and(|flags| flags & GLOBAL_FENCE == 0);
+        let emit = |is_fence| {
+            let barrier = at.op("gpu.barrier").build();
+            if is_fence {
+                barrier.set_attr(conventions::FENCE, self.context.unit_attr());
+            }
+            if is_local {
+                barrier.set_attr(conventions::THREADGROUP_ONLY, self.context.unit_attr());
+            }
+        };
+        // No barrier reaches other threadgroups. Where none listens, the back end joins the two.
+        if !all_wait || (matches!(step.action, Action::Fence) && !is_local) {
+            emit(true);
+        }
+        if all_wait {
+            emit(false);
+        }
+        Ok(())
+    }
+}

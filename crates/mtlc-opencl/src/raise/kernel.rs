@@ -1,0 +1,137 @@
+//! One kernel, between LLVM IR and MLIR.
+
+use std::collections::HashMap;
+
+use mtlc_format::{
+    manifest::OpenClInterface,
+    opencl::{Hidden, Launch},
+    target::{MAX_BINDINGS, MAX_CONSTANTS},
+};
+use mtlc_ir::{Diagnostic, DiagnosticKind, Location, Result};
+
+use super::{
+    Places, addresses, doubles,
+    flat::{Action, Body, Query},
+    inline::Inliner,
+    llvm::{Function, Unit},
+    parameters::{self, Declared, Signature},
+    pointers::Origins,
+    promote::promote,
+    refusals,
+};
+
+pub struct Kernel {
+    pub name: String,
+    pub location: Location,
+    pub body: Body,
+    pub signature: Signature,
+    pub hidden: Vec<Hidden>,
+    /// Whether its work-items wait for each other, so that none may be left out.
+    pub whole_groups: bool,
+    pub required_size: Option<[u32; 3]>,
+    pub size_hint: Option<[u32; 3]>,
+}
+
+impl Kernel {
+    /// Inlines all that `function` calls, turns its variables into values, and checks the result.
+    pub fn new<'a>(
+        unit: &'a Unit<'a>,
+        functions: &'a HashMap<&'a str, &'a Function<'a>>,
+        places: &'a Places<'a>,
+        function: &'a Function<'a>,
+    ) -> Result<Self> {
+        let location = places.of_function(function).unwrap_or(places.context.location(None));
+        let declared = parameters::declared(function, &unit.metadata);
+        let mut inliner = Inliner::new(unit, functions, places, location);
+        let mut signature = Signature::default();
+        let arguments = declared.iter().map(|parameter| signature.add(&mut inliner, parameter));
+        let arguments = arguments.collect::<Result<_>>()?;
+        let inlined = inliner.inline(function, arguments);
+        let Inliner { mut body, has_group_copies, .. } = inliner;
+        let checked = inlined.and_then(|_| {
+            promote(&mut body);
+            doubles::narrow(&mut body);
+            refusals::check_types(&body)
+        });
+        check_parameters(&declared, location, checked)?;
+
+        let has_barriers = body.steps().any(|step| matches!(step.action, Action::Barrier));
+        let mut hidden = vec![Hidden::GlobalSize, Hidden::GlobalOffset];
+        if body.steps().any(|step| matches!(step.action, Action::Query(Query::WorkDim))) {
+            hidden.push(Hidden::WorkDim);
+        }
+        let size = |kind| {
+            let numbers = unit.metadata.numbers(function.attachments.get(kind)?);
+            Some(<[i64; 3]>::try_from(numbers).ok()?.map(|size| size as u32))
+        };
+        let kernel = Self {
+            name: function.source_name(),
+            location,
+            body,
+            signature,
+            hidden,
+            whole_groups: has_barriers || has_group_copies,
+            required_size: size("reqd_work_group_size"),
+            size_hint: size("work_group_size_hint"),
+        };
+        kernel.check_limits()?;
+        Ok(kernel)
+    }
+
+    /// What the manifest will say.
+    pub fn interface(&self, origins: &Origins) -> OpenClInterface {
+        let launch = Launch {
+            hidden: self.hidden.clone(),
+            whole_groups: self.whole_groups,
+            local_memory: self.signature.local_memory.clone(),
+            assumes: addresses::assumptions(self, origins),
+        };
+        OpenClInterface { arguments: self.signature.arguments.clone(), launch }
+    }
+
+    /// A diagnostic about the kernel as a whole.
+    pub fn error(&self, kind: DiagnosticKind, message: String) -> Diagnostic {
+        Diagnostic::new(kind, self.location.position(), message)
+    }
+
+    fn check_limits(&self) -> Result {
+        let (name, inputs) = (&self.name, &self.signature.inputs);
+        let buffers = inputs.iter().filter(|input| input.is_buffer).count();
+        if buffers > MAX_BINDINGS {
+            let message = format!(
+                "kernel `{name}` has {buffers} `__global` and `__constant` pointer arguments, and \
+                 the limit is {MAX_BINDINGS}"
+            );
+            return Err(self
+                .error(DiagnosticKind::Limit, message)
+                .help("pass several arrays in one buffer, with their offsets"));
+        }
+        let (words, hidden) = (inputs.len() - buffers, self.hidden.iter().map(|it| it.words()));
+        let room = MAX_CONSTANTS - hidden.sum::<u32>() as usize;
+        if words > room {
+            let message = format!(
+                "the values that kernel `{name}` is passed take {words} constants of 4 bytes, and \
+                 there is room for {room}"
+            );
+            return Err(self
+                .error(DiagnosticKind::Limit, message)
+                .help("pass some of them in a struct, through a `__constant` pointer"));
+        }
+        Ok(())
+    }
+}
+
+/// Refuses a parameter of a type that Metal lacks. If the body was refused for the same reason, its
+/// line comes first, and the parameter is a note.
+fn check_parameters(declared: &[Declared], kernel: Location, body: Result) -> Result {
+    for Declared { description, ty, .. } in declared {
+        let mut scalars = ty.iter().flat_map(|ty| ty.leaves());
+        let Err(own) = scalars.try_for_each(|(_, ty)| refusals::check_type(ty, kernel)) else {
+            continue;
+        };
+        let error = body.err().filter(|error| error.message == own.message).unwrap_or(own);
+        let note = format!("the kernel takes `{} {}`", description.type_name, description.name);
+        return Err(error.note(kernel.position(), note));
+    }
+    body
+}

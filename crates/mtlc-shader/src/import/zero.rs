@@ -1,0 +1,145 @@
+//! Threadgroup variables that start as zero, which neither MSL nor plain Vulkan can declare.
+
+use std::mem;
+
+use mtlc_spirv::program::{Numeric, Program, id, ids, statement};
+use rspirv::{
+    dr::{Function, Instruction, Operand},
+    spirv::{BuiltIn, Decoration, FunctionControl, MemorySemantics, Op, Scope, StorageClass, Word},
+};
+
+use super::body::Body;
+
+/// One index on the way from a variable to a scalar or vector.
+#[derive(Clone, Copy)]
+enum Step {
+    Member(u32),
+    /// Each of this many elements or columns.
+    Each(u32),
+}
+
+/// Replaces initializers by a call at the start of the only entry point, in which all `threads`
+/// share the stores and then meet at a barrier.
+pub(super) fn clear_threadgroup_memory(program: &mut Program, threads: u32) {
+    let mut variables = Vec::new();
+    for global in &mut program.module.types_global_values {
+        if global.class.opcode == Op::Variable
+            && global.operands[0] == StorageClass::Workgroup.into()
+            && global.operands.drain(1..).count() > 0
+        {
+            variables.extend(global.result_id);
+        }
+    }
+    if variables.is_empty() {
+        return;
+    }
+
+    let (thread, label) = (thread_index(program), program.new_id(None));
+    let mut body = Body::new(program, label);
+    let ty = body.program.pointee(thread).expect("the thread's index is a variable");
+    let thread = body.emit(Op::Load, ty, &[thread]);
+    let thread = body.arithmetic(Op::Bitcast, &[thread]);
+    for variable in variables {
+        let ty = body.program.pointee(variable).expect("a variable is a pointer");
+        Filler { variable, thread, threads, path: Vec::new() }.fill(&mut body, ty);
+    }
+    let scope = Operand::IdScope(body.number(Scope::Workgroup as u32));
+    let order = MemorySemantics::ACQUIRE_RELEASE | MemorySemantics::WORKGROUP_MEMORY;
+    let order = Operand::IdMemorySemantics(body.number(order.bits()));
+    body.push(statement(Op::ControlBarrier, [scope.clone(), scope, order]));
+    body.push(statement(Op::Return, []));
+    let blocks = body.finish();
+
+    let void = program.intern(Op::TypeVoid, None, Vec::new());
+    let signature = program.intern(Op::TypeFunction, None, vec![Operand::IdRef(void)]);
+    let [function, call] = [(); 2].map(|()| program.new_id(Some(void)));
+    program.set_name(function, "clear_threadgroup_memory");
+    let entry = id(&program.module.entry_points[0], 1);
+    let functions = &mut program.module.functions;
+    for entry in functions.iter_mut().filter(|each| each.def_id() == Some(entry)) {
+        let code = &mut entry.blocks[0].instructions;
+        let start = code.iter().take_while(|each| each.class.opcode == Op::Variable).count();
+        let callee = vec![Operand::IdRef(function)];
+        code.insert(start, Instruction::new(Op::FunctionCall, Some(void), Some(call), callee));
+    }
+    let operands = vec![FunctionControl::NONE.into(), Operand::IdRef(signature)];
+    functions.push(Function {
+        def: Some(Instruction::new(Op::Function, Some(void), Some(function), operands)),
+        end: Some(statement(Op::FunctionEnd, [])),
+        parameters: Vec::new(),
+        blocks,
+    });
+}
+
+/// Finds or declares the variable that counts through a threadgroup.
+fn thread_index(program: &mut Program) -> Word {
+    let builtin = [Operand::BuiltIn(BuiltIn::LocalInvocationIndex)];
+    let is_index = |&v: &Word| program.decoration(v, Decoration::BuiltIn) == Some(&builtin);
+    let declared = program.variables().map(|(variable, _)| variable).find(is_index);
+    declared.unwrap_or_else(|| {
+        let ty = program.type_id(Numeric::U32);
+        let variable = program.add_variable(StorageClass::Input, ty);
+        let head = [Operand::IdRef(variable), Decoration::BuiltIn.into()];
+        program.module.annotations.push(statement(Op::Decorate, head.into_iter().chain(builtin)));
+        variable
+    })
+}
+
+struct Filler {
+    variable: Word,
+    thread: Word,
+    threads: u32,
+    path: Vec<Step>,
+}
+
+impl Filler {
+    /// Clears the parts of type `ty` that the path leads to, with one loop for each kind of leaf.
+    fn fill(&mut self, body: &mut Body<'_>, ty: Word) {
+        let definition = body.program.global(ty).expect("a valid module defines its types");
+        let parts: Vec<(Step, Word)> = match definition.class.opcode {
+            Op::TypeStruct => (0..).map(Step::Member).zip(ids(definition)).collect(),
+            Op::TypeArray => {
+                let length = body.program.bits(id(definition, 1)).expect("the array was measured");
+                vec![(Step::Each(length as u32), id(definition, 0))]
+            }
+            Op::TypeMatrix => {
+                vec![(Step::Each(definition.operands[1].unwrap_literal_bit32()), id(definition, 0))]
+            }
+            _ => return self.fill_leaves(body, ty),
+        };
+        for (step, part) in parts {
+            self.path.push(step);
+            self.fill(body, part);
+            self.path.pop();
+        }
+    }
+
+    fn fill_leaves(&self, body: &mut Body<'_>, ty: Word) {
+        let length = |step: &Step| if let Step::Each(length) = *step { length } else { 1 };
+        let total = self.path.iter().map(length).product();
+        let count = body.open_count(self.thread, total);
+        let mut rest = count.counter;
+        let (mut chain, mut inner) = (vec![self.variable], total);
+        for step in &self.path {
+            inner /= length(step);
+            chain.push(match *step {
+                Step::Member(member) => body.number(member),
+                Step::Each(_) if inner == 1 => mem::replace(&mut rest, body.number(0)),
+                Step::Each(_) => {
+                    let division = [rest, body.number(inner)];
+                    rest = body.arithmetic(Op::UMod, &division);
+                    body.arithmetic(Op::UDiv, &division)
+                }
+            });
+        }
+        let pointer = body.program.pointer_type(StorageClass::Workgroup, ty);
+        // At a chain without indices, SPIRV-Cross stops looking for the built-ins in use.
+        let pointer = match chain[..] {
+            [variable] => variable,
+            _ => body.emit(Op::AccessChain, pointer, &chain),
+        };
+        let zero = body.program.intern(Op::ConstantNull, Some(ty), Vec::new());
+        body.push(statement(Op::Store, [pointer, zero].map(Operand::IdRef)));
+        body.close_count(count, self.threads);
+    }
+}

@@ -1,0 +1,213 @@
+//! From naga's IR to SPIR-V, for both languages.
+
+use std::{
+    collections::{HashMap, HashSet},
+    error::Error,
+};
+
+use mtlc_support::{Diagnostic, DiagnosticKind, Position, Result};
+use naga::{
+    AddressSpace, Block, Expression, Module, Span, Statement, WithSpan,
+    back::spv::{self, Capability},
+    compact::{KeepUnused, compact},
+    valid::{Capabilities, FunctionInfo, ModuleInfo, ValidationError, ValidationFlags, Validator},
+};
+use rspirv::{
+    dr::{self, Builder, Instruction, Operand},
+    grammar::INSTRUCTION_TABLE,
+    spirv::Op,
+};
+
+use super::{calls, text::Parsed, vectors};
+
+/// What naga may use. For packed bytes it then writes plain arithmetic. Doubles and wide atomics
+/// are let through to the back end, which says why Metal has none.
+const CAPABILITIES: &[Capability] = {
+    use Capability::*;
+    &[
+        AtomicFloat32AddEXT,
+        CooperativeMatrixKHR,
+        Float16,
+        Float64,
+        GroupNonUniform,
+        GroupNonUniformArithmetic,
+        GroupNonUniformBallot,
+        GroupNonUniformQuad,
+        GroupNonUniformShuffle,
+        GroupNonUniformShuffleRelative,
+        GroupNonUniformVote,
+        Int16,
+        Int64,
+        Int64Atomics,
+        StorageBuffer16BitAccess,
+        StoragePushConstant16,
+        UniformAndStorageBuffer16BitAccess,
+        VulkanMemoryModel,
+    ]
+};
+
+pub(super) fn validate(
+    module: &Module,
+    flags: ValidationFlags,
+    parsed: &Parsed<'_>,
+) -> Result<ModuleInfo> {
+    let mut validator = Validator::new(flags, Capabilities::all());
+    validator.validate(module).map_err(|error| invalid(&error, parsed))
+}
+
+/// The innermost cause at the innermost place, without the numbers of naga's handles.
+fn invalid(error: &WithSpan<ValidationError>, parsed: &Parsed<'_>) -> Diagnostic {
+    let outermost: &dyn Error = error.as_inner();
+    let causes = std::iter::successors(Some(outermost), |&error| error.source());
+    let mut message = String::new();
+    for part in causes.last().unwrap_or(outermost).to_string().split_inclusive(']') {
+        let is_handle = |(_, number): &(&str, &str)| {
+            number.strip_suffix(']').is_some_and(|number| number.parse::<u32>().is_ok())
+        };
+        message +=
+            part.rsplit_once('[').filter(is_handle).map_or(part, |(text, _)| text.trim_end());
+    }
+    for (kind, letter) in [("Float", 'f'), ("Sint", 'i'), ("Uint", 'u')] {
+        for width in [2, 4, 8] {
+            let scalar = format!("Scalar {{ kind: {kind}, width: {width} }}");
+            let name = format!("{letter}{}", 8 * width);
+            message = message.replace(&format!("Scalar({scalar})"), &name).replace(&scalar, &name);
+        }
+    }
+    let position = error.spans().filter_map(|(span, _)| parsed.position(*span)).last();
+    Diagnostic::new(DiagnosticKind::Invalid, position, lower_first(&message))
+}
+
+pub(super) fn lower_first(message: &str) -> String {
+    let mut characters = message.chars();
+    characters.next().into_iter().flat_map(char::to_lowercase).chain(characters).collect()
+}
+
+/// Removes all that the only entry point does not need. With `keeps_arguments`, buffers and
+/// immediates stay even if it does not use them, so that the others keep their places.
+pub(super) fn trim(
+    module: &mut Module,
+    uses: &FunctionInfo,
+    keeps_arguments: bool,
+    parsed: &Parsed<'_>,
+) -> Result {
+    let (used, unused): (Vec<_>, Vec<_>) =
+        module.global_variables.iter().partition(|(handle, _)| !uses[*handle].is_empty());
+    let mut taken: HashSet<_> = used.iter().filter_map(|(_, global)| global.binding).collect();
+    let all = used.iter().chain(&unused);
+    let immediates = all.filter(|(_, global)| global.space == AddressSpace::Immediate).count();
+    let function = &mut module.entry_points[0].function;
+    for (handle, global) in unused {
+        let stays = match global.space {
+            AddressSpace::Storage { .. } | AddressSpace::Uniform => {
+                keeps_arguments && global.binding.is_some_and(|place| taken.insert(place))
+            }
+            AddressSpace::Immediate => immediates == 1,
+            _ => false,
+        };
+        if !stays {
+            continue;
+        }
+        let expressions = &mut function.expressions;
+        let mut mention = expressions.append(Expression::GlobalVariable(handle), Span::UNDEFINED);
+        // naga lets immediates be read, and not merely mentioned.
+        if global.space == AddressSpace::Immediate {
+            mention = expressions.append(Expression::Load { pointer: mention }, Span::UNDEFINED);
+            let emit = Statement::Emit(expressions.range_from(mention.index()));
+            function.body.splice(..0, Block::from_vec(vec![emit]));
+        }
+        function.named_expressions.insert(mention, "argument".to_owned());
+    }
+    calls::pass_whole_variables(module);
+    compact(module, KeepUnused::No);
+    let mut globals = module.global_variables.iter();
+    match globals.find(|(_, global)| global.space == AddressSpace::Handle) {
+        Some((handle, _)) => {
+            Err(texture(parsed.position(module.global_variables.get_span(handle))))
+        }
+        None => Ok(()),
+    }
+}
+
+pub(super) fn texture(position: Option<Position>) -> Diagnostic {
+    let message = "unsupported texture, image or sampler: an MTL1 kernel binds buffers only";
+    Diagnostic::new(DiagnosticKind::Unsupported, position, message)
+        .help("pass the texels in a buffer")
+}
+
+/// The module as SPIR-V 1.3, with lines in the user's files.
+pub(super) fn write(module: &Module, info: &ModuleInfo, parsed: &Parsed<'_>) -> Result<Builder> {
+    let options = spv::Options {
+        lang_version: (1, 3),
+        flags: spv::WriterFlags::DEBUG,
+        capabilities: Some(CAPABILITIES.iter().copied().collect()),
+        zero_initialize_workgroup_memory: spv::ZeroInitializeWorkgroupMemoryMode::Native,
+        force_loop_bounding: false,
+        use_storage_input_output_16: false,
+        debug_info: Some(spv::DebugInfo {
+            source_code: &parsed.file.text,
+            file_name: "",
+            language: spv::SourceLanguage::Unknown,
+        }),
+        ..spv::Options::default()
+    };
+    let words = spv::write_vec(module, info, &options, None).map_err(|error| {
+        Diagnostic::new(DiagnosticKind::Unsupported, None, format!("unsupported shader: {error}"))
+    })?;
+    let mut module = dr::load_words(without_source(&words)).map_err(|error| {
+        Diagnostic::new(DiagnosticKind::Internal, None, format!("naga wrote bad SPIR-V: {error}"))
+    })?;
+    module.debug_string_source.clear();
+    // With naga's choice, `x != x` would be false of a NaN.
+    for test in module.all_inst_iter_mut().filter(|each| each.class.opcode == Op::FOrdNotEqual) {
+        test.class = INSTRUCTION_TABLE.get(Op::FUnordNotEqual);
+    }
+    let mut builder = Builder::new_from_module(module);
+    vectors::flatten_constants(&mut builder);
+    relocate_lines(&mut builder, parsed);
+    Ok(builder)
+}
+
+/// Drops the embedded text, which naga splits without regard for characters or NULs.
+fn without_source(words: &[u32]) -> Vec<u32> {
+    let (header, mut rest) = words.split_at(5);
+    let mut kept = header.to_vec();
+    while let Some(&first) = rest.first() {
+        let (instruction, after) = rest.split_at((first >> 16) as usize);
+        if !matches!(Op::from_u32(first & 0xffff), Some(Op::Source | Op::SourceContinued)) {
+            kept.extend_from_slice(instruction);
+        }
+        rest = after;
+    }
+    kept
+}
+
+fn relocate_lines(builder: &mut Builder, parsed: &Parsed<'_>) {
+    let mut files = HashMap::new();
+    let mut functions = std::mem::take(&mut builder.module_mut().functions);
+    let mut relocate = |line: &mut Instruction| {
+        let [number, column] = [1, 2].map(|index| line.operands[index].unwrap_literal_bit32());
+        // naga gives the start of the file to statements that have no place.
+        let offset = parsed.file.offset(number, column).filter(|&offset| offset > 0)?;
+        let Position { file, line: number, column } = (parsed.locate)(offset)?;
+        let file = *files.entry(file).or_insert_with_key(|file| builder.string(file));
+        line.operands = vec![Operand::IdRef(file), number.into(), column.into()];
+        Some(())
+    };
+    for block in functions.iter_mut().flat_map(|function| &mut function.blocks) {
+        let code = &mut block.instructions;
+        code.retain_mut(|each| each.class.opcode != Op::Line || relocate(each).is_some());
+    }
+    builder.module_mut().functions = functions;
+}
+
+/// Where `instruction`, an `OpLine` of `module`, points.
+pub(super) fn position(module: &dr::Module, instruction: &Instruction) -> Option<Position> {
+    let [file, line, column] = &instruction.operands[..] else { return None };
+    let file = module.debug_string_source.iter().find(|s| s.result_id == file.id_ref_any())?;
+    Some(Position {
+        file: file.operands[0].unwrap_literal_string().to_owned(),
+        line: line.unwrap_literal_bit32(),
+        column: column.unwrap_literal_bit32(),
+    })
+}

@@ -1,0 +1,403 @@
+//! A parsed module, with the look-ups and edits that its users share.
+
+use std::collections::HashMap;
+
+use mtlc_support::Position;
+use rspirv::{
+    dr::{self, Instruction, Operand},
+    spirv::{Decoration, Op, StorageClass, Word},
+};
+
+use crate::{Error, load::load};
+
+/// A module without its non-semantic instructions.
+#[derive(Clone, Debug)]
+pub struct Program {
+    pub module: dr::Module,
+    /// The type of each value.
+    types: HashMap<Word, Word>,
+    /// The place of each id in `types_global_values`.
+    globals: HashMap<Word, usize>,
+}
+
+/// A scalar or vector type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Numeric {
+    pub kind: Kind,
+    pub width: u32,
+    pub lanes: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Bool,
+    Unsigned,
+    Signed,
+    /// IEEE 754; other encodings are not `Numeric`.
+    Float,
+}
+
+impl Numeric {
+    pub const U32: Self = Self { kind: Kind::Unsigned, width: 32, lanes: 1 };
+
+    pub fn with_kind(self, kind: Kind) -> Self {
+        Self { kind, width: if kind == Kind::Bool { 1 } else { self.width }, ..self }
+    }
+
+    pub fn with_width(self, width: u32) -> Self {
+        Self { width, ..self }
+    }
+
+    pub fn with_lanes(self, lanes: u32) -> Self {
+        Self { lanes, ..self }
+    }
+}
+
+impl Program {
+    /// Parses words that SPIRV-Tools has found well-formed, and drops their `OpLine`s.
+    pub fn parse(words: &[u32]) -> Result<Self, Error> {
+        Ok(Self::new(load(words, false)?))
+    }
+
+    /// Keeps the `OpLine`s. They stand in blocks, after the phis and variables.
+    pub fn parse_with_lines(words: &[u32]) -> Result<Self, Error> {
+        Ok(Self::new(load(words, true)?))
+    }
+
+    fn new(module: dr::Module) -> Self {
+        let mut program = Self { types: HashMap::new(), globals: HashMap::new(), module };
+        program.index();
+        program
+    }
+
+    /// To be called after changing the types of values.
+    pub fn index(&mut self) {
+        let values = self.module.all_inst_iter();
+        self.types = values.filter_map(|i| Some((i.result_id?, i.result_type?))).collect();
+        self.index_globals();
+    }
+
+    /// The place that `instruction` names, if it is an `OpLine`.
+    pub fn source_line(&self, instruction: &Instruction) -> Option<Position> {
+        let (Op::Line, [file, line, column]) = (instruction.class.opcode, &*instruction.operands)
+        else {
+            return None;
+        };
+        let mut strings = self.module.debug_string_source.iter();
+        let file = strings.find(|string| string.result_id == file.id_ref_any())?;
+        Some(Position {
+            file: file.operands[0].unwrap_literal_string().to_owned(),
+            line: line.unwrap_literal_bit32(),
+            column: column.unwrap_literal_bit32().max(1),
+        })
+    }
+
+    /// The first place where the code has an instruction that is `wanted`.
+    pub fn line_of(&self, wanted: impl Fn(&Instruction) -> bool) -> Option<Position> {
+        self.module.functions.iter().find_map(|function| {
+            let mut line = None;
+            function.all_inst_iter().find_map(|instruction| {
+                line = Some(instruction).filter(|each| each.class.opcode == Op::Line).or(line);
+                self.source_line(line.filter(|_| wanted(instruction))?)
+            })
+        })
+    }
+
+    /// To be called after removing or reordering global instructions.
+    pub fn index_globals(&mut self) {
+        let globals = self.module.types_global_values.iter().enumerate();
+        self.globals = globals.filter_map(|(i, global)| Some((global.result_id?, i))).collect();
+    }
+
+    pub fn only_entry_point(&mut self) -> Result<&mut Instruction, Error> {
+        match self.module.entry_points.as_mut_slice() {
+            [entry_point] => Ok(entry_point),
+            all => Err(Error::Bug(format!("a kernel's module has {} entry points", all.len()))),
+        }
+    }
+
+    /// The instructions inside all functions.
+    pub fn code(&self) -> impl Iterator<Item = &Instruction> {
+        self.module.functions.iter().flat_map(|f| &f.blocks).flat_map(|block| &block.instructions)
+    }
+
+    /// The type, constant or variable that `id` is at module scope.
+    pub fn global(&self, id: Word) -> Option<&Instruction> {
+        self.globals.get(&id).map(|&index| &self.module.types_global_values[index])
+    }
+
+    /// The variables at module scope.
+    pub fn variables(&self) -> impl Iterator<Item = (Word, StorageClass)> {
+        let globals = self.module.types_global_values.iter();
+        globals.filter(|global| global.class.opcode == Op::Variable).filter_map(|global| {
+            Some((global.result_id?, global.operands[0].unwrap_storage_class()))
+        })
+    }
+
+    /// The variables that are storage or uniform buffers.
+    pub fn buffers(&self) -> impl Iterator<Item = Word> {
+        self.variables()
+            .filter(|(_, class)| {
+                matches!(class, StorageClass::StorageBuffer | StorageClass::Uniform)
+            })
+            .map(|(variable, _)| variable)
+    }
+
+    pub fn type_of(&self, value: Word) -> Option<Word> {
+        self.types.get(&value).copied()
+    }
+
+    /// The type that the value `pointer` points to.
+    pub fn pointee(&self, pointer: Word) -> Option<Word> {
+        let ty = self.global(self.type_of(pointer)?)?;
+        (ty.class.opcode == Op::TypePointer).then(|| id(ty, 1))
+    }
+
+    /// The kind of memory that the value `pointer` points to.
+    pub fn class_of(&self, pointer: Word) -> Option<StorageClass> {
+        match self.global(self.type_of(pointer)?)?.operands.first()? {
+            Operand::StorageClass(class) => Some(*class),
+            _ => None,
+        }
+    }
+
+    pub fn numeric(&self, ty: Word) -> Option<Numeric> {
+        let ty = self.global(ty)?;
+        let scalar = |kind, width| Some(Numeric { kind, width, lanes: 1 });
+        match (ty.class.opcode, ty.operands.as_slice()) {
+            (Op::TypeBool, _) => scalar(Kind::Bool, 1),
+            (Op::TypeInt, &[Operand::LiteralBit32(width), Operand::LiteralBit32(signed)]) => {
+                scalar(if signed == 0 { Kind::Unsigned } else { Kind::Signed }, width)
+            }
+            (Op::TypeFloat, &[Operand::LiteralBit32(width)]) => scalar(Kind::Float, width),
+            (Op::TypeVector, &[Operand::IdRef(element), Operand::LiteralBit32(lanes)]) => {
+                // Going no deeper keeps this finite on a module that is not yet valid.
+                let is_vector = self.global(element)?.class.opcode == Op::TypeVector;
+                if is_vector { None } else { Some(self.numeric(element)?.with_lanes(lanes)) }
+            }
+            _ => None,
+        }
+    }
+
+    pub fn numeric_of(&self, value: Word) -> Option<Numeric> {
+        self.numeric(self.type_of(value)?)
+    }
+
+    pub fn has_half(&self) -> bool {
+        let mut globals = self.module.types_global_values.iter();
+        globals.any(|ty| ty.class.opcode == Op::TypeFloat && ty.operands[0] == 16u32.into())
+    }
+
+    /// The bits of a scalar constant, or the default of a specialization constant.
+    pub fn bits(&self, constant: Word) -> Option<u64> {
+        let constant = self.global(constant)?;
+        match (constant.class.opcode, constant.operands.first()) {
+            (Op::Constant | Op::SpecConstant, Some(&Operand::LiteralBit32(n))) => Some(n.into()),
+            (Op::Constant | Op::SpecConstant, Some(&Operand::LiteralBit64(n))) => Some(n),
+            (Op::ConstantTrue | Op::SpecConstantTrue, _) => Some(1),
+            (Op::ConstantFalse | Op::SpecConstantFalse, _) => Some(0),
+            (Op::ConstantNull, _) => {
+                self.numeric(constant.result_type?).filter(|ty| ty.lanes == 1).map(|_| 0)
+            }
+            _ => None,
+        }
+    }
+
+    /// The operands of `target`'s `decoration`.
+    pub fn decoration(&self, target: Word, decoration: Decoration) -> Option<&[Operand]> {
+        let head = [Operand::IdRef(target), Operand::Decoration(decoration)];
+        self.module.annotations.iter().find_map(|a| a.operands.strip_prefix(&head))
+    }
+
+    /// The number that `decoration` gives `target`.
+    pub fn number(&self, target: Word, decoration: Decoration) -> Option<u32> {
+        self.decoration(target, decoration)?.first().map(Operand::unwrap_literal_bit32)
+    }
+
+    fn member_decoration(
+        &self,
+        ty: Word,
+        member: u32,
+        decoration: Decoration,
+    ) -> Option<&[Operand]> {
+        let head = [Operand::IdRef(ty), member.into(), decoration.into()];
+        self.module.annotations.iter().find_map(|a| a.operands.strip_prefix(&head))
+    }
+
+    /// The number that `decoration` gives a member of the struct `ty`.
+    pub fn member_number(&self, ty: Word, member: u32, decoration: Decoration) -> Option<u32> {
+        self.member_decoration(ty, member, decoration)?.first().map(Operand::unwrap_literal_bit32)
+    }
+
+    /// Whether a member of the struct `ty` is one or more row-major matrices.
+    pub fn is_row_major(&self, ty: Word, member: u32) -> bool {
+        let has = |decoration| self.member_decoration(ty, member, decoration).is_some();
+        has(Decoration::RowMajor) && has(Decoration::MatrixStride)
+    }
+
+    pub fn decorate(&mut self, target: Word, decoration: Decoration, number: Option<u32>) {
+        let mut operands = vec![Operand::IdRef(target), decoration.into()];
+        operands.extend(number.map(Operand::LiteralBit32));
+        self.module.annotations.push(Instruction::new(Op::Decorate, None, None, operands));
+    }
+
+    /// Removes `decorations` from every id and member.
+    pub fn remove_decorations(&mut self, decorations: &[Decoration]) {
+        let is_listed =
+            |o: &Operand| matches!(o, Operand::Decoration(d) if decorations.contains(d));
+        self.module.annotations.retain(|annotation| !annotation.operands.iter().any(is_listed));
+    }
+
+    pub fn name(&self, target: Word) -> Option<&str> {
+        self.module.debug_names.iter().find_map(|name| match name.operands.as_slice() {
+            [Operand::IdRef(id), Operand::LiteralString(name)] if *id == target => Some(&**name),
+            _ => None,
+        })
+    }
+
+    pub fn set_name(&mut self, target: Word, name: &str) {
+        self.module.debug_names.push(statement(Op::Name, [Operand::IdRef(target), name.into()]));
+    }
+
+    /// An unused id, for a value of type `ty` or for a type.
+    pub fn new_id(&mut self, ty: Option<Word>) -> Word {
+        let header = self.module.header.as_mut().expect("a parsed module has a header");
+        let id = header.bound;
+        header.bound += 1;
+        self.types.extend(ty.map(|ty| (id, ty)));
+        id
+    }
+
+    /// Finds or adds a type or constant.
+    pub fn intern(&mut self, op: Op, ty: Option<Word>, operands: Vec<Operand>) -> Word {
+        let mut globals = self.module.types_global_values.iter();
+        let found =
+            globals.find(|g| g.class.opcode == op && g.result_type == ty && g.operands == operands);
+        let found = found.and_then(|global| global.result_id);
+        found.unwrap_or_else(|| self.add_global(op, ty, operands))
+    }
+
+    pub fn pointer_type(&mut self, class: StorageClass, pointee: Word) -> Word {
+        self.intern(Op::TypePointer, None, vec![class.into(), Operand::IdRef(pointee)])
+    }
+
+    pub fn add_variable(&mut self, class: StorageClass, pointee: Word) -> Word {
+        let ty = self.pointer_type(class, pointee);
+        self.add_global(Op::Variable, Some(ty), vec![class.into()])
+    }
+
+    /// A variable of each thread, with a name that is unique in the MSL.
+    pub fn add_private(&mut self, ty: Numeric, hint: &str) -> Word {
+        let ty = self.type_id(ty);
+        let variable = self.add_variable(StorageClass::Private, ty);
+        self.set_name(variable, &format!("{hint}_{variable}"));
+        self.add_to_interface(variable);
+        variable
+    }
+
+    /// Lists `variable` in the only entry point. SPIRV-Cross overlooks one that should be there.
+    pub fn add_to_interface(&mut self, variable: Word) {
+        let interface = &mut self.module.entry_points[0].operands;
+        if !interface.contains(&Operand::IdRef(variable)) {
+            interface.push(Operand::IdRef(variable));
+        }
+    }
+
+    /// Makes `code` the first that the only entry point runs.
+    pub fn prepend(&mut self, code: Vec<Instruction>) {
+        let entry = Some(id(&self.module.entry_points[0], 1));
+        let function = self.module.functions.iter_mut().find(|each| each.def_id() == entry);
+        let first = &mut function.expect("an entry point is a function").blocks[0].instructions;
+        let start = first.iter().take_while(|each| each.class.opcode == Op::Variable).count();
+        first.splice(start..start, code);
+    }
+
+    pub fn add_global(&mut self, op: Op, ty: Option<Word>, operands: Vec<Operand>) -> Word {
+        let id = self.new_id(ty);
+        self.globals.insert(id, self.module.types_global_values.len());
+        self.module.types_global_values.push(Instruction::new(op, ty, Some(id), operands));
+        id
+    }
+
+    pub fn type_id(&mut self, ty: Numeric) -> Word {
+        let (op, operands) = match ty.kind {
+            _ if ty.lanes > 1 => {
+                let element = self.type_id(ty.with_lanes(1));
+                (Op::TypeVector, vec![Operand::IdRef(element), ty.lanes.into()])
+            }
+            Kind::Bool => (Op::TypeBool, Vec::new()),
+            Kind::Unsigned => (Op::TypeInt, vec![ty.width.into(), 0u32.into()]),
+            Kind::Signed => (Op::TypeInt, vec![ty.width.into(), 1u32.into()]),
+            Kind::Float => (Op::TypeFloat, vec![ty.width.into()]),
+        };
+        self.intern(op, None, operands)
+    }
+
+    /// A constant with `bits` in every lane.
+    pub fn constant(&mut self, ty: Numeric, bits: u64) -> Word {
+        let (op, operands) = if ty.lanes > 1 {
+            let lane = self.constant(ty.with_lanes(1), bits);
+            (Op::ConstantComposite, vec![Operand::IdRef(lane); ty.lanes as usize])
+        } else {
+            scalar_constant(ty, bits)
+        };
+        let ty = self.type_id(ty);
+        self.intern(op, Some(ty), operands)
+    }
+}
+
+/// The opcode and operands of the scalar constant that the low bits of `bits` spell.
+pub fn scalar_constant(ty: Numeric, bits: u64) -> (Op, Vec<Operand>) {
+    let literal = match ty.kind {
+        Kind::Bool if bits & 1 == 0 => return (Op::ConstantFalse, Vec::new()),
+        Kind::Bool => return (Op::ConstantTrue, Vec::new()),
+        _ if ty.width == 64 => Operand::LiteralBit64(bits),
+        Kind::Signed => Operand::LiteralBit32(sign_extend(bits, ty.width) as u32),
+        _ => Operand::LiteralBit32(zero_extend(bits, ty.width) as u32),
+    };
+    (Op::Constant, vec![literal])
+}
+
+pub fn sign_extend(bits: u64, width: u32) -> i64 {
+    (bits << (64 - width)) as i64 >> (64 - width)
+}
+
+pub fn zero_extend(bits: u64, width: u32) -> u64 {
+    bits & (u64::MAX >> (64 - width))
+}
+
+/// An instruction without a result.
+pub fn statement(op: Op, operands: impl IntoIterator<Item = Operand>) -> Instruction {
+    Instruction::new(op, None, None, operands.into_iter().collect())
+}
+
+pub fn block(label: Word, instructions: Vec<Instruction>) -> dr::Block {
+    let label = Instruction::new(Op::Label, None, Some(label), Vec::new());
+    dr::Block { label: Some(label), instructions }
+}
+
+/// Makes `instruction`, if it is a phi, expect control from the block `new` in place of `old`.
+pub fn rename_predecessor(instruction: &mut Instruction, old: Word, new: Word) {
+    if instruction.class.opcode == Op::Phi {
+        let labels = instruction.operands.iter_mut().filter_map(Operand::id_ref_any_mut);
+        labels.filter(|label| **label == old).for_each(|label| *label = new);
+    }
+}
+
+/// The operand at `index`, which the grammar makes an id.
+pub fn id(instruction: &Instruction, index: usize) -> Word {
+    instruction.operands[index].id_ref_any().expect("the grammar has an id here")
+}
+
+/// The operands that are ids.
+pub fn ids(instruction: &Instruction) -> impl Iterator<Item = Word> {
+    instruction.operands.iter().filter_map(Operand::id_ref_any)
+}
+
+pub fn is_atomic(instruction: &Instruction) -> bool {
+    instruction.class.opname.starts_with("Atomic")
+}
+
+pub fn is_chain(instruction: &Instruction) -> bool {
+    matches!(instruction.class.opcode, Op::AccessChain | Op::InBoundsAccessChain)
+}

@@ -1,0 +1,13 @@
+//! What every part of mtlc needs: diagnostics, whole files, child processes and the disk cache.
+//!
+//! Internal to mtlc.
+
+pub mod cache;
+pub mod clang;
+pub mod cleanup;
+mod diagnostic;
+pub mod files;
+pub mod input;
+pub mod process;
+
+pub use diagnostic::{Diagnostic, DiagnosticKind, Position, Result};

@@ -1,0 +1,58 @@
+//! `mtlc-select-exports`.
+
+use std::collections::HashSet;
+
+use mtlc_ir::{
+    Attribute, Op, PassContext, Result,
+    conventions::{HOST, KERNEL, export_name, functions},
+    symbols::Symbols,
+};
+
+/// Marks as a host function each public function that works on tensors or launches a kernel. Then
+/// erases every symbol that no selected kernel or host function needs.
+pub fn select_exports(module: Op, context: &mut PassContext<'_>) -> Result {
+    let symbols = Symbols::of(module);
+    let mut needed = HashSet::new();
+    for function in functions(module) {
+        let is_kernel = function.has_attr(KERNEL);
+        let name = if is_kernel {
+            export_name(function)
+        } else {
+            function.symbol_name().unwrap_or_default()
+        };
+        let is_public = function
+            .attr("sym_visibility")
+            .and_then(Attribute::as_str)
+            .is_none_or(|word| word == "public");
+        if !context.options.selects(name) || !(is_kernel || is_public) {
+            continue;
+        }
+        let reachable = symbols.reachable_from(function);
+        if !is_kernel {
+            if !reachable.iter().copied().any(has_host_work) {
+                continue;
+            }
+            function.set_attr(HOST, module.context().unit_attr());
+        }
+        needed.extend(reachable);
+    }
+    for op in module.body().ops() {
+        if !op.is("spirv.module") && !needed.contains(&op) {
+            op.erase();
+        }
+    }
+    Ok(())
+}
+
+fn has_host_work(function: Op) -> bool {
+    let is_tensor = |ty: mtlc_ir::Type| {
+        ty.is_shaped() && !ty.is_vector() && !ty.to_string().starts_with("memref")
+    };
+    let (inputs, results) =
+        function.attr("function_type").and_then(|ty| ty.as_type()?.signature()).unwrap_or_default();
+    inputs.into_iter().chain(results).any(is_tensor)
+        || function.descendants().into_iter().any(|op| {
+            matches!(op.name(), "gpu.launch" | "gpu.memcpy" | "gpu.memset")
+                || matches!(op.dialect(), "linalg" | "tensor")
+        })
+}

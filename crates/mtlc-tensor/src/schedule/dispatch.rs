@@ -1,0 +1,93 @@
+//! A dispatch, as schedules see it.
+
+use std::rc::Rc;
+
+use mtlc_ir::{Attribute, Op, Result, Value, conventions::PER_TERM, shaped::is_tensor_reshape};
+
+use crate::analysis::{Access, Analysis, Form, Generic, Place};
+
+/// A kernel that is still a function on tensors.
+pub struct Dispatch {
+    /// The generics that are not maps, in order. The schedule is chosen for these.
+    pub roots: Vec<Rc<Generic>>,
+    pub outputs: Vec<Output>,
+}
+
+/// One result of a dispatch.
+#[derive(Clone, Copy)]
+pub struct Output {
+    pub tensor: Value,
+    /// The argument whose buffer receives it.
+    pub destination: Value,
+    /// Whether it has an element for each term of the roots, rather than for each of their results.
+    pub is_per_term: bool,
+}
+
+impl Dispatch {
+    pub fn of(function: Op, analysis: &mut Analysis) -> Result<Self> {
+        let (block, tensors) = (function.body(), function.body().terminator().operands());
+        let malformed =
+            || function.invalid("this is not a dispatch as `mtlc-form-dispatches` writes them");
+        let arguments = block.arguments();
+        let destinations =
+            &arguments[arguments.len().checked_sub(tensors.len()).ok_or_else(malformed)?..];
+        let per_term = function.attr(PER_TERM).and_then(Attribute::as_ints).unwrap_or_default();
+        let output = |(index, (&tensor, &destination)): (usize, (&Value, &Value))| Output {
+            tensor,
+            destination,
+            is_per_term: per_term.get(index) == Some(&1),
+        };
+        let outputs: Vec<Output> =
+            tensors.iter().zip(destinations).enumerate().map(output).collect();
+
+        let is_known = |op: &Op| {
+            !op.result_types().iter().any(|ty| ty.is_shaped())
+                || is_tensor_reshape(*op)
+                || matches!(op.name(), "tensor.empty" | "linalg.generic")
+        };
+        let is_matched = |output: &Output| {
+            output.tensor.ty().is_tensor() && output.tensor.ty() == output.destination.ty()
+        };
+        if !block.ops().iter().all(is_known) || !outputs.iter().all(is_matched) {
+            return Err(malformed());
+        }
+        let roots = block
+            .ops()
+            .into_iter()
+            .filter_map(|op| analysis.generic(op))
+            .filter(|generic| generic.form != Form::Map || !generic.has_alike_results())
+            .collect();
+        Ok(Self { roots, outputs })
+    }
+
+    /// Whether `tensor` comes from memory.
+    pub fn is_argument(tensor: Value) -> bool {
+        tensor.defining_op().is_none()
+    }
+
+    /// The reads of memory behind the elements of all outputs at `place`.
+    pub fn reads(&self, analysis: &mut Analysis, place: &Place) -> Vec<Access> {
+        let mut reads = Vec::new();
+        for output in &self.outputs {
+            let indices = analysis.indices_at(output.tensor, place);
+            for read in analysis.element_accesses(output.tensor, indices, &Self::is_argument) {
+                if !reads.contains(&read) {
+                    reads.push(read);
+                }
+            }
+        }
+        reads
+    }
+
+    /// The read among `reads` that matters most: that of the tensor with the most elements.
+    pub fn main_read(reads: Vec<Access>) -> Option<Access> {
+        let size = |read: &Access| {
+            read.tensor
+                .ty()
+                .shape()
+                .into_iter()
+                .fold(1i64, |count, size| count.saturating_mul(size.unwrap_or(1 << 10)))
+        };
+        reads.into_iter().rev().max_by_key(size)
+    }
+}

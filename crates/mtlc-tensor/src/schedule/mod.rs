@@ -1,0 +1,78 @@
+//! Schedules: the ways in which a dispatch becomes a kernel.
+//!
+//! A schedule decides which thread computes which elements, and in what order. It asks the
+//! [`Writer`] for the elements themselves, so whatever was fused into the dispatch comes along.
+
+mod apply;
+mod contraction;
+mod dispatch;
+mod elementwise;
+mod in_place;
+mod knobs;
+mod reduction;
+mod select;
+mod transpose;
+mod writer;
+
+pub use apply::apply_schedules;
+use mtlc_format::target::Target;
+use mtlc_ir::{
+    Op, Result,
+    conventions::{SCHEDULE, kernels},
+};
+pub use select::{select_schedules, size_symbols};
+
+use self::{dispatch::Dispatch, knobs::Knobs, writer::Writer};
+use crate::analysis::{Analysis, Form, Index};
+
+/// A schedule with all its parameters chosen.
+trait Schedule {
+    /// What `mtlc inspect` calls it.
+    fn name(&self) -> &'static str;
+
+    /// The number of threads in a threadgroup.
+    fn threads(&self) -> i64;
+
+    /// The number of threadgroups.
+    fn threadgroups(&self, dispatch: &Dispatch, analysis: &mut Analysis) -> Index;
+
+    /// Writes the kernel's body.
+    fn write(&self, dispatch: &Dispatch, writer: &mut Writer<'_>);
+}
+
+/// The kernels of `module` that are still functions on tensors.
+fn dispatches(module: Op) -> Vec<Op> {
+    let mut ops = kernels(module);
+    ops.retain(|kernel| {
+        kernel.has_attr(SCHEDULE) && !kernel.body().terminator().operands().is_empty()
+    });
+    ops
+}
+
+/// The schedule that suits the structure of `dispatch`. It takes its parameters from `knobs`.
+fn choose(
+    dispatch: &Dispatch,
+    analysis: &mut Analysis,
+    target: &Target,
+    knobs: &mut Knobs,
+) -> Result<Box<dyn Schedule>> {
+    Ok(match dispatch.roots.first() {
+        Some(root) if root.form == Form::Irregular || !root.has_alike_results() => {
+            Box::new(in_place::InPlace::new(root))
+        }
+        Some(root) if root.folds().is_none() => Box::new(elementwise::Elementwise::general(knobs)?),
+        Some(_) => match contraction::Tiled::new(dispatch, target, knobs)? {
+            Some(tiled) => Box::new(tiled),
+            None => Box::new(reduction::Reduction::new(dispatch, analysis, target, knobs)?),
+        },
+        None => match transpose::Transpose::new(dispatch, analysis, target, knobs)? {
+            Some(transpose) => Box::new(transpose),
+            None => Box::new(elementwise::Elementwise::vectorized(knobs)?),
+        },
+    })
+}
+
+/// The smallest power of two that is at least `number`, and at least one.
+fn power_of_two_above(number: i64) -> i64 {
+    (number.clamp(1, 1 << 40) as u64).next_power_of_two() as i64
+}

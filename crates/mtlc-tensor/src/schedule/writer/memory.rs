@@ -1,0 +1,230 @@
+//! Loads and stores.
+
+use mtlc_ir::{
+    Builder, Type, Value,
+    conventions::{element_type, threadgroup_space},
+};
+use mtlc_kernel::lower::memory::{MATRIX_LOAD, MATRIX_STORE};
+
+use super::{Key, Writer};
+use crate::{
+    analysis::{Algebra, Index, Place, Term},
+    schedule::dispatch::Output,
+};
+
+/// An array in threadgroup or private memory.
+#[derive(Clone, Copy)]
+pub struct Scratch(Value);
+
+impl Writer<'_> {
+    /// A new array in threadgroup memory.
+    pub fn threadgroup_array(&mut self, element: Type, count: i64) -> Scratch {
+        self.allocate(
+            "memref.alloc",
+            element.memref(&[Some(count)], Some(threadgroup_space(element.context()))),
+        )
+    }
+
+    /// A new array that belongs to the thread.
+    pub fn private_array(&mut self, element: Type, count: i64) -> Scratch {
+        self.allocate("memref.alloca", element.memref(&[Some(count)], None))
+    }
+
+    /// Says that `array` will be accessed in vectors too.
+    pub fn holds_vectors(&mut self, array: Scratch) -> Scratch {
+        self.vector_arrays.push(array.0);
+        array
+    }
+
+    pub fn read(&mut self, array: Scratch, offset: &Index) -> Value {
+        self.load_scalar(array.0, offset)
+    }
+
+    /// The four elements from `offset` on, which is a multiple of four.
+    pub fn read_vector(&mut self, array: Scratch, offset: &Index) -> Value {
+        self.load_vector(array.0, offset)
+    }
+
+    /// Has the SIMD group read a matrix of type `ty` whose rows, or columns if it is transposed, are
+    /// `pitch` apart.
+    pub fn read_matrix(
+        &mut self,
+        array: Scratch,
+        offset: &Index,
+        pitch: i64,
+        is_transposed: bool,
+        ty: Type,
+    ) -> Value {
+        let (offset, context) = (self.offset(array.0, offset, true), ty.context());
+        let load = self
+            .builder
+            .op(MATRIX_LOAD)
+            .operands(&[array.0, offset])
+            .attr("leadDimension", context.index().int_attr(pitch));
+        if is_transposed { load.attr("transpose", context.unit_attr()) } else { load }.value(ty)
+    }
+
+    /// Has the SIMD group write a matrix whose rows are `pitch` apart.
+    pub fn write_matrix(&mut self, array: Scratch, offset: &Index, pitch: i64, matrix: Value) {
+        let operands = [matrix, array.0, self.offset(array.0, offset, true)];
+        self.builder
+            .op(MATRIX_STORE)
+            .operands(&operands)
+            .attr("leadDimension", self.builder.context().index().int_attr(pitch))
+            .build();
+    }
+
+    /// Writes a scalar, or a vector at a multiple of four.
+    pub fn write(&mut self, array: Scratch, offset: &Index, value: Value) {
+        self.store_value(array.0, offset, value);
+    }
+
+    /// Writes one value for each lane of `offset`.
+    pub fn write_lanes(&mut self, array: Scratch, offset: &Index, values: &[Value]) {
+        self.store_lanes(array.0, offset, values);
+    }
+
+    /// Stores one value for each lane of `offset` in an output.
+    pub fn store(&mut self, output: Output, offset: &Index, values: &[Value]) {
+        let memory = self.flat(output.destination);
+        self.store_lanes(memory, offset, values);
+    }
+
+    /// Computes `width` lanes of each output at `place`, and stores them if `condition` holds.
+    pub fn store_outputs(
+        &mut self,
+        outputs: &[Output],
+        place: &Place,
+        width: i64,
+        condition: Option<Value>,
+    ) {
+        for &output in outputs {
+            let values = self.for_lanes(width, |writer| writer.element_at(output.tensor, place));
+            self.when(condition, |writer| writer.store(output, &place.offset(), &values));
+        }
+    }
+
+    /// The element at `offset` of an argument, as it is in memory now.
+    pub fn load_again(&mut self, tensor: Value, offset: &Index) -> Value {
+        let memory = self.flat(tensor);
+        self.load_scalar(memory, offset)
+    }
+
+    /// The element at `offset` of an input.
+    pub fn load(&mut self, tensor: Value, offset: &Index) -> Value {
+        // With a gathered row, a lane's neighbours need not be its own, but they must exist.
+        let is_safe = !self.analysis.algebra.depends_on_data(offset)
+            || self.analysis.count(tensor).exactly_over(4).is_some();
+        match self.analysis.algebra.vector_start(offset).filter(|_| self.lanes_agree && is_safe) {
+            Some(start) => {
+                let memory = self.flat(tensor);
+                let vector = self.once(Key::Vector(tensor, start.clone()), |writer| {
+                    writer.load_vector(memory, &start)
+                });
+                self.component(vector, self.lane)
+            }
+            None => self.load_again(tensor, offset),
+        }
+    }
+
+    pub fn component(&mut self, vector: Value, lane: i64) -> Value {
+        let position = self.builder.context().i64_array_attr(&[lane]);
+        self.builder
+            .op("vector.extract")
+            .operands(&[vector])
+            .attr("static_position", position)
+            .value(vector.ty().element())
+    }
+
+    fn allocate(&mut self, name: &'static str, ty: Type) -> Scratch {
+        Scratch(
+            Builder::at_start(self.kernel.body(), self.kernel.location())
+                .op(name)
+                .segments(&[&[], &[]])
+                .value(ty),
+        )
+    }
+
+    /// The value of `offset`. For memory that may be an array of vectors, it is written as
+    /// `4 * vectors + rest`, which the emitter takes apart again.
+    fn offset(&mut self, memory: Value, offset: &Index, is_vector: bool) -> Value {
+        if !is_vector && !self.vector_arrays.contains(&memory) {
+            return self.index(offset);
+        }
+        let lane = self.lane;
+        let offset = offset.substitute(|atom| (atom == Algebra::LANE).then(|| lane.into()));
+        let (vectors, rest) = offset.split(&Term { atoms: Vec::new(), coefficient: 4 });
+        let (vectors, rest) = (self.index(&vectors), self.index(&rest));
+        self.builder.add(self.builder.mul(vectors, self.builder.index(4)), rest)
+    }
+
+    fn load_scalar(&mut self, memory: Value, offset: &Index) -> Value {
+        let offset = self.offset(memory, offset, false);
+        self.builder.value("memref.load", &[memory, offset], memory.ty().element())
+    }
+
+    fn load_vector(&mut self, memory: Value, offset: &Index) -> Value {
+        let (offset, element) = (self.offset(memory, offset, true), memory.ty().element());
+        self.builder
+            .op("vector.load")
+            .operands(&[memory, offset])
+            .attr("alignment", alignment(element))
+            .value(element.vector(&[4]))
+    }
+
+    fn store_value(&mut self, memory: Value, offset: &Index, value: Value) {
+        let operands = [value, memory, self.offset(memory, offset, value.ty().is_vector())];
+        let store = match value.ty().is_vector() {
+            true => {
+                self.builder.op("vector.store").attr("alignment", alignment(value.ty().element()))
+            }
+            false => self.builder.op("memref.store"),
+        };
+        store.operands(&operands).build();
+    }
+
+    fn store_lanes(&mut self, memory: Value, offset: &Index, values: &[Value]) {
+        match self.analysis.algebra.vector_start(offset).filter(|_| values.len() == 4) {
+            Some(start) => {
+                let vector =
+                    self.builder.value("vector.from_elements", values, values[0].ty().vector(&[4]));
+                self.store_value(memory, &start, vector);
+            }
+            None if values.len() == 1
+                && !self.analysis.algebra.depends_on(offset, Algebra::LANE) =>
+            {
+                self.store_value(memory, offset, values[0])
+            }
+            None => drop(self.for_lanes(values.len() as i64, |writer| {
+                writer.store_value(memory, offset, values[writer.lane as usize])
+            })),
+        }
+    }
+
+    /// The buffer of an argument, in one dimension.
+    fn flat(&mut self, tensor: Value) -> Value {
+        let (memory, ty) = (self.arguments[&tensor], tensor.ty());
+        if ty.rank() == 1 {
+            return memory;
+        }
+        self.once(Key::Flat(tensor), |writer| {
+            let (builder, context, count) = (writer.builder, ty.context(), ty.element_count());
+            let sizes = (0..ty.rank())
+                .filter(|_| count.is_none())
+                .map(|axis| writer.size_of_argument(tensor, axis));
+            let dynamic_count = sizes.reduce(|a, b| builder.mul(a, b));
+            builder
+                .op("memref.reinterpret_cast")
+                .segments(&[&[memory], &[], dynamic_count.as_slice(), &[]])
+                .attr("static_offsets", context.sizes_attr(&[Some(0)]))
+                .attr("static_sizes", context.sizes_attr(&[count]))
+                .attr("static_strides", context.sizes_attr(&[Some(1)]))
+                .value(ty.element().memref(&[count], None))
+        })
+    }
+}
+
+/// The `alignment` of a vector of four.
+fn alignment(element: Type) -> mtlc_ir::Attribute {
+    element.context().int_attr(4 * element_type(element).map_or(4, |element| element.size() as i64))
+}

@@ -1,0 +1,308 @@
+//! `mtlc-form-dispatches`.
+
+use std::collections::{HashMap, HashSet};
+
+use mtlc_ir::{
+    Block, Builder, Op, PassContext, Result, Type, Value,
+    conventions::{FAULTS, KERNEL, OWNER, PER_TERM, SCHEDULE},
+    native,
+    shaped::is_tensor_reshape,
+    symbols::Symbols,
+};
+use mtlc_kernel::faults::{self, Check};
+
+use super::{
+    build,
+    checks::KEEP,
+    fuse::{Fusion, Group, fuse},
+    host_blocks, limits,
+    resolve_sizes::size_of,
+    tensor_hosts,
+};
+
+/// Fuses the generics of each host function into dispatches called `<function>_dispatch_<n>`, and
+/// leaves calls in their place. Equal dispatches of one function share a kernel.
+pub fn form_dispatches(module: Op, _: &mut PassContext<'_>) -> Result {
+    let mut symbols = Symbols::of(module);
+    for host in tensor_hosts(module) {
+        let mut former = Former { host, symbols: &mut symbols, kernels: HashMap::new() };
+        former.form_all();
+        if offload_scalars(host) {
+            former.form_all();
+        }
+    }
+    Ok(())
+}
+
+/// Gives each scalar op that the host needs and a launch plan cannot compute a generic of its own.
+fn offload_scalars(host: Op) -> bool {
+    let mut ops: Vec<Op> = host_blocks(host).into_iter().flat_map(Block::ops).collect();
+    ops.retain(|&op| is_repeated_inside(op) && crate::plan::lacks_operator(op));
+    for &op in &ops {
+        let builder = Builder::before(op);
+        let offload = |result: Value| {
+            let compute = |inner: Builder, _: &[Value]| inner.copy(op).result(result.number());
+            let tensor = build::generate(builder, result.ty().tensor(&[]), &[], compute);
+            build::extract(builder, tensor, &[])
+        };
+        op.replace(&op.results().into_iter().map(offload).collect::<Vec<_>>());
+    }
+    !ops.is_empty()
+}
+
+struct Former<'a> {
+    host: Op,
+    symbols: &'a mut Symbols,
+    /// The names of the host's kernels, by their text.
+    kernels: HashMap<String, &'static str>,
+}
+
+/// What goes into one dispatch.
+#[derive(Default)]
+struct Contents {
+    /// Each after those that it uses.
+    ops: Vec<Op>,
+    arguments: Vec<Value>,
+    seen: HashSet<Value>,
+    /// Scalars that arrive in a tensor, each with the value that reads it from there.
+    packed: Vec<(Value, Value)>,
+}
+
+impl Former<'_> {
+    fn form_all(&mut self) {
+        host_blocks(self.host).into_iter().for_each(|block| self.form_block(block));
+        self.host.descendants().into_iter().filter(|op| op.is(KEEP)).for_each(Op::erase);
+        // A dead op may now come before a reshape that it uses, which keeps that alive for one round.
+        self.host.erase_dead_ops();
+        self.host.erase_dead_ops();
+    }
+
+    fn form_block(&mut self, block: Block) {
+        let fusion = fuse(block);
+        let positions: HashMap<Op, usize> = block.ops().into_iter().zip(0..).collect();
+        let mut groups: Vec<&Group> = fusion.groups.iter().collect();
+        groups.sort_by_key(|group| group.members.last().map(|last| positions[last]));
+        for group in groups {
+            let results: Vec<Value> = group
+                .members
+                .iter()
+                .flat_map(|member| member.results())
+                .filter(|result| fusion.stored.contains(result))
+                .collect();
+            let Some(&last) = group.members.last().filter(|_| !results.is_empty()) else {
+                continue;
+            };
+            let call = self.form(&fusion, group, &results, Builder::after(last));
+            // The call stands at the last member, so earlier reshapes of its results move behind it.
+            let behind_call = Builder::after(call);
+            for (old, new) in results.into_iter().zip(call.results()) {
+                old.replace_with(new);
+                let mut pending = vec![new];
+                while let Some(tensor) = pending.pop() {
+                    for (user, _) in tensor.uses() {
+                        if is_tensor_reshape(user)
+                            && positions.get(&user).is_some_and(|&at| at < positions[&last])
+                        {
+                            behind_call.insert(user);
+                            pending.push(user.result(0));
+                        }
+                    }
+                }
+            }
+        }
+    }
+
+    fn form(&mut self, fusion: &Fusion, group: &Group, results: &[Value], builder: Builder) -> Op {
+        let context = builder.context();
+        let gather = |[reads_scalars, computes_sizes]: [bool; 2]| {
+            let goes_inside = |op: Op| {
+                let is_size = op.dialect() == "arith" && op.result(0).ty().is_index();
+                let is_repeated = is_repeated_inside(op)
+                    && (reads_scalars || !op.is("tensor.extract"))
+                    && (computes_sizes || !is_size || op.is("arith.constant"));
+                group.members.contains(&op) || fusion.inlined.contains(&op) || is_repeated
+            };
+            let mut contents = Contents::default();
+            results.iter().for_each(|&result| contents.gather(result, &goes_inside));
+            contents
+        };
+        // The host takes over more and more, until the rest fits the ABI.
+        let mut tries = [[true, true], [false, true], [false, false]].into_iter().map(gather);
+        let contents = tries.find(|contents| contents.fits(results)).unwrap_or_else(|| {
+            let mut contents = gather([false, true]);
+            contents.pack_scalars(builder);
+            if !contents.fits(results) {
+                contents = gather([false, false]);
+                contents.pack_scalars(builder);
+            }
+            contents
+        });
+        for read in contents.ops.iter().filter(|op| op.is("tensor.extract")) {
+            let (builder, operands) = (builder.located(read.location()), read.operands());
+            for (axis, &index) in operands[1..].iter().enumerate() {
+                build::assert_below(builder, index, size_of(builder, operands[0], axis));
+            }
+        }
+
+        let destination = |&result: &Value| {
+            let sizes: Vec<Value> =
+                (0..result.ty().rank()).map(|axis| size_of(builder, result, axis)).collect();
+            build::empty(builder, result.ty(), &sizes)
+        };
+        let operands: Vec<Value> =
+            contents.arguments.iter().copied().chain(results.iter().map(destination)).collect();
+        let types = |values: &[Value]| values.iter().map(|value| value.ty()).collect::<Vec<Type>>();
+        let location = group.members[0].location();
+        let kernel = Builder::before(self.host).located(location).function(
+            "dispatch",
+            &types(&operands),
+            &types(results),
+        );
+        let passed = contents.arguments.iter().chain(results);
+        for (argument, value) in kernel.body().arguments().into_iter().zip(passed) {
+            argument.set_location(value.location());
+        }
+        let inner = Builder::at_end(kernel.body(), location);
+        let mut mapping: HashMap<Value, Value> =
+            contents.arguments.iter().copied().zip(kernel.body().arguments()).collect();
+        for &op in &contents.ops {
+            inner.copy_mapped(op, &mut mapping);
+            if let Some(&(scalar, unpacked)) =
+                contents.packed.iter().find(|(_, unpacked)| unpacked.defining_op() == Some(op))
+            {
+                mapping.insert(scalar, mapping[&unpacked]);
+            }
+        }
+        inner
+            .op("func.return")
+            .operands(&results.iter().map(|result| mapping[result]).collect::<Vec<_>>())
+            .build();
+
+        let is_per_term =
+            |result: &Value| result.defining_op().is_some_and(|op| group.per_term.contains(&op));
+        if results.iter().any(is_per_term) {
+            kernel.set_attr(
+                PER_TERM,
+                context.i32_array_attr(
+                    &results.iter().map(|result| is_per_term(result).into()).collect::<Vec<_>>(),
+                ),
+            );
+        }
+        let tuning = contents.ops.iter().find_map(|op| op.attr(SCHEDULE));
+        kernel.set_attr(SCHEDULE, tuning.unwrap_or_else(|| context.dictionary_attr(&[])));
+        let faults: Vec<_> =
+            faults::number_checks(kernel).iter().map(|text| context.string_attr(text)).collect();
+        let name = self.name(kernel);
+        let call =
+            builder.located(location).op("func.call").attr("callee", context.symbol_attr(&[name]));
+        let call =
+            if faults.is_empty() { call } else { call.attr(FAULTS, context.array_attr(&faults)) };
+        call.operands(&operands).results(&types(results)).build()
+    }
+
+    /// Names `kernel`, or erases it and gives the name of an equal one.
+    fn name(&mut self, kernel: Op) -> &'static str {
+        let (context, text) = (kernel.context(), kernel.to_text(false));
+        if let Some(&name) = self.kernels.get(&text) {
+            kernel.erase();
+            return name;
+        }
+        let owner = self.host.symbol_name().unwrap_or_default();
+        let name = self.symbols.define(kernel, &format!("{owner}_dispatch_{}", self.kernels.len()));
+        kernel.set_attr(KERNEL, context.string_attr(name));
+        kernel.set_attr(OWNER, context.string_attr(owner));
+        self.host
+            .attr(native::PARTITION)
+            .into_iter()
+            .for_each(|pin| kernel.set_attr(native::PARTITION, pin));
+        self.kernels.insert(text, name);
+        name
+    }
+}
+
+impl Contents {
+    fn fits(&self, results: &[Value]) -> bool {
+        let has_checks = self.ops.iter().any(|&op| !Check::all(op).is_empty());
+        limits::fits(&[&self.arguments, results].concat(), has_checks)
+    }
+
+    /// Passes the scalars in one tensor that the host writes. Sizes stay, because grids need them.
+    fn pack_scalars(&mut self, builder: Builder) {
+        let mut sizes = HashSet::new();
+        for op in self.ops.iter().rev().filter(|op| !op.is("linalg.generic")) {
+            if op.results().iter().any(|result| result.ty().is_tensor() || sizes.contains(result)) {
+                sizes.extend(op.operands());
+            }
+        }
+        let is_packed = |value: &mut Value| match value.ty() {
+            ty if ty.is_index() => !sizes.contains(value),
+            ty => !ty.is_f64() && (ty.is_float() || ty.integer_width().is_some_and(|n| n <= 64)),
+        };
+        let scalars: Vec<Value> = self.arguments.extract_if(.., is_packed).collect();
+        if scalars.is_empty() {
+            return;
+        }
+        let word = builder.context().integer(64);
+        let bits_type = |ty: Type| ty.float_width().map_or(ty, |n| ty.context().integer(n));
+        let convert = |name, value: Value, to: Type| {
+            if value.ty() == to { value } else { builder.value(name, &[value], to) }
+        };
+        let resize = |name, ty: Type| if ty.is_index() { "arith.index_cast" } else { name };
+        let widen = |&scalar: &Value| {
+            let bits = convert("arith.bitcast", scalar, bits_type(scalar.ty()));
+            convert(resize("arith.extui", scalar.ty()), bits, word)
+        };
+        let words: Vec<Value> = scalars.iter().map(widen).collect();
+        let ty = word.tensor(&[Some(words.len() as i64)]);
+        let tensor = builder.value("tensor.from_elements", &words, ty);
+
+        let users = std::mem::take(&mut self.ops);
+        for (scalar, position) in scalars.into_iter().zip(0..) {
+            let word = build::extract(builder, tensor, &[builder.index(position)]);
+            let bits = convert(resize("arith.trunci", scalar.ty()), word, bits_type(scalar.ty()));
+            let unpacked = convert("arith.bitcast", bits, scalar.ty());
+            self.gather(unpacked, &|op| is_repeated_inside(op) || op.is("arith.index_cast"));
+            self.packed.push((scalar, unpacked));
+        }
+        self.ops.extend(users);
+    }
+
+    fn gather(&mut self, value: Value, goes_inside: &impl Fn(Op) -> bool) {
+        if self.seen.contains(&value) {
+            return;
+        }
+        match value.defining_op().filter(|&op| goes_inside(op)) {
+            Some(op) => {
+                self.seen.extend(op.results());
+                op.operands()
+                    .into_iter()
+                    .chain(op.captured_values())
+                    .for_each(|used| self.gather(used, goes_inside));
+                self.ops.push(op);
+            }
+            None => {
+                self.seen.insert(value);
+                self.arguments.push(value);
+            }
+        }
+    }
+}
+
+/// Whether a dispatch computes `op` itself rather than take its result from the host. That spares
+/// the host reading elements back, and lets a schedule see how sizes relate. Other `index` values
+/// stay with the host, which needs them for grids and allocations, and has all their 64 bits.
+fn is_repeated_inside(op: Op) -> bool {
+    let is_wide = |value: &Value| value.ty().is_f64() && value.constant().is_none();
+    match op.name() {
+        _ if is_tensor_reshape(op) => true,
+        "tensor.empty" | "arith.addi" | "arith.subi" | "arith.muli" => true,
+        "arith.constant" => !op.result(0).ty().is_shaped(),
+        name if name == "tensor.extract" || matches!(op.dialect(), "arith" | "math") => {
+            let needs_all_bits = |value: &Value| value.ty().is_index() && name != "tensor.extract";
+            !op.results().iter().any(|result| result.ty().is_index())
+                && !op.operands().iter().any(needs_all_bits)
+                && !op.operands().iter().chain(&op.results()).any(is_wide)
+        }
+        _ => false,
+    }
+}

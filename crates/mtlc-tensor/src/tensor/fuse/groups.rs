@@ -1,0 +1,245 @@
+//! Which generics can be members of one dispatch.
+
+use std::collections::HashSet;
+
+use mtlc_ir::{Op, Value, shaped::is_tensor_reshape};
+
+use super::Fuser;
+use crate::{
+    analysis::{Contraction, Form, Generic, Index, Place},
+    tensor::limits,
+};
+
+/// The most members of a group.
+const MOST_MEMBERS: usize = 256;
+/// The most results of reductions in a group. Each takes threadgroup memory.
+const MOST_FOLDS: usize = 4;
+
+/// The ops of one dispatch.
+pub struct Group {
+    /// In the order of the block.
+    pub members: Vec<Op>,
+    /// The members that have an element for each term of the group's reductions.
+    pub per_term: HashSet<Op>,
+    /// The stored tensors that it reads.
+    inputs: HashSet<Value>,
+    /// Any element of the members that are not in `per_term`.
+    row: Place,
+    /// For a group of folds: any of that element's terms, and its place in a `per_term` member.
+    term: Option<(Place, Place)>,
+    fold_count: usize,
+    is_only_maps: bool,
+    /// Nothing joins once something outside needs a result: the dispatch must come before that.
+    is_closed: bool,
+}
+
+impl Fuser<'_> {
+    /// The open groups that compute any of `sources`, the latest first.
+    fn open_groups(&self, sources: &[Value]) -> Vec<usize> {
+        let mut groups: Vec<usize> =
+            sources.iter().filter_map(|&source| self.group_computing(source)).collect();
+        groups.retain(|&group| !self.fusion.groups[group].is_closed);
+        groups.sort_unstable_by(|a, b| b.cmp(a));
+        groups.dedup();
+        groups
+    }
+
+    fn group_computing(&self, tensor: Value) -> Option<usize> {
+        self.group_of.get(&tensor.defining_op()?).copied()
+    }
+
+    pub(super) fn group_to_join(&mut self, generic: &Generic, sources: &[Value]) -> Option<usize> {
+        self.open_groups(sources).into_iter().find(|&group| {
+            self.has_room(group, generic.op, sources) && self.try_join(group, generic)
+        })
+    }
+
+    /// Whether `op` reads the members of `group` only where the same thread holds them. If so,
+    /// records what kind of member it is.
+    fn try_join(&mut self, index: usize, generic: &Generic) -> bool {
+        let group = &self.fusion.groups[index];
+        let (row, term, fold_count) =
+            (group.row.clone(), group.term.clone(), group.fold_count + generic.inits().len());
+        let results = self.analysis.loop_count(generic, &generic.parallel);
+        if !generic.has_alike_results() {
+            return false;
+        }
+        if generic.form == Form::Map {
+            let per_term = term.as_ref().map(|(_, place)| (place, true));
+            for (place, is_per_term) in [(&row, false)]
+                .into_iter()
+                .chain(per_term)
+                .filter(|(place, _)| place.count() == results)
+            {
+                let loops = self.analysis.iteration(generic, &[(&generic.parallel, place)]);
+                if self.reads_at(
+                    index,
+                    generic,
+                    &loops,
+                    &row,
+                    term.as_ref().map(|(_, place)| place),
+                ) {
+                    self.fusion.groups[index].per_term.extend(is_per_term.then_some(generic.op));
+                    return true;
+                }
+            }
+            return false;
+        }
+        let Some((column, place)) =
+            term.filter(|_| is_plain_fold(generic) && fold_count <= MOST_FOLDS)
+        else {
+            return false;
+        };
+        if results != row.count()
+            || self.analysis.loop_count(generic, &generic.reduced) != column.count()
+        {
+            return false;
+        }
+        let loops = self.analysis.reduction_iteration(generic, &row, &column);
+        let joins = self.reads_at(index, generic, &loops, &row, Some(&place));
+        if joins {
+            self.fusion.groups[index].fold_count = fold_count;
+        }
+        joins
+    }
+
+    /// Whether iteration `loops` reads the members of a group only at `row` and `term`.
+    fn reads_at(
+        &mut self,
+        index: usize,
+        generic: &Generic,
+        loops: &[Index],
+        row: &Place,
+        term: Option<&Place>,
+    ) -> bool {
+        let inlined = &self.fusion.inlined;
+        let is_stored =
+            |tensor: Value| tensor.defining_op().is_none_or(|op| !inlined.contains(&op));
+        let accesses = self.analysis.accesses(generic, loops, &generic.yielded(), &is_stored);
+        let (row, term) = (row.offset(), term.map(Place::offset));
+        accesses.iter().filter(|access| self.group_computing(access.tensor) == Some(index)).all(
+            |access| {
+                let is_per_term = access
+                    .tensor
+                    .defining_op()
+                    .is_some_and(|op| self.fusion.groups[index].per_term.contains(&op));
+                Some(&access.offset) == if is_per_term { term.as_ref() } else { Some(&row) }
+            },
+        )
+    }
+
+    /// Whether the group stays within the bindings with `op`, even if nothing else joins it.
+    fn has_room(&self, index: usize, op: Op, sources: &[Value]) -> bool {
+        let group = &self.fusion.groups[index];
+        let is_new = |source: &&Value| {
+            !group.inputs.contains(source) && self.group_computing(**source) != Some(index)
+        };
+        let is_inside = |user: Op| {
+            user.ancestors().any(|user| user == op || self.group_of.get(&user) == Some(&index))
+        };
+        let is_needed_later =
+            |result: &Value| !self.final_users(*result).into_iter().all(is_inside);
+        let results = group.members.iter().flat_map(|member| member.results());
+        let inputs = group.inputs.iter().chain(sources.iter().filter(is_new)).copied();
+        group.members.len() < MOST_MEMBERS
+            && limits::can_bind(inputs.chain(results.filter(is_needed_later)).chain(op.results()))
+    }
+
+    /// The users of `tensor`, looking through reshapes and inlined ops.
+    pub(super) fn final_users(&self, tensor: Value) -> Vec<Op> {
+        let (mut pending, mut seen, mut users) = (vec![tensor], HashSet::new(), Vec::new());
+        while let Some(tensor) = pending.pop() {
+            for (user, _) in tensor.uses() {
+                match user
+                    .ancestors()
+                    .find(|op| is_tensor_reshape(*op) || self.fusion.inlined.contains(op))
+                {
+                    Some(through) => pending.extend(
+                        through.results().into_iter().filter(|&result| seen.insert(result)),
+                    ),
+                    None => users.push(user),
+                }
+            }
+        }
+        users
+    }
+
+    pub(super) fn start_group(&mut self, generic: &Generic, sources: &[Value]) -> usize {
+        let sizes = self.analysis.loop_sizes(generic, &generic.parallel);
+        let row = self.analysis.any_place(sizes);
+        let mut term = None;
+        if is_plain_fold(generic) {
+            let sizes = self.analysis.loop_sizes(generic, &generic.reduced);
+            let column = self.analysis.any_place(sizes);
+            let loops = self.analysis.reduction_iteration(generic, &row, &column);
+            term = Some((column, self.analysis.iteration_place(generic, loops)));
+        }
+        let group = Group {
+            members: Vec::new(),
+            per_term: HashSet::new(),
+            inputs: HashSet::new(),
+            row,
+            term,
+            fold_count: generic.inits().len(),
+            is_only_maps: generic.form == Form::Map,
+            is_closed: generic.form == Form::Irregular || !generic.has_alike_results(),
+        };
+        if group.is_closed {
+            self.fusion.stored.extend(generic.op.results());
+        }
+
+        // A fold takes over the maps that produce its terms: it passes over the same elements.
+        if let Some((_, term)) = &group.term {
+            for index in self.open_groups(sources) {
+                let maps = &self.fusion.groups[index];
+                if maps.is_only_maps
+                    && maps.row.count() == term.count()
+                    && self.has_room(index, generic.op, sources)
+                    && self.reads_at(index, generic, &term.indices, term, None)
+                {
+                    let maps = &mut self.fusion.groups[index];
+                    let (members, inputs) =
+                        (std::mem::take(&mut maps.members), std::mem::take(&mut maps.inputs));
+                    *maps = Group {
+                        per_term: members.iter().copied().collect(),
+                        members,
+                        inputs,
+                        ..group
+                    };
+                    return index;
+                }
+            }
+        }
+        self.fusion.groups.push(group);
+        self.fusion.groups.len() - 1
+    }
+
+    pub(super) fn add_member(&mut self, index: usize, op: Op, sources: &[Value]) {
+        self.store(sources, Some(index));
+        let inputs: Vec<Value> = sources
+            .iter()
+            .copied()
+            .filter(|&source| self.group_computing(source) != Some(index))
+            .collect();
+        self.fusion.groups[index].inputs.extend(inputs);
+        self.fusion.groups[index].members.push(op);
+        self.group_of.insert(op, index);
+    }
+
+    /// Notes that `sources` are read by the group `reader`, or by the host.
+    pub(super) fn store(&mut self, sources: &[Value], reader: Option<usize>) {
+        for &source in sources {
+            if let Some(group) = self.group_computing(source).filter(|&group| Some(group) != reader)
+            {
+                self.fusion.groups[group].is_closed = true;
+                self.fusion.stored.insert(source);
+            }
+        }
+    }
+}
+
+fn is_plain_fold(generic: &Generic) -> bool {
+    generic.folds().is_some_and(|folds| folds.len() <= MOST_FOLDS)
+        && generic.has_alike_results()
+        && Contraction::of(generic).is_none()
+}

@@ -1,0 +1,120 @@
+//! Decides which generics of a block are computed together.
+//!
+//! A generic is either *inlined*, which means that each consumer computes the elements it needs, or
+//! a *member* of one group, which becomes a dispatch. An op joins a group if the thread that holds
+//! an element of each member holds all that the op needs of them for one element of its own.
+
+mod groups;
+mod inlining;
+
+use std::collections::{HashMap, HashSet};
+
+use mtlc_ir::{
+    Block, Op, Value,
+    conventions::{INLINE, STORE},
+    shaped::is_tensor_reshape,
+};
+
+pub use self::groups::Group;
+use self::inlining::{Effort, work};
+use super::{before_reshapes, limits};
+use crate::analysis::{Analysis, Form};
+
+/// The most stored tensors behind an inlined op.
+const MOST_INLINED_SOURCES: usize = 6;
+/// The most ops, counted with repeats, behind an inlined op.
+const MOST_INLINED_OPS: usize = 64;
+/// The decision for one block.
+#[derive(Default)]
+pub struct Fusion {
+    pub groups: Vec<Group>,
+    pub inlined: HashSet<Op>,
+    /// The results of members that something outside their group needs.
+    pub stored: HashSet<Value>,
+}
+
+/// Fuses the generics of `block`.
+pub fn fuse(block: Block) -> Fusion {
+    let mut never_inlined = HashSet::new();
+    loop {
+        let mut fuser = Fuser {
+            block,
+            analysis: Analysis::new(block),
+            fusion: Fusion::default(),
+            efforts: HashMap::new(),
+            group_of: HashMap::new(),
+            never_inlined: &never_inlined,
+        };
+        match block.ops().into_iter().try_for_each(|op| fuser.place(op)) {
+            Ok(()) => return fuser.fusion,
+            Err(MustBeStored(op)) => never_inlined.insert(op),
+        };
+    }
+}
+
+/// An op was inlined into a consumer that then had more tensors than a dispatch can bind.
+struct MustBeStored(Op);
+
+struct Fuser<'a> {
+    block: Block,
+    analysis: Analysis,
+    fusion: Fusion,
+    /// For each inlined op.
+    efforts: HashMap<Op, Effort>,
+    group_of: HashMap<Op, usize>,
+    never_inlined: &'a HashSet<Op>,
+}
+
+impl Fuser<'_> {
+    fn place(&mut self, op: Op) -> Result<(), MustBeStored> {
+        let Some(generic) = self.analysis.generic(op) else {
+            if !is_tensor_reshape(op) {
+                let tensors = op
+                    .operands()
+                    .into_iter()
+                    .chain(op.captured_values())
+                    .filter(|value| value.ty().is_tensor());
+                let sources = self.effort(&tensors.collect::<Vec<_>>()).sources;
+                self.store(&sources, None);
+            }
+            return Ok(());
+        };
+        let tensors = generic.tensors();
+        let mut effort = self.effort(&tensors);
+        effort.work += work(op);
+        effort.ops += 1;
+        if !limits::can_bind(effort.sources.iter().copied().chain(op.results())) {
+            let producers =
+                tensors.iter().filter_map(|&tensor| before_reshapes(tensor).defining_op());
+            let inlined = producers
+                .filter(|op| !op.has_attr(INLINE))
+                .filter_map(|op| Some((op, self.efforts.get(&op)?.sources.len())));
+            if let Some((widest, 2..)) = inlined.max_by_key(|&(_, sources)| sources) {
+                return Err(MustBeStored(widest));
+            }
+        }
+
+        let is_small =
+            effort.sources.len() <= MOST_INLINED_SOURCES && effort.ops <= MOST_INLINED_OPS;
+        let reads = (generic.form == Form::Map
+            && generic.has_alike_results()
+            && is_small
+            && !op.has_attr(STORE)
+            && !self.never_inlined.contains(&op))
+        .then(|| self.reads_per_element(op))
+        .flatten();
+        let only_moves = reads.is_some() && effort.work == 0;
+        if !op.has_attr(INLINE) && !only_moves {
+            let is_cheap = self.is_cheap(op, &effort);
+            let group = self.group_to_join(&generic, &effort.sources);
+            if group.is_some() || !reads.is_some_and(|reads| reads <= 1 || is_cheap) {
+                let group = group.unwrap_or_else(|| self.start_group(&generic, &effort.sources));
+                self.add_member(group, op, &effort.sources);
+                return Ok(());
+            }
+        }
+        self.fusion.inlined.insert(op);
+        self.efforts.insert(op, effort);
+        Ok(())
+    }
+}

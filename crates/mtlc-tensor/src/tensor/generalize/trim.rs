@@ -1,0 +1,93 @@
+//! Removes from a generic what would otherwise cost a dispatch, a binding or a fast schedule.
+
+use mtlc_ir::{Builder, Op, Value, conventions::SCHEDULE};
+
+use crate::{
+    analysis::{Form, Generic},
+    tensor::build::{self, Mapped},
+};
+
+/// Drops results that nothing needs and initial values that nothing reads, and removes an op that
+/// has no iterations.
+pub fn trim(op: Op) {
+    let Some(mut generic) = Generic::of(op) else { return };
+    if (0..generic.loop_count).any(|dim| generic.static_loop_size(dim) == Some(0)) {
+        return op.replace(generic.inits());
+    }
+    if let Some(smaller) = without_dead_results(&generic) {
+        generic = smaller;
+    }
+    if generic.form != Form::Map {
+        return;
+    }
+    let builder = Builder::before(generic.op);
+    for (result, (accumulator, &init)) in
+        generic.accumulators().into_iter().zip(generic.inits()).enumerate()
+    {
+        if !accumulator.is_used() && init.defined_by("tensor.empty").is_none() {
+            generic.op.set_operand(
+                generic.input_count + result,
+                build::empty(builder, init.ty(), &build::sizes(builder, init)),
+            );
+        }
+    }
+}
+
+/// torch-mlir writes a maximum together with its position, which makes it no fold.
+fn without_dead_results(generic: &Generic) -> Option<Generic> {
+    let results = generic.op.results();
+    let live: Vec<usize> = (0..results.len()).filter(|&result| results[result].is_used()).collect();
+    if live.is_empty() || live.len() == results.len() || generic.form == Form::Irregular {
+        return None;
+    }
+    let smaller = with_results(generic, live);
+    generic.op.erase();
+    Generic::of(smaller)
+}
+
+/// A copy of `generic` with the results `wanted` and those that they depend on. It takes over the
+/// users of `wanted`.
+pub fn with_results(generic: &Generic, wanted: Vec<usize>) -> Op {
+    let (results, accumulators, yielded) =
+        (generic.op.results(), generic.accumulators(), generic.yielded());
+    let mut live = wanted.clone();
+    loop {
+        let needed =
+            generic.dependencies(&live.iter().map(|&result| yielded[result]).collect::<Vec<_>>());
+        match (0..results.len())
+            .find(|result| !live.contains(result) && needed.contains(&accumulators[*result]))
+        {
+            Some(result) => live.push(result),
+            None => break,
+        }
+    }
+
+    let mapped =
+        |operand: usize| -> Mapped { (generic.operands[operand], generic.maps[operand].clone()) };
+    let inputs: Vec<Mapped> = (0..generic.input_count).map(mapped).collect();
+    let inits: Vec<Mapped> =
+        live.iter().map(|result| mapped(generic.input_count + result)).collect();
+    let smaller = build::generic(
+        Builder::before(generic.op),
+        generic.loop_count,
+        &inputs,
+        &inits,
+        |inner, elements| {
+            let (inputs, kept) = elements.split_at(generic.input_count);
+            let accumulator = |result: usize| match live.iter().position(|&live| live == result) {
+                Some(position) => kept[position],
+                None => inner.zero(accumulators[result].ty()),
+            };
+            let arguments: Vec<Value> =
+                inputs.iter().copied().chain((0..results.len()).map(accumulator)).collect();
+            let all = inner.inline(generic.op.body(), &arguments);
+            live.iter().map(|&result| all[result]).collect()
+        },
+    );
+    smaller.erase_dead_ops();
+    generic.op.attr(SCHEDULE).into_iter().for_each(|schedule| smaller.set_attr(SCHEDULE, schedule));
+    for (result, new) in wanted.into_iter().zip(smaller.results()) {
+        results[result].replace_with(new);
+    }
+    smaller
+}

@@ -1,0 +1,251 @@
+//! `mtlc-lift-memrefs`.
+
+use mtlc_ir::{
+    Block, Builder, Op, PassContext, Result, Type, Value,
+    conventions::{SCHEDULE, STORE},
+    shaped::memref_sizes,
+    upstream,
+};
+
+use super::{
+    build::{self, Mapped, dims},
+    host_blocks, tensor_hosts,
+};
+
+const WRITE_BACK: &str = "bufferization.materialize_in_destination";
+
+/// Rewrites the linalg ops on memrefs in host functions as ops on tensors. A run of such ops passes
+/// tensors along, so that it fuses, and its results are copied to their memrefs at its end.
+pub fn lift_memrefs(module: Op, _: &mut PassContext<'_>) -> Result {
+    for host in tensor_hosts(module) {
+        let blocks = host_blocks(host);
+        let mut ops = blocks.iter().flat_map(|block| block.ops());
+        if !ops.any(|op| op.dialect() == "linalg" && is_lifted(op)) {
+            continue;
+        }
+        for dialect in ["bufferization", "tensor"] {
+            module.context().load_dialect(dialect);
+        }
+        blocks.into_iter().for_each(lift_block);
+        host.erase_dead_ops();
+        for op in host.descendants().into_iter().filter(|&op| is_allocation(op)).collect::<Vec<_>>()
+        {
+            erase_if_never_read(op);
+        }
+    }
+    Ok(())
+}
+
+fn lift_block(block: Block) {
+    let mut run = Run::default();
+    for op in block.ops() {
+        if is_lifted(op) {
+            // A memref that a branch, a loop or another kind of view gives may overlap any other.
+            let may_alias = memrefs_of(op).into_iter().any(|memref| !is_distinct(root(memref)));
+            if may_alias {
+                run.finish(Builder::before(op));
+            }
+            let writes = run.lift(op);
+            if may_alias && let [(_, result), _, ..] = writes[..] {
+                // Every result must exist before the first is written over what the op reads.
+                let lifted = result.defining_op().expect("`lift` gives the results of an op");
+                lifted.set_attr(STORE, op.context().unit_attr());
+            }
+            for (target, result) in writes {
+                run.write(Builder::before(op), target, result);
+                if may_alias {
+                    run.finish(Builder::before(op));
+                }
+            }
+            op.erase();
+        } else if is_allocation(op) {
+            let (builder, memref) = (Builder::after(op), op.result(0));
+            let sizes = builder.fill_sizes(&memref.ty().shape(), &op.operands());
+            let tensor = build::empty(builder, tensor_type(memref), &sizes);
+            run.contents.push(Content { memref, tensor, is_changed: false });
+        } else if op.is("memref.dealloc") && is_distinct(op.operand(0)) {
+            run.contents.retain(|content| content.memref != op.operand(0));
+        } else if op == block.terminator() || !(op.is_pure() || op.is("cf.assert")) {
+            run.finish(Builder::before(op));
+        }
+    }
+}
+
+/// Linalg ops with nothing between them that touches memory.
+#[derive(Default)]
+struct Run {
+    contents: Vec<Content>,
+}
+
+/// What a memref that is not a view holds now.
+struct Content {
+    memref: Value,
+    tensor: Value,
+    is_changed: bool,
+}
+
+impl Run {
+    /// Gives each memref that `op` writes, with its new contents.
+    fn lift(&mut self, op: Op) -> Vec<(Value, Value)> {
+        let builder = Builder::before(op);
+        for load in op.descendants().into_iter().filter(|op| op.is("memref.load")) {
+            if !load.operand(0).is_defined_inside(op) {
+                let tensor = self.read(builder, load.operand(0));
+                load.replace(&[build::extract(
+                    Builder::before(load),
+                    tensor,
+                    &load.operands()[1..],
+                )]);
+            }
+        }
+        let operands = op.operands();
+        let tensors: Vec<Value> = operands.iter().map(|&value| self.read(builder, value)).collect();
+        let lifted = match upstream::indexing_maps(op) {
+            Some(maps) => {
+                let mut inputs: Vec<Mapped> =
+                    tensors.into_iter().zip(maps.iter().map(|map| map.results())).collect();
+                let inits =
+                    inputs.split_off(inputs.len() - op.body().terminator().operands().len());
+                let new =
+                    build::generic_without_body(builder, maps[0].dim_count(), &inputs, &inits);
+                new.region(0).take_blocks(op.region(0));
+                new
+            }
+            None if op.is("memref.copy") => {
+                let rank = tensors[0].ty().rank();
+                let [from, to] = [0, 1].map(|operand| [(tensors[operand], dims(0..rank))]);
+                build::generic(builder, rank, &from, &to, |_, elements| vec![elements[0]])
+            }
+            None => builder.like(op).operands(&tensors).results(&[tensors[1].ty()]).build(),
+        };
+        op.attr(SCHEDULE).into_iter().for_each(|schedule| lifted.set_attr(SCHEDULE, schedule));
+        let targets = &operands[operands.len() - lifted.results().len()..];
+        targets.iter().copied().zip(lifted.results()).collect()
+    }
+
+    /// What `value` holds, if it is a memref; otherwise itself.
+    fn read(&mut self, builder: Builder, value: Value) -> Value {
+        if !value.ty().is_memref() {
+            return value;
+        }
+        let ty = tensor_type(value);
+        if let Some(view) = view_of(value) {
+            let operands = [&[self.read(builder, view.operand(0))], &view.operands()[1..]].concat();
+            let name = match view.name() {
+                "memref.subview" => "tensor.extract_slice",
+                "memref.collapse_shape" => "tensor.collapse_shape",
+                "memref.expand_shape" => "tensor.expand_shape",
+                _ => "tensor.cast",
+            };
+            let attrs = view.attrs().into_iter();
+            let op = attrs.fold(builder.op(name), |op, (name, value)| op.attr(&name, value));
+            return op.operands(&operands).value(ty);
+        }
+        if let Some(content) = self.contents.iter().find(|content| content.memref == value) {
+            return content.tensor;
+        }
+        let mut dense = value;
+        if !value.ty().has_identity_layout() {
+            dense = dense_like(builder, value);
+            builder.op("memref.copy").operands(&[value, dense]).build();
+        }
+        let tensor = builder.value("bufferization.to_tensor", &[dense], ty);
+        self.contents.push(Content { memref: value, tensor, is_changed: false });
+        tensor
+    }
+
+    fn write(&mut self, builder: Builder, memref: Value, tensor: Value) {
+        let Some(view) = view_of(memref) else {
+            self.contents.retain(|content| content.memref != memref);
+            return self.contents.push(Content { memref, tensor, is_changed: true });
+        };
+        let whole = self.read(builder, view.operand(0));
+        let changed = if view.is("memref.subview") {
+            let parts = view.operand_segments();
+            let mut op = builder.op("tensor.insert_slice");
+            for (name, value) in view.attrs().into_iter().filter(|(n, _)| n.starts_with("static_"))
+            {
+                op = op.attr(&name, value);
+            }
+            op.segments(&[&[tensor], &[whole], &parts[1], &parts[2], &parts[3]]).value(whole.ty())
+        } else {
+            build::reshape(builder, tensor, whole.ty(), &build::sizes(builder, whole))
+        };
+        self.write(builder, view.operand(0), changed);
+    }
+
+    fn finish(&mut self, builder: Builder) {
+        for content in self.contents.drain(..).filter(|content| content.is_changed) {
+            let Content { memref, tensor, .. } = content;
+            let is_dense = memref.ty().has_identity_layout();
+            let dense = if is_dense { memref } else { dense_like(builder, memref) };
+            let op = builder.op(WRITE_BACK).attr("writable", builder.context().unit_attr());
+            op.operands(&[tensor, dense]).build();
+            if !is_dense {
+                builder.op("memref.copy").operands(&[dense, memref]).build();
+            }
+        }
+    }
+}
+
+fn is_lifted(op: Op) -> bool {
+    let is_known = matches!(op.name(), "memref.copy" | "linalg.softmax")
+        || (op.dialect() == "linalg" && upstream::indexing_maps(op).is_some());
+    let operands = op.operands();
+    is_known
+        && operands.last().is_some_and(|target| target.ty().is_memref())
+        && !operands.iter().any(|operand| operand.ty().is_unranked())
+}
+
+fn memrefs_of(op: Op) -> Vec<Value> {
+    op.operands().into_iter().chain(op.captured_values()).filter(|v| v.ty().is_memref()).collect()
+}
+
+fn tensor_type(memref: Value) -> Type {
+    memref.ty().element().tensor(&memref.ty().shape())
+}
+
+/// New memory of the shape of the strided `memref`. A tensor is always dense, so it goes through that.
+fn dense_like(builder: Builder, memref: Value) -> Value {
+    let ty = memref.ty();
+    let all = memref_sizes(builder, memref).into_iter().zip(ty.shape());
+    let sizes: Vec<Value> =
+        all.filter(|(_, stated)| stated.is_none()).map(|(size, _)| size).collect();
+    builder
+        .op("memref.alloc")
+        .segments(&[&sizes, &[]])
+        .value(ty.element().memref(&ty.shape(), None))
+}
+
+/// The op that makes `memref` from another, if the tensor dialect has its like.
+fn view_of(memref: Value) -> Option<Op> {
+    const VIEWS: [&str; 4] =
+        ["memref.subview", "memref.cast", "memref.collapse_shape", "memref.expand_shape"];
+    memref
+        .defining_op()
+        .filter(|op| VIEWS.contains(&op.name()) && !op.operand(0).ty().is_unranked())
+}
+
+fn root(memref: Value) -> Value {
+    view_of(memref).map_or(memref, |view| root(view.operand(0)))
+}
+
+fn is_allocation(op: Op) -> bool {
+    matches!(op.name(), "memref.alloc" | "memref.alloca")
+}
+
+/// Whether `memref` is memory of its own, as each argument of a launch plan is.
+fn is_distinct(memref: Value) -> bool {
+    match memref.defining_op() {
+        Some(op) => is_allocation(op) || op.is("memref.get_global"),
+        None => memref.block().parent().is_some_and(|owner| owner.is("func.func")),
+    }
+}
+
+fn erase_if_never_read(allocation: Op) {
+    let users: Vec<Op> = allocation.result(0).uses().into_iter().map(|(user, _)| user).collect();
+    if users.iter().all(|user| user.is(WRITE_BACK) || user.is("memref.dealloc")) {
+        users.into_iter().for_each(Op::erase);
+        allocation.erase();
+    }
+}

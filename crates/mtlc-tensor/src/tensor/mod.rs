@@ -1,0 +1,73 @@
+//! Passes that turn the tensor ops of host functions into calls of dispatches.
+//!
+//! A dispatch is a kernel that is still a function on tensors. Its last arguments give only the
+//! shapes of its results.
+
+mod build;
+mod checks;
+mod fit_operands;
+mod form_dispatches;
+mod fuse;
+mod generalize;
+mod host_elements;
+mod legalize_elements;
+mod lift_memrefs;
+mod limits;
+mod peel_reductions;
+mod resolve_sizes;
+mod size_arithmetic;
+mod split_reductions;
+mod tosa;
+
+pub use fit_operands::fit_operands;
+pub use form_dispatches::form_dispatches;
+pub use generalize::generalize;
+pub use legalize_elements::legalize_elements;
+pub use lift_memrefs::lift_memrefs;
+use mtlc_ir::{
+    Op, Value,
+    conventions::{FINISHED, hosts},
+    shaped::is_tensor_reshape,
+};
+pub use resolve_sizes::resolve_sizes;
+pub use split_reductions::split_reductions;
+pub use tosa::lower_tosa;
+
+/// The host functions that have tensors, and have not been through these passes.
+fn tensor_hosts(module: Op) -> Vec<Op> {
+    let has_tensors = |host: &Op| {
+        let ops = host.descendants();
+        let mut values =
+            host.body().arguments().into_iter().chain(ops.iter().flat_map(|op| op.results()));
+        values.any(|value| value.ty().is_tensor() || value.ty().is_unranked())
+            || ops.iter().any(|op| op.dialect() == "linalg")
+    };
+    hosts(module).into_iter().filter(|host| !host.has_attr(FINISHED)).filter(has_tensors).collect()
+}
+
+/// The blocks of a host function, its own first, without those inside a `linalg.generic`.
+fn host_blocks(host: Op) -> Vec<mtlc_ir::Block> {
+    let mut blocks = host.blocks();
+    let mut next = 0;
+    while let Some(&block) = blocks.get(next) {
+        blocks.extend(
+            block.ops().into_iter().filter(|op| op.dialect() == "scf").flat_map(Op::blocks),
+        );
+        next += 1;
+    }
+    blocks
+}
+
+/// The generics of a host function, each after those that it uses.
+fn generics(host: Op) -> Vec<Op> {
+    let ops = host_blocks(host).into_iter().flat_map(|block| block.ops());
+    ops.filter(|op| op.is("linalg.generic")).collect()
+}
+
+/// The tensor of which `tensor` is a reshape, or else itself.
+fn before_reshapes(mut tensor: Value) -> Value {
+    while let Some(reshape) = tensor.defining_op().filter(|&op| is_tensor_reshape(op)) {
+        tensor = reshape.operand(0);
+    }
+    tensor
+}
