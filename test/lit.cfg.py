@@ -12,6 +12,7 @@ Substitutions:
   %libmtlc-static      a C compiler's flags that link with libmtlc; also %libmtlc-shared
   %hatlib              a Python that has hatlib
   %cargo               cargo, with the user's toolchain and registry
+  %rust-homes CMD      runs CMD, which may run cargo, with those
   %system-path         a PATH with the system's programs and none of the repository's or LLVM's
   %fake-xcrun CMD      runs CMD with the test double for xcrun on PATH, logging to %t.log
   %fake-windows-tools  likewise, with the double as metal.exe and its companions
@@ -115,6 +116,7 @@ rust_homes = [
 system_folders = [folder for folder in folders[len(own_folders) :] if "llvm" not in folder]
 config.substitutions += [
     ("%cargo", shlex.join(["env", *rust_homes, "cargo"])),
+    ("%rust-homes", shlex.join(["env", *rust_homes])),
     ("%hatlib", shlex.quote(str(target / "hatlib/bin/python"))),
     ("%system-path", shlex.quote(os.pathsep.join(system_folders))),
     ("%libmtlc-static", shlex.join([str(tools / "libmtlc.a"), *system_libraries])),

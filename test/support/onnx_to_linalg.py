@@ -1,4 +1,4 @@
-"""ONNX to linalg on tensors: `iree-import-onnx` and `iree-opt` as docs/reference/models.md runs them, in process."""
+"""ONNX to linalg on tensors: `iree-import-onnx` and `iree-opt` as docs/guide/models.md runs them, in process."""
 
 import importlib
 
