@@ -2,8 +2,6 @@
 
 mod container;
 mod entry;
-#[cfg(unix)]
-mod files;
 mod frames;
 mod loader;
 mod manifest;

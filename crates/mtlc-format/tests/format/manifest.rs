@@ -1,10 +1,11 @@
-use std::fs;
+use std::{fs, path::Path};
 
 use mtlc_format::{
     element::ElementType,
     json,
     manifest::{self, Argument, BufferType, Kernel, Manifest},
     opencl::Parameter,
+    paths,
     plan::{Arena, ArenaField, Buffer, Expr, Function, Operator, Scalar, SlotField, Step},
 };
 use proptest::{collection::vec, prelude::*};
@@ -225,4 +226,10 @@ proptest! {
         let named = format!("the manifest has version {version},");
         prop_assert!(error(&later).starts_with(&named));
     }
+}
+
+#[test]
+fn companions_add_to_the_whole_name() {
+    assert_eq!(paths::manifest_path(Path::new("d/k.mtl1")), Path::new("d/k.mtl1.json"));
+    assert_eq!(paths::weights_path(Path::new("k")), Path::new("k.safetensors"));
 }

@@ -4,10 +4,10 @@ use mtlc_format::{
     executable::{Executable, Library, MslSource, Pipeline},
     target::Target,
 };
+use mtlc_interface::Lowered;
 use mtlc_runtime::{
     CpuMode, CpuOptions, Device, ElementType, Grid, Module, Program, RunOptions, Value,
 };
-use mtlc_shader::import::ImportedKernel;
 
 use crate::fixture::{library, msl};
 
@@ -73,15 +73,13 @@ pub fn run(fixture: &str, target: Target, threads: u32, buffers: &[&[u32]]) -> V
     load(msl(fixture, target), &["k0"], target, threads, buffers.len(), 0).run(0, buffers, &[])
 }
 
-pub fn run_imported(
-    kernel: &ImportedKernel,
-    buffers: &[&[u32]],
-    constants: &[u32],
-) -> Vec<Vec<u32>> {
+pub fn run_imported(kernel: &Lowered, buffers: &[&[u32]], constants: &[u32]) -> Vec<Vec<u32>> {
     let target = Target::default();
     let code = library(std::slice::from_ref(&kernel.module), target).unwrap();
-    let (threads, bindings) = (kernel.threadgroup_size[0], kernel.immutable_bindings.len());
-    load(code, &["k0"], target, threads, bindings, kernel.constant_count).run(0, buffers, constants)
+    let (threads, bindings) =
+        (kernel.interface.threadgroup_size[0], kernel.interface.immutable_bindings.len());
+    load(code, &["k0"], target, threads, bindings, kernel.interface.constant_count)
+        .run(0, buffers, constants)
 }
 
 pub fn floats(values: &[f32]) -> Vec<u32> {

@@ -6,8 +6,8 @@ use mtlc_format::{
     manifest::Argument,
     target::{Platform, Target},
 };
-use mtlc_interface::validate;
-use mtlc_shader::import::{ImportedKernel, ReadyModule, ThreadgroupSize};
+use mtlc_interface::{Lowered, validate};
+use mtlc_shader::import::{ReadyModule, ThreadgroupSize};
 use mtlc_spirv::Error;
 
 use crate::{
@@ -15,11 +15,11 @@ use crate::{
     fixture::{assemble, expand, words},
 };
 
-pub fn first_kernel(words: &[u32]) -> Result<ImportedKernel, Error> {
+pub fn first_kernel(words: &[u32]) -> Result<Lowered, Error> {
     ReadyModule::new(words)?.kernel(0, ThreadgroupSize::Declared, &Target::default())
 }
 
-fn kernel(fixture: &str) -> ImportedKernel {
+fn kernel(fixture: &str) -> Lowered {
     first_kernel(&words(fixture)).unwrap()
 }
 
@@ -28,7 +28,7 @@ fn refusal(fixture: &str) -> Error {
 }
 
 /// Imports a module that is invalid as it stands.
-fn repaired(text: &str) -> ImportedKernel {
+fn repaired(text: &str) -> Lowered {
     let words = assemble(text);
     validate(words.clone()).expect_err("the module needs no repair");
     first_kernel(&words).unwrap()
@@ -57,8 +57,11 @@ fn bindings_become_dense_in_the_order_of_set_and_binding() {
         STORE out 0 %x
         STORE out_as_float 1 %setting",
     );
-    assert_eq!(kernel.arguments, [opaque(0, 7), opaque(0, 9), opaque(0, 40), opaque(1, 0)]);
-    assert_eq!(kernel.immutable_bindings, [true, true, true, false]);
+    assert_eq!(
+        kernel.interface.arguments,
+        [opaque(0, 7), opaque(0, 9), opaque(0, 40), opaque(1, 0)]
+    );
+    assert_eq!(kernel.interface.immutable_bindings, [true, true, true, false]);
     assert_eq!(run_imported(&kernel, &[&[5], &[1 << 30], &[0], &[0, 0]], &[])[3], [5, 1 << 30]);
 }
 
@@ -98,7 +101,7 @@ fn writes_are_followed_through_calls_and_selects() {
         %either = OpSelect %StorageBuffer_u32 %is_zero %first %second
         OpStore %either %u32_6",
     );
-    assert_eq!(kernel.immutable_bindings, [true, false, false, true, false]);
+    assert_eq!(kernel.interface.immutable_bindings, [true, false, false, true, false]);
     let buffers = run_imported(&kernel, &[&[4], &[0], &[0, 0], &[1], &[8]], &[]);
     assert_eq!(buffers, [vec![4], vec![4], vec![0, 6], vec![1], vec![9]]);
 }
@@ -136,8 +139,8 @@ fn entry_points_are_split_with_their_own_arguments() {
     assert_eq!(module.entry_points().collect::<Vec<_>>(), ["a.b", "other", "wide"]);
     let kernel = |index| module.kernel(index, ThreadgroupSize::Declared, &Target::default());
     let (first, second) = (kernel(0).unwrap(), kernel(1).unwrap());
-    assert_eq!((first.name.as_str(), first.threadgroup_size), ("a.b", [2, 3, 4]));
-    assert_eq!(first.arguments, [opaque(0, 0), opaque(0, 1)]);
+    assert_eq!(first.interface.threadgroup_size, [2, 3, 4]);
+    assert_eq!(first.interface.arguments, [opaque(0, 0), opaque(0, 1)]);
     assert_eq!(run_imported(&second, &[&[0]], &[]), [[2]]);
     assert!(matches!(kernel(2), Err(Error::Unsupported { .. })));
 }
@@ -162,7 +165,10 @@ fn push_constants_become_scalars() {
     );
     use ElementType::{F16, F32, I32, I64};
     let scalars = [F32, I32, I64, I32, F32, F32, F16].map(|element| Argument::Scalar { element });
-    assert_eq!((&kernel.arguments[1..], kernel.constant_count), (&scalars[..], 8));
+    assert_eq!(
+        (&kernel.interface.arguments[1..], kernel.interface.constant_count),
+        (&scalars[..], 8)
+    );
     assert_eq!(run_imported(&kernel, &[&[0, 0]], &[0, 1, 2, 3, 4, 5, 6, 7]), [[2, 3]]);
 }
 
@@ -195,7 +201,10 @@ fn with_threadgroup_vectors(count: u32) -> String {
 
 #[test]
 fn threadgroup_memory_is_measured_as_metal_lays_it_out() {
-    assert_eq!(kernel(&with_threadgroup_vectors(2047)).threadgroup_memory, 32768);
+    assert_eq!(
+        kernel(&with_threadgroup_vectors(2047)).interface.requires.threadgroup_memory,
+        32768
+    );
     assert_snapshot!(refusal(&with_threadgroup_vectors(2048)), @"the kernel needs 32784 bytes of threadgroup memory, and the limit is 32768");
 }
 

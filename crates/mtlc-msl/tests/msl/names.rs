@@ -76,7 +76,8 @@ fn awkward_names_compile_together() {
 #[test]
 fn a_renamed_module_is_valid_and_carries_the_name() {
     let name = &entry_point_names(["a.much.longer.name"]).unwrap()[0];
-    let renamed = module("BUFFER out u32 0\nSTORE out 0 %thread").with_entry_point(name).unwrap();
+    let renamed =
+        module("BUFFER out u32 0\nSTORE out 0 %thread").with_entry_point(name.as_str()).unwrap();
     validate(renamed.words().to_vec()).unwrap();
     let ready = ReadyModule::new(renamed.words()).unwrap();
     assert_eq!(ready.entry_points().collect::<Vec<_>>(), ["a_much_longer_name"]);

@@ -8,7 +8,7 @@ use crate::{device, fixture::words, import::first_kernel};
 fn run(fixture: &str, data: &[u32]) -> Vec<u32> {
     let kernel = first_kernel(&words(fixture)).unwrap();
     let mended = device::run_imported(&kernel, &[data], &[]).remove(0);
-    let threads = kernel.threadgroup_size[0];
+    let threads = kernel.interface.threadgroup_size[0];
     assert_ne!(device::run(fixture, Target::default(), threads, &[data])[0], mended, "{fixture}");
     mended
 }

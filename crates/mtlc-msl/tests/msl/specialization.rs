@@ -4,7 +4,8 @@ use std::fmt::Write;
 
 use insta::assert_snapshot;
 use mtlc_format::target::Target;
-use mtlc_shader::import::{ImportedKernel, ReadyModule, ThreadgroupSize};
+use mtlc_interface::Lowered;
+use mtlc_shader::import::{ReadyModule, ThreadgroupSize};
 
 use crate::{
     device::run_imported,
@@ -45,7 +46,7 @@ const SIZED_BY_CONSTANT: &str = "
     STORE out 0 %width
     STORE out 1 %height";
 
-fn kernel(module: &ReadyModule, size: ThreadgroupSize) -> ImportedKernel {
+fn kernel(module: &ReadyModule, size: ThreadgroupSize) -> Lowered {
     module.kernel(0, size, &Target::default()).unwrap()
 }
 
@@ -125,17 +126,26 @@ fn a_division_by_zero_is_refused() {
 #[test]
 fn the_size_follows_its_specialization_constant() {
     let mut module = ReadyModule::new(&words(SIZED_BY_CONSTANT)).unwrap();
-    assert_eq!(kernel(&module, ThreadgroupSize::DeclaredOr([2, 2, 2])).threadgroup_size, [8, 1, 1]);
+    assert_eq!(
+        kernel(&module, ThreadgroupSize::DeclaredOr([2, 2, 2])).interface.threadgroup_size,
+        [8, 1, 1]
+    );
     module.specialize("0", "0x10").unwrap();
     let kernel = kernel(&module, ThreadgroupSize::Declared);
-    assert_eq!((kernel.threadgroup_size, kernel.threadgroup_memory), ([16, 1, 1], 128));
+    assert_eq!(
+        (kernel.interface.threadgroup_size, kernel.interface.requires.threadgroup_memory),
+        ([16, 1, 1], 128)
+    );
 }
 
 #[test]
 fn an_overriding_size_reaches_what_is_computed_from_it() {
     let module = ReadyModule::new(&words(SIZED_BY_CONSTANT)).unwrap();
     let kernel = kernel(&module, ThreadgroupSize::Override([4, 3, 1]));
-    assert_eq!((kernel.threadgroup_size, kernel.threadgroup_memory), ([4, 3, 1], 32));
+    assert_eq!(
+        (kernel.interface.threadgroup_size, kernel.interface.requires.threadgroup_memory),
+        ([4, 3, 1], 32)
+    );
     assert_eq!(run_imported(&kernel, &[&[0, 0]], &[]), [[4, 3]]);
 }
 
@@ -143,7 +153,7 @@ fn an_overriding_size_reaches_what_is_computed_from_it() {
 fn a_size_may_be_given_by_ids() {
     let fixture =
         "%x = OpSpecConstant %u32 6\nOpExecutionModeId %main LocalSizeId %x %u32_2 %u32_1";
-    assert_eq!(first_kernel(&words(fixture)).unwrap().threadgroup_size, [6, 2, 1]);
+    assert_eq!(first_kernel(&words(fixture)).unwrap().interface.threadgroup_size, [6, 2, 1]);
 }
 
 #[test]
@@ -151,5 +161,8 @@ fn a_missing_size_must_come_from_the_caller() {
     let words = words("OpEntryPoint GLCompute %main \"main\"");
     assert_snapshot!(first_kernel(&words).unwrap_err(), @"the kernel has no threadgroup size: give it a LocalSize execution mode, or pass --threadgroup-size");
     let module = ReadyModule::new(&words).unwrap();
-    assert_eq!(kernel(&module, ThreadgroupSize::DeclaredOr([2, 3, 4])).threadgroup_size, [2, 3, 4]);
+    assert_eq!(
+        kernel(&module, ThreadgroupSize::DeclaredOr([2, 3, 4])).interface.threadgroup_size,
+        [2, 3, 4]
+    );
 }

@@ -86,7 +86,7 @@ fn a_fence_in_one_thread_stays_a_fence() {
     assert_eq!(run(&fixture, target, 64, &[&[0, 0]])[0], [1, 2]);
     assert_snapshot!(
         library(&[module(&fixture)], Target::default()).unwrap_err(),
-        @"unsupported memory fence in MSL 3.0: it would become a barrier that every thread must reach; pass --msl-version 3.2, or use relaxed atomics and put each fence next to a barrier"
+        @"unsupported code in MSL 3.0: a memory fence without a barrier needs MSL 3.2"
     );
 }
 

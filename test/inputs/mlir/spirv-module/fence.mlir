@@ -7,7 +7,8 @@
 
 // MSL: atomic_thread_fence(mem_flags::mem_device, memory_order_seq_cst, thread_scope_device)
 // CHECK: 2xi32=1,1
-// OLD: unsupported memory fence in MSL 3.0: {{.*}} pass --msl-version 3.2
+// OLD: error: a memory fence without a barrier needs MSL 3.2
+// OLD: help: pass --msl-version 3.2
 
 !buffer = !spirv.ptr<!spirv.struct<(!spirv.rtarray<i32, stride=4> [0])>, StorageBuffer>
 !element = !spirv.ptr<i32, StorageBuffer>

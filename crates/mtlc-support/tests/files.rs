@@ -1,3 +1,5 @@
+//! Reading and writing whole files.
+
 use std::{
     fs::{self, Permissions},
     io,
@@ -7,7 +9,6 @@ use std::{
     thread,
 };
 
-use mtlc_format::paths;
 use mtlc_support::files::{self, FileSet};
 use tempfile::TempDir;
 
@@ -46,12 +47,6 @@ impl Folder {
         listing.sort();
         listing
     }
-}
-
-#[test]
-fn companions_add_to_the_whole_name() {
-    assert_eq!(paths::manifest_path(Path::new("d/k.mtl1")), Path::new("d/k.mtl1.json"));
-    assert_eq!(paths::weights_path(Path::new("k")), Path::new("k.safetensors"));
 }
 
 #[test]
