@@ -1,9 +1,8 @@
 """The lit suite. Run it with `cargo xtask lit [PATH...]`.
 
 Commands: mtlc, mtlc-opt, mtlc-run, FileCheck, count, not, split-file, `exits STATUS COMMAND...`.
-`-Dtools=DIR` takes mtlc's tools from another folder than target/release.
-
-`run-exactly` and `run-everywhere`, in test/support, check values.
+`-Dtools=DIR` takes mtlc's tools from another folder than target/release, and `-Doutput=DIR` puts
+the tests' files elsewhere than in target/lit. README.md describes the layout and the devices.
 
 Substitutions:
   %python              the Python of target/venv, with NumPy; it imports from test and test/support
@@ -17,11 +16,7 @@ Substitutions:
   %fake-xcrun CMD      runs CMD with the test double for xcrun on PATH, logging to %t.log
   %fake-windows-tools  likewise, with the double as metal.exe and its companions
   %host-xcrun CMD      runs CMD with the machine's own xcrun, if any; nothing else sees it
-  %vulkan CMD          runs CMD with MTLC_TEST_DEVICE=vulkan: run-exactly and the helpers of
-                       test/support then compile for `--gpu-family mac2` and run on lavapipe
-
-With MTLC_TEST_DEVICE=metal in lit's environment, those helpers run on the Mac's GPU instead, and
-every test sees the machine's xcrun. That suits the tests of values only.
+  %vulkan CMD          runs CMD with MTLC_TEST_DEVICE=vulkan, so that the helpers use lavapipe alone
 
 Features for `REQUIRES:` are cargo, cmake (with Ninja), darwin, flatc, glslang, hatlib, iree, metal,
 numpy, onnx, piglit, pocl and vulkan.
@@ -41,17 +36,18 @@ import lit.formats
 tests = Path(__file__).resolve().parent
 root = tests.parent
 target = root / "target"
+output = Path(lit_config.params.get("output", target / "lit")).absolute()
 
 config.name = "mtlc"
 config.test_format = lit.formats.ShTest()
 config.suffixes = [".mlir", ".test", ".py"]
 config.excludes = ["Inputs", "lit.cfg.py"]
 config.test_source_root = str(tests)
-config.test_exec_root = str(target / "lit")
+config.test_exec_root = str(output)
 
 # The tests of one run share a home, so they share caches and leave the user's alone.
-(target / "lit").mkdir(parents=True, exist_ok=True)
-home = Path(tempfile.mkdtemp(prefix="home-", dir=target / "lit"))
+output.mkdir(parents=True, exist_ok=True)
+home = Path(tempfile.mkdtemp(prefix="home-", dir=output))
 atexit.register(shutil.rmtree, home, ignore_errors=True)
 
 
@@ -67,7 +63,10 @@ def without_apple_tools(folder: str) -> str:
     return copy
 
 
-on_metal = os.environ.get("MTLC_TEST_DEVICE") == "metal"
+device = os.environ.get("MTLC_TEST_DEVICE", "")
+if device not in ["", "metal"]:
+    lit_config.fatal(f"MTLC_TEST_DEVICE is `{device}`; the suite as a whole takes only `metal`")
+on_metal = device == "metal"
 tools = Path(lit_config.params.get("tools", target / "release")).absolute()
 own_folders = [
     str(tools),
@@ -83,7 +82,6 @@ config.environment.update(
     PATH=os.pathsep.join(folders),
     HOME=str(home),
     XDG_CACHE_HOME=str(home / ".cache"),
-    PYTHONPATH=os.pathsep.join([str(tests), str(tests / "support")]),
     PYTHONDONTWRITEBYTECODE="1",
     MLIR_SYS_220_PREFIX=os.environ["MLIR_SYS_220_PREFIX"],
     MTLC_DEVICE="cpu",
@@ -114,6 +112,8 @@ rust_homes = [
     for name, default in [("CARGO_HOME", ".cargo"), ("RUSTUP_HOME", ".rustup")]
 ]
 system_folders = [folder for folder in folders[len(own_folders) :] if "llvm" not in folder]
+# lit's own `cat` and `diff` would overwrite a PYTHONPATH in the environment.
+python_path = os.pathsep.join([str(tests), str(tests / "support")])
 config.substitutions += [
     ("%cargo", shlex.join(["env", *rust_homes, "cargo"])),
     ("%rust-homes", shlex.join(["env", *rust_homes])),
@@ -123,7 +123,7 @@ config.substitutions += [
     ("%libmtlc-shared", shlex.join([f"-L{tools}", f"-Wl,-rpath,{tools}", "-lmtlc"])),
     ("%tools", shlex.quote(str(tools))),
     ("%host-xcrun", with_path(own_folders + host_folders)),
-    ("%python", shlex.quote(sys.executable)),
+    ("%python", shlex.join(["env", f"PYTHONPATH={python_path}", sys.executable])),
     ("%vulkan", "env MTLC_TEST_DEVICE=vulkan"),
     ("%root", shlex.quote(str(root))),
 ]
@@ -150,6 +150,7 @@ if (target / "piglit").exists():
     config.available_features.add("piglit")
 
 # Tests expect lavapipe's limits, so the loader is shown no other driver.
-if lavapipe := os.pathsep.join(map(str, Path("/usr/share/vulkan/icd.d").glob("lvp_icd*.json"))):
+lavapipe = os.pathsep.join(map(str, Path("/usr/share/vulkan/icd.d").glob("lvp_icd*.json")))
+if lavapipe and not on_metal:
     config.environment.update(VK_DRIVER_FILES=lavapipe, VK_ICD_FILENAMES=lavapipe)
     config.available_features.add("vulkan")

@@ -42,8 +42,7 @@ jobs:
 
       - name: Tests of values, and of the C API
         if: ${{ !cancelled() && steps.build.outcome == 'success' }}
-        run: >-
-          cargo xtask lit test/runtime/capi test/inputs/mlir
+        run: cargo xtask lit test/inputs test/runtime/capi
 
       - name: The runtime's overhead
         if: ${{ !cancelled() && steps.build.outcome == 'success' }}

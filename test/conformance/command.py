@@ -9,6 +9,8 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+import devices
+
 from . import known
 from .verdicts import Outcome, Verdict
 
@@ -24,7 +26,8 @@ def parser(suite: str, description: str | None, known_path: str) -> argparse.Arg
     add = parser.add_argument
     add("names", nargs="*", metavar="PATTERN", help="run the tests of such names, as in '*conv*'")
     add("--sample", type=int, metavar="N", help="run a fixed sample of one test in N")
-    add("--device", default="cpu", help="where kernels run (default: cpu)")
+    [usual] = devices.kinds("cpu")
+    add("--device", choices=devices.KINDS, default=usual, help=f"default: {usual}")
     add("--jobs", "-j", type=int, default=os.cpu_count(), help="tests at a time")
     add("--verbose", "-v", action="store_true", help="print the outcome of every test")
     add("--mtlc", default=str(ROOT / "target/release/mtlc"), help="the compiler to test")

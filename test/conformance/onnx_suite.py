@@ -3,6 +3,8 @@
 import os
 from concurrent.futures import ThreadPoolExecutor
 
+import devices
+
 from . import cases, command
 from .outcomes import judge
 from .verdicts import Verdict
@@ -22,8 +24,8 @@ def main(words: list[str]) -> int:
     chosen = command.select([case.name for case in every], arguments, operators)
     selected = [case for case in every if case.name in chosen]
     with ThreadPoolExecutor(arguments.jobs) as pool:
-        flags = ["--device", arguments.device]
-        outcomes = pool.map(lambda case: judge(case, arguments.mtlc, flags), selected)
+        device = devices.KINDS[arguments.device][0]
+        outcomes = pool.map(lambda case: judge(case, arguments.mtlc, device), selected)
         for case, outcome in zip(selected, outcomes, strict=True):
             tally.add(case.name, outcome)
     hint = f"each test's program and data are under {os.path.relpath(selected[0].folder.parent)}"

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from devices import Device
 from numpy.typing import NDArray
 
 from .cases import Case, converts, is_numpy_type, save
@@ -19,12 +20,12 @@ Arrays = list[NDArray[Any]]
 ROUNDINGS_ALLOWED = 4
 
 
-def judge(case: Case, mtlc: str, run_flags: list[str]) -> Outcome:
+def judge(case: Case, mtlc: str, device: Device) -> Outcome:
     if not converts(case):
         return Outcome(Verdict.UNCONVERTED)
     with tempfile.TemporaryDirectory() as scratch:
         executable, inputs, verdict = Path(scratch, "a.mtl1"), case.inputs(), Verdict.PASSED
-        build = [mtlc, "compile", str(case.program), "-o", str(executable), "--metallib=never"]
+        build = [mtlc, "compile", str(case.program), *device.to_compile(executable)]
         try:
             try:
                 call(build)
@@ -34,7 +35,7 @@ def judge(case: Case, mtlc: str, run_flags: list[str]) -> Outcome:
                 call([*build, "--demote-f64"])
                 inputs = [a.astype(np.float32) if a.dtype == np.float64 else a for a in inputs]
                 verdict = Verdict.DEMOTED
-            actual = _run([mtlc, "run", str(executable), *run_flags], inputs, case, Path(scratch))
+            actual = _run([mtlc, "run", *device.to_run(executable)], inputs, case, Path(scratch))
         except Failure as failure:
             return failure.outcome
     difference = _difference(actual, case.outputs(), case)

@@ -7,6 +7,8 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import devices
+
 from . import known_faults, trials
 from .trials import BATCH, Failure
 
@@ -21,7 +23,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="cargo xtask fuzz programs", description=__doc__)
     add = parser.add_argument
     add("--kind", action="append", choices=trials.KINDS, help="generate these (default: all)")
-    add("--device", action="append", choices=trials.DEVICES, help="default: cpu and vulkan")
+    add("--device", action="append", choices=devices.KINDS, help="default: cpu and vulkan")
     add("--first", type=int, default=0, metavar="SEED", help="the first seed (default: 0)")
     size = parser.add_mutually_exclusive_group().add_argument
     size("--count", type=int, metavar="N", help="programs of each kind")
@@ -57,7 +59,7 @@ def judge(failure: Failure, known: Path) -> tuple[str, str]:
 def main() -> int:
     arguments = parse_arguments()
     seeds, mtlc = choose_seeds(arguments), os.path.abspath(arguments.mtlc)
-    devices = arguments.device or trials.USUAL_DEVICES
+    kinds = arguments.device or devices.kinds("cpu", "vulkan")
     batches = [
         (kind, own[n : n + BATCH]) for kind, own in seeds.items() for n in range(0, len(own), BATCH)
     ]
@@ -66,7 +68,7 @@ def main() -> int:
     skipped: dict[tuple[str, int], Failure] = {}
     known: dict[tuple[str, int], Failure] = {}
     with ThreadPoolExecutor(arguments.jobs) as pool:
-        outcomes = pool.map(lambda batch: trials.try_seeds(mtlc, devices, *batch), batches)
+        outcomes = pool.map(lambda batch: trials.try_seeds(mtlc, kinds, *batch), batches)
         for number, (found, (_, batch)) in enumerate(zip(outcomes, batches, strict=True), 1):
             for failure in found:
                 verdict, remark = judge(failure, arguments.known)

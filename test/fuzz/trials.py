@@ -6,14 +6,16 @@ from collections.abc import Callable
 from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import groupby
 from multiprocessing import get_context
 from pathlib import Path
 from subprocess import CalledProcessError
 
+import devices
 import numpy as np
+from devices import Device
 
-from . import devices, known_faults, references
-from .devices import Device
+from . import differences, known_faults, references
 from .functions import chains, graphs, indices, memrefs, rotations, rounding, tensors, vectors
 from .kernels import programs as kernels
 from .program import Draws, PartName, Program
@@ -34,12 +36,6 @@ KINDS: dict[str, Callable[[Draws, str], Program]] = {
     "glsl": partial(modules.generate, language="glsl"),
     "spirv": partial(modules.generate, language="spirv"),
 }
-DEVICES = {
-    "cpu": [devices.EXACT, devices.HARSH],
-    "vulkan": [devices.VULKAN],
-    "check": [devices.CHECK],
-}
-USUAL_DEVICES = ["cpu", "vulkan"]
 BATCH = 20
 REFERENCE_CRASHED = "the reference crashed"
 MOST_SHRINKING_STEPS = 150
@@ -84,15 +80,16 @@ def try_seeds(mtlc: str, names: list[str], kind: str, seeds: range) -> list[Fail
 
 
 def try_here(mtlc: str, names: list[str], kind: str, seeds: range) -> list[Failure]:
-    """`names` are among `DEVICES`."""
+    """`names` are among `devices.KINDS`."""
     programs = [generate(kind, Draws(seed, frozenset())) for seed in seeds]
     uses_matrices = kind in ["tensors", "graphs", "rounding"] and seeds.start // BATCH % 3 == 1
     found: list[Failure] = []
     with tempfile.TemporaryDirectory() as folder:
         expected = references.results(programs, Path(folder))
-        for name in names:
-            chosen = [devices.with_matrices(d) if uses_matrices else d for d in DEVICES[name]]
-            outcomes = devices.failures(mtlc, chosen, programs, expected, Path(folder))
+        every = [device for name in names for device in devices.KINDS[name]]
+        for _, group in groupby(every, lambda device: device.compile_flags):
+            chosen = [differences.with_matrices(d) if uses_matrices else d for d in group]
+            outcomes = differences.failures(mtlc, chosen, programs, expected, Path(folder))
             for seed, messages in zip(seeds, outcomes, strict=True):
                 pairs = zip(chosen, messages, strict=True)
                 found += [Failure(kind, seed, device, text) for device, text in pairs if text]
@@ -118,7 +115,9 @@ def shrink(mtlc: str, failure: Failure) -> tuple[Program, float]:
     def fails(program: Program) -> bool:
         with tempfile.TemporaryDirectory() as folder:
             expected = references.results([program], Path(folder))
-            [found] = devices.failures(mtlc, [failure.device], [program], expected, Path(folder))
+            [found] = differences.failures(
+                mtlc, [failure.device], [program], expected, Path(folder)
+            )
             return any(found)
 
     left_out: frozenset[PartName] = frozenset()
@@ -140,20 +139,20 @@ def write_test(program: Program, failure: Failure, parent: Path) -> Path:
     """A lit test with the reference's results. It and its Inputs folder can be moved into test/."""
     folder = parent / "Inputs" / program.name
     folder.mkdir(parents=True, exist_ok=True)
-    source = devices.write_source([program], folder, "program")
+    source = differences.write_source([program], folder, "program")
     with tempfile.TemporaryDirectory() as scratch:
         [expected] = references.results([program], Path(scratch))
     device = failure.device
     flags = [
         *device.compile_flags,
         *device.run_flags,
-        *devices.grid_flags(program),
+        *differences.grid_flags(program),
     ]
     for number, array in enumerate(program.inputs):
         np.save(folder / f"input{number}.npy", array)
         flags.append(f"--input=input{number}.npy")
     comparisons = []
-    for number, prefix in enumerate(devices.result_prefixes(program)):
+    for number, prefix in enumerate(differences.result_prefixes(program)):
         np.save(folder / f"expected{number}.npy", expected[number])
         if program.errors:
             np.save(folder / f"errors{number}.npy", program.errors[number])

@@ -1,24 +1,16 @@
-"""Runs a kernel that a test writes, on NumPy arrays, in both modes of the CPU device.
+"""Runs a kernel that a test writes, on NumPy arrays."""
 
-With MTLC_TEST_DEVICE=vulkan, it runs on lavapipe instead, and with metal on the Mac's GPU.
-"""
-
-import os
-import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+import devices
 import numpy as np
-from numpy.typing import NDArray
+import runs
+from runs import Array
 
-Array = NDArray[Any]
-
-ON_VULKAN = os.environ.get("MTLC_TEST_DEVICE") == "vulkan"
-ON_METAL = os.environ.get("MTLC_TEST_DEVICE") == "metal"
-SIMD_WIDTH = 8 if ON_VULKAN else 32
+SIMD_WIDTH = devices.chosen()[0].simd_width
 
 DTYPES: dict[str, Any] = {
     "i1": np.bool_,
@@ -39,7 +31,7 @@ def memref(array: Array) -> str:
 def run(
     body: str, arrays: dict[str, Array], size: Sequence[int], *flags: str
 ) -> Iterator[dict[str, Array]]:
-    """What `arrays` hold after a kernel with `body` ran on them, once for each mode.
+    """What `arrays` hold after a kernel with `body` ran on them, once for each device.
 
     In `body`, `%NAME` is an array and `$NAME` its type, and `%thread` counts through the threadgroup.
     """
@@ -57,24 +49,13 @@ def run(
         gpu.return
       }}
     }}"""
+    if not any(flag.startswith("--threadgroups") for flag in flags):
+        flags += ("--threadgroups=1",)
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "k.mlir").write_text(source)
-        command = ["mtlc", "run", "k.mlir", "--timeout=60", *flags]
-        if not any(flag.startswith("--threadgroups") for flag in flags):
-            command.append("--threadgroups=1")
-        for number, (name, array) in enumerate(arrays.items()):
-            np.save(Path(folder, name), array)
-            command += [f"--input={name}.npy", f"--output={number}={name}.out.npy"]
-        modes = [["--device=cpu", f"--cpu-mode={mode}"] for mode in ["exact", "harsh"]]
-        if ON_VULKAN:
-            modes = [["--device=vulkan", *{"--gpu-family=mac2"} - set(flags)]]
-        elif ON_METAL:
-            modes = [["--device=metal", f"--metallib={when}"] for when in ["always", "never"]]
-        for mode in modes:
-            done = subprocess.run([*command, *mode], cwd=folder, stderr=subprocess.PIPE, text=True)
-            sys.stderr.write(done.stderr)
-            done.check_returncode()
-            yield {name: np.load(Path(folder, f"{name}.out.npy")) for name in arrays}
+        files, inputs = runs.from_source(Path(folder, "k.mlir")), list(arrays.values())
+        for _, found in runs.run(files, inputs, "--timeout=60", *flags, after=range(len(inputs))):
+            yield dict(zip(arrays, found, strict=True))
 
 
 def assert_same(actual: Array, expected: Array, what: object) -> None:

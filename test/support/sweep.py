@@ -5,7 +5,6 @@ Every value crosses the kernel's boundary as its bits in a 64-bit integer, so al
 
 import itertools
 import re
-import subprocess
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -13,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from kernel_runs import ON_METAL
+import runs
 
 np.seterr(all="ignore")
 
@@ -221,9 +220,7 @@ gpu.return
 """
 
 
-def check(
-    cases: list[Case], modes: Sequence[str] = ("exact", "harsh"), flags: Sequence[str] = ()
-) -> None:
+def check(cases: list[Case], flags: Sequence[str] = ()) -> None:
     """Runs `cases` in the folder that the first argument names, and exits if any fails."""
     folder = Path(sys.argv[1])
     folder.mkdir(parents=True, exist_ok=True)
@@ -233,20 +230,13 @@ def check(
         for case in cases
         for values, ty in zip(case.operands, case.types, strict=True)
     ]
-    np.save(folder / "in.npy", np.array(rows).view(np.int64))
     (folder / "sweep.mlir").write_text(kernel(cases, count))
     failures = 0
-    # A GPU may err as far as the harsh mode does.
-    for mode in ["harsh"] if ON_METAL else modes:
-        device = ["--metallib=never", "--device=cpu", f"--cpu-mode={mode}"]
-        device = ["--metallib=always", "--device=metal"] if ON_METAL else device
-        print(f"{len(cases)} cases with", *device[1:], *flags)
-        command = ["mtlc", "run", "sweep.mlir", *flags, *device]
-        command += [f"--global-size={count}", "--input=in.npy"]
-        command += [f"--input={len(cases)}x{count}xi64=0", "--output=1=out.npy"]
-        subprocess.run(command, cwd=folder, check=True)
-        results = np.load(folder / "out.npy").view(np.uint64)
-        for case, bits in zip(cases, results, strict=True):
-            failures += not case.judge(bits, mode == "harsh")
+    files = runs.from_source(folder / "sweep.mlir")
+    inputs = [np.array(rows).view(np.int64), f"{len(cases)}x{count}xi64=0"]
+    for device, [results] in runs.run(files, inputs, f"--global-size={count}", *flags, after=[1]):
+        print(f"{len(cases)} cases on {device.name}", *flags)
+        for case, bits in zip(cases, results.view(np.uint64), strict=True):
+            failures += not case.judge(bits, device.is_rough)
     if failures:
         sys.exit(f"{failures} cases failed")

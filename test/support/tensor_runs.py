@@ -7,8 +7,6 @@ Each float must be near its own expected value. Where terms cancel, say so with 
 """
 
 import json
-import os
-import subprocess
 import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -16,10 +14,12 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
+import devices
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+import runs
+from numpy.typing import DTypeLike
+from runs import Array
 
-Array = NDArray[Any]
 Argument = Array | np.generic | int
 Arguments = Sequence[Argument]
 
@@ -122,11 +122,6 @@ def function(
     return Template(f"{text}  return {values} : {returned}\n}}\n").substitute(types), sizes
 
 
-def mtlc(*arguments: object, source: str) -> None:
-    done = subprocess.run(["mtlc", *map(str, arguments)], capture_output=True, text=True)
-    assert done.returncode == 0, f"{source}\n{done.stderr}"
-
-
 def run(
     source: str,
     inputs: Arguments,
@@ -135,34 +130,22 @@ def run(
     tolerance: float = 1e-5,
     flags: Sequence[str] = (),
 ) -> None:
-    """Compiles `source`, checks its schedules, and compares its results in both CPU modes."""
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        (folder / "f.mlir").write_text(source)
-        arguments: list[object] = []
-        for index, value in enumerate(inputs):
-            np.save(folder / f"in{index}.npy", value)
-            arguments += ["--input", folder / f"in{index}.npy"]
-        for index in range(len(expected)):
-            arguments += ["--output", folder / f"out{index}.npy"]
-
-        if os.environ.get("MTLC_TEST_DEVICE") == "vulkan":
-            program, devices = folder / "f.mlir", [["--device=vulkan", "--gpu-family=mac2"]]
-        else:
-            program = folder / "f.mtl1"
-            mtlc("compile", folder / "f.mlir", "-o", program, *flags, source=source)
-            manifest = json.loads((folder / "f.mtl1.json").read_text())
-            chosen = [kernel["schedule"] for kernel in manifest["kernels"]]
-            assert schedules is None or chosen == schedules.split(), f"{source}\n{chosen}"
-            devices = [["--device=cpu", f"--cpu-mode={mode}"] for mode in ["exact", "harsh"]]
-            if os.environ.get("MTLC_TEST_DEVICE") == "metal":
-                devices = [["--device=metal"]]
-
-        for device in devices:
-            mtlc("run", program, *device, *arguments, source=source)
-            for index, wanted in enumerate(expected):
-                what = f"{source}\nresult {index} with {' '.join(device)}"
-                compare(np.load(folder / f"out{index}.npy"), wanted, tolerance, what)
+    """Compiles `source`, checks its schedules, and compares its results on each device."""
+    try:
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, "f.mlir").write_text(source)
+            files = runs.compiled(Path(folder, "f.mlir"), Path(folder), *flags)
+            for device, found in runs.run(files, inputs, results=len(expected)):
+                # Vulkan's GPU family has other schedules.
+                if schedules is not None and device != devices.VULKAN:
+                    kernels = json.loads(Path(f"{files[device]}.json").read_text())["kernels"]
+                    chosen = [kernel["schedule"] for kernel in kernels]
+                    assert chosen == schedules.split(), chosen
+                for index, (actual, wanted) in enumerate(zip(found, expected, strict=True)):
+                    compare(actual, wanted, tolerance, f"result {index} on {device.name}")
+    except Exception as error:
+        error.add_note(source)
+        raise
 
 
 def compare(actual: Array, expected: Argument | Sum, tolerance: float, what: str) -> None:

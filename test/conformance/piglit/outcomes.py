@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from devices import Device
 
 from ..verdicts import Failure, Outcome, Verdict, call
 from .programs import Launch, Program
@@ -16,8 +17,7 @@ UNWRITTEN = 0x5A
 @dataclass(frozen=True)
 class Tools:
     mtlc: str
-    device: str
-    cpu_mode: str
+    device: Device
     # Of piglit, to which its tests' `-I` flags refer.
     root: Path
 
@@ -73,10 +73,8 @@ def _batches(launches: list[Launch]) -> list[list[int]]:
 
 def _build(program: Program, flags: list[str], executable: Path, tools: Tools) -> None:
     # One partition is one run of the CPU device's compiler.
-    command = [tools.mtlc, "compile", "-x", "cl", str(program.source), "-o", str(executable)]
-    if tools.device == "vulkan":
-        command += ["--gpu-family=mac2", f"--emit=spirv={executable.with_suffix('.spirv')}"]
-    command += ["--metallib=never", "--partition=module", *program.options, *flags]
+    command = [tools.mtlc, "compile", "-x", "cl", str(program.source)]
+    command += tools.device.to_compile(executable, "--partition=module", *program.options, *flags)
     try:
         call(command, tools.root)
     except Failure as failure:
@@ -99,9 +97,7 @@ def _only_build(program: Program, executable: Path, tools: Tools) -> Outcome:
 
 
 def _run(launch: Launch, executable: Path, tools: Tools) -> Outcome:
-    command = [tools.mtlc, "run", str(executable), f"--function={launch.kernel}"]
-    command += [f"--device={tools.device}"]
-    command += [f"--cpu-mode={tools.cpu_mode}"] if tools.device == "cpu" else []
+    command = [tools.mtlc, "run", *tools.device.to_run(executable), f"--function={launch.kernel}"]
     command += [f"--global-size={_commas(launch.global_size)}"]
     if launch.global_offset:
         command.append(f"--global-offset={_commas(launch.global_offset)}")

@@ -8,6 +8,8 @@ import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import devices
+
 from .. import command
 from ..verdicts import Verdict
 from . import programs
@@ -29,7 +31,8 @@ def main(words: list[str]) -> int:
     chosen = command.select(list(files), arguments)
     selected = [programs.read(name, path) for name, path in files.items() if name in chosen]
     mtlc = os.path.abspath(shutil.which(arguments.mtlc) or arguments.mtlc)
-    tools = Tools(mtlc, arguments.device, arguments.cpu_mode, PIGLIT)
+    is_harsh = (arguments.device, arguments.cpu_mode) == ("cpu", "harsh")
+    tools = Tools(mtlc, devices.HARSH if is_harsh else devices.KINDS[arguments.device][0], PIGLIT)
     with ThreadPoolExecutor(arguments.jobs) as pool:
         results = pool.map(lambda program: judge(program, tools), selected)
         for program, outcomes in zip(selected, results, strict=True):

@@ -10,7 +10,8 @@ from pathlib import Path
 import numpy as np
 from opencl_runs import Program, zeros
 
-check = Program(*sys.argv[1:3]).check
+program = Program(*sys.argv[1:3])
+check = program.check
 
 # Neighbours share words, and the arrays end inside one.
 types = [np.uint8, np.int16, np.float16, np.int64]
@@ -31,8 +32,8 @@ check("wait_record", 2, [zeros(4, np.int16)], {0: [5, 0, 6, 0]})
 
 # A GPU may answer a plain load from a register or a stale cache, so none must be left.
 for kernel in ["widths", "aggregates", "wait_uchar", "wait_short", "wait_half", "wait_record"]:
-    inspect = ["mtlc", "inspect", "k.mtl1", f"--msl={kernel}"]
-    msl = subprocess.check_output(inspect, cwd=sys.argv[2], text=True)
+    inspect = ["mtlc", "inspect", next(iter(program.files.values())), f"--msl={kernel}"]
+    msl = subprocess.check_output(inspect, text=True)
     accesses = re.findall(r".*(?:binding\w+\.\w+|tile\w+)\[.*", msl)
     plain = [line for line in accesses if "atomic_" not in line]
     assert accesses and not plain, plain

@@ -126,9 +126,7 @@ class Shader:
         shader.write_text("\n".join(lines))
         np.save(given, np.array(list(self.given), np.uint32))
         inputs = [f"--input={given}", f"--input={self.size}xi32=77", f"--output=1={output}"]
-        subprocess.run(
-            ["mtlc", "run", shader, "--device=cpu", "--threadgroups=1", *inputs], check=True
-        )
+        subprocess.run(["mtlc", "run", shader, "--threadgroups=1", *inputs], check=True)
         words, wrong = np.load(output).view(np.uint32), 0
         for text, case in self.checks:
             found, words = np.split(words, [case.result.size])

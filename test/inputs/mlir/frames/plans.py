@@ -1,3 +1,4 @@
+# REQUIRES: numpy
 # RUN: %python %s
 """The arenas of plans: their layouts, and the values of functions that run in them.
 
@@ -10,7 +11,8 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from tensor_runs import integers, mtlc
+import runs
+from tensor_runs import integers
 
 N = 8
 BYTES = 256
@@ -38,22 +40,18 @@ def check(body, power, places, dynamic_places=None):
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
             (folder / "f.mlir").write_text(text)
-            mtlc("compile", folder / "f.mlir", "-o", folder / "f.mtl1", source=text)
-            plan = json.loads((folder / "f.mtl1.json").read_text())["functions"][0]
+            files = runs.compiled(folder / "f.mlir", folder)
+            plan = json.loads(next(folder.glob("*.json")).read_text())["functions"][0]
             frame = plan.get("frame", {"size": 0, "slots": []})
             slots = places if dynamic_places is None else dynamic_places
             wanted = (places * BYTES, 0) if size == N else (0, slots)
             assert (frame["size"], len(frame["slots"])) == wanted, f"{text}\n{frame}"
 
-            np.save(folder / "a.npy", A)
-            for times, mode in [(0, "exact"), (3, "exact"), (3, "harsh")]:
-                inputs = [
-                    f"--input={x}" for x in [folder / "a.npy", f"{N}x{N}xi32=0", f"index={times}"]
-                ]
-                flags = ["--device", "cpu", "--cpu-mode", mode, "--output", folder / "r.npy"]
-                mtlc("run", folder / "f.mtl1", *inputs, *flags, source=text)
-                expected = np.linalg.matrix_power(A, power(times))
-                np.testing.assert_array_equal(np.load(folder / "r.npy"), expected, err_msg=text)
+            for times in [0, 3]:
+                inputs = [A, f"{N}x{N}xi32=0", f"index={times}"]
+                for device, [found] in runs.run(files, inputs, results=1):
+                    expected = np.linalg.matrix_power(A, power(times))
+                    np.testing.assert_array_equal(found, expected, f"{text}\non {device.name}")
 
 
 LOOP = "scf.for %i = %c0 to %times step %c1"

@@ -1,3 +1,4 @@
+# REQUIRES: numpy
 # RUN: %python %s
 """Random kernels with branches, loops and barriers compute what they would if no array shared.
 
@@ -10,7 +11,7 @@ import random
 import tempfile
 from pathlib import Path
 
-from tensor_runs import mtlc
+import runs
 
 THREADS, ARRAYS, KERNELS = 4, 4, 48
 TILE = f"memref<{THREADS}xi32, 3>"
@@ -139,15 +140,16 @@ while len(cases) < KERNELS:
         cases.append((f"k{len(cases)}", program, flags, sums))
 
 with tempfile.TemporaryDirectory() as name:
-    source, executable = Path(name, "k.mlir"), Path(name, "k.mtl1")
+    source = Path(name, "k.mlir")
     source.write_text("\n".join(kernel(name, program) for name, program, _, _ in cases))
-    mtlc("compile", source, "-o", executable, "--partition=module", source="")
-    frames = [k["frame"] for k in json.loads(Path(name, "k.mtl1.json").read_text())["kernels"]]
+    files = runs.compiled(source, Path(name), "--partition=module")
+    frames = [
+        k["frame"] for k in json.loads(next(Path(name).glob("*.json")).read_text())["kernels"]
+    ]
     sharing = sum(any(field["shared"] for field in frame["fields"]) for frame in frames)
     assert sharing >= KERNELS // 4, sharing
     for name, program, flags, sums in cases:
-        start, end = (f"{THREADS}xi32={','.join(map(str, x))}" for x in [range(THREADS), sums])
-        arguments = [f"--input={start}", f"--input=i32={flags}", f"--expect=0={end}"]
-        for mode in ["exact", "harsh"]:
-            options = [f"--function={name}", "--threadgroups=1", f"--cpu-mode={mode}"]
-            mtlc("run", executable, "--device=cpu", *options, *arguments, source=(program, flags))
+        inputs = [f"{THREADS}xi32={','.join(map(str, range(THREADS)))}", f"i32={flags}"]
+        call = [f"--function={name}", "--threadgroups=1"]
+        for device, [found] in runs.run(files, inputs, *call, after=[0]):
+            assert found.tolist() == list(sums), (program, flags, device.name, found)

@@ -9,7 +9,7 @@
 
 // RUN: mtlc run %s --function specials --threadgroups 1 --cpu-mode harsh \
 // RUN:   --input 6xf32=0,-2,nan,nan,50,1.000244140625 | FileCheck %s
-// RUN: mtlc run %s --function specials --threadgroups 1 --cpu-mode exact \
+// RUN: mtlc run %s --function specials --threadgroups 1 \
 // RUN:   --input 6xf32=0,-2,nan,nan,50,1.000244140625 | FileCheck %s
 // CHECK: {{nan|NaN}},{{ ?}}-inf,{{ ?}}{{nan|NaN}},{{ ?}}-2{{(\.0)?}},{{ ?}}1{{(\.0)?}},{{ ?}}0{{(\.0)?$}}
 

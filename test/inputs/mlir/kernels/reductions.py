@@ -6,7 +6,6 @@
 import numpy as np
 from kernel_runs import (
     DTYPES,
-    ON_VULKAN,
     SIMD_WIDTH,
     Array,
     as_signed,
@@ -132,7 +131,7 @@ def check_region(threads: int, *flags: str) -> None:
 
 
 for element in DTYPES:
-    check(element, (8, 3, 2) if ON_VULKAN else (5, 3, 3))
+    check(element, (8, 3, 2) if SIMD_WIDTH == 8 else (5, 3, 3))
 for element in ["i64", "f32"]:
     check(element, (128,))
     check(element, (77,), "--gpu-family=mac2")

@@ -5,11 +5,11 @@
 
 import functools
 import re
-import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
+import runs
 
 random = np.random.default_rng(0)
 # Each case reads these, and may write %mem, a 4x6 matrix of its own that starts as -1.
@@ -336,23 +336,16 @@ gpu.return
     folder = Path(sys.argv[1])
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "ops.mlir").write_text(source.replace("$", "%"))
-    np.save(folder / "data.npy", DATA)
-    np.save(folder / "ints.npy", INTS)
-    inputs = ["data.npy", "data.npy", "ints.npy", f"{starts[-1]}xi64=-77"]
-    inputs += [f"{len(stores) + 1}x4x6xf32=-1", "i32=1"]
-    command = ["mtlc", "run", "ops.mlir", "--metallib=never", "--device=cpu", "--cpu-mode=exact"]
-    command += ["--threadgroups=1", "--output=3=out.npy", "--output=4=memory.npy"]
-    subprocess.run(command + [f"--input={input}" for input in inputs], cwd=folder, check=True)
-
-    results = np.split(np.load(folder / "out.npy"), starts[1:-1])
-    for (text, expected, element), got in zip(values, results, strict=True):
-        expected = expected.view(np.int16) if element == "f16" else expected
-        np.testing.assert_array_equal(got.reshape(expected.shape), expected, text)
-    untouched = ("a store past the last matrix", -1)
-    for (text, expected), got in zip(
-        [*stores, untouched], np.load(folder / "memory.npy"), strict=True
-    ):
-        np.testing.assert_array_equal(got, expected, text)
+    inputs = [DATA, DATA, INTS, f"{starts[-1]}xi64=-77", f"{len(stores) + 1}x4x6xf32=-1", "i32=1"]
+    files = runs.from_source(folder / "ops.mlir")
+    for _, (found, matrices) in runs.run(files, inputs, "--threadgroups=1", after=[3, 4]):
+        results = np.split(found, starts[1:-1])
+        for (text, expected, element), got in zip(values, results, strict=True):
+            expected = expected.view(np.int16) if element == "f16" else expected
+            np.testing.assert_array_equal(got.reshape(expected.shape), expected, text)
+        untouched = ("a store past the last matrix", -1)
+        for (text, expected), got in zip([*stores, untouched], matrices, strict=True):
+            np.testing.assert_array_equal(got, expected, text)
 
 
 main()

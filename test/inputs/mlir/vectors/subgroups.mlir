@@ -1,7 +1,7 @@
 // Shuffles and reductions across a SIMD group treat each lane of a vector on its own, in
 // helpers too.
 //
-// RUN: mtlc run %s --metallib never --device cpu --threadgroups 1 --input 2x2xi32=0 \
+// RUN: run-exactly %s --threadgroups 1 --input 2x2xi32=0 \
 // RUN:   --expect 0=2x2xi32=1,101,496,3696
 
 module attributes {gpu.container_module} {

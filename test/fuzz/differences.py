@@ -1,35 +1,23 @@
 """Runs programs through mtlc, and says how their results differ from the reference's."""
 
 import subprocess
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from devices import CHECK, VULKAN, Device
 
 from .program import Array, Program
 
 TIMEOUT_SECONDS = 600
 
 
-@dataclass(frozen=True)
-class Device:
-    name: str
-    compile_flags: tuple[str, ...]
-    run_flags: tuple[str, ...]
-
-
-# Only the exact mode has the arena that users get, and only the harsh one shows what is undefined.
-EXACT = Device("the CPU device in exact mode", (), ("--device=cpu", "--cpu-mode=exact"))
-HARSH = Device("the CPU device in harsh mode", (), ("--device=cpu", "--cpu-mode=harsh"))
-CHECK = Device("the checking device", (), ("--check",))
-VULKAN = Device("Vulkan", ("--gpu-family=mac2",), ("--device=vulkan",))
-
-
 def with_matrices(device: Device) -> Device:
     """From MSL 3.1 on, contractions use `simdgroup_matrix`."""
-    if device not in [EXACT, HARSH]:
+    if device in [CHECK, VULKAN]:
         return device
-    return Device(f"{device.name} with MSL 3.1", ("--msl-version=3.1",), device.run_flags)
+    flags = (*device.compile_flags, "--msl-version=3.1")
+    return replace(device, name=f"{device.name} with MSL 3.1", compile_flags=flags)
 
 
 def grid_flags(program: Program) -> list[str]:
@@ -91,9 +79,10 @@ def failures(
     if len(programs) > 1 and programs[0].shading:
         return in_halves()
     source = write_source(programs, folder, "all")
-    build = [mtlc, "compile", source, "-o", "all.mtl1", "--emit=spirv=spirv", "--no-cache", "-j1"]
-    build += ["--metallib=never", "--partition=module", *devices[0].compile_flags]
-    runs = [[mtlc, "run", "all.mtl1", "--cache-dir=cache", *device.run_flags] for device in devices]
+    executable = Path("all.mtl1")
+    flags = devices[0].to_compile(executable, "--no-cache", "-j1", "--partition=module")
+    build = [mtlc, "compile", source, *flags]
+    runs = [[mtlc, "run", *device.to_run(executable, "--cache-dir=cache")] for device in devices]
     refusal = failure_of(build, folder)
     found = [
         [refusal or difference(run, program, wanted, folder) for run in runs]
