@@ -61,13 +61,15 @@ module attributes {gpu.container_module} {
   }
 
   // CASE: gather --input 3xf32=1,2,3 --input 2xi32=2,0 --expect 2xf32=3,1
-  // CASE: gather --input 3xf32=1,2,3 --input 2xi32=2,3
+  // A generated kernel checks its own lookups, so the call stops and there is no access to report.
+  // RUN: exits 1 mtlc run %s --check --function gather --input 3xf32=1,2,3 --input 2xi32=2,3 2>&1 \
+  // RUN:   | FileCheck %s --implicit-check-not=error:
   func.func @gather(%table: tensor<3xf32>, %indices: tensor<2xi32>) -> tensor<2xf32> {
     %empty = tensor.empty() : tensor<2xf32>
     %found = linalg.map ins(%indices : tensor<2xi32>) outs(%empty : tensor<2xf32>) (%n: i32, %old: f32) {
       %i = arith.index_cast %n : i32 to index
       %x = tensor.extract %table[%i] : tensor<3xf32>
-      // error: out of bounds: ... reads element 3 of `%table` ..., which has 3 elements
+      // CHECK: error: function `gather` stopped: assertion failed: plans.mlir:[[@LINE-1]]:12: an index is out of bounds
       linalg.yield %x : f32
     }
     return %found : tensor<2xf32>
