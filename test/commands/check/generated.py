@@ -1,7 +1,7 @@
 # The check finds nothing in the kernels that mtlc writes: each schedule, on ragged and dynamic sizes.
 #
 # REQUIRES: numpy
-# RUN: %python %s
+# RUN: %python %s %root/docs/reference/schedules.md
 
 import json
 import re
@@ -104,6 +104,6 @@ body = generic("i -> i,i", ["%a:$A"], "%b:$B", "%v = arith.addf %acc, %x : f32")
 check(body, each([[(5,), (5, 5)], [(67,), (67, 67)]], lambda x, y: y + np.diag(x)))
 
 # The manual's first table names every schedule.
-manual = (Path(sys.argv[0]).parents[2] / "docs/reference/schedules.md").read_text().split("\n## ")[0]
+manual = Path(sys.argv[1]).read_text().split("\n## ")[0]
 rows = [line.split("|")[1] for line in manual.splitlines() if line.startswith("| `")]
 assert seen == set(re.findall(r"`(\w+)`", "".join(rows))), seen
