@@ -139,3 +139,48 @@ fn key(
     }
     Some(key.finish())
 }
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+    use crate::{Metallib, Outputs};
+
+    fn compiled(text: &str) -> Result<Compilation, Error> {
+        let options =
+            Options { cache_folder: None, metallib: Metallib::Never, ..Options::default() };
+        compile(vec![Source::new("k.wgsl", text).in_language(Language::Wgsl)], &options)
+    }
+
+    #[test]
+    fn the_bytes_are_those_of_the_files() {
+        let compilation = compiled("@compute @workgroup_size(1) fn k() {}").unwrap();
+        let folder = tempfile::tempdir().unwrap();
+        let file = |name| fs::read(folder.path().join(name)).unwrap();
+        let mut outputs = Outputs::new(folder.path().join("k.mtl1"));
+        outputs.msl = Some(folder.path().to_owned());
+        compilation.write(&outputs).unwrap();
+        assert_eq!(compilation.executable(), file("k.mtl1"));
+        assert_eq!(compilation.manifest().as_bytes(), file("k.mtl1.json"));
+        let msl: Vec<_> = compilation.msl().flatten().map(str::as_bytes).collect();
+        assert_eq!(msl, [file("0-primary.metal")]);
+        assert_eq!(compilation.spirv().unwrap()[0][..4], [3, 2, 0x23, 7]);
+        assert_eq!(compilation.weights(), None);
+    }
+
+    #[test]
+    fn errors_and_warnings_come_in_parts() {
+        let error = compiled("@compute @workgroup_size(1)\nfn k() { _ = x; }").err().unwrap();
+        let Diagnostic { severity, kind, remark, .. } = error.diagnostic();
+        assert_eq!((severity, kind), (Severity::Error, "invalid"));
+        assert_eq!(
+            (remark.file.as_deref(), remark.line, remark.column),
+            (Some("k.wgsl"), Some(2), Some(14))
+        );
+
+        let compilation = compiled("@compute @workgroup_size(1) fn k() {}\n@fragment fn f() {}");
+        let [warning] = &compilation.unwrap().diagnostics().to_vec()[..] else { panic!() };
+        assert_eq!((warning.severity, warning.remark.line), (Severity::Warning, Some(2)));
+    }
+}

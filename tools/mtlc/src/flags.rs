@@ -95,7 +95,7 @@ pub struct CompilerFlags {
     #[arg(long)]
     demote_f64: bool,
 
-    /// Set a specialization constant of a SPIR-V module, by name or id
+    /// Set an override or specialization constant of a shader or `spirv.module`, by name or id
     #[arg(long, value_name = "NAME=V", value_parser = assignment)]
     spec: Vec<(String, String)>,
 

@@ -7,11 +7,7 @@ use mtlc_format::manifest::Argument;
 use mtlc_runtime::{Declared, ElementType, Float8, SourceType, Value};
 use mtlc_support::files;
 
-use super::{
-    Usage,
-    form::{self, Form},
-    npy, text,
-};
+use super::{Usage, form::Form, npy, text};
 
 /// Where a value came from.
 pub struct Given {
@@ -28,7 +24,7 @@ pub fn read(text: &str, argument: Option<&Argument>) -> Result<(Value, Given)> {
         let read = || npy::parse(files::read_input(path)?);
         read().with_context(|| format!("cannot read {text}"))?
     } else if text.starts_with('{') {
-        (form::parse_struct(text, argument).map_err(Usage)?, Form::Plain)
+        (text::parse_struct(text, argument).map_err(Usage)?, Form::Plain)
     } else {
         text::parse(text).map_err(Usage)?
     };

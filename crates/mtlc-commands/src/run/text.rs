@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use mtlc_format::{manifest::Argument, opencl::Parameter};
 use mtlc_runtime::{ElementType, Float8, Number, SourceType, Value};
 
 use super::form::Form;
@@ -42,6 +43,40 @@ pub fn parse(text: &str) -> Result<(Value, Form), String> {
     };
     value.set_source_type(Some(sign_of(bits, words)));
     Ok((value, Form::Signless))
+}
+
+/// The bytes of a struct that is written as its scalars in braces: `{1.5,3}`, or `{{1,2},3}`.
+pub fn parse_struct(text: &str, argument: Option<&Argument>) -> Result<Value, String> {
+    let Some(Argument::Value(Parameter {
+        type_name,
+        size: Some(size),
+        members,
+        element: None,
+        ..
+    })) = argument
+    else {
+        return Err(format!("`{text}` is a struct, and no struct is passed by value here"));
+    };
+    let words = text.split(|letter: char| "{},".contains(letter) || letter.is_whitespace());
+    let words: Vec<&str> = words.filter(|word| !word.is_empty()).collect();
+    if words.len() != members.len() {
+        let types: Vec<&str> = members.iter().map(|member| member.element.name()).collect();
+        return Err(format!(
+            "`{type_name}` has {} scalars ({}), and {} were given",
+            members.len(),
+            types.join(", "),
+            words.len()
+        ));
+    }
+    let mut bytes = vec![0; usize::from(u16::try_from(*size).unwrap_or(0))];
+    for (member, word) in members.iter().zip(words) {
+        let bits = parse_element(member.element, word)?.to_le_bytes();
+        let place = bytes.get_mut(member.offset as usize..);
+        let place = place.and_then(|rest| rest.get_mut(..member.element.size()));
+        let place = place.ok_or("the manifest puts a member outside its struct")?;
+        place.copy_from_slice(&bits[..place.len()]);
+    }
+    Value::new(ElementType::I8, vec![bytes.len() as u64], bytes).map_err(|error| error.to_string())
 }
 
 /// Signless integers count as unsigned if one of them can be nothing else, so that no signed
@@ -88,7 +123,7 @@ fn parse_type(text: &str) -> Result<(ElementType, Option<SourceType>, Vec<u64>),
 }
 
 /// Plain integers have no sign, so either reading of their bits is accepted. An `index` is signed.
-pub fn parse_element(element: ElementType, word: &str) -> Result<u64, String> {
+fn parse_element(element: ElementType, word: &str) -> Result<u64, String> {
     let name = element.name();
     let float = match (element, word) {
         (ElementType::I1, "false" | "true") => return Ok((word == "true").into()),

@@ -1,7 +1,7 @@
 //! The 8x8 matrices that a SIMD group holds together: cooperative matrices in SPIR-V, and
 //! `simdgroup_matrix` in MSL. Only generated kernels have them, of f32 and in threadgroup memory.
 
-use mtlc_ir::{Attribute, Op, Result, Type, conventions::MATRIX_SIZE};
+use mtlc_ir::{Attribute, Op, Result, conventions::MATRIX_SIZE};
 use rspirv::spirv::{
     Capability, CooperativeMatrixLayout, CooperativeMatrixUse, Op as Opcode, Scope,
 };
@@ -14,19 +14,6 @@ use super::{
 use crate::lower::memory::{Access, VECTOR_LANES};
 
 const FLOAT: Kind = Kind { scalar: Scalar::Float(32), lanes: 1 };
-
-/// The role of a `!gpu.mma_matrix` of the one size and element type. The C API cannot open the type.
-pub(super) fn role_of(ty: Type) -> Option<CooperativeMatrixUse> {
-    if ty.is_shaped() || ty.is_index() || ty.is_float() || ty.integer_width().is_some() {
-        return None;
-    }
-    let text = ty.to_string();
-    match text.strip_prefix(&format!("!gpu.mma_matrix<{MATRIX_SIZE}x{MATRIX_SIZE}xf32, "))? {
-        "\"AOp\">" => Some(CooperativeMatrixUse::MatrixAKHR),
-        "\"BOp\">" => Some(CooperativeMatrixUse::MatrixBKHR),
-        _ => Some(CooperativeMatrixUse::MatrixAccumulatorKHR),
-    }
-}
 
 impl Emitter {
     /// The operands of `OpTypeCooperativeMatrixKHR`.

@@ -2,7 +2,7 @@
 //!
 //! Every integer type is unsigned, because MSL is C++, where signed overflow is undefined.
 
-use mtlc_ir::{Attribute, Op, Result, Type};
+use mtlc_ir::{Attribute, Op, Result, Type, conventions::MATRIX_SIZE};
 use rspirv::spirv::{Capability, CooperativeMatrixUse, Op as Opcode};
 
 use super::{Emitter, writer::Id};
@@ -39,7 +39,7 @@ impl Kind {
             _ if element.is_bf16() => Some(Scalar::Integer(16)),
             _ if element.is_f16() => Some(Scalar::Float(16)),
             _ if element.is_f32() => Some(Scalar::Float(32)),
-            _ => super::matrices::role_of(element).map(Scalar::Matrix),
+            _ => role_of(element).map(Scalar::Matrix),
         };
         match (scalar, &ty.shape()[..]) {
             (Some(scalar), []) if !ty.is_vector() => Ok(Self { scalar, lanes: 1 }),
@@ -238,5 +238,18 @@ impl Emitter {
             return self.compute(Opcode::INotEqual, kind, &[value, zero]);
         }
         self.resize(value, stored, kind, false)
+    }
+}
+
+/// The role of a `!gpu.mma_matrix` of the one size and element type. The C API cannot open the type.
+pub(super) fn role_of(ty: Type) -> Option<CooperativeMatrixUse> {
+    if ty.is_shaped() || ty.is_index() || ty.is_float() || ty.integer_width().is_some() {
+        return None;
+    }
+    let text = ty.to_string();
+    match text.strip_prefix(&format!("!gpu.mma_matrix<{MATRIX_SIZE}x{MATRIX_SIZE}xf32, "))? {
+        "\"AOp\">" => Some(CooperativeMatrixUse::MatrixAKHR),
+        "\"BOp\">" => Some(CooperativeMatrixUse::MatrixBKHR),
+        _ => Some(CooperativeMatrixUse::MatrixAccumulatorKHR),
     }
 }

@@ -15,7 +15,7 @@ use mtlc_ir::{Diagnostic, DiagnosticKind};
 
 use super::{
     flat::{Action, Body, Id, Step, Storage},
-    kernel::Kernel,
+    parameters::Signature,
     pointers::{Origin, Origins},
 };
 
@@ -29,9 +29,8 @@ struct Observed {
     not_null: BTreeSet<usize>,
 }
 
-/// The assumptions of `kernel`.
-pub fn assumptions(kernel: &Kernel, origins: &Origins) -> Assumptions {
-    let (body, signature) = (&kernel.body, &kernel.signature);
+/// The assumptions of a kernel.
+pub fn assumptions(body: &Body, signature: &Signature, origins: &Origins) -> Assumptions {
     let mut observed = Observed::default();
     for [a, b] in body.steps().filter_map(|step| compared(body, origins, step)) {
         observed.compare(&a, &b);

@@ -84,7 +84,7 @@ impl Kernel {
             hidden: self.hidden.clone(),
             whole_groups: self.whole_groups,
             local_memory: self.signature.local_memory.clone(),
-            assumes: addresses::assumptions(self, origins),
+            assumes: addresses::assumptions(&self.body, &self.signature, origins),
         };
         OpenClInterface { arguments: self.signature.arguments.clone(), launch }
     }

@@ -16,7 +16,6 @@ mod group_sizes;
 mod inline;
 mod kernel;
 mod llvm;
-mod mangling;
 mod parameters;
 mod pointers;
 mod promote;

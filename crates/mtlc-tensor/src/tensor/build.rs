@@ -264,3 +264,9 @@ pub fn assert_below(builder: Builder, index: Value, size: Value) {
         assert(builder, builder.compare(Compare::Ult, index, size), OUT_OF_BOUNDS);
     }
 }
+
+/// Whether every one of `conditions` holds.
+pub fn all(builder: Builder, conditions: impl IntoIterator<Item = Value>) -> Value {
+    let conjunction = conditions.into_iter().reduce(|a, b| builder.apply("arith.andi", &[a, b]));
+    conjunction.unwrap_or_else(|| builder.int(builder.context().integer(1), 1))
+}

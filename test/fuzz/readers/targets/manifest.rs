@@ -8,7 +8,7 @@
 use std::{borrow::Cow, time::Duration};
 
 use libfuzzer_sys::{fuzz_crossover, fuzz_mutator, fuzz_target, fuzzer_mutate};
-use mtlc_commands::{inspect, run::form};
+use mtlc_commands::{inspect, run::text};
 use mtlc_format::{
     container::{self, Container},
     element::ElementType,
@@ -151,7 +151,7 @@ fn for_argument(argument: &Argument, open: u64) -> Value {
             Some(element) => value(element, declared.lanes.map(u64::from), open),
             None => {
                 let text = format!("{{{}}}", "1,".repeat(declared.members.len()));
-                let parsed = form::parse_struct(&text, Some(argument)).map_err(refusal);
+                let parsed = text::parse_struct(&text, Some(argument)).map_err(refusal);
                 parsed.unwrap_or_else(|_| value(ElementType::I8, [open], open))
             }
         },

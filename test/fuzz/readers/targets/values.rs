@@ -5,10 +5,7 @@
 use std::sync::LazyLock;
 
 use libfuzzer_sys::{fuzz_mutator, fuzz_target, fuzzer_mutate};
-use mtlc_commands::run::{
-    form::{self, Form},
-    npy, text,
-};
+use mtlc_commands::run::{form::Form, npy, text};
 use mtlc_format::{
     manifest::Argument,
     opencl::{Member, Parameter},
@@ -42,7 +39,7 @@ fuzz_mutator!(|input: &mut [u8], size: usize, most: usize, seed: u32| {
 
 fn check(input: &[u8]) -> Result<(), String> {
     let spelled = String::from_utf8_lossy(input);
-    let as_struct = form::parse_struct(&spelled, Some(&STRUCT)).map(|value| (value, Form::Plain));
+    let as_struct = text::parse_struct(&spelled, Some(&STRUCT)).map(|value| (value, Form::Plain));
     let as_text = text::parse(&spelled).map_err(refusal);
     let as_file = npy::parse(input.into()).map_err(refusal);
     let (value, form) = as_struct.map_err(refusal).or(as_text).or(as_file)?;

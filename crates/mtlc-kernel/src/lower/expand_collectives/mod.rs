@@ -167,3 +167,9 @@ fn built_in(builder: Builder, name: &'static str) -> Value {
 fn lane(builder: Builder) -> Value {
     super::bits::to_integer(builder, built_in(builder, "gpu.lane_id"), 32)
 }
+
+/// Metal's own reduction of an `i32` or `f32` over the active lanes.
+fn native(builder: Builder, kind: &str, value: Value) -> Value {
+    let kind = builder.context().parse_attr(&format!("#gpu<all_reduce_op {kind}>"));
+    builder.op("gpu.subgroup_reduce").operands(&[value]).attr("op", kind).value(value.ty())
+}

@@ -9,7 +9,7 @@ use std::ops::Range;
 use mtlc_ir::{Block, Builder, Compare, Op, Value, conventions};
 
 use super::{
-    Group, SIMD_WIDTHS, built_in, lane,
+    Group, SIMD_WIDTHS, built_in, lane, native,
     shuffle::{by_words, shuffle},
 };
 use crate::lower::{
@@ -128,12 +128,6 @@ fn reduce_subgroup(
             reduce_cluster(group, builder, combiner, value, lanes, is_uniform)
         }
     }
-}
-
-/// Metal's own reduction of an `i32` or `f32` over the active lanes.
-pub(super) fn native(builder: Builder, kind: &str, value: Value) -> Value {
-    let kind = builder.context().parse_attr(&format!("#gpu<all_reduce_op {kind}>"));
-    builder.op("gpu.subgroup_reduce").operands(&[value]).attr("op", kind).value(value.ty())
 }
 
 fn reduce_float(builder: Builder, kind: &str, value: Value) -> Value {

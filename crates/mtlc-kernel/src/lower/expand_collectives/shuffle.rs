@@ -2,7 +2,7 @@
 
 use mtlc_ir::{Builder, Compare, Op, Value};
 
-use super::{Group, lane, reduce};
+use super::{Group, lane, native};
 use crate::lower::bits::{self, with_constant};
 
 pub(super) fn expand_shuffle(group: &Group, op: Op) -> Vec<Value> {
@@ -41,7 +41,7 @@ pub(super) fn expand_rotate(op: Op, offset: i64, width: i64) -> Vec<Value> {
 pub(super) fn expand_broadcast(op: Op) -> Value {
     let builder = Builder::before(op);
     let source = op.operands().get(1).copied();
-    let source = source.unwrap_or_else(|| reduce::native(builder, "minui", lane(builder)));
+    let source = source.unwrap_or_else(|| native(builder, "minui", lane(builder)));
     shuffle(builder, "idx", op.operand(0), source)
 }
 

@@ -2,7 +2,6 @@
 
 use std::f32::consts::{LN_2, LN_10, LOG2_10, LOG2_E};
 
-use super::logarithm::{LOG10_2_HEAD, LOG10_2_TAIL};
 use crate::lower::formula::{Float, Sign};
 
 /// `(exp(r) - 1 - r) / r²` for |r| ≤ 0.35.
@@ -12,6 +11,9 @@ const SINH_SMALL: [f32; 3] = [0.16666716, 0.008330271, 0.0002037334];
 /// `(tanh(x) - x) / x³` in x², for |x| ≤ 0.625.
 const TANH_SMALL: [f32; 5] = [-0.3333328, 0.13331406, -0.053736515, 0.020628167, -0.005692296];
 
+/// The first 12 bits of log10(2), so that multiples of it are exact.
+pub const LOG10_2_HEAD: f32 = 1233.0 / 4096.0;
+pub const LOG10_2_TAIL: f32 = (std::f64::consts::LOG10_2 - LOG10_2_HEAD as f64) as f32;
 /// The first 12 bits of ln 2, so that multiples of it are exact even where `fma` rounds twice.
 pub const LN_2_HEAD: f32 = 2839.0 / 4096.0;
 pub const LN_2_TAIL: f32 = (std::f64::consts::LN_2 - LN_2_HEAD as f64) as f32;

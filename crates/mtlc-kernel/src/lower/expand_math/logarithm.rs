@@ -6,15 +6,11 @@ use std::f32::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E, LOG10_2, LOG10_E};
 
 use mtlc_ir::Compare;
 
-use super::exponential::{LN_2_HEAD, LN_2_TAIL};
+use super::exponential::{LN_2_HEAD, LN_2_TAIL, LOG10_2_HEAD, LOG10_2_TAIL};
 use crate::lower::formula::{Flag, Float, Sign};
 
 /// `2 (atanh(s) - s) / s³` in s², for |s| ≤ 1/3.
 const LOG_SERIES: [f32; 4] = [0.6666642, 0.40021437, 0.28003028, 0.28006753];
-
-/// The first 12 bits of log10(2), so that multiples of it are exact.
-pub const LOG10_2_HEAD: f32 = 1233.0 / 4096.0;
-pub const LOG10_2_TAIL: f32 = (std::f64::consts::LOG10_2 - LOG10_2_HEAD as f64) as f32;
 
 /// [`log1p`] or [`tight_log1p`].
 type Log1p = fn(Float) -> Float;

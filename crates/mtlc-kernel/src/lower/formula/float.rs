@@ -147,3 +147,26 @@ impl Float {
         lower.fold(self.number(coefficients[N - 1]), |sum, &next| sum.fma(self, next))
     }
 }
+
+impl Int {
+    /// The `f32` that is two to the power of this `i32`, from -126 to 127.
+    pub fn power_of_two(self) -> Float {
+        ((self + 127) << 23).as_f32()
+    }
+
+    /// The float of type `ty` that has these bits.
+    pub fn as_float(self, ty: Type) -> Float {
+        Float { at: self.at, value: self.at.value("arith.bitcast", &[self.value], ty) }
+    }
+
+    /// The `f32` that has these bits.
+    pub fn as_f32(self) -> Float {
+        self.as_float(self.at.context().f32())
+    }
+
+    /// The `f32` nearest to this `i32` or `i64`.
+    pub fn to_f32(self, sign: Sign) -> Float {
+        let name = sign.pick("arith.sitofp", "arith.uitofp");
+        Float { at: self.at, value: self.at.value(name, &[self.value], self.at.context().f32()) }
+    }
+}

@@ -2,7 +2,7 @@
 
 use mtlc_ir::{Builder, Compare, Type, Value};
 
-use super::{Flag, Float, Operand, Scalar, is_register, width};
+use super::{Flag, Operand, Scalar, is_register, width};
 
 scalar! {
     /// An integer or index. `>>` shifts in zeros.
@@ -88,11 +88,6 @@ impl Int {
         self.binary(sign.pick("arith.shrsi", "arith.shrui"), count)
     }
 
-    /// The `f32` that is two to the power of this `i32`, from -126 to 127.
-    pub fn power_of_two(self) -> Float {
-        ((self + 127) << 23).as_f32()
-    }
-
     /// This value extended or truncated to the integer or index type `to`. A constant stays one.
     pub fn cast(self, sign: Sign, to: Type) -> Self {
         let from = self.ty();
@@ -144,22 +139,6 @@ impl Int {
     /// The low and the high `i32` of this `i64`.
     pub fn halves(self) -> [Self; 2] {
         [self, self >> 32].map(|half| half.resize(Sign::Unsigned, 32))
-    }
-
-    /// The float of type `ty` that has these bits.
-    pub fn as_float(self, ty: Type) -> Float {
-        Float { at: self.at, value: self.at.value("arith.bitcast", &[self.value], ty) }
-    }
-
-    /// The `f32` that has these bits.
-    pub fn as_f32(self) -> Float {
-        self.as_float(self.at.context().f32())
-    }
-
-    /// The `f32` nearest to this `i32` or `i64`.
-    pub fn to_f32(self, sign: Sign) -> Float {
-        let name = sign.pick("arith.sitofp", "arith.uitofp");
-        Float { at: self.at, value: self.at.value(name, &[self.value], self.at.context().f32()) }
     }
 
     /// Changes the values in `state` with `step` until the last is zero, and gives the first.

@@ -5,8 +5,7 @@ use mtlc_ir::{Compare, Result};
 use super::{Inliner, Lanes};
 use crate::raise::{
     flat::{Action, AtomicKind, Id},
-    llvm::{Access, Scalar, Type},
-    mangling::Parameter,
+    llvm::{Access, Scalar, Type, mangling::Parameter},
 };
 
 /// `CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE`.

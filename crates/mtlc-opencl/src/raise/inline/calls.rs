@@ -5,8 +5,10 @@ use mtlc_ir::{Diagnostic, DiagnosticKind, Result};
 use super::{Inliner, Lanes, atomics::ALL_MEMORY};
 use crate::raise::{
     flat::{Action, Body, BuiltIn, Id, Query},
-    llvm::{self, Access, Call, Scalar},
-    mangling::{self, Parameter},
+    llvm::{
+        self, Access, Call, Scalar,
+        mangling::{self, Parameter},
+    },
     refusals,
 };
 

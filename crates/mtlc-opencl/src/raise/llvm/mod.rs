@@ -4,6 +4,7 @@
 //! static initializers would run at the start of every compilation, out of the binary.
 
 mod instructions;
+pub mod mangling;
 mod metadata;
 mod operands;
 mod parse;
@@ -148,6 +149,6 @@ impl Function<'_> {
     /// The name in the source. clang gives the body of a kernel a second one, which others call.
     pub fn source_name(&self) -> String {
         let name = self.name.strip_prefix("__clang_ocl_kern_imp_").unwrap_or(self.name);
-        unescape_text(super::mangling::name(name))
+        unescape_text(mangling::name(name))
     }
 }

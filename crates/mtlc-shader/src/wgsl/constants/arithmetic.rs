@@ -86,3 +86,11 @@ fn read(module: &Module, handle: Handle<Expression>) -> Option<Numbers> {
         _ => None,
     }
 }
+
+impl Numbers {
+    /// Converts as WGSL does by itself.
+    pub(super) fn convert(&self, to: Scalar) -> Option<Self> {
+        self.scalar().automatic_conversion_combine(to).filter(|&common| common == to)?;
+        cast(self, to)
+    }
+}

@@ -10,7 +10,7 @@ use super::{
     arithmetic,
     literals::scale,
     packing,
-    value::{Numbers, Parts, Shape, Value, common_scalar},
+    value::{Numbers, Parts, Shape, Value, common_scalar, number, rounded},
 };
 
 /// Those that naga evaluates.
@@ -220,36 +220,4 @@ fn exponent(number: f64) -> i64 {
         0 => exponent(scale(number, 64)) - 64,
         biased => biased - 1022,
     }
-}
-
-/// The value of a float, or of an integer of 32 bits or an exponent.
-pub(super) fn number(lane: Literal) -> f64 {
-    match lane {
-        Literal::AbstractFloat(number) | Literal::F64(number) => number,
-        Literal::F32(number) => number.into(),
-        Literal::F16(number) => number.into(),
-        Literal::I32(number) => number.into(),
-        Literal::U32(number) => number.into(),
-        Literal::AbstractInt(number) => number as f64,
-        _ => unreachable!("no function that naga lacks takes {lane:?}"),
-    }
-}
-
-/// Floats of the type `scalar`. An infinity or NaN of a concrete type gives nothing, which leaves
-/// the call to be made at run time if it may be.
-pub(super) fn rounded(
-    scalar: Scalar,
-    shape: Shape,
-    lanes: impl Iterator<Item = f64>,
-) -> Option<Numbers> {
-    let lanes = lanes.map(|lane| {
-        let lane = match scalar {
-            Scalar::ABSTRACT_FLOAT => return Some(Literal::AbstractFloat(lane)),
-            Scalar::F16 => Literal::F16(f16::from_f64(lane)),
-            Scalar::F32 => Literal::F32(lane as f32),
-            _ => Literal::F64(lane),
-        };
-        number(lane).is_finite().then_some(lane)
-    });
-    Some(Numbers { shape, lanes: lanes.collect::<Option<_>>()? })
 }

@@ -3,10 +3,7 @@
 use half::f16;
 use naga::{Literal, MathFunction, Scalar, ScalarKind};
 
-use super::{
-    functions::{number, rounded},
-    value::{Numbers, Shape, Type, Value},
-};
+use super::value::{Numbers, Shape, Type, Value, number, rounded};
 
 pub(super) const FUNCTIONS: &[MathFunction] = {
     use MathFunction::*;

@@ -2,9 +2,8 @@
 
 use std::rc::Rc;
 
+use half::f16;
 use naga::{Literal, Scalar, ScalarKind, common::wgsl::TryToWgsl};
-
-use super::arithmetic;
 
 /// A vector has one column, and a scalar one row too.
 #[derive(Clone, Copy, PartialEq)]
@@ -119,12 +118,6 @@ impl Numbers {
         self.shape.name().map_or(scalar.clone(), |shape| format!("{shape}<{scalar}>"))
     }
 
-    /// Converts as WGSL does by itself.
-    pub(super) fn convert(&self, to: Scalar) -> Option<Self> {
-        self.scalar().automatic_conversion_combine(to).filter(|&common| common == to)?;
-        arithmetic::cast(self, to)
-    }
-
     pub(super) fn concrete(&self) -> Option<Self> {
         self.convert(match self.scalar().kind {
             ScalarKind::AbstractInt => Scalar::I32,
@@ -219,4 +212,36 @@ impl Value {
             _ => None,
         }
     }
+}
+
+/// The value of a float, or of an integer of 32 bits or an exponent.
+pub(super) fn number(lane: Literal) -> f64 {
+    match lane {
+        Literal::AbstractFloat(number) | Literal::F64(number) => number,
+        Literal::F32(number) => number.into(),
+        Literal::F16(number) => number.into(),
+        Literal::I32(number) => number.into(),
+        Literal::U32(number) => number.into(),
+        Literal::AbstractInt(number) => number as f64,
+        _ => unreachable!("no function that naga lacks takes {lane:?}"),
+    }
+}
+
+/// Floats of the type `scalar`. An infinity or NaN of a concrete type gives nothing, which leaves
+/// the call to be made at run time if it may be.
+pub(super) fn rounded(
+    scalar: Scalar,
+    shape: Shape,
+    lanes: impl Iterator<Item = f64>,
+) -> Option<Numbers> {
+    let lanes = lanes.map(|lane| {
+        let lane = match scalar {
+            Scalar::ABSTRACT_FLOAT => return Some(Literal::AbstractFloat(lane)),
+            Scalar::F16 => Literal::F16(f16::from_f64(lane)),
+            Scalar::F32 => Literal::F32(lane as f32),
+            _ => Literal::F64(lane),
+        };
+        number(lane).is_finite().then_some(lane)
+    });
+    Some(Numbers { shape, lanes: lanes.collect::<Option<_>>()? })
 }

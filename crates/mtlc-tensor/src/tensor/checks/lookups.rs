@@ -11,7 +11,7 @@ use mtlc_kernel::{
 use super::{assert_if_it_runs, loop_sizes, valid_indices};
 use crate::{
     analysis::Generic,
-    tensor::{build, generalize::all},
+    tensor::build::{self, all},
 };
 
 /// Checks each index that is not sure to be in bounds. The host does so if the index is linear in

@@ -7,7 +7,7 @@ use mtlc_kernel::ranges::Range;
 use super::{assert_if_it_runs, loop_sizes, valid_indices};
 use crate::{
     analysis::Generic,
-    tensor::{build, generalize::all},
+    tensor::build::{self, all},
 };
 
 /// The dividends for which the schedules' division in 32 bits is right.

@@ -2,8 +2,8 @@
 
 use mtlc_ir::{Attribute, Builder, Compare, Op, Result, Value, shaped::Mixed, upstream};
 
-use super::tensor::{all, either};
-use crate::tensor::build::{self, Mapped, dims};
+use super::tensor::either;
+use crate::tensor::build::{self, Mapped, all, dims};
 
 /// The values that replace the results of `op`, unless it stays.
 pub fn rewrite(builder: Builder, op: Op) -> Result<Option<Vec<Value>>> {

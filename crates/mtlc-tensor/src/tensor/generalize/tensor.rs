@@ -7,7 +7,7 @@ use mtlc_ir::{
 
 use crate::tensor::{
     before_reshapes,
-    build::{self, dims, extract, generate, sizes},
+    build::{self, all, dims, extract, generate, sizes},
     limits,
 };
 
@@ -88,12 +88,6 @@ pub fn rewrite(builder: Builder, op: Op) -> Result<Option<Vec<Value>>> {
         }
         _ => return Err(unsupported()),
     }]))
-}
-
-/// Whether every one of `conditions` holds.
-pub fn all(builder: Builder, conditions: impl IntoIterator<Item = Value>) -> Value {
-    let conjunction = conditions.into_iter().reduce(|a, b| builder.apply("arith.andi", &[a, b]));
-    conjunction.unwrap_or_else(|| builder.int(builder.context().integer(1), 1))
 }
 
 /// One of two values, of which only the chosen one is computed.

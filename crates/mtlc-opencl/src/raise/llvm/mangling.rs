@@ -1,6 +1,6 @@
 //! What the mangled name of a built-in function says that LLVM's types do not.
 
-use super::llvm::{Scalar, Type};
+use super::types::{Scalar, Type};
 
 /// A parameter, or the target of one that is a pointer.
 #[derive(Clone, Debug, PartialEq)]
