@@ -1,6 +1,7 @@
 //! The calls into SPIRV-Cross.
 
 use mtlc_format::target::{Platform, Target};
+use mtlc_msl_syntax::Lexer;
 use mtlc_spirv::Error;
 use rspirv::{
     binary::Assemble,
@@ -57,8 +58,8 @@ pub(crate) fn entry_point_spelling(name: &str) -> Result<String, Error> {
     builder.end_function().map_err(bug)?;
 
     let text = compile(&builder.module().assemble(), &Target::default())?;
-    let signature = text.split_once("kernel void ").and_then(|(_, rest)| rest.split_once('('));
-    let (spelling, _) = signature.ok_or_else(|| bug("it printed no kernel"))?;
+    let mut signature = Lexer::new(&text).skip_while(|token| token.text != "kernel");
+    let spelling = signature.nth(2).ok_or_else(|| bug("it printed no kernel"))?.text;
     // For an empty name it prints the function's id.
     Ok(if name.is_empty() { String::new() } else { spelling.to_owned() })
 }

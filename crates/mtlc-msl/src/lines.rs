@@ -4,6 +4,7 @@
 
 use std::mem;
 
+use mtlc_msl_syntax::Lexer;
 use mtlc_spirv::program::{Program, id, is_atomic};
 use mtlc_support::Position;
 use rspirv::{
@@ -75,12 +76,13 @@ pub(crate) fn mark(program: &mut Program) -> Vec<Option<Position>> {
 pub(crate) fn extract(code: &str, marks: &[Option<Position>], first: u32) -> (String, Lines) {
     let (mut text, mut lines, mut number) = (String::new(), Lines::new(), first);
     for line in code.split_inclusive('\n') {
-        let Some(directive) = line.trim_start().strip_prefix("#line ") else {
+        let mut tokens = Lexer::new(line).map(|token| token.text);
+        if !tokens.by_ref().take(2).eq(["#", "line"]) {
             text += line;
             number += 1;
             continue;
-        };
-        let mark = directive.split(' ').next().and_then(|mark| mark.parse::<usize>().ok());
+        }
+        let mark = tokens.next().and_then(|mark| mark.parse::<usize>().ok());
         lines.pop_if(|(last, _)| *last == number);
         lines.push((number, mark.and_then(|mark| marks.get(mark)?.clone())));
     }

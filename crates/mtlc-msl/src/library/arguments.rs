@@ -4,9 +4,10 @@
 //! of one binding through punned pointers, and writes none for a kernel without buffers. So it is
 //! given each variable as a parameter, and the parameters are turned into references here.
 
-use std::fmt::Write;
+use std::{fmt::Write, ops::Range};
 
 use mtlc_format::target::MAX_BINDINGS;
+use mtlc_msl_syntax::{Function, Tokens};
 use mtlc_spirv::{
     Error,
     program::{Kind, Numeric, Program, id, ids},
@@ -14,7 +15,7 @@ use mtlc_spirv::{
 };
 use rspirv::spirv::{Decoration, Op, StorageClass, Word};
 
-use super::items::{Items, KERNEL_START};
+use super::items::Items;
 use crate::EntryPointName;
 
 /// The buffers and constants of one kernel, by their names in the MSL.
@@ -43,7 +44,7 @@ struct View {
 struct Parameter<'a> {
     view: &'a View,
     /// With its address space, without `const`.
-    ty: &'a str,
+    ty: String,
 }
 
 impl Arguments {
@@ -82,21 +83,21 @@ impl Arguments {
     /// The kernel's own declarations, its argument buffer, and the kernel under `name`.
     pub(super) fn attach(
         &self,
+        tokens: &Tokens,
         items: &Items,
         prefix: &str,
         name: &EntryPointName,
     ) -> Result<String, Error> {
-        // Only the usage decides what is `const`.
-        let kernel = items.kernel.replace("const device ", "device ");
-        let (signature, body) = kernel[KERNEL_START.len()..]
-            .split_once(")\n{\n")
-            .ok_or_else(|| Error::Bug(format!("SPIRV-Cross printed an odd kernel:\n{kernel}")))?;
+        let Function { parameters, body, .. } = &items.kernel;
         let mut references = String::new();
-        let (buffers, others) = self.sort_parameters(signature, &mut references)?;
+        let (buffers, others) =
+            self.sort_parameters(tokens, parameters.clone(), &mut references)?;
+        // From the line after its `{`.
+        let body = without_const(&tokens.slice(body.start - 1..body.end + 1)[2..]);
 
         let mut text = String::new();
         for item in &items.own {
-            let mut item = item.replace("const device ", "device ");
+            let mut item = without_const(item);
             for buffer in buffers.iter().filter(|buffer| buffer.is_const()) {
                 for end in [',', ')'] {
                     let declaration = format!("{}& {}{end}", buffer.ty, buffer.view.name);
@@ -122,18 +123,23 @@ impl Arguments {
     }
 
     /// The parameters that are buffers, and the text of the others, each after a comma.
-    fn sort_parameters<'a>(
-        &'a self,
-        signature: &'a str,
+    fn sort_parameters(
+        &self,
+        tokens: &Tokens,
+        signature: Range<usize>,
         references: &mut String,
-    ) -> Result<(Vec<Parameter<'a>>, String), Error> {
+    ) -> Result<(Vec<Parameter<'_>>, String), Error> {
         let (mut buffers, mut others) = (Vec::new(), String::new());
-        for parameter in signature.split(", ").filter(|parameter| !parameter.is_empty()) {
-            let Some((declaration, _)) = parameter.split_once(" [[buffer(") else {
-                others.extend([", ", parameter]);
+        for parameter in tokens.split_commas(signature) {
+            let is_buffer =
+                tokens.attributes(parameter.clone()).any(|at| tokens.text(at) == "buffer");
+            let Some(name) = tokens.declared_name(parameter.clone()).filter(|_| is_buffer) else {
+                others.extend([", ", tokens.slice(parameter)]);
                 continue;
             };
-            let (ty, name) = declaration.split_once("& ").unwrap_or_default();
+            let declaration = &without_const(tokens.slice(parameter.start..name + 1));
+            let ty = without_const(tokens.slice(parameter.start..name - 1));
+            let name = tokens.text(name);
             if let Some(view) = self.views.iter().find(|view| view.name == name) {
                 buffers.push(Parameter { view, ty });
             } else if let Some(constants) = self.constants.iter().find(|c| c.name == name) {
@@ -158,6 +164,11 @@ impl Parameter<'_> {
     }
 }
 
+/// Only the usage decides what is `const`.
+fn without_const(text: &str) -> String {
+    text.replace("const device ", "device ")
+}
+
 /// Writes the argument buffer's member for `binding`, and a reference for each view of it.
 fn declare_binding(
     binding: u32,
@@ -166,7 +177,7 @@ fn declare_binding(
     references: &mut String,
 ) {
     let qualifier = |is_const| if is_const { "const " } else { "" };
-    let member = views.first().map_or("device uchar", |view| view.ty);
+    let member = views.first().map_or("device uchar", |view| &view.ty);
     let member = member.trim_start_matches("volatile ");
     let constness = qualifier(views.iter().all(|view| view.is_const()));
     let _ = writeln!(members, "    {constness}{member}* binding{binding} [[id({binding})]];");

@@ -2,13 +2,10 @@
 
 use std::collections::HashSet;
 
+use mtlc_msl_syntax::{Function, Item, Outline, Token, Tokens, is_directive};
 use mtlc_spirv::Error;
 
-/// How SPIRV-Cross starts the kernel of a module whose entry point is `main`.
-pub(super) const KERNEL_START: &str = "kernel void main0(";
-
 /// The top-level declarations of one translation.
-#[derive(Debug, Default)]
 pub(super) struct Items<'a> {
     pub(super) pragmas: Vec<&'a str>,
     pub(super) includes: Vec<&'a str>,
@@ -18,65 +15,52 @@ pub(super) struct Items<'a> {
     pub(super) own: Vec<&'a str>,
     /// The names that `own` declares.
     pub(super) own_names: HashSet<&'a str>,
-    pub(super) kernel: &'a str,
+    pub(super) kernel: Function<'a>,
 }
 
 impl<'a> Items<'a> {
-    pub(super) fn split(text: &'a str) -> Result<Self, Error> {
-        let mut items = Self::default();
-        let (mut start, mut end, mut depth) = (0, 0, 0);
-        for line in text.split_inclusive('\n') {
-            let is_between_items = start == end;
-            end += line.len();
-            let line = line.trim_end();
-            if is_between_items && items.take_header_line(line)? {
-                start = end;
-            } else if !line.trim_start().starts_with("//") {
-                depth += line.matches('{').count();
-                depth -= line.matches('}').count().min(depth);
-                if depth == 0 && line.ends_with([';', '}']) {
-                    items.take_declaration(text[start..end].trim_end());
-                    start = end;
+    pub(super) fn split(tokens: &Tokens<'a>) -> Result<Self, Error> {
+        let (text, outline) = (tokens.source, Outline::new(tokens));
+        // That is what SPIRV-Cross calls an entry point `main`.
+        let kernel = outline.functions.into_iter().find(|function| function.name == "main0");
+        let missing = || Error::Bug(format!("SPIRV-Cross printed no kernel:\n{text}"));
+        let (kernel, own_names) = (kernel.ok_or_else(missing)?, HashSet::new());
+        let [pragmas, includes, helpers, own] = Default::default();
+        let mut items = Self { pragmas, includes, helpers, own, own_names, kernel };
+
+        let (mut directives, mut start) = (tokens.directives.iter().peekable(), 0);
+        for Item { name, range } in outline.items {
+            let (first, end) = (tokens.code[range.start], tokens.code[range.end - 1].end());
+            while let Some(directive) = directives.next_if(|next| next[0].offset < end) {
+                if directive[0].offset < first.offset {
+                    start = directive.last().map_or(start, Token::end);
+                    items.take_directive(directive, &text[directive[0].offset..start])?;
                 }
             }
-        }
-        if start != end || items.kernel.is_empty() {
-            return Err(Error::Bug(format!("SPIRV-Cross printed no whole kernel:\n{text}")));
+            // With the comments above it.
+            let item = text[start..end].trim_start();
+            start = end;
+            if is_own_name(name) {
+                items.own_names.insert(name);
+                items.own.push(item);
+            } else if name != items.kernel.name && item != "using namespace metal;" {
+                items.helpers.push(item);
+            }
         }
         Ok(items)
     }
 
-    fn take_header_line(&mut self, line: &'a str) -> Result<bool, Error> {
-        if line.starts_with("#pragma ") {
+    fn take_directive(&mut self, directive: &[Token], line: &'a str) -> Result<(), Error> {
+        if is_directive(directive, "pragma") {
             self.pragmas.push(line);
-        } else if line.starts_with("#include ") {
+        } else if is_directive(directive, "include") {
             self.includes.push(line);
-        } else if line.starts_with("#line ") {
-            // A function's first line, which comes again in its body.
-        } else if line.starts_with('#') {
+        // A function's first line comes again in its body.
+        } else if !is_directive(directive, "line") {
             return Err(Error::Bug(format!("kernels cannot share SPIRV-Cross's `{line}`")));
-        } else {
-            return Ok(line.is_empty() || line == "using namespace metal;");
         }
-        Ok(true)
+        Ok(())
     }
-
-    fn take_declaration(&mut self, item: &'a str) {
-        if item.starts_with(KERNEL_START) {
-            self.kernel = item;
-        } else if let Some(name) = declared_name(item).filter(|name| is_own_name(name)) {
-            self.own_names.insert(name);
-            self.own.push(item);
-        } else {
-            self.helpers.push(item);
-        }
-    }
-}
-
-/// The last word before a declaration's parameters, bounds, attributes, initializer or body.
-fn declared_name(item: &str) -> Option<&str> {
-    let head = item.lines().find(|line| !line.starts_with("static inline __attribute__"))?;
-    head.split(['(', '[', '=', ';']).next()?.split_ascii_whitespace().next_back()
 }
 
 /// Everything that a mended module declares ends in `_ID`, but for the one built-in constant.

@@ -4,18 +4,19 @@ mod arguments;
 mod endless_loops;
 mod float_atomics;
 mod items;
-mod tokens;
+mod spelling;
 
 use std::collections::HashSet;
 
 use mtlc_format::target::{MathMode, Target};
 use mtlc_interface::{Validated, support};
+use mtlc_msl_syntax::{Rejection, Tokens};
 use mtlc_spirv::{Error, program::Program};
 use rspirv::binary::Assemble;
 
 use crate::{EntryPointName, Lines, cross, lines, mend};
 
-use self::{arguments::Arguments, items::Items, tokens::Spelling};
+use self::{arguments::Arguments, items::Items, spelling::Spelling};
 
 /// Metal ignores its pragmas in the lower case that SPIRV-Cross would write. Older compilers may
 /// ignore them in any case, and they do not choose the functions of Metal's headers. So a loader
@@ -98,9 +99,12 @@ impl Library {
         let counter = endless_loops::mark(&mut program, &endless);
         let text = cross::compile(&program.module.assemble(), &self.target)?;
 
-        let items = Items::split(&text)?;
+        let tokens = Tokens::new(&text).map_err(|Rejection { line, message, .. }| {
+            Error::Bug(format!("in line {line} of SPIRV-Cross's text, {message}:\n{text}"))
+        })?;
+        let items = Items::split(&tokens)?;
         let prefix = format!("spv{}_", self.entry_points.len());
-        let code = arguments.attach(&items, &prefix, name)?;
+        let code = arguments.attach(&tokens, &items, &prefix, name)?;
         let (mut code, atomic_helpers) = float_atomics::expand(code, &self.target);
         if let Some(counter) = &counter {
             code = endless_loops::expand(&code, counter);
@@ -155,7 +159,7 @@ impl Library {
         }
         text += "\nusing namespace metal;\n";
         for helper in &self.helpers {
-            text.extend(["\n", &tokens::spell_numbers(helper), "\n"]);
+            text.extend(["\n", &spelling::spell_numbers(helper), "\n"]);
         }
         text
     }

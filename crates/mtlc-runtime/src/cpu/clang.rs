@@ -6,12 +6,10 @@ use std::{
     process::Command,
 };
 
+use mtlc_msl_syntax::Rejection;
 use mtlc_support::{clang, cleanup, process};
 
-use super::{
-    CpuMode, CpuOptions, check, diagnostics, recursion,
-    source::{Rejection, Translation},
-};
+use super::{CpuMode, CpuOptions, check, diagnostics, recursion, source::Translation};
 use crate::Error;
 
 const HEADERS: [(&str, &str); 13] = [

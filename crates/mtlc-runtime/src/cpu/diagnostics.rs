@@ -1,6 +1,8 @@
 //! Reads clang's first error and puts it in the terms of MSL.
 
-use super::source::{FILE_NAME, Rejection};
+use mtlc_msl_syntax::Rejection;
+
+use super::source::FILE_NAME;
 
 /// What clang prints for our definitions, and what the MSL says. Earlier rows apply first.
 const SPELLINGS: [(&str, &str); 11] = [

@@ -6,6 +6,7 @@ use std::{
 };
 
 use mtlc_format::executable::{MslSource, Pipeline};
+use mtlc_msl_syntax::Rejection;
 use mtlc_support::cleanup::TempFolder;
 
 use super::{
@@ -13,7 +14,7 @@ use super::{
     check::Subject,
     clang::{Failure, Job},
     fiber::{self, Entry},
-    source::{self, Rejection},
+    source,
 };
 use crate::{Error, Program};
 

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::source::Rejection;
+use mtlc_msl_syntax::Rejection;
 
 /// Rejects the first call that leads back to the function that makes it.
 pub fn check(ir: &str) -> Result<(), Rejection> {

@@ -7,13 +7,12 @@ mod calls;
 mod edits;
 mod entry;
 mod forbidden;
-mod outline;
 mod rewrite;
-mod tokens;
 
 use mtlc_format::executable::Pipeline;
+use mtlc_msl_syntax::{Outline, Rejection, Tokens};
 
-use self::{calls::Calls, edits::Edits, outline::Outline, tokens::Tokens};
+use self::{calls::Calls, edits::Edits};
 
 /// The name by which clang's messages refer to the MSL.
 pub const FILE_NAME: &str = "library.metal";
@@ -29,14 +28,6 @@ pub struct Translation {
     pub threadgroup_variables: Vec<String>,
     /// Whether some function may call itself. Overloads make names alone inconclusive.
     pub may_recurse: bool,
-}
-
-/// Why the MSL is rejected. Lines and columns count from 1.
-#[derive(Debug)]
-pub struct Rejection {
-    pub line: u32,
-    pub column: u32,
-    pub message: String,
 }
 
 /// The symbol of the entry for `pipelines[index]`.

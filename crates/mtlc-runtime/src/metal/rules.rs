@@ -5,6 +5,7 @@ use mtlc_format::{
     manifest::Requirements,
     target::MIN_DECLARED_THREADS,
 };
+use mtlc_msl_syntax::Lexer;
 
 use crate::{Error, MetalFailure, log};
 
@@ -29,10 +30,11 @@ impl Abilities {
     /// Why the GPU cannot run a kernel that is right only for SIMD groups of `simd_width`, and
     /// whose library has this source.
     pub fn refusal(self, simd_width: Option<u32>, source: Option<&MslSource>) -> Option<&str> {
-        let has_matrices = ["simdgroup_multiply", "simdgroup_load("]
-            .iter()
-            .any(|call| source.is_some_and(|source| source.code.contains(call)));
-        if has_matrices && !self.apple7 {
+        let has_matrices = |source: &MslSource| {
+            let mut words = Lexer::new(&source.code).map(|token| token.text);
+            words.any(|word| word == "simdgroup_load" || word.starts_with("simdgroup_multiply"))
+        };
+        if !self.apple7 && source.is_some_and(has_matrices) {
             Some(
                 "needs the GPU family Apple7 (M1, A14) for `simdgroup_matrix`; compile with `--gpu-family mac2`",
             )
@@ -193,7 +195,7 @@ mod tests {
         assert!(intel.refusal(None, Some(&matrices)).unwrap().contains("Apple7 (M1"));
         assert_eq!(intel.refusal(Some(32), None), None);
         assert!(old.refusal(Some(32), None).unwrap().contains("Apple7 or Mac2"));
-        assert_eq!(old.refusal(None, Some(&source(""))), None);
+        assert_eq!(old.refusal(None, Some(&source("// simdgroup_load(a)"))), None);
 
         let built = Built { simd_width: 16, most_threads: 448 };
         let needs = |simd_width, least_simd_width| Requirements {

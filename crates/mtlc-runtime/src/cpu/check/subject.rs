@@ -9,6 +9,7 @@ use mtlc_format::{
         source_map::{Array, SourceMap},
     },
 };
+use mtlc_msl_syntax::{Lexer, Token};
 
 use super::{Object, Site};
 use crate::{ElementType, Program};
@@ -171,8 +172,7 @@ impl Subject {
     fn word_at(&self, site: Site) -> Option<&str> {
         let line = self.msl.lines().nth((site.line as usize).checked_sub(1)?)?;
         let rest = line.get((site.column as usize).checked_sub(1)?..)?;
-        let word = rest.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').next();
-        word.filter(|word| !word.is_empty())
+        Lexer::new(rest).next().filter(Token::is_word).map(|word| word.text)
     }
 
     /// mtlc appends a number to each name, which matters only to a reader of the MSL.

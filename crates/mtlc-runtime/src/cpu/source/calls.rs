@@ -8,12 +8,9 @@ use std::{
     ops::Range,
 };
 
-use super::{
-    edits::Edits,
-    forbidden::is_directive,
-    outline::{Function, Outline},
-    tokens::Tokens,
-};
+use mtlc_msl_syntax::{Function, Outline, Tokens, is_directive};
+
+use super::edits::Edits;
 
 pub struct Calls<'a> {
     tokens: &'a Tokens<'a>,

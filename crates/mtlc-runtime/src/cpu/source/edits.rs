@@ -2,7 +2,7 @@
 
 use std::{fmt::Write, ops::Range};
 
-use super::tokens::{Token, Tokens};
+use mtlc_msl_syntax::{Token, Tokens};
 
 /// Past this column, padding each change would make a long line quadratically longer.
 const LAST_KEPT_COLUMN: u32 = 1000;
@@ -40,7 +40,7 @@ impl<'a> Edits<'a> {
 
     /// Replaces a token of a directive, which must stay on its line.
     pub fn replace_in_directive(&mut self, token: Token, text: String) {
-        let bytes = token.offset..token.offset + token.text.len();
+        let bytes = token.offset..token.end();
         self.edits.push(Edit { bytes, text, resumes_at: None });
     }
 

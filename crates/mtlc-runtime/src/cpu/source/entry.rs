@@ -6,13 +6,9 @@
 use std::ops::Range;
 
 use mtlc_format::executable::Pipeline;
+use mtlc_msl_syntax::{Function, Outline, Rejection, Tokens};
 
-use super::{
-    Rejection,
-    forbidden::ADDRESS_SPACES,
-    outline::{Function, Outline},
-    tokens::Tokens,
-};
+use super::forbidden::ADDRESS_SPACES;
 
 const ARGUMENT_BUFFER: u32 = 0;
 const CONSTANTS: u32 = 3;

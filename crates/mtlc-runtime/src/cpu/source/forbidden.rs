@@ -1,9 +1,6 @@
 //! Rejects what C++ has and MSL does not. Recursion is found later, from clang's output.
 
-use super::{
-    Rejection,
-    tokens::{Token, Tokens},
-};
+use mtlc_msl_syntax::{Rejection, Token, Tokens, is_directive};
 
 pub const ADDRESS_SPACES: [&str; 4] = ["device", "constant", "threadgroup", "thread"];
 
@@ -13,6 +10,11 @@ const SCALARS: [&str; 12] = [
 ];
 
 pub fn check(tokens: &Tokens) -> Result<(), Rejection> {
+    if let Some(token) = tokens.left_out {
+        return Err(token.reject(
+            "the CPU device needs the branches of a conditional to close the brackets that they open",
+        ));
+    }
     let macros = tokens.directives.iter().filter(|directive| is_directive(directive, "define"));
     for list in macros.chain([&tokens.code]) {
         for (index, token) in list.iter().enumerate() {
@@ -28,10 +30,6 @@ pub fn check(tokens: &Tokens) -> Result<(), Rejection> {
         )),
         None => Ok(()),
     }
-}
-
-pub fn is_directive(directive: &[Token], name: &str) -> bool {
-    directive.get(1).is_some_and(|word| word.text == name)
 }
 
 /// Whether `word` names a scalar or a vector type.

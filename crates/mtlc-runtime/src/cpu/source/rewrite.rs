@@ -2,12 +2,9 @@
 
 use std::{collections::BTreeSet, ops::Range};
 
-use super::{
-    edits::Edits,
-    forbidden::{is_basic_type, is_directive},
-    outline::{Function, Outline},
-    tokens::{Token, Tokens},
-};
+use mtlc_msl_syntax::{Function, Outline, Token, Tokens, is_directive};
+
+use super::{edits::Edits, forbidden::is_basic_type};
 
 /// Makes all the changes, and returns the names of the threadgroup variables.
 pub fn rewrite(tokens: &Tokens, outline: &Outline, version: u32, edits: &mut Edits) -> Vec<String> {

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use mtlc_format::target::MathMode;
+use mtlc_msl_syntax::{Kind, Lexer, Token};
 use mtlc_spirv::Error;
 use rspirv::spirv::Op;
 
@@ -33,28 +34,29 @@ impl Spelling<'_> {
             return Err(Error::Bug("SPIRV-Cross printed text that is not ASCII".to_owned()));
         }
         let mut out = String::with_capacity(code.len() + code.len() / 8);
-        let mut rest = code;
-        while let Some(start) = rest.find(|c: char| is_word_character(c) || c == '/') {
-            out += &rest[..start];
-            rest = &rest[start..];
-            let length = if rest.starts_with('/') {
-                check_comment(rest)?;
-                out.push('/');
-                1
-            } else if rest.starts_with(|c: char| c.is_ascii_digit()) {
-                write_number(rest, &mut out)
-            } else {
-                self.write_word(rest, &mut out)?
-            };
-            rest = &rest[length..];
+        let mut copied = 0;
+        for token in Lexer::new(code) {
+            match token.kind {
+                _ if token.offset < copied => {}
+                Kind::Comment => check_comment(token.text)?,
+                Kind::Word => {
+                    out += &code[copied..token.offset];
+                    copied = token.offset
+                        + self.write_word(&code[token.offset..], token.text, &mut out)?;
+                }
+                _ if lacks_suffix(&token) => {
+                    out.extend([&code[copied..token.end()], "f"]);
+                    copied = token.end();
+                }
+                _ => {}
+            }
         }
-        Ok(out + rest)
+        Ok(out + &code[copied..])
     }
 
-    /// Writes the identifier that starts `text`, and returns how many bytes that consumed.
-    fn write_word(&self, text: &str, out: &mut String) -> Result<usize, Error> {
-        let length = text.find(|c| !is_word_character(c)).unwrap_or(text.len());
-        let (word, after) = text.split_at(length);
+    /// Writes the `word` that starts `text`, and returns how many bytes that consumed.
+    fn write_word(&self, text: &str, word: &str, out: &mut String) -> Result<usize, Error> {
+        let (length, after) = (word.len(), &text[word.len()..]);
         let is_strict = self.math == MathMode::Strict;
         match word {
             _ if word == self.entry_point && out.ends_with("kernel void ") => {}
@@ -117,53 +119,30 @@ impl Spelling<'_> {
 }
 
 /// One of SPIRV-Cross's helpers, with its numbers spelled as those of kernels are.
-pub(super) fn spell_numbers(mut rest: &str) -> String {
-    let mut out = String::with_capacity(rest.len());
-    while let Some(start) = rest.find(is_word_character) {
-        out += &rest[..start];
-        rest = &rest[start..];
-        let length = if rest.starts_with(|c: char| c.is_ascii_digit()) {
-            write_number(rest, &mut out)
-        } else {
-            let length = rest.find(|c| !is_word_character(c)).unwrap_or(rest.len());
-            out += &rest[..length];
-            length
-        };
-        rest = &rest[length..];
+pub(super) fn spell_numbers(helper: &str) -> String {
+    let (mut out, mut copied) = (String::new(), 0);
+    for number in Lexer::new(helper).filter(lacks_suffix) {
+        out.extend([&helper[copied..number.end()], "f"]);
+        copied = number.end();
     }
-    out + rest
+    out + &helper[copied..]
 }
 
-/// Writes the number that starts `text`, and returns its length. A float gets its `f`: without
-/// one it is a `double` to C++, and calls that mix the two are ambiguous.
-fn write_number(text: &str, out: &mut String) -> usize {
-    let bytes = text.as_bytes();
-    let is_hex = text.starts_with("0x");
-    let continues = |i: usize| match bytes[i] {
-        b'+' | b'-' => !is_hex && bytes[i - 1] == b'e',
-        b'.' => bytes.get(i + 1).is_some_and(u8::is_ascii_digit),
-        byte => byte.is_ascii_alphanumeric(),
-    };
-    let length = (1..bytes.len()).find(|&i| !continues(i)).unwrap_or(bytes.len());
-    let number = &text[..length];
-    out.push_str(number);
-    if !is_hex && number.contains(['.', 'e']) && number.ends_with(|c: char| c.is_ascii_digit()) {
-        out.push('f');
-    }
-    length
+/// Whether this is a float without its `f`. That is a `double` to C++, and calls that mix the two
+/// are ambiguous.
+fn lacks_suffix(token: &Token) -> bool {
+    token.is_number()
+        && !token.text.starts_with("0x")
+        && token.text.contains(['.', 'e'])
+        && token.text.ends_with(|c: char| c.is_ascii_digit())
 }
 
 /// SPIRV-Cross leaves a comment in place of an instruction that it does not know.
 fn check_comment(text: &str) -> Result<(), Error> {
-    let Some(comment) = text.strip_prefix("// unimplemented ") else { return Ok(()) };
-    let what = comment.lines().next().unwrap_or_default();
+    let Some(what) = text.strip_prefix("// unimplemented ") else { return Ok(()) };
     let opcode = what.strip_prefix("op ").and_then(|n| n.parse().ok()).and_then(Op::from_u32);
     let feature = opcode.map_or_else(|| what.to_owned(), |op| format!("instruction Op{op:?}"));
     Err(Error::unsupported(feature, "it has no translation to MSL"))
-}
-
-fn is_word_character(c: char) -> bool {
-    c.is_ascii_alphanumeric() || c == '_'
 }
 
 #[cfg(test)]
