@@ -16,7 +16,8 @@ const TYPED_PYTHON: [&str; 5] =
     ["crates/mtlc-kernel/scripts", "test/bench", "test/conformance", "test/fuzz", "test/support"];
 
 /// The runtime and its users that need no C++ for macOS.
-const MACOS_CRATES: [&str; 4] = ["mtlc-runtime", "mtlc-capi", "mtlc-commands", "mtlc-run"];
+const MACOS_CRATES: [&str; 5] =
+    ["mtlc-cpu", "mtlc-runtime", "mtlc-capi", "mtlc-commands", "mtlc-run"];
 
 /// Runs every check, the quick ones first, and then lists those that failed.
 pub fn everything() -> Result<()> {

@@ -144,7 +144,7 @@ fn the_header_declares_what_the_library_defines() {
 
     let file = tempfile::Builder::new().suffix(".c").tempfile().unwrap();
     fs::write(&file, lines.join("\n")).unwrap();
-    let mut clang = Command::new(mtlc_runtime::find_clang().unwrap());
+    let mut clang = Command::new(mtlc_support::clang::find().unwrap());
     let output = clang.args(["-fsyntax-only", "-Werror", "-xc"]).arg(file.path()).output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
 }

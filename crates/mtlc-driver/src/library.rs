@@ -151,7 +151,7 @@ impl Worker<'_> {
             self.toolchain,
         ));
         key.fields(finder.map(Finder::pattern));
-        key.fields(!self.suspects(entries).is_empty() && mtlc_runtime::find_clang().is_ok());
+        key.fields(!self.suspects(entries).is_empty() && mtlc_support::clang::find().is_ok());
         for Entry { name, kernel } in entries {
             key.bytes(name.as_str()).bytes(&kernel.name);
             match &kernel.code {

@@ -3,11 +3,11 @@
 //! SPIRV-Cross can print such MSL for SPIR-V from another compiler. The CPU device's clang takes many
 //! times as long as the rest of a compilation, so it reads only kernels that use rare features.
 
+use mtlc_cpu::{Error, find_msl_error};
 use mtlc_format::{executable::MslSource, target::Target};
 use mtlc_interface::{Kernel, Validated};
 use mtlc_ir::{Diagnostic, DiagnosticKind, Result};
 use mtlc_msl::{EntryPointName, Library};
-use mtlc_runtime::{Error, find_msl_error};
 
 /// A kernel that is to be checked.
 pub struct Suspect<'a> {

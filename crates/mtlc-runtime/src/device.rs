@@ -2,10 +2,11 @@
 
 use std::{env, sync::Arc};
 
+use mtlc_cpu::Cpu;
+
 use crate::{
     CpuOptions, Error, MetalOptions, Module, Program, Statistics, VulkanOptions,
     backend::{Backend, Limits},
-    cpu::Cpu,
     log, metal,
     pool::{BufferPool, PipelineCache, QueuePool},
     vulkan::Vulkan,

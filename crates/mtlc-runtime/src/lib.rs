@@ -46,6 +46,7 @@ mod value;
 mod vulkan;
 mod weights;
 
+pub use mtlc_cpu::{CpuMode, CpuOptions};
 pub use mtlc_format::{
     element::ElementType,
     source_type::{Float8, SourceType},
@@ -56,7 +57,6 @@ pub use crate::types::Declared;
 pub use crate::{
     benchmark::Timing,
     buffer::Buffer,
-    cpu::{CpuMode, CpuOptions, find_clang, find_msl_error},
     device::Device,
     error::Error,
     metal::{MetalFailure, MetalOptions},

@@ -93,7 +93,8 @@ fn apple_tools() -> Result<Finding> {
 }
 
 fn cpu_device() -> Finding {
-    let clang = match mtlc_runtime::find_clang() {
+    let clang = match mtlc_support::clang::find().map_err(|it| Error::NoClang { chosen: it.chosen })
+    {
         Ok(clang) => clang,
         // Kernels run on Metal there.
         Err(error @ Error::NoClang { chosen: None }) if cfg!(target_vendor = "apple") => {

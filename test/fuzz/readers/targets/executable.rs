@@ -11,7 +11,7 @@ use mtlc_format::{
     loader,
 };
 use mtlc_fuzz_readers::{conclude, refusal};
-use mtlc_runtime::{Program, fuzzing};
+use mtlc_runtime::Program;
 
 /// Translating more would take most of the time.
 const MOST_MSL_BYTES: usize = 2000;
@@ -60,7 +60,8 @@ fn translate(executable: &Executable, is_checked: bool) -> Result<(), String> {
         let pipelines = executable.pipelines.iter();
         let pipelines = Vec::from_iter(pipelines.filter(|each| each.library_ordinal == ordinal));
         if let Some(source) = library.source.as_ref().filter(|s| s.code.len() <= MOST_MSL_BYTES) {
-            fuzzing::translate(&source.code, &pipelines, is_checked).map_err(refusal)?;
+            let translated = mtlc_cpu::translate(&source.code, 300, &pipelines, is_checked);
+            translated.map_err(|rejection| refusal(rejection.message))?;
         }
     }
     Ok(())

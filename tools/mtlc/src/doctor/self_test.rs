@@ -93,7 +93,7 @@ fn mtlc<'a>(folder: &Path, arguments: impl IntoIterator<Item = &'a str>) -> Resu
     let mut command = Command::new(env::current_exe()?);
     command.args(arguments).arg("--cache-dir=cache").current_dir(folder).stdin(Stdio::null());
     // The path may be relative to the folder that is being left.
-    if let Ok(clang) = mtlc_runtime::find_clang() {
+    if let Ok(clang) = mtlc_support::clang::find() {
         command.env("MTLC_CLANG", clang);
     }
     let output = command.output().context("cannot start mtlc")?;

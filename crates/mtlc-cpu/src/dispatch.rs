@@ -11,8 +11,8 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{
-    CpuMode, LIMITS,
+use crate::{
+    CpuMode, Error, MAX_THREADGROUP_MEMORY,
     check::Checker,
     fiber::{Fault, Fiber, Lane, Launch, Shared},
     library::Code,
@@ -20,7 +20,6 @@ use super::{
     signals::{Protection, Thread},
     threadgroup,
 };
-use crate::Error;
 
 /// Each stack is several mappings, of which Linux allows a process about 65,000.
 const MAX_FIBERS: usize = 8192;
@@ -138,8 +137,7 @@ impl Dispatch<'_> {
         let _protection = Protection::new(signal_stack);
         (self.code.start_worker)();
 
-        let mut memory =
-            Guarded::new(LIMITS.threadgroup_memory as usize, 1 << 20).map_err(Failure::Other)?;
+        let mut memory = Guarded::new(MAX_THREADGROUP_MEMORY, 1 << 20).map_err(Failure::Other)?;
         if self.code.threadgroup_variables > 0 {
             memory.bytes_mut().fill(self.mode.undefined_byte());
         }

@@ -1,13 +1,12 @@
 //! Finds the faults of a kernel that do not make it crash.
 //!
-//! [`instrument`] has the kernel announce each access through [`hooks`]. Its pointers to bindings
+//! [`instrument`] has the kernel announce each access to the host. Its pointers to bindings
 //! and threadgroup variables are not addresses: they hold the object's number above an offset, so
 //! that no index leads from one object into another. [`shadow`] remembers accesses, [`order`] knows
 //! which of them come first, [`races`] compares them, and [`findings`] puts the faults in the terms
 //! of the [`subject`]'s source.
 
 mod findings;
-pub mod hooks;
 mod instrument;
 mod miscompiled;
 mod order;
@@ -26,8 +25,7 @@ use self::{
     races::{Overwrite, Touch},
     shadow::Shadow,
 };
-use super::fiber::SIMD_WIDTH;
-use crate::Error;
+use crate::{Error, SIMD_WIDTH};
 
 /// The bits of a pointer below the object's number. include/check.h knows this.
 const OFFSET_BITS: u32 = 52;
@@ -46,7 +44,7 @@ impl Site {
         u64::from(self.line) << 32 | u64::from(self.column)
     }
 
-    fn from_bits(bits: u64) -> Self {
+    pub fn from_bits(bits: u64) -> Self {
         Self { line: (bits >> 32) as u32, column: bits as u32 }
     }
 }
@@ -209,11 +207,11 @@ impl Checker {
         self.findings.verdict()
     }
 
-    fn is_full(&self) -> bool {
+    pub fn is_full(&self) -> bool {
         self.findings.is_full()
     }
 
-    fn arrive(&mut self, thread: usize, path: u64, flags: u32, site: Site) {
+    pub fn arrive(&mut self, thread: usize, path: u64, flags: u32, site: Site) {
         self.arrivals[thread] = Some(Arrival { path, flags, site });
         let declared = self.subject.pipeline.max_threads_per_threadgroup as usize;
         if thread == 0 && self.arrivals.len() > 1 && (1..=SIMD_WIDTH).contains(&declared) {
@@ -221,21 +219,25 @@ impl Checker {
         }
     }
 
-    fn meet_hazard(&mut self, thread: usize, hazard: Hazard, site: Site) {
+    pub fn meet_hazard(&mut self, thread: usize, hazard: Hazard, site: Site) {
         self.findings.add(self.describe(thread, None, How::Load, site), Problem::Hazard(hazard));
     }
 
-    fn arrive_in_simdgroup(&mut self, thread: usize) {
+    pub fn arrive_in_simdgroup(&mut self, thread: usize) {
         self.waiting_lanes[thread / SIMD_WIDTH] |= 1 << (thread % SIMD_WIDTH);
     }
 
     /// The first lane to go on settles the barrier for all.
-    fn leave_simdgroup(&mut self, thread: usize, active: u32, flags: u32) {
+    pub fn leave_simdgroup(&mut self, thread: usize, active: u32, flags: u32) {
         let (waiting, lane) = (&mut self.waiting_lanes[thread / SIMD_WIDTH], thread % SIMD_WIDTH);
         if *waiting >> lane & 1 == 1 {
             *waiting &= !active;
             self.order.simdgroup_barrier(thread - lane, active, flags);
         }
+    }
+
+    pub fn fence(&mut self, thread: usize, flags: u32, is_for_device: bool) {
+        self.order.fence(thread, flags, is_for_device);
     }
 
     /// The index of the memory that `pointer` is in, and its offset there.
@@ -251,7 +253,7 @@ impl Checker {
     }
 
     /// The index to use instead of one that is not below `count`.
-    fn subscript(
+    pub fn subscript(
         &mut self,
         thread: usize,
         array: usize,
@@ -274,7 +276,7 @@ impl Checker {
     }
 
     /// The address at which to make an access.
-    fn access(
+    pub fn access(
         &mut self,
         thread: usize,
         pointer: usize,

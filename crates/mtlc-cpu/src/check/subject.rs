@@ -3,16 +3,16 @@
 use std::{collections::HashMap, sync::Arc};
 
 use mtlc_format::{
-    executable::Pipeline,
+    element::ElementType,
+    executable::{Executable, Pipeline},
     manifest::{
-        Argument,
+        Argument, Kernel,
         source_map::{Array, SourceMap},
     },
 };
 use mtlc_msl_syntax::{Lexer, Token};
 
 use super::{Object, Site};
-use crate::{ElementType, Program};
 
 /// How many bytes of a line are shown.
 const MAX_EXCERPT: usize = 200;
@@ -50,15 +50,15 @@ pub(super) struct Place {
 }
 
 impl Subject {
-    /// The pipeline at `index`, whose library has this text and these threadgroup variables.
+    /// A pipeline of `executable`, whose library has this text and these threadgroup variables.
     pub fn new(
-        program: &Program,
-        index: usize,
+        executable: &Executable,
+        pipeline: &Pipeline,
+        kernel: Option<&Kernel>,
         msl: Arc<str>,
         variables: Vec<String>,
         coherent: Vec<u32>,
     ) -> Self {
-        let kernel = program.signature(index);
         let arguments = kernel.iter().flat_map(|kernel| kernel.arguments.iter().enumerate());
         let bindings = arguments.filter_map(|(argument, kind)| {
             let size = |element: ElementType| element.size() as u64;
@@ -73,10 +73,10 @@ impl Subject {
             Some(Binding { argument, name, element_size: element_size.filter(|&size| size > 0) })
         });
         let map = kernel.and_then(|kernel| kernel.source_map.clone());
-        let files = program.executable().source_files.iter();
+        let files = executable.source_files.iter();
         let files = files.filter(|file| map.iter().any(|map| map.files.contains(&file.path)));
         Self {
-            pipeline: program.executable().pipelines[index].clone(),
+            pipeline: pipeline.clone(),
             bindings: bindings.collect(),
             has_manifest: kernel.is_some(),
             files: files.map(|file| (file.path.clone(), file.content.clone())).collect(),

@@ -1,7 +1,9 @@
-//! One thread of a kernel as a fiber, and the functions through which it calls the runtime.
+//! One thread of a kernel as a fiber.
 //!
 //! A signal may abandon a fiber at any instruction, so nothing here that runs on one allocates,
 //! locks or has a destructor, except inside [`Lane::with_checker`]. include/launch.h has the other side of each `repr(C)` type.
+
+pub mod host;
 
 use std::{
     cell::Cell,
@@ -17,12 +19,12 @@ use std::{
 use corosensei::{Coroutine, CoroutineResult, Yielder, trap::CoroutineTrapHandler};
 use mtlc_format::target::{MAX_BINDINGS, MAX_CONSTANTS};
 
-use super::{
-    check::{Checker, Hazard, How, hooks},
+use crate::{
+    SIMD_WIDTH,
+    check::Checker,
     memory::{FiberStack, Guarded},
 };
 
-pub const SIMD_WIDTH: usize = 32;
 /// The most calls and loops around a SIMD-group operation.
 pub const MAX_SCOPES: usize = 62;
 
@@ -122,19 +124,15 @@ impl<'a> Lane<'a> {
         self.trap.get()
     }
 
-    pub fn index(&self) -> usize {
-        self.index
-    }
-
     /// A hash of the calls and iterations that the thread is in.
-    pub fn path(&self) -> u64 {
+    fn path(&self) -> u64 {
         let mut hasher = DefaultHasher::new();
         self.scopes[..self.depth.get()].iter().for_each(|scope| hasher.write_u64(scope.get()));
         hasher.finish()
     }
 
     /// Runs `action` if there is a checker. No signal abandons the fiber meanwhile.
-    pub fn with_checker<T>(&self, action: impl FnOnce(&mut Checker) -> T) -> Option<T> {
+    fn with_checker<T>(&self, action: impl FnOnce(&mut Checker) -> T) -> Option<T> {
         set_running(ptr::null());
         let result = self.shared.with_checker(action);
         set_running(ptr::from_ref(self).cast());
@@ -142,7 +140,7 @@ impl<'a> Lane<'a> {
     }
 
     /// Waits for the lanes that execute a SIMD-group operation together with this one.
-    pub fn meet_simdgroup(&self) -> &Exchange {
+    fn meet_simdgroup(&self) -> &Exchange {
         // The operation comes after any that its arguments contain.
         self.scopes[self.depth.get()].set(u64::MAX);
         self.suspend(Stop::Exchange);
@@ -156,7 +154,7 @@ impl<'a> Lane<'a> {
         set_running(ptr::from_ref(self).cast());
     }
 
-    pub fn fail(&self, fault: Fault) -> ! {
+    fn fail(&self, fault: Fault) -> ! {
         loop {
             self.suspend(Stop::Failed(fault));
         }
@@ -235,99 +233,6 @@ pub fn with_running<T>(action: impl FnOnce(&Lane) -> T) -> Option<T> {
 /// Records that this thread's fiber has been abandoned.
 pub fn forget_running() {
     set_running(ptr::null());
-}
-
-/// Calls `action` with the lane of the kernel that has called the runtime.
-pub fn with_caller<T>(action: impl FnOnce(&Lane) -> T) -> T {
-    with_running(action).expect("kernels run on fibers")
-}
-
-/// The functions that compiled kernels call.
-#[repr(C)]
-pub struct Host {
-    barrier: extern "C" fn(),
-    exchange: unsafe extern "C" fn(*const u8, usize) -> *const Exchange,
-    enter: extern "C" fn(u32),
-    advance: extern "C" fn(),
-    leave: extern "C" fn(),
-    diverged: extern "C" fn(),
-    threadgroup_variable: extern "C" fn(u32, usize, usize) -> *mut u8,
-    access: extern "C" fn(usize, usize, How, u64) -> *mut u8,
-    subscript: extern "C" fn(usize, i64, u64, u64, u64) -> i64,
-    synchronize: extern "C" fn(hooks::Sync, u32, u64),
-    hazard: extern "C" fn(Hazard, u64),
-}
-
-pub static HOST: Host = Host {
-    barrier,
-    exchange,
-    enter,
-    advance,
-    leave,
-    diverged,
-    threadgroup_variable,
-    access: hooks::access,
-    subscript: hooks::subscript,
-    synchronize: hooks::synchronize,
-    hazard: hooks::hazard,
-};
-
-extern "C" fn barrier() {
-    with_caller(|lane| lane.suspend(Stop::Barrier));
-}
-
-/// # Safety
-///
-/// `value` must point to `bytes` bytes, no more than a [`Contribution`] has.
-unsafe extern "C" fn exchange(value: *const u8, bytes: usize) -> *const Exchange {
-    with_caller(|lane| {
-        // SAFETY: The caller's promise.
-        unsafe { value.copy_to_nonoverlapping(lane.contribution.as_ptr().cast(), bytes) };
-        ptr::from_ref(lane.meet_simdgroup())
-    })
-}
-
-extern "C" fn enter(position: u32) {
-    with_caller(|lane| {
-        let depth = lane.depth.get();
-        if depth == MAX_SCOPES {
-            lane.fail(Fault::TooManyScopes);
-        }
-        lane.scopes[depth].set(u64::from(position) << 32);
-        lane.depth.set(depth + 1);
-    });
-}
-
-extern "C" fn advance() {
-    with_caller(|lane| lane.scopes[lane.depth.get() - 1].update(|scope| scope + 1));
-}
-
-extern "C" fn leave() {
-    with_caller(|lane| lane.depth.update(|depth| depth - 1));
-}
-
-extern "C" fn diverged() {
-    with_caller(|lane| lane.fail(Fault::Diverged))
-}
-
-extern "C" fn threadgroup_variable(index: u32, bytes: usize, alignment: usize) -> *mut u8 {
-    with_caller(|lane| {
-        let Shared { memory, used, offsets, .. } = lane.shared;
-        let known = &offsets[index as usize];
-        let offset = known.get().unwrap_or_else(|| {
-            let offset = used.get().next_multiple_of(alignment);
-            if offset + bytes > memory.len() {
-                lane.fail(Fault::ThreadgroupMemory { needed: offset + bytes });
-            }
-            used.set(offset + bytes);
-            offset
-        });
-        known.set(Some(offset));
-        let start = memory.start().wrapping_add(offset);
-        let addresses = start.expose_provenance()..start.addr() + bytes;
-        lane.with_checker(|checker| checker.pointer_to_variable(index as usize, addresses))
-            .map_or(start, ptr::without_provenance_mut)
-    })
 }
 
 impl Shared<'_> {

@@ -2,7 +2,7 @@
 
 use mtlc_msl_syntax::Rejection;
 
-use super::source::FILE_NAME;
+use crate::source::FILE_NAME;
 
 /// What clang prints for our definitions, and what the MSL says. Earlier rows apply first.
 const SPELLINGS: [(&str, &str); 11] = [

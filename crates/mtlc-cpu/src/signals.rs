@@ -7,7 +7,7 @@ use std::{ffi::c_void, marker::PhantomData, mem, ptr, sync::OnceLock};
 use corosensei::trap::TrapHandlerRegs;
 use libc::{c_int, siginfo_t, ucontext_t};
 
-use super::{
+use crate::{
     fiber::{self, Fault},
     memory::FiberStack,
 };
@@ -31,7 +31,7 @@ impl<'a> Protection<'a> {
         PREVIOUS.get_or_init(|| SIGNALS.map(install));
         let memory = stack.memory();
         let ours =
-            libc::stack_t { ss_sp: memory.start().cast(), ss_size: memory.len(), ss_flags: 0 };
+            libc::stack_t { ss_sp: memory.start().cast(), ss_size: memory.size(), ss_flags: 0 };
         let mut previous = ours;
         // SAFETY: The stack is borrowed until `drop` puts the previous one back. All zeros is a
         // valid signal set.

@@ -2,9 +2,10 @@
 
 use std::cmp::Ordering;
 
-use super::{
+use crate::{
+    SIMD_WIDTH,
     check::Checker,
-    fiber::{Exchange, Fault, Fiber, SIMD_WIDTH, Shared, Stop},
+    fiber::{Exchange, Fault, Fiber, Shared, Stop},
 };
 
 /// A set of the lanes of one SIMD group.

@@ -36,7 +36,7 @@ unsafe impl Sync for Guarded {}
 
 impl Guarded {
     /// `len` bytes, with at least `guard` bytes on each side that cannot be accessed.
-    pub fn new(len: usize, guard: usize) -> Result<Self, Error> {
+    pub(crate) fn new(len: usize, guard: usize) -> Result<Self, Error> {
         let failed = || Error::OutOfMemory { bytes: len, error: io::Error::last_os_error() };
         let (usable, guard) = (len.next_multiple_of(PAGE), guard.next_multiple_of(PAGE));
         let mapped = usable + 2 * guard;
@@ -59,14 +59,14 @@ impl Guarded {
     }
 
     /// Zeroes the bytes, and the padding before the guard.
-    pub fn erase(&mut self) {
+    pub(crate) fn erase(&mut self) {
         // SAFETY: Both are accessible, and `self` is borrowed exclusively.
         unsafe { self.start.write_bytes(0, self.len.next_multiple_of(ALIGNMENT)) };
     }
 
     /// Makes memory that holds zeros `len` bytes of `byte`, between guards as close as those of new
     /// memory. It is no part of another, and `len` is at most what [`new`](Self::new) was given.
-    pub fn resize(&mut self, len: usize, byte: u8) -> Result<(), Error> {
+    pub(crate) fn resize(&mut self, len: usize, byte: u8) -> Result<(), Error> {
         let end = self.start.wrapping_add(self.len.next_multiple_of(ALIGNMENT));
         let (old, new) = (self.len.next_multiple_of(PAGE), len.next_multiple_of(PAGE));
         if old != new {
@@ -87,7 +87,7 @@ impl Guarded {
     }
 
     /// Zeroes `len` bytes at `offset`, and gives them as memory that has this one's guards.
-    pub fn zeroed_part(&self, offset: usize, len: usize) -> Self {
+    pub(crate) fn zeroed_part(&self, offset: usize, len: usize) -> Self {
         assert!(offset + len <= self.len);
         let start = self.start.wrapping_add(offset);
         // SAFETY: The range is in bounds, and memory that has parts belongs to one call.
@@ -99,21 +99,21 @@ impl Guarded {
         self.start
     }
 
-    pub fn len(&self) -> usize {
+    pub fn size(&self) -> usize {
         self.len
     }
 
-    pub fn addresses(&self) -> Range<usize> {
+    pub(crate) fn addresses(&self) -> Range<usize> {
         self.start.expose_provenance()..self.start.addr() + self.len
     }
 
     /// How far `address` is from the first byte, if it is in this memory or its guards.
-    pub fn offset_of(&self, address: usize) -> Option<isize> {
+    pub(crate) fn offset_of(&self, address: usize) -> Option<isize> {
         (address.wrapping_sub(self.mapping.start.addr()) < self.mapping.len)
             .then(|| address.wrapping_sub(self.start.addr()).cast_signed())
     }
 
-    pub fn bytes_mut(&mut self) -> &mut [u8] {
+    pub(crate) fn bytes_mut(&mut self) -> &mut [u8] {
         assert!(Arc::get_mut(&mut self.mapping).is_some(), "no part shares the bytes");
         // SAFETY: The bytes are mapped and initialised, and `self` is borrowed exclusively.
         unsafe { std::slice::from_raw_parts_mut(self.start, self.len) }

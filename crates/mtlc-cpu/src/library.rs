@@ -5,18 +5,20 @@ use std::{
     sync::{Arc, Mutex, PoisonError},
 };
 
-use mtlc_format::executable::{MslSource, Pipeline};
+use mtlc_format::{
+    executable::{Executable, MslSource, Pipeline},
+    manifest,
+};
 use mtlc_msl_syntax::Rejection;
-use mtlc_support::cleanup::TempFolder;
+use mtlc_support::{cache::libraries as cache, cleanup::TempFolder};
 
-use super::{
-    CpuOptions, cache,
+use crate::{
+    CpuOptions, Error,
     check::Subject,
     clang::{Failure, Job},
-    fiber::{self, Entry},
+    fiber::{Entry, host},
     source,
 };
-use crate::{Error, Program};
 
 /// The `__METAL_VERSION__` of source that asks for the latest.
 const LATEST_VERSION: u32 = 400;
@@ -36,12 +38,12 @@ pub struct Code {
 
 /// Compiles the library at `ordinal`, and returns the index and code of each of its pipelines.
 pub fn load(
-    program: &Program,
+    executable: &Executable,
+    signatures: &[manifest::Kernel],
     ordinal: u32,
     clang: &Path,
     options: &CpuOptions,
 ) -> Result<Vec<(usize, Code)>, Error> {
-    let executable = program.executable();
     let (indices, pipelines): (Vec<usize>, Vec<&Pipeline>) =
         (executable.pipelines.iter().enumerate())
             .filter(|(_, pipeline)| pipeline.library_ordinal == ordinal)
@@ -74,7 +76,8 @@ pub fn load(
         let threadgroup_variables = variables.len();
         let subject = checked_text.clone().map(|text| {
             let coherent = translation.coherent_bindings[index].clone();
-            Subject::new(program, indices[index], text, variables.clone(), coherent).into()
+            let (pipeline, signature) = (pipelines[index], signatures.get(indices[index]));
+            Subject::new(executable, pipeline, signature, text, variables.clone(), coherent).into()
         });
         let _library = Arc::clone(&library);
         Ok((
@@ -125,8 +128,8 @@ fn open(path: &Path) -> Result<libloading::Library, Error> {
     // launch.h defines `mtlc_attach` with this type.
     unsafe {
         let library = Library::open(Some(path), RTLD_NOW | RTLD_LOCAL).map_err(unloadable)?;
-        let attach = library.get::<unsafe extern "C" fn(&fiber::Host)>(b"mtlc_attach");
-        attach.map_err(unloadable)?(&fiber::HOST);
+        let attach = library.get::<unsafe extern "C" fn(&host::Host)>(b"mtlc_attach");
+        attach.map_err(unloadable)?(&host::HOST);
         Ok(library.into())
     }
 }

@@ -6,7 +6,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::cpu::fiber::SIMD_WIDTH;
+use crate::SIMD_WIDTH;
 
 /// Memory that threads share. Each has a bit of MSL's `mem_flags`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

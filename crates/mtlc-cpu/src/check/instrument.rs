@@ -10,7 +10,7 @@ use std::{
 };
 
 use super::{How, Site, miscompiled::Divisions};
-use crate::cpu::source::FILE_NAME;
+use crate::source::FILE_NAME;
 
 /// The added parameter.
 const CALLER: &str = "%mtlc.site";

@@ -7,10 +7,9 @@ use std::{
 };
 
 use mtlc_msl_syntax::Rejection;
-use mtlc_support::{clang, cleanup, process};
+use mtlc_support::{cleanup, process};
 
-use super::{CpuMode, CpuOptions, check, diagnostics, recursion, source::Translation};
-use crate::Error;
+use crate::{CpuMode, CpuOptions, Error, check, diagnostics, recursion, source::Translation};
 
 const HEADERS: [(&str, &str); 13] = [
     ("metal_stdlib", include_str!("include/metal_stdlib")),
@@ -97,14 +96,6 @@ const INSTRUMENTATION: &str = concat!(
     include_str!("check/instrument.rs"),
     include_str!("check/miscompiled.rs")
 );
-
-/// The clang that the CPU device would use.
-///
-/// `MTLC_CLANG` names it. Otherwise it is the first of clang 22 on `PATH`, Homebrew's LLVM, and
-/// any clang on `PATH`.
-pub fn find_clang() -> Result<PathBuf, Error> {
-    clang::find().map_err(|missing| Error::NoClang { chosen: missing.chosen })
-}
 
 /// Why a library did not compile.
 pub enum Failure {

@@ -1,19 +1,18 @@
 //! Asks clang whether MSL compiles, without making code of it.
 
 use mtlc_format::executable::MslSource;
-use mtlc_support::cleanup::TempFolder;
+use mtlc_support::{clang, cleanup::TempFolder};
 
-use super::{
-    CpuOptions,
-    clang::{Failure, Job, find_clang},
+use crate::{
+    CpuOptions, Error,
+    clang::{Failure, Job},
     library, source,
 };
-use crate::Error;
 
 /// The [`Error::Msl`] for which the CPU device would refuse `msl`. There is none if the device has no
 /// clang that works.
 pub fn find_msl_error(msl: &MslSource) -> Option<Error> {
-    let (clang, version) = (find_clang().ok()?, library::metal_version(msl));
+    let (clang, version) = (clang::find().ok()?, library::metal_version(msl));
     let check = |code: &str| {
         let translation =
             source::translate(code, version, &[], false).map_err(Failure::Rejected)?;

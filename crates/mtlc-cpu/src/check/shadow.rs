@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::order::{Order, Space, Stamp};
-use crate::cpu::fiber::SIMD_WIDTH;
+use crate::SIMD_WIDTH;
 
 const PAGE: usize = 1024;
 /// The bytes that share a cell, until a narrower access splits the cells of their page.

@@ -1,0 +1,187 @@
+//! The host's processor as a device: its memory and its kernels.
+
+use std::{
+    collections::BTreeSet,
+    num::NonZero,
+    sync::{Arc, Mutex, PoisonError},
+    thread,
+    time::Instant,
+};
+
+use mtlc_format::{
+    executable::{Executable, Pipeline},
+    manifest,
+    target::MAX_BINDINGS,
+};
+
+use crate::{
+    CpuMode, CpuOptions, Error, MAX_THREADGROUP_MEMORY,
+    check::Checker,
+    dispatch::{Dispatch, Failure, StackPool},
+    fiber::{self, Fault, Launch},
+    library::{self, Code},
+    memory::Guarded,
+};
+
+/// How far outside a buffer an access is sure to fault.
+const BUFFER_GUARD: usize = 16 << 20;
+
+/// Its clones share the stacks of their threads.
+#[derive(Clone)]
+pub struct Cpu {
+    options: CpuOptions,
+    cores: usize,
+    stacks: Arc<StackPool>,
+}
+
+impl Cpu {
+    pub fn new(options: CpuOptions) -> Self {
+        let cores = thread::available_parallelism().map_or(1, NonZero::get);
+        Self { options, cores, stacks: Arc::default() }
+    }
+
+    /// `bytes` bytes with undefined contents, and room to grow to `capacity`.
+    pub fn allocate(&self, bytes: usize, capacity: usize) -> Result<Guarded, Error> {
+        let mut memory = Guarded::new(capacity, BUFFER_GUARD)?;
+        memory.resize(bytes, self.options.mode.undefined_byte())?;
+        Ok(memory)
+    }
+
+    /// Makes what [`Self::allocate`] gave as good as a new allocation within its capacity.
+    pub fn reuse(&self, memory: &mut Guarded, bytes: usize) -> Result<(), Error> {
+        memory.erase();
+        memory.resize(bytes, self.options.mode.undefined_byte())
+    }
+
+    /// Memory with undefined contents that may be a part of `arena`, which no other thread uses.
+    pub fn place(&self, arena: &Guarded, offset: usize, bytes: usize) -> Result<Guarded, Error> {
+        match self.options.mode {
+            CpuMode::Exact => Ok(arena.zeroed_part(offset, bytes)),
+            // In the arena, an overrun would land in a neighbour instead of on a guard.
+            CpuMode::Harsh => self.allocate(bytes, bytes),
+        }
+    }
+
+    /// Compiles the libraries of the `wanted` pipelines, and gives each of their kernels with its
+    /// index. `signatures` are those of the manifest, or none: they give names to a check's report.
+    pub fn compile(
+        &self,
+        executable: &Executable,
+        signatures: &[manifest::Kernel],
+        wanted: &[usize],
+    ) -> Result<Vec<(usize, Kernel)>, Error> {
+        let clang = mtlc_support::clang::find().map_err(Error::NoClang)?;
+        let ordinals: BTreeSet<u32> =
+            wanted.iter().map(|&index| executable.pipelines[index].library_ordinal).collect();
+        let queue = Mutex::new(ordinals.iter());
+        let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
+        let work = || -> Vec<_> {
+            let load = |&ordinal| {
+                (ordinal, library::load(executable, signatures, ordinal, &clang, &self.options))
+            };
+            std::iter::from_fn(next).map(load).collect()
+        };
+        let mut libraries = thread::scope(|scope| {
+            let helpers: Vec<_> =
+                (1..self.cores.min(ordinals.len())).map(|_| scope.spawn(work)).collect();
+            let mut libraries = work();
+            for helper in helpers {
+                libraries
+                    .extend(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+            }
+            libraries
+        });
+        // Which error is reported must not depend on timing.
+        libraries.sort_by_key(|(ordinal, _)| *ordinal);
+
+        let mut kernels = Vec::new();
+        for (_, library) in libraries {
+            for (index, code) in library? {
+                let info = executable.pipelines[index].clone();
+                kernels.push((index, Kernel { info, code, cpu: self.clone() }));
+            }
+        }
+        Ok(kernels)
+    }
+}
+
+/// A kernel that is ready to run. Its code has all the rights of the process.
+pub struct Kernel {
+    info: Pipeline,
+    code: Code,
+    cpu: Cpu,
+}
+
+impl Kernel {
+    /// Runs a grid that is not empty, with the bindings and constants that the pipeline takes.
+    pub fn dispatch(
+        &self,
+        bindings: &[&Guarded],
+        constants: &[u32],
+        threadgroups: [u32; 3],
+        deadline: Option<Instant>,
+    ) -> Result<(), Error> {
+        let mut launch = Launch { bindings: [0; MAX_BINDINGS], constants: [0; _], threadgroups };
+        let addresses: Vec<_> = bindings.iter().map(|memory| memory.addresses()).collect();
+        let checker = (self.code.subject.clone())
+            .map(|subject| Mutex::new(Checker::new(subject, &addresses, threadgroups)));
+        for (binding, (pointer, memory)) in launch.bindings.iter_mut().zip(addresses).enumerate() {
+            *pointer = if checker.is_some() { Checker::pointer_to(binding) } else { memory.start };
+        }
+        launch.constants[..constants.len()].copy_from_slice(constants);
+
+        let dispatch = Dispatch {
+            code: &self.code,
+            launch: &launch,
+            threads: self.info.threadgroup_size.iter().product::<u32>() as usize,
+            mode: self.cpu.options.mode,
+            cores: if checker.is_some() { 1 } else { self.cpu.cores },
+            stacks: &self.cpu.stacks,
+            checker: checker.as_ref(),
+        };
+        let outcome = dispatch.run(deadline);
+        // What the check found is the likely cause of any other failure.
+        if let Some(checker) = checker {
+            checker.into_inner().unwrap_or_else(PoisonError::into_inner).verdict()?;
+        }
+        let kernel = || self.info.name.clone();
+        outcome.map_err(|failure| match failure {
+            Failure::Fault { fault, threadgroup } => {
+                Error::Fault { kernel: kernel(), threadgroup, cause: describe(fault, bindings) }
+            }
+            Failure::Timeout => Error::Timeout { kernel: kernel() },
+            Failure::Other(error) => error,
+        })
+    }
+}
+
+fn describe(fault: Fault, bindings: &[&Guarded]) -> String {
+    match fault {
+        Fault::Access { address } => {
+            let near = bindings.iter().enumerate().find_map(|(binding, memory)| {
+                let (offset, len) = (memory.offset_of(address)?, memory.size());
+                Some(format!(
+                    "it accessed byte {offset} of binding {binding}, which has {len} bytes"
+                ))
+            });
+            near.unwrap_or_else(|| "it made a misaligned access, or one outside its memory".into())
+        }
+        Fault::StackOverflow => "its variables do not fit on a thread's stack".into(),
+        Fault::Division => "it divided an integer by zero, or the most negative one by -1".into(),
+        Fault::Trap => {
+            "it did what MSL leaves undefined, such as overflowing a signed integer".into()
+        }
+        Fault::Interrupted => "it was interrupted".into(),
+        Fault::Diverged => {
+            "only some lanes of a SIMD group reached a simdgroup_matrix function".into()
+        }
+        Fault::TooManyScopes => format!(
+            "a SIMD-group function is inside more than {} calls and loops",
+            fiber::MAX_SCOPES
+        ),
+        Fault::ThreadgroupMemory { needed } => format!(
+            "it needs at least {needed} bytes of threadgroup memory, and the limit is \
+             {MAX_THREADGROUP_MEMORY}"
+        ),
+    }
+}

@@ -1,0 +1,157 @@
+//! The functions through which a kernel calls the runtime. They run on its fiber.
+
+use std::ptr;
+
+use super::{Exchange, Fault, Lane, MAX_SCOPES, Shared, Stop, with_running};
+use crate::check::{Checker, Hazard, How, Site};
+
+/// The functions that compiled kernels call.
+#[repr(C)]
+pub struct Host {
+    barrier: extern "C" fn(),
+    exchange: unsafe extern "C" fn(*const u8, usize) -> *const Exchange,
+    enter: extern "C" fn(u32),
+    advance: extern "C" fn(),
+    leave: extern "C" fn(),
+    diverged: extern "C" fn(),
+    threadgroup_variable: extern "C" fn(u32, usize, usize) -> *mut u8,
+    access: extern "C" fn(usize, usize, How, u64) -> *mut u8,
+    subscript: extern "C" fn(usize, i64, u64, u64, u64) -> i64,
+    synchronize: extern "C" fn(Sync, u32, u64),
+    hazard: extern "C" fn(Hazard, u64),
+}
+
+pub static HOST: Host = Host {
+    barrier,
+    exchange,
+    enter,
+    advance,
+    leave,
+    diverged,
+    threadgroup_variable,
+    access,
+    subscript,
+    synchronize,
+    hazard,
+};
+
+extern "C" fn barrier() {
+    with_caller(|lane| lane.suspend(Stop::Barrier));
+}
+
+/// # Safety
+///
+/// `value` must point to `bytes` bytes, no more than a `Contribution` has.
+unsafe extern "C" fn exchange(value: *const u8, bytes: usize) -> *const Exchange {
+    with_caller(|lane| {
+        // SAFETY: The caller's promise.
+        unsafe { value.copy_to_nonoverlapping(lane.contribution.as_ptr().cast(), bytes) };
+        ptr::from_ref(lane.meet_simdgroup())
+    })
+}
+
+extern "C" fn enter(position: u32) {
+    with_caller(|lane| {
+        let depth = lane.depth.get();
+        if depth == MAX_SCOPES {
+            lane.fail(Fault::TooManyScopes);
+        }
+        lane.scopes[depth].set(u64::from(position) << 32);
+        lane.depth.set(depth + 1);
+    });
+}
+
+extern "C" fn advance() {
+    with_caller(|lane| lane.scopes[lane.depth.get() - 1].update(|scope| scope + 1));
+}
+
+extern "C" fn leave() {
+    with_caller(|lane| lane.depth.update(|depth| depth - 1));
+}
+
+extern "C" fn diverged() {
+    with_caller(|lane| lane.fail(Fault::Diverged))
+}
+
+extern "C" fn threadgroup_variable(index: u32, bytes: usize, alignment: usize) -> *mut u8 {
+    with_caller(|lane| {
+        let Shared { memory, used, offsets, .. } = lane.shared;
+        let known = &offsets[index as usize];
+        let offset = known.get().unwrap_or_else(|| {
+            let offset = used.get().next_multiple_of(alignment);
+            if offset + bytes > memory.size() {
+                lane.fail(Fault::ThreadgroupMemory { needed: offset + bytes });
+            }
+            used.set(offset + bytes);
+            offset
+        });
+        known.set(Some(offset));
+        let start = memory.start().wrapping_add(offset);
+        let addresses = start.expose_provenance()..start.addr() + bytes;
+        lane.with_checker(|checker| checker.pointer_to_variable(index as usize, addresses))
+            .map_or(start, ptr::without_provenance_mut)
+    })
+}
+
+/// Calls `action` with the lane of the kernel that has called the runtime.
+fn with_caller<T>(action: impl FnOnce(&Lane) -> T) -> T {
+    with_running(action).expect("kernels run on fibers")
+}
+
+/// In the order of `sync` in include/launch.h.
+#[derive(Clone, Copy)]
+#[repr(u32)]
+#[allow(dead_code, reason = "kernels make the values")]
+enum Sync {
+    ThreadgroupBarrier,
+    SimdgroupBarrier,
+    ThreadgroupFence,
+    DeviceFence,
+}
+
+/// Runs `action` with the number of the calling thread, and ends a dispatch that has shown enough.
+fn with_checker<T>(action: impl FnOnce(&mut Checker, usize) -> T) -> T {
+    with_caller(|lane| {
+        let outcome = lane.with_checker(|checker| (action(checker, lane.index), checker.is_full()));
+        match outcome.expect("a checked library runs with a checker") {
+            (result, false) => result,
+            (_, true) => lane.fail(Fault::Interrupted),
+        }
+    })
+}
+
+extern "C" fn access(pointer: usize, bytes: usize, how: How, site: u64) -> *mut u8 {
+    let site = Site::from_bits(site);
+    with_checker(|checker, thread| {
+        ptr::with_exposed_provenance_mut(checker.access(thread, pointer, bytes, how, site))
+    })
+}
+
+extern "C" fn subscript(array: usize, index: i64, count: u64, stride: u64, site: u64) -> i64 {
+    let site = Site::from_bits(site);
+    with_checker(|checker, thread| checker.subscript(thread, array, index, [count, stride], site))
+}
+
+extern "C" fn hazard(hazard: Hazard, site: u64) {
+    with_checker(|checker, thread| checker.meet_hazard(thread, hazard, Site::from_bits(site)));
+}
+
+/// Announces a fence or a threadgroup barrier, or waits at a SIMD-group barrier.
+extern "C" fn synchronize(sync: Sync, flags: u32, site: u64) {
+    match sync {
+        Sync::ThreadgroupBarrier => {
+            let path = with_caller(|lane| lane.path());
+            with_checker(|checker, thread| {
+                checker.arrive(thread, path, flags, Site::from_bits(site))
+            });
+        }
+        Sync::SimdgroupBarrier => {
+            with_checker(|checker, thread| checker.arrive_in_simdgroup(thread));
+            let active = with_caller(|lane| lane.meet_simdgroup().active.get());
+            with_checker(|checker, thread| checker.leave_simdgroup(thread, active, flags));
+        }
+        Sync::ThreadgroupFence | Sync::DeviceFence => with_checker(|checker, thread| {
+            checker.fence(thread, flags, matches!(sync, Sync::DeviceFence));
+        }),
+    }
+}
