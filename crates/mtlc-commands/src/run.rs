@@ -25,7 +25,8 @@ use mtlc_format::{
     manifest::{Argument, Manifest},
 };
 use mtlc_runtime::{
-    CpuMode, CpuOptions, Device, Error, MetalOptions, Program, RunOptions, Value, VulkanOptions,
+    CpuMode, CpuOptions, Declared, Device, Error, MetalOptions, Program, RunOptions, Value,
+    VulkanOptions,
 };
 use mtlc_support::files;
 
@@ -137,10 +138,10 @@ fn run(file: &Path, program: Program, args: &RunArgs, kept: &mut Option<Setting>
     paths::check_outputs(file, args)?;
     let callee = select::callee(&program, args)?;
     let (name, parameters, arguments) = match &callee {
-        Callee::Function(name) => (name, program.function_parameters(name), &[][..]),
+        Callee::Function(name) => (name, Declared::of_function(&program, name), &[][..]),
         Callee::Kernel(name, _) => {
             let arguments = program.kernel_arguments(name).unwrap_or_default();
-            (name, program.kernel_parameters(name), arguments)
+            (name, Declared::of_kernel(&program, name), arguments)
         }
     };
     // The layout of a struct is that of the kernel which takes it.

@@ -1,13 +1,10 @@
 //! Device memory that the caller keeps between calls.
 
-use std::{
-    fmt,
-    sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard},
-};
+use std::{fmt, sync::Arc};
 
 use crate::{
     Device, Error,
-    session::{Session, Storage},
+    session::{Kept, Session, Storage, Uses},
 };
 
 /// Memory of one device. Its clones are the same memory, and only they are equal to it.
@@ -15,13 +12,7 @@ use crate::{
 /// Any number of threads may use a buffer. Calls that only read it run together; one that may
 /// write it runs alone. [`Value::in_buffer`](crate::Value::in_buffer) makes it an argument.
 #[derive(Clone)]
-pub struct Buffer(Arc<Shared>);
-
-struct Shared {
-    storage: Storage,
-    access: RwLock<()>,
-    device: Device,
-}
+pub struct Buffer(pub(crate) Arc<Kept>);
 
 impl Buffer {
     /// A buffer of `len` zeros.
@@ -67,7 +58,7 @@ impl Buffer {
         let storage = session.allocate(len)?;
         initialize(&session, &storage)?;
         session.finish()?;
-        Ok(Self(Arc::new(Shared { storage, access: RwLock::default(), device: device.clone() })))
+        Ok(Self(Arc::new(Kept::new(storage, device.clone()))))
     }
 
     fn access(
@@ -80,7 +71,7 @@ impl Buffer {
         if offset.checked_add(len).is_none_or(|end| end > self.size()) {
             return Err(Error::Range { offset, len, size: self.size() });
         }
-        let uses = Uses(vec![(self.clone(), writes)]);
+        let uses = Uses::of(&self.0, writes);
         let session = Session::open(&self.0.device, &uses)?;
         command(&session)?;
         session.finish()
@@ -98,44 +89,5 @@ impl Eq for Buffer {}
 impl fmt::Debug for Buffer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} bytes on {}", self.size(), self.0.device.name())
-    }
-}
-
-/// The buffers of one call, each once and with whether the call may write it. They are in the
-/// order of their addresses, so that no two calls wait for each other.
-#[derive(Default)]
-pub struct Uses(Vec<(Buffer, bool)>);
-
-/// The right to use the buffers of a [`Uses`].
-pub type Turn<'a> = (Vec<RwLockReadGuard<'a, ()>>, Vec<RwLockWriteGuard<'a, ()>>);
-
-impl Uses {
-    /// Adds a buffer for a call on `device`, or says what is wrong with it.
-    pub fn add(&mut self, device: &Device, buffer: &Buffer, writes: bool) -> Result<(), String> {
-        if !device.is(&buffer.0.device) {
-            return Err("its buffer belongs to another device".into());
-        }
-        match self.0.binary_search_by_key(&Arc::as_ptr(&buffer.0), |(one, _)| Arc::as_ptr(&one.0)) {
-            Ok(index) => self.0[index].1 |= writes,
-            Err(index) => self.0.insert(index, (buffer.clone(), writes)),
-        }
-        Ok(())
-    }
-
-    /// The memory that the call may write.
-    pub fn written(&self) -> impl Iterator<Item = &Storage> {
-        self.0.iter().filter(|(_, writes)| *writes).map(|(buffer, _)| buffer.storage())
-    }
-
-    pub fn wait(&self) -> Turn<'_> {
-        let (mut shared, mut sole) = Turn::default();
-        for (Buffer(buffer), writes) in &self.0 {
-            if *writes {
-                sole.push(buffer.access.write().unwrap_or_else(PoisonError::into_inner));
-            } else {
-                shared.push(buffer.access.read().unwrap_or_else(PoisonError::into_inner));
-            }
-        }
-        (shared, sole)
     }
 }

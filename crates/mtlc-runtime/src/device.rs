@@ -5,7 +5,7 @@ use std::{env, sync::Arc};
 use mtlc_cpu::Cpu;
 
 use crate::{
-    CpuOptions, Error, MetalOptions, Module, Program, Statistics, VulkanOptions,
+    CpuOptions, Error, MetalOptions, Statistics, VulkanOptions,
     backend::{Backend, Limits},
     log, metal,
     pool::{BufferPool, PipelineCache, QueuePool},
@@ -67,17 +67,6 @@ impl Device {
     /// What the device calls itself.
     pub fn name(&self) -> &str {
         self.0.backend.name()
-    }
-
-    /// Makes `program` callable. Each kernel is compiled when a call first needs it.
-    pub fn load(&self, program: Program) -> Module {
-        log::trace(format_args!(
-            "loaded a program on {} (kernels: {}, functions: {})",
-            self.name(),
-            program.kernels().count(),
-            program.functions().count()
-        ));
-        Module::new(self.clone(), program)
     }
 
     /// How the device's pools have served its callers.

@@ -1,13 +1,11 @@
 //! Why a program cannot be loaded or run.
 
 use std::{
-    io,
+    fmt, io,
     path::{Path, PathBuf},
 };
 
 use mtlc_support::clang::{self, INSTALL as INSTALL_CLANG};
-
-use crate::MetalFailure;
 
 /// Each message is complete: it includes its cause.
 #[derive(Debug, thiserror::Error)]
@@ -127,6 +125,40 @@ impl Error {
 
     pub(crate) fn assertion(name: &str, message: &str) -> Self {
         Self::Stopped { function: name.into(), cause: format!("assertion failed: {message}") }
+    }
+}
+
+/// The kind of an [`Error::Metal`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum MetalFailure {
+    /// A library or a pipeline could not be built.
+    Compile,
+    /// The system stopped a kernel that ran for too long.
+    Watchdog,
+    /// A kernel accessed memory that is not its own, or overflowed its stack.
+    Fault,
+    /// The GPU lacks the memory for the commands.
+    OutOfMemory,
+    /// The process may not use the GPU, as in the background on iOS or after many faults.
+    Denied,
+    /// The GPU was unplugged, or the device was given up after a timeout.
+    Lost,
+    /// Any other failure.
+    Internal,
+}
+
+impl fmt::Display for MetalFailure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Compile => "compilation failed",
+            Self::Watchdog => "the system stopped a kernel that ran for too long",
+            Self::Fault => "a kernel faulted",
+            Self::OutOfMemory => "the GPU is out of memory",
+            Self::Denied => "this process may not use the GPU",
+            Self::Lost => "the device is lost",
+            Self::Internal => "Metal failed",
+        })
     }
 }
 

@@ -7,8 +7,8 @@ use std::sync::Mutex;
 
 use crate::{
     Error,
-    pool::lock,
     session::{Session, Storage, zeros},
+    sync::lock,
 };
 
 /// With this many numbers given out, the word is read so that they can start again.

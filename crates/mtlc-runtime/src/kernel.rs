@@ -7,12 +7,12 @@ use mtlc_format::{executable::Pipeline, manifest::Argument, opencl::Launch};
 use crate::{
     ElementType, Error, Grid, Module, Outcome, RunOptions, Value,
     benchmark::{self, Work},
-    buffer::Uses,
     faults::Faults,
     layout::{self, Placement},
     opencl,
     overlap::{Array, Arrays},
-    session::Session,
+    session::{Session, Uses},
+    types::{self, Declared},
     value::{SCALAR_IN_BUFFER, type_name},
 };
 
@@ -24,7 +24,24 @@ struct Binding<'a> {
     placement: Placement,
 }
 
-pub fn dispatch(
+impl Module {
+    /// Runs one kernel, with its arguments in source order.
+    ///
+    /// If the program has no manifest, arrays fill the bindings in order and scalars the constants.
+    pub fn dispatch(
+        &self,
+        kernel: &str,
+        arguments: &mut [Value],
+        grid: Grid,
+        options: &RunOptions,
+    ) -> Result<Outcome, Error> {
+        let index = self.program().kernel_index(kernel)?;
+        let call = |arguments: &mut [Value]| dispatch(self, index, arguments, grid, options);
+        types::guard(kernel, &Declared::of_kernel(self.program(), kernel), arguments, call)
+    }
+}
+
+fn dispatch(
     module: &Module,
     index: usize,
     arguments: &mut [Value],
@@ -121,7 +138,7 @@ fn uses(
         let mut bindings = bindings.iter().zip(&pipeline.immutable_bindings);
         match bindings.find(|(binding, _)| binding.index == index) {
             Some((Binding { placement: Placement::Dense, .. }, immutable)) => {
-                uses.add(module.device(), buffer, !immutable)
+                uses.add(module.device(), &buffer.0, !immutable)
             }
             Some(_) => Err("its layout is not dense, so it cannot be in a buffer".into()),
             None => Err(SCALAR_IN_BUFFER.into()),

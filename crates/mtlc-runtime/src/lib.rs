@@ -22,6 +22,7 @@
 mod backend;
 mod benchmark;
 mod buffer;
+mod call;
 mod cpu;
 mod device;
 mod error;
@@ -41,6 +42,7 @@ mod plan;
 mod pool;
 mod program;
 mod session;
+mod sync;
 mod types;
 mod value;
 mod vulkan;
@@ -57,10 +59,11 @@ pub use crate::types::Declared;
 pub use crate::{
     benchmark::Timing,
     buffer::Buffer,
+    call::{Grid, Outcome, RunOptions},
     device::Device,
-    error::Error,
-    metal::{MetalFailure, MetalOptions},
-    module::{Grid, Module, Outcome, RunOptions},
+    error::{Error, MetalFailure},
+    metal::MetalOptions,
+    module::Module,
     number::Number,
     pool::Statistics,
     program::Program,

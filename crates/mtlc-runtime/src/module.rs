@@ -1,19 +1,18 @@
-//! A program on a device.
+//! A program on a device. `plan` and `kernel` have the methods that call it.
 
 use std::{
     collections::{BTreeSet, HashMap},
     sync::{Arc, Mutex, OnceLock},
-    time::{Duration, Instant},
+    time::Instant,
 };
 
 use crate::{
-    Device, Error, Program, Timing, Value,
+    Device, Error, Program,
     backend::Pipeline,
     faults::CleanWords,
-    kernel, log, plan,
-    pool::lock,
+    log,
     session::{Session, Storage},
-    types,
+    sync::lock,
 };
 
 /// A program whose functions and kernels can be called, from any number of threads.
@@ -25,110 +24,25 @@ pub struct Module {
     pub(crate) clean_words: CleanWords,
 }
 
-/// How many threads run a kernel.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Grid {
-    /// This many threadgroups along each axis.
-    Threadgroups([u32; 3]),
-    /// This many threads along each axis: a multiple of the kernel's threadgroup size, unless it
-    /// was written in OpenCL C and has no barrier.
-    Threads([u32; 3]),
-}
-
-/// The settings of one call.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct RunOptions {
-    /// How long the call may run, once its kernels are compiled.
-    pub timeout: Option<Duration>,
-    /// After the call, repeat it for about this long to time it. The results are those of the
-    /// first call, and the timeout applies to each.
-    pub benchmark: Option<Duration>,
-    /// For a kernel in OpenCL C: the global id of its first work-item along each axis.
-    pub global_offset: [u32; 3],
-    /// For a kernel in OpenCL C: what `get_work_dim` gives. By default, as many dimensions as the
-    /// grid and the offset use.
-    pub work_dimensions: Option<u32>,
-}
-
-impl RunOptions {
-    pub(crate) fn deadline(&self) -> Option<Instant> {
-        Instant::now().checked_add(self.timeout?)
+impl Device {
+    /// Makes `program` callable. Each kernel is compiled when a call first needs it.
+    pub fn load(&self, program: Program) -> Module {
+        log::trace(format_args!(
+            "loaded a program on {} (kernels: {}, functions: {})",
+            self.name(),
+            program.kernels().count(),
+            program.functions().count()
+        ));
+        let pipelines = program.executable().pipelines.iter().map(|_| OnceLock::new()).collect();
+        let (weights, clean_words) = Default::default();
+        Module { device: self.clone(), program, pipelines, weights, clean_words }
     }
-}
-
-/// What a call produced.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct Outcome {
-    /// A function's results. A kernel has none.
-    pub results: Vec<Value>,
-    /// The indices of the writable arguments, each of which, or its buffer, now holds what the call left in it.
-    pub written: Vec<usize>,
-    /// What [`RunOptions::benchmark`] measured.
-    pub timing: Option<Timing>,
 }
 
 impl Module {
-    pub(crate) fn new(device: Device, program: Program) -> Self {
-        let pipelines = program.executable().pipelines.iter().map(|_| OnceLock::new()).collect();
-        Self {
-            device,
-            program,
-            pipelines,
-            weights: Mutex::default(),
-            clean_words: CleanWords::default(),
-        }
-    }
-
     /// The program that was loaded.
     pub fn program(&self) -> &Program {
         &self.program
-    }
-
-    /// Compiles a function's kernels, or else the kernel of this name, ahead of the first call.
-    pub fn compile(&self, name: &str) -> Result<(), Error> {
-        match self.program.function(name) {
-            Ok(function) => plan::prepare(self, function),
-            Err(_) => {
-                self.prepare([self.program.with_checks(self.program.kernel_index(name)?)?.0].into())
-            }
-        }
-    }
-
-    /// Runs the launch plan of a function.
-    pub fn call(
-        &self,
-        function: &str,
-        arguments: &mut [Value],
-        options: &RunOptions,
-    ) -> Result<Outcome, Error> {
-        log::trace(format_args!("calling `{function}`"));
-        let (plan, parameters) =
-            (self.program.function(function)?, self.program.function_parameters(function));
-        let call = |arguments: &mut [Value]| plan::call(self, plan, arguments, options);
-        let mut outcome = types::guard(function, &parameters, arguments, call)?;
-        for (index, result) in outcome.results.iter_mut().enumerate() {
-            result.set_source_type(plan.source_types.result(index));
-        }
-        Ok(outcome)
-    }
-
-    /// Runs one kernel, with its arguments in source order.
-    ///
-    /// If the program has no manifest, arrays fill the bindings in order and scalars the constants.
-    pub fn dispatch(
-        &self,
-        kernel: &str,
-        arguments: &mut [Value],
-        grid: Grid,
-        options: &RunOptions,
-    ) -> Result<Outcome, Error> {
-        let index = self.program.kernel_index(kernel)?;
-        let call =
-            |arguments: &mut [Value]| kernel::dispatch(self, index, arguments, grid, options);
-        types::guard(kernel, &self.program.kernel_parameters(kernel), arguments, call)
     }
 
     pub(crate) fn device(&self) -> &Device {

@@ -15,13 +15,44 @@ use self::{arena::Arena, operator::Refusal};
 use crate::{
     ElementType, Error, Module, Number, Outcome, RunOptions, Value,
     benchmark::{self, Work},
-    buffer::Uses,
     faults::Faults,
-    session::{Session, Storage},
+    log,
+    session::{Session, Storage, Uses},
+    types::{self, Declared},
     value::{SCALAR_IN_BUFFER, to_index, type_name},
 };
 
-pub fn call(
+impl Module {
+    /// Compiles a function's kernels, or else the kernel of this name, ahead of the first call.
+    pub fn compile(&self, name: &str) -> Result<(), Error> {
+        match self.program().function(name) {
+            Ok(function) => prepare(self, function),
+            Err(_) => self.prepare(
+                [self.program().with_checks(self.program().kernel_index(name)?)?.0].into(),
+            ),
+        }
+    }
+
+    /// Runs the launch plan of a function.
+    pub fn call(
+        &self,
+        function: &str,
+        arguments: &mut [Value],
+        options: &RunOptions,
+    ) -> Result<Outcome, Error> {
+        log::trace(format_args!("calling `{function}`"));
+        let (plan, parameters) =
+            (self.program().function(function)?, Declared::of_function(self.program(), function));
+        let call = |arguments: &mut [Value]| call_function(self, plan, arguments, options);
+        let mut outcome = types::guard(function, &parameters, arguments, call)?;
+        for (index, result) in outcome.results.iter_mut().enumerate() {
+            result.set_source_type(plan.source_types.result(index));
+        }
+        Ok(outcome)
+    }
+}
+
+fn call_function(
     module: &Module,
     function: &Function,
     arguments: &mut [Value],
@@ -48,7 +79,7 @@ pub fn call(
             (None, _) => {}
             (Some(_), Parameter::Scalar { .. }) => return Err(bad(SCALAR_IN_BUFFER.into())),
             (Some(buffer), Parameter::Array { mutable, .. }) => {
-                uses.add(module.device(), buffer, *mutable).map_err(bad)?
+                uses.add(module.device(), &buffer.0, *mutable).map_err(bad)?
             }
         }
     }
@@ -109,7 +140,7 @@ pub fn call(
 }
 
 /// Compiles the kernels that `function` may dispatch.
-pub fn prepare(module: &Module, function: &Function) -> Result<(), Error> {
+fn prepare(module: &Module, function: &Function) -> Result<(), Error> {
     let mut kernels = BTreeSet::new();
     find_kernels(module, &function.steps, &mut kernels)?;
     module.prepare(kernels)

@@ -4,8 +4,6 @@ mod buffers;
 mod pipelines;
 mod queues;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
 pub use self::{
     buffers::{Block, BufferPool, GRANULE, bucket},
     pipelines::PipelineCache,
@@ -28,9 +26,4 @@ pub struct Statistics {
     pub pipelines_built: u64,
     /// The command queues that exist.
     pub queues: usize,
-}
-
-/// Locks a mutex whose data is valid between any two statements, and so after a panic.
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

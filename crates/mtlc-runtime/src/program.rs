@@ -18,7 +18,7 @@ use mtlc_format::{
 };
 use mtlc_support::files;
 
-use crate::{Declared, Error, log, weights::Weights};
+use crate::{Error, log, weights::Weights};
 
 /// Compiled code that belongs to no device yet.
 pub struct Program {
@@ -138,21 +138,6 @@ impl Program {
         Some(&self.signature(self.kernel_index(kernel).ok()?)?.arguments)
     }
 
-    /// What a kernel takes its arguments for, as far as that is known. For mtlc's own tools.
-    #[doc(hidden)]
-    pub fn kernel_parameters(&self, kernel: &str) -> Vec<Declared> {
-        let signature = self.kernel_index(kernel).ok().and_then(|index| self.signature(index));
-        signature.map(Declared::of_kernel).unwrap_or_default()
-    }
-
-    /// What a function takes its arguments for. For mtlc's own tools.
-    #[doc(hidden)]
-    pub fn function_parameters(&self, function: &str) -> Vec<Declared> {
-        let found = self.function(function).ok().zip(self.manifest.as_ref());
-        found
-            .map_or_else(Vec::new, |(plan, manifest)| Declared::of_function(plan, manifest.version))
-    }
-
     fn checked(
         mut executable: Executable,
         manifest: Option<Manifest>,
@@ -184,6 +169,10 @@ impl Program {
 
     fn plans(&self) -> impl Iterator<Item = &Function> {
         self.manifest.iter().flat_map(|manifest| &manifest.functions)
+    }
+
+    pub(crate) fn manifest(&self) -> Option<&Manifest> {
+        self.manifest.as_ref()
     }
 
     pub(crate) fn executable(&self) -> &Executable {

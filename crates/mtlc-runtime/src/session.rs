@@ -4,6 +4,8 @@
 //! New memory reads as zeros, whatever an earlier call left in it. It is cleared only when a command
 //! is about to see bytes that nothing has written, which costs most programs nothing.
 
+mod turns;
+
 use std::{
     cell::RefCell,
     io,
@@ -14,10 +16,11 @@ use std::{
     time::{Duration, Instant},
 };
 
+use self::turns::Turn;
+pub use self::turns::{Kept, Uses};
 use crate::{
     Device, Error,
     backend::{Memory, Pipeline},
-    buffer::{Turn, Uses},
     pool::{self, Block, Lease},
 };
 

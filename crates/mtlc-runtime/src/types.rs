@@ -1,11 +1,8 @@
 //! Keeps the numbers of arguments and results, where equal bits can stand for different ones.
 
-use mtlc_format::{
-    manifest::{Argument, Kernel},
-    plan::{Function, Parameter},
-};
+use mtlc_format::{manifest::Argument, plan::Parameter};
 
-use crate::{ElementType, Error, Outcome, SourceType, Value};
+use crate::{ElementType, Error, Outcome, Program, SourceType, Value};
 
 /// What the elements of an argument or result are taken for. For mtlc's own tools.
 #[derive(Clone, Copy, Debug, Default)]
@@ -17,20 +14,25 @@ pub struct Declared {
 }
 
 impl Declared {
-    /// Those of a function's parameters, in a manifest of this version.
-    pub(crate) fn of_function(function: &Function, version: u32) -> Vec<Self> {
+    /// Those of a function's parameters. There are none if the program has no such function.
+    pub fn of_function(program: &Program, name: &str) -> Vec<Self> {
+        let (Ok(function), Some(manifest)) = (program.function(name), program.manifest()) else {
+            return Vec::new();
+        };
         let declare = |(index, parameter): (usize, &Parameter)| {
             let (Parameter::Array { element, .. } | Parameter::Scalar { element, .. }) = *parameter;
             // Version 1 does not say which bytes are 8-bit floats or narrow integers.
-            let is_known = version > 1 || element != ElementType::I8;
+            let is_known = manifest.version > 1 || element != ElementType::I8;
             let source_type = function.source_types.parameter(index);
             Self { element: is_known.then_some(element), source_type }
         };
         function.parameters.iter().enumerate().map(declare).collect()
     }
 
-    /// Those of a kernel's arguments.
-    pub(crate) fn of_kernel(kernel: &Kernel) -> Vec<Self> {
+    /// Those of a kernel's arguments, as far as they are known.
+    pub fn of_kernel(program: &Program, name: &str) -> Vec<Self> {
+        let kernel = program.kernel_index(name).ok().and_then(|index| program.signature(index));
+        let Some(kernel) = kernel else { return Vec::new() };
         let declare = |(index, argument): (usize, &Argument)| {
             let element = match argument {
                 Argument::Buffer(ty) => Some(ty.element),

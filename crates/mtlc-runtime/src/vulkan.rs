@@ -104,6 +104,11 @@ impl Backend for Vulkan {
     }
 }
 
+/// The error of a Vulkan call that was to do `action`.
+fn failed(action: &'static str) -> impl Fn(vk::Result) -> Error {
+    move |result| Error::Vulkan { action, cause: format!("{result:?}") }
+}
+
 impl Pipeline for Arc<ComputePipeline> {}
 
 /// A part of a buffer.

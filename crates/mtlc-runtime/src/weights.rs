@@ -13,7 +13,7 @@ use std::{
 use mtlc_format::manifest;
 use safetensors::{SafeTensors, tensor::Metadata};
 
-use crate::{Error, pool::lock};
+use crate::{Error, sync::lock};
 
 /// The most bytes that safetensors allows a header.
 const MAX_HEADER: u64 = 100_000_000;

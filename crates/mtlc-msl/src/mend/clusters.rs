@@ -8,7 +8,7 @@ use rspirv::{
     spirv::{GroupOperation, Op, Word},
 };
 
-use super::{helpers::resize, rewriter::Rewriter};
+use super::rewriter::Rewriter;
 
 const U32: Numeric = Numeric::U32;
 const BOOL: Numeric = Numeric { kind: Kind::Bool, width: 1, lanes: 1 };
@@ -43,9 +43,9 @@ fn reduce(rewriter: &mut Rewriter, instruction: &Instruction, value: Word, ty: N
     };
     match instruction.class.opcode {
         op @ (Op::GroupNonUniformIAdd | Op::GroupNonUniformIMul) => {
-            let word = resize(rewriter, value, 32, false);
+            let word = rewriter.resize(value, 32, false);
             let total = apply(rewriter, op, word);
-            let total = resize(rewriter, total, ty.width, false);
+            let total = rewriter.resize(total, ty.width, false);
             rewriter.cast(total, ty.kind)
         }
         op @ (Op::GroupNonUniformFMin | Op::GroupNonUniformFMax) => {

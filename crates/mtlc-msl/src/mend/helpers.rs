@@ -7,7 +7,7 @@ use mtlc_spirv::{
 };
 use rspirv::{
     dr::{Instruction, Operand},
-    spirv::{GlslStd450Op, Op, Word},
+    spirv::{GlslStd450Op, Op},
 };
 
 use super::{
@@ -64,7 +64,7 @@ fn dot(rewriter: &mut Rewriter, instruction: &Instruction, result: Numeric) {
             vector =
                 rewriter.emit(Op::Bitcast, Numeric::U32.with_width(8).with_lanes(4), &[vector]);
         }
-        resize(rewriter, vector, result.width, are_signed[index])
+        rewriter.resize(vector, result.width, are_signed[index])
     });
     let ty = rewriter.type_of(left);
     let (products, scalar) = (rewriter.emit(Op::IMul, ty, &[left, right]), ty.with_lanes(1));
@@ -86,11 +86,11 @@ fn multiply_extended(rewriter: &mut Rewriter, instruction: &Instruction) {
     let ty = result.with_kind(Kind::Unsigned);
     let halves = if ty.width < 32 {
         let wide = ty.with_width(32);
-        let factors = factors.map(|factor| resize(rewriter, factor, 32, is_signed));
+        let factors = factors.map(|factor| rewriter.resize(factor, 32, is_signed));
         let product = rewriter.emit(Op::IMul, wide, &factors);
         let width = rewriter.program.constant(wide, ty.width.into());
         let high = rewriter.emit(Op::ShiftRightLogical, wide, &[product, width]);
-        [product, high].map(|half| resize(rewriter, half, ty.width, false))
+        [product, high].map(|half| rewriter.resize(half, ty.width, false))
     } else if is_signed {
         let [a, b] = factors.map(|factor| rewriter.cast(factor, Kind::Unsigned));
         let member = Operand::IdRef(rewriter.program.type_id(ty));
@@ -111,16 +111,6 @@ fn multiply_extended(rewriter: &mut Rewriter, instruction: &Instruction) {
     };
     let halves = halves.map(|half| Operand::IdRef(rewriter.cast(half, result.kind)));
     rewriter.push(Op::CompositeConstruct, pair, halves.into());
-}
-
-/// `value` as an unsigned integer of `width` bits.
-pub(super) fn resize(rewriter: &mut Rewriter, value: Word, width: u32, is_signed: bool) -> Word {
-    let ty = rewriter.type_of(value);
-    if ty.width == width {
-        return rewriter.cast(value, Kind::Unsigned);
-    }
-    let op = if is_signed { Op::SConvert } else { Op::UConvert };
-    rewriter.emit(op, ty.with_kind(Kind::Unsigned).with_width(width), &[value])
 }
 
 /// The helpers take `float` matrices alone.

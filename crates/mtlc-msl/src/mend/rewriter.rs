@@ -96,4 +96,14 @@ impl Rewriter<'_> {
         let ty = self.type_of(value);
         if ty.kind == kind { value } else { self.emit(Op::Bitcast, ty.with_kind(kind), &[value]) }
     }
+
+    /// `value` as an unsigned integer of `width` bits.
+    pub(super) fn resize(&mut self, value: Word, width: u32, is_signed: bool) -> Word {
+        let ty = self.type_of(value);
+        if ty.width == width {
+            return self.cast(value, Kind::Unsigned);
+        }
+        let op = if is_signed { Op::SConvert } else { Op::UConvert };
+        self.emit(op, ty.with_kind(Kind::Unsigned).with_width(width), &[value])
+    }
 }

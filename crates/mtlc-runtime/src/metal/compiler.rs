@@ -18,11 +18,10 @@ use objc2_metal::{
 };
 
 use super::{
-    MetalFailure,
-    device::{Gpu, Object},
+    gpu::{Gpu, Object},
     rules::{self, Built},
 };
-use crate::{Error, Program, backend::Pipeline, log, pool::lock};
+use crate::{Error, MetalFailure, Program, backend::Pipeline, log, sync::lock};
 
 /// Where the ABI puts the argument buffer and the constants.
 pub const ARGUMENTS_INDEX: usize = 0;

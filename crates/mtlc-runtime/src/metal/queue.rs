@@ -25,16 +25,15 @@ use objc2_metal::{
 };
 
 use super::{
-    MetalFailure,
     compiler::{ARGUMENTS_INDEX, CONSTANTS_INDEX, MetalPipeline, describe},
-    device::{Buffer, Gpu, Object},
+    gpu::{Buffer, Gpu, Object},
     rules,
     transfer::{self, Blitter, Region},
 };
 use crate::{
-    Error,
+    Error, MetalFailure,
     backend::{Memory, Pipeline, Queue, copy_moves, own},
-    pool::lock,
+    sync::lock,
 };
 
 /// The dispatches in one command buffer. The system's watchdog times a command buffer as a whole.

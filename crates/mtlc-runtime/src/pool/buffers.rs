@@ -8,10 +8,11 @@ use std::{
     },
 };
 
-use super::{Statistics, lock};
+use super::Statistics;
 use crate::{
     Error,
     backend::{Backend, Memory},
+    sync::lock,
 };
 
 /// Every capacity is a multiple of this.

@@ -6,11 +6,12 @@ use std::{
     time::Instant,
 };
 
-use super::{Statistics, lock};
+use super::Statistics;
 use crate::{
     Error, Program,
     backend::{Backend, Pipeline},
     log,
+    sync::lock,
 };
 
 /// Past this many pipelines, the half that has been unused for longest is forgotten. Modules keep

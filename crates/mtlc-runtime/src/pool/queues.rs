@@ -5,8 +5,8 @@ use std::{
     sync::{Condvar, Mutex, PoisonError},
 };
 
-use super::{Statistics, lock};
-use crate::{Error, backend::Queue};
+use super::Statistics;
+use crate::{Error, backend::Queue, sync::lock};
 
 /// Callers beyond this many wait for their turn.
 const MOST_QUEUES: usize = 8;

@@ -4,7 +4,7 @@ use std::{io, slice, sync::Arc};
 
 use ash::vk::{self, MemoryPropertyFlags as Kind};
 
-use super::context::{Context, failed};
+use super::{context::Context, failed};
 use crate::Error;
 
 /// A place in a buffer, in bytes.

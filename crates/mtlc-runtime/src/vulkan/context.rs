@@ -10,7 +10,7 @@ use std::{
 
 use ash::vk;
 
-use super::features::Features;
+use super::{failed, features::Features};
 use crate::Error;
 
 /// An open device. Everything made on it holds a reference, so it is destroyed last.
@@ -87,11 +87,6 @@ impl Drop for Context {
             unsafe { device.destroy_device(None) };
         }
     }
-}
-
-/// The error of a Vulkan call that was to do `action`.
-pub fn failed(action: &'static str) -> impl Fn(vk::Result) -> Error {
-    move |result| Error::Vulkan { action, cause: format!("{result:?}") }
 }
 
 struct Instance {

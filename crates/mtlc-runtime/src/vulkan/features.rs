@@ -6,7 +6,7 @@ use ash::{ext, khr, prelude::VkResult, vk};
 use rspirv::spirv::{Capability, CooperativeMatrixUse};
 
 use super::{
-    context::failed,
+    failed,
     shader::{Component, Matrix},
 };
 use crate::Error;

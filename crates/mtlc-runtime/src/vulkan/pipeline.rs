@@ -6,11 +6,7 @@ use ash::vk;
 use mtlc_format::executable::Pipeline as PipelineInfo;
 use rspirv::{binary::Assemble, dr};
 
-use super::{
-    context::{Context, failed},
-    shader::Shader,
-    workaround,
-};
+use super::{context::Context, failed, shader::Shader, workaround};
 use crate::Error;
 
 /// Its buffers are descriptor set 0, and its constants are push constants.

@@ -16,10 +16,11 @@ use mtlc_format::target::MAX_BINDINGS;
 
 use super::{
     buffer::{Address, Staging},
-    context::{Context, failed},
+    context::Context,
+    failed,
     pipeline::ComputePipeline,
 };
-use crate::{Error, pool::lock};
+use crate::{Error, sync::lock};
 
 /// How many bytes one submission can move between the host and the GPU.
 const STAGING_BYTES: usize = 16 << 20;
