@@ -1,12 +1,15 @@
 //! Joins compiled partitions into one executable and its manifest.
 
+use std::collections::HashMap;
+
 use mtlc_format::{
-    executable::{DebugInfo, Executable, FileLine, Pipeline, SourceFile},
+    executable::{DebugInfo, Executable, FileLine, Library, Pipeline, SourceFile},
     loader::NEWEST_IREE_SOURCE,
     manifest::{self, Manifest},
     target::MIN_DECLARED_THREADS,
 };
 use mtlc_msl::EntryPointName;
+use mtlc_msl_syntax::{Outline, Tokens};
 use mtlc_support::input::InputFile;
 use mtlc_tensor::plan::Weights;
 use safetensors::{Dtype, tensor::TensorView};
@@ -39,6 +42,8 @@ pub fn link(
 
     let (mut manifest_kernels, mut spirv) = (Vec::new(), Vec::new());
     let mut names = Names::new(sources);
+    let with_stages = executable.libraries.iter().filter(|_| options.debug_level >= 3);
+    let kernel_lines: Vec<_> = with_stages.map(kernel_lines).collect();
     let exports = units.iter().flat_map(|unit| &unit.exports);
     for (((kernel, library), export), entry_point) in
         kernels.into_iter().zip(exports).zip(entry_points)
@@ -54,7 +59,7 @@ pub fn link(
                 &kernel,
                 export,
                 &entry_point,
-                (library, &library_names[library]),
+                (&kernel_lines[library], &library_names[library]),
             );
         }
         let interface = kernel.lowered.interface;
@@ -82,6 +87,7 @@ pub fn link(
             source_types: export.kernel.source_types.clone(),
             opencl: interface.opencl,
             requires: interface.requires,
+            math: export.kernel.math,
             frame: interface.frame,
             checked: interface.checked,
             schedule: kernel.schedule,
@@ -172,7 +178,7 @@ fn stages(
     kernel: &CompiledKernel,
     export: &Export,
     entry_point: &EntryPointName,
-    (library, library_name): (usize, &str),
+    (kernel_lines, library_name): (&HashMap<String, u32>, &str),
 ) -> Vec<(String, FileLine)> {
     let lowered = kernel.lowered_ir.as_ref().map(|text| {
         let path = format!("lowered/{entry_point}.mlir");
@@ -181,13 +187,18 @@ fn stages(
             .push(SourceFile { path: path.clone(), content: text.clone().into_bytes() });
         FileLine { filename: path, line: 1 }
     });
-    let header = format!("kernel void {entry_point}(");
-    let msl = executable.libraries[library].source.as_ref().and_then(|source| {
-        let line = source.code.lines().position(|line| line.contains(&header))?;
-        Some(FileLine { filename: msl_path(library_name), line: line as i32 + 1 })
-    });
+    let line = kernel_lines.get(entry_point.as_str());
+    let msl = line.map(|&line| FileLine { filename: msl_path(library_name), line: line as i32 });
     let stages = [("0.input", file_line(export)), ("1.lowered", lowered), ("2.msl", msl)];
     stages.into_iter().filter_map(|(stage, place)| Some((stage.to_owned(), place?))).collect()
+}
+
+/// The line of a library's MSL on which each of its kernels starts.
+fn kernel_lines(library: &Library) -> HashMap<String, u32> {
+    let tokens = library.source.as_ref().and_then(|source| Tokens::new(&source.code).ok());
+    let tokens = tokens.unwrap_or_default();
+    let functions = Outline::new(&tokens).functions.into_iter();
+    functions.filter_map(|it| Some((it.kernel_name?, tokens.code[it.head.start].line))).collect()
 }
 
 fn embed_sources<'a>(

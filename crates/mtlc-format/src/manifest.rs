@@ -20,6 +20,7 @@ use crate::{
     json, opencl, paths,
     plan::Function,
     source_type::{SourceType, SourceTypes},
+    target::MathMode,
 };
 
 /// The format version that this build writes, and the newest that it reads.
@@ -165,6 +166,9 @@ pub struct Kernel {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub opencl: Option<opencl::Launch>,
     pub requires: Requirements,
+    /// How to compile its library's source.
+    #[serde(default, skip_serializing_if = "is_strict")]
+    pub math: MathMode,
     /// Absent if the kernel has no threadgroup memory, or came as SPIR-V.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub frame: Option<Frame>,
@@ -184,6 +188,10 @@ pub struct Kernel {
     /// Present from `-g 2` on.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub source_map: Option<source_map::SourceMap>,
+}
+
+fn is_strict(math: &MathMode) -> bool {
+    *math == MathMode::Strict
 }
 
 /// The copy of a kernel that reports failed assertions, and that a runtime runs in its place.

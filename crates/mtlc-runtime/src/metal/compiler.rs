@@ -44,10 +44,13 @@ pub struct ArgumentEncoder(pub Object<dyn MTLArgumentEncoder>);
 // SAFETY: An encoder belongs to no thread; it must only be used by one at a time.
 unsafe impl Send for ArgumentEncoder {}
 
+/// The hash of a library's code, and whether it has fast math.
+type LibraryKey = (blake3::Hash, bool);
+
 pub struct Compiler {
     gpu: Arc<Gpu>,
     archives: Option<PathBuf>,
-    libraries: Mutex<HashMap<blake3::Hash, Object<dyn MTLLibrary>>>,
+    libraries: Mutex<HashMap<LibraryKey, Object<dyn MTLLibrary>>>,
 }
 
 impl Compiler {
@@ -64,7 +67,7 @@ impl Compiler {
             return Err(unsupported(refusal));
         }
 
-        let library = self.library(program, info.library_ordinal)?;
+        let library = self.library(program, index)?;
         let function = library.newFunctionWithName(&NSString::from_str(&info.entry_point));
         // Metal ends the process at a pipeline for a function that fails either test.
         let function = function
@@ -104,8 +107,11 @@ impl Compiler {
         Ok(MetalPipeline { info: info.clone(), state, arguments })
     }
 
-    fn library(&self, program: &Program, ordinal: u32) -> Result<Object<dyn MTLLibrary>, Error> {
-        let (mut libraries, key) = (lock(&self.libraries), program.library_hash(ordinal));
+    fn library(&self, program: &Program, index: usize) -> Result<Object<dyn MTLLibrary>, Error> {
+        let ordinal = program.executable().pipelines[index].library_ordinal;
+        let has_fast_math = rules::has_fast_math(program.signature(index));
+        let (mut libraries, key) =
+            (lock(&self.libraries), (program.library_hash(ordinal), has_fast_math));
         if let Some(library) = libraries.get(&key) {
             return Ok(library.clone());
         }
@@ -119,7 +125,7 @@ impl Compiler {
                 options.setLanguageVersion(MTLLanguageVersion(source.version as usize));
             }
             #[allow(deprecated, reason = "`setMathMode` needs macOS 15")]
-            options.setFastMathEnabled(!rules::is_strict(source));
+            options.setFastMathEnabled(has_fast_math);
             let code = NSString::from_str(&source.code);
             device.newLibraryWithSource_options_error(&code, Some(&options)).map_err(describe)
         };

@@ -2,8 +2,8 @@
 
 use mtlc_format::{
     executable::{Library, MslSource, Pipeline},
-    manifest::Requirements,
-    target::MIN_DECLARED_THREADS,
+    manifest::{Kernel, Requirements},
+    target::{MIN_DECLARED_THREADS, MathMode},
 };
 use mtlc_msl_syntax::Lexer;
 
@@ -121,9 +121,9 @@ fn locate(library: u32, source: &MslSource, messages: &str) -> Option<Error> {
     })
 }
 
-/// Whether source asks for strict math, in a way that older compilers may not understand.
-pub fn is_strict(source: &MslSource) -> bool {
-    source.code.lines().any(|line| line == "#pragma METAL fp math_mode(safe)")
+/// Whether to compile a kernel's source with fast math. Only its manifest can ask for that.
+pub fn has_fast_math(signature: Option<&Kernel>) -> bool {
+    signature.is_some_and(|kernel| kernel.math == MathMode::Fast)
 }
 
 /// The kind of an `MTLCommandBufferError`.
@@ -211,9 +211,13 @@ mod tests {
     }
 
     #[test]
-    fn only_the_pragma_makes_math_strict() {
-        assert!(is_strict(&source("#pragma METAL fp math_mode(safe)\nkernel")));
-        assert!(!is_strict(&source("kernel")));
+    fn math_is_strict_unless_the_manifest_says_otherwise() {
+        let is_fast = |math: &str| {
+            let json = r#"{"name": "k", "arguments": [], "requires": {"threadgroup_memory": 0}"#;
+            has_fast_math(Some(&serde_json::from_str(&format!("{json}{math}}}")).unwrap()))
+        };
+        assert!(is_fast(r#", "math": "fast""#));
+        assert!(!is_fast("") && !has_fast_math(None));
     }
 
     #[test]
