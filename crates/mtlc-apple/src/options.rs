@@ -71,6 +71,7 @@ impl Options {
             Platform::IosSimulator => "iphonesimulator",
             Platform::Tvos => "appletvos",
             Platform::Visionos => "xros",
+            other => unreachable!("{other} has no SDK"),
         }
     }
 
@@ -88,6 +89,7 @@ impl Options {
             Platform::IosSimulator => "-miphonesimulator-version-min=",
             Platform::Tvos => "-mappletvos-version-min=",
             Platform::Visionos => "--target=air64-apple-xros",
+            other => unreachable!("{other} has no flag"),
         };
         [format!("-std={dialect}metal{msl_version}"), format!("{min_os_flag}{}", self.min_os)]
     }
@@ -97,6 +99,7 @@ impl Options {
             // The first does not imply the second.
             MathMode::Strict => &["-fno-fast-math", "-ffp-contract=off"],
             MathMode::Fast => &["-ffast-math"],
+            other => unreachable!("{other} math has no flags"),
         }
     }
 }
@@ -114,6 +117,7 @@ fn releases(platform: Platform) -> impl Iterator<Item = (MslVersion, OsVersion)>
             Platform::Macos => macos,
             Platform::Ios | Platform::IosSimulator | Platform::Tvos => ios,
             Platform::Visionos => visionos?,
+            other => unreachable!("{other} has no releases"),
         };
         Some((msl, OsVersion([major, 0, 0])))
     })

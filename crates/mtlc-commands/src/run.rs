@@ -25,8 +25,8 @@ use mtlc_format::{
     manifest::{Argument, Manifest},
 };
 use mtlc_runtime::{
-    CpuMode, CpuOptions, Declared, Device, Error, MetalOptions, Program, RunOptions, Value,
-    VulkanOptions,
+    CpuMode, CpuOptions, Device, Error, MetalOptions, Program, RunOptions, Value, VulkanOptions,
+    internal::Declared,
 };
 use mtlc_support::files;
 

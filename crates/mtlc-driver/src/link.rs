@@ -242,6 +242,7 @@ fn serialize_weights(weights: &Weights) -> Result<Option<Vec<u8>>, Error> {
             ElementType::BF16 => Dtype::BF16,
             ElementType::F32 => Dtype::F32,
             ElementType::F64 => Dtype::F64,
+            other => unreachable!("safetensors has no type for {other}"),
         };
         Ok((&weight.name, TensorView::new(dtype, weight.shape.clone(), &weight.bytes)?))
     });

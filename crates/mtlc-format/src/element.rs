@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 /// The type of a buffer element or a scalar. Integers have no sign, as in MLIR.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum ElementType {
     I1,
     I8,
@@ -24,7 +25,7 @@ pub enum ElementType {
 
 impl ElementType {
     /// Every type.
-    pub const ALL: [Self; 10] = [
+    pub const ALL: &[Self] = &[
         Self::I1,
         Self::I8,
         Self::I16,
@@ -39,7 +40,7 @@ impl ElementType {
 
     /// The type that MLIR spells `name`.
     pub fn from_name(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|ty| ty.name() == name)
+        Self::ALL.iter().copied().find(|ty| ty.name() == name)
     }
 
     /// MLIR's spelling.

@@ -18,7 +18,7 @@
 
 #![warn(missing_docs)]
 
-#[allow(missing_docs, reason = "it is public only for fuzzing")]
+#[allow(missing_docs, reason = "it is public only in `internal`")]
 mod backend;
 mod benchmark;
 mod buffer;
@@ -27,9 +27,8 @@ mod cpu;
 mod device;
 mod error;
 mod faults;
-#[cfg(feature = "fuzzing")]
-#[doc(hidden)]
-pub mod fuzzing;
+#[cfg(feature = "internal")]
+pub mod internal;
 mod kernel;
 mod layout;
 mod log;
@@ -54,8 +53,6 @@ pub use mtlc_format::{
     source_type::{Float8, SourceType},
 };
 
-#[doc(hidden)]
-pub use crate::types::Declared;
 pub use crate::{
     benchmark::Timing,
     buffer::Buffer,

@@ -6,6 +6,7 @@ use crate::ElementType;
 
 /// The value of one element.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum Number {
     /// An integer, sign-extended. An `i1` is 0 or 1.
     Int(i64),

@@ -84,16 +84,6 @@ impl Program {
         Self::checked(parsed, manifest, weights)
     }
 
-    /// Takes what the compiler produced. `weights` is a safetensors file. Hashes are not checked.
-    pub fn from_parts(
-        executable: Executable,
-        manifest: Option<Manifest>,
-        weights: Option<Vec<u8>>,
-    ) -> Result<Self, Error> {
-        let weights = weights.map(|bytes| Weights::new(bytes.into())).transpose()?;
-        Self::checked(executable, manifest, weights)
-    }
-
     /// Adds what the Vulkan device runs: a valid SPIR-V module for each kernel, in export order.
     pub fn with_spirv(self, modules: Vec<Vec<u32>>) -> Self {
         Self { spirv: Spirv::Modules(modules), ..self }
@@ -132,13 +122,7 @@ impl Program {
         }
     }
 
-    /// What the manifest, if there is one, says of a kernel's arguments. For mtlc's own tools.
-    #[doc(hidden)]
-    pub fn kernel_arguments(&self, kernel: &str) -> Option<&[manifest::Argument]> {
-        Some(&self.signature(self.kernel_index(kernel).ok()?)?.arguments)
-    }
-
-    fn checked(
+    pub(crate) fn checked(
         mut executable: Executable,
         manifest: Option<Manifest>,
         weights: Option<Weights>,

@@ -4,7 +4,7 @@ use mtlc_format::{manifest::Argument, plan::Parameter};
 
 use crate::{ElementType, Error, Outcome, Program, SourceType, Value};
 
-/// What the elements of an argument or result are taken for. For mtlc's own tools.
+/// What the elements of an argument or result are taken for.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Declared {
     /// `None` if the bytes may be anything.

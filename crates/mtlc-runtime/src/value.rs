@@ -98,7 +98,7 @@ impl Value {
 
     /// Says that this is a copy of the memory at `address`, which other arguments may overlap, and
     /// whether what a call writes will be copied back there. For the C API.
-    #[doc(hidden)]
+    #[cfg(feature = "internal")]
     pub fn set_origin(&mut self, address: usize, is_copied_back: bool) {
         self.origin = Some(Origin { address, is_copied_back });
     }

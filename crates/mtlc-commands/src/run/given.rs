@@ -4,7 +4,7 @@ use std::{borrow::Cow, path::Path};
 
 use anyhow::{Context, Result};
 use mtlc_format::manifest::Argument;
-use mtlc_runtime::{Declared, ElementType, Float8, SourceType, Value};
+use mtlc_runtime::{ElementType, Float8, SourceType, Value, internal::Declared};
 use mtlc_support::files;
 
 use super::{Usage, form::Form, npy, text};

@@ -116,6 +116,7 @@ pub fn write(out: &mut dyn Write, value: &Value, form: &Form) -> io::Result<()> 
         ElementType::BF16 => "|V2",
         ElementType::F32 => "<f4",
         ElementType::F64 => "<f8",
+        other => return Err(io::Error::other(format!("NumPy has no type for {other}"))),
     };
     let descriptor = match (value.source_type(), form) {
         // NumPy cannot load the `f1` that `ml_dtypes` saves.

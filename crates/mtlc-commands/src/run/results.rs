@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail};
-use mtlc_runtime::{Declared, Outcome, SourceType, Value};
+use mtlc_runtime::{Outcome, SourceType, Value, internal::Declared};
 use mtlc_support::files::FileSet;
 
 use super::{

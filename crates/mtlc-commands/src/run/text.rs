@@ -113,7 +113,7 @@ fn parse_type(text: &str) -> Result<(ElementType, Option<SourceType>, Vec<u64>),
     let source_type = SourceType::from_name(rest).or_else(unsigned);
     let element = source_type.map(SourceType::storage).or(ElementType::from_name(rest));
     let element = element.ok_or_else(|| {
-        let names = ElementType::ALL.map(ElementType::name).join(", ");
+        let names = Vec::from_iter(ElementType::ALL.iter().map(|ty| ty.name())).join(", ");
         format!(
             "`{text}` is not a type: it has sizes, each followed by `x`, and then one of {names}, \
              u8, u16, u32, u64, or a small type such as i4 or f8E4M3FN"
@@ -197,6 +197,7 @@ pub fn spell(value: &Value, number: Number) -> String {
         (Number::Int(integer), None) => return integer.to_string(),
         (Number::Float(float), _) if float.is_nan() => return "nan".into(),
         (Number::Float(float), _) => float,
+        (other, _) => unreachable!("{other:?} has no spelling"),
     };
     let text = match element {
         ElementType::F64 => format!("{float:?}"),

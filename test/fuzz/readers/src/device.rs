@@ -11,14 +11,14 @@ use std::{
 
 use mtlc_runtime::{
     Device, Error, Program,
-    fuzzing::{self, Backend, Compiled, Limits, Memory, Pipeline, Queue, own, own_mut},
+    internal::{self, Backend, Compiled, Limits, Memory, Pipeline, Queue, own, own_mut},
 };
 
 const MOST_BYTES: usize = 64 << 10;
 
 /// `counts` has the number of bindings and of constants for each pipeline.
 pub fn open(counts: Vec<(usize, usize)>) -> Device {
-    fuzzing::device(Idle { counts })
+    internal::device(Idle { counts })
 }
 
 struct Idle {

@@ -14,7 +14,9 @@ fn npy(descriptor: &str, fortran: bool, shape: &str, data: &[u8]) -> Vec<u8> {
 }
 
 fn identities() -> Folder {
-    Folder::with_functions(ElementType::ALL.map(|element| identity(element, 2)).into())
+    Folder::with_functions(
+        ElementType::ALL.iter().copied().map(|element| identity(element, 2)).collect(),
+    )
 }
 
 #[test]

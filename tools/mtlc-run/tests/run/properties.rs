@@ -15,7 +15,7 @@ use proptest::{
 use crate::fixture::{Folder, constants, identity};
 
 fn any_value() -> impl Strategy<Value = Value> {
-    (select(&ElementType::ALL[..]), vec(0..4u64, 0..4)).prop_flat_map(|(element, shape)| {
+    (select(ElementType::ALL), vec(0..4u64, 0..4)).prop_flat_map(|(element, shape)| {
         let most = if element == ElementType::I1 { 1 } else { u8::MAX };
         let bytes = vec(0..=most, Value::count(&shape).unwrap() * element.size());
         bytes.prop_map(move |bytes| Value::new(element, shape.clone(), bytes).unwrap())

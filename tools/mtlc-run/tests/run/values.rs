@@ -5,7 +5,9 @@ use mtlc_format::element::ElementType;
 use crate::fixture::{Folder, constants, identity};
 
 fn identities() -> Folder {
-    Folder::with_functions(ElementType::ALL.map(|element| identity(element, 1)).into())
+    Folder::with_functions(
+        ElementType::ALL.iter().copied().map(|element| identity(element, 1)).collect(),
+    )
 }
 
 fn flags(value: &str) -> String {

@@ -1,0 +1,34 @@
+//! What mtlc's own tools and fuzz targets need beyond the API. It may change in any release.
+
+use mtlc_format::{
+    executable::Executable,
+    manifest::{Argument, Manifest},
+};
+
+use crate::{Device, Error, Program, weights::Weights};
+pub use crate::{
+    backend::{Backend, Compiled, Limits, Memory, Pipeline, Queue, own, own_mut},
+    types::Declared,
+};
+
+/// A device with the pools and checks of every other.
+pub fn device(backend: impl Backend + 'static) -> Device {
+    Device::new(Box::new(backend))
+}
+
+impl Program {
+    /// Takes what the compiler produced. `weights` is a safetensors file. Hashes are not checked.
+    pub fn from_parts(
+        executable: Executable,
+        manifest: Option<Manifest>,
+        weights: Option<Vec<u8>>,
+    ) -> Result<Self, Error> {
+        let weights = weights.map(|bytes| Weights::new(bytes.into())).transpose()?;
+        Self::checked(executable, manifest, weights)
+    }
+
+    /// What the manifest, if there is one, says of a kernel's arguments.
+    pub fn kernel_arguments(&self, kernel: &str) -> Option<&[Argument]> {
+        Some(&self.signature(self.kernel_index(kernel).ok()?)?.arguments)
+    }
+}
