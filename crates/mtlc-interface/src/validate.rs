@@ -1,6 +1,6 @@
 //! The gate in front of the back end.
 
-use mtlc_spirv::{Error, load::HEADER_WORDS, program::Program};
+use mtlc_spirv::{Error, load::instructions, program::Program};
 use rspirv::{
     binary::Assemble,
     dr::Operand,
@@ -42,9 +42,7 @@ impl Validated {
 
     /// Whether it has a barrier or a cooperative matrix.
     pub fn has_barrier_or_matrix(&self) -> bool {
-        let next = |&at: &usize| Some(at + (*self.words.get(at)? >> 16) as usize);
-        let starts = std::iter::successors(Some(HEADER_WORDS), next);
-        let mut ops = starts.filter_map(|at| Op::from_u32(self.words.get(at)? & 0xffff));
+        let mut ops = instructions(&self.words).filter_map(|(op, _)| op);
         ops.any(|op| matches!(op, Op::ControlBarrier | Op::TypeCooperativeMatrixKHR))
     }
 

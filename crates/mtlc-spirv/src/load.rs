@@ -15,7 +15,18 @@ pub const HEADER_WORDS: usize = 5;
 /// instruction, which the [`Reader`] wraps again.
 const WITH_INDICES: [Op; 3] = [Op::VectorShuffle, Op::CompositeExtract, Op::CompositeInsert];
 
-/// Loads words that SPIRV-Tools has found well-formed.
+/// The opcode and operands of each instruction of a module, up to one that is empty or cut short.
+pub fn instructions(words: &[u32]) -> impl Iterator<Item = (Option<Op>, &[u32])> {
+    let mut rest = words.get(HEADER_WORDS..).unwrap_or_default();
+    std::iter::from_fn(move || {
+        let (instruction, after) = rest.split_at_checked((rest.first()? >> 16) as usize)?;
+        let (first, operands) = instruction.split_first()?;
+        rest = after;
+        Some((Op::from_u32(first & 0xffff), operands))
+    })
+}
+
+/// Loads words that SPIRV-Tools has found well-formed. Other words may give nonsense.
 pub fn load(words: &[u32], keeps_lines: bool) -> Result<Module, Error> {
     let mut reader =
         Reader { loader: Loader::new(), execution_modes: Vec::new(), has_functions: false };
@@ -64,15 +75,17 @@ impl Consumer for Reader {
 /// Drops what rspirv cannot load everywhere that SPIR-V allows it, and MSL has no use for.
 /// A line that is kept moves to the next instruction that computes something.
 fn without_debug_info(words: &[u32], keeps_lines: bool) -> Result<Vec<u32>, Error> {
-    let (header, mut rest) = words.split_at(HEADER_WORDS);
+    let cut_short = || Error::InvalidModule("it is cut short or damaged".to_owned());
+    let (header, mut rest) = words.split_at_checked(HEADER_WORDS).ok_or_else(cut_short)?;
     let mut kept = Vec::with_capacity(words.len());
     kept.extend_from_slice(header);
     let mut sets = Vec::new();
     let (mut line, mut is_in_block) = (None, false);
-    while let Some(&first) = rest.first() {
-        let (instruction, after) = rest.split_at((first >> 16) as usize);
+    for (op, operands) in instructions(words) {
+        let (instruction, after) = rest.split_at(1 + operands.len());
         rest = after;
-        match Op::from_u32(first & 0xffff) {
+        let (text, third) = (operands.get(1..).unwrap_or_default(), operands.get(2));
+        match op {
             Some(op @ (Op::Line | Op::NoLine)) => {
                 line = Some(instruction).filter(|_| keeps_lines && op == Op::Line);
                 continue;
@@ -81,15 +94,15 @@ fn without_debug_info(words: &[u32], keeps_lines: bool) -> Result<Vec<u32>, Erro
                 continue;
             }
             // rspirv wants UTF-8, and an embedded source or a path may be in any encoding.
-            Some(Op::String) if str::from_utf8(&bytes(&instruction[2..])).is_err() => {
+            Some(Op::String) if str::from_utf8(&bytes(text)).is_err() => {
                 kept.extend_from_slice(&instruction[..2]);
                 let ascii = |byte: u8| if byte.is_ascii() { byte } else { b'?' };
-                let text = instruction[2..].iter().map(|word| word.to_le_bytes().map(ascii));
+                let text = text.iter().map(|word| word.to_le_bytes().map(ascii));
                 kept.extend(text.map(u32::from_le_bytes));
                 continue;
             }
             Some(Op::SpecConstantOp)
-                if WITH_INDICES.iter().any(|&op| op as u32 == instruction[3]) =>
+                if WITH_INDICES.iter().any(|&op| Some(&(op as u32)) == third) =>
             {
                 kept.push(((instruction.len() as u32 - 1) << 16) | instruction[3]);
                 kept.extend(instruction[1..3].iter().chain(&instruction[4..]));
@@ -99,7 +112,7 @@ fn without_debug_info(words: &[u32], keeps_lines: bool) -> Result<Vec<u32>, Erro
             Some(Op::Phi | Op::Variable) => {}
             Some(op) if reflect::is_block_terminator(op) => (line, is_in_block) = (None, false),
             Some(Op::ExtInstImport) => {
-                let name = bytes(&instruction[2..]);
+                let name = bytes(text);
                 if name.starts_with(b"NonSemantic.DebugPrintf") {
                     return Err(Error::unsupported("printf", "write to a buffer instead"));
                 }
@@ -108,7 +121,9 @@ fn without_debug_info(words: &[u32], keeps_lines: bool) -> Result<Vec<u32>, Erro
                     continue;
                 }
             }
-            Some(Op::ExtInst | Op::ExtInstWithForwardRefsKHR) if sets.contains(&instruction[3]) => {
+            Some(Op::ExtInst | Op::ExtInstWithForwardRefsKHR)
+                if third.is_some_and(|set| sets.contains(set)) =>
+            {
                 continue;
             }
             _ if is_in_block => kept.extend_from_slice(line.take().unwrap_or_default()),
@@ -116,7 +131,7 @@ fn without_debug_info(words: &[u32], keeps_lines: bool) -> Result<Vec<u32>, Erro
         }
         kept.extend_from_slice(instruction);
     }
-    Ok(kept)
+    if rest.is_empty() { Ok(kept) } else { Err(cut_short()) }
 }
 
 fn bytes(words: &[u32]) -> Vec<u8> {

@@ -6,23 +6,23 @@
 
 use std::collections::HashSet;
 
+use mtlc_spirv::program::{Kind, Numeric, Program, block, id, ids};
 use rspirv::{
-    dr::{Block, Builder, Function, Instruction, Module, Operand},
+    dr::{Block, Function, Instruction, Operand},
     spirv::{Op, StorageClass, Word},
 };
 
 /// Lets each loop also end when a function has made 2³² − 1 turns, which lavapipe never lets it.
-pub fn add_exits(mut module: Module) -> Module {
-    let mut functions = std::mem::take(&mut module.functions);
-    let mut builder = Builder::new_from_module(module);
+pub fn add_exits(program: &mut Program) {
+    let mut functions = std::mem::take(&mut program.module.functions);
     for function in &mut functions {
         let mut headers: Vec<usize> = (0..function.blocks.len()).collect();
         headers.retain(|&header| can_leave_early(&function.blocks[header..]));
         if !headers.is_empty() {
-            count_turns(&mut builder, function, &headers);
+            count_turns(program, function, &headers);
         }
     }
-    Module { functions, ..builder.module() }
+    program.module.functions = functions;
 }
 
 /// Whether the first of `blocks` starts a loop whose later blocks define nothing for the code after it.
@@ -34,23 +34,24 @@ fn can_leave_early(blocks: &[Block]) -> bool {
     let inside = blocks[1..merge].iter().flat_map(|block| &block.instructions);
     let defined: HashSet<Word> = inside.filter_map(|it| it.result_id).collect();
     let after = blocks[merge..].iter().flat_map(|block| &block.instructions);
-    let mut used = after.flat_map(|it| &it.operands).filter_map(Operand::id_ref_any);
+    let mut used = after.flat_map(ids);
     !has_phi(&blocks[body]) && !has_phi(&blocks[merge]) && !used.any(|id| defined.contains(&id))
 }
 
 /// The first block of the body and the merge block, if `header` only leads into a loop.
 fn loop_targets(header: &Block) -> Option<(Word, Word)> {
     let [.., merge, branch] = &header.instructions[..] else { return None };
-    let first = |instruction: &Instruction| instruction.operands.first()?.id_ref_any();
     let is_loop = (merge.class.opcode, branch.class.opcode) == (Op::LoopMerge, Op::Branch);
-    first(branch).zip(first(merge)).filter(|_| is_loop)
+    is_loop.then(|| (id(branch, 0), id(merge, 0)))
 }
 
-fn count_turns(builder: &mut Builder, function: &mut Function, headers: &[usize]) {
-    let (word, boolean) = (builder.type_int(32, 0), builder.type_bool());
-    let pointer = builder.type_pointer(None, StorageClass::Function, word);
-    let [zero, one, most] = [0, 1, u32::MAX].map(|bits| builder.constant_bit32(word, bits));
-    let counter = builder.id();
+fn count_turns(program: &mut Program, function: &mut Function, headers: &[usize]) {
+    let [word, boolean] =
+        [Kind::Unsigned, Kind::Bool].map(|kind| program.type_id(Numeric::U32.with_kind(kind)));
+    let pointer = program.pointer_type(StorageClass::Function, word);
+    let [zero, one, most] =
+        [0, 1, u32::MAX].map(|bits| program.constant(Numeric::U32, bits.into()));
+    let counter = program.new_id(Some(pointer));
     let operands = vec![StorageClass::Function.into(), Operand::IdRef(zero)];
     let variable = Instruction::new(Op::Variable, Some(pointer), Some(counter), operands);
     function.blocks[0].instructions.insert(0, variable);
@@ -61,7 +62,7 @@ fn count_turns(builder: &mut Builder, function: &mut Function, headers: &[usize]
     };
     for &header in headers.iter().rev() {
         let Some((body, merge)) = loop_targets(&function.blocks[header]) else { continue };
-        let [label, turns, next, is_last] = [(); 4].map(|()| builder.id());
+        let [label, turns, next, is_last] = [(); 4].map(|()| program.new_id(None));
         function.blocks[header].instructions.pop();
         function.blocks[header].instructions.push(new(Op::Branch, None, &[label]));
         let instructions = vec![
@@ -71,7 +72,6 @@ fn count_turns(builder: &mut Builder, function: &mut Function, headers: &[usize]
             new(Op::IEqual, Some((boolean, is_last)), &[next, most]),
             new(Op::BranchConditional, None, &[is_last, merge, body]),
         ];
-        let label = Some(Instruction::new(Op::Label, None, Some(label), Vec::new()));
-        function.blocks.insert(header + 1, Block { label, instructions });
+        function.blocks.insert(header + 1, block(label, instructions));
     }
 }

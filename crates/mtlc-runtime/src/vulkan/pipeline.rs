@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use ash::vk;
 use mtlc_format::executable::Pipeline as PipelineInfo;
-use rspirv::{binary::Assemble, dr};
+use mtlc_spirv::program::Program;
+use rspirv::binary::Assemble;
 
 use super::{context::Context, failed, shader::Shader, workaround};
 use crate::Error;
@@ -25,8 +26,8 @@ impl ComputePipeline {
         let damaged = |problem| {
             Error::Manifest(format!("the SPIR-V of kernel `{}` is unusable: {problem}", info.name))
         };
-        let mut module = dr::load_words(words).map_err(|error| damaged(error.to_string()))?;
-        let shader = Shader::read(&module).map_err(damaged)?;
+        let mut program = Program::parse(words).map_err(|error| damaged(error.to_string()))?;
+        let shader = Shader::read(&program).map_err(damaged)?;
         let mut descriptor_types =
             vec![vk::DescriptorType::STORAGE_BUFFER; info.immutable_bindings.len()];
         for binding in &shader.bindings {
@@ -51,11 +52,11 @@ impl ComputePipeline {
             return Err(pipeline.exceeds(&need));
         }
         pipeline.create_layouts(info.constant_count)?;
-        workaround::separate_read_only_blocks(&mut module);
+        workaround::separate_read_only_blocks(&mut program);
         if workaround::is_lavapipe(context) {
-            module = super::loop_exits::add_exits(module);
+            super::loop_exits::add_exits(&mut program);
         }
-        pipeline.compile(&shader, &module.assemble())?;
+        pipeline.compile(&shader, &program.module.assemble())?;
         Ok(pipeline)
     }
 

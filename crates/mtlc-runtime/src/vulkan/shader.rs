@@ -1,9 +1,10 @@
 //! What a SPIR-V module needs of a GPU and of its caller.
 
-use std::{collections::HashMap, ffi::CString, fmt};
+use std::{ffi::CString, fmt};
 
+use mtlc_spirv::program::{Program, id};
 use rspirv::{
-    dr::{self, Instruction, Operand},
+    dr::{Instruction, Operand},
     spirv::{Capability, Decoration, Op, StorageClass, Word},
 };
 
@@ -52,8 +53,9 @@ impl fmt::Display for Matrix {
 }
 
 impl Shader {
-    /// The error says what is wrong with `module`.
-    pub fn read(module: &dr::Module) -> Result<Self, String> {
+    /// The error says what is wrong with `program`.
+    pub fn read(program: &Program) -> Result<Self, String> {
+        let module = &program.module;
         let [entry_point] = &module.entry_points[..] else {
             return Err(format!("it has {} entry points", module.entry_points.len()));
         };
@@ -64,77 +66,47 @@ impl Shader {
             [Operand::Capability(capability)] => Some(capability),
             _ => None,
         };
-        let globals = Globals::of(module);
-        let with = |opcode: Op| {
-            module.types_global_values.iter().filter(move |global| global.class.opcode == opcode)
-        };
-        let matrices: Option<_> =
-            with(Op::TypeCooperativeMatrixKHR).map(|ty| globals.matrix(ty)).collect();
+        let globals = module.types_global_values.iter();
+        let matrices = globals.filter(|ty| ty.class.opcode == Op::TypeCooperativeMatrixKHR);
+        let matrices: Option<_> = matrices.map(|ty| matrix(program, ty)).collect();
         Ok(Self {
             version: module.header.as_ref().ok_or("it has no header")?.version(),
             entry_point: CString::new(name.as_str()).map_err(|error| error.to_string())?,
             capabilities: module.capabilities.iter().filter_map(capability).collect(),
             matrices: matrices.ok_or("the shape of a cooperative matrix is not constant")?,
-            bindings: with(Op::Variable).filter_map(|variable| globals.binding(variable)).collect(),
+            bindings: program.buffers().filter_map(|variable| binding(program, variable)).collect(),
         })
     }
 }
 
-/// The types, constants and variables of a module, and their decorations.
-struct Globals<'a> {
-    definitions: HashMap<Word, &'a Instruction>,
-    decorations: HashMap<(Word, Decoration), &'a [Operand]>,
+fn binding(program: &Program, variable: Word) -> Option<Binding> {
+    Some(Binding {
+        set: program.number(variable, Decoration::DescriptorSet)?,
+        number: program.number(variable, Decoration::Binding)?,
+        // Before SPIR-V 1.3, a storage buffer was `Uniform` too, with `BufferBlock`.
+        is_uniform: program.class_of(variable)? == StorageClass::Uniform
+            && program.decoration(program.pointee(variable)?, Decoration::Block).is_some(),
+    })
 }
 
-impl<'a> Globals<'a> {
-    fn of(module: &'a dr::Module) -> Self {
-        let definition = |global: &'a Instruction| Some((global.result_id?, global));
-        let decoration = |annotation: &'a Instruction| match &annotation.operands[..] {
-            [Operand::IdRef(id), Operand::Decoration(decoration), rest @ ..] => {
-                Some(((*id, *decoration), rest))
-            }
-            _ => None,
-        };
-        Self {
-            definitions: module.types_global_values.iter().filter_map(definition).collect(),
-            decorations: module.annotations.iter().filter_map(decoration).collect(),
-        }
-    }
-
-    fn binding(&self, variable: &Instruction) -> Option<Binding> {
-        let number =
-            |decoration| literal(self.decorations.get(&(variable.result_id?, decoration))?);
-        let block = self.definitions.get(&variable.result_type?)?.operands.get(1)?.id_ref_any()?;
-        Some(Binding {
-            set: number(Decoration::DescriptorSet)?,
-            number: number(Decoration::Binding)?,
-            // Before SPIR-V 1.3, a storage buffer was `Uniform` too, with `BufferBlock`.
-            is_uniform: variable.operands.first()? == &Operand::StorageClass(StorageClass::Uniform)
-                && self.decorations.contains_key(&(block, Decoration::Block)),
-        })
-    }
-
-    fn matrix(&self, ty: &Instruction) -> Option<Matrix> {
-        let operand = |index: usize| self.definitions.get(&ty.operands.get(index)?.id_ref_any()?);
-        let number = |index| literal(&operand(index)?.operands);
-        let component = match operand(0)?.class.opcode {
-            Op::TypeFloat => Component::Float(number(0)?),
-            _ => Component::Integer(number(0)?),
-        };
-        Some(Matrix { component, rows: number(2)?, columns: number(3)?, role: number(4)? })
-    }
-}
-
-fn literal(operands: &[Operand]) -> Option<u32> {
-    match operands.first()? {
-        Operand::LiteralBit32(number) => Some(*number),
-        _ => None,
-    }
+fn matrix(program: &Program, ty: &Instruction) -> Option<Matrix> {
+    let number = |index| program.bits(id(ty, index)).map(|bits| bits as u32);
+    let element = program.global(id(ty, 0))?;
+    let component = match (element.class.opcode, element.operands.first()?) {
+        (Op::TypeFloat, &Operand::LiteralBit32(width)) => Component::Float(width),
+        (Op::TypeInt, &Operand::LiteralBit32(width)) => Component::Integer(width),
+        _ => return None,
+    };
+    Some(Matrix { component, rows: number(2)?, columns: number(3)?, role: number(4)? })
 }
 
 #[cfg(test)]
 mod tests {
-    use rspirv::spirv::{CooperativeMatrixUse, ExecutionModel, Scope};
+    use rspirv::{
+        binary::Assemble,
+        dr,
+        spirv::{CooperativeMatrixUse, ExecutionModel, Scope},
+    };
 
     use super::*;
 
@@ -149,7 +121,8 @@ mod tests {
         let function = builder.id();
         builder.entry_point(ExecutionModel::GLCompute, function, "k", []);
 
-        let [matrix] = Shader::read(&builder.module()).unwrap().matrices[..] else { panic!() };
+        let program = Program::parse(&builder.module().assemble()).unwrap();
+        let [matrix] = Shader::read(&program).unwrap().matrices[..] else { panic!() };
         assert_eq!((matrix.to_string(), matrix.role), ("16x8xf16".into(), role));
     }
 }

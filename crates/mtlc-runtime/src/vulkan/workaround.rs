@@ -2,8 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 
+use mtlc_spirv::program::Program;
 use rspirv::{
-    dr::{Instruction, Module, Operand},
+    dr::{Instruction, Operand},
     spirv::{Capability, Decoration, Op, Word},
 };
 
@@ -29,57 +30,41 @@ pub fn splits_simd_groups(context: &Context, shader: &Shader, [x, y, z]: [u32; 3
 ///
 /// NVIDIA's driver 580 takes every buffer of a type for read-only if one of them is `NonWritable`.
 /// A kernel that then loads what it has stored gets the earlier value.
-pub fn separate_read_only_blocks(module: &mut Module) {
-    let read_only: HashSet<Word> = (module.annotations.iter())
-        .filter(|annotation| annotation.operands.get(1) == Some(&Decoration::NonWritable.into()))
-        .filter_map(target)
-        .collect();
-    let definitions: HashMap<Word, Instruction> = (module.types_global_values.iter())
-        .filter_map(|global| Some((global.result_id?, global.clone())))
-        .collect();
-    // A variable's id, and the definitions of its pointer type and its block type.
-    let types =
-        |global: &Instruction| {
-            let pointer = definitions.get(&global.result_type?)?;
-            let block = definitions.get(&pointer.operands.get(1)?.id_ref_any()?)?;
-            (global.class.opcode == Op::Variable && block.class.opcode == Op::TypeStruct)
-                .then_some((global.result_id?, pointer, block))
+pub fn separate_read_only_blocks(program: &mut Program) {
+    let is_read_only =
+        |&buffer: &Word| program.decoration(buffer, Decoration::NonWritable).is_some();
+    let (mut read_only, writable): (Vec<_>, Vec<_>) = program.buffers().partition(is_read_only);
+    let shared: HashSet<_> = writable.iter().map(|&buffer| program.pointee(buffer)).collect();
+    read_only.retain(|&buffer| {
+        shared.contains(&program.pointee(buffer)) && program.code().all(|i| ignores_type(i, buffer))
+    });
+    let mut copies = HashMap::new();
+    for buffer in read_only {
+        let Some((class, block)) = program.class_of(buffer).zip(program.pointee(buffer)) else {
+            continue;
         };
-    let writable_blocks: HashSet<_> = (module.types_global_values.iter().filter_map(types))
-        .filter(|(variable, ..)| !read_only.contains(variable))
-        .map(|(_, _, block)| block.result_id)
-        .collect();
-
-    let Some(header) = &mut module.header else { return };
-    let mut copied_pointers = HashMap::new();
-    for mut global in std::mem::take(&mut module.types_global_values) {
-        if let Some((variable, pointer, block)) = types(&global)
-            && read_only.contains(&variable)
-            && writable_blocks.contains(&block.result_id)
-            && module
-                .functions
-                .iter()
-                .flat_map(|f| f.all_inst_iter())
-                .all(|i| ignores_type(i, variable))
-        {
-            let copy = copied_pointers.entry(pointer.result_id).or_insert_with(|| {
-                let (block_id, pointer_id) = (header.bound, header.bound + 1);
-                header.bound += 2;
-                let mut annotations = module.annotations.clone();
-                annotations.retain(|annotation| target(annotation) == block.result_id);
-                annotations.iter_mut().for_each(|copy| copy.operands[0] = Operand::IdRef(block_id));
-                module.annotations.extend(annotations);
-                let operands = vec![pointer.operands[0].clone(), Operand::IdRef(block_id)];
-                module.types_global_values.extend([
-                    Instruction { result_id: Some(block_id), ..block.clone() },
-                    Instruction::new(Op::TypePointer, None, Some(pointer_id), operands),
-                ]);
-                pointer_id
-            });
-            global.result_type = Some(*copy);
-        }
-        module.types_global_values.push(global);
+        let Some(copy) = *copies.entry(block).or_insert_with(|| copy_struct(program, block)) else {
+            continue;
+        };
+        // A variable must follow its type.
+        let ty = Some(program.pointer_type(class, copy));
+        let globals = &mut program.module.types_global_values;
+        globals.retain(|global| global.result_id != Some(buffer));
+        globals.push(Instruction::new(Op::Variable, ty, Some(buffer), vec![class.into()]));
+        program.index();
     }
+}
+
+/// A new type with the members and the layout of `ty`.
+fn copy_struct(program: &mut Program, ty: Word) -> Option<Word> {
+    let members =
+        program.global(ty).filter(|it| it.class.opcode == Op::TypeStruct)?.operands.clone();
+    let copy = program.add_global(Op::TypeStruct, None, members);
+    let mut annotations = program.module.annotations.clone();
+    annotations.retain(|annotation| target(annotation) == Some(ty));
+    annotations.iter_mut().for_each(|annotation| annotation.operands[0] = Operand::IdRef(copy));
+    program.module.annotations.extend(annotations);
+    Some(copy)
 }
 
 fn target(annotation: &Instruction) -> Option<Word> {
@@ -98,7 +83,7 @@ fn ignores_type(instruction: &Instruction, variable: Word) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use rspirv::{dr::Builder, spirv::StorageClass};
+    use rspirv::{binary::Assemble, dr::Builder, spirv::StorageClass};
 
     use super::*;
 
@@ -120,15 +105,16 @@ mod tests {
         builder.load(block, None, loaded_whole, None, []).unwrap();
         builder.ret().unwrap();
         builder.end_function().unwrap();
-        let mut module = builder.module();
-        separate_read_only_blocks(&mut module);
+        let mut program = Program::parse(&builder.module().assemble()).unwrap();
+        separate_read_only_blocks(&mut program);
 
-        let find = |id| module.types_global_values.iter().find(|g| g.result_id == Some(id));
-        let block_of = |variable| {
-            find(find(variable).unwrap().result_type.unwrap()).unwrap().operands[1].unwrap_id_ref()
-        };
+        let block_of = |variable| program.pointee(variable).unwrap();
         let layout = |id| -> Vec<_> {
-            let own = module.annotations.iter().filter(|annotation| target(annotation) == Some(id));
+            let own = program
+                .module
+                .annotations
+                .iter()
+                .filter(|annotation| target(annotation) == Some(id));
             own.map(|annotation| &annotation.operands[1..]).collect()
         };
         assert_eq!([block_of(written), block_of(loaded_whole)], [block; 2]);

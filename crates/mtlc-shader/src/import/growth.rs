@@ -3,9 +3,9 @@
 //! The validator and SPIRV-Cross walk each of these as a tree, so this reads words that nothing has
 //! checked yet.
 
-use std::{collections::HashMap, iter};
+use std::collections::HashMap;
 
-use mtlc_spirv::{Error, load::HEADER_WORDS};
+use mtlc_spirv::{Error, load::instructions};
 use rspirv::spirv::{Op, Word};
 
 const MAX_TYPE_DEPTH: u64 = 255;
@@ -62,16 +62,6 @@ pub(super) fn check(words: &[u32]) -> Result<(), Error> {
     ids.sort_unstable();
     let mut inlined = HashMap::new();
     ids.into_iter().try_for_each(|id| inline(id, 0, &functions, &mut inlined).map(drop))
-}
-
-fn instructions(words: &[u32]) -> impl Iterator<Item = (Option<Op>, &[Word])> {
-    let mut rest = words.get(HEADER_WORDS..).unwrap_or_default();
-    iter::from_fn(move || {
-        let (instruction, after) = rest.split_at_checked((rest.first()? >> 16) as usize)?;
-        let (first, operands) = instruction.split_first()?;
-        rest = after;
-        Some((Op::from_u32(first & 0xffff), operands))
-    })
 }
 
 fn join(own_size: u64, parts: impl IntoIterator<Item = Tree>) -> Tree {
