@@ -10,7 +10,7 @@ use std::{
 
 use ash::vk;
 
-use super::{failed, features::Features};
+use super::features::Features;
 use crate::Error;
 
 /// An open device. Everything made on it holds a reference, so it is destroyed last.
