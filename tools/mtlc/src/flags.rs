@@ -47,7 +47,7 @@ pub struct CompilerFlags {
     #[arg(long, value_name = "V")]
     min_os: Option<String>,
 
-    /// The version of the Metal Shading Language [default: 3.0; for visionos, 3.1]
+    /// The version of the Metal Shading Language [default: 3.0; for visionos, 3.1; 3.2 if a kernel needs it]
     #[arg(long, value_name = "V", value_parser = one_of::<MslVersion>(MslVersion::WORDS))]
     msl_version: Option<MslVersion>,
 
