@@ -48,5 +48,5 @@ products = [
 ]
 check("\n".join(products), [a], a @ a @ a @ a @ a)
 
-# Memory that nothing writes is all ones.
-check("%r = tensor.empty() : $R", [], np.full(3, -1, np.int32))
+# Memory that nothing writes holds zeros, though `mtlc run` poisons it first.
+check("%r = tensor.empty() : $R", [], np.zeros(3, np.int32))
