@@ -179,7 +179,7 @@ pub struct Constant {
 }
 
 /// A scalar expression. Integers are sign-extended to 64 bits, except `i1`, which is 0 or 1.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Expr {
     Int(i64),
@@ -197,7 +197,7 @@ pub enum Expr {
 
 /// An operation with the meaning of the `arith` or `math` op of that name. Division by zero is an
 /// error.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[rustfmt::skip]
 pub enum Operator {

@@ -4,11 +4,11 @@
 //! on places instead of values. An `allocate` step spoils each variable that may refer to any of its
 //! bytes, an alias passes that on, and no path may use a spoiled variable.
 //!
-//! A step takes logarithmic time. A branch copies the state, and a loop is run again only while its
-//! head learns something new.
+//! A step takes logarithmic time. A branch or a loop pays only for the variables that it changes,
+//! and a loop is run again only while its head learns something new.
 
 use std::{
-    collections::{BTreeSet, HashMap},
+    collections::{BTreeMap, BTreeSet, HashMap},
     ptr,
 };
 
@@ -25,19 +25,18 @@ impl Function {
         if self.frame.is_empty() {
             return Ok(());
         }
-        let (numbers, heads) = Default::default();
-        let mut checker = Checker { places: places(&self.frame), numbers, heads };
-        let mut state = State::default();
-        checker.run(&self.steps, &mut state)?;
+        let (state, heads) = Default::default();
+        let mut checker = Checker { places: places(&self.frame), state, heads };
+        checker.run(&self.steps)?;
         self.results.iter().try_for_each(|output| match *output {
-            Output::Array { buffer, .. } => checker.uses(&[buffer], &state),
+            Output::Array { buffer, .. } => checker.uses(&[buffer]),
             Output::Scalar { .. } => Ok(()),
         })
     }
 }
 
 /// Bytes of the arena. Places sort by `class` first, so that those which reach a byte are easily found.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Place {
     /// The bits that it takes to write the size.
     class: u32,
@@ -59,148 +58,184 @@ fn places(arena: &Arena) -> HashMap<Buffer, Place> {
     fields.chain(slots).collect()
 }
 
-/// What may be true of the variables on some path.
-#[derive(Clone, Default)]
+/// What may be true of one variable on some path.
+#[derive(Clone, PartialEq)]
+enum Fact {
+    RefersTo(BTreeSet<Place>),
+    Spoiled,
+}
+
+const NOWHERE: Fact = Fact::RefersTo(BTreeSet::new());
+
+impl Fact {
+    fn join(&self, other: &Self) -> Self {
+        match (self, other) {
+            (Self::RefersTo(own), Self::RefersTo(theirs)) => Self::RefersTo(own | theirs),
+            _ => Self::Spoiled,
+        }
+    }
+
+    fn places(&self) -> impl Iterator<Item = Place> {
+        let places = if let Self::RefersTo(places) = self { Some(places) } else { None };
+        places.into_iter().flatten().copied()
+    }
+}
+
+/// Facts by the numbers of their variables.
+type Facts = BTreeMap<u32, Fact>;
+
+#[derive(Default)]
 struct State {
-    /// Each variable with each place that it may refer to.
-    by_variable: BTreeSet<(usize, Place)>,
-    /// The same pairs.
-    by_place: BTreeSet<(Place, usize)>,
-    /// Variables past its end are not.
-    spoiled: Vec<bool>,
+    facts: Facts,
+    /// The variables that may refer to each place.
+    by_place: BTreeMap<Place, BTreeSet<u32>>,
+    /// Each assignment so far, with the fact that it replaced.
+    journal: Vec<(u32, Fact)>,
 }
 
 impl State {
-    fn places_of(&self, variable: usize) -> Vec<Place> {
-        let pairs = (variable, Place::default())..(variable + 1, Place::default());
-        self.by_variable.range(pairs).map(|&(_, place)| place).collect()
+    fn get(&self, variable: u32) -> &Fact {
+        self.facts.get(&variable).unwrap_or(const { &NOWHERE })
     }
 
-    fn is_spoiled(&self, variable: usize) -> bool {
-        self.spoiled.get(variable) == Some(&true)
-    }
-
-    fn assign(&mut self, variable: usize, places: &[Place], is_spoiled: bool) {
-        for place in self.places_of(variable) {
-            self.by_variable.remove(&(variable, place));
-            self.by_place.remove(&(place, variable));
+    fn replace(&mut self, variable: u32, fact: Fact) -> Fact {
+        let old = self.facts.remove(&variable).unwrap_or(NOWHERE);
+        for place in old.places() {
+            let holders = self.by_place.entry(place).or_default();
+            if holders.remove(&variable) && holders.is_empty() {
+                self.by_place.remove(&place);
+            }
         }
-        self.by_variable.extend(places.iter().map(|&place| (variable, place)));
-        self.by_place.extend(places.iter().map(|&place| (place, variable)));
-        self.spoiled.resize(self.spoiled.len().max(variable + 1), false);
-        self.spoiled[variable] = is_spoiled;
+        fact.places()
+            .for_each(|place| _ = self.by_place.entry(place).or_default().insert(variable));
+        self.facts.insert(variable, fact);
+        old
+    }
+
+    /// Tells whether that changed anything.
+    fn assign(&mut self, variable: u32, fact: Fact) -> bool {
+        let is_new = *self.get(variable) != fact;
+        if is_new {
+            let old = self.replace(variable, fact);
+            self.journal.push((variable, old));
+        }
+        is_new
+    }
+
+    /// Adds paths on which `facts` hold, and tells whether that changed anything.
+    fn join(&mut self, facts: &Facts) -> bool {
+        facts.iter().fold(false, |has_grown, (&variable, fact)| {
+            self.assign(variable, self.get(variable).join(fact)) | has_grown
+        })
+    }
+
+    /// What holds now of the variables that were assigned since the journal had `length` entries.
+    fn changes(&self, length: usize) -> Facts {
+        let variables = self.journal[length..].iter().map(|&(variable, _)| variable);
+        let variables: BTreeSet<u32> = variables.collect();
+        variables.into_iter().map(|variable| (variable, self.get(variable).clone())).collect()
+    }
+
+    /// Goes back to when the journal had `length` entries.
+    fn undo(&mut self, length: usize) {
+        for (variable, old) in self.journal.split_off(length).into_iter().rev() {
+            self.replace(variable, old);
+        }
     }
 
     /// Spoils the variables that may refer to a byte of `taken`.
     fn overwrite(&mut self, taken: Place) {
-        let largest = self.by_place.last().map_or(0, |(place, _)| place.class);
+        let largest = self.by_place.last_key_value().map_or(0, |(place, _)| place.class);
         for class in 1..=largest {
-            let from = |start| (Place { class, start, end: 0 }, 0);
+            let from = |start| Place { class, start, end: 0 };
             let reach = u64::MAX >> (u64::BITS - class);
             let near =
                 self.by_place.range(from(taken.start.saturating_sub(reach))..from(taken.end));
-            let hit: Vec<_> = near.filter(|(place, _)| place.end > taken.start).copied().collect();
-            for (_, variable) in hit {
-                self.assign(variable, &[], true);
+            let hit = near.filter(|(place, _)| place.end > taken.start).flat_map(|(_, all)| all);
+            for variable in hit.copied().collect::<Vec<_>>() {
+                self.assign(variable, Fact::Spoiled);
             }
         }
-    }
-
-    /// Adds the paths of `other`, and tells whether that changed anything.
-    fn join(&mut self, other: &Self) -> bool {
-        let count = self.by_variable.len();
-        self.by_variable.extend(&other.by_variable);
-        self.by_place.extend(&other.by_place);
-        self.spoiled.resize(self.spoiled.len().max(other.spoiled.len()), false);
-        let mut has_grown = self.by_variable.len() > count;
-        for (own, &theirs) in self.spoiled.iter_mut().zip(&other.spoiled) {
-            has_grown |= theirs & !*own;
-            *own |= theirs;
-        }
-        has_grown
     }
 }
 
 struct Checker {
     places: HashMap<Buffer, Place>,
-    /// A small number for each variable.
-    numbers: HashMap<Buffer, usize>,
-    /// The states at the heads of the loops in the outermost one that is running. If an inner loop
-    /// began anew in each round of an outer one, the time would be exponential in their depth.
-    heads: HashMap<*const Step, State>,
+    state: State,
+    /// What each loop has brought back to its head. If an inner loop began anew in each round of an
+    /// outer one, the time would be exponential in their depth.
+    heads: HashMap<*const Step, Facts>,
 }
 
 impl Checker {
-    fn number(&mut self, buffer: Buffer) -> usize {
-        let next = self.numbers.len();
-        *self.numbers.entry(buffer).or_insert(next)
-    }
-
-    fn uses(&mut self, buffers: &[Buffer], state: &State) -> Result<(), Overwritten> {
-        let spoiled = buffers.iter().find(|&&buffer| state.is_spoiled(self.number(buffer)));
+    fn uses(&self, buffers: &[Buffer]) -> Result<(), Overwritten> {
+        let spoiled = buffers.iter().find(|buffer| *self.state.get(buffer.0) == Fact::Spoiled);
         spoiled.map_or(Ok(()), |&buffer| Err(Overwritten(buffer)))
     }
 
-    fn run(&mut self, steps: &[Step], state: &mut State) -> Result<(), Overwritten> {
+    fn run(&mut self, steps: &[Step]) -> Result<(), Overwritten> {
         for step in steps {
             match *step {
                 Step::Let { .. } | Step::Assert { .. } => {}
                 Step::Allocate { buffer, .. } => {
                     let place = self.places.get(&buffer).copied();
-                    place.into_iter().for_each(|place| state.overwrite(place));
-                    state.assign(self.number(buffer), place.as_slice(), false);
+                    place.into_iter().for_each(|place| self.state.overwrite(place));
+                    self.state.assign(buffer.0, Fact::RefersTo(place.into_iter().collect()));
                 }
                 Step::Literal { buffer, .. }
                 | Step::Weight { buffer, .. }
-                | Step::Release { buffer } => state.assign(self.number(buffer), &[], false),
+                | Step::Release { buffer } => _ = self.state.assign(buffer.0, NOWHERE),
                 Step::Alias { buffer, source } => {
-                    let source = self.number(source);
-                    let (places, is_spoiled) = (state.places_of(source), state.is_spoiled(source));
-                    state.assign(self.number(buffer), &places, is_spoiled);
+                    self.state.assign(buffer.0, self.state.get(source.0).clone());
                 }
                 Step::Fill { buffer, .. }
                 | Step::Read { buffer, .. }
-                | Step::Write { buffer, .. } => self.uses(&[buffer], state)?,
-                Step::Copy { source, target, .. } => self.uses(&[source, target], state)?,
-                Step::Dispatch { ref bindings, .. } => self.uses(bindings, state)?,
-                Step::If { ref then, ref otherwise, .. } => {
-                    let mut other = state.clone();
-                    self.run(then, state)?;
-                    self.run(otherwise, &mut other)?;
-                    state.join(&other);
-                }
+                | Step::Write { buffer, .. } => self.uses(&[buffer])?,
+                Step::Copy { source, target, .. } => self.uses(&[source, target])?,
+                Step::Dispatch { ref bindings, .. } => self.uses(bindings)?,
+                Step::If { ref then, ref otherwise, .. } => self.branch(then, otherwise)?,
                 Step::While { ref before, ref body, .. } => {
-                    *state = self.repeat(ptr::from_ref(step), before, body, state)?;
+                    self.repeat(ptr::from_ref(step), before, body)?;
                 }
             }
         }
         Ok(())
     }
 
-    /// The state after a loop that is entered with `entry`.
+    fn branch(&mut self, then: &[Step], otherwise: &[Step]) -> Result<(), Overwritten> {
+        let start = self.state.journal.len();
+        self.run(then)?;
+        let mut first = self.state.changes(start);
+        self.state.undo(start);
+        self.run(otherwise)?;
+        // What only the second arm assigns stays as it was in the first.
+        for (variable, old) in &self.state.journal[start..] {
+            first.entry(*variable).or_insert_with(|| old.clone());
+        }
+        self.state.join(&first);
+        Ok(())
+    }
+
     fn repeat(
         &mut self,
         step: *const Step,
         before: &[Step],
         body: &[Step],
-        entry: &State,
-    ) -> Result<State, Overwritten> {
-        let is_outermost = self.heads.is_empty();
-        let mut head = self.heads.insert(step, State::default()).unwrap_or_default();
-        head.join(entry);
-        let exit = loop {
-            let mut state = head.clone();
-            self.run(before, &mut state)?;
-            let exit = state.clone();
-            self.run(body, &mut state)?;
-            if !head.join(&state) {
-                break exit;
+    ) -> Result<(), Overwritten> {
+        let entry = self.state.journal.len();
+        self.state.join(&self.heads.remove(&step).unwrap_or_default());
+        loop {
+            let head = self.state.journal.len();
+            self.run(before)?;
+            let exit = self.state.changes(head);
+            self.run(body)?;
+            let brought_back = self.state.changes(head);
+            self.state.undo(head);
+            if !self.state.join(&brought_back) {
+                self.heads.insert(step, self.state.changes(entry));
+                exit.into_iter().for_each(|(variable, fact)| _ = self.state.assign(variable, fact));
+                return Ok(());
             }
-        };
-        self.heads.insert(step, head);
-        if is_outermost {
-            self.heads.clear();
         }
-        Ok(exit)
     }
 }

@@ -4,13 +4,15 @@
 //! the arena of its temporaries, and its sites are dispatches. This is what the two have in common.
 
 mod pack;
+mod spans;
 
 use mtlc_format::manifest;
 use mtlc_ir::{
     Attribute, Op, Result, Type, conventions,
     native::{ElementDefault, FieldKind, Frame, FrameField, FrameInputs, FrameSite},
 };
-pub use pack::{Arrays, Conflicts, overlapping};
+pub use pack::{Arrays, Conflicts, Placed, overlapping};
+pub use spans::Spans;
 
 /// A frame, before it is recorded in the IR.
 pub struct Layout {

@@ -91,3 +91,18 @@ check(
     lambda times: 8 if times % 2 else 7,
     3,
 )
+
+# What a long chain of branches chooses among stays outside. What its arms need for a moment shares
+# one place with what comes later.
+BRANCH = """%v{next} = scf.if %any -> !t {{ %s = %v{n} * %a; %t = %s * %a; scf.yield %t : !t }}
+    else {{ scf.yield %v{n} : !t }}"""
+chain = ";".join(BRANCH.format(n=n, next=n + 1) for n in range(70))
+check(f"%v0 = %a * %a; {chain}; %e = %v70 * %a; %r = %e * %a", lambda times: 144 if times else 4, 1)
+
+# The second half reads the results of the first in reverse, so all of those are live at once.
+steps = [f"%v{n + 1} = %v{n} * {'%a' if n < 99 else f'%v{197 - n}'}" for n in range(198)]
+check(
+    f"%v0 = %a * %a; {';'.join(steps)}; %r = %v198 * %a",
+    lambda _: 101 + sum(range(2, 101)) + 1,
+    101,
+)

@@ -1,138 +1,175 @@
-//! Which temporaries of a plan are needed at the same time.
+//! When each temporary of a plan is needed.
 //!
 //! A temporary is the memory of one `allocate` step. It is live while a variable that may refer to
 //! it may still be used.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{HashMap, HashSet};
 
 use mtlc_format::plan::{Buffer, Function, Output, Step};
-use mtlc_kernel::frames::{Arrays, Conflicts, Site};
+use mtlc_kernel::frames::Spans;
 
-/// Buffer variables, by their numbers.
-type Variables = BTreeSet<u32>;
+/// The most temporaries that are followed into one variable. In a chain of branches, each result
+/// may be any of those before it.
+const MOST_TARGETS: usize = 32;
 
-pub(super) struct Liveness {
-    /// A temporary conflicts with itself if a loop allocates it again while it is live.
-    pub conflicts: Conflicts,
-    /// The temporaries that may become results.
-    pub results: Arrays,
-    /// One for each dispatch, in order.
-    pub sites: Vec<Site>,
-    /// What each variable may refer to, at any time.
-    targets: HashMap<u32, Arrays>,
-    /// The temporary of each `allocate` step's variable.
-    numbers: HashMap<Buffer, usize>,
-    /// The number of each list of steps, by its address.
-    blocks: HashMap<*const Step, u64>,
-}
-
-impl Liveness {
-    /// Temporary `n` is that of the step which allocates `temporaries[n]`.
-    pub fn of(function: &Function, temporaries: &[Buffer]) -> Self {
-        let mut liveness = Self {
-            conflicts: Conflicts::new(temporaries.len()),
-            results: Arrays::new(),
-            sites: Vec::new(),
-            targets: targets(&function.steps, temporaries),
-            numbers: temporaries.iter().copied().zip(0..).collect(),
-            blocks: HashMap::from([(function.steps.as_ptr(), 0)]),
-        };
-        super::walk(&function.steps, false, &mut |step, _| {
-            for list in super::lists(step).into_iter().filter(|list| !list.is_empty()) {
-                liveness.blocks.insert(list.as_ptr(), liveness.blocks.len() as u64);
-            }
-        });
-        let variable = |output: &Output| match output {
-            Output::Array { buffer, .. } => Some(buffer.0),
-            Output::Scalar { .. } => None,
-        };
-        let results = function.results.iter().filter_map(variable).collect();
-        liveness.results = liveness.referred_to(&results);
-        liveness.live_before(&function.steps, results, true);
-        liveness.sites.reverse();
-        liveness
-    }
-
-    fn referred_to(&self, variables: &Variables) -> Arrays {
-        variables
-            .iter()
-            .filter_map(|variable| self.targets.get(variable))
-            .flatten()
-            .copied()
-            .collect()
-    }
-
-    /// The variables that are live before `steps`, if `live` are after them. Only the final visit
-    /// records conflicts and sites.
-    fn live_before(&mut self, steps: &[Step], mut live: Variables, is_final: bool) -> Variables {
-        for step in steps.iter().rev() {
-            match step {
-                Step::Let { .. } | Step::Assert { .. } => {}
-                Step::Allocate { buffer, .. } => {
-                    live.remove(&buffer.0);
-                    if is_final {
-                        let others = self.referred_to(&live);
-                        self.conflicts.add(&Arrays::from([self.numbers[buffer]]), &others);
-                    }
-                }
-                Step::Literal { buffer, .. }
-                | Step::Weight { buffer, .. }
-                | Step::Release { buffer } => {
-                    live.remove(&buffer.0);
-                }
-                Step::Alias { buffer, source } => {
-                    // The source counts as used even if the alias is not. What a step uses then
-                    // does not depend on what follows it, so a loop needs no search for a fixed point.
-                    live.remove(&buffer.0);
-                    live.insert(source.0);
-                }
-                Step::Fill { buffer, .. }
-                | Step::Read { buffer, .. }
-                | Step::Write { buffer, .. } => {
-                    live.insert(buffer.0);
-                }
-                Step::Copy { source, target, .. } => live.extend([source.0, target.0]),
-                Step::Dispatch { bindings, .. } => {
-                    if is_final {
-                        let block = self.blocks[&steps.as_ptr()];
-                        self.sites.push(Site { block, live: self.referred_to(&live) });
-                    }
-                    live.extend(bindings.iter().map(|buffer| buffer.0));
-                }
-                Step::If { then, otherwise, .. } => {
-                    let second = self.live_before(otherwise, live.clone(), is_final);
-                    live = &self.live_before(then, live, is_final) | &second;
-                }
-                Step::While { before, body, .. } => {
-                    // What the body passes through unchanged is live at the head already.
-                    let mut at_test = &live | &self.live_before(body, Variables::new(), false);
-                    live = self.live_before(before, at_test.clone(), false);
-                    if is_final {
-                        at_test.append(&mut self.live_before(body, live.clone(), true));
-                        self.live_before(before, at_test, true);
-                    }
-                }
-            }
-        }
-        live
-    }
-}
-
-fn targets(steps: &[Step], temporaries: &[Buffer]) -> HashMap<u32, Arrays> {
+/// For each temporary, the points across which it is live: the steps for which `is_point` holds,
+/// numbered in order. A temporary has none if it may become a result, or was not followed.
+pub(super) fn lives(function: &Function, is_point: fn(&Step) -> bool) -> Vec<Option<Spans>> {
+    let (mut temporaries, mut points) = (Vec::new(), 0);
     let mut aliases: HashMap<Buffer, Vec<Buffer>> = HashMap::new();
-    super::walk(steps, false, &mut |step, _| {
-        if let Step::Alias { buffer, source } = step {
-            aliases.entry(*source).or_default().push(*buffer);
+    super::walk(&function.steps, false, &mut |step, _| {
+        points += u64::from(is_point(step));
+        match *step {
+            Step::Allocate { buffer, .. } => temporaries.push(buffer),
+            Step::Alias { buffer, source } => aliases.entry(source).or_default().push(buffer),
+            _ => {}
         }
     });
-    let mut targets: HashMap<u32, Arrays> = HashMap::new();
+    let variable = |output: &Output| match *output {
+        Output::Array { buffer, .. } => Some(buffer),
+        Output::Scalar { .. } => None,
+    };
+    let results: HashSet<Buffer> = function.results.iter().filter_map(variable).collect();
+    let (live, ended, journal) = Default::default();
+    let mut walk = Walk { is_point, points, live, ended, journal };
+    results.iter().for_each(|&result| walk.set(result, true));
+    walk.steps(&function.steps, true);
+    for variable in walk.live.keys().copied().collect::<Vec<_>>() {
+        walk.set(variable, false);
+    }
+
+    let mut lives = vec![Some(Spans::default()); temporaries.len()];
+    for (variable, targets) in targets(&temporaries, &aliases) {
+        let is_lost = targets.len() > MOST_TARGETS || results.contains(&variable);
+        for number in targets {
+            match &mut lives[number] {
+                Some(life) if !is_lost => {
+                    let spans = walk.ended.get(&variable).into_iter().flat_map(Spans::iter);
+                    spans.for_each(|span| life.insert(span));
+                }
+                life => *life = None,
+            }
+        }
+    }
+    lives
+}
+
+/// The temporaries that each variable may refer to, at any time. Only the first few go on from it.
+fn targets(
+    temporaries: &[Buffer],
+    aliases: &HashMap<Buffer, Vec<Buffer>>,
+) -> HashMap<Buffer, Vec<usize>> {
+    let mut targets: HashMap<Buffer, Vec<usize>> = HashMap::new();
     for (number, &first) in temporaries.iter().enumerate() {
         let mut pending = vec![first];
         while let Some(variable) = pending.pop() {
-            if targets.entry(variable.0).or_default().insert(number) {
-                pending.extend(aliases.get(&variable).into_iter().flatten());
+            let known = targets.entry(variable).or_default();
+            if known.last() != Some(&number) {
+                known.push(number);
+                let next = aliases.get(&variable).filter(|_| known.len() <= MOST_TARGETS);
+                pending.extend(next.into_iter().flatten());
             }
         }
     }
     targets
+}
+
+/// Goes through a plan backwards.
+struct Walk {
+    is_point: fn(&Step) -> bool,
+    /// How many points lie before this place.
+    points: u64,
+    /// The variables that are live here, each with the point before which that ends.
+    live: HashMap<Buffer, u64>,
+    /// The later points across which each variable is live.
+    ended: HashMap<Buffer, Spans>,
+    /// The variables that have changed between live and dead, in order.
+    journal: Vec<Buffer>,
+}
+
+impl Walk {
+    fn set(&mut self, variable: Buffer, is_live: bool) {
+        if self.live.contains_key(&variable) != is_live {
+            self.journal.push(variable);
+            match self.live.remove(&variable) {
+                Some(end) => self.ended.entry(variable).or_default().insert(self.points..end),
+                None => _ = self.live.insert(variable, self.points),
+            }
+        }
+    }
+
+    /// Only the final visit of a step passes a point.
+    fn steps(&mut self, steps: &[Step], is_final: bool) {
+        for step in steps.iter().rev() {
+            if let Step::Allocate { buffer, .. }
+            | Step::Literal { buffer, .. }
+            | Step::Weight { buffer, .. }
+            | Step::Release { buffer }
+            | Step::Alias { buffer, .. } = *step
+            {
+                self.set(buffer, false);
+            }
+            self.points -= u64::from(is_final && (self.is_point)(step));
+            match step {
+                // The source counts as used even if the alias is not. What a step uses then does
+                // not depend on what follows it, so a loop needs no search for a fixed point.
+                Step::Alias { source: buffer, .. }
+                | Step::Fill { buffer, .. }
+                | Step::Read { buffer, .. }
+                | Step::Write { buffer, .. } => self.set(*buffer, true),
+                Step::Copy { source, target, .. } => {
+                    [source, target].into_iter().for_each(|&buffer| self.set(buffer, true));
+                }
+                Step::Dispatch { bindings, .. } => {
+                    bindings.iter().for_each(|&buffer| self.set(buffer, true));
+                }
+                Step::If { then, otherwise, .. } => self.either(
+                    |walk| walk.steps(otherwise, is_final),
+                    |walk| walk.steps(then, is_final),
+                ),
+                Step::While { before, body, .. } => {
+                    let go_round = |walk: &mut Self| {
+                        if is_final {
+                            // The whole loop follows its body.
+                            walk.steps(std::slice::from_ref(step), false);
+                        }
+                        walk.steps(body, is_final);
+                    };
+                    self.either(go_round, |_| {});
+                    self.steps(before, is_final);
+                }
+                Step::Let { .. }
+                | Step::Assert { .. }
+                | Step::Allocate { .. }
+                | Step::Literal { .. }
+                | Step::Weight { .. }
+                | Step::Release { .. } => {}
+            }
+        }
+    }
+
+    /// Leaves live what is so after either path. It looks only at the variables that they change.
+    fn either(&mut self, first: impl FnOnce(&mut Self), second: impl FnOnce(&mut Self)) {
+        let (first, second) = (self.changes(first), self.changes(second));
+        for &variable in first.union(&second) {
+            let is_killed = self.live.contains_key(&variable)
+                && first.contains(&variable)
+                && second.contains(&variable);
+            self.set(variable, !is_killed);
+        }
+    }
+
+    /// Follows `path` and undoes it. Gives the variables that it turned from live to dead, or back.
+    fn changes(&mut self, path: impl FnOnce(&mut Self)) -> HashSet<Buffer> {
+        let (start, mut changed) = (self.journal.len(), HashSet::new());
+        path(self);
+        for variable in self.journal.split_off(start) {
+            if !changed.remove(&variable) {
+                changed.insert(variable);
+            }
+        }
+        changed.iter().for_each(|&variable| self.set(variable, !self.live.contains_key(&variable)));
+        self.journal.truncate(start);
+        changed
+    }
 }

@@ -1,13 +1,14 @@
 //! Packs a plan's temporaries into one arena.
 //!
 //! These stay outside, with memory of their own: results; what a loop carries into the iteration
-//! that allocates it again; and arrays whose size depends on data or on a loop's progress, or is
-//! dynamic and needed only in a branch, which may exist to avoid just that allocation.
+//! that allocates it again; arrays whose size depends on data or on a loop's progress, or is
+//! dynamic and needed only in a branch, which may exist to avoid just that allocation; and the
+//! arrays among which a long chain of branches chooses, each of which would need a place of its own.
 
 mod liveness;
 mod sizes;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use mtlc_format::{
     element::ElementType,
@@ -18,9 +19,9 @@ use mtlc_ir::{
     ContextRef,
     native::{FieldKind, FrameField},
 };
-use mtlc_kernel::frames::{Conflicts, Layout, Site};
+use mtlc_kernel::frames::{Arrays, Conflicts, Layout, Placed, Site};
 
-use self::{liveness::Liveness, sizes::AtLaunch};
+use self::{liveness::lives, sizes::AtLaunch};
 
 /// One `allocate` step.
 struct Temporary<'a> {
@@ -32,12 +33,14 @@ struct Temporary<'a> {
 
 /// The arena of `function`.
 pub(super) fn pack(function: &Function) -> Arena {
-    let (temporaries, liveness) = analyze(function);
+    let temporaries = temporaries(function);
+    // A temporary conflicts with those that are allocated while it lives, itself included.
+    let lives = lives(function, |step| matches!(step, Step::Allocate { .. }));
     let at_launch = AtLaunch::of(function);
     let (mut sizes, mut fixed, mut sized) = (vec![0; temporaries.len()], Vec::new(), Vec::new());
     for (number, temporary) in temporaries.iter().enumerate() {
         let Temporary { buffer, element, shape, is_in_branch } = *temporary;
-        if liveness.results.contains(&number) || liveness.conflicts.of(number).contains(&number) {
+        if lives[number].as_ref().is_none_or(|life| life.contains(number as u64)) {
             continue;
         }
         if let Some(shape) = shape.iter().map(constant).collect::<Option<Vec<i64>>>() {
@@ -55,19 +58,22 @@ pub(super) fn pack(function: &Function) -> Arena {
         }
     }
     let mut offsets = vec![0; temporaries.len()];
-    let size = liveness.conflicts.pack(fixed.clone(), &sizes, (0, Arena::ALIGNMENT), &mut offsets);
+    let conflicts = Conflicts(lives.into_iter().map(Option::unwrap_or_default).collect());
+    let size = conflicts.pack(fixed.clone(), &sizes, (0, Arena::ALIGNMENT), &mut offsets);
     let field = |number: usize| ArenaField {
         buffer: temporaries[number].buffer,
         offset: offsets[number],
         size: sizes[number],
     };
     let fields = fixed.into_iter().map(field).collect();
-    Arena { size, fields, slots: assign_slots(sized, &liveness.conflicts) }
+    Arena { size, fields, slots: assign_slots(sized, &conflicts) }
 }
 
 /// The arena that `function` has, as a frame whose fields are in the order of their steps.
 pub(super) fn layout(function: &Function, context: ContextRef) -> Layout {
-    let (temporaries, liveness) = analyze(function);
+    let lives = lives(function, |step| matches!(step, Step::Dispatch { .. }));
+    let mut sites = Vec::new();
+    add_sites(&function.steps, 0, &mut 0, &mut sites);
     let arena = &function.frame;
     let mut places = HashMap::new();
     places
@@ -82,50 +88,60 @@ pub(super) fn layout(function: &Function, context: ContextRef) -> Layout {
         }
     });
 
-    let (alignment, mut fields, mut numbers) = (Arena::ALIGNMENT, Vec::new(), HashMap::new());
-    for (number, temporary) in temporaries.iter().enumerate() {
+    let (alignment, mut fields) = (Arena::ALIGNMENT, Vec::new());
+    for (temporary, life) in temporaries(function).into_iter().zip(lives) {
         let Some(&(kind, offset, size)) = places.get(&temporary.buffer) else { continue };
         let is_initialized = filled.contains(&temporary.buffer);
         let field = FrameField { kind, is_shared: false, is_initialized, offset, size, alignment };
         let stated = |size| constant(size).filter(|&size| size >= 0);
         let shape: Vec<_> = temporary.shape.iter().map(stated).collect();
-        numbers.insert(number, fields.len());
+        for site in life.unwrap_or_default().iter().flatten() {
+            sites[site as usize].live.insert(fields.len());
+        }
         fields
             .push((field, context.parse_type(&temporary.element.to_string()).memref(&shape, None)));
     }
-    let in_frame = |Site { block, live }| Site {
-        block,
-        live: live.iter().filter_map(|number| numbers.get(number).copied()).collect(),
-    };
-    let sites = liveness.sites.into_iter().map(in_frame).collect();
     Layout { size: arena.size, alignment, fields, sites, read_only: 0 }
 }
 
-fn analyze(function: &Function) -> (Vec<Temporary<'_>>, Liveness) {
+/// Adds a site for each dispatch in `steps`, which are list number `block`. The lists that have a
+/// number go up to `last_block`.
+fn add_sites(steps: &[Step], block: u64, last_block: &mut u64, sites: &mut Vec<Site>) {
+    for step in steps {
+        if let Step::Dispatch { .. } = step {
+            sites.push(Site { block, live: Arrays::new() });
+        }
+        let numbered = lists(step).map(|list| {
+            *last_block += u64::from(!list.is_empty());
+            (list, *last_block)
+        });
+        numbered.into_iter().for_each(|(list, block)| add_sites(list, block, last_block, sites));
+    }
+}
+
+fn temporaries(function: &Function) -> Vec<Temporary<'_>> {
     let mut temporaries = Vec::new();
     walk(&function.steps, false, &mut |step, is_in_branch| {
         if let &Step::Allocate { buffer, element, ref shape } = step {
             temporaries.push(Temporary { buffer, element, shape, is_in_branch });
         }
     });
-    let buffers: Vec<Buffer> = temporaries.iter().map(|temporary| temporary.buffer).collect();
-    let liveness = Liveness::of(function, &buffers);
-    (temporaries, liveness)
+    temporaries
 }
 
 /// Gives each temporary a slot that is free while it lives: if possible, one that already holds
 /// the same shape, and so does not grow.
 fn assign_slots(sized: Vec<(usize, SlotField)>, conflicts: &Conflicts) -> Vec<Vec<SlotField>> {
-    let (mut slots, mut homes) = (Vec::<Vec<SlotField>>::new(), HashMap::<usize, usize>::new());
+    let (mut slots, mut placed) = (Vec::<Vec<SlotField>>::new(), Placed::new(conflicts));
+    let mut by_shape: HashMap<Vec<Expr>, BTreeSet<u64>> = HashMap::new();
     for (number, field) in sized {
-        let taken: HashSet<usize> =
-            conflicts.of(number).iter().filter_map(|other| homes.get(other).copied()).collect();
-        let mut free = (0..slots.len()).filter(|slot| !taken.contains(slot));
-        let has_shape = |&slot: &usize| slots[slot].iter().any(|other| other.shape == field.shape);
-        let slot = free.clone().find(has_shape).or(free.next()).unwrap_or(slots.len());
-        slots.resize_with(slots.len().max(slot + 1), Vec::new);
-        slots[slot].push(field);
-        homes.insert(number, slot);
+        let alike = by_shape.entry(field.shape.clone()).or_default();
+        let slot = placed.find_room(number, 1, |from| alike.range(from..).next().copied());
+        let slot = slot.or_else(|| placed.find_room(number, 1, Some)).expect("slots go on");
+        placed.insert(number, slot..slot + 1);
+        alike.insert(slot);
+        slots.resize_with(slots.len().max(slot as usize + 1), Vec::new);
+        slots[slot as usize].push(field);
     }
     slots
 }
