@@ -74,14 +74,18 @@ impl Value {
 
     /// Each op that uses the value, with the operand's position.
     pub fn uses(self) -> Vec<(Op, usize)> {
-        let mut uses = Vec::new();
+        self.each_use().collect()
+    }
+
+    /// Like [`Self::uses`], for a search that may stop early. No use may change meanwhile.
+    pub fn each_use(self) -> impl Iterator<Item = (Op, usize)> {
         let mut next = call!(mlirValueGetFirstUse(self.0));
-        while !next.ptr.is_null() {
-            let position = call!(mlirOpOperandGetOperandNumber(next)) as usize;
-            uses.push((Op(call!(mlirOpOperandGetOwner(next))), position));
-            next = call!(mlirOpOperandGetNextUse(next));
-        }
-        uses
+        std::iter::from_fn(move || {
+            let operand = Some(next).filter(|operand| !operand.ptr.is_null())?;
+            next = call!(mlirOpOperandGetNextUse(operand));
+            let position = call!(mlirOpOperandGetOperandNumber(operand)) as usize;
+            Some((Op(call!(mlirOpOperandGetOwner(operand))), position))
+        })
     }
 
     /// Whether any op uses the value.

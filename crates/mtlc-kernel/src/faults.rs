@@ -4,7 +4,7 @@
 //! the number of its first check. A thread whose check fails lowers the word to that check's
 //! number. The launch plan holds the messages, and the runtime reads the word when the call ends.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use mtlc_format::manifest::Checked;
 use mtlc_ir::{
@@ -153,8 +153,10 @@ pub fn lower_checks(kernel: Op) {
 /// Makes a checked copy, whose helpers are inlined, record its assertions.
 pub fn record_assertions(kernel: Op) {
     let Some(messages) = kernel.attr(FAULTS).and_then(Attribute::as_array) else { return };
+    let numbers: HashMap<Attribute, usize> =
+        messages.into_iter().enumerate().rev().map(|(number, text)| (text, number)).collect();
     for op in kernel.descendants().into_iter().filter(|op| op.is("cf.assert")) {
-        if let Some(number) = messages.iter().position(|&message| op.attr(FAULT) == Some(message)) {
+        if let Some(&number) = op.attr(FAULT).and_then(|message| numbers.get(&message)) {
             record(kernel, op, op.operand(0), number as i64);
         }
     }

@@ -1,6 +1,9 @@
 //! The sizes of tensors as polynomials, with the equalities that the ops impose.
 
-use std::{collections::HashMap, rc::Rc};
+use std::{
+    collections::{HashMap, HashSet},
+    rc::Rc,
+};
 
 use mtlc_ir::{
     Block, Op, Value,
@@ -17,9 +20,12 @@ pub struct Analysis {
     generics: HashMap<Op, Option<Rc<Generic>>>,
     /// Before `equalities` are applied.
     shapes: HashMap<Value, Vec<Index>>,
-    scalars: HashMap<Value, Atom>,
+    /// The `index` values outside of generics, likewise.
+    scalars: HashMap<Value, Index>,
     /// No atom on the left is on the right.
     equalities: HashMap<Atom, Index>,
+    /// For each atom, those on the left of the equalities that may have it on the right.
+    dependents: HashMap<Atom, HashSet<Atom>>,
 }
 
 /// The place from which an `index` value is seen.
@@ -39,6 +45,7 @@ impl Analysis {
             shapes: HashMap::new(),
             scalars: HashMap::new(),
             equalities: HashMap::new(),
+            dependents: HashMap::new(),
         };
         let is_dynamic = |value: &Value| value.ty().element_count().is_none();
         for op in block.ops().into_iter().filter(|op| op.operands().iter().any(is_dynamic)) {
@@ -150,9 +157,14 @@ impl Analysis {
     }
 
     fn define(&mut self, atom: Atom, value: Index) {
-        for known in self.equalities.values_mut() {
-            *known = known.substitute(|other| (other == atom).then(|| value.clone()));
+        let mut changed = self.dependents.get(&atom).cloned().unwrap_or_default();
+        for dependent in &changed {
+            self.equalities.entry(*dependent).and_modify(|known| {
+                *known = known.substitute(|other| (other == atom).then(|| value.clone()));
+            });
         }
+        changed.insert(atom);
+        value.atoms().for_each(|used| self.dependents.entry(used).or_default().extend(&changed));
         self.equalities.insert(atom, value);
     }
 
@@ -219,6 +231,17 @@ impl Analysis {
     }
 
     fn raw_polynomial(&mut self, value: Value, from: Viewpoint<'_>) -> Index {
+        if from.inside.is_some_and(|(generic, _)| value.is_defined_inside(generic)) {
+            return self.derive_polynomial(value, from);
+        }
+        if !self.scalars.contains_key(&value) {
+            let derived = self.derive_polynomial(value, from);
+            self.scalars.insert(value, derived);
+        }
+        self.scalars[&value].clone()
+    }
+
+    fn derive_polynomial(&mut self, value: Value, from: Viewpoint<'_>) -> Index {
         if let Some(number) = value.constant_int() {
             return number.into();
         }
@@ -249,7 +272,6 @@ impl Analysis {
         {
             return size;
         }
-        (*self.scalars.entry(value).or_insert_with(|| self.algebra.atom(Source::Scalar(value))))
-            .into()
+        self.algebra.atom(Source::Scalar(value)).into()
     }
 }

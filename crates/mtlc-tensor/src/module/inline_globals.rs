@@ -1,6 +1,11 @@
 //! `mtlc-inline-globals`.
 
+use std::collections::HashMap;
+
 use mtlc_ir::{Builder, Diagnostic, Op, PassContext, Result};
+
+/// Each global, by its module and its name.
+type Globals = HashMap<(Op, &'static str), Op>;
 
 /// Replaces each load of an `ml_program.global` by its value, and erases the globals. Nothing may
 /// store to one: a launch plan keeps no state between calls.
@@ -10,10 +15,12 @@ pub fn inline_globals(module: Op, _: &mut PassContext<'_>) -> Result {
     if let Some(store) = ops.iter().find(|op| op.name().starts_with("ml_program.global_store")) {
         return Err(keeps_state(*store));
     }
+    let place = |&op: &Op| Some(((op.parent()?, op.symbol_name()?), op));
+    let globals: Globals = ops.iter().filter_map(place).collect();
     let is_load =
         |op: &&Op| matches!(op.name(), "ml_program.global_load" | "ml_program.global_load_const");
     for &load in ops.iter().filter(is_load).collect::<Vec<_>>() {
-        let value = global_of(load).and_then(|global| global.attr("value"));
+        let value = global_of(load, &globals).and_then(|global| global.attr("value"));
         let is_data = |value: &mtlc_ir::Attribute| {
             value.ty() == load.result(0).ty()
                 && (value.as_splat().unwrap_or(*value).as_bits().is_some()
@@ -38,8 +45,7 @@ pub(crate) fn keeps_state(op: Op) -> Diagnostic {
         .help("take the value as an argument, and return the new one")
 }
 
-fn global_of(load: Op) -> Option<Op> {
+fn global_of(load: Op, globals: &Globals) -> Option<Op> {
     let [name] = load.attr("global")?.as_symbol_path()?[..] else { return None };
-    let mut scopes = load.ancestors().filter(|op| op.is("builtin.module"));
-    scopes.find_map(|scope| scope.body().symbol(name))
+    load.ancestors().find_map(|scope| globals.get(&(scope, name)).copied())
 }

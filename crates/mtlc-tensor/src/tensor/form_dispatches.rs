@@ -20,12 +20,17 @@ use super::{
     tensor_hosts,
 };
 
+/// The longest chain of arithmetic on sizes that a dispatch repeats. A size that changes in every
+/// layer would otherwise make each layer's kernel longer than the last.
+const LONGEST_REPEATED_CHAIN: usize = 64;
+
 /// Fuses the generics of each host function into dispatches called `<function>_dispatch_<n>`, and
 /// leaves calls in their place. Equal dispatches of one function share a kernel.
 pub fn form_dispatches(module: Op, _: &mut PassContext<'_>) -> Result {
     let mut symbols = Symbols::of(module);
     for host in tensor_hosts(module) {
-        let mut former = Former { host, symbols: &mut symbols, kernels: HashMap::new() };
+        let (kernels, chains) = Default::default();
+        let mut former = Former { host, symbols: &mut symbols, kernels, chains };
         former.form_all();
         if offload_scalars(host) {
             former.form_all();
@@ -55,6 +60,8 @@ struct Former<'a> {
     symbols: &'a mut Symbols,
     /// The names of the host's kernels, by their text.
     kernels: HashMap<String, &'static str>,
+    /// For each op on sizes, the longest chain of such ops that ends with it.
+    chains: HashMap<Op, usize>,
 }
 
 /// What goes into one dispatch.
@@ -70,6 +77,14 @@ struct Contents {
 
 impl Former<'_> {
     fn form_all(&mut self) {
+        self.chains.clear();
+        for op in host_blocks(self.host).into_iter().flat_map(Block::ops) {
+            if is_size(op) && is_repeated_inside(op) {
+                let earlier = |value: Value| self.chains.get(&value.defining_op()?).copied();
+                let longest = op.operands().into_iter().filter_map(earlier).max();
+                self.chains.insert(op, longest.unwrap_or(0) + 1);
+            }
+        }
         host_blocks(self.host).into_iter().for_each(|block| self.form_block(block));
         self.host.descendants().into_iter().filter(|op| op.is(KEEP)).for_each(Op::erase);
         // A dead op may now come before a reshape that it uses, which keeps that alive for one round.
@@ -116,10 +131,10 @@ impl Former<'_> {
         let context = builder.context();
         let gather = |[reads_scalars, computes_sizes]: [bool; 2]| {
             let goes_inside = |op: Op| {
-                let is_size = op.dialect() == "arith" && op.result(0).ty().is_index();
+                let is_short = self.chains.get(&op).is_none_or(|&n| n <= LONGEST_REPEATED_CHAIN);
                 let is_repeated = is_repeated_inside(op)
                     && (reads_scalars || !op.is("tensor.extract"))
-                    && (computes_sizes || !is_size || op.is("arith.constant"));
+                    && (computes_sizes && is_short || !is_size(op) || op.is("arith.constant"));
                 group.members.contains(&op) || fusion.inlined.contains(&op) || is_repeated
             };
             let mut contents = Contents::default();
@@ -286,6 +301,10 @@ impl Contents {
             }
         }
     }
+}
+
+fn is_size(op: Op) -> bool {
+    op.dialect() == "arith" && op.result(0).ty().is_index()
 }
 
 /// Whether a dispatch computes `op` itself rather than take its result from the host. That spares

@@ -1,5 +1,7 @@
 //! `mtlc-lift-memrefs`.
 
+use std::{collections::HashMap, mem};
+
 use mtlc_ir::{
     Block, Builder, Op, PassContext, Result, Type, Value,
     conventions::{SCHEDULE, STORE},
@@ -62,9 +64,9 @@ fn lift_block(block: Block) {
             let (builder, memref) = (Builder::after(op), op.result(0));
             let sizes = builder.fill_sizes(&memref.ty().shape(), &op.operands());
             let tensor = build::empty(builder, tensor_type(memref), &sizes);
-            run.contents.push(Content { memref, tensor, is_changed: false });
+            run.contents.insert(memref, Content { tensor, written_at: None });
         } else if op.is("memref.dealloc") && is_distinct(op.operand(0)) {
-            run.contents.retain(|content| content.memref != op.operand(0));
+            run.contents.remove(&op.operand(0));
         } else if op == block.terminator() || !(op.is_pure() || op.is("cf.assert")) {
             run.finish(Builder::before(op));
         }
@@ -74,14 +76,15 @@ fn lift_block(block: Block) {
 /// Linalg ops with nothing between them that touches memory.
 #[derive(Default)]
 struct Run {
-    contents: Vec<Content>,
+    contents: HashMap<Value, Content>,
+    writes: usize,
 }
 
 /// What a memref that is not a view holds now.
 struct Content {
-    memref: Value,
     tensor: Value,
-    is_changed: bool,
+    /// The number of the run's write that put it there.
+    written_at: Option<usize>,
 }
 
 impl Run {
@@ -141,7 +144,7 @@ impl Run {
             let op = attrs.fold(builder.op(name), |op, (name, value)| op.attr(&name, value));
             return op.operands(&operands).value(ty);
         }
-        if let Some(content) = self.contents.iter().find(|content| content.memref == value) {
+        if let Some(content) = self.contents.get(&value) {
             return content.tensor;
         }
         let mut dense = value;
@@ -150,14 +153,15 @@ impl Run {
             builder.op("memref.copy").operands(&[value, dense]).build();
         }
         let tensor = builder.value("bufferization.to_tensor", &[dense], ty);
-        self.contents.push(Content { memref: value, tensor, is_changed: false });
+        self.contents.insert(value, Content { tensor, written_at: None });
         tensor
     }
 
     fn write(&mut self, builder: Builder, memref: Value, tensor: Value) {
         let Some(view) = view_of(memref) else {
-            self.contents.retain(|content| content.memref != memref);
-            return self.contents.push(Content { memref, tensor, is_changed: true });
+            self.writes += 1;
+            self.contents.insert(memref, Content { tensor, written_at: Some(self.writes) });
+            return;
         };
         let whole = self.read(builder, view.operand(0));
         let changed = if view.is("memref.subview") {
@@ -175,8 +179,10 @@ impl Run {
     }
 
     fn finish(&mut self, builder: Builder) {
-        for content in self.contents.drain(..).filter(|content| content.is_changed) {
-            let Content { memref, tensor, .. } = content;
+        let mut written = Vec::from_iter(mem::take(&mut self.contents));
+        written.retain(|(_, content)| content.written_at.is_some());
+        written.sort_by_key(|(_, content)| content.written_at);
+        for (memref, Content { tensor, .. }) in written {
             let is_dense = memref.ty().has_identity_layout();
             let dense = if is_dense { memref } else { dense_like(builder, memref) };
             let op = builder.op(WRITE_BACK).attr("writable", builder.context().unit_attr());

@@ -1,6 +1,6 @@
 //! `mtlc-resolve-sizes`.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use mtlc_format::target::MAX_ELEMENTS;
 use mtlc_ir::{
@@ -10,7 +10,7 @@ use mtlc_ir::{
     upstream,
 };
 
-use super::{build, host_blocks, host_elements, size_arithmetic, tensor_hosts};
+use super::{build, generics, host_blocks, host_elements, size_arithmetic, tensor_hosts};
 use crate::analysis::Generic;
 
 /// Asserts that the dynamic sizes which each op needs to agree do so, and computes every
@@ -22,14 +22,15 @@ pub fn resolve_sizes(module: Op, _: &mut PassContext<'_>) -> Result {
 
 pub(super) fn resolve_sizes_in(host: Op) -> Result {
     host_elements::compute_on_host(host);
+    let firsts = Firsts::of(host);
     let is_dynamic = |value: &Value| value.ty().element_count().is_none();
     for op in host_blocks(host).into_iter().flat_map(|block| block.ops()) {
         if op.operands().iter().chain(&op.results()).any(is_dynamic) {
-            assert_sizes_agree(op);
+            assert_sizes_agree(op, &firsts);
         }
     }
     for op in host.descendants().into_iter().filter(|op| op.is("tensor.dim")) {
-        resolve(op)?;
+        resolve(op, &firsts)?;
     }
     upstream::simplify(host);
     while size_arithmetic::simplify(host) {
@@ -66,8 +67,28 @@ pub(super) fn size_of(builder: Builder, mut tensor: Value, axis: usize) -> Value
     build::size(builder, tensor, axis)
 }
 
-fn resolve(op: Op) -> Result {
-    let (tensor, axis) = (op.operand(0), op.operand(1));
+/// For each result of a generic, the tensor with which its chain of initial values starts. That has
+/// the same sizes, and spares [`size_of`] the way there.
+struct Firsts(HashMap<Value, Value>);
+
+impl Firsts {
+    fn of(host: Op) -> Self {
+        let mut firsts = Self(HashMap::new());
+        for op in generics(host) {
+            for (result, &init) in op.results().into_iter().zip(&op.operand_segments()[1]) {
+                firsts.0.insert(result, firsts.get(init));
+            }
+        }
+        firsts
+    }
+
+    fn get(&self, tensor: Value) -> Value {
+        self.0.get(&tensor).copied().unwrap_or(tensor)
+    }
+}
+
+fn resolve(op: Op, firsts: &Firsts) -> Result {
+    let (tensor, axis) = (firsts.get(op.operand(0)), op.operand(1));
     let rank = tensor.ty().rank();
     let outside = Builder::before(op.ancestors().find(|op| op.is("linalg.generic")).unwrap_or(op));
     let size = match axis.constant_int() {
@@ -88,7 +109,7 @@ fn resolve(op: Op) -> Result {
     Ok(())
 }
 
-fn assert_sizes_agree(op: Op) {
+fn assert_sizes_agree(op: Op, firsts: &Firsts) {
     let builder = Builder::before(op);
     let assert_equal = |a: Value, b: Value, message: &str| {
         build::assert(builder, builder.compare(Compare::Eq, a, b), message)
@@ -97,7 +118,7 @@ fn assert_sizes_agree(op: Op) {
         for dim in 0..generic.loop_count {
             let sizes: Vec<Value> = generic
                 .axes_of_loop(dim)
-                .map(|(operand, axis)| size_of(builder, operand, axis))
+                .map(|(operand, axis)| size_of(builder, firsts.get(operand), axis))
                 .collect();
             sizes[1..].iter().for_each(|&size| {
                 assert_equal(sizes[0], size, "the sizes of this op's operands do not agree")

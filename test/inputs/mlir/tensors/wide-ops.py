@@ -130,3 +130,29 @@ for count in [57, 150]:
     names, ty = ", ".join(f"%a{n}" for n in range(count)), tensor(parts[0], True)
     body = f"%r = tensor.concat dim(0) {names} : ({', '.join([ty] * count)}) -> {ty}"
     run(function(parts, parts[:1], True, body), parts, [np.concatenate(parts)])
+
+# Layers whose parts together read more tensors than the dispatch that joins them can bind.
+x, weights = integers(24, limit=9), [integers(3, limit=9) for _ in range(16)]
+whole, part, body, y = tensor(x), tensor(weights[0]), "", x
+for layer in range(4):
+    source, result = f"%y{layer}" if layer else "%a0", f"%y{layer + 1}" if layer < 3 else "%r"
+    for p in range(8):
+        n = f"{layer}_{p}"
+        body += f"""%s{n} = tensor.extract_slice {source}[{21 - 3 * p}] [3] [1] : {whole} to {part}
+          %m{n} = arith.muli %s{n}, %a{2 * p + 1} : {part}
+          %t{n} = arith.addi %m{n}, %a{2 * p + 2} : {part}\n"""
+    names = ", ".join(f"%t{layer}_{p}" for p in range(8))
+    body += f"{result} = tensor.concat dim(0) {names} : ({', '.join([part] * 8)}) -> {whole}\n"
+    y = (y.reshape(8, 3)[::-1] * weights[::2] + weights[1::2]).astype(np.int32).ravel()
+run(function([x, *weights], [x], False, body), [x, *weights], [y])
+
+# A size at the end of a chain that is too long for a kernel to repeat.
+x, row = integers(200), "tensor<?xi32>"
+body = f"%c0 = arith.constant 0 : index\n%n0 = tensor.dim %a0, %c0 : {row}\n"
+body += "".join(f"%n{n + 1} = arith.subi %n{n}, %a1 : index\n" for n in range(70))
+body += f"""%start = arith.subi %n0, %n70 : index
+  %head = tensor.extract_slice %a0[0] [%n70] [1] : {row} to {row}
+  %tail = tensor.extract_slice %a0[%start] [%n70] [1] : {row} to {row}
+  %sum = arith.addi %head, %tail : {row}
+  %r = tensor.concat dim(0) %sum, %a0 : ({row}, {row}) -> {row}"""
+run(function([x, 2], [x], True, body), [x, 2], [np.concatenate([x[:60] + x[140:], x])])

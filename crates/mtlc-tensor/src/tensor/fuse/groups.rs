@@ -137,8 +137,7 @@ impl Fuser<'_> {
         let is_inside = |user: Op| {
             user.ancestors().any(|user| user == op || self.group_of.get(&user) == Some(&index))
         };
-        let is_needed_later =
-            |result: &Value| !self.final_users(*result).into_iter().all(is_inside);
+        let is_needed_later = |result: &Value| !self.final_users(*result).all(is_inside);
         let results = group.members.iter().flat_map(|member| member.results());
         let inputs = group.inputs.iter().chain(sources.iter().filter(is_new)).copied();
         group.members.len() < MOST_MEMBERS
@@ -146,22 +145,20 @@ impl Fuser<'_> {
     }
 
     /// The users of `tensor`, looking through reshapes and inlined ops.
-    pub(super) fn final_users(&self, tensor: Value) -> Vec<Op> {
-        let (mut pending, mut seen, mut users) = (vec![tensor], HashSet::new(), Vec::new());
-        while let Some(tensor) = pending.pop() {
-            for (user, _) in tensor.uses() {
-                match user
-                    .ancestors()
-                    .find(|op| is_tensor_reshape(*op) || self.fusion.inlined.contains(op))
-                {
-                    Some(through) => pending.extend(
-                        through.results().into_iter().filter(|&result| seen.insert(result)),
-                    ),
-                    None => users.push(user),
-                }
+    pub(super) fn final_users(&self, tensor: Value) -> impl Iterator<Item = Op> {
+        let (mut pending, mut seen) = (vec![tensor.each_use()], HashSet::new());
+        let is_through = |op: &Op| is_tensor_reshape(*op) || self.fusion.inlined.contains(op);
+        std::iter::from_fn(move || {
+            loop {
+                let Some((user, _)) = pending.last_mut()?.next() else {
+                    pending.pop();
+                    continue;
+                };
+                let Some(through) = user.ancestors().find(is_through) else { return Some(user) };
+                let results = through.results().into_iter().filter(|&result| seen.insert(result));
+                pending.extend(results.map(Value::each_use));
             }
-        }
-        users
+        })
     }
 
     pub(super) fn start_group(&mut self, generic: &Generic, sources: &[Value]) -> usize {

@@ -26,7 +26,7 @@ pub(super) struct Effort {
 impl Fuser<'_> {
     pub(super) fn effort(&self, tensors: &[Value]) -> Effort {
         let mut total = Effort::default();
-        let mut seen = HashSet::new();
+        let (mut seen, mut listed) = (HashSet::new(), HashSet::new());
         for tensor in tensors
             .iter()
             .map(|&tensor| before_reshapes(tensor))
@@ -37,12 +37,7 @@ impl Fuser<'_> {
                 Some(op) if op.is("tensor.empty") => continue,
                 producer => producer.and_then(|op| self.efforts.get(&op)).unwrap_or(&stored),
             };
-            total.sources.extend(
-                part.sources
-                    .iter()
-                    .filter(|source| !total.sources.contains(source))
-                    .collect::<Vec<_>>(),
-            );
+            total.sources.extend(part.sources.iter().filter(|&&source| listed.insert(source)));
             total.work += part.work;
             total.ops += part.ops;
         }
@@ -104,7 +99,8 @@ impl Fuser<'_> {
     /// Whether `op` is like a batch norm's scale: a few elements that one map computes on, so that
     /// repeating its `effort` there costs less than a dispatch.
     fn is_small_broadcast(&mut self, op: Op, effort: usize) -> bool {
-        let [user] = self.final_users(op.result(0))[..] else { return false };
+        let users: Vec<Op> = self.final_users(op.result(0)).take(2).collect();
+        let [user] = users[..] else { return false };
         let Some(consumer) = self.analysis.generic(user) else { return false };
         let counts =
             op.result(0).ty().element_count().zip(consumer.static_size(&consumer.parallel));

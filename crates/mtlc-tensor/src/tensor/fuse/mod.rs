@@ -33,27 +33,26 @@ pub struct Fusion {
     pub stored: HashSet<Value>,
 }
 
-/// Fuses the generics of `block`.
+/// Fuses the generics of `block`. A round that takes back its inlining of some ops only serves to
+/// find them all, and the next starts over without inlining those.
 pub fn fuse(block: Block) -> Fusion {
     let mut never_inlined = HashSet::new();
     loop {
+        let known = never_inlined.len();
         let mut fuser = Fuser {
             block,
             analysis: Analysis::new(block),
             fusion: Fusion::default(),
             efforts: HashMap::new(),
             group_of: HashMap::new(),
-            never_inlined: &never_inlined,
+            never_inlined: &mut never_inlined,
         };
-        match block.ops().into_iter().try_for_each(|op| fuser.place(op)) {
-            Ok(()) => return fuser.fusion,
-            Err(MustBeStored(op)) => never_inlined.insert(op),
-        };
+        block.ops().into_iter().for_each(|op| fuser.place(op));
+        if fuser.never_inlined.len() == known {
+            return fuser.fusion;
+        }
     }
 }
-
-/// An op was inlined into a consumer that then had more tensors than a dispatch can bind.
-struct MustBeStored(Op);
 
 struct Fuser<'a> {
     block: Block,
@@ -62,11 +61,12 @@ struct Fuser<'a> {
     /// For each inlined op.
     efforts: HashMap<Op, Effort>,
     group_of: HashMap<Op, usize>,
-    never_inlined: &'a HashSet<Op>,
+    /// The ops that gave a consumer more tensors than a dispatch can bind, when they were inlined.
+    never_inlined: &'a mut HashSet<Op>,
 }
 
 impl Fuser<'_> {
-    fn place(&mut self, op: Op) -> Result<(), MustBeStored> {
+    fn place(&mut self, op: Op) {
         let Some(generic) = self.analysis.generic(op) else {
             if !is_tensor_reshape(op) {
                 let tensors = op
@@ -77,7 +77,7 @@ impl Fuser<'_> {
                 let sources = self.effort(&tensors.collect::<Vec<_>>()).sources;
                 self.store(&sources, None);
             }
-            return Ok(());
+            return;
         };
         let tensors = generic.tensors();
         let mut effort = self.effort(&tensors);
@@ -90,7 +90,11 @@ impl Fuser<'_> {
                 .filter(|op| !op.has_attr(INLINE))
                 .filter_map(|op| Some((op, self.efforts.get(&op)?.sources.len())));
             if let Some((widest, 2..)) = inlined.max_by_key(|&(_, sources)| sources) {
-                return Err(MustBeStored(widest));
+                self.never_inlined.insert(widest);
+                self.fusion.inlined.remove(&widest);
+                self.efforts.remove(&widest);
+                self.place(widest);
+                return self.place(op);
             }
         }
 
@@ -110,11 +114,10 @@ impl Fuser<'_> {
             if group.is_some() || !reads.is_some_and(|reads| reads <= 1 || is_cheap) {
                 let group = group.unwrap_or_else(|| self.start_group(&generic, &effort.sources));
                 self.add_member(group, op, &effort.sources);
-                return Ok(());
+                return;
             }
         }
         self.fusion.inlined.insert(op);
         self.efforts.insert(op, effort);
-        Ok(())
     }
 }
