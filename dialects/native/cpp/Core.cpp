@@ -9,10 +9,96 @@
 #include "mlir/Interfaces/SideEffectInterfaces.h"
 #include "mlir/Parser/Parser.h"
 #include "mlir/Transforms/CSE.h"
+#include "mlir/Transforms/FoldUtils.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 #include "llvm/Support/SourceMgr.h"
 
 using namespace mlir;
+
+namespace {
+
+// An op is large if it has more than this many inside it.
+constexpr size_t kLargeOp = 256;
+// Up to this many ops with regions are compared with each other as they are.
+constexpr size_t kFewRegionOps = 64;
+
+// Lists the ops inside `root` in order, with null for each large one.
+void listSmallOps(Operation *root, SmallVectorImpl<Operation *> &ops) {
+  for (Region &region : root->getRegions())
+    for (Operation &op : region.getOps()) {
+      size_t place = ops.size();
+      ops.push_back(&op);
+      listSmallOps(&op, ops);
+      if (ops.size() - place > kLargeOp)
+        ops[place] = nullptr;
+    }
+}
+
+// After each fold, the greedy driver asks whether the ops around it are dead, which goes through all
+// that is in them. So its rounds first run without the large ops, and leave it little to do.
+void foldInsideLargeOps(Operation *root) {
+  SmallVector<Operation *> ops;
+  listSmallOps(root, ops);
+  GreedyRewriteConfig config;
+  config.setScope(&root->getRegion(0)).setStrictness(GreedyRewriteStrictness::ExistingAndNewOps);
+  bool goesOn = llvm::is_contained(ops, nullptr);
+  for (int64_t round = 0; goesOn && round < config.getMaxIterations(); ++round) {
+    OperationFolder folder(root->getContext());
+    for (Operation *op : ops)
+      if (op && op->hasTrait<OpTrait::ConstantLike>())
+        folder.insertKnownConstant(op);
+    ops.clear();
+    listSmallOps(root, ops);
+    llvm::erase(ops, nullptr);
+    std::reverse(ops.begin(), ops.end());
+    (void)applyOpPatternsGreedily(ops, FrozenRewritePatternSet(), config, &goesOn);
+    ops.clear();
+    listSmallOps(root, ops);
+  }
+}
+
+// Gives each op with regions, from `op` inwards, a hash of all that it computes as the attribute
+// `name`. Ops that CSE can merge, even after it has merged their operands, get the same.
+llvm::hash_code addHashes(Operation *op, StringAttr name, DenseMap<Operation *, size_t> &hashes) {
+  auto hashOperand = [&](Value value) {
+    if (auto result = dyn_cast<OpResult>(value))
+      return llvm::hash_combine(hashes.lookup(result.getOwner()), result.getResultNumber());
+    return llvm::hash_value(cast<BlockArgument>(value).getArgNumber());
+  };
+  llvm::hash_code hash = OperationEquivalence::computeHash(
+      op, hashOperand, OperationEquivalence::ignoreHashValue, OperationEquivalence::IgnoreLocations);
+  for (Region &region : op->getRegions())
+    for (Operation &inner : region.getOps())
+      hash = llvm::hash_combine(hash, addHashes(&inner, name, hashes));
+  if (op->getNumRegions() > 0)
+    op->setDiscardableAttr(name, Builder(op).getIndexAttr(size_t(hash)));
+  hashes[op] = hash;
+  return hash;
+}
+
+void mergeEqualOps(Operation *root) {
+  size_t regionOps = 0;
+  bool hasMask = false;
+  root->walk([&](Operation *op) {
+    regionOps += op->getNumRegions() > 0;
+    hasMask |= op->getName().getStringRef() == "vector.mask";
+  });
+  // MLIR's CSE takes an op inside `vector.mask` for an equal one outside, which drops the mask.
+  if (hasMask)
+    return;
+  // Its own hash leaves out regions, so it would compare all branches on one condition in pairs.
+  StringAttr name = StringAttr::get(root->getContext(), "mtlc.hash");
+  DenseMap<Operation *, size_t> hashes;
+  if (regionOps > kFewRegionOps)
+    addHashes(root, name, hashes);
+  IRRewriter rewriter(root->getContext());
+  DominanceInfo dominance;
+  eliminateCommonSubExpressions(rewriter, dominance, root);
+  if (!hashes.empty())
+    root->walk([&](Operation *op) { op->removeDiscardableAttr(name); });
+}
+
+} // namespace
 
 extern "C" {
 
@@ -50,20 +136,12 @@ bool mtlcOperationIsTriviallyDead(MlirOperation op) { return isOpTriviallyDead(u
 // Folds, deletes dead code and merges equal ops inside `root`, which is isolated from above.
 void mtlcSimplify(MlirOperation root) {
   Operation *op = unwrap(root);
+  foldInsideLargeOps(op);
   GreedyRewriteConfig config;
   config.setUseTopDownTraversal().setRegionSimplificationLevel(GreedySimplifyRegionLevel::Disabled);
   // Failure here only means that more could be folded.
   (void)applyPatternsGreedily(op, FrozenRewritePatternSet(), config);
-  // MLIR's CSE takes an op inside `vector.mask` for an equal one outside, which drops the mask.
-  auto findMask = [](Operation *inner) {
-    bool isMask = inner->getName().getStringRef() == "vector.mask";
-    return isMask ? WalkResult::interrupt() : WalkResult::advance();
-  };
-  if (op->walk(findMask).wasInterrupted())
-    return;
-  IRRewriter rewriter(op->getContext());
-  DominanceInfo dominance;
-  eliminateCommonSubExpressions(rewriter, dominance, op);
+  mergeEqualOps(op);
 }
 
 // The storage of a `dense` or `dense_resource` attribute. False if it has none.
