@@ -73,6 +73,24 @@ impl Block {
         }
     }
 
+    /// The blocks that the terminator may go to.
+    pub fn successors(self) -> Vec<Block> {
+        (0..call!(mlirBlockGetNumSuccessors(self.0)))
+            .map(|index| Block(call!(mlirBlockGetSuccessor(self.0, index))))
+            .collect()
+    }
+
+    /// Makes the terminator go to `target` in place of successor `index`.
+    pub fn set_successor(self, index: usize, target: Block) {
+        let index = checked(index, call!(mlirBlockGetNumSuccessors(self.0)));
+        call!(mlirOperationSetSuccessor(self.terminator().0, index, target.0));
+    }
+
+    /// How many branches lead here.
+    pub fn predecessor_count(self) -> usize {
+        call!(mlirBlockGetNumPredecessors(self.0)) as usize
+    }
+
     /// The op in this block that defines the symbol `name`.
     pub fn symbol(self, name: &str) -> Option<Op> {
         successors(self.first_op(), |op| op.next()).find(|op| op.symbol_name() == Some(name))
@@ -108,17 +126,19 @@ impl Region {
         let mut pending = Vec::from_iter(self.entry());
         let mut reached: HashSet<Block> = pending.iter().copied().collect();
         while let Some(block) = pending.pop() {
-            let successors = (0..call!(mlirBlockGetNumSuccessors(block.0)))
-                .map(|index| Block(call!(mlirBlockGetSuccessor(block.0, index))));
-            pending.extend(successors.filter(|&successor| reached.insert(successor)));
+            pending.extend(block.successors().into_iter().filter(|&next| reached.insert(next)));
         }
         // Such blocks may use each other's values, so they must be destroyed together.
-        let unreachable = call!(mlirRegionCreate());
-        for block in self.blocks().into_iter().filter(|block| !reached.contains(block)) {
-            call!(mlirBlockDetach(block.0));
-            call!(mlirRegionAppendOwnedBlock(unreachable, block.0));
-        }
-        call!(mlirRegionDestroy(unreachable));
+        let unreachable = Region(call!(mlirRegionCreate()));
+        let blocks = self.blocks().into_iter();
+        blocks.filter(|block| !reached.contains(block)).for_each(|block| unreachable.append(block));
+        call!(mlirRegionDestroy(unreachable.0));
+    }
+
+    /// Moves `block` from its region to the end of this one.
+    pub fn append(self, block: Block) {
+        call!(mlirBlockDetach(block.0));
+        call!(mlirRegionAppendOwnedBlock(self.0, block.0));
     }
 
     /// Replaces this region's blocks with those of `other`, which is left empty.

@@ -1,6 +1,9 @@
 //! Upstream's transformations and op interfaces.
 
-use crate::{AffineMap, Attribute, Op, Region, Result, diagnostic::catch, ffi};
+mod control_flow;
+
+pub use self::control_flow::lift_control_flow;
+use crate::{AffineMap, Attribute, Op, Result, diagnostic::catch, ffi};
 
 /// Folds constants, erases dead ops and merges equal ones inside a function or module.
 pub fn simplify(root: Op) {
@@ -10,11 +13,6 @@ pub fn simplify(root: Op) {
 /// Rewrites the affine ops inside `root` as arith, scf, memref and vector ops.
 pub fn lower_affine(root: Op) -> Result {
     catch(|| call!(mtlcLowerAffine(root.0)).then_some(()))
-}
-
-/// Turns the branches between the blocks of `region`, all of them reachable, into scf ops.
-pub fn lift_control_flow(region: Region) -> Result {
-    catch(|| call!(mtlcLiftControlFlow(region.0)).then_some(()))
 }
 
 /// False if `op` surely holds no TOSA. It does not look at the ops.

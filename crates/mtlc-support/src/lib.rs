@@ -6,8 +6,10 @@ pub mod cache;
 pub mod clang;
 pub mod cleanup;
 mod diagnostic;
+pub mod dominators;
 pub mod files;
 pub mod input;
+pub mod outside;
 pub mod process;
 
 pub use diagnostic::{Diagnostic, DiagnosticKind, Position, Result};

@@ -11,7 +11,7 @@ use std::{
 };
 
 use memchr::memmem;
-use mtlc_support::{input::InputFile, process};
+use mtlc_support::{input::InputFile, outside, process};
 
 use super::{
     files::{self, Files},
@@ -94,7 +94,8 @@ impl Reader<'_> {
         }
         command.args(flags::for_clang(self.options, features, literals)).args(self.files.flags());
         command.args(more).args(["-o", "-", "-"]).current_dir(self.files.folder());
-        process::output_from(input.into(), &mut command, process::patience())
+        let run = || process::output_from(input.into(), &mut command, process::patience());
+        outside::measure("in clang", run)
     }
 }
 

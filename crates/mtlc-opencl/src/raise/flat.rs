@@ -5,6 +5,7 @@
 use std::rc::Rc;
 
 use mtlc_ir::{Compare, Location};
+use mtlc_support::dominators::reverse_postorder;
 
 use super::llvm::{Access, Scalar, Space};
 
@@ -69,7 +70,7 @@ pub struct Block {
 
 pub struct Phi {
     pub result: Id,
-    /// For each predecessor, its number and the value.
+    /// For each predecessor in order, its number and the value.
     pub incoming: Vec<(usize, Id)>,
 }
 
@@ -193,6 +194,16 @@ impl Body {
         value
     }
 
+    /// Makes [`Self::resolve`] take one step, where a chain of replacements has formed.
+    pub fn shorten_chains(&mut self) {
+        for first in 0..self.values.len() {
+            let (mut value, last) = (Id(first), self.resolve(Id(first)));
+            while let Definition::Same(next) = &mut self.values[value.0].1 {
+                value = std::mem::replace(next, last);
+            }
+        }
+    }
+
     pub fn definition(&self, value: Id) -> Definition {
         self.values[self.resolve(value).0].1
     }
@@ -247,7 +258,12 @@ impl Body {
 
     /// The reachable blocks, each after those that dominate it.
     pub fn order(&self) -> Vec<usize> {
-        reverse_postorder(self.blocks.len(), |block| &self.blocks[block].exit.targets)
+        reverse_postorder(&self.successors())
+    }
+
+    /// The targets of each block.
+    pub fn successors(&self) -> Vec<Vec<usize>> {
+        self.blocks.iter().map(|block| block.exit.targets.clone()).collect()
     }
 
     /// The steps of all blocks.
@@ -278,25 +294,4 @@ impl Step {
             _ => self.is_access(),
         }
     }
-}
-
-/// The nodes that node 0 of a graph reaches.
-pub fn reverse_postorder<'a>(
-    count: usize,
-    successors: impl Fn(usize) -> &'a [usize],
-) -> Vec<usize> {
-    let (mut seen, mut order) = (vec![false; count], Vec::new());
-    let mut path = vec![(0, successors(0).iter())];
-    seen[0] = true;
-    while let Some((node, untried)) = path.last_mut() {
-        if let Some(&next) = untried.find(|&&next| !seen[next]) {
-            seen[next] = true;
-            path.push((next, successors(next).iter()));
-        } else {
-            order.push(*node);
-            path.pop();
-        }
-    }
-    order.reverse();
-    order
 }

@@ -20,6 +20,7 @@ mod parameters;
 mod pointers;
 mod promote;
 mod refusals;
+mod shortcuts;
 mod simplify;
 mod sizes;
 mod volatile;

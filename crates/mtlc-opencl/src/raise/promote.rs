@@ -8,6 +8,7 @@ use std::{
 use super::{
     flat::{Action, Body, Definition, Id, Phi, Step},
     llvm::{Scalar, Space},
+    shortcuts::Shortcuts,
     simplify::{simplify, table_entry},
 };
 
@@ -97,12 +98,11 @@ fn find_slots(body: &Body, places: &Places) -> BTreeMap<Slot, Scalar> {
     slots
 }
 
-/// Builds static single assignment form: a load that its block does not answer asks the block's
-/// predecessors, through a phi where there are several.
+/// Builds static single assignment form: a load that its block does not answer asks earlier
+/// blocks, through a phi where there are several.
 struct Renamer<'a> {
     body: &'a mut Body,
     slots: &'a BTreeMap<Slot, Scalar>,
-    predecessors: Vec<Vec<usize>>,
     /// What a slot holds at the end of a block that stores to it.
     stored: HashMap<(usize, Slot), Id>,
     /// What it holds at the start of a block.
@@ -113,16 +113,8 @@ struct Renamer<'a> {
 
 impl<'a> Renamer<'a> {
     fn new(body: &'a mut Body, slots: &'a BTreeMap<Slot, Scalar>) -> Self {
-        let mut predecessors = vec![Vec::new(); body.blocks.len()];
-        for (number, block) in body.blocks.iter().enumerate() {
-            for &target in &block.exit.targets {
-                if predecessors[target].last() != Some(&number) {
-                    predecessors[target].push(number);
-                }
-            }
-        }
         let (stored, received) = (HashMap::new(), HashMap::new());
-        Self { body, slots, predecessors, stored, received, pending: Vec::new() }
+        Self { body, slots, stored, received, pending: Vec::new() }
     }
 
     /// Says whether any access went away.
@@ -140,11 +132,13 @@ impl<'a> Renamer<'a> {
             }
             self.body.blocks[block].steps = steps;
         }
+        let accesses = self.stored.keys().chain(&self.pending).copied();
+        let shortcuts = Shortcuts::new(&self.body.successors(), accesses);
         while let Some((block, slot)) = self.pending.pop() {
             let result = self.received[&(block, slot)];
-            let predecessors = self.predecessors[block].clone();
+            let sources = shortcuts.sources(block, slot);
             let from = |from| (from, self.current(from, slot));
-            let incoming: Vec<_> = predecessors.into_iter().map(from).collect();
+            let incoming: Vec<_> = sources.into_iter().map(from).collect();
             match incoming[..] {
                 [] => self.body.values[result.0].1 = Definition::Undefined,
                 [(_, only)] => self.body.replace(result, only),

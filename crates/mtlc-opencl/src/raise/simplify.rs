@@ -10,6 +10,7 @@ use super::{
 
 /// Afterwards no step mentions a replaced value, and unreachable blocks are empty.
 pub fn simplify(body: &mut Body) {
+    body.shorten_chains();
     let order = body.order();
     let mut is_reached = vec![false; body.blocks.len()];
     order.iter().for_each(|&block| is_reached[block] = true);

@@ -175,8 +175,8 @@ impl Emitter<'_> {
     fn jump(&self, at: Builder, from: usize, to: usize) {
         let mut arguments = Vec::new();
         for phi in &self.body.blocks[to].phis {
-            let incoming = phi.incoming.iter().find(|&&(block, _)| block == from);
-            let &(_, value) = incoming.expect("a phi has a value for each predecessor");
+            let place = phi.incoming.binary_search_by_key(&from, |&(block, _)| block);
+            let (_, value) = phi.incoming[place.expect("a phi has a value for each predecessor")];
             if self.body.ty(value).is_pointer() {
                 arguments.extend(self.pointer_arguments(at, value, phi.result));
             } else {

@@ -3,10 +3,11 @@
 use std::collections::HashMap;
 
 use mtlc_ir::{DiagnosticKind, Result};
+use mtlc_support::dominators::reverse_postorder;
 
 use super::{Inliner, Lanes};
 use crate::raise::{
-    flat::{self, Definition, Exit, Id},
+    flat::{Definition, Exit, Id},
     llvm::{self, Access, Function, Instruction, Operand, Operation, Scalar, Type, Value},
 };
 
@@ -65,7 +66,7 @@ impl<'a> Inliner<'a> {
 
         self.callers.push(function);
         self.location = self.places.of_function(function).unwrap_or(call);
-        for number in flat::reverse_postorder(successors.len(), |number| &successors[number]) {
+        for number in reverse_postorder(&successors) {
             let block = &function.blocks[number];
             self.enter(frame.labels[block.label].1);
             for instruction in &block.instructions {
