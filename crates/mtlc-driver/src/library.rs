@@ -204,7 +204,7 @@ impl Worker<'_> {
                 Code::Mlir { symbol } => self.emit(functions[&Some(symbol.as_str())], finder)?,
                 Code::Spirv(lowered) => CompiledKernel::new((**lowered).clone()),
             };
-            let added = self.timing.measure("SPIRV-Cross", || match kernel.code {
+            let added = self.timing.measure("write MSL", || match kernel.code {
                 Code::Mlir { .. } => text.add_lowered(&compiled.lowered.module, name),
                 Code::Spirv(_) => text.add(&compiled.lowered.module, name),
             });

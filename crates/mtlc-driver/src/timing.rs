@@ -6,21 +6,26 @@ use std::{
 };
 
 use mtlc_ir::{Diagnostic, DiagnosticKind, Op, PassContext, Result, pass::Pass};
+use mtlc_support::outside;
 
 /// The time spent in each stage, summed over workers, in order of first use.
 #[derive(Default)]
 pub struct Timing(Mutex<Vec<(&'static str, Duration)>>);
 
 impl Timing {
-    /// Runs `work` and charges its time to `stage`.
+    /// Runs `work` and charges its time to `stage`, but for that in [`outside`] code.
     pub fn measure<T>(&self, stage: &'static str, work: impl FnOnce() -> T) -> T {
         let start = Instant::now();
         let result = work();
         let elapsed = start.elapsed();
+        let outside = outside::take();
+        let own = elapsed.saturating_sub(outside.values().sum());
         let mut stages = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        match stages.iter_mut().find(|(name, _)| *name == stage) {
-            Some((_, total)) => *total += elapsed,
-            None => stages.push((stage, elapsed)),
+        for (stage, time) in [(stage, own)].into_iter().chain(outside) {
+            match stages.iter_mut().find(|(name, _)| *name == stage) {
+                Some((_, total)) => *total += time,
+                None => stages.push((stage, time)),
+            }
         }
         result
     }

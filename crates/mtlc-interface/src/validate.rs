@@ -1,5 +1,7 @@
 //! The gate in front of the back end.
 
+mod straight;
+
 use mtlc_spirv::{Error, load::instructions, program::Program};
 use rspirv::{
     binary::Assemble,
@@ -13,6 +15,8 @@ use spirv_tools::{
     val::{self, Validator, ValidatorOptions},
 };
 
+use self::straight::straightened;
+
 const VERSION_1_6: u32 = 0x0001_0600;
 
 /// A SPIR-V module that passed [`validate`]. Deserializing checks nothing, so it is only for bytes
@@ -22,11 +26,11 @@ pub struct Validated {
     words: Vec<u32>,
 }
 
-/// Checks `words` against the rules of Vulkan 1.2 with scalar block layout. SPIR-V 1.6 is newer
-/// than that, and is held to Vulkan 1.3.
+/// Checks `words` that mtlc wrote against the rules of Vulkan 1.2 with scalar block layout. SPIR-V
+/// 1.6 is newer than that, and is held to Vulkan 1.3.
 pub fn validate(words: Vec<u32>) -> Result<Validated, Error> {
     let is_1_6 = words.get(1) == Some(&VERSION_1_6);
-    check(&words, if is_1_6 { TargetEnv::Vulkan_1_3 } else { TargetEnv::Vulkan_1_2 })?;
+    check_own(&words, if is_1_6 { TargetEnv::Vulkan_1_3 } else { TargetEnv::Vulkan_1_2 })?;
     Ok(Validated { words })
 }
 
@@ -72,6 +76,21 @@ pub fn check_foreign(words: &[u32]) -> Result<(), Error> {
     check(words, TargetEnv::Vulkan_1_3)
 }
 
+/// Like [`check_foreign`], for a module that one of mtlc's front ends has just written.
+pub fn check_generated(words: &[u32]) -> Result<(), Error> {
+    check_own(words, TargetEnv::Vulkan_1_3)
+}
+
+/// The validator's rules for control flow take time that grows with the square of the blocks, and
+/// the cube of their depth. mtlc writes large kernels from the same few patterns as small ones, so
+/// those are held to all the other rules.
+fn check_own(words: &[u32], environment: TargetEnv) -> Result<(), Error> {
+    match straightened(words) {
+        Some(straight) if check(&straight, environment).is_ok() => Ok(()),
+        _ => check(words, environment),
+    }
+}
+
 /// SPIR-V's universal limit on ids.
 const MAX_BOUND: u32 = 0x3f_ffff;
 
@@ -85,7 +104,8 @@ pub fn is_well_formed(words: &[u32]) -> bool {
 
 fn check(words: &[u32], environment: TargetEnv) -> Result<(), Error> {
     let options = ValidatorOptions { scalar_block_layout: true, ..ValidatorOptions::default() };
-    val::create(Some(environment)).validate(words, Some(options)).map_err(|error| {
+    let run = || val::create(Some(environment)).validate(words, Some(options));
+    mtlc_support::outside::measure("in SPIRV-Tools", run).map_err(|error| {
         Error::InvalidModule(match error.diagnostic {
             Some(diagnostic) => {
                 format!("{}\n{}", diagnostic.message, diagnostic.notes).trim_end().to_owned()

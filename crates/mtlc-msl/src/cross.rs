@@ -32,14 +32,15 @@ pub(crate) fn compile(words: &[u32], target: &Target) -> Result<String, Error> {
         // The default is quad-group functions, which would make a subgroup four threads wide.
         options.ios_use_simdgroup_functions = true;
     }
-    let artifact = Compiler::<Msl>::new(Module::from_words(words))
-        .and_then(|compiler| compiler.compile(&options))
-        .map_err(|error| match error {
+    let translate = || Compiler::<Msl>::new(Module::from_words(words))?.compile(&options);
+    let artifact = mtlc_support::outside::measure("in SPIRV-Cross", translate).map_err(
+        |error| match error {
             SpirvCrossError::UnsupportedSpirv(reason) => {
                 Error::unsupported("SPIR-V", format!("SPIRV-Cross refuses it: {reason}"))
             }
             other => bug(other),
-        })?;
+        },
+    )?;
     let text = artifact.as_ref().to_owned();
     Ok(MISPRINTS.iter().fold(text, |text, (wrong, right)| text.replace(wrong, right)))
 }

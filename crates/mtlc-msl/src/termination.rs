@@ -6,7 +6,10 @@
 //! test of a counter and added the same step to it, and the counter cannot step over the values that
 //! fail the test.
 
-use std::collections::{HashMap, HashSet};
+use std::{
+    collections::{HashMap, HashSet},
+    ops::Range,
+};
 
 use mtlc_spirv::{
     graph::{Graph, find, successors},
@@ -21,13 +24,20 @@ use rspirv::{
 const MAX_PATHS: usize = 16;
 /// A path remembers this many tests.
 const MAX_TESTS: usize = 3;
+/// A path goes into this many loops inside the one that it is about, and skips deeper ones.
+const MAX_DEPTH: usize = 3;
 
 /// What the proofs need to know of one function.
 pub(crate) struct Prover<'a> {
     program: &'a Program,
-    graph: Graph<'a>,
-    /// The local variables that are only loaded and stored whole.
-    plain_variables: HashSet<Word>,
+    /// Each loop is a run of these, which its exit follows.
+    blocks: Vec<(Word, &'a Block)>,
+    /// The place of each label in `blocks`.
+    places: HashMap<Word, usize>,
+    /// The local variables that are only loaded and stored whole, with the places of their stores.
+    plain_variables: HashMap<Word, Vec<usize>>,
+    /// The place of the last block that needs each value or variable.
+    last_uses: HashMap<Word, usize>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -60,22 +70,37 @@ struct Path {
 
 impl<'a> Prover<'a> {
     pub(crate) fn new(program: &'a Program, function: &'a Function) -> Self {
-        let code = || function.blocks.iter().flat_map(|block| &block.instructions);
-        let variables = code().filter(|each| each.class.opcode == Op::Variable);
-        let mut plain_variables: HashSet<Word> =
-            variables.flat_map(|each| each.result_id).collect();
-        for instruction in code() {
-            let is_access = matches!(instruction.class.opcode, Op::Load | Op::Store);
-            for used in ids(instruction).skip(is_access.into()) {
-                plain_variables.remove(&used);
+        let entry = function.blocks.first().and_then(Block::label_id).unwrap_or_default();
+        let blocks = Graph::new(&function.blocks).in_order(entry);
+        let places: HashMap<Word, usize> = blocks.iter().map(|block| block.0).zip(0..).collect();
+        let (mut plain_variables, mut last_uses) = (HashMap::new(), HashMap::new());
+        for (place, (_, block)) in blocks.iter().enumerate() {
+            for instruction in &block.instructions {
+                let op = instruction.class.opcode;
+                if op == Op::Variable {
+                    plain_variables.extend(instruction.result_id.map(|it| (it, Vec::new())));
+                } else if op == Op::Store {
+                    plain_variables.entry(id(instruction, 0)).and_modify(|all| all.push(place));
+                }
+                for used in ids(instruction).skip(matches!(op, Op::Load | Op::Store).into()) {
+                    plain_variables.remove(&used);
+                }
+                // A phi needs its values at the ends of its predecessors, which may come later.
+                let sources = ids(instruction).filter(|_| op == Op::Phi);
+                let place = sources.filter_map(|it| places.get(&it).copied()).fold(place, Ord::max);
+                for used in ids(instruction) {
+                    let last = last_uses.entry(used).or_insert(place);
+                    *last = place.max(*last);
+                }
             }
         }
-        Self { program, graph: Graph::new(&function.blocks), plain_variables }
+        Self { program, blocks, places, plain_variables, last_uses }
     }
 
     /// Whether the loop from the block `header` to the block `exit` is sure to end.
     pub(crate) fn ends(&self, header: Word, exit: Word) -> bool {
-        let paths = self.paths_to_next_turn(header, exit);
+        let Some(whole) = self.extent(header, exit) else { return true };
+        let paths = self.paths_to_next_turn(whole);
         let Some(first) = paths.first() else { return true };
         first.passed.iter().any(|test| {
             let next = first.values.get(&test.counter);
@@ -87,16 +112,65 @@ impl<'a> Prover<'a> {
         })
     }
 
-    fn paths_to_next_turn(&self, header: Word, exit: Word) -> Vec<Path> {
+    /// The places of a loop's blocks, unless nothing leads there.
+    fn extent(&self, header: Word, exit: Word) -> Option<Range<usize>> {
+        Some(*self.places.get(&header)?..*self.places.get(&exit)?)
+    }
+
+    /// The loop that starts at `place`, if one does.
+    fn loop_at(&self, place: usize) -> Option<Range<usize>> {
+        let (label, block) = self.blocks[place];
+        self.extent(label, id(find(block, Op::LoopMerge)?, 0))
+    }
+
+    /// The places in a loop that paths go through, each with whether it stands for a loop that they
+    /// skip.
+    fn route(&self, whole: Range<usize>) -> Vec<(usize, bool)> {
+        let (mut route, mut exits, mut place) = (Vec::new(), Vec::new(), whole.start);
+        while place < whole.end {
+            exits.retain(|&exit| exit > place);
+            exits.extend(self.loop_at(place).map(|inner| inner.end));
+            let skipped_to = exits.get(MAX_DEPTH + 1);
+            route.push((place, skipped_to.is_some()));
+            place = skipped_to.copied().unwrap_or(place + 1);
+        }
+        route
+    }
+
+    /// The phis of a loop's header, and the variables that a turn reads before it assigns them.
+    fn counters(&self, whole: &Range<usize>, route: &[(usize, bool)]) -> Vec<Word> {
+        let code = route.iter().flat_map(|&(place, _)| &self.blocks[place].1.instructions);
+        let mut seen = HashSet::new();
+        let read_first = code
+            .filter(|each| matches!(each.class.opcode, Op::Load | Op::Store))
+            .filter(|access| seen.insert(id(access, 0)) && access.class.opcode == Op::Load);
+        let phis = self.phis(self.blocks[whole.start].0).flat_map(|phi| phi.result_id);
+        read_first
+            .map(|load| id(load, 0))
+            .filter(|&it| self.assigns(whole, it))
+            .chain(phis)
+            .collect()
+    }
+
+    fn paths_to_next_turn(&self, whole: Range<usize>) -> Vec<Path> {
+        let (header, route) = (self.blocks[whole.start].0, self.route(whole.clone()));
         let start = |counter| (counter, Value::Count { counter, offset: 0 });
-        let values = self.changed_by_loop(header, exit).into_iter().map(start).collect();
+        let values = self.counters(&whole, &route).into_iter().map(start).collect();
         let mut arrivals = HashMap::from([(header, vec![Path { values, passed: Vec::new() }])]);
-        for (label, block) in self.graph.in_order(header, exit) {
+        for (place, is_skipped) in route {
+            let (label, block) = self.blocks[place];
             let mut paths = join(arrivals.remove(&label).unwrap_or_default());
             // One turn of an inner loop stands for all, if it knows nothing that they change.
-            if let Some(merge) = find(block, Op::LoopMerge).filter(|_| label != header) {
-                for changed in self.changed_by_loop(label, id(merge, 0)) {
-                    paths.iter_mut().for_each(|path| path.set(changed, None));
+            if let Some(inner) = self.loop_at(place).filter(|_| label != header) {
+                for path in &mut paths {
+                    path.values.retain(|&name, _| !self.assigns(&inner, name));
+                    self.phis(label)
+                        .flat_map(|phi| phi.result_id)
+                        .for_each(|it| path.set(it, None));
+                }
+                if is_skipped {
+                    arrivals.entry(self.blocks[inner.end].0).or_default().extend(paths);
+                    continue;
                 }
             }
             for instruction in &block.instructions {
@@ -106,24 +180,29 @@ impl<'a> Prover<'a> {
             }
             for path in paths {
                 for next in self.targets(&path, block) {
-                    arrivals.entry(next).or_default().push(self.enter(&path, label, next));
+                    let mut entered = self.enter(&path, label, next);
+                    // Each branch copies a path, so it must not grow with the loop.
+                    entered.values.retain(|name, value| {
+                        matches!(value, Value::Count { counter, .. } if counter == name)
+                            || self.last_uses.get(name) > Some(&place)
+                    });
+                    arrivals.entry(next).or_default().push(entered);
                 }
             }
         }
         arrivals.remove(&header).unwrap_or_default()
     }
 
-    /// The plain variables that a loop assigns, and the phis of its header.
-    fn changed_by_loop(&self, header: Word, exit: Word) -> Vec<Word> {
-        let code =
-            self.graph.reach(header, &[exit]).into_iter().flat_map(|block| &block.instructions);
-        let stored = code.filter(|each| each.class.opcode == Op::Store).map(|store| id(store, 0));
-        let phis = self.phis(header).flat_map(|phi| phi.result_id);
-        stored.filter(|variable| self.plain_variables.contains(variable)).chain(phis).collect()
+    /// Whether `name` is a plain variable that one of `blocks` stores to.
+    fn assigns(&self, blocks: &Range<usize>, name: Word) -> bool {
+        let stores = self.plain_variables.get(&name).map_or(&[][..], Vec::as_slice);
+        let first = stores.get(stores.partition_point(|&place| place < blocks.start));
+        first.is_some_and(|&place| place < blocks.end)
     }
 
     fn phis(&self, label: Word) -> impl Iterator<Item = &'a Instruction> {
-        let code = self.graph.block(label).into_iter().flat_map(|block| &block.instructions);
+        let block = self.places.get(&label).map(|&place| self.blocks[place].1);
+        let code = block.into_iter().flat_map(|block| &block.instructions);
         code.take_while(|each| each.class.opcode == Op::Phi)
     }
 
@@ -159,7 +238,7 @@ impl<'a> Prover<'a> {
     /// path of the other.
     fn run(&self, path: &mut Path, instruction: &Instruction) -> Option<Path> {
         if instruction.class.opcode == Op::Store
-            && self.plain_variables.contains(&id(instruction, 0))
+            && self.plain_variables.contains_key(&id(instruction, 0))
         {
             path.set(id(instruction, 0), self.value(path, id(instruction, 1)));
         }

@@ -15,6 +15,8 @@ pub struct Importer<'a> {
     pub settings: &'a Settings<'a>,
     /// The keys of the specializations that name a constant of one of its modules.
     pub specialized: &'a mut Vec<String>,
+    /// Whether a front end has just written the modules, so that no one else has had a hand in them.
+    pub is_generated: bool,
 }
 
 impl Importer<'_> {
@@ -39,7 +41,8 @@ impl Importer<'_> {
         origin: Origin,
         wanted: impl Fn(&str) -> Option<Option<Position>>,
     ) -> Result<Vec<Kernel>> {
-        let module = ReadyModule::new(words);
+        let module =
+            if self.is_generated { ReadyModule::generated(words) } else { ReadyModule::new(words) };
         let module = module.map_err(|error| error.placed(position, DiagnosticKind::Invalid))?;
         let mut module = module.with_origin(origin);
         for (key, value) in self.settings.specializations {

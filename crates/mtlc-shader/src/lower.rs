@@ -151,7 +151,8 @@ pub(super) fn write(module: &Module, info: &ModuleInfo, parsed: &Parsed<'_>) -> 
         }),
         ..spv::Options::default()
     };
-    let words = spv::write_vec(module, info, &options, None).map_err(|error| {
+    let write = || spv::write_vec(module, info, &options, None);
+    let words = mtlc_support::outside::measure("in naga", write).map_err(|error| {
         Diagnostic::new(DiagnosticKind::Unsupported, None, format!("unsupported shader: {error}"))
     })?;
     let mut module = dr::load_words(without_source(&words)).map_err(|error| {

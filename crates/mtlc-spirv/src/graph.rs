@@ -30,9 +30,10 @@ impl<'a> Graph<'a> {
         self.0.get(&label).copied()
     }
 
-    /// The blocks from `start` up to `stop`, each after all that lead to it other than by a loop.
-    pub fn in_order(&self, start: Word, stop: Word) -> Vec<(Word, &'a Block)> {
-        let (mut seen, mut finished) = (HashSet::from([stop]), Vec::new());
+    /// The blocks from `start` on, each after all that lead to it other than by a loop. The blocks of
+    /// a loop are together, and its exit follows them.
+    pub fn in_order(&self, start: Word) -> Vec<(Word, &'a Block)> {
+        let (mut seen, mut finished) = (HashSet::new(), Vec::new());
         let mut pending = vec![(start, false)];
         while let Some((label, is_finished)) = pending.pop() {
             let Some(block) = self.block(label) else { continue };
@@ -40,7 +41,8 @@ impl<'a> Graph<'a> {
                 finished.push((label, block));
             } else if seen.insert(label) {
                 pending.push((label, true));
-                pending.extend(successors(block).map(|next| (next, false)));
+                let exit = find(block, Op::LoopMerge).and_then(|merge| ids(merge).next());
+                pending.extend(successors(block).chain(exit).map(|next| (next, false)));
             }
         }
         finished.reverse();

@@ -18,6 +18,8 @@ pub struct Program {
     types: HashMap<Word, Word>,
     /// The place of each id in `types_global_values`.
     globals: HashMap<Word, usize>,
+    /// Every `OpConstant`, and what else [`Self::intern`] has found. Edits may have outdated an entry.
+    interned: HashMap<(Op, Option<Word>, Vec<Operand>), Word>,
 }
 
 /// A scalar or vector type.
@@ -65,7 +67,8 @@ impl Program {
     }
 
     fn new(module: dr::Module) -> Self {
-        let mut program = Self { types: HashMap::new(), globals: HashMap::new(), module };
+        let (types, globals, interned) = Default::default();
+        let mut program = Self { module, types, globals, interned };
         program.index();
         program
     }
@@ -107,6 +110,14 @@ impl Program {
     pub fn index_globals(&mut self) {
         let globals = self.module.types_global_values.iter().enumerate();
         self.globals = globals.filter_map(|(i, global)| Some((global.result_id?, i))).collect();
+        // Of equal constants, the first comes last here, and stays.
+        let globals = self.module.types_global_values.iter().rev();
+        let constants = globals.filter(|global| global.class.opcode == Op::Constant);
+        self.interned = constants
+            .filter_map(|it| {
+                Some(((Op::Constant, it.result_type, it.operands.clone()), it.result_id?))
+            })
+            .collect();
     }
 
     pub fn only_entry_point(&mut self) -> Result<&mut Instruction, Error> {
@@ -270,11 +281,17 @@ impl Program {
 
     /// Finds or adds a type or constant.
     pub fn intern(&mut self, op: Op, ty: Option<Word>, operands: Vec<Operand>) -> Word {
-        let mut globals = self.module.types_global_values.iter();
-        let found =
-            globals.find(|g| g.class.opcode == op && g.result_type == ty && g.operands == operands);
+        let key = (op, ty, operands);
+        let is_it = |global: &&Instruction| {
+            global.class.opcode == op && global.result_type == ty && global.operands == key.2
+        };
+        let known = self.interned.get(&key).and_then(|&known| self.global(known)).filter(is_it);
+        let search = || self.module.types_global_values.iter().find(is_it);
+        let found = if op == Op::Constant { known } else { known.or_else(search) };
         let found = found.and_then(|global| global.result_id);
-        found.unwrap_or_else(|| self.add_global(op, ty, operands))
+        let found = found.unwrap_or_else(|| self.add_global(op, ty, key.2.clone()));
+        self.interned.insert(key, found);
+        found
     }
 
     pub fn pointer_type(&mut self, class: StorageClass, pointee: Word) -> Word {

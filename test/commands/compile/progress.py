@@ -28,6 +28,6 @@ assert b"] 1/2 partitions" in shown and shown.endswith(b"\x1b[2K"), shown
 table = subprocess.run([*COMMAND, "--timing"], stderr=subprocess.PIPE, text=True, check=True)
 *rows, last = table.stderr.splitlines()
 stages = {name: float(time) for time, name in (row.split(" ms  ") for row in rows)}
-assert {"parse", "mtlc-plan-partitions", "SPIRV-Cross", "write the outputs"} <= stages.keys()
+assert {"parse", "mtlc-plan-partitions", "in SPIRV-Cross", "write the outputs"} <= stages.keys()
 assert stages["Apple's tools"] >= 1200 and stages["in all, by the clock"] >= 600
 assert last == "partitions from the cache: 0 of 2"

@@ -16,7 +16,7 @@ impl<'context> Front<'_, 'context> {
         let selected = self.options.for_passes("", self.options.math);
         binaries.retain(|binary| selected.selects(&binary.name));
         self.accept_every_id();
-        self.partition_shader(&file.name, &binaries, origin)
+        self.partition_shader(&file.name, &binaries, origin, false)
     }
 }
 

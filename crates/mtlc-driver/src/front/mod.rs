@@ -83,7 +83,8 @@ impl<'context> Front<'_, 'context> {
     /// Runs `work` with an importer of SPIR-V.
     fn import<T>(&mut self, work: impl FnOnce(Importer<'_>) -> T) -> T {
         let settings = &self.options.for_shaders();
-        let importer = Importer { settings, specialized: &mut self.specialized };
+        let importer =
+            Importer { settings, specialized: &mut self.specialized, is_generated: false };
         self.timing.measure("import SPIR-V", || work(importer))
     }
 

@@ -4,7 +4,7 @@
 //! anything, and drop the code and the bounds checks around it. So each thread counts the turns of
 //! such loops, and leaves them after about 2^64.
 
-use std::mem;
+use std::{collections::HashSet, mem};
 
 use mtlc_spirv::{
     graph::find,
@@ -35,12 +35,12 @@ inline bool spvOutOfTurns(thread uint2& turns)
 
 /// The first blocks of the loops that are not known to end. In a module that mtlc has `lowered`,
 /// only an `scf.for` stores in its continue block, and the emitter keeps those from wrapping.
-pub(super) fn find_all(program: &Program, is_lowered: bool) -> Vec<Word> {
-    let mut found = Vec::new();
+pub(super) fn find_all(program: &Program, is_lowered: bool) -> HashSet<Word> {
+    let mut found = HashSet::new();
     for function in &program.module.functions {
         let mut prover = None;
         let counting = function.blocks.iter().filter(|block| find(block, Op::Store).is_some());
-        let counting: Vec<Word> = counting.flat_map(|block| block.label_id()).collect();
+        let counting: HashSet<Word> = counting.flat_map(|block| block.label_id()).collect();
         for block in &function.blocks {
             let Some((header, merge)) = block.label_id().zip(find(block, Op::LoopMerge)) else {
                 continue;
@@ -51,7 +51,7 @@ pub(super) fn find_all(program: &Program, is_lowered: bool) -> Vec<Word> {
                     .get_or_insert_with(|| Prover::new(program, function))
                     .ends(header, id(merge, 0))
             {
-                found.push(header);
+                found.insert(header);
             }
         }
     }
@@ -60,7 +60,7 @@ pub(super) fn find_all(program: &Program, is_lowered: bool) -> Vec<Word> {
 
 /// Starts each of the loops with an assignment to a new counter, whose name this returns. A branch
 /// would break the rules of SPIR-V for values that are used after the loop.
-pub(super) fn mark(program: &mut Program, headers: &[Word]) -> Option<String> {
+pub(super) fn mark(program: &mut Program, headers: &HashSet<Word>) -> Option<String> {
     if headers.is_empty() {
         return None;
     }

@@ -36,11 +36,14 @@ pub(super) fn mend(program: &mut Program, target: &Target, communicate: bool) {
 fn fold_fences_into_barriers(program: &mut Program, code: &mut Vec<Instruction>) {
     let is_barrier = |i: &Instruction| i.class.opcode == Op::ControlBarrier;
     let touch = |pair: &[Instruction]| pair.iter().any(is_fence) && pair.iter().any(is_barrier);
-    while let Some(first) = code.windows(2).position(touch) {
-        let fence = code.remove(if is_fence(&code[first]) { first } else { first + 1 });
-        let both = semantics(program, &fence, 1) | semantics(program, &code[first], 2);
-        let both = program.constant(Numeric::U32, both.bits().into());
-        code[first].operands[2] = Operand::IdMemorySemantics(both);
+    for instruction in mem::take(code) {
+        code.push(instruction);
+        while let Some(first) = code.len().checked_sub(2).filter(|&first| touch(&code[first..])) {
+            let fence = code.remove(if is_fence(&code[first]) { first } else { first + 1 });
+            let both = semantics(program, &fence, 1) | semantics(program, &code[first], 2);
+            let both = program.constant(Numeric::U32, both.bits().into());
+            code[first].operands[2] = Operand::IdMemorySemantics(both);
+        }
     }
 }
 

@@ -27,18 +27,17 @@ fn copy_rotated_phis(program: &mut Program) {
     for block in functions.iter_mut().flat_map(|function| &mut function.blocks) {
         let code = &mut block.instructions;
         let count = code.iter().take_while(|i| i.class.opcode == Op::Phi).count();
-        let mut copies = Vec::new();
-        for index in 1..count {
-            let (earlier, rest) = code.split_at_mut(index);
-            let ty = rest[0].result_type;
-            for value in rest[0].operands.iter_mut().filter_map(Operand::id_ref_any_mut) {
+        let (mut copies, mut earlier) = (Vec::new(), HashSet::new());
+        for phi in &mut code[..count] {
+            let ty = phi.result_type;
+            for value in phi.operands.iter_mut().filter_map(Operand::id_ref_any_mut) {
                 // SPIRV-Cross would not really copy a pointer.
-                let is_rotated = earlier.iter().any(|phi| phi.result_id == Some(*value));
-                if is_rotated && program.pointee(*value).is_none() {
+                if earlier.contains(value) && program.pointee(*value).is_none() {
                     let operands = vec![Operand::IdRef(mem::replace(value, program.new_id(ty)))];
                     copies.push(Instruction::new(Op::CopyObject, ty, Some(*value), operands));
                 }
             }
+            earlier.extend(phi.result_id);
         }
         code.splice(count..count, copies);
     }

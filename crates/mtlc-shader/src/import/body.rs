@@ -1,8 +1,11 @@
 //! Writes straight-line code and structured branches into a function.
 
-use std::{collections::HashSet, mem};
+use std::{
+    collections::{HashMap, HashSet},
+    mem,
+};
 
-use mtlc_spirv::program::{Kind, Numeric, Program, block, rename_predecessor, statement};
+use mtlc_spirv::program::{Kind, Numeric, Program, block, statement};
 use rspirv::{
     dr::{Block, Function, Instruction, Operand},
     spirv::{LoopControl, Op, SelectionControl, Word},
@@ -19,7 +22,7 @@ pub(super) fn rewrite(
     // The phis that `rule` adds name the right blocks already.
     let code = function.all_inst_iter().filter(|each| each.class.opcode == Op::Phi);
     let old_phis: HashSet<_> = code.map(|phi| phi.result_id).collect();
-    let mut last_parts = Vec::new();
+    let mut last_parts = HashMap::new();
     for block in mem::take(&mut function.blocks) {
         let Some(label) = block.label_id() else { continue };
         let mut body = Body::new(program, label);
@@ -30,7 +33,9 @@ pub(super) fn rewrite(
     }
     for phi in function.all_inst_iter_mut().filter(|each| each.class.opcode == Op::Phi) {
         if old_phis.contains(&phi.result_id) {
-            last_parts.iter().for_each(|&(first, last)| rename_predecessor(phi, first, last));
+            for label in phi.operands.iter_mut().filter_map(Operand::id_ref_any_mut) {
+                *label = *last_parts.get(label).unwrap_or(label);
+            }
         }
     }
 }

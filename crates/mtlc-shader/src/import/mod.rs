@@ -76,8 +76,17 @@ impl ReadyModule {
         if words.first() == Some(&MAGIC_NUMBER.swap_bytes()) {
             return Self::new(&words.iter().map(|word| word.swap_bytes()).collect::<Vec<_>>());
         }
+        Self::read(words, validate::check_foreign)
+    }
+
+    /// Like [`Self::new`], for what a front end has just written.
+    pub fn generated(words: &[u32]) -> Result<Self, Error> {
+        Self::read(words, validate::check_generated)
+    }
+
+    fn read(words: &[u32], check: fn(&[u32]) -> Result<(), Error>) -> Result<Self, Error> {
         growth::check(words)?;
-        let Err(fault) = validate::check_foreign(words) else {
+        let Err(fault) = check(words) else {
             return Ok(Self {
                 program: Program::parse_with_lines(words)?,
                 unsized_functions: Vec::new(),
@@ -90,7 +99,7 @@ impl ReadyModule {
         let mut program = Program::parse_with_lines(words).map_err(|_| fault)?;
         support::check_flavour(&program)?;
         let unsized_functions = repair::repair(&mut program);
-        validate::check_foreign(&bare_types::separate(&mut program).assemble())?;
+        check(&bare_types::separate(&mut program).assemble())?;
         Ok(Self { program, unsized_functions, origin: Origin::Mlir })
     }
 

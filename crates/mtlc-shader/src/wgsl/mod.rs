@@ -100,7 +100,7 @@ fn parse(file: &File, locate: &dyn Fn(usize) -> Option<Position>) -> Result<(Mod
     let mut text = file.text.clone();
     let frexps = half_frexp::Calls::redirect(&mut text);
     loop {
-        let error = match wgsl::parse_str(&text) {
+        let error = match mtlc_support::outside::measure("in naga", || wgsl::parse_str(&text)) {
             Ok(module) => return Ok((module, text)),
             Err(error) => error,
         };
