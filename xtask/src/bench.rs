@@ -1,5 +1,6 @@
 //! Compile time and memory of mtlc and of IREE, as whole processes.
 
+mod growth;
 mod runtime;
 mod scaling;
 
@@ -38,6 +39,8 @@ pub enum Part {
     Iree,
     /// Many kernels, two workers, and the cache
     Scaling,
+    /// Functions that grow tenfold, in statements, branches, results, layers or depth
+    Growth,
     /// The overhead of a dispatch, and the runtime's pools and caches
     Runtime,
 }
@@ -49,13 +52,16 @@ pub fn run(only: Option<Part>, runs: u32) -> Result<()> {
     match only {
         Some(Part::Iree) => compare(runs),
         Some(Part::Scaling) => scaling::measure_all(runs),
+        Some(Part::Growth) => growth::measure_all(runs),
         Some(Part::Runtime) => runtime::measure_all(),
         None => {
             let compared = compare(runs);
             println!();
             let scaled = scaling::measure_all(runs);
             println!();
-            compared.and(scaled).and(runtime::measure_all())
+            let grown = growth::measure_all(runs);
+            println!();
+            compared.and(scaled).and(grown).and(runtime::measure_all())
         }
     }
 }
@@ -141,18 +147,27 @@ fn measure_both(program: &Path, iree: &Path, runs: u32) -> Result<(Cost, Cost)> 
 
 fn measure(command: &mut Command) -> Result<Cost> {
     let start = Instant::now();
+    let usage = run_child(command)?;
+    let milliseconds = start.elapsed().as_secs_f64() * 1e3;
+    Ok(Cost { milliseconds, peak_mebibytes: peak_mebibytes(&usage) })
+}
+
+/// What a command that must succeed has used.
+fn run_child(command: &mut Command) -> Result<libc::rusage> {
     let child = command.spawn().with_context(|| format!("cannot start {command:?}"))?;
     let (mut status, mut usage) = (0, MaybeUninit::<libc::rusage>::uninit());
     // SAFETY: both pointers are valid for writes, and nothing else waits for this child.
     if unsafe { libc::wait4(child.id().try_into()?, &mut status, 0, usage.as_mut_ptr()) } < 0 {
         return Err(io::Error::last_os_error().into());
     }
-    let milliseconds = start.elapsed().as_secs_f64() * 1e3;
     ensure!(status == 0, "{command:?} failed");
     // SAFETY: `wait4` succeeded, so it filled the structure.
-    let peak = unsafe { usage.assume_init() }.ru_maxrss as f64;
+    Ok(unsafe { usage.assume_init() })
+}
+
+fn peak_mebibytes(usage: &libc::rusage) -> f64 {
     let units_per_mebibyte = if cfg!(target_os = "macos") { 1048576.0 } else { 1024.0 };
-    Ok(Cost { milliseconds, peak_mebibytes: peak / units_per_mebibyte })
+    usage.ru_maxrss as f64 / units_per_mebibyte
 }
 
 fn median(costs: &[Cost]) -> Cost {
