@@ -7,8 +7,6 @@ use naga::{
     MemoryDecorations, Module, Span, Statement, Type, TypeInner,
 };
 
-use super::walk;
-
 /// Passes a copy of each such part, and copies it back after the call. Nothing can tell, since the
 /// language forbids a callee to reach written memory in two ways.
 pub(super) fn pass_whole_variables(module: &mut Module) {
@@ -43,9 +41,7 @@ impl Copier<'_> {
     fn rewrite(&mut self, block: &mut Block, function: &mut Function) {
         for (mut statement, span) in mem::take(block).span_into_iter() {
             let mut after = Block::new();
-            walk::blocks(&mut statement)
-                .into_iter()
-                .for_each(|inner| self.rewrite(inner, function));
+            blocks(&mut statement).into_iter().for_each(|inner| self.rewrite(inner, function));
             if let Statement::Call { function: callee, arguments, .. } = &mut statement {
                 for (index, argument) in arguments.iter_mut().enumerate() {
                     if let Some(pointer) = self.parameters[callee.index()][index]
@@ -99,4 +95,15 @@ fn copy(
     let value = function.expressions.append(Expression::Load { pointer: from }, span);
     block.push(Statement::Emit(function.expressions.range_from(value.index())), span);
     block.push(Statement::Store { pointer: to, value }, span);
+}
+
+/// The blocks directly inside `statement`.
+fn blocks(statement: &mut Statement) -> Vec<&mut Block> {
+    match statement {
+        Statement::Block(inner) => vec![inner],
+        Statement::If { accept: first, reject: second, .. }
+        | Statement::Loop { body: first, continuing: second, .. } => vec![first, second],
+        Statement::Switch { cases, .. } => cases.iter_mut().map(|case| &mut case.body).collect(),
+        _ => Vec::new(),
+    }
 }

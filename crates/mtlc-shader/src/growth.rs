@@ -1,17 +1,17 @@
-//! Refuses types and constants that nest too deeply, or multiply as they nest, before naga writes
-//! them out.
+//! Refuses types, constants and macros that nest too deeply, or multiply as they nest, before naga
+//! or glslang writes them out.
 
 use std::collections::{HashMap, HashSet};
 
 use mtlc_support::{Diagnostic, DiagnosticKind, Result};
 
-use super::{nesting::tokens, text::Parsed};
+use super::{nesting::code, text::Parsed};
 
 const MAX_DEPTH: usize = 255;
 /// Of the declarations that one names, at any depth.
 const MAX_USES: usize = 1_000_000;
 
-/// A struct, an alias, or a WGSL constant that is an array, a struct or another constant.
+/// A struct, an alias, a macro, or a WGSL constant that is an array, a struct or another constant.
 struct Declaration<'a> {
     name: &'a str,
     offset: usize,
@@ -42,8 +42,8 @@ pub(super) fn check(parsed: &Parsed<'_>) -> Result {
         if graph.extent(index, 1).is_none() {
             let Declaration { name, offset, .. } = graph.declarations[index];
             let message = format!(
-                "`{name}` is too complex: types and constants may nest {MAX_DEPTH} deep, and one \
-                 may expand to {MAX_USES} others"
+                "`{name}` is too complex: types, constants and macros may nest {MAX_DEPTH} deep, \
+                 and one may expand to {MAX_USES} others"
             );
             return Err(Diagnostic::new(DiagnosticKind::Limit, (parsed.locate)(offset), message)
                 .help("use flat arrays, and pass large tables in buffers"));
@@ -75,27 +75,32 @@ impl Graph<'_> {
 }
 
 fn declarations(text: &str) -> Vec<Declaration<'_>> {
-    let is_code = |token: &str| {
-        !token.trim().is_empty() && !["//", "/*"].iter().any(|start| token.starts_with(start))
-    };
-    let (offsets, words): (Vec<_>, Vec<_>) = tokens(text).filter(|(_, it)| is_code(it)).unzip();
+    let (offsets, words): (Vec<_>, Vec<_>) = code(text).unzip();
     let structs: HashSet<_> =
         words.windows(2).filter(|it| it[0] == "struct").map(|it| it[1]).collect();
     let mut found = Vec::new();
     let mut at = 0;
     while let [keyword, name, rest @ ..] = &words[at..] {
-        let end = match (*keyword, rest.first()) {
-            ("struct", Some(&"{")) => "}",
-            ("alias" | "const", Some(&("=" | ":"))) => ";",
+        let until = |end| rest.iter().position(|&word| word == end).unwrap_or(rest.len());
+        let length = match (*keyword, rest.first()) {
+            ("struct", Some(&"{")) => until("}"),
+            ("alias" | "const", Some(&("=" | ":"))) => until(";"),
+            ("define", _) if at > 0 && words[at - 1] == "#" => {
+                let ends = |&index: &usize| {
+                    let gap = &text[offsets[index - 1]..offsets[index]];
+                    gap.contains('\n') && !gap.starts_with('\\')
+                };
+                (at + 2..words.len()).find(ends).unwrap_or(words.len()) - (at + 2)
+            }
             _ => {
                 at += 1;
                 continue;
             }
         };
-        let body = &rest[..rest.iter().position(|&word| word == end).unwrap_or(rest.len())];
+        let body = &rest[..length];
         let uses = match *keyword {
             "struct" => member_types(body),
-            "alias" => body.to_vec(),
+            "alias" | "define" => body.to_vec(),
             _ => parts_of_constant(body, &structs),
         };
         found.push(Declaration { name, offset: offsets[at + 1], uses });

@@ -9,16 +9,14 @@ mod glsl;
 mod growth;
 pub mod import;
 mod importer;
-mod includes;
 mod lower;
 mod nesting;
 mod overrides;
 mod text;
 mod vectors;
-mod walk;
 mod wgsl;
 
-use mtlc_format::target::{MathMode, Target};
+use mtlc_format::target::Target;
 use std::path::PathBuf;
 
 use mtlc_support::{
@@ -60,12 +58,9 @@ pub fn read(
     settings: &Settings<'_>,
     includes: &mut Includes,
 ) -> mtlc_support::Result<Shader> {
-    let file = || File::new(&input.name, &input.bytes);
     match language {
-        Language::Wgsl => wgsl::translate(&file(), settings),
-        Language::Glsl => {
-            glsl::translate(file(), &mut includes::Finder { input, settings, includes }, settings)
-        }
+        Language::Wgsl => wgsl::translate(&File::new(&input.name, &input.bytes), settings),
+        Language::Glsl => glsl::translate(input, settings, includes),
         Language::Spirv => binary::read(input, settings),
     }
 }
@@ -111,10 +106,6 @@ impl Settings<'_> {
         let message = format!("{fact}, and is left out");
         warnings.push(Diagnostic::new(DiagnosticKind::Warning, position, message));
         Ok(false)
-    }
-
-    fn is_strict(&self) -> bool {
-        self.target.math == MathMode::Strict
     }
 
     fn threadgroup_size_of(&self, kernel: &str) -> Option<[u32; 3]> {

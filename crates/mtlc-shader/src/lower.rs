@@ -1,4 +1,4 @@
-//! From naga's IR to SPIR-V, for both languages.
+//! From naga's IR to SPIR-V.
 
 use std::{
     collections::{HashMap, HashSet},
@@ -46,12 +46,8 @@ const CAPABILITIES: &[Capability] = {
     ]
 };
 
-pub(super) fn validate(
-    module: &Module,
-    flags: ValidationFlags,
-    parsed: &Parsed<'_>,
-) -> Result<ModuleInfo> {
-    let mut validator = Validator::new(flags, Capabilities::all());
+pub(super) fn validate(module: &Module, parsed: &Parsed<'_>) -> Result<ModuleInfo> {
+    let mut validator = Validator::new(ValidationFlags::all(), Capabilities::all());
     validator.validate(module).map_err(|error| invalid(&error, parsed))
 }
 
@@ -129,7 +125,7 @@ pub(super) fn trim(
     }
 }
 
-pub(super) fn texture(position: Option<Position>) -> Diagnostic {
+fn texture(position: Option<Position>) -> Diagnostic {
     let message = "unsupported texture, image or sampler: an MTL1 kernel binds buffers only";
     Diagnostic::new(DiagnosticKind::Unsupported, position, message)
         .help("pass the texels in a buffer")
@@ -159,6 +155,11 @@ pub(super) fn write(module: &Module, info: &ModuleInfo, parsed: &Parsed<'_>) -> 
         Diagnostic::new(DiagnosticKind::Internal, None, format!("naga wrote bad SPIR-V: {error}"))
     })?;
     module.debug_string_source.clear();
+    // `storageBarrier()` orders buffers within a threadgroup, but naga gives it the scope of the
+    // device. That would ask Metal for fences and coherent buffers, and so for a newer system.
+    for barrier in module.all_inst_iter_mut().filter(|it| it.class.opcode == Op::ControlBarrier) {
+        barrier.operands[1] = barrier.operands[0].clone();
+    }
     // With naga's choice, `x != x` would be false of a NaN.
     for test in module.all_inst_iter_mut().filter(|each| each.class.opcode == Op::FOrdNotEqual) {
         test.class = INSTRUCTION_TABLE.get(Op::FUnordNotEqual);
@@ -183,7 +184,8 @@ fn without_source(words: &[u32]) -> Vec<u32> {
     kept
 }
 
-fn relocate_lines(builder: &mut Builder, parsed: &Parsed<'_>) {
+/// Makes the `OpLine`s, which count in the parsed text, name the user's files.
+pub(super) fn relocate_lines(builder: &mut Builder, parsed: &Parsed<'_>) {
     let mut files = HashMap::new();
     let mut functions = std::mem::take(&mut builder.module_mut().functions);
     let mut relocate = |line: &mut Instruction| {
@@ -200,15 +202,4 @@ fn relocate_lines(builder: &mut Builder, parsed: &Parsed<'_>) {
         code.retain_mut(|each| each.class.opcode != Op::Line || relocate(each).is_some());
     }
     builder.module_mut().functions = functions;
-}
-
-/// Where `instruction`, an `OpLine` of `module`, points.
-pub(super) fn position(module: &dr::Module, instruction: &Instruction) -> Option<Position> {
-    let [file, line, column] = &instruction.operands[..] else { return None };
-    let file = module.debug_string_source.iter().find(|s| s.result_id == file.id_ref_any())?;
-    Some(Position {
-        file: file.operands[0].unwrap_literal_string().to_owned(),
-        line: line.unwrap_literal_bit32(),
-        column: column.unwrap_literal_bit32(),
-    })
 }

@@ -1,4 +1,4 @@
-//! Refuses text on which naga or the preprocessor would recurse until the stack ends.
+//! Refuses text on which naga or glslang would recurse until the stack ends.
 
 use mtlc_support::{Diagnostic, DiagnosticKind, Result};
 
@@ -58,6 +58,13 @@ pub(super) fn check(parsed: &Parsed<'_>) -> Result {
         }
     }
     Ok(())
+}
+
+/// The [`tokens`] other than comments and white space.
+pub(super) fn code(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    tokens(text).filter(|(_, token)| {
+        !token.trim().is_empty() && !["//", "/*"].iter().any(|start| token.starts_with(start))
+    })
 }
 
 /// Each comment, word and other character, with its offset.

@@ -30,6 +30,12 @@ impl File {
         Position { file: self.name.clone(), line: line as u32, column: column as u32 }
     }
 
+    /// The line with this number, or nothing.
+    pub(super) fn line(&self, number: u32) -> &str {
+        let rest = self.offset(number, 1).map_or("", |start| &self.text[start..]);
+        rest.lines().next().unwrap_or_default()
+    }
+
     /// The offset of a line and column, which count from 1.
     pub(super) fn offset(&self, line: u32, column: u32) -> Option<usize> {
         let start = self.line_starts.get((line as usize).checked_sub(1)?)?;
@@ -37,7 +43,7 @@ impl File {
     }
 }
 
-/// The text that naga reads, and the way back to what the user wrote.
+/// The text that naga or glslang reads, and the way back to what the user wrote.
 pub(super) struct Parsed<'a> {
     pub(super) file: &'a File,
     /// Gives nothing for text that mtlc added.

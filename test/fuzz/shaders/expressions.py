@@ -14,7 +14,6 @@ from .operators import ARITHMETIC, BIT_FUNCTIONS, COMPARISONS, Language, Operato
 from .places import LEVELS, PRIMARY, UNARY, Place, State, Term, store, temporary
 from .types import (
     BOOL,
-    F16,
     F32,
     I32,
     U32,
@@ -61,10 +60,6 @@ class Expressions(Operators):
     def number_type(self, d: Draws) -> Type:
         return d.choice([U32, I32, F32, *self.sized, *self.sized])
 
-    def has_functions(self, ty: Type) -> bool:
-        """mtlc leaves GLSL's matrices and built-in functions of 16 bits to glslang."""
-        return ty.scalar != F16 or not (self.is_glsl and self.is_guarded)
-
     def effects(self) -> list[Maker]:
         return [self.invoke, self.invoke, *([self.assignment, self.sequence] * self.is_glsl)]
 
@@ -94,7 +89,6 @@ class Expressions(Operators):
             variable
             for variable in self.variables.values()
             if ty in variable.type.within() and is_fit(variable)
-            if not (variable.is_laid_out and ty.kind in ["array", "struct"])
         ]
         return self.narrowed(d, d.choice(fitting), ty, budget) if fitting else None
 
@@ -167,7 +161,7 @@ class Expressions(Operators):
             return Term(
                 text, ty, lambda s: (yes if test.evaluate(s) else no).evaluate(s), LEVELS["?"]
             )
-        if not ty.has_lanes or not self.has_functions(ty):
+        if not ty.has_lanes:
             return None
         operands = [self.term(d, t, self.unordered(budget)) for t in [ty, ty, ty.of(BOOL)]]
         return self.by_lane(
@@ -179,7 +173,7 @@ class Expressions(Operators):
         return self.call("transpose", ty, [source], transposed)
 
     def opaque(self, term: Term) -> Term:
-        """The same, but with no lane that naga sees to be constant."""
+        """The same, but with no lane that a compiler sees to be constant."""
         return self.arithmetic(term, "^", self.same(term.type, 0)) if term.type.parts else term
 
     def integer_operand(self, d: Draws, op: str, ty: Type, budget: Budget) -> Term:
@@ -221,7 +215,7 @@ class Expressions(Operators):
     def product(self, d: Draws, ty: Type, budget: Budget) -> Term:
         """Of floats; or their sum or difference."""
         count = d.randint(2, 4)
-        if d.chance(0.5) or not self.has_functions(ty):
+        if d.chance(0.5):
             a, b = self.term(d, ty, budget), self.operand(d, d.choice([ty, ty.scalar]), budget)
             return self.arithmetic(a, d.choice("+-*"), b)
         v = self.term(d, vector(ty.scalar, count), budget)
@@ -250,7 +244,6 @@ class Expressions(Operators):
             name, fold = d.choice([("any", max), ("all", min)])
             return self.call(name, ty, [self.term(d, vector(BOOL, d.randint(2, 4)), budget)], fold)
         compared, op = ty.of(self.number_type(d)), d.choice(list(COMPARISONS))
-        compared = compared if self.has_functions(compared) or not ty.parts else ty.of(F32)
         if d.chance(0.3):
             a, b = self.term(d, compared, budget), self.literal(compared, compared.random(d))
         else:

@@ -66,39 +66,35 @@ class Module(Cooperation):
         layouts: list[Layout] = ["std140", "std430", "scalar"]
         self.given = Storage(d.choice(layouts)) if self.is_glsl else Storage()
         self.records = Storage()
-        if language == "spirv":
+        if self.is_glsl:
             self.given, self.records = (Storage(d.choice(layouts), d.chance(0.4)) for _ in range(2))
         # Only then may a thread read what another wrote to a buffer.
         self.is_coherent = not self.is_glsl or d.chance(0.4)
-        # mtlc leaves it to glslang to put a member in the padding of a struct.
-        if d.chance(0.5) and not (language == "glsl" and self.given.layout == "scalar"):
-            self.sized = [F16] if self.is_guarded else d.sample([F16, *SIZED_INTEGERS], 2)
+        if d.chance(0.5):
+            self.sized = d.sample([F16, *SIZED_INTEGERS], 2) if self.is_glsl else [F16]
         # What each thread's variables hold at its start.
         self.start: State = {TRACE: 0}
         self.struct_count = 0
 
-    def stored_type(self, d: Draws, depth: int, rows: list[int]) -> Type:
-        """Its matrices have one of `rows`."""
+    def stored_type(self, d: Draws, depth: int) -> Type:
         scalar, way = self.number_type(d), d.randrange(6 if depth else 4)
         if way == 4 and d.chance(0.1):
-            return array(self.stored_type(d, 0, rows), 70)
+            return array(self.stored_type(d, 0), 70)
         if way == 4:
-            element = self.stored_type(d, depth - 1, rows)
-            # glslang makes a wrong constant of an array of one array of matrices.
+            element = self.stored_type(d, depth - 1)
+            # glslang 12 makes a wrong constant of an array of one array of matrices.
             is_misread = element.kind == "array" and element.parts[0].kind == "matrix"
             return array(element, d.randint(2 if is_misread and not self.is_guarded else 1, 3))
         if way == 5:
-            return self.struct(
-                d, [self.stored_type(d, depth - 1, rows) for _ in range(d.randint(1, 3))]
-            )
+            return self.struct(d, [self.stored_type(d, depth - 1) for _ in range(d.randint(1, 3))])
         return [
             scalar,
             scalar,
             vector(scalar, d.randint(2, 4)),
             matrix(
-                F16 if scalar == F16 and self.has_functions(F16) else F32,
+                F16 if scalar == F16 else F32,
                 d.randint(2, 4),
-                d.choice(rows),
+                d.randint(2, 4),
             ),
         ][way]
 
@@ -115,8 +111,8 @@ class Module(Cooperation):
         self.lines.append(f"struct {name} {{ {body}}};")
         return Type("struct", name, tuple(members), aligned)
 
-    def record(self, d: Draws, rows: list[int]) -> Type:
-        members = [U32, *(self.stored_type(d, 2, rows) for _ in range(d.randint(2, 4)))]
+    def record(self, d: Draws) -> Type:
+        members = [U32, *(self.stored_type(d, 2) for _ in range(d.randint(2, 4)))]
         return self.struct(d, d.sample(members, len(members)))
 
     def add_global(self, text: str, ty: Type, data: Data, is_mutable: bool = True) -> int:
@@ -141,18 +137,10 @@ class Module(Cooperation):
         )
         return self.add_global(name, ty, data)
 
-    def can_pass(self, ty: Type) -> bool:
-        """mtlc leaves it to glslang to pass an array or struct that std140 would lay out otherwise."""
-        inner = [t for t in ty.within() if t.kind in ["array", "struct"]]
-        return not (self.is_glsl and self.is_guarded) or all(
-            t.offsets("std140") == t.offsets("std430") for t in inner
-        )
-
     def add_helper(self, d: Draws, name: str) -> None:
         result = d.choice([U32, U32, BOOL, BOOL, I32, self.random_type(d)])
         types = [self.random_type(d) for _ in range(d.randint(0, 2))]
         types.append(d.choice([U32, self.random_type(d)]))
-        types = [ty if self.can_pass(ty) else ty.scalar for ty in types]
         has_inout = d.chance(0.5)
         with self.scope():
             names = [f"a{n}" for n in range(len(types) - has_inout)]
@@ -196,11 +184,7 @@ class Module(Cooperation):
             ]
         else:
             self.lines.append("enable f16, subgroups;")
-        # mtlc leaves GLSL's structs with other matrices to glslang.
-        is_limited = self.is_glsl and self.is_guarded
-        rows = [3, 4] if is_limited else [2, 3, 4]
-        given = self.record(d, [4] if is_limited and self.given.layout == "scalar" else rows)
-        record, shared = self.record(d, rows), self.stored_type(d, 2, rows)
+        given, record, shared = self.record(d), self.record(d), self.stored_type(d, 2)
         shared = shared if shared.offsets("std430")[-1] < 4000 else shared.scalar
         self.add_buffer(0, given.declared("given", self.is_glsl), self.given, "read")
         for binding, name, ty in [(1, "records", record), (2, "traces", U32)]:
@@ -270,8 +254,6 @@ def generate(d: Draws, name: str, language: Language) -> Program:
     given, record = m.add_memory(d)
     given_data, records = given.random(d), array(record, count)
     m.add_global("given", given, given_data, is_mutable=False)
-    is_laid_out = m.given.layout != "std430" and m.is_guarded
-    m.variables["given"] = replace(m.variables["given"], is_laid_out=is_laid_out)
     own_key, thread_key = m.add_global("records[thread]", record, None), m.add_privates(d)
     m.share_memory()
     for number in range(d.randint(1, 3)):

@@ -19,7 +19,7 @@ from .types import (
     wrapped,
 )
 
-# The last is GLSL that goes through glslang.
+# The last is GLSL that `glslangValidator` compiles, so that mtlc reads SPIR-V.
 Language = Literal["wgsl", "glsl", "spirv"]
 
 
@@ -62,7 +62,7 @@ BIT_FUNCTIONS: list[tuple[str, str, Callable[[int], int]]] = [
 class Operators:
     def __init__(self, language: Language) -> None:
         self.is_glsl = language != "wgsl"
-        # mtlc defines what happens past an array's end, or in a division by zero; glslang does not.
+        # mtlc defines what happens past an array's end, or in a division by zero; SPIR-V does not.
         self.is_guarded = language != "spirv"
 
     def call(

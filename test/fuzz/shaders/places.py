@@ -51,8 +51,6 @@ class Place:
     is_mutable: bool = True
     # WGSL can pass a pointer to it.
     is_local: bool = False
-    # Its layout keeps GLSL's front end from copying whole structs and arrays.
-    is_laid_out: bool = False
 
     def load(self) -> Term:
         def evaluate(state: State) -> Data:

@@ -106,8 +106,7 @@ class Statements(Expressions):
         """GLSL's assignment to a swizzle."""
         ty = vector(self.number_type(d), d.randint(2, 4))
         place = self.place(d, ty, Budget(1, False), lambda variable: variable.is_mutable)
-        # mtlc leaves the columns of matrices to glslang.
-        if not place or (self.is_guarded and ty.family == "f" and place.text.endswith("]")):
+        if not place:
             return in_turn([])
         lanes = d.sample(range(len(ty.parts)), d.randint(2, len(ty.parts)))
         value = self.term(d, vector(ty.scalar, len(lanes)), Budget(1, False))

@@ -157,7 +157,9 @@ for number, case in enumerate(cases()):
         running.add(case, spelled(case, lambda it: built(it, running.loaded)))
         text = spelled(case, lambda it: built(it, overrides.override))
         if case.template.endswith(".exp") and case.operands[0].dtype == np.float16:
-            overrides.add(case, text)  # docs/reference/shaders.md lists its refusal outside functions.
+            overrides.add(
+                case, text
+            )  # docs/reference/shaders.md lists its refusal outside functions.
         elif case.result.ndim == 0:
             overrides.add(case, "NAME", head=f"override NAME = {text};")
         elif number % 2:

@@ -17,7 +17,6 @@ void main() {
 %s
 }
 """
-GLSLANG = "run `glslangValidator -V --target-env vulkan1.1 -S comp -g"
 
 
 def compile_shader(name: str, text: bytes) -> subprocess.CompletedProcess[str]:
@@ -34,14 +33,6 @@ def refused(template: str, outside: str, inside: str, *parts: str) -> None:
 
 
 refused(WGSL, "", "o[0] = missing;", "4:8: error: no definition in scope for identifier: `missing`")
-refused(
-    GLSL,
-    "struct S { int a; float16_t b; }; layout(scalar, binding = 1) buffer P { S s; float16_t c; };",
-    "o[0] = int(c);",
-    "2:",
-    "`c` starts in the padding",
-    GLSLANG,
-)
 refused(WGSL, "", "o[0] = 1.5f;", "4:", "error:")
 refused(WGSL, "", "let caf\xe9 = 1;", "4:8: error:")
 refused(
@@ -66,26 +57,36 @@ refused(
     "one thread's zeroed variable",
 )
 refused(WGSL, "fn f(p: ptr<workgroup, i32>) {}", "", "2:", "pointer")
-refused(GLSL, "", "o[0] = 1", "5:1: error: unexpected `}`", f"{GLSLANG} k.comp -o k.spv`")
-refused(GLSL, "", "uint64_t x;", "4:1: error:", GLSLANG)
-refused(
-    GLSL, "const int T[1] = {2};", "int a[T[0]];", "4:8: error: unsupported index in the length"
-)
+refused(GLSL, "", "o[0] = 1", "5:1: error: unexpected `}`, expecting `,` or `;`")
+refused(GLSL, "", "o[0]  =  /* gap */  missing;", "4:21: error: `missing`: undeclared identifier")
+refused(GLSL, "#", "", "2:44: error:")
+refused(GLSL, "\n#define BAD missing", "o[0] = 1 + BAD;", "5:12: error: `missing`")
+refused(GLSL, "", "int caf\xe9;", "4:8: error:")
+refused(GLSL, "", "int a;\0", "4:7: error:")
+refused(GLSL, "", "o[0] = subgroupQuadSwapVertical(1);", "4:", "add `#extension NAME : require`")
 refused(GLSL, "", "o[0] = int(double(o[1]) * 2);", "4:", "Metal has no double precision")
-refused(GLSL, "uniform float x;", "", "2:52:", f"{GLSLANG} -R --auto-map-bindings k.comp")
+refused(GLSL, "uniform float x;", "", "2:", "put it in a `uniform` block")
+refused(GLSL, "buffer P { int p; };", "", "2:", "each block has a `binding`")
 refused(
-    GLSL, "layout(binding = 1, r32f) uniform image2D p;", "", "2:", "pass the texels in a buffer"
+    GLSL,
+    "layout(binding = 1, r32i) uniform iimage1D p;",
+    "o[0] = imageLoad(p, 0).x;",
+    "4:",
+    "pass the texels in a buffer",
 )
-refused(GLSL, "layout(location = 0) out vec4 color;", "", "2:65:", "compute shaders only")
-refused(GLSL, "layout(binding = 1, row_major) buffer M { mat4 m; };", "", "2:64:", GLSLANG)
+refused(GLSL, "layout(location = 0) out vec4 color;", "", "2:", "compute shaders only")
+refused(GLSL, "", "int x = 0; atomicAdd(x, 1);", "4:", "`atomicAdd`: ")
+refused(GLSL, "void f();", "f();", " error: no function definition", "f(")
+refused(GLSL, "/*", "*/ void helper() {", " error: the shader has no `void main()`")
 refused(
-    GLSL, "layout(binding = 1) uniform M { mat2 m; };", "", "2:72:", "matrix of 2 rows", GLSLANG
+    GLSL,
+    "layout(constant_id = 0) const int N = 1; shared int s[N - 1];",
+    "o[0] = s[o[1]];",
+    "4:",
+    "give an array no elements",
 )
-refused(GLSL, "", "int x = 0; atomicAdd(x, 1);", "4:12: error: an atomic function takes")
-refused(GLSL, "", "o[o[0]++] += 1;", "4:7: error: unsupported side effect", GLSLANG)
-refused(
-    GLSL, "void f(out int x) { x = 1; }", "f(o[o[0]++]);", "4:9: error: unsupported side effect"
-)
+MACROS = "".join(f"\n#define M{n + 1} M{n} \\\n M{n}" for n in range(60))
+refused(GLSL, MACROS, "M60", "41:9: error: `M20` is too complex")
 
 refused(WGSL, "/*", "*/ fn helper() {", " error: the shader has no entry point")
 

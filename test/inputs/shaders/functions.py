@@ -1,6 +1,6 @@
 """The built-in functions and operators of WGSL and GLSL, against NumPy."""
 
-# REQUIRES: numpy, glslang
+# REQUIRES: numpy
 # RUN: rm -rf %t && mkdir %t && %python %s %S/Inputs %t
 
 import sys
@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
-from shader_runs import glslang, run
+from shader_runs import run
 
 inputs, scratch = map(Path, sys.argv[1:])
 a = np.array([0.25, -0.75, 2.5, -3.5], np.float32)
@@ -180,6 +180,4 @@ def check(shader: Path, cases: Cases) -> None:
 
 
 check(write("builtins.wgsl", BOTH + WGSL), BOTH + WGSL)
-glsl = write("builtins.comp", BOTH + GLSL, GLSL_NAMES)
-for shader in [glslang(glsl, scratch), glsl]:
-    check(shader, BOTH + GLSL)
+check(write("builtins.comp", BOTH + GLSL, GLSL_NAMES), BOTH + GLSL)

@@ -111,7 +111,7 @@ fn check_instruction(program: &Program, instruction: &Instruction) -> Result<(),
 }
 
 /// The line of `culprit`, or for a global that of the first code which depends on it.
-fn first_use(program: &Program, culprit: &Instruction) -> Option<Position> {
+pub fn first_use(program: &Program, culprit: &Instruction) -> Option<Position> {
     let decorated = ids(culprit).next().filter(|_| culprit.class.opcode == Op::Decorate);
     let mut tainted: HashSet<Word> = culprit.result_id.or(decorated).into_iter().collect();
     let mentions = |tainted: &HashSet<Word>, each: &Instruction| {

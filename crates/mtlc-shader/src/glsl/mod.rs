@@ -1,189 +1,140 @@
-//! GLSL.
+//! GLSL, through glslang.
 //!
-//! naga's front end lacks much that compute shaders use, and gives some of what it accepts another
-//! meaning. So the shader is preprocessed here and rewritten before naga reads it, and both naga's
-//! IR and its SPIR-V are mended afterwards.
+//! The result has no specialization constants, and lacks only the guarantees that `import` gives WGSL
+//! too.
 
-mod arrays;
-mod builtins;
-mod cases;
-mod constructors;
-mod control;
-mod declarations;
-mod intrinsics;
-mod layout;
-mod loads;
+mod glslang;
+mod includes;
+mod messages;
 mod preprocess;
-mod push_constants;
-mod selections;
 mod specialize;
-mod tokens;
-mod values;
+mod undefined;
 
-use mtlc_support::{Diagnostic, DiagnosticKind, Position, Result};
-use naga::{
-    Module, ShaderStage,
-    front::glsl::{Error, ErrorKind, Frontend, Options},
-    valid::ValidationFlags,
+use std::{collections::HashSet, mem};
+
+use mtlc_interface::support;
+use mtlc_spirv::{
+    Error,
+    program::{Program, id},
 };
-use rspirv::binary::Assemble;
+use mtlc_support::{
+    Diagnostic, DiagnosticKind, Result,
+    input::{Includes, InputFile},
+};
+use rspirv::{binary::Assemble, dr::Builder, spirv::Op};
 
-use self::tokens::Token;
-use super::{Binary, File, Settings, Shader, growth, lower, nesting, text::Parsed};
+use self::includes::Finder;
+use crate::{
+    Binary, Settings, Shader, growth,
+    import::{self, ThreadgroupSize, extract, threadgroup},
+    lower,
+    nesting::{self, code},
+    text::Parsed,
+};
 
 /// The name of a shader's only entry point.
 const MAIN: &str = "main";
-/// How often naga may read one shader.
-const MOST_ATTEMPTS: usize = 256;
 
-/// The preprocessor's view of the world.
-pub trait Environment {
-    /// Macros, each `NAME` or `NAME=V`.
-    fn defines(&self) -> &[String];
-    /// The file that `#include` means by `name` in the file called `from`, or why there is none.
-    /// One file always has one name.
-    fn include(&mut self, name: &str, from: &str) -> std::result::Result<File, String>;
-    /// A command that compiles the shader to SPIR-V with glslang and these further flags.
-    fn glslang_command(&self, flags: &str) -> String;
-}
+/// The extensions that need no `#extension`, and change the meaning of no shader that lacks them.
+const IMPLIED: [&str; 9] = [
+    "EXT_control_flow_attributes",
+    "EXT_scalar_block_layout",
+    "EXT_shader_atomic_float",
+    "EXT_shader_atomic_float2",
+    "KHR_shader_subgroup_arithmetic",
+    "KHR_shader_subgroup_ballot",
+    "KHR_shader_subgroup_shuffle",
+    "KHR_shader_subgroup_shuffle_relative",
+    "KHR_shader_subgroup_vote",
+];
 
-/// Translates a compute shader.
+/// The parts of `GL_EXT_shader_explicit_arithmetic_types` that the names of their types imply. Each
+/// changes which overload a call gets, so it is only for shaders that would not compile without it.
+const SIZED_TYPES: [(&str, &[&str]); 3] = [
+    ("float16", &["float16_t", "f16vec", "f16mat"]),
+    ("float32", &["float32_t", "f32vec", "f32mat"]),
+    ("int32", &["int32_t", "i32vec", "uint32_t", "u32vec"]),
+];
+/// The other extensions that have such types.
+const SIZED_EXTENSIONS: [&str; 3] =
+    ["GL_AMD_gpu_shader_half_float", "GL_EXT_shader_16bit_storage", "GL_NV_gpu_shader5"];
+
+/// Translates a compute shader, and adds what it includes to `includes`.
 pub fn translate(
-    file: File,
-    environment: &mut dyn Environment,
+    input: &InputFile,
     settings: &Settings<'_>,
+    includes: &mut Includes,
 ) -> Result<Shader> {
-    let mut flags = "";
-    translate_with_naga(file, environment, settings, &mut flags).map_err(|mut error| {
-        if error.help.is_none() && error.kind != DiagnosticKind::Internal {
-            error.help = Some(format!(
-                "mtlc reads a part of GLSL; if the shader is valid, run `{}` and give mtlc the .spv \
-                 file",
-                environment.glslang_command(flags)
-            ));
+    let finder = Finder { input, folders: settings.include_folders, includes };
+    let expanded = preprocess::expand(finder, settings.defines)?;
+    let parsed = Parsed { file: &expanded.text, locate: &|offset| expanded.locate(offset) };
+    nesting::check(&parsed)?;
+    growth::check(&parsed)?;
+
+    let mut text = expanded.text.text.clone();
+    specialize::make_lengths_signed(&mut text);
+    let preamble = implied_extensions(&text) + &specialize::write_size(&mut text, settings);
+    let (words, log) = glslang::compile(&preamble, &text);
+    let locate = |file: &str, line, column| expanded.place(line, column).filter(|_| file == "0");
+    let (position, words) = match (expanded.find(&[MAIN, "("]), words) {
+        (Some(position), Some(words)) => (position, words),
+        (position, _) => {
+            let error = messages::first_error(&log, locate);
+            if position.is_some() || error.position.is_some() {
+                return Err(error);
+            }
+            let message = "the shader has no `void main()`";
+            return Err(Diagnostic::new(DiagnosticKind::Invalid, Some(input.position()), message)
+                .help("a compute shader starts there"));
         }
-        error
-    })
-}
-
-/// Sets `flags` to what glslang needs for a shader that was written for OpenGL.
-fn translate_with_naga(
-    file: File,
-    environment: &mut dyn Environment,
-    settings: &Settings<'_>,
-    flags: &mut &str,
-) -> Result<Shader> {
+    };
     let mut shader = Shader::default();
-    let tokens = preprocess::run(file, environment)?;
-    let listing = Listing::new(&tokens);
-    let expanded = Parsed { file: &listing.file, locate: &|offset| listing.locate(offset) };
-    nesting::check(&expanded)?;
-    growth::check(&expanded)?;
-    let is_main = |words: &&[Token]| words[0] == "void" && words[1] == MAIN;
-    let main = tokens.windows(2).rfind(is_main).and_then(|words| words[1].position());
-    let position = main.ok_or_else(|| {
-        Diagnostic::new(DiagnosticKind::Invalid, None, "the shader has no `void main()`")
-            .help("a compute shader starts there")
-    })?;
-
-    let mut declarations = declarations::split(tokens);
-    if declarations.iter().any(declarations::Declaration::needs_opengl) {
-        *flags = " -R --auto-map-bindings";
+    for message in messages::read(&log, locate) {
+        match message.kind {
+            DiagnosticKind::Warning => shader.warnings.push(message),
+            _ => return Err(message),
+        }
     }
-    specialize::apply(&mut declarations, settings, &mut shader.specialized)?;
-    if !settings.selects((MAIN, &position), None, true, &mut shader.warnings)? {
-        return Ok(shader);
-    }
-    let blocks = declarations::simplify(&mut declarations, settings.is_strict())?;
-    let mut tokens = declarations::join(declarations);
-    arrays::mend(&mut tokens)?;
-    control::mend(&mut tokens)?;
-    let mut tokens = values::mend(tokens);
-    let borrowed = builtins::declare(&mut tokens);
-    let mut tokens = constructors::mend(tokens);
-    selections::choose_values(&mut tokens);
-    let mut module = parse(&mut tokens)?;
 
-    let listing = Listing::new(&tokens);
-    let parsed = Parsed { file: &listing.file, locate: &|offset| listing.locate(offset) };
-    loads::narrow(&mut module, &listing.file.text);
-    cases::separate(&mut module);
-    layout::apply(&mut module, &blocks)?;
-    push_constants::disguise(&mut module);
-    builtins::return_borrowed(&mut module, &borrowed);
-    // GLSL has other layouts than WGSL, and lets several blocks share a binding.
-    let checks =
-        ValidationFlags::all() - ValidationFlags::STRUCT_LAYOUTS - ValidationFlags::BINDINGS;
-    let info = lower::validate(&module, checks, &parsed)?;
-    lower::trim(&mut module, info.get_entry_point(0), true, &parsed)?;
-    let info = lower::validate(&module, checks, &parsed)?;
-    let mut builder = lower::write(&module, &info, &parsed)?;
-    push_constants::restore(&mut builder);
-    intrinsics::expand(&mut builder)?;
-    shader.kernels.push(Binary {
-        name: MAIN.to_owned(),
-        position,
-        words: builder.module().assemble(),
-    });
+    let placed = |error: Error| error.placed(Some(position.clone()), DiagnosticKind::Invalid);
+    let mut program = Program::parse_with_lines(&words).map_err(placed)?;
+    let mut builder = Builder::new_from_module(mem::take(&mut program.module));
+    lower::relocate_lines(&mut builder, &parsed);
+    program.module = builder.module();
+    specialize::apply(&mut program, &expanded, settings, &mut shader.specialized)?;
+    if settings.selects((MAIN, &position), None, true, &mut shader.warnings)? {
+        finish(&mut program).map_err(placed)?;
+        let words = program.module.assemble();
+        shader.kernels.push(Binary { name: MAIN.to_owned(), position, words });
+    }
     Ok(shader)
 }
 
-/// Changes `tokens` where only an error shows what to mend.
-fn parse(tokens: &mut Vec<Token>) -> Result<Module> {
-    let mut attempts = 1..MOST_ATTEMPTS;
-    loop {
-        let listing = Listing::new(tokens);
-        let options = Options::from(ShaderStage::Compute);
-        let error = match Frontend::default().parse(&options, &listing.file.text) {
-            Ok(module) => return Ok(module),
-            Err(mut errors) => errors.errors.remove(0),
-        };
-        let parsed = Parsed { file: &listing.file, locate: &|offset| listing.locate(offset) };
-        let refusal = syntax_error(&error, &parsed);
-        let last =
-            error.meta.to_range().and_then(|span| listing.token_at(span.end.checked_sub(1)?));
-        let last = last.filter(|_| attempts.next().is_some());
-        if !last.is_some_and(|last| selections::index_lane(tokens, &error, last)) {
-            return Err(refusal);
-        }
-    }
+fn implied_extensions(text: &str) -> String {
+    let words: HashSet<&str> = code(text).map(|(_, word)| word).collect();
+    let has_own = SIZED_EXTENSIONS.iter().any(|name| words.contains(name));
+    let stems = || words.iter().map(|word| word.trim_end_matches(['2', '3', '4', 'x']));
+    let types = SIZED_TYPES
+        .iter()
+        .filter(|(_, names)| !has_own && stems().any(|stem| names.contains(&stem)))
+        .map(|(part, _)| format!("EXT_shader_explicit_arithmetic_types_{part}"));
+    let names = IMPLIED.into_iter().map(str::to_owned).chain(types);
+    names.map(|name| format!("#extension GL_{name} : enable\n")).collect()
 }
 
-fn syntax_error(error: &Error, parsed: &Parsed<'_>) -> Diagnostic {
-    let culprit = error.meta.to_range().and_then(|range| parsed.file.text.get(range));
-    let message = match (&error.kind, culprit) {
-        (ErrorKind::InvalidToken(..), Some(token)) => format!("unexpected `{token}`"),
-        (ErrorKind::UnsupportedMatrixWithTwoRowsInStd140 { .. }, _) => {
-            "unsupported matrix of two rows in a struct".to_owned()
-        }
-        (kind, _) => lower::lower_first(&kind.to_string()),
-    };
-    let message = message.replace(builtins::PREFIX, "");
-    Diagnostic::new(DiagnosticKind::Invalid, parsed.position(error.meta), message)
-}
-
-/// Tokens as text.
-struct Listing<'a> {
-    file: File,
-    tokens: &'a [Token],
-    offsets: Vec<usize>,
-}
-
-impl<'a> Listing<'a> {
-    fn new(tokens: &'a [Token]) -> Self {
-        let (mut text, mut offsets) = ("#version 460\n".to_owned(), Vec::new());
-        for token in tokens {
-            offsets.push(text.len());
-            text.extend([token.text.as_str(), if *token == ";" { "\n" } else { " " }]);
-        }
-        Self { file: File::new("", text.as_bytes()), tokens, offsets }
+/// Folds the constants, drops what `main` does not use, and defines what GLSL leaves open.
+fn finish(program: &mut Program) -> std::result::Result<(), Error> {
+    import::specialize::freeze(program, true)?;
+    threadgroup::settle_size(program, 0, true, ThreadgroupSize::Declared)?;
+    extract::keep_entry_point(program, 0);
+    let arrays = program.module.types_global_values.iter();
+    let mut arrays = arrays.filter(|ty| ty.class.opcode == Op::TypeArray);
+    if let Some(empty) = arrays.find(|array| program.bits(id(array, 1)) == Some(0)) {
+        let message =
+            "the specialization constants give an array no elements; set them with --spec";
+        return Err(Error::BadOption(message.to_owned()).at(support::first_use(program, empty)));
     }
-
-    fn token_at(&self, offset: usize) -> Option<usize> {
-        self.offsets.partition_point(|&start| start <= offset).checked_sub(1)
-    }
-
-    fn locate(&self, offset: usize) -> Option<Position> {
-        self.tokens[self.token_at(offset)?].position()
-    }
+    support::check(program)?;
+    undefined::define(program);
+    Ok(())
 }

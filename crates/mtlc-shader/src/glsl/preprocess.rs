@@ -1,219 +1,196 @@
-//! The preprocessor: pp-rs, with `#include` added.
-//!
-//! Each `#include` is first turned into a pragma. When the preprocessor gives one out, and so shows
-//! that no `#if` skips it, the file takes its place and the preprocessor starts again.
+//! Runs glslang's preprocessor, and keeps the way from its output back to the user's files.
 
-use std::{ops::Range, rc::Rc};
+use mtlc_support::{Diagnostic, DiagnosticKind, Position, Result};
 
-use mtlc_support::{Diagnostic, DiagnosticKind, Result};
-use pp_rs::{
-    pp::Preprocessor,
-    token::{PreprocessorError, Punct, TokenValue},
+use super::{glslang, includes::Finder, messages};
+use crate::{
+    File, growth,
+    nesting::{self, code},
+    text::Parsed,
 };
 
-use super::{Environment, tokens::Token};
-use crate::{File, nesting, text::Parsed};
-
-const INCLUDE: &str = "mtlc_include";
 const MAX_INCLUDE_DEPTH: usize = 32;
-const MAX_INCLUDES: usize = 1000;
-const MAX_TOKENS: usize = 4_000_000;
-const PREDEFINED: [&str; 13] = [
-    "VULKAN=100",
-    "__VERSION__=460",
-    "GL_COMPUTE_SHADER",
-    "GL_core_profile",
-    "GL_EXT_control_flow_attributes",
-    "GL_EXT_scalar_block_layout",
-    "GL_GOOGLE_include_directive",
-    "GL_KHR_shader_subgroup_arithmetic",
-    "GL_KHR_shader_subgroup_ballot",
-    "GL_KHR_shader_subgroup_basic",
-    "GL_KHR_shader_subgroup_shuffle",
-    "GL_KHR_shader_subgroup_shuffle_relative",
-    "GL_KHR_shader_subgroup_vote",
-];
+const MAX_INCLUDES: usize = 10_000;
+/// glslang knows a file by this and its index, so no character of a path can confuse it.
+const FILE: &str = "mtlc.";
+/// `#pragma once`, which glslang lacks, becomes an `#include` of this. So mtlc hears of it only
+/// where no `#if` skips it.
+const ONCE: &str = "*";
+/// What `#version` becomes, since every one is read as 4.60.
+const VERSION: &str = "#pragma mtlc_version";
+/// The line after each file.
+const END: &str = "#pragma mtlc_end";
 
-/// A part of a file.
-struct Piece {
-    file: Rc<File>,
-    range: Range<usize>,
-    /// The name that it includes, if it is such a directive.
-    includes: Option<String>,
+/// A shader without macros and includes.
+pub(super) struct Expanded {
+    pub(super) text: File,
+    files: Vec<File>,
+    /// For each line of the text, the index of its file and its number there.
+    origins: Vec<(usize, u32)>,
+}
+
+/// A file that glslang has asked for.
+struct Input {
+    file: File,
+    /// What glslang is given.
+    text: String,
+    is_once: bool,
     depth: usize,
 }
 
-enum Outcome {
-    Done(Vec<Token>),
-    /// The piece at `index` is an active `#include`, after these files said `#pragma once`.
-    Include {
-        index: usize,
-        once: Vec<String>,
-    },
-}
-
-pub(super) fn run(file: File, environment: &mut dyn Environment) -> Result<Vec<Token>> {
-    let defines = environment.defines().iter().map(String::as_str);
-    let defines: Vec<String> = PREDEFINED.into_iter().chain(defines).map(str::to_owned).collect();
-    let mut pieces = cut(file, 0)?;
-    let mut count = 0;
-    loop {
-        let (index, once) = match expand(&pieces, &defines)? {
-            Outcome::Done(tokens) => return Ok(tokens),
-            Outcome::Include { index, once } => (index, once),
-        };
-        let Piece { file, range, includes, depth } = &pieces[index];
-        let error = |message: String, help: &str| {
-            Diagnostic::new(DiagnosticKind::Invalid, Some(file.position(range.start)), message)
-                .help(help)
-        };
-        count += 1;
-        if *depth == MAX_INCLUDE_DEPTH || count > MAX_INCLUDES {
-            let limits = format!("{MAX_INCLUDE_DEPTH} deep and {MAX_INCLUDES} in all");
-            let help = "a file that includes itself needs a guard or `#pragma once`";
-            return Err(error(format!("too many includes: the limits are {limits}"), help));
-        }
-        let included = environment
-            .include(includes.as_deref().unwrap_or_default(), &file.name)
-            .map_err(|message| error(message, "-I adds a folder to look in"))?;
-        let new =
-            if once.contains(&included.name) { Vec::new() } else { cut(included, depth + 1)? };
-        pieces.splice(index..=index, new);
-    }
-}
-
-/// Cuts a file into its `#include`s and the text between them.
-fn cut(file: File, depth: usize) -> Result<Vec<Piece>> {
-    nesting::check(&Parsed { file: &file, locate: &|offset| Some(file.position(offset)) })?;
-    let file = Rc::new(file);
-    let piece = |range, includes| Piece { file: file.clone(), range, includes, depth };
-    let (mut pieces, mut start, mut offset) = (Vec::new(), 0, 0);
-    for line in file.text.split_inclusive('\n') {
-        if let Some((name, rest)) = included_name(line) {
-            let hash = offset + line.len() - line.trim_start().len();
-            let end = offset + line.len() - rest.len();
-            pieces.extend([piece(start..hash, None), piece(hash..end, Some(name.to_owned()))]);
-            start = end;
-        }
-        offset += line.len();
-    }
-    pieces.push(piece(start..offset, None));
-    Ok(pieces)
-}
-
-/// The name in an `#include` line, and what follows it.
-fn included_name(line: &str) -> Option<(&str, &str)> {
-    let rest = line.trim_start().strip_prefix('#')?.trim_start().strip_prefix("include")?;
-    rest.trim_start().strip_prefix(['"', '<'])?.split_once(['"', '>'])
-}
-
-fn expand(pieces: &[Piece], defines: &[String]) -> Result<Outcome> {
-    // A token from a define has its offset in that. The blanks keep these apart from the files'.
-    let mut text = " ".repeat(defines.iter().map(String::len).max().unwrap_or(0));
-    let mut starts = Vec::new();
-    for piece in pieces {
-        starts.push(text.len());
-        match piece.includes {
-            Some(_) => text.extend(["#pragma ", INCLUDE]),
-            // pp-rs refuses quotes even in the prose of an `#error` or after `#if 0`.
-            None => text += &piece.file.text[piece.range.clone()].replace(['"', '\'', '`'], " "),
-        }
-        if piece.depth > 0 && piece.range.end == piece.file.text.len() {
-            text.push('\n');
-        }
-    }
-    let piece_at = |offset: u32| starts.partition_point(|&s| s <= offset as usize).checked_sub(1);
-    let place = |offset: u32| {
-        let index = piece_at(offset)?;
-        let Piece { file, range, .. } = &pieces[index];
-        Some((file.clone(), range.end.min(range.start + offset as usize - starts[index])))
-    };
-
-    let mut preprocessor = Preprocessor::new(&text);
+pub(super) fn expand(finder: Finder<'_>, defines: &[String]) -> Result<Expanded> {
+    let mut preamble = "#extension GL_GOOGLE_include_directive : enable\n".to_owned();
     for define in defines {
         let (name, value) = define.split_once('=').unwrap_or((define, "1"));
-        let is_name = name.chars().all(|c| c.is_alphanumeric() || c == '_');
-        if !is_name || preprocessor.add_define(name, value).is_err() {
-            let message = format!("cannot define `{define}`");
-            return Err(Diagnostic::new(DiagnosticKind::Invalid, None, message)
-                .help("-D takes a name without parameters, and GLSL tokens as its value"));
-        }
+        preamble += &format!("#define {name} {}\n", value.replace(['\n', '\r'], " "));
     }
-    let (mut tokens, mut once) = (Vec::<Token>::new(), Vec::new());
-    for item in preprocessor {
-        let offset = item.as_ref().map_or_else(|(_, at)| at.start, |token| token.location.start);
-        let place = place(offset).or_else(|| tokens.last()?.place.clone());
-        let here = Token { text: String::new(), place };
-        if tokens.len() > MAX_TOKENS {
-            return Err(here.error(format!("the shader has more than {MAX_TOKENS} tokens")));
+    let file = File::new(&finder.input.name, &finder.input.bytes);
+    let mut reader = Reader { inputs: vec![Input::new(file)?], finder, count: 0 };
+    let mut failure = None;
+    // The shader is included too, so that its start is marked like that of any other file.
+    let (output, log) = glslang::preprocess(&preamble, "\n#include <>\n", &mut |name, from| {
+        let found = reader.include(name, index_of(from));
+        found.map_err(|error| failure.get_or_insert(error)).ok()
+    });
+    let files: Vec<File> = reader.inputs.into_iter().map(|input| input.file).collect();
+    if let Some(output) = output {
+        return Ok(Expanded::new(&output, files));
+    }
+
+    // glslang calls the preamble -1, and a `#line` may give a file any name.
+    let locate = |name: &str, line, column| {
+        let file = index_of(name).and_then(|index| files.get(index)).map(|file| &*file.name);
+        Some(Position { file: file.unwrap_or(name).to_owned(), line, column })
+    };
+    let mut error = messages::first_error(&log, locate);
+    if let Some(mut failure) = failure {
+        failure.position = failure.position.or(error.position);
+        return Err(failure);
+    }
+    if let Some(Position { line, .. }) = error.position.take_if(|place| place.file == "-1") {
+        let define = defines.get((line as usize).saturating_sub(2)).or(defines.last());
+        error.message =
+            format!("cannot define `{}`: {}", define.map_or("", |it| it), error.message);
+        error.help = Some("-D takes NAME or NAME=VALUE".to_owned());
+    }
+    Err(error)
+}
+
+fn index_of(name: &str) -> Option<usize> {
+    name.strip_prefix(FILE)?.parse().ok()
+}
+
+struct Reader<'a> {
+    inputs: Vec<Input>,
+    finder: Finder<'a>,
+    count: usize,
+}
+
+impl Reader<'_> {
+    /// glslang's name for the file that the input at `from` includes as `name`, and its text.
+    fn include(&mut self, name: &str, from: Option<usize>) -> Result<(String, String)> {
+        let Some(from) = from else { return Ok((format!("{FILE}0"), self.inputs[0].text.clone())) };
+        let nothing = (FILE.to_owned(), String::new());
+        if name == ONCE {
+            self.inputs[from].is_once = true;
+            return Ok(nothing);
         }
-        let text = match item.map_err(|(error, _)| explain(&error, &here))?.value {
-            TokenValue::Ident(word) => word,
-            TokenValue::Integer(integer) if integer.value > u32::MAX.into() => {
-                return Err(explain(&PreprocessorError::IntegerOverflow, &here));
-            }
-            TokenValue::Integer(integer) if integer.signed => integer.value.to_string(),
-            TokenValue::Integer(integer) => format!("{}u", integer.value),
-            TokenValue::Float(float) if float.value.is_finite() => format!("{:?}", float.value),
-            TokenValue::Float(_) => "uintBitsToFloat(0x7f800000u)".to_owned(),
-            TokenValue::Punct(punct) => operator(punct).to_owned(),
-            TokenValue::Version(_) | TokenValue::Extension(_) => continue,
-            TokenValue::Pragma(pragma) => {
-                let word = pragma.tokens.first().map(|token| &token.value);
-                if let (Some(TokenValue::Ident(word)), Some(index)) = (word, piece_at(offset)) {
-                    if pieces[index].includes.is_some() {
-                        return Ok(Outcome::Include { index, once });
-                    }
-                    once.extend((word == "once").then(|| pieces[index].file.name.clone()));
+        let depth = self.inputs[from].depth + 1;
+        self.count += 1;
+        if depth > MAX_INCLUDE_DEPTH || self.count > MAX_INCLUDES {
+            let message = format!(
+                "too many includes: the limits are {MAX_INCLUDE_DEPTH} deep and {MAX_INCLUDES} in all"
+            );
+            return Err(Diagnostic::new(DiagnosticKind::Limit, None, message)
+                .help("a file that includes itself needs a guard or `#pragma once`"));
+        }
+        let file = self.finder.find(name, &self.inputs[from].file.name)?;
+        let known = self.inputs.iter().position(|input| input.file.name == file.name);
+        let index = known.unwrap_or(self.inputs.len());
+        if known.is_none() {
+            self.inputs.push(Input::new(file)?);
+        }
+        let input = &mut self.inputs[index];
+        input.depth = depth;
+        Ok(if input.is_once { nothing } else { (format!("{FILE}{index}"), input.text.clone()) })
+    }
+}
+
+impl Input {
+    fn new(file: File) -> Result<Self> {
+        let written = Parsed { file: &file, locate: &|offset| Some(file.position(offset)) };
+        nesting::check(&written)?;
+        growth::check(&written)?;
+        let mut text = file.text.clone();
+        let words: Vec<_> = code(&file.text).collect();
+        for directive in words.windows(3).rev() {
+            match *directive {
+                [(_, "#"), (start, word @ "version"), _] => {
+                    text.replace_range(start..start + word.len(), &VERSION[1..]);
                 }
-                continue;
+                [(_, "#"), (start, "pragma"), (last, word @ "once")] => {
+                    text.replace_range(start..last + word.len(), &format!("include <{ONCE}>"));
+                }
+                _ => {}
             }
-        };
-        tokens.push(Token { text, ..here });
-    }
-    Ok(Outcome::Done(tokens))
-}
-
-fn explain(error: &PreprocessorError, at: &Token) -> Diagnostic {
-    use PreprocessorError::*;
-    at.error(match error {
-        ErrorDirective => {
-            return at.error("the shader has an `#error`").help("-D defines a macro");
         }
-        IntegerOverflow | LineOverflow => "the integer is too large",
-        FloatParsingError => "malformed number",
-        UnexpectedCharacter => "unexpected character",
-        UnexpectedHash => "unsupported `#` or `##`",
-        UnexpectedToken(_) => "unexpected token in a directive",
-        UnexpectedNewLine | UnexpectedEndOfInput => "the directive or macro call is not complete",
-        TooFewDefineArguments | TooManyDefineArguments => "the macro takes other arguments",
-        DuplicateParameter => "the macro has two parameters of one name",
-        UnknownDirective => "unknown directive",
-        DefineRedefined => "the macro is defined already",
-        ElifOutsideOfBlock | ElseOutsideOfBlock | EndifOutsideOfBlock => "there is no open `#if`",
-        ElifAfterElse | MoreThanOneElse => "the `#if` has had its `#else`",
-        UnfinishedBlock => "the `#if` has no `#endif`",
-        NotSupported16BitLiteral => "unsupported 16-bit literal",
-        NotSupported64BitLiteral => "unsupported 64-bit literal",
-        MacroNotDefined => "the macro is not defined",
-        RecursionLimitReached => "macros nest too deeply",
-        DivisionByZero | RemainderByZero => "division by zero in a directive",
-    })
+        // The empty line ends a last one that has a backslash.
+        text += &format!("\n\n{END}\n");
+        Ok(Self { file, text, is_once: false, depth: 0 })
+    }
 }
 
-#[rustfmt::skip]
-fn operator(punct: Punct) -> &'static str {
-    use Punct::*;
-    match punct {
-        AddAssign => "+=", SubAssign => "-=", MulAssign => "*=", DivAssign => "/=",
-        ModAssign => "%=", LeftShiftAssign => "<<=", RightShiftAssign => ">>=", AndAssign => "&=",
-        XorAssign => "^=", OrAssign => "|=", Increment => "++", Decrement => "--",
-        LogicalAnd => "&&", LogicalOr => "||", LogicalXor => "^^", LessEqual => "<=",
-        GreaterEqual => ">=", EqualEqual => "==", NotEqual => "!=", LeftShift => "<<",
-        RightShift => ">>", LeftBrace => "{", RightBrace => "}", LeftParen => "(",
-        RightParen => ")", LeftBracket => "[", RightBracket => "]", LeftAngle => "<",
-        RightAngle => ">", Semicolon => ";", Comma => ",", Colon => ":", Dot => ".", Equal => "=",
-        Bang => "!", Minus => "-", Tilde => "~", Plus => "+", Star => "*", Slash => "/",
-        Percent => "%", Pipe => "|", Caret => "^", Ampersand => "&", Question => "?",
+impl Expanded {
+    /// Takes the marks of files and lines out of the preprocessor's `output`, which keeps the line
+    /// breaks of each file. A user's `#line` thus sets `__LINE__`, and moves no position.
+    fn new(output: &str, files: Vec<File>) -> Self {
+        // Offset 0 means no place to `relocate_lines`.
+        let (mut text, mut origins) = ("\n".to_owned(), vec![(0, 1)]);
+        let mut open: Vec<(usize, u32)> = Vec::new();
+        let mut lines = output.lines();
+        while let Some(line) = lines.next() {
+            let quoted = line.strip_prefix("#line 1 \"").and_then(|rest| rest.strip_suffix('"'));
+            if let Some(index) = quoted.and_then(index_of).filter(|&index| index < files.len()) {
+                open.last_mut().into_iter().for_each(|(_, number)| *number += 1);
+                open.push((index, 0));
+            } else if line == END {
+                open.pop();
+                lines.find(|line| line.starts_with("#line "));
+            } else if let Some((index, number)) = open.last_mut() {
+                *number += 1;
+                if !line.is_empty() && !line.starts_with("#line ") && !line.starts_with(VERSION) {
+                    text.extend([line, "\n"]);
+                    origins.push((*index, *number));
+                }
+            }
+        }
+        Self { text: File::new("", text.as_bytes()), files, origins }
+    }
+
+    /// Where the text first has these tokens in a row.
+    pub(super) fn find(&self, wanted: &[&str]) -> Option<Position> {
+        let words: Vec<_> = code(&self.text.text).collect();
+        let is_wanted = |row: &&[(usize, &str)]| row.iter().map(|(_, word)| word).eq(wanted);
+        self.locate(words.windows(wanted.len()).find(is_wanted)?[0].0)
+    }
+
+    pub(super) fn locate(&self, offset: usize) -> Option<Position> {
+        let Position { line, column, .. } = self.text.position(offset);
+        self.place(line, column)
+    }
+
+    /// Where a token of the text was written. After a macro in its line, that is the macro's place.
+    pub(super) fn place(&self, line: u32, column: u32) -> Option<Position> {
+        let line = line.clamp(1, self.origins.len() as u32);
+        let (index, number) = self.origins[line as usize - 1];
+        let file = &self.files[index];
+        let mut place = 0;
+        for (new, old) in code(self.text.line(line)).zip(code(file.line(number))) {
+            place = old.0;
+            if new.1 != old.1 || new.0 + new.1.len() >= column as usize {
+                break;
+            }
+        }
+        Some(Position { file: file.name.clone(), line: number, column: place as u32 + 1 })
     }
 }

@@ -1,18 +1,19 @@
-//! Specialization constants and the threadgroup size, which become plain constants. naga takes
-//! neither as the length of an array.
+//! Gives specialization constants and the threadgroup size the values that flags ask for.
 
 use std::collections::HashMap;
 
-use mtlc_support::Result;
+use mtlc_spirv::program::{Kind, Numeric, Program, id};
+use mtlc_support::{Diagnostic, DiagnosticKind, Result};
 use naga::{Scalar, ScalarKind};
+use rspirv::spirv::{Decoration, Word};
 
-use super::{
-    MAIN,
-    builtins::PREFIX,
-    declarations::Declaration,
-    tokens::{Token, integer, spell},
+use super::{MAIN, preprocess::Expanded};
+use crate::{
+    Settings,
+    import::{specialize, threadgroup},
+    nesting::code,
+    overrides,
 };
-use crate::{Settings, overrides};
 
 const AXES: [&str; 3] = ["local_size_x", "local_size_y", "local_size_z"];
 
@@ -20,147 +21,160 @@ const AXES: [&str; 3] = ["local_size_x", "local_size_y", "local_size_z"];
 const GROUP_NAMES: [&str; 5] =
     ["gl_LocalInvocation", "gl_WorkGroup", "gl_NumWorkGroups", "gl_NumSubgroups", "gl_SubgroupID"];
 
-/// What the shader says about the threadgroup's size along one axis.
-#[derive(Default)]
-struct Side {
-    value: Option<String>,
-    id: Option<u32>,
+/// A `local_size_x = ...` or `local_size_x_id = ...` in a `layout`.
+struct Entry {
+    axis: usize,
+    is_id: bool,
+    offset: usize,
+    /// The offset after the `=`.
+    value: usize,
 }
 
-/// The index of a declaration, and one of its tokens.
-type Place = (usize, Token);
+fn size_entries(text: &str) -> Vec<Entry> {
+    let words: Vec<_> = code(text).collect();
+    let (mut entries, mut depth) = (Vec::new(), 0);
+    for words in words.windows(2) {
+        match *words {
+            [(_, "layout"), (_, "(")] => depth = 1,
+            [_, (_, "(")] if depth > 0 => depth += 1,
+            [_, (_, ")")] if depth > 0 => depth -= 1,
+            [(offset, name), (equals, "=")] if depth == 1 => {
+                let name = name.to_ascii_lowercase();
+                let (is_id, name) = (name.ends_with("_id"), name.trim_end_matches("_id"));
+                let axis = AXES.iter().position(|&axis| axis == name);
+                entries.extend(axis.map(|axis| Entry { axis, is_id, offset, value: equals + 1 }));
+            }
+            _ => {}
+        }
+    }
+    entries
+}
 
-/// Adds the keys of the specializations that it uses to `found`.
+/// If a flag gives the size, puts it in the text, since glslang folds `gl_WorkGroupSize` wherever it
+/// is a plain number. The result goes before the text.
+pub(super) fn write_size(text: &mut String, settings: &Settings<'_>) -> String {
+    let entries = size_entries(text);
+    let default = settings.default_threadgroup_size.filter(|_| entries.is_empty());
+    let Some(size) = settings.threadgroup_size_of(MAIN).or(default) else { return String::new() };
+    for entry in entries.iter().rev().filter(|entry| !entry.is_id) {
+        text.insert_str(entry.value, &format!("true ? {} :", size[entry.axis]));
+    }
+    let sides: Vec<_> = AXES.iter().zip(size).map(|(axis, n)| format!("{axis} = {n}")).collect();
+    format!("layout({}) in;\n", sides.join(", "))
+}
+
+/// `a.length()` is an `int`, but glslang gives it the type of the specialization constant that sizes
+/// `a`. So it becomes `int(a.length())`.
+pub(super) fn make_lengths_signed(text: &mut String) {
+    if !text.contains("_id") {
+        return;
+    }
+    let (offsets, words): (Vec<_>, Vec<_>) = code(text).unzip();
+    let mut insertions = Vec::new();
+    for (dot, call) in words.windows(4).enumerate() {
+        // Back over members and indices. In a rarer operand, such as a call, nothing is changed.
+        let mut depth = 0;
+        let is_start = |&at: &usize| {
+            depth += i32::from(words[at] == "]") - i32::from(words[at] == "[");
+            depth == 0 && !matches!(words[at], "[" | ".") && words[at - 1] != "."
+        };
+        if call == [".", "length", "(", ")"]
+            && let Some(start) = (1..dot).rev().find(is_start).filter(|&at| words[at] != ")")
+        {
+            insertions.extend([(offsets[start], "int("), (offsets[dot + 3], ")")]);
+        }
+    }
+    insertions.sort_unstable();
+    insertions.into_iter().rev().for_each(|(offset, new)| text.insert_str(offset, new));
+}
+
+/// Sets the defaults of the constants. Adds the keys of the specializations that it uses to `found`.
 pub(super) fn apply(
-    declarations: &mut Vec<Declaration>,
+    program: &mut Program,
+    expanded: &Expanded,
     settings: &Settings<'_>,
     found: &mut Vec<String>,
 ) -> Result {
-    let (sides, place) = take_sides(declarations)?;
+    let id_of = |constant: Word| program.number(constant, Decoration::SpecId);
+    let globals = program.module.types_global_values.iter().filter_map(|global| global.result_id);
+    // Those that `local_size_x_id` makes have no name. They may share an id with one that has.
+    let constants: Vec<_> = globals
+        .filter_map(|it| Some((it, id_of(it)?, program.name(it).map(str::to_owned))))
+        .collect();
+    let entry_point = id(&program.module.entry_points[0], 1);
+    let sides = threadgroup::size_constants(program, entry_point);
+    let ids: Vec<Option<u32>> = sides.iter().map(|&side| id_of(side)).collect();
     let forced = settings.threadgroup_size_of(MAIN);
-    let forced_by_id = |id| Some(forced?[sides.iter().position(|side| side.id == Some(id))?]);
 
-    // For each id, its constant's value and whether a flag gave that.
+    // For each id, the value of its named constant, and whether a flag gave that.
     let mut values = HashMap::new();
-    for declaration in declarations.iter_mut() {
-        let Some(id) = take_id(declaration, "constant_id")? else { continue };
-        let [ty, name, _, default @ .., end] = &declaration.rest[..] else { continue };
-        let given = settings.value_of(Some(&name.text), Some(id), found).map(str::to_owned);
-        let given = forced_by_id(id).map(|side| side.to_string()).or(given);
-        let value = given.as_ref().map(|text| literal(ty, name, text)).transpose()?;
-        values.insert(id, (value.clone().unwrap_or_else(|| spell(default)), given.is_some()));
-        if let Some(value) = value {
-            let tail = [name.with(value), end.clone()];
-            declaration.rest.splice(3.., tail);
+    for (constant, id, name) in &constants {
+        let (Some(name), Some(ty)) = (name, program.numeric_of(*constant)) else { continue };
+        let side = forced.zip(ids.iter().position(|side| *side == Some(*id)));
+        let given = settings.value_of(Some(name), Some(*id), found).map(str::to_owned);
+        let given = side.map(|(size, axis)| size[axis].to_string()).or(given);
+        if let Some(text) = &given {
+            specialize::set_bits(program, *constant, parse(expanded, name, ty, text)?);
+        }
+        values.extend(program.bits(*constant).map(|bits| (*id, (bits, given.is_some()))));
+    }
+
+    let entries = size_entries(&expanded.text.text);
+    let mut has_value = false;
+    for (axis, id) in ids.iter().enumerate().filter_map(|(axis, id)| Some((axis, (*id)?))) {
+        let name = format!("{}_id", AXES[axis]);
+        let given = settings.value_of(None, Some(id), found);
+        let is_written = entries.iter().any(|entry| entry.axis == axis && !entry.is_id);
+        let named = values.get(&id);
+        let choices = [
+            forced.map(|size| size[axis].into()),
+            named.filter(|(_, is_given)| *is_given).map(|(bits, _)| *bits),
+            given.map(|text| parse(expanded, &name, Numeric::U32, text)).transpose()?,
+            program.bits(sides[axis]).filter(|_| is_written),
+            named.map(|(bits, _)| *bits),
+            settings.default_threadgroup_size.map(|size| size[axis].into()),
+        ];
+        let Some(side) = choices.into_iter().flatten().next() else { continue };
+        has_value = true;
+        for (constant, ..) in constants.iter().filter(|it| it.1 == id && it.2.is_none()) {
+            specialize::set_bits(program, *constant, side);
         }
     }
-
-    let anchor = place.as_ref().map_or(Token { text: String::new(), place: None }, |p| p.1.clone());
-    let (mut size, mut has_id, mut has_value) = (Vec::new(), false, false);
-    for (axis, Side { value, id }) in sides.into_iter().enumerate() {
-        let given = settings.value_of(None, id, found);
-        let given = given.map(|text| literal(&anchor.with("uint"), &anchor.with(AXES[axis]), text));
-        let constant = id.and_then(|id| values.get(&id));
-        let is_open = id.is_some() || place.is_none();
-        let choices = [
-            forced.map(|size| size[axis].to_string()),
-            constant.filter(|constant| constant.1).map(|constant| constant.0.clone()),
-            given.transpose()?,
-            value,
-            constant.map(|constant| constant.0.clone()),
-            settings.default_threadgroup_size.filter(|_| is_open).map(|s| s[axis].to_string()),
-        ];
-        let chosen = choices.into_iter().flatten().next();
-        has_id |= id.is_some();
-        has_value |= id.is_some() && chosen.is_some();
-        size.push(chosen.unwrap_or_else(|| "1".to_owned()));
+    match entries.iter().find(|entry| entry.is_id) {
+        Some(entry) if !has_value => check_independent(expanded, entry),
+        _ => Ok(()),
     }
-    if has_id && !has_value {
-        check_independent(declarations, &anchor)?;
-    }
-    declare_size(declarations, place.map_or(0, |place| place.0), &anchor, &size);
-    Ok(())
 }
 
 /// Refuses a shader that leaves its size to the host, was given none, and could tell.
-fn check_independent(declarations: &[Declaration], size: &Token) -> Result {
-    let tokens = declarations.iter().flat_map(|declaration| &declaration.rest);
-    let mut names = tokens.map(|token| token.text.trim_start_matches(PREFIX));
+fn check_independent(expanded: &Expanded, size: &Entry) -> Result {
     let tells = |name: &str| name == "barrier" || GROUP_NAMES.iter().any(|it| name.starts_with(it));
-    if !names.any(tells) {
+    if !code(&expanded.text.text).any(|(_, word)| tells(word)) {
         return Ok(());
     }
-    Err(size
-        .error("the shader depends on the size of its workgroup, which has an id but no value")
+    let message = "the shader depends on the size of its workgroup, which has an id but no value";
+    Err(Diagnostic::new(DiagnosticKind::Invalid, expanded.locate(size.offset), message)
         .help("pass --threadgroup-size X,Y,Z or --spec ID=V, or declare `local_size_x` too"))
 }
 
-/// Removes the `local_size` entries. Also gives the last declaration that had any.
-fn take_sides(declarations: &mut [Declaration]) -> Result<([Side; 3], Option<Place>)> {
-    let (mut sides, mut place) = (<[Side; 3]>::default(), None);
-    for (index, declaration) in declarations.iter_mut().enumerate() {
-        let Some((first, _)) = declaration.layout.first().filter(|_| declaration.has("in")) else {
-            continue;
-        };
-        let (first, count) = (first.clone(), declaration.layout.len());
-        for (side, axis) in sides.iter_mut().zip(AXES) {
-            side.value =
-                declaration.take(axis).map(|(_, value)| spell(&value)).or(side.value.take());
-            side.id = take_id(declaration, &format!("{axis}_id"))?.or(side.id);
-        }
-        if declaration.layout.len() < count {
-            place = Some((index, first));
-        }
-        if declaration.layout.is_empty() && declaration.is_bare() {
-            *declaration = Declaration::default();
-        }
-    }
-    Ok((sides, place))
-}
-
-fn take_id(declaration: &mut Declaration, name: &str) -> Result<Option<u32>> {
-    let id = declaration.take(name).map(|(key, value)| {
-        integer(&value).ok_or_else(|| key.error(format!("`{name}` is not a plain number")))
-    });
-    id.transpose()
-}
-
-/// States the size at `index`, for naga and as the constant `gl_WorkGroupSize`.
-fn declare_size(
-    declarations: &mut Vec<Declaration>,
-    index: usize,
-    anchor: &Token,
-    size: &[String],
-) {
-    let name = format!("{PREFIX}gl_WorkGroupSize");
-    for declaration in declarations.iter_mut() {
-        let uses = declaration.rest.iter_mut().filter(|token| **token == "gl_WorkGroupSize");
-        uses.for_each(|token| token.text.clone_from(&name));
-    }
-    let entries: Vec<_> = AXES.iter().zip(size).map(|(axis, n)| format!("{axis} = {n}")).collect();
-    let (entries, sides) = (entries.join(", "), size.join(", "));
-    let text = format!("layout({entries}) in; const uvec3 {name} = uvec3({sides})");
-    declarations.insert(
-        index,
-        Declaration { rest: vec![anchor.with(text), anchor.with(";")], ..<_>::default() },
-    );
-}
-
-/// GLSL for the value that `text` gives the constant `name`.
-fn literal(ty: &Token, name: &Token, text: &str) -> Result<String> {
-    let scalar = match ty.text.as_str() {
-        "bool" => Scalar::BOOL,
-        "int" | "int32_t" => Scalar::I32,
-        "uint" | "uint32_t" => Scalar::U32,
-        "float" | "float32_t" => Scalar::F32,
-        other => return Err(ty.error(format!("unsupported specialization constant of `{other}`"))),
+/// The bits of the value that `text` gives the constant `name`.
+fn parse(expanded: &Expanded, name: &str, ty: Numeric, text: &str) -> Result<u64> {
+    let kind = match ty.kind {
+        Kind::Bool => ScalarKind::Bool,
+        Kind::Signed => ScalarKind::Sint,
+        Kind::Unsigned => ScalarKind::Uint,
+        Kind::Float => ScalarKind::Float,
     };
-    let value = overrides::parse(&name.text, scalar, text, name.position())
-        .map_err(|error| error.help("--spec takes NAME=VALUE or ID=VALUE"))?;
-    Ok(match scalar.kind {
-        ScalarKind::Bool => (value != 0.0).to_string(),
-        ScalarKind::Uint => format!("{value}u"),
-        ScalarKind::Sint => (value as i32).cast_unsigned().to_string(),
-        _ => format!("{:?}", value as f32),
+    let position = expanded.find(&[name, "="]);
+    // Unlike SPIR-V's, GLSL's integers have a sign, which the value must fit.
+    overrides::parse(
+        name,
+        Scalar { kind, width: ty.width.div_ceil(8) as u8 },
+        text,
+        position.clone(),
+    )?;
+    specialize::parse(ty, text).ok_or_else(|| {
+        let message = format!("unsupported double `{name}`: Metal has no double precision");
+        Diagnostic::new(DiagnosticKind::Unsupported, position, message)
     })
 }

@@ -14,7 +14,7 @@ use rspirv::{
 const BOOL: Numeric = Numeric { kind: Kind::Bool, width: 1, lanes: 1 };
 
 /// Replaces each instruction of `function` by what `rule` writes, which may be several blocks.
-pub(super) fn rewrite(
+pub(crate) fn rewrite(
     program: &mut Program,
     function: &mut Function,
     mut rule: impl FnMut(&mut Body<'_>, Instruction),
@@ -50,8 +50,8 @@ pub(super) struct Count {
 }
 
 /// The blocks written so far, and the one that is open.
-pub(super) struct Body<'a> {
-    pub(super) program: &'a mut Program,
+pub(crate) struct Body<'a> {
+    pub(crate) program: &'a mut Program,
     /// The block that is being rewritten heads a loop, so it cannot be split.
     pub(super) is_loop_header: bool,
     blocks: Vec<Block>,
@@ -79,24 +79,24 @@ impl<'a> Body<'a> {
         self.blocks
     }
 
-    pub(super) fn push(&mut self, instruction: Instruction) {
+    pub(crate) fn push(&mut self, instruction: Instruction) {
         if instruction.class.opcode == Op::Line {
             self.line = Some(instruction.clone());
         }
         self.code.push(instruction);
     }
 
-    pub(super) fn emit_with(&mut self, op: Op, ty: Word, operands: Vec<Operand>) -> Word {
+    pub(crate) fn emit_with(&mut self, op: Op, ty: Word, operands: Vec<Operand>) -> Word {
         let result = self.program.new_id(Some(ty));
         self.push(Instruction::new(op, Some(ty), Some(result), operands));
         result
     }
 
-    pub(super) fn emit(&mut self, op: Op, ty: Word, values: &[Word]) -> Word {
+    pub(crate) fn emit(&mut self, op: Op, ty: Word, values: &[Word]) -> Word {
         self.emit_with(op, ty, values.iter().copied().map(Operand::IdRef).collect())
     }
 
-    pub(super) fn number(&mut self, value: u32) -> Word {
+    pub(crate) fn number(&mut self, value: u32) -> Word {
         self.program.constant(Numeric::U32, value.into())
     }
 

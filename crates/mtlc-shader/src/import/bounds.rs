@@ -5,7 +5,7 @@
 
 use std::{collections::HashMap, mem};
 
-use mtlc_spirv::program::{Numeric, Program, id, ids, is_atomic};
+use mtlc_spirv::program::{Kind, Numeric, Program, id, ids, is_atomic};
 use rspirv::{
     dr::{Function, Instruction, Operand},
     spirv::{Op, Word},
@@ -19,6 +19,8 @@ struct Pointer {
     variable: Word,
     /// Whether all its indices are in range; absent if that is certain.
     is_inside: Option<Word>,
+    /// Its last index into an array, and the array's length unless that is the buffer's.
+    element: Option<(Word, Option<u64>)>,
 }
 
 /// Makes a load or atomic outside its array give zero, and a store there do nothing. No loop header
@@ -37,7 +39,7 @@ fn guard_function(program: &mut Program, function: &mut Function) {
         match op {
             Op::AccessChain | Op::InBoundsAccessChain => {
                 let base = id(&instruction, 0);
-                let whole = Pointer { variable: base, is_inside: None };
+                let whole = Pointer { variable: base, is_inside: None, element: None };
                 let base = pointers.get(&base).copied().unwrap_or(whole);
                 let pointer = follow(body, base, &instruction);
                 pointers.extend(instruction.result_id.map(|result| (result, pointer)));
@@ -47,6 +49,10 @@ fn guard_function(program: &mut Program, function: &mut Function) {
             }
             Op::ShiftLeftLogical | Op::ShiftRightLogical | Op::ShiftRightArithmetic => {
                 mask_shift(body, &mut instruction);
+            }
+            Op::CooperativeMatrixLoadKHR | Op::CooperativeMatrixStoreKHR => {
+                let pointer = pointers.get(&id(&instruction, 0));
+                condition = pointer.and_then(|&pointer| holds_matrix(body, pointer, &instruction));
             }
             _ if matches!(op, Op::Load | Op::Store) || is_atomic(&instruction) => {
                 condition = pointers.get(&id(&instruction, 0)).and_then(|p| p.is_inside);
@@ -73,29 +79,69 @@ fn follow(body: &mut Body<'_>, mut pointer: Pointer, chain: &Instruction) -> Poi
             }
             Op::TypeRuntimeArray => None,
             Op::TypeArray => body.program.bits(id(&outer, 1)),
+            Op::TypeCooperativeMatrixKHR => {
+                let number = body.program.type_id(Numeric::U32);
+                let length = body.emit(Op::CooperativeMatrixLengthKHR, number, ty.as_slice());
+                require_below(body, &mut pointer, index, length);
+                break;
+            }
             _ => Some(outer.operands[1].unwrap_literal_bit32().into()),
         };
         ty = Some(id(&outer, 0));
+        pointer.element = Some((index, length));
         let length = match length {
             Some(length) if known.is_some_and(|index| index < length) => continue,
             Some(length) => body.number(length as u32),
             None => trailing_length(body, pointer.variable),
         };
-        let is_inside = is_below(body, index, length);
-        pointer.is_inside = Some(match pointer.is_inside {
-            Some(so_far) => body.test(Op::LogicalAnd, so_far, is_inside),
-            None => is_inside,
-        });
+        require_below(body, &mut pointer, index, length);
     }
     pointer
 }
 
+fn require_below(body: &mut Body<'_>, pointer: &mut Pointer, index: Word, length: Word) {
+    let is_inside = is_below(body, index, length);
+    pointer.is_inside = Some(match pointer.is_inside {
+        Some(so_far) => body.test(Op::LogicalAnd, so_far, is_inside),
+        None => is_inside,
+    });
+}
+
+/// Whether all eight rows of the matrix that `access` loads or stores are inside their array.
+fn holds_matrix(body: &mut Body<'_>, mut pointer: Pointer, access: &Instruction) -> Option<Word> {
+    let program = &*body.program;
+    let (matrix, stride) = match access.result_type {
+        Some(ty) => (ty, id(access, 2)),
+        None => (program.type_of(id(access, 1))?, id(access, 3)),
+    };
+    let bits = program.global(id(program.global(matrix)?, 0))?.operands[0].unwrap_literal_bit32();
+    let element = program.numeric(program.pointee(id(access, 0))?)?;
+    let (index, length) = pointer.element?;
+    let length = match length {
+        Some(length) => body.number(length as u32),
+        None => trailing_length(body, pointer.variable),
+    };
+    let [before_end, one, gaps] =
+        [(8 * bits).div_ceil(element.width * element.lanes) - 1, 1, 7].map(|n| body.number(n));
+    // Nothing here overflows unless an earlier test fails.
+    let room = body.arithmetic(Op::ISub, &[length, index]);
+    require_below(body, &mut pointer, before_end, room);
+    let room = body.arithmetic(Op::ISub, &[room, before_end]);
+    let room = body.arithmetic(Op::ISub, &[room, one]);
+    let widest = body.arithmetic(Op::UDiv, &[room, gaps]);
+    let too_wide = body.arithmetic(Op::IAdd, &[widest, one]);
+    require_below(body, &mut pointer, stride, too_wide);
+    pointer.is_inside
+}
+
 /// Compares an index of any width and sign with a `u32`.
 fn is_below(body: &mut Body<'_>, index: Word, length: Word) -> Word {
-    let width = body.program.numeric_of(index).map_or(32, |ty| ty.width);
-    let [index, length] = [(index, width), (length, 32)].map(|(value, own)| {
-        let ty = body.program.type_id(Numeric::U32.with_width(width.max(32)));
-        if own < width.max(32) { body.emit(Op::UConvert, ty, &[value]) } else { value }
+    let own = body.program.numeric_of(index).unwrap_or(Numeric::U32);
+    let wide = Numeric::U32.with_width(own.width.max(32));
+    let [index, length] = [(index, own), (length, Numeric::U32)].map(|(value, own)| {
+        let op = if own.kind == Kind::Signed { Op::SConvert } else { Op::UConvert };
+        let ty = body.program.type_id(wide);
+        if own.width < wide.width { body.emit(op, ty, &[value]) } else { value }
     });
     body.test(Op::ULessThan, index, length)
 }

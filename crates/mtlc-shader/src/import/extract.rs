@@ -11,7 +11,7 @@ use rspirv::{
 
 /// Removes the other entry points, and all that this one does not need. Its arguments stay even if
 /// it does not use them, so that the caller's bindings and constants keep their places.
-pub(super) fn keep_entry_point(program: &mut Program, index: usize) {
+pub(crate) fn keep_entry_point(program: &mut Program, index: usize) {
     let function = id(&program.module.entry_points[index], 1);
     let mut live = used_by(program, function);
     live.extend(unused_arguments(program, index, &live));

@@ -15,6 +15,7 @@ pub(super) fn fold(
     program: &Program,
     operation: &Instruction,
     ty: Numeric,
+    is_total: bool,
 ) -> Result<Option<Vec<u64>>, Error> {
     let op = operation.operands[0].unwrap_literal_spec_constant_op_integer();
     let mut indices = operation.operands.iter().filter_map(|operand| match *operand {
@@ -49,6 +50,19 @@ pub(super) fn fold(
                     (unsigned[index], signed[index]) =
                         (zero_extend(bits, *width), sign_extend(bits, *width));
                 }
+                let mut op = op;
+                if is_total {
+                    match op {
+                        Op::UDiv | Op::SDiv | Op::UMod | Op::SMod if unsigned[1] == 0 => {
+                            (unsigned[1], signed[1]) = (1, 1);
+                        }
+                        Op::SMod => op = Op::SRem,
+                        Op::ShiftLeftLogical | Op::ShiftRightLogical | Op::ShiftRightArithmetic => {
+                            unsigned[1] %= u64::from(ty.width);
+                        }
+                        _ => {}
+                    }
+                }
                 compute(op, unsigned, signed)
             };
             (0..ty.lanes as usize).map(lane).collect()
@@ -56,7 +70,8 @@ pub(super) fn fold(
     }
 }
 
-fn lanes(program: &Program, constant: Word) -> Option<Vec<u64>> {
+/// The bits of each lane of a constant.
+pub(crate) fn lanes(program: &Program, constant: Word) -> Option<Vec<u64>> {
     let (global, ty) = (program.global(constant)?, program.numeric_of(constant)?);
     match global.class.opcode {
         Op::ConstantNull | Op::Undef => Some(vec![0; ty.lanes as usize]),

@@ -1,13 +1,12 @@
 //! SPIR-V from other compilers: one module in, kernels that follow the kernel ABI out.
 
 mod bare_types;
-mod barrier_scopes;
 mod bindings;
-mod body;
+pub(crate) mod body;
 mod bounds;
 mod contents;
-mod extract;
-mod folding;
+pub(crate) mod extract;
+pub(crate) mod folding;
 mod growth;
 mod layout;
 mod lengths;
@@ -15,8 +14,8 @@ mod phis;
 mod pieces;
 mod pins;
 mod repair;
-mod specialize;
-mod threadgroup;
+pub(crate) mod specialize;
+pub(crate) mod threadgroup;
 mod values;
 mod zero;
 
@@ -51,7 +50,7 @@ pub enum Origin {
     Mlir,
     /// Another compiler. The names and types of its buffers are the user's.
     Binary,
-    /// naga. Its kernels also check their indices, and are told the length of every runtime array.
+    /// WGSL or GLSL. Its kernels also check their indices, and are told the length of every runtime array.
     Source,
 }
 
@@ -162,7 +161,6 @@ impl ReadyModule {
         support::check(&program)?;
         if self.origin == Origin::Source {
             bounds::guard(&mut program);
-            barrier_scopes::narrow(&mut program);
         }
         let bindings = bindings::make_dense(&mut program, self.origin)?;
         let (own_constants, scalars) = layout::push_constants(&program)?;

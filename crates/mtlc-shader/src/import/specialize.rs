@@ -44,7 +44,7 @@ pub(super) fn set(program: &mut Program, key: &str, text: &str) -> Result<bool, 
 }
 
 /// Sets the default of `constant`, if it is a specialization constant.
-pub(super) fn set_bits(program: &mut Program, constant: Word, bits: u64) {
+pub(crate) fn set_bits(program: &mut Program, constant: Word, bits: u64) {
     let Some(ty) = program.numeric_of(constant) else { return };
     let mut globals = program.module.types_global_values.iter_mut();
     if let Some(global) = globals.find(|g| g.result_id == Some(constant) && is_settable(g)) {
@@ -59,8 +59,9 @@ pub(super) fn set_bits(program: &mut Program, constant: Word, bits: u64) {
 }
 
 /// Turns specialization constants into plain ones, and folds the operations on them. Those on
-/// floats, arrays and structs stay, and become constant expressions in MSL.
-pub(super) fn freeze(program: &mut Program) -> Result<(), Error> {
+/// floats, arrays and structs stay, and become constant expressions in MSL. With `is_total`,
+/// divisions and shifts mean what they do in WGSL.
+pub(crate) fn freeze(program: &mut Program, is_total: bool) -> Result<(), Error> {
     program.remove_decorations(&[Decoration::SpecId]);
     let mut next = 0;
     while let Some(global) = program.module.types_global_values.get(next) {
@@ -77,7 +78,7 @@ pub(super) fn freeze(program: &mut Program) -> Result<(), Error> {
                 let Some(ty) = global.result_type.and_then(|ty| program.numeric(ty)) else {
                     continue;
                 };
-                let Some(lanes) = folding::fold(program, global, ty)? else { continue };
+                let Some(lanes) = folding::fold(program, global, ty, is_total)? else { continue };
                 if let [bits] = lanes[..] {
                     scalar_constant(ty, bits)
                 } else {
@@ -116,7 +117,7 @@ fn is_specialized(global: &Instruction) -> bool {
 }
 
 /// Integers of MLIR have no sign, so either reading of the bits is accepted.
-fn parse(ty: Numeric, text: &str) -> Option<u64> {
+pub(crate) fn parse(ty: Numeric, text: &str) -> Option<u64> {
     // Only `inf` and `nan` may be other than finite.
     let fits = |is_finite| is_finite || !text.contains(|c: char| c.is_ascii_digit());
     match (ty.kind, ty.width) {

@@ -29,7 +29,7 @@ pub(super) fn is_declared(program: &Program, function: Word) -> bool {
 
 /// Chooses the size of the entry point at `index`, states it as `LocalSize` alone, makes every
 /// constant that holds it agree, and freezes the module's specialization constants.
-pub(super) fn settle_size(
+pub(crate) fn settle_size(
     program: &mut Program,
     index: usize,
     is_declared: bool,
@@ -51,7 +51,7 @@ pub(super) fn settle_size(
             specialize::set_bits(program, constant, side.into());
         }
     }
-    specialize::freeze(program)?;
+    specialize::freeze(program, false)?;
     let size = match given {
         Some(size) => size,
         None => declared_size(program, function).ok_or_else(|| {
@@ -96,7 +96,7 @@ fn size_mode(program: &Program, function: Word) -> Option<&Instruction> {
 }
 
 /// The three constants that give the size, or none if literals do.
-fn size_constants(program: &Program, function: Word) -> Vec<Word> {
+pub(crate) fn size_constants(program: &Program, function: Word) -> Vec<Word> {
     match builtin_constant(program) {
         Some(constant) => program.global(constant).into_iter().flat_map(ids).collect(),
         None => size_mode(program, function).into_iter().flat_map(ids).skip(1).collect(),

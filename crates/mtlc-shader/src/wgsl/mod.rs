@@ -14,7 +14,7 @@ use mtlc_support::{Diagnostic, DiagnosticKind, Position, Result};
 use naga::{
     AddressSpace, EntryPoint, Expression, Module, ShaderStage,
     front::wgsl::{self, ParseError},
-    valid::{ModuleInfo, ValidationFlags},
+    valid::ModuleInfo,
 };
 use rspirv::binary::Assemble;
 
@@ -43,7 +43,7 @@ fn read<T>(
     let (mut module, text) = parse(&File::new("", folded.text().as_bytes()), &locate)?;
     alignment::mend(&mut module, &text)?;
     let parsed = Parsed { file: &File::new("", text.as_bytes()), locate: &locate };
-    let info = lower::validate(&module, ValidationFlags::all(), &parsed)?;
+    let info = lower::validate(&module, &parsed)?;
     then(&module, &info, &parsed)
 }
 
@@ -190,7 +190,7 @@ fn kernel(
             .map(|()| module)
     };
     let write = |module: &Module, parsed: &Parsed<'_>| {
-        let info = lower::validate(module, ValidationFlags::all(), parsed)?;
+        let info = lower::validate(module, parsed)?;
         let mut builder = lower::write(module, &info, parsed)?;
         rounding::round_before_packing(&mut builder);
         Ok(builder.module().assemble())

@@ -1,5 +1,5 @@
 #version 450
-// Statements on which naga alone fails, or gives another result than the language.
+// Statements whose order, scope or conversions are easy to get wrong.
 layout(local_size_x = 1) in;
 layout(binding = 0) buffer Results { int count; ivec2 pair; int results[]; } io;
 struct Pair { int a; ivec2 b; };
