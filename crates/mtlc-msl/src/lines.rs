@@ -18,10 +18,7 @@ pub type Lines = Vec<(u32, Option<Position>)>;
 /// Leaves an `OpLine` before each barrier and each access that can be at fault, and none elsewhere.
 /// Its line is an index into the result.
 pub(crate) fn mark(program: &mut Program) -> Vec<Option<Position>> {
-    let file = program.new_id(None);
-    let string = Instruction::new(Op::String, None, Some(file), vec!["".into()]);
-    program.module.debug_string_source.insert(0, string);
-
+    let file = program.add_string("");
     let mut marks = Vec::new();
     let mut functions = mem::take(&mut program.module.functions);
     for function in &mut functions {

@@ -5,6 +5,7 @@ use std::{
     error::Error,
 };
 
+use mtlc_spirv::program::Program;
 use mtlc_support::{Diagnostic, DiagnosticKind, Position, Result};
 use naga::{
     AddressSpace, Block, Expression, Module, Span, Statement, WithSpan,
@@ -13,7 +14,7 @@ use naga::{
     valid::{Capabilities, FunctionInfo, ModuleInfo, ValidationError, ValidationFlags, Validator},
 };
 use rspirv::{
-    dr::{self, Builder, Instruction, Operand},
+    dr::{Instruction, Operand},
     grammar::INSTRUCTION_TABLE,
     spirv::Op,
 };
@@ -132,7 +133,7 @@ fn texture(position: Option<Position>) -> Diagnostic {
 }
 
 /// The module as SPIR-V 1.3, with lines in the user's files.
-pub(super) fn write(module: &Module, info: &ModuleInfo, parsed: &Parsed<'_>) -> Result<Builder> {
+pub(super) fn write(module: &Module, info: &ModuleInfo, parsed: &Parsed<'_>) -> Result<Program> {
     let options = spv::Options {
         lang_version: (1, 3),
         flags: spv::WriterFlags::DEBUG,
@@ -151,9 +152,10 @@ pub(super) fn write(module: &Module, info: &ModuleInfo, parsed: &Parsed<'_>) -> 
     let words = mtlc_support::outside::measure("in naga", write).map_err(|error| {
         Diagnostic::new(DiagnosticKind::Unsupported, None, format!("unsupported shader: {error}"))
     })?;
-    let mut module = dr::load_words(without_source(&words)).map_err(|error| {
+    let mut program = Program::parse_with_lines(&words).map_err(|error| {
         Diagnostic::new(DiagnosticKind::Internal, None, format!("naga wrote bad SPIR-V: {error}"))
     })?;
+    let module = &mut program.module;
     module.debug_string_source.clear();
     // `storageBarrier()` orders buffers within a threadgroup, but naga gives it the scope of the
     // device. That would ask Metal for fences and coherent buffers, and so for a newer system.
@@ -164,36 +166,21 @@ pub(super) fn write(module: &Module, info: &ModuleInfo, parsed: &Parsed<'_>) -> 
     for test in module.all_inst_iter_mut().filter(|each| each.class.opcode == Op::FOrdNotEqual) {
         test.class = INSTRUCTION_TABLE.get(Op::FUnordNotEqual);
     }
-    let mut builder = Builder::new_from_module(module);
-    vectors::flatten_constants(&mut builder);
-    relocate_lines(&mut builder, parsed);
-    Ok(builder)
-}
-
-/// Drops the embedded text, which naga splits without regard for characters or NULs.
-fn without_source(words: &[u32]) -> Vec<u32> {
-    let (header, mut rest) = words.split_at(5);
-    let mut kept = header.to_vec();
-    while let Some(&first) = rest.first() {
-        let (instruction, after) = rest.split_at((first >> 16) as usize);
-        if !matches!(Op::from_u32(first & 0xffff), Some(Op::Source | Op::SourceContinued)) {
-            kept.extend_from_slice(instruction);
-        }
-        rest = after;
-    }
-    kept
+    vectors::flatten_constants(&mut program);
+    relocate_lines(&mut program, parsed);
+    Ok(program)
 }
 
 /// Makes the `OpLine`s, which count in the parsed text, name the user's files.
-pub(super) fn relocate_lines(builder: &mut Builder, parsed: &Parsed<'_>) {
+pub(super) fn relocate_lines(program: &mut Program, parsed: &Parsed<'_>) {
     let mut files = HashMap::new();
-    let mut functions = std::mem::take(&mut builder.module_mut().functions);
+    let mut functions = std::mem::take(&mut program.module.functions);
     let mut relocate = |line: &mut Instruction| {
         let [number, column] = [1, 2].map(|index| line.operands[index].unwrap_literal_bit32());
         // naga gives the start of the file to statements that have no place.
         let offset = parsed.file.offset(number, column).filter(|&offset| offset > 0)?;
         let Position { file, line: number, column } = (parsed.locate)(offset)?;
-        let file = *files.entry(file).or_insert_with_key(|file| builder.string(file));
+        let file = *files.entry(file).or_insert_with_key(|file| program.add_string(file));
         line.operands = vec![Operand::IdRef(file), number.into(), column.into()];
         Some(())
     };
@@ -201,5 +188,5 @@ pub(super) fn relocate_lines(builder: &mut Builder, parsed: &Parsed<'_>) {
         let code = &mut block.instructions;
         code.retain_mut(|each| each.class.opcode != Op::Line || relocate(each).is_some());
     }
-    builder.module_mut().functions = functions;
+    program.module.functions = functions;
 }

@@ -5,18 +5,19 @@
 
 use std::{collections::HashMap, mem};
 
+use mtlc_spirv::program::Program;
 use rspirv::{
-    dr::{Builder, Instruction, Operand},
+    dr::{Instruction, Operand},
     spirv::{Op, Word},
 };
 
-pub(super) fn flatten_constants(builder: &mut Builder) {
+pub(super) fn flatten_constants(program: &mut Program) {
     // The element and the length of each vector type, and the lanes of each constant vector.
     let mut types: HashMap<Word, (Word, u32)> = HashMap::new();
     let mut lanes: HashMap<Word, Vec<Operand>> = HashMap::new();
     let mut zeros: HashMap<Word, (Word, u32)> = HashMap::new();
     let mut globals = Vec::new();
-    for mut global in mem::take(&mut builder.module_mut().types_global_values) {
+    for mut global in mem::take(&mut program.module.types_global_values) {
         let vector = global.result_type.and_then(|ty| types.get(&ty).copied());
         match (global.class.opcode, global.result_id, vector) {
             (Op::TypeVector, Some(id), _) => {
@@ -30,7 +31,7 @@ pub(super) fn flatten_constants(builder: &mut Builder) {
                 for part in mem::take(&mut global.operands) {
                     let part = part.unwrap_id_ref();
                     if let Some((element, length)) = zeros.remove(&part) {
-                        let zero = builder.id();
+                        let zero = program.new_id(Some(element));
                         let (ty, result) = (Some(element), Some(zero));
                         globals.push(Instruction::new(Op::ConstantNull, ty, result, Vec::new()));
                         lanes.insert(part, vec![Operand::IdRef(zero); length as usize]);
@@ -46,5 +47,6 @@ pub(super) fn flatten_constants(builder: &mut Builder) {
         }
         globals.push(global);
     }
-    builder.module_mut().types_global_values = globals;
+    program.module.types_global_values = globals;
+    program.index_globals();
 }

@@ -6,6 +6,7 @@ mod error;
 pub mod graph;
 pub mod load;
 pub mod program;
+pub mod rewriter;
 pub mod usage;
 
 pub use error::Error;

@@ -137,3 +137,23 @@ fn without_debug_info(words: &[u32], keeps_lines: bool) -> Result<Vec<u32>, Erro
 fn bytes(words: &[u32]) -> Vec<u8> {
     words.iter().flat_map(|word| word.to_le_bytes()).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The Vulkan device loads words that no validator has seen.
+    #[test]
+    fn damaged_words_are_refused() {
+        let header = [rspirv::spirv::MAGIC_NUMBER, 0x0001_0300, 0, 9, 0];
+        let with = |rest: &[u32]| load(&[&header, rest].concat(), false);
+        assert!(with(&[2 << 16 | Op::Capability as u32, 1]).is_ok());
+        assert!(load(&header[..3], false).is_err());
+        for op in [Op::Capability, Op::String, Op::SpecConstantOp, Op::ExtInstImport, Op::ExtInst] {
+            // No words, no operands, and more words than there are.
+            for length in [0, 1, 2] {
+                assert!(with(&[length << 16 | op as u32]).is_err(), "{op:?} of {length} words");
+            }
+        }
+    }
+}

@@ -270,6 +270,14 @@ impl Program {
         self.module.debug_names.push(statement(Op::Name, [Operand::IdRef(target), name.into()]));
     }
 
+    /// The name of a file, for an `OpLine`.
+    pub fn add_string(&mut self, text: &str) -> Word {
+        let id = self.new_id(None);
+        let string = Instruction::new(Op::String, None, Some(id), vec![text.into()]);
+        self.module.debug_string_source.push(string);
+        id
+    }
+
     /// An unused id, for a value of type `ty` or for a type.
     pub fn new_id(&mut self, ty: Option<Word>) -> Word {
         let header = self.module.header.as_mut().expect("a parsed module has a header");

@@ -2,13 +2,14 @@
 //! and multiply in the operand's type, which may overflow. For an inactive thread they take the least
 //! positive float as the identity of a maximum, and the largest finite one as that of a minimum.
 
-use mtlc_spirv::program::{Kind, Numeric, id};
+use mtlc_spirv::{
+    program::{Kind, Numeric, id},
+    rewriter::Rewriter,
+};
 use rspirv::{
     dr::{Instruction, Operand},
     spirv::{GroupOperation, Op, Word},
 };
-
-use super::rewriter::Rewriter;
 
 const U32: Numeric = Numeric::U32;
 const BOOL: Numeric = Numeric { kind: Kind::Bool, width: 1, lanes: 1 };

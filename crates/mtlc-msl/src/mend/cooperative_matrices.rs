@@ -6,14 +6,15 @@
 
 use std::collections::HashMap;
 
-use mtlc_spirv::program::{Program, id, ids, scalar_constant};
+use mtlc_spirv::{
+    program::{Program, id, ids, scalar_constant},
+    rewriter::{self, Rewriter},
+};
 use rspirv::{
     dr::{Instruction, Operand},
     grammar::INSTRUCTION_TABLE,
     spirv::{Op, Word},
 };
-
-use super::rewriter::{self, Rewriter};
 
 /// Of the 64, for each of 32 threads.
 const ELEMENTS: u32 = 2;

@@ -13,6 +13,7 @@ use mtlc_format::target::MathMode;
 use mtlc_spirv::{
     Error,
     program::{Kind, Numeric, Program, id, ids, statement},
+    rewriter::{self, Rewriter},
 };
 use rspirv::{
     dr::{Instruction, Operand},
@@ -22,7 +23,6 @@ use rspirv::{
 use super::{
     floats::{compute_in_float, is_half},
     inputs,
-    rewriter::{self, Rewriter},
 };
 
 pub(super) fn mend(program: &mut Program, math: MathMode) -> Result<(), Error> {

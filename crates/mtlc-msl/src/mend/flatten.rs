@@ -4,16 +4,16 @@
 use std::collections::{HashMap, HashSet};
 
 use mtlc_interface::sharing;
-use mtlc_spirv::program::{Numeric, Program, id, ids, is_atomic, is_chain, statement};
+use mtlc_spirv::{
+    program::{Numeric, Program, id, ids, is_atomic, is_chain, statement},
+    rewriter::{self, Rewriter},
+};
 use rspirv::{
     dr::{Instruction, Operand},
     spirv::{Decoration, Op, StorageClass, Word},
 };
 
-use super::{
-    odd_layouts,
-    rewriter::{self, Rewriter},
-};
+use super::odd_layouts;
 
 /// A pointer into such a buffer.
 #[derive(Clone, Copy, Default)]

@@ -1,13 +1,14 @@
 //! Floating-point operations that SPIRV-Cross gets wrong or Metal has no overload for.
 
 use mtlc_format::target::MathMode;
-use mtlc_spirv::program::{Kind, Numeric, id, ids};
+use mtlc_spirv::{
+    program::{Kind, Numeric, id, ids},
+    rewriter::Rewriter,
+};
 use rspirv::{
     dr::{Instruction, Operand},
     spirv::{GlslStd450Op as Glsl, Op, Word},
 };
-
-use super::rewriter::Rewriter;
 
 /// From here on, `tanh` rounds to one in single precision.
 const TANH_SATURATES: f32 = 10.0;

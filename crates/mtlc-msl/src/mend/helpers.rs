@@ -4,16 +4,14 @@
 use mtlc_spirv::{
     Error,
     program::{Kind, Numeric, Program, id, ids},
+    rewriter::{self, Rewriter},
 };
 use rspirv::{
     dr::{Instruction, Operand},
     spirv::{GlslStd450Op, Op},
 };
 
-use super::{
-    clusters,
-    rewriter::{self, Rewriter},
-};
+use super::clusters;
 
 const INVERSE: Operand = Operand::LiteralExtInstInteger(GlslStd450Op::MatrixInverse as u32);
 

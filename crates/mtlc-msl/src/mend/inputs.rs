@@ -1,12 +1,13 @@
 //! Built-in variables that mended code reads, whether or not the module had them.
 
-use mtlc_spirv::program::{Kind, Numeric, Program, statement};
+use mtlc_spirv::{
+    program::{Kind, Numeric, Program, statement},
+    rewriter::Rewriter,
+};
 use rspirv::{
     dr::Operand,
     spirv::{BuiltIn, Decoration, Op, StorageClass, Word},
 };
-
-use super::rewriter::Rewriter;
 
 /// Reads a built-in as unsigned words.
 pub(super) fn read(rewriter: &mut Rewriter, builtin: BuiltIn, lanes: u32) -> Word {

@@ -1,12 +1,13 @@
 //! Integer arithmetic that means something else in C++.
 
-use mtlc_spirv::program::{Kind, Numeric, ids};
+use mtlc_spirv::{
+    program::{Kind, Numeric, ids},
+    rewriter::Rewriter,
+};
 use rspirv::{
     dr::Instruction,
     spirv::{Op, Word},
 };
-
-use super::rewriter::Rewriter;
 
 pub(super) fn mend(rewriter: &mut Rewriter, instruction: &Instruction) {
     let op = instruction.class.opcode;

@@ -17,14 +17,13 @@ mod integers;
 mod loops;
 mod odd_layouts;
 mod returns;
-mod rewriter;
 mod strides;
 mod subgroups;
 mod wide_groups;
 
 use mtlc_format::target::{MathMode, Target};
 use mtlc_interface::sharing::Sharing;
-use mtlc_spirv::{Error, program::Program};
+use mtlc_spirv::{Error, program::Program, rewriter};
 use rspirv::spirv::Decoration;
 
 pub(crate) use self::coherence::is_also_volatile;

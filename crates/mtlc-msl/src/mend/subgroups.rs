@@ -1,6 +1,9 @@
 //! Subgroup operations that promise more than the SIMD-group functions of the same names.
 
-use mtlc_spirv::program::{Kind, Numeric, id};
+use mtlc_spirv::{
+    program::{Kind, Numeric, id},
+    rewriter::Rewriter,
+};
 use rspirv::{
     dr::{Instruction, Operand},
     spirv::{BuiltIn, Op, Word},
@@ -9,7 +12,6 @@ use rspirv::{
 use super::{
     floats::{compute_in_float, is_half},
     inputs,
-    rewriter::Rewriter,
 };
 
 const U32: Numeric = Numeric::U32;

@@ -3,13 +3,12 @@
 use mtlc_spirv::{
     Error,
     program::{Kind, Numeric},
+    rewriter::Rewriter,
 };
 use rspirv::{
     dr::{Instruction, Operand},
     spirv::{Op, Word},
 };
-
-use super::rewriter::Rewriter;
 
 const U32: Numeric = Numeric::U32;
 const U64: Numeric = Numeric { width: 64, ..U32 };

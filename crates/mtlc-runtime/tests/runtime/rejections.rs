@@ -33,6 +33,13 @@ fn double_long_long_and_goto() {
 }
 
 #[test]
+fn conditionals_whose_branches_each_open_a_bracket() {
+    let body = "#if A\nif (id) {\n#else\nif (tid) {\n#endif\n}";
+    check(kernel(body), "8:1: the CPU device needs the branches of a conditional to close");
+    kernel("#if 0\n} don't\n#endif\nout[0] = 1;").gives([1]);
+}
+
+#[test]
 fn recursion() {
     let direct = "\nint f(int n) { return n > 0 ? f(n - 1) : 0; }";
     check(kernel("out[0] = f(3);").helpers(direct), "3:31: MSL has no recursion");

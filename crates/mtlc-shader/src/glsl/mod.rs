@@ -10,7 +10,7 @@ mod preprocess;
 mod specialize;
 mod undefined;
 
-use std::{collections::HashSet, mem};
+use std::collections::HashSet;
 
 use mtlc_interface::support;
 use mtlc_spirv::{
@@ -21,7 +21,7 @@ use mtlc_support::{
     Diagnostic, DiagnosticKind, Result,
     input::{Includes, InputFile},
 };
-use rspirv::{binary::Assemble, dr::Builder, spirv::Op};
+use rspirv::{binary::Assemble, spirv::Op};
 
 use self::includes::Finder;
 use crate::{
@@ -98,9 +98,7 @@ pub fn translate(
 
     let placed = |error: Error| error.placed(Some(position.clone()), DiagnosticKind::Invalid);
     let mut program = Program::parse_with_lines(&words).map_err(placed)?;
-    let mut builder = Builder::new_from_module(mem::take(&mut program.module));
-    lower::relocate_lines(&mut builder, &parsed);
-    program.module = builder.module();
+    lower::relocate_lines(&mut program, &parsed);
     specialize::apply(&mut program, &expanded, settings, &mut shader.specialized)?;
     if settings.selects((MAIN, &position), None, true, &mut shader.warnings)? {
         finish(&mut program).map_err(placed)?;

@@ -191,9 +191,9 @@ fn kernel(
     };
     let write = |module: &Module, parsed: &Parsed<'_>| {
         let info = lower::validate(module, parsed)?;
-        let mut builder = lower::write(module, &info, parsed)?;
-        rounding::round_before_packing(&mut builder);
-        Ok(builder.module().assemble())
+        let mut program = lower::write(module, &info, parsed)?;
+        rounding::round_before_packing(&mut program);
+        Ok(program.module.assemble())
     };
 
     let module = trim(whole, info, index, parsed)?;

@@ -1,25 +1,22 @@
 //! WGSL's `pack4x8snorm` and its kin round a half up. SPIR-V's, which naga uses, may round it either
 //! way, and Metal's round it to even. So the lanes are rounded before they are packed.
 
-use std::mem;
-
+use mtlc_spirv::{
+    program::{Kind, Numeric, Program, id},
+    rewriter::{self, Rewriter},
+};
 use rspirv::{
-    dr::{Builder, Instruction, Operand},
-    spirv::{GlslStd450Op as Glsl, Op},
+    dr::{Instruction, Operand},
+    spirv::{GlslStd450Op as Glsl, Op, Word},
 };
 
-pub(super) fn round_before_packing(builder: &mut Builder) {
-    let mut functions = mem::take(&mut builder.module_mut().functions);
-    for block in functions.iter_mut().flat_map(|function| &mut function.blocks) {
-        for mut instruction in mem::take(&mut block.instructions) {
-            if let Some((lanes, steps)) = packed_lanes(&instruction) {
-                let code = &mut block.instructions;
-                instruction.operands[2] = round(builder, code, &instruction, lanes, steps);
-            }
-            block.instructions.push(instruction);
+pub(super) fn round_before_packing(program: &mut Program) {
+    rewriter::replace(program, |rewriter, mut instruction| {
+        if let Some((lanes, steps)) = packed_lanes(&instruction) {
+            instruction.operands[2] = Operand::IdRef(round(rewriter, &instruction, lanes, steps));
         }
-    }
-    builder.module_mut().functions = functions;
+        rewriter.keep(instruction);
+    });
 }
 
 /// How many lanes `instruction` packs, and the integer that stands for one.
@@ -34,28 +31,18 @@ fn packed_lanes(instruction: &Instruction) -> Option<(u32, f32)> {
     }
 }
 
-/// Adds `floor(x * steps + 0.5) / steps` of what `pack` takes to `code`.
-fn round(
-    builder: &mut Builder,
-    code: &mut Vec<Instruction>,
-    pack: &Instruction,
-    lanes: u32,
-    steps: f32,
-) -> Operand {
-    let float = builder.type_float(32, None);
-    let ty = builder.type_vector(float, lanes);
+/// Emits `floor(x * steps + 0.5) / steps` of what `pack` takes.
+fn round(rewriter: &mut Rewriter, pack: &Instruction, lanes: u32, steps: f32) -> Word {
+    let ty = Numeric { kind: Kind::Float, width: 32, lanes };
+    let [float, vector] = [ty.with_lanes(1), ty].map(|ty| Some(rewriter.program.type_id(ty)));
     let [steps, half, step] = [steps, 0.5, steps.recip()].map(|number| {
-        let lane = builder.constant_bit32(float, number.to_bits());
-        Operand::IdRef(builder.constant_composite(ty, vec![lane; lanes as usize]))
+        let lane = rewriter.program.add_global(Op::Constant, float, vec![number.to_bits().into()]);
+        let lanes = vec![Operand::IdRef(lane); lanes as usize];
+        rewriter.program.add_global(Op::ConstantComposite, vector, lanes)
     });
-    let mut emit = |op, operands| {
-        let result = builder.id();
-        code.push(Instruction::new(op, Some(ty), Some(result), operands));
-        Operand::IdRef(result)
-    };
-    let scaled = emit(Op::FMul, vec![pack.operands[2].clone(), steps]);
-    let raised = emit(Op::FAdd, vec![scaled, half]);
+    let scaled = rewriter.emit(Op::FMul, ty, &[id(pack, 2), steps]);
+    let raised = Operand::IdRef(rewriter.emit(Op::FAdd, ty, &[scaled, half]));
     let floor = Operand::LiteralExtInstInteger(Glsl::Floor as u32);
-    let whole = emit(Op::ExtInst, vec![pack.operands[0].clone(), floor, raised]);
-    emit(Op::FMul, vec![whole, step])
+    let whole = rewriter.emit_with(Op::ExtInst, ty, vec![pack.operands[0].clone(), floor, raised]);
+    rewriter.emit(Op::FMul, ty, &[whole, step])
 }

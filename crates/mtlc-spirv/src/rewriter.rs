@@ -2,24 +2,25 @@
 
 use std::mem;
 
-use mtlc_spirv::{
-    Error,
-    program::{Kind, Numeric, Program},
-};
 use rspirv::{
     dr::{Instruction, Operand},
     spirv::{Op, Word},
 };
 
+use crate::{
+    Error,
+    program::{Kind, Numeric, Program},
+};
+
 /// Collects the instructions that replace one.
-pub(super) struct Rewriter<'a> {
-    pub(super) program: &'a mut Program,
+pub struct Rewriter<'a> {
+    pub program: &'a mut Program,
     emitted: Vec<Instruction>,
 }
 
 /// Shows `rule` each instruction that has a result. If it emits any, they replace that instruction,
 /// and the last of them defines its result.
-pub(super) fn rewrite(
+pub fn rewrite(
     program: &mut Program,
     mut rule: impl FnMut(&mut Rewriter, &Instruction) -> Result<(), Error>,
 ) -> Result<(), Error> {
@@ -37,7 +38,7 @@ pub(super) fn rewrite(
 }
 
 /// Replaces each instruction by those that `rule` emits or keeps.
-pub(super) fn replace(program: &mut Program, mut rule: impl FnMut(&mut Rewriter, Instruction)) {
+pub fn replace(program: &mut Program, mut rule: impl FnMut(&mut Rewriter, Instruction)) {
     let mut functions = mem::take(&mut program.module.functions);
     let mut rewriter = Rewriter { program, emitted: Vec::new() };
     for block in functions.iter_mut().flat_map(|function| &mut function.blocks) {
@@ -50,7 +51,7 @@ pub(super) fn replace(program: &mut Program, mut rule: impl FnMut(&mut Rewriter,
 }
 
 /// Starts the kernel with what `write` emits.
-pub(super) fn prepend(program: &mut Program, write: impl FnOnce(&mut Rewriter)) {
+pub fn prepend(program: &mut Program, write: impl FnOnce(&mut Rewriter)) {
     let mut rewriter = Rewriter { program, emitted: Vec::new() };
     write(&mut rewriter);
     let code = rewriter.emitted;
@@ -58,47 +59,47 @@ pub(super) fn prepend(program: &mut Program, write: impl FnOnce(&mut Rewriter)) 
 }
 
 impl Rewriter<'_> {
-    pub(super) fn keep(&mut self, instruction: Instruction) {
+    pub fn keep(&mut self, instruction: Instruction) {
         self.emitted.push(instruction);
     }
 
     /// The result type of `instruction`, if that is a scalar or vector.
-    pub(super) fn result(&self, instruction: &Instruction) -> Option<Numeric> {
+    pub fn result(&self, instruction: &Instruction) -> Option<Numeric> {
         self.program.numeric(instruction.result_type?)
     }
 
     /// The type of a value that validation has shown to be a scalar or vector.
-    pub(super) fn type_of(&self, value: Word) -> Numeric {
+    pub fn type_of(&self, value: Word) -> Numeric {
         self.program.numeric_of(value).expect("the operand is a scalar or vector")
     }
 
-    pub(super) fn push(&mut self, op: Op, ty: Word, operands: Vec<Operand>) -> Word {
+    pub fn push(&mut self, op: Op, ty: Word, operands: Vec<Operand>) -> Word {
         let result = self.program.new_id(Some(ty));
         self.emitted.push(Instruction::new(op, Some(ty), Some(result), operands));
         result
     }
 
-    pub(super) fn emit_with(&mut self, op: Op, ty: Numeric, operands: Vec<Operand>) -> Word {
+    pub fn emit_with(&mut self, op: Op, ty: Numeric, operands: Vec<Operand>) -> Word {
         let ty = self.program.type_id(ty);
         self.push(op, ty, operands)
     }
 
-    pub(super) fn emit(&mut self, op: Op, ty: Numeric, values: &[Word]) -> Word {
+    pub fn emit(&mut self, op: Op, ty: Numeric, values: &[Word]) -> Word {
         self.emit_with(op, ty, values.iter().copied().map(Operand::IdRef).collect())
     }
 
-    pub(super) fn extract(&mut self, ty: Numeric, composite: Word, index: u32) -> Word {
+    pub fn extract(&mut self, ty: Numeric, composite: Word, index: u32) -> Word {
         self.emit_with(Op::CompositeExtract, ty, vec![Operand::IdRef(composite), index.into()])
     }
 
     /// The bits of `value` as another kind of number.
-    pub(super) fn cast(&mut self, value: Word, kind: Kind) -> Word {
+    pub fn cast(&mut self, value: Word, kind: Kind) -> Word {
         let ty = self.type_of(value);
         if ty.kind == kind { value } else { self.emit(Op::Bitcast, ty.with_kind(kind), &[value]) }
     }
 
     /// `value` as an unsigned integer of `width` bits.
-    pub(super) fn resize(&mut self, value: Word, width: u32, is_signed: bool) -> Word {
+    pub fn resize(&mut self, value: Word, width: u32, is_signed: bool) -> Word {
         let ty = self.type_of(value);
         if ty.width == width {
             return self.cast(value, Kind::Unsigned);
