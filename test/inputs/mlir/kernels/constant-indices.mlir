@@ -1,5 +1,6 @@
 // Arithmetic on `index` constants gives what it gives on the same values at run time.
-// DEFINE: %{values} = 4xi64=2147483647,3,4294967295,0
+// Both are the answers of 64 bits.
+// DEFINE: %{values} = 4xi64=9223372036854775807,1,-1,65536
 // RUN: run-exactly %s --threadgroups 1 --input index=-1 --input index=65536 --input 4xi64=9 --input 4xi64=9 \
 // RUN:   --expect 2=%{values} --expect 3=%{values}
 
@@ -18,8 +19,8 @@ gpu.module @kernels {
     %c7 = arith.constant 7 : index
     %half = arith.shrui %ones, %c1 : index
     %rest = arith.remui %ones, %c7 : index
-    %wrapped = arith.muli %large, %large : index
-    %quotient = arith.divsi %wrapped, %large : index
+    %square = arith.muli %large, %large : index
+    %quotient = arith.divsi %square, %large : index
     %a = arith.index_cast %half : index to i64
     %b = arith.index_cast %rest : index to i64
     %c = arith.index_castui %ones : index to i64

@@ -20,7 +20,7 @@
 
 gpu.module @kernels {
   func.func @require(%holds: i1) {
-    // ASSERT: kernel-limits.mlir:[[@LINE+1]]:5: warning: only mtlc's runtime reports a failed assertion in a kernel
+    // ASSERT: limits.mlir:[[@LINE+1]]:5: warning: only mtlc's runtime reports a failed assertion in a kernel
     cf.assert %holds, "it holds"
     return
   }
