@@ -1,5 +1,6 @@
 """ONNX's operator tests as folders: a model, its data, and its conversion to linalg."""
 
+import fcntl
 import importlib
 import json
 import os
@@ -63,11 +64,13 @@ class Case:
 def collect(cache: Path) -> list[Case]:
     """Every test whose inputs and outputs are tensors of numbers, by name."""
     home = cache / f"onnx-{version('onnx')}-iree-{version('iree-base-compiler')}"
-    if not home.exists():
-        cache.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=cache) as scratch:
-            _write_all(Path(scratch, "cases"))
-            if not home.exists():
+    cache.mkdir(parents=True, exist_ok=True)
+    # Writing them is slow, so of several tests that start together only one does it.
+    with open(cache / "lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not home.exists():
+            with tempfile.TemporaryDirectory(dir=cache) as scratch:
+                _write_all(Path(scratch, "cases"))
                 Path(scratch, "cases").rename(home)
     index = json.loads((home / "index.json").read_text())
     return [Case(home / name, **fields) for name, fields in sorted(index.items())]

@@ -162,7 +162,11 @@ def write_test(program: Program, failure: Failure, parent: Path) -> Path:
         else:
             flags.append(f"--expect={prefix}expected{number}.npy")
     flags += [] if program.errors else ["--rtol=0", "--atol=0"]
-    lines = ["REQUIRES: vulkan"] if device == devices.VULKAN else []
+    lines = [
+        f"REQUIRES: {kind}"
+        for kind in ["metal", "vulkan"]
+        if any(device.run_flags == other.run_flags for other in devices.KINDS[kind])
+    ]
     lines += [f"RUN: cd %S/Inputs/{program.name}", f"RUN: mtlc run {source} {' '.join(flags)}"]
     lines += comparisons
     test = parent / f"{program.name}.test"
