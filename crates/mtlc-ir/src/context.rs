@@ -1,6 +1,6 @@
 //! The context, which owns types and attributes, and the modules that live in it.
 
-use std::marker::PhantomData;
+use std::{marker::PhantomData, ptr};
 
 use crate::{Diagnostic, Op, diagnostic, ffi::string_ref, text};
 
@@ -10,7 +10,7 @@ const CREATED_DIALECTS: [&str; 9] =
     ["arith", "cf", "func", "gpu", "math", "memref", "native", "scf", "vector"];
 
 /// An MLIR context that knows the dialects which mtlc reads.
-pub struct Context(melior::Context);
+pub struct Context(ContextRef);
 
 // SAFETY: MLIR locks what threads share once `share_between_threads` has been called, which the
 // driver does before it starts workers.
@@ -24,14 +24,14 @@ handle! {
 impl Context {
     /// A context for one thread.
     pub fn new() -> Self {
-        let registry = melior::dialect::DialectRegistry::new();
-        call!(mtlcRegisterDialects(registry.to_raw()));
-        let context = Self(melior::Context::new_with_registry(&registry, false));
-        call!(mtlcContextOmitOpsFromDiagnostics(context.0.to_raw()));
-        context.0.attach_diagnostic_handler(|diagnostic| {
-            diagnostic::capture(&diagnostic);
-            true
-        });
+        let registry = call!(mlirDialectRegistryCreate());
+        call!(mtlcRegisterDialects(registry));
+        let raw = call!(mlirContextCreateWithRegistry(registry, false));
+        call!(mlirDialectRegistryDestroy(registry));
+        call!(mtlcContextOmitOpsFromDiagnostics(raw));
+        let capture = Some(diagnostic::capture as _);
+        call!(mlirContextAttachDiagnosticHandler(raw, capture, ptr::null_mut(), None));
+        let context = Self(ContextRef(raw));
         for dialect in CREATED_DIALECTS {
             context.handle().load_dialect(dialect);
         }
@@ -40,7 +40,7 @@ impl Context {
 
     /// The `Copy` form of this context.
     pub fn handle(&self) -> ContextRef {
-        ContextRef(self.0.to_raw())
+        self.0
     }
 
     /// Parses MLIR text or bytecode, and verifies text; the caller verifies bytecode, once it has
@@ -50,22 +50,27 @@ impl Context {
         let source = prepared.as_mut().unwrap_or(source);
         source.push(0);
         let text = string_ref(&source[..source.len() - 1]);
-        let parsed = diagnostic::catch(|| {
-            Op::nullable(call!(mtlcParse(self.0.to_raw(), string_ref(name), text)))
-        });
+        let parsed =
+            diagnostic::catch(|| Op::nullable(call!(mtlcParse(self.0.0, string_ref(name), text))));
         source.pop();
         parsed.map(|op| Module { op, context: PhantomData })
     }
 
     /// Makes MLIR lock its tables, which must happen before a second thread uses the context.
     pub fn share_between_threads(&self) {
-        self.0.enable_multi_threading(true);
+        call!(mlirContextEnableMultithreading(self.0.0, true));
     }
 }
 
 impl Default for Context {
     fn default() -> Self {
         Self::new()
+    }
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        call!(mlirContextDestroy(self.0.0));
     }
 }
 
