@@ -80,6 +80,9 @@ pub fn build(
     let products = timing.measure("link", || {
         link::link(units, libraries, entry_points, &weights, inputs, (options, msl_version))
     })?;
+    if options.leak_memory {
+        std::mem::forget(context);
+    }
     Ok((Products { warnings, ..products }, cached_libraries))
 }
 

@@ -53,6 +53,8 @@ pub struct Options {
     pub cache_folder: Option<PathBuf>,
     /// The most bytes that the cache may take; by default, 1 GiB.
     pub cache_limit: u64,
+    /// Saves the time of freeing MLIR's memory, for a process that ends after one compilation.
+    pub leak_memory: bool,
 }
 
 /// Whether libraries are precompiled with Apple's tools.
@@ -104,6 +106,7 @@ impl Default for Options {
             keep_ir: false,
             cache_folder: dirs::cache_dir().map(|folder| folder.join("mtlc").join("compiler")),
             cache_limit: 1 << 30,
+            leak_memory: false,
         }
     }
 }
@@ -165,7 +168,7 @@ impl Options {
 
     /// These options without those that cannot change any output.
     pub(crate) fn for_cache_key(&self) -> Self {
-        Self { jobs: None, cache_folder: None, cache_limit: 0, ..self.clone() }
+        Self { jobs: None, cache_folder: None, cache_limit: 0, leak_memory: false, ..self.clone() }
     }
 
     /// What the passes after partitioning may know. It is part of every partition's key, so it

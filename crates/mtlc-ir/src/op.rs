@@ -19,7 +19,8 @@ impl Op {
     /// The full name, such as `arith.addi`.
     pub fn name(self) -> &'static str {
         let name = ffi::bytes(call!(mlirIdentifierStr(mlirOperationGetName(self.0))));
-        str::from_utf8(name).unwrap_or("<invalid>")
+        // SAFETY: ASCII is UTF-8. This test is the cheaper, and passes ask for names all the time.
+        if name.is_ascii() { unsafe { str::from_utf8_unchecked(name) } } else { "<invalid>" }
     }
 
     /// Whether the op is called `name`.

@@ -92,6 +92,7 @@ pub fn compile(args: &CompileArgs, response_files: Vec<PathBuf>) -> ExitCode {
         }
     }
     options.keep_ir = outputs.ir.is_some();
+    options.leak_memory = true;
     if outputs.metallib.is_some() && options.metallib == Metallib::Auto {
         options.metallib = Metallib::Always;
     }

@@ -54,6 +54,7 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    tune_allocator();
     let Expanded { arguments, files, error } = response::expand(env::args_os());
     console::choose_format(&arguments);
     console::shorten_panics();
@@ -64,6 +65,16 @@ fn main() -> ExitCode {
     panic::catch_unwind(|| dispatch(arguments, files)).unwrap_or_else(|_| {
         compile::fail(mtlc_driver::Error::Internal("the command panicked".to_owned()))
     })
+}
+
+/// glibc grows a thread's heap a page at a time, each with a system call.
+fn tune_allocator() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // Setting the first stops the second from adapting, which would leave it at 128 KiB.
+    for parameter in [libc::M_TOP_PAD, libc::M_MMAP_THRESHOLD] {
+        // SAFETY: No other thread has started.
+        unsafe { libc::mallopt(parameter, 4 << 20) };
+    }
 }
 
 fn dispatch(arguments: Vec<OsString>, response_files: Vec<PathBuf>) -> ExitCode {
