@@ -4,10 +4,14 @@
 
 use std::fmt::Debug;
 
-use mtlc_support::cache::entry;
 use libfuzzer_sys::fuzz_target;
-use mtlc_format::{executable::{Executable, Library}, manifest::{Argument, Frame, Manifest, Requirements}, target::Container};
+use mtlc_format::{
+    executable::{Executable, Library},
+    manifest::{Argument, Frame, Manifest, Requirements},
+    target::Container,
+};
 use mtlc_fuzz_readers::conclude;
+use mtlc_support::cache::entry;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_bytes::ByteBuf;
 

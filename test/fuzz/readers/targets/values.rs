@@ -86,5 +86,6 @@ fn bits(value: &Value) -> impl Iterator<Item = Option<u64>> {
         Number::Float(float) if float.is_nan() => None,
         Number::Float(float) => Some(float.to_bits()),
         Number::Int(integer) => Some(integer.cast_unsigned()),
+        other => panic!("{other:?} has no bits"),
     })
 }
