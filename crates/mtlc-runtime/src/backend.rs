@@ -33,15 +33,10 @@ pub trait Backend: Send + Sync {
     /// `capacity`, which is a multiple of 256.
     fn allocate(&self, bytes: usize, capacity: usize) -> Result<Box<dyn Memory>, Error>;
 
-    /// Memory with undefined contents that may be the `bytes` bytes at `offset` of `arena`, and
-    /// is then dropped first. `arena` comes from [`Self::allocate`], and `offset` is a multiple of
+    /// Memory with undefined contents that may be the `bytes` bytes from `at` in `arena`, and
+    /// is then dropped first. `arena` comes from [`Self::allocate`], and `at` is a multiple of
     /// 256. What earlier places held in those bytes is no longer needed.
-    fn place(
-        &self,
-        arena: &dyn Memory,
-        offset: usize,
-        bytes: usize,
-    ) -> Result<Box<dyn Memory>, Error>;
+    fn place(&self, arena: &dyn Memory, at: usize, bytes: usize) -> Result<Box<dyn Memory>, Error>;
 
     /// Makes what [`Self::allocate`] gave as good as a new allocation of `bytes` bytes, which are
     /// within its capacity. The caller's queue, and no other, may have commands that still use it.
@@ -61,8 +56,27 @@ pub trait Backend: Send + Sync {
 /// Device memory. While a queue has commands that write it, no other queue uses it.
 pub trait Memory: Any + Send + Sync {}
 
+/// The `len` bytes at `offset` of `buffer`. The offset is a whole number of words, and nothing
+/// else uses the rest of the last word.
+pub struct Region<B> {
+    pub buffer: B,
+    pub offset: usize,
+    pub len: usize,
+}
+
+impl<B: Send + Sync + 'static> Memory for Region<B> {}
+
 /// A kernel that is ready to run.
 pub trait Pipeline: Any + Send + Sync {}
+
+/// One run of a kernel.
+pub struct Dispatch<'a> {
+    pub pipeline: &'a dyn Pipeline,
+    pub bindings: &'a [&'a dyn Memory],
+    pub constants: &'a [u32],
+    pub threadgroups: [u32; 3],
+    pub deadline: Option<Instant>,
+}
 
 /// Runs commands in order: each sees what the earlier ones wrote.
 ///
@@ -91,18 +105,10 @@ pub trait Queue: Send {
         })
     }
 
-    /// Copies the first `bytes` bytes of `source`.
-    fn copy(&mut self, source: &dyn Memory, target: &dyn Memory, bytes: usize)
-    -> Result<(), Error>;
+    /// Copies the first `bytes` bytes of `from`.
+    fn copy(&mut self, from: &dyn Memory, to: &dyn Memory, bytes: usize) -> Result<(), Error>;
 
-    fn dispatch(
-        &mut self,
-        pipeline: &dyn Pipeline,
-        bindings: &[&dyn Memory],
-        constants: &[u32],
-        threadgroups: [u32; 3],
-        deadline: Option<Instant>,
-    ) -> Result<(), Error>;
+    fn dispatch(&mut self, dispatch: Dispatch<'_>) -> Result<(), Error>;
 
     /// Waits for every command.
     fn finish(&mut self) -> Result<(), Error>;

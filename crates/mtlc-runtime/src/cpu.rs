@@ -6,7 +6,7 @@ use mtlc_cpu::{Cpu, Guarded, Kernel, MAX_THREADGROUP_MEMORY, MAX_THREADS, SIMD_W
 
 use crate::{
     Error, Program,
-    backend::{Backend, Compiled, Limits, Memory, Pipeline, Queue, own, own_mut},
+    backend::{Backend, Compiled, Dispatch, Limits, Memory, Pipeline, Queue, own, own_mut},
 };
 
 impl Memory for Guarded {}
@@ -85,25 +85,14 @@ impl Queue for Immediate {
         Ok(())
     }
 
-    fn copy(
-        &mut self,
-        source: &dyn Memory,
-        target: &dyn Memory,
-        bytes: usize,
-    ) -> Result<(), Error> {
+    fn copy(&mut self, from: &dyn Memory, to: &dyn Memory, bytes: usize) -> Result<(), Error> {
         // SAFETY: As in `read` and `write`. The two may be the same memory.
-        unsafe { address(target, 0, bytes).copy_from(address(source, 0, bytes), bytes) };
+        unsafe { address(to, 0, bytes).copy_from(address(from, 0, bytes), bytes) };
         Ok(())
     }
 
-    fn dispatch(
-        &mut self,
-        pipeline: &dyn Pipeline,
-        bindings: &[&dyn Memory],
-        constants: &[u32],
-        threadgroups: [u32; 3],
-        deadline: Option<Instant>,
-    ) -> Result<(), Error> {
+    fn dispatch(&mut self, dispatch: Dispatch<'_>) -> Result<(), Error> {
+        let Dispatch { pipeline, bindings, constants, threadgroups, deadline } = dispatch;
         let bindings: Vec<&Guarded> = bindings.iter().map(|&memory| own(memory)).collect();
         Ok(own::<Kernel>(pipeline).dispatch(&bindings, constants, threadgroups, deadline)?)
     }

@@ -7,7 +7,7 @@ use mtlc_format::{
 
 use crate::{Device, Error, Program, weights::Weights};
 pub use crate::{
-    backend::{Backend, Compiled, Limits, Memory, Pipeline, Queue, own, own_mut},
+    backend::{Backend, Compiled, Dispatch, Limits, Memory, Pipeline, Queue, own, own_mut},
     types::Declared,
 };
 

@@ -24,6 +24,12 @@ struct Binding<'a> {
     placement: Placement,
 }
 
+impl<'a> Binding<'a> {
+    fn dense(index: usize, value: &'a Value) -> Self {
+        Self { index, value: Cow::Borrowed(value), placement: Placement::Dense }
+    }
+}
+
 impl Module {
     /// Runs one kernel, with its arguments in source order.
     ///
@@ -200,22 +206,14 @@ fn bind_by_signature<'a>(
             }
             Argument::Opaque(buffer) => {
                 hidden.extend(layout::fit(buffer, value).map_err(bad)?);
-                bindings.push(Binding {
-                    index,
-                    value: Cow::Borrowed(value),
-                    placement: Placement::Dense,
-                });
+                bindings.push(Binding::dense(index, value));
             }
             Argument::Value(declared) => {
                 constants.extend(opencl::words(declared, value).map_err(bad)?)
             }
             Argument::Pointer(declared) => {
                 opencl::check_buffer(declared, value).map_err(bad)?;
-                bindings.push(Binding {
-                    index,
-                    value: Cow::Borrowed(value),
-                    placement: Placement::Dense,
-                });
+                bindings.push(Binding::dense(index, value));
             }
             Argument::Buffer(ty) => {
                 let value = value.conform(ty.element, &layout::full_shape(ty)).map_err(&bad)?;
@@ -254,11 +252,7 @@ fn bind_by_rank<'a>(
         } else if value.shape().is_empty() {
             constants.extend(value.words());
         } else {
-            bindings.push(Binding {
-                index,
-                value: Cow::Borrowed(value),
-                placement: Placement::Dense,
-            });
+            bindings.push(Binding::dense(index, value));
         }
     }
     let expected = (pipeline.immutable_bindings.len(), pipeline.constant_count as usize);

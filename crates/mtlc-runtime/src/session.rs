@@ -20,7 +20,7 @@ use self::turns::Turn;
 pub use self::turns::{Kept, Uses};
 use crate::{
     Device, Error,
-    backend::{Memory, Pipeline},
+    backend::{Dispatch, Memory, Pipeline},
     pool::{self, Block, Lease},
 };
 
@@ -257,8 +257,14 @@ impl<'a> Session<'a> {
         deadline: Option<Instant>,
     ) -> Result<(), Error> {
         bindings.iter().try_for_each(|storage| self.clear_stale(storage))?;
-        let memories: Vec<_> = bindings.iter().map(|storage| storage.memory()).collect();
-        self.lease.queue().dispatch(pipeline, &memories, constants, threadgroups, deadline)
+        let bindings = &Vec::from_iter(bindings.iter().map(|storage| storage.memory()));
+        self.lease.queue().dispatch(Dispatch {
+            pipeline,
+            bindings,
+            constants,
+            threadgroups,
+            deadline,
+        })
     }
 
     /// Runs `work`, and then puts back what the caller's buffers held before.

@@ -13,22 +13,14 @@ mod shader;
 mod stream;
 mod workaround;
 
-use std::{
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::sync::Arc;
 
 use ash::vk;
 
-use self::{
-    buffer::{Address, Buffer},
-    context::Context,
-    pipeline::ComputePipeline,
-    stream::Stream,
-};
+use self::{buffer::Buffer, context::Context, pipeline::ComputePipeline, stream::Stream};
 use crate::{
     Error, Program,
-    backend::{Backend, Compiled, Limits, Memory, Pipeline, Queue, copy_moves, own, own_mut},
+    backend::{Backend, Compiled, Limits, Memory, Pipeline, Queue, Region, own, own_mut},
 };
 
 /// The settings of a Vulkan device.
@@ -69,14 +61,9 @@ impl Backend for Vulkan {
         Ok(Box::new(VulkanMemory { buffer, offset: 0, len: bytes }))
     }
 
-    fn place(
-        &self,
-        arena: &dyn Memory,
-        offset: usize,
-        bytes: usize,
-    ) -> Result<Box<dyn Memory>, Error> {
+    fn place(&self, arena: &dyn Memory, at: usize, bytes: usize) -> Result<Box<dyn Memory>, Error> {
         let buffer = Arc::clone(&own::<VulkanMemory>(arena).buffer);
-        Ok(Box::new(VulkanMemory { buffer, offset, len: bytes }))
+        Ok(Box::new(VulkanMemory { buffer, offset: at, len: bytes }))
     }
 
     fn reuse(&self, memory: &mut dyn Memory, bytes: usize) -> Result<(), Error> {
@@ -100,7 +87,7 @@ impl Backend for Vulkan {
     }
 
     fn new_queue(&self) -> Result<Box<dyn Queue>, Error> {
-        Ok(Box::new(VulkanQueue(Stream::new(Arc::clone(&self.context), self.poisons)?)))
+        Ok(Box::new(Stream::new(Arc::clone(&self.context), self.poisons)?))
     }
 }
 
@@ -111,91 +98,5 @@ fn failed(action: &'static str) -> impl Fn(vk::Result) -> Error {
 
 impl Pipeline for Arc<ComputePipeline> {}
 
-/// A part of a buffer.
-struct VulkanMemory {
-    buffer: Arc<Buffer>,
-    /// A multiple of 256, which no GPU's alignment of bindings exceeds.
-    offset: usize,
-    len: usize,
-}
-
-impl Memory for VulkanMemory {}
-
-fn address(memory: &dyn Memory, offset: usize) -> Address {
-    let memory: &VulkanMemory = own(memory);
-    Address { buffer: memory.buffer.handle, offset: memory.offset + offset }
-}
-
-/// The memory, padded to whole words. A buffer's capacity has room for that.
-fn words(memory: &dyn Memory) -> vk::DescriptorBufferInfo {
-    let memory: &VulkanMemory = own(memory);
-    vk::DescriptorBufferInfo::default()
-        .buffer(memory.buffer.handle)
-        .offset(memory.offset as u64)
-        .range(memory.len.next_multiple_of(4) as u64)
-}
-
-struct VulkanQueue(Stream);
-
-impl Queue for VulkanQueue {
-    fn poison(&mut self, memory: &dyn Memory) -> Result<(), Error> {
-        self.0.poison(words(memory))
-    }
-
-    fn clear(&mut self, memory: &dyn Memory, _: usize) -> Result<(), Error> {
-        self.0.fill(words(memory), 0)
-    }
-
-    fn read(&mut self, memory: &dyn Memory, offset: usize, bytes: &mut [u8]) -> Result<(), Error> {
-        self.0.read(address(memory, offset), bytes)
-    }
-
-    fn read_all(&mut self, reads: &mut [(&dyn Memory, usize, &mut [u8])]) -> Result<(), Error> {
-        let reads =
-            reads.iter_mut().map(|(memory, at, bytes)| (address(*memory, *at), &mut **bytes));
-        self.0.read_all(reads.collect())
-    }
-
-    fn write(&mut self, memory: &dyn Memory, offset: usize, bytes: &[u8]) -> Result<(), Error> {
-        self.0.write(address(memory, offset), bytes)
-    }
-
-    fn copy(
-        &mut self,
-        source: &dyn Memory,
-        target: &dyn Memory,
-        bytes: usize,
-    ) -> Result<(), Error> {
-        let (source, target) = (address(source, 0), address(target, 0));
-        if source.buffer != target.buffer || copy_moves(source.offset, target.offset, bytes)? {
-            self.0.copy(source, target, bytes)?;
-        }
-        Ok(())
-    }
-
-    fn dispatch(
-        &mut self,
-        pipeline: &dyn Pipeline,
-        bindings: &[&dyn Memory],
-        constants: &[u32],
-        threadgroups: [u32; 3],
-        deadline: Option<Instant>,
-    ) -> Result<(), Error> {
-        let pipeline: &Arc<ComputePipeline> = own(pipeline);
-        let ranges: Vec<_> = bindings.iter().map(|&memory| words(memory)).collect();
-        pipeline.check(&ranges, threadgroups)?;
-        self.0.dispatch(pipeline, &ranges, constants, threadgroups, deadline)
-    }
-
-    fn finish(&mut self) -> Result<(), Error> {
-        self.0.submit()
-    }
-
-    fn start_clock(&mut self) -> Result<(), Error> {
-        self.0.start_clock()
-    }
-
-    fn stop_clock(&mut self) -> Result<Duration, Error> {
-        self.0.stop_clock()
-    }
-}
+/// Its offset is a multiple of 256, which no GPU's alignment of bindings exceeds.
+type VulkanMemory = Region<Arc<Buffer>>;

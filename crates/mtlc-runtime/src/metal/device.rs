@@ -12,11 +12,10 @@ use super::{
     gpu::{Buffer, Gpu},
     queue::MetalQueue,
     rules::Abilities,
-    transfer::Region,
 };
 use crate::{
     Error, Program,
-    backend::{Backend, Compiled, Limits, Memory, Queue, own, own_mut},
+    backend::{Backend, Compiled, Limits, Memory, Queue, Region, own, own_mut},
     log,
 };
 
@@ -91,14 +90,9 @@ impl Backend for Metal {
         Ok(Box::new(Region { buffer, offset: 0, len: bytes }))
     }
 
-    fn place(
-        &self,
-        arena: &dyn Memory,
-        offset: usize,
-        bytes: usize,
-    ) -> Result<Box<dyn Memory>, Error> {
+    fn place(&self, arena: &dyn Memory, at: usize, bytes: usize) -> Result<Box<dyn Memory>, Error> {
         let buffer = own::<Region<Buffer>>(arena).buffer.clone();
-        Ok(Box::new(Region { buffer, offset, len: bytes }))
+        Ok(Box::new(Region { buffer, offset: at, len: bytes }))
     }
 
     fn reuse(&self, memory: &mut dyn Memory, bytes: usize) -> Result<(), Error> {

@@ -11,8 +11,8 @@ use objc2::{
 };
 use objc2_metal::{MTLBuffer, MTLDevice, MTLResourceOptions};
 
-use super::{rules::Abilities, transfer::Region};
-use crate::{Error, MetalFailure, backend::Memory};
+use super::rules::Abilities;
+use crate::{Error, MetalFailure};
 
 /// A counted reference to an object that has the protocol `P`.
 pub type Object<P> = Retained<ProtocolObject<P>>;
@@ -25,8 +25,6 @@ pub struct Buffer(pub Object<dyn MTLBuffer>);
 unsafe impl Send for Buffer {}
 // SAFETY: As above.
 unsafe impl Sync for Buffer {}
-
-impl Memory for Region<Buffer> {}
 
 /// What the device, its compiler and its queues share.
 pub struct Gpu {

@@ -28,11 +28,11 @@ use super::{
     compiler::{ARGUMENTS_INDEX, CONSTANTS_INDEX, MetalPipeline, describe},
     gpu::{Buffer, Gpu, Object},
     rules,
-    transfer::{self, Blitter, Region},
+    transfer::{self, Blitter},
 };
 use crate::{
     Error, MetalFailure,
-    backend::{Memory, Pipeline, Queue, copy_moves, own},
+    backend::{Dispatch, Memory, Queue, Region, copy_moves, own},
     sync::lock,
 };
 
@@ -320,13 +320,8 @@ impl Queue for MetalQueue {
         self.command(|queue| transfer::write(queue, own(memory), offset, bytes))
     }
 
-    fn copy(
-        &mut self,
-        source: &dyn Memory,
-        target: &dyn Memory,
-        bytes: usize,
-    ) -> Result<(), Error> {
-        let (source, target): (&Region<Buffer>, &Region<Buffer>) = (own(source), own(target));
+    fn copy(&mut self, from: &dyn Memory, to: &dyn Memory, bytes: usize) -> Result<(), Error> {
+        let (source, target): (&Region<Buffer>, &Region<Buffer>) = (own(from), own(to));
         let is_one = address(&source.buffer) == address(&target.buffer);
         if is_one && !copy_moves(source.offset, target.offset, bytes)? {
             return Ok(());
@@ -334,14 +329,8 @@ impl Queue for MetalQueue {
         self.command(|queue| transfer::copy(queue, source, target, bytes))
     }
 
-    fn dispatch(
-        &mut self,
-        pipeline: &dyn Pipeline,
-        bindings: &[&dyn Memory],
-        constants: &[u32],
-        threadgroups: [u32; 3],
-        deadline: Option<Instant>,
-    ) -> Result<(), Error> {
+    fn dispatch(&mut self, dispatch: Dispatch<'_>) -> Result<(), Error> {
+        let Dispatch { pipeline, bindings, constants, threadgroups, deadline } = dispatch;
         let pipeline: &MetalPipeline = own(pipeline);
         let bindings: Vec<&Region<Buffer>> = bindings.iter().map(|&memory| own(memory)).collect();
         self.command(|queue| {

@@ -1,17 +1,9 @@
 //! Moves bytes to, from and between buffers, on a GPU that copies whole words only, and whose
 //! memory the host may be unable to reach.
 
-use crate::Error;
+use crate::{Error, backend::Region};
 
 const WORD: usize = 4;
-
-/// The `len` bytes at `offset` of `buffer`. The offset is a whole number of words, and nothing
-/// else uses the rest of the last word.
-pub struct Region<B> {
-    pub buffer: B,
-    pub offset: usize,
-    pub len: usize,
-}
 
 /// A queue's means of copying. Places are a buffer and an offset.
 pub trait Blitter {

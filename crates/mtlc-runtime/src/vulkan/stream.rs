@@ -15,12 +15,17 @@ use ash::vk;
 use mtlc_format::target::MAX_BINDINGS;
 
 use super::{
+    VulkanMemory,
     buffer::{Address, Staging},
     context::Context,
     failed,
     pipeline::ComputePipeline,
 };
-use crate::{Error, sync::lock};
+use crate::{
+    Error,
+    backend::{Dispatch, Memory, Queue, copy_moves, own},
+    sync::lock,
+};
 
 /// How many bytes one submission can move between the host and the GPU.
 const STAGING_BYTES: usize = 16 << 20;
@@ -69,49 +74,11 @@ impl Stream {
         Ok(stream)
     }
 
-    /// Fills whole words whose contents are undefined with ones, if the options ask for that.
-    pub fn poison(&mut self, words: vk::DescriptorBufferInfo) -> Result<(), Error> {
-        if self.poisons && !self.is_timing { self.fill(words, u32::MAX) } else { Ok(()) }
-    }
-
-    pub fn fill(&mut self, words: vk::DescriptorBufferInfo, word: u32) -> Result<(), Error> {
+    fn fill(&mut self, words: vk::DescriptorBufferInfo, word: u32) -> Result<(), Error> {
         // SAFETY: The range is in bounds, and starts and ends at multiples of four.
         self.record(|device, commands| unsafe {
             device.cmd_fill_buffer(commands, words.buffer, words.offset, words.range, word);
         })
-    }
-
-    pub fn write(&mut self, mut target: Address, bytes: &[u8]) -> Result<(), Error> {
-        for chunk in bytes.chunks(STAGING_BYTES) {
-            let staged = self.stage(chunk.len())?;
-            // SAFETY: `stage` succeeded, so the stream is idle.
-            let staging = unsafe { self.staging.bytes() };
-            staging[staged.offset..][..chunk.len()].copy_from_slice(chunk);
-            self.copy(staged, target, chunk.len())?;
-            target.offset += chunk.len();
-        }
-        Ok(())
-    }
-
-    pub fn read(&mut self, source: Address, bytes: &mut [u8]) -> Result<(), Error> {
-        self.read_all(vec![(source, bytes)])
-    }
-
-    /// Takes as few submissions as the staging buffer allows.
-    pub fn read_all(&mut self, reads: Vec<(Address, &mut [u8])>) -> Result<(), Error> {
-        let mut staged = Vec::new();
-        for (mut source, bytes) in reads {
-            for chunk in bytes.chunks_mut(STAGING_BYTES) {
-                if self.begin()?.staged_bytes + chunk.len() > STAGING_BYTES {
-                    self.collect(&mut staged)?;
-                }
-                let place = self.stage(chunk.len())?;
-                self.copy(source, place, chunk.len())?;
-                source.offset += chunk.len();
-                staged.push((place.offset, chunk));
-            }
-        }
-        self.collect(&mut staged)
     }
 
     /// Runs the commands, and takes what they left at each offset of the staging buffer.
@@ -126,7 +93,7 @@ impl Stream {
     }
 
     /// The two ranges do not overlap.
-    pub fn copy(&mut self, source: Address, target: Address, bytes: usize) -> Result<(), Error> {
+    fn transfer(&mut self, source: Address, target: Address, bytes: usize) -> Result<(), Error> {
         let region = vk::BufferCopy::default()
             .src_offset(source.offset as u64)
             .dst_offset(target.offset as u64)
@@ -135,80 +102,6 @@ impl Stream {
         self.record(|device, commands| unsafe {
             device.cmd_copy_buffer(commands, source.buffer, target.buffer, &[region]);
         })
-    }
-
-    /// The arguments have passed [`ComputePipeline::check`].
-    pub fn dispatch(
-        &mut self,
-        pipeline: &Arc<ComputePipeline>,
-        ranges: &[vk::DescriptorBufferInfo],
-        constants: &[u32],
-        [x, y, z]: [u32; 3],
-        deadline: Option<Instant>,
-    ) -> Result<(), Error> {
-        if self.begin()?.pipelines.len() == DISPATCHES as usize {
-            self.submit()?;
-        }
-        let pending = self.begin()?;
-        pending.pipelines.push(Arc::clone(pipeline));
-        pending.deadline = pending.deadline.max(deadline);
-
-        let info = vk::DescriptorSetAllocateInfo::default()
-            .descriptor_pool(self.descriptor_pool)
-            .set_layouts(slice::from_ref(&pipeline.set_layout));
-        // SAFETY: The pool has room for a set of any layout for each dispatch.
-        let sets = unsafe { self.context.device.allocate_descriptor_sets(&info) }
-            .map_err(failed("bind a kernel's buffers"))?;
-        let write = |(binding, (range, &ty))| {
-            vk::WriteDescriptorSet::default()
-                .dst_set(sets[0])
-                .dst_binding(binding)
-                .descriptor_type(ty)
-                .buffer_info(slice::from_ref(range))
-        };
-        let writes: Vec<_> =
-            (0..).zip(ranges.iter().zip(&pipeline.descriptor_types)).map(write).collect();
-        let constants: Vec<u8> = constants.iter().flat_map(|word| word.to_ne_bytes()).collect();
-        let (compute, layout) = (vk::PipelineBindPoint::COMPUTE, pipeline.layout);
-        // SAFETY: Bindings and constants match the layout, the grid is within the limits, and the
-        // pipeline and the buffers live until the submission has ended.
-        self.record(|device, commands| unsafe {
-            device.update_descriptor_sets(&writes, &[]);
-            device.cmd_bind_pipeline(commands, compute, pipeline.handle);
-            device.cmd_bind_descriptor_sets(commands, compute, layout, 0, &sets, &[]);
-            if !constants.is_empty() {
-                let stage = vk::ShaderStageFlags::COMPUTE;
-                device.cmd_push_constants(commands, layout, stage, 0, &constants);
-            }
-            device.cmd_dispatch(commands, x, y, z);
-        })
-    }
-
-    /// Has the GPU note the time, once all earlier commands are done.
-    pub fn start_clock(&mut self) -> Result<(), Error> {
-        if self.context.timestamp_bits == 0 {
-            return Err(Error::Unsupported(format!("{} has no timestamps", self.context.name)));
-        }
-        self.submit()?;
-        self.record_timestamp(0)?;
-        self.is_timing = true;
-        Ok(())
-    }
-
-    /// The time on the GPU's clock from [`start_clock`](Self::start_clock) to the end of all
-    /// commands.
-    pub fn stop_clock(&mut self) -> Result<Duration, Error> {
-        self.is_timing = false;
-        self.record_timestamp(1)?;
-        self.submit()?;
-        let Context { device, limits, timestamp_bits, .. } = &*self.context;
-        let mut ticks = [0u64; 2];
-        let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT;
-        // SAFETY: Both queries were written by submissions that have ended.
-        unsafe { device.get_query_pool_results(self.timestamps, 0, &mut ticks, flags) }
-            .map_err(failed("read timestamps"))?;
-        let elapsed = ticks[1].wrapping_sub(ticks[0]) & u64::MAX >> (64 - timestamp_bits);
-        Ok(Duration::from_secs_f64(elapsed as f64 * f64::from(limits.timestamp_period) * 1e-9))
     }
 
     fn create_objects(&mut self) -> Result<(), vk::Result> {
@@ -307,7 +200,7 @@ impl Stream {
     }
 
     /// Runs the recorded commands, and waits for them. A failure abandons the device.
-    pub fn submit(&mut self) -> Result<(), Error> {
+    fn submit(&mut self) -> Result<(), Error> {
         let Some(pending) = self.pending.take() else { return Ok(()) };
         // Another stream may have left a kernel running, behind which these would wait for ever.
         self.context.usable_device()?;
@@ -338,6 +231,145 @@ impl Stream {
             }
         })
     }
+}
+
+impl Queue for Stream {
+    /// Fills it with ones, if the options ask for that.
+    fn poison(&mut self, memory: &dyn Memory) -> Result<(), Error> {
+        if self.poisons && !self.is_timing { self.fill(words(memory), u32::MAX) } else { Ok(()) }
+    }
+
+    fn clear(&mut self, memory: &dyn Memory, _: usize) -> Result<(), Error> {
+        self.fill(words(memory), 0)
+    }
+
+    fn read(&mut self, memory: &dyn Memory, offset: usize, bytes: &mut [u8]) -> Result<(), Error> {
+        self.read_all(&mut [(memory, offset, bytes)])
+    }
+
+    fn copy(&mut self, from: &dyn Memory, to: &dyn Memory, bytes: usize) -> Result<(), Error> {
+        let (source, target) = (address(from, 0), address(to, 0));
+        if source.buffer != target.buffer || copy_moves(source.offset, target.offset, bytes)? {
+            self.transfer(source, target, bytes)?;
+        }
+        Ok(())
+    }
+
+    fn write(&mut self, memory: &dyn Memory, offset: usize, bytes: &[u8]) -> Result<(), Error> {
+        let mut target = address(memory, offset);
+        for chunk in bytes.chunks(STAGING_BYTES) {
+            let staged = self.stage(chunk.len())?;
+            // SAFETY: `stage` succeeded, so the stream is idle.
+            let staging = unsafe { self.staging.bytes() };
+            staging[staged.offset..][..chunk.len()].copy_from_slice(chunk);
+            self.transfer(staged, target, chunk.len())?;
+            target.offset += chunk.len();
+        }
+        Ok(())
+    }
+
+    /// Takes as few submissions as the staging buffer allows.
+    fn read_all(&mut self, reads: &mut [(&dyn Memory, usize, &mut [u8])]) -> Result<(), Error> {
+        let mut staged = Vec::new();
+        for (memory, offset, bytes) in reads {
+            let mut source = address(*memory, *offset);
+            for chunk in bytes.chunks_mut(STAGING_BYTES) {
+                if self.begin()?.staged_bytes + chunk.len() > STAGING_BYTES {
+                    self.collect(&mut staged)?;
+                }
+                let place = self.stage(chunk.len())?;
+                self.transfer(source, place, chunk.len())?;
+                source.offset += chunk.len();
+                staged.push((place.offset, chunk));
+            }
+        }
+        self.collect(&mut staged)
+    }
+
+    fn dispatch(&mut self, dispatch: Dispatch<'_>) -> Result<(), Error> {
+        let Dispatch { bindings, constants, threadgroups: [x, y, z], deadline, .. } = dispatch;
+        let pipeline: &Arc<ComputePipeline> = own(dispatch.pipeline);
+        let ranges: Vec<_> = bindings.iter().map(|&memory| words(memory)).collect();
+        pipeline.check(&ranges, [x, y, z])?;
+        if self.begin()?.pipelines.len() == DISPATCHES as usize {
+            self.submit()?;
+        }
+        let pending = self.begin()?;
+        pending.pipelines.push(Arc::clone(pipeline));
+        pending.deadline = pending.deadline.max(deadline);
+
+        let info = vk::DescriptorSetAllocateInfo::default()
+            .descriptor_pool(self.descriptor_pool)
+            .set_layouts(slice::from_ref(&pipeline.set_layout));
+        // SAFETY: The pool has room for a set of any layout for each dispatch.
+        let sets = unsafe { self.context.device.allocate_descriptor_sets(&info) }
+            .map_err(failed("bind a kernel's buffers"))?;
+        let write = |(binding, (range, &ty))| {
+            vk::WriteDescriptorSet::default()
+                .dst_set(sets[0])
+                .dst_binding(binding)
+                .descriptor_type(ty)
+                .buffer_info(slice::from_ref(range))
+        };
+        let writes: Vec<_> =
+            (0..).zip(ranges.iter().zip(&pipeline.descriptor_types)).map(write).collect();
+        let constants: Vec<u8> = constants.iter().flat_map(|word| word.to_ne_bytes()).collect();
+        let (compute, layout) = (vk::PipelineBindPoint::COMPUTE, pipeline.layout);
+        // SAFETY: Bindings and constants match the layout, the grid is within the limits, and the
+        // pipeline and the buffers live until the submission has ended.
+        self.record(|device, commands| unsafe {
+            device.update_descriptor_sets(&writes, &[]);
+            device.cmd_bind_pipeline(commands, compute, pipeline.handle);
+            device.cmd_bind_descriptor_sets(commands, compute, layout, 0, &sets, &[]);
+            if !constants.is_empty() {
+                let stage = vk::ShaderStageFlags::COMPUTE;
+                device.cmd_push_constants(commands, layout, stage, 0, &constants);
+            }
+            device.cmd_dispatch(commands, x, y, z);
+        })
+    }
+
+    fn start_clock(&mut self) -> Result<(), Error> {
+        if self.context.timestamp_bits == 0 {
+            return Err(Error::Unsupported(format!("{} has no timestamps", self.context.name)));
+        }
+        self.submit()?;
+        self.record_timestamp(0)?;
+        self.is_timing = true;
+        Ok(())
+    }
+
+    fn stop_clock(&mut self) -> Result<Duration, Error> {
+        self.is_timing = false;
+        self.record_timestamp(1)?;
+        self.submit()?;
+        let Context { device, limits, timestamp_bits, .. } = &*self.context;
+        let mut ticks = [0u64; 2];
+        let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT;
+        // SAFETY: Both queries were written by submissions that have ended.
+        unsafe { device.get_query_pool_results(self.timestamps, 0, &mut ticks, flags) }
+            .map_err(failed("read timestamps"))?;
+        let elapsed = ticks[1].wrapping_sub(ticks[0]) & u64::MAX >> (64 - timestamp_bits);
+        Ok(Duration::from_secs_f64(elapsed as f64 * f64::from(limits.timestamp_period) * 1e-9))
+    }
+
+    fn finish(&mut self) -> Result<(), Error> {
+        self.submit()
+    }
+}
+
+fn address(memory: &dyn Memory, offset: usize) -> Address {
+    let memory: &VulkanMemory = own(memory);
+    Address { buffer: memory.buffer.handle, offset: memory.offset + offset }
+}
+
+/// The memory, padded to whole words. A buffer's capacity has room for that.
+fn words(memory: &dyn Memory) -> vk::DescriptorBufferInfo {
+    let memory: &VulkanMemory = own(memory);
+    vk::DescriptorBufferInfo::default()
+        .buffer(memory.buffer.handle)
+        .offset(memory.offset as u64)
+        .range(memory.len.next_multiple_of(4) as u64)
 }
 
 impl Drop for Stream {

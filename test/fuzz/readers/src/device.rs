@@ -6,12 +6,12 @@ use std::{
     io,
     ops::Range,
     sync::{Arc, Mutex},
-    time::{Duration, Instant},
+    time::Duration,
 };
 
 use mtlc_runtime::{
     Device, Error, Program,
-    internal::{self, Backend, Compiled, Limits, Memory, Pipeline, Queue, own, own_mut},
+    internal::{self, Backend, Compiled, Dispatch, Limits, Memory, Pipeline, Queue, own, own_mut},
 };
 
 const MOST_BYTES: usize = 64 << 10;
@@ -109,14 +109,8 @@ impl Queue for Checker {
         self.write(to, 0, &copy)
     }
 
-    fn dispatch(
-        &mut self,
-        pipeline: &dyn Pipeline,
-        bindings: &[&dyn Memory],
-        constants: &[u32],
-        threadgroups: [u32; 3],
-        _: Option<Instant>,
-    ) -> Result<(), Error> {
+    fn dispatch(&mut self, dispatch: Dispatch<'_>) -> Result<(), Error> {
+        let Dispatch { pipeline, bindings, constants, threadgroups, .. } = dispatch;
         assert_eq!((bindings.len(), constants.len()), own::<Counts>(pipeline).0);
         assert!(!threadgroups.contains(&0));
         Ok(())
