@@ -5,7 +5,7 @@
 use std::mem;
 
 use mtlc_msl_syntax::Lexer;
-use mtlc_spirv::program::{Program, id, is_atomic};
+use mtlc_spirv::program::{Program, id, is_atomic, statement};
 use mtlc_support::Position;
 use rspirv::{
     dr::{Instruction, Operand},
@@ -20,8 +20,7 @@ pub type Lines = Vec<(u32, Option<Position>)>;
 pub(crate) fn mark(program: &mut Program) -> Vec<Option<Position>> {
     let file = program.add_string("");
     let mut marks = Vec::new();
-    let mut functions = mem::take(&mut program.module.functions);
-    for function in &mut functions {
+    program.edit_functions(|program, function| {
         let mut variables: Vec<Word> = program.variables().map(|(variable, _)| variable).collect();
         let locals = function.blocks.iter().flat_map(|block| &block.instructions);
         variables
@@ -45,17 +44,13 @@ pub(crate) fn mark(program: &mut Program) -> Vec<Option<Position>> {
                     (Some(Op::MemoryBarrier | Op::ControlBarrier), Op::MemoryBarrier) => {}
                     _ if needs_line(program, &instruction, &variables) => {
                         let operands =
-                            vec![Operand::IdRef(file), (marks.len() as u32).into(), 0u32.into()];
-                        code.push(Instruction::new(Op::Line, None, None, operands));
+                            [Operand::IdRef(file), (marks.len() as u32).into(), 0u32.into()];
+                        code.push(statement(Op::Line, operands));
                         marks.push(current.clone());
                         if opcode == Op::Load {
                             // Its expression would otherwise be printed where it is used.
-                            let ty = instruction.result_type;
-                            let loaded = program.new_id(ty);
-                            let result = instruction.result_id.replace(loaded);
-                            let copy = vec![Operand::IdRef(loaded)];
-                            code.push(instruction);
-                            instruction = Instruction::new(Op::CopyObject, ty, result, copy);
+                            let copy = program.copy_result(&mut instruction);
+                            code.push(mem::replace(&mut instruction, copy));
                         }
                     }
                     _ => {}
@@ -63,8 +58,7 @@ pub(crate) fn mark(program: &mut Program) -> Vec<Option<Position>> {
                 code.push(instruction);
             }
         }
-    }
-    program.module.functions = functions;
+    });
     marks
 }
 
@@ -91,8 +85,7 @@ fn needs_line(program: &Program, instruction: &Instruction, variables: &[Word]) 
     match instruction.class.opcode {
         Op::Load | Op::Store => {
             let pointer = id(instruction, 0);
-            let ty = program.type_of(pointer).and_then(|ty| program.global(ty));
-            match ty.map(|ty| ty.operands[0].unwrap_storage_class()) {
+            match program.class_of(pointer) {
                 Some(
                     StorageClass::Function | StorageClass::Private | StorageClass::PushConstant,
                 ) => variables.binary_search(&pointer).is_err(),

@@ -174,8 +174,7 @@ pub(super) fn write(module: &Module, info: &ModuleInfo, parsed: &Parsed<'_>) -> 
 /// Makes the `OpLine`s, which count in the parsed text, name the user's files.
 pub(super) fn relocate_lines(program: &mut Program, parsed: &Parsed<'_>) {
     let mut files = HashMap::new();
-    let mut functions = std::mem::take(&mut program.module.functions);
-    let mut relocate = |line: &mut Instruction| {
+    let mut relocate = |program: &mut Program, line: &mut Instruction| {
         let [number, column] = [1, 2].map(|index| line.operands[index].unwrap_literal_bit32());
         // naga gives the start of the file to statements that have no place.
         let offset = parsed.file.offset(number, column).filter(|&offset| offset > 0)?;
@@ -184,9 +183,8 @@ pub(super) fn relocate_lines(program: &mut Program, parsed: &Parsed<'_>) {
         line.operands = vec![Operand::IdRef(file), number.into(), column.into()];
         Some(())
     };
-    for block in functions.iter_mut().flat_map(|function| &mut function.blocks) {
+    program.edit_blocks(|program, block| {
         let code = &mut block.instructions;
-        code.retain_mut(|each| each.class.opcode != Op::Line || relocate(each).is_some());
-    }
-    program.module.functions = functions;
+        code.retain_mut(|each| each.class.opcode != Op::Line || relocate(program, each).is_some());
+    });
 }

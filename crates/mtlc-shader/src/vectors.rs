@@ -12,38 +12,33 @@ use rspirv::{
 };
 
 pub(super) fn flatten_constants(program: &mut Program) {
-    // The element and the length of each vector type, and the lanes of each constant vector.
-    let mut types: HashMap<Word, (Word, u32)> = HashMap::new();
+    // The lanes of each constant vector.
     let mut lanes: HashMap<Word, Vec<Operand>> = HashMap::new();
-    let mut zeros: HashMap<Word, (Word, u32)> = HashMap::new();
     let mut globals = Vec::new();
-    for mut global in mem::take(&mut program.module.types_global_values) {
-        let vector = global.result_type.and_then(|ty| types.get(&ty).copied());
-        match (global.class.opcode, global.result_id, vector) {
-            (Op::TypeVector, Some(id), _) => {
-                let [element, length] = [0, 1].map(|index| &global.operands[index]);
-                types.insert(id, (element.unwrap_id_ref(), length.unwrap_literal_bit32()));
-            }
-            (Op::ConstantNull, Some(id), Some(vector)) => {
-                zeros.insert(id, vector);
-            }
-            (Op::ConstantComposite, Some(id), Some(_)) => {
-                for part in mem::take(&mut global.operands) {
-                    let part = part.unwrap_id_ref();
-                    if let Some((element, length)) = zeros.remove(&part) {
-                        let zero = program.new_id(Some(element));
-                        let (ty, result) = (Some(element), Some(zero));
-                        globals.push(Instruction::new(Op::ConstantNull, ty, result, Vec::new()));
-                        lanes.insert(part, vec![Operand::IdRef(zero); length as usize]);
-                    }
-                    match lanes.get(&part) {
-                        Some(lanes) => global.operands.extend_from_slice(lanes),
-                        None => global.operands.push(Operand::IdRef(part)),
-                    }
+    for mut global in program.module.types_global_values.clone() {
+        let vector = global.result_id.filter(|&it| program.numeric_of(it).is_some());
+        if let (Op::ConstantComposite, Some(vector)) = (global.class.opcode, vector) {
+            for part in mem::take(&mut global.operands).iter().map(Operand::unwrap_id_ref) {
+                if program.global(part).is_some_and(|it| it.class.opcode == Op::ConstantNull)
+                    && let Some(ty) = program.numeric_of(part).filter(|ty| ty.lanes > 1)
+                {
+                    lanes.entry(part).or_insert_with(|| {
+                        let element = Some(program.type_id(ty.with_lanes(1)));
+                        let zero = program.new_id(element);
+                        globals.push(Instruction::new(
+                            Op::ConstantNull,
+                            element,
+                            Some(zero),
+                            vec![],
+                        ));
+                        vec![Operand::IdRef(zero); ty.lanes as usize]
+                    });
                 }
-                lanes.insert(id, global.operands.clone());
+                global
+                    .operands
+                    .extend(lanes.get(&part).cloned().unwrap_or(vec![Operand::IdRef(part)]));
             }
-            _ => {}
+            lanes.insert(vector, global.operands.clone());
         }
         globals.push(global);
     }

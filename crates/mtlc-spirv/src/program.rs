@@ -1,11 +1,11 @@
 //! A parsed module, with the look-ups and edits that its users share.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, mem};
 
 use mtlc_support::Position;
 use rspirv::{
     dr::{self, Instruction, Operand},
-    spirv::{Decoration, Op, StorageClass, Word},
+    spirv::{BuiltIn, Decoration, Op, StorageClass, Word},
 };
 
 use crate::{Error, load::load};
@@ -41,6 +41,7 @@ pub enum Kind {
 
 impl Numeric {
     pub const U32: Self = Self { kind: Kind::Unsigned, width: 32, lanes: 1 };
+    pub const BOOL: Self = Self { kind: Kind::Bool, width: 1, lanes: 1 };
 
     pub fn with_kind(self, kind: Kind) -> Self {
         Self { kind, width: if kind == Kind::Bool { 1 } else { self.width }, ..self }
@@ -132,6 +133,22 @@ impl Program {
         self.module.functions.iter().flat_map(|f| &f.blocks).flat_map(|block| &block.instructions)
     }
 
+    /// Lends `edit` each function, and the program without its functions.
+    pub fn edit_functions(&mut self, mut edit: impl FnMut(&mut Self, &mut dr::Function)) {
+        let mut functions = mem::take(&mut self.module.functions);
+        functions.iter_mut().for_each(|function| edit(self, function));
+        self.module.functions = functions;
+    }
+
+    pub fn edit_blocks(&mut self, mut edit: impl FnMut(&mut Self, &mut dr::Block)) {
+        self.edit_functions(|program, f| f.blocks.iter_mut().for_each(|it| edit(program, it)));
+    }
+
+    /// The instructions at module scope that are `op`.
+    pub fn globals(&self, op: Op) -> impl Iterator<Item = &Instruction> {
+        self.module.types_global_values.iter().filter(move |global| global.class.opcode == op)
+    }
+
     /// The type, constant or variable that `id` is at module scope.
     pub fn global(&self, id: Word) -> Option<&Instruction> {
         self.globals.get(&id).map(|&index| &self.module.types_global_values[index])
@@ -139,10 +156,8 @@ impl Program {
 
     /// The variables at module scope.
     pub fn variables(&self) -> impl Iterator<Item = (Word, StorageClass)> {
-        let globals = self.module.types_global_values.iter();
-        globals.filter(|global| global.class.opcode == Op::Variable).filter_map(|global| {
-            Some((global.result_id?, global.operands[0].unwrap_storage_class()))
-        })
+        self.globals(Op::Variable)
+            .filter_map(|it| Some((it.result_id?, it.operands[0].unwrap_storage_class())))
     }
 
     /// The variables that are storage or uniform buffers.
@@ -152,6 +167,20 @@ impl Program {
                 matches!(class, StorageClass::StorageBuffer | StorageClass::Uniform)
             })
             .map(|(variable, _)| variable)
+    }
+
+    /// Before SPIR-V 1.3 a storage buffer was `Uniform` too, with a `BufferBlock` type.
+    pub fn is_uniform(&self, buffer: Word) -> bool {
+        let is_block = |ty| self.decoration(ty, Decoration::Block).is_some();
+        self.class_of(buffer) == Some(StorageClass::Uniform)
+            && self.pointee(buffer).is_some_and(is_block)
+    }
+
+    /// The variables that are `builtin`.
+    pub fn builtins(&self, builtin: BuiltIn) -> impl Iterator<Item = Word> {
+        let variables = self.variables().map(|(variable, _)| variable);
+        variables
+            .filter(move |&it| self.decoration(it, Decoration::BuiltIn) == Some(&[builtin.into()]))
     }
 
     pub fn type_of(&self, value: Word) -> Option<Word> {
@@ -195,8 +224,7 @@ impl Program {
     }
 
     pub fn has_half(&self) -> bool {
-        let mut globals = self.module.types_global_values.iter();
-        globals.any(|ty| ty.class.opcode == Op::TypeFloat && ty.operands[0] == 16u32.into())
+        self.globals(Op::TypeFloat).any(|ty| ty.operands[0] == 16u32.into())
     }
 
     /// The bits of a scalar constant, or the default of a specialization constant.
@@ -247,9 +275,8 @@ impl Program {
     }
 
     pub fn decorate(&mut self, target: Word, decoration: Decoration, number: Option<u32>) {
-        let mut operands = vec![Operand::IdRef(target), decoration.into()];
-        operands.extend(number.map(Operand::LiteralBit32));
-        self.module.annotations.push(Instruction::new(Op::Decorate, None, None, operands));
+        let head = [Operand::IdRef(target), decoration.into()].into_iter();
+        self.module.annotations.push(statement(Op::Decorate, head.chain(number.map(Into::into))));
     }
 
     /// Removes `decorations` from every id and member.
@@ -309,6 +336,24 @@ impl Program {
     pub fn add_variable(&mut self, class: StorageClass, pointee: Word) -> Word {
         let ty = self.pointer_type(class, pointee);
         self.add_global(Op::Variable, Some(ty), vec![class.into()])
+    }
+
+    /// Finds the variable that is `builtin`, or declares one of so many unsigned words.
+    pub fn input(&mut self, builtin: BuiltIn, lanes: u32) -> Word {
+        let declared = self.builtins(builtin).next();
+        declared.unwrap_or_else(|| {
+            let ty = self.type_id(Numeric::U32.with_lanes(lanes));
+            let variable = self.add_variable(StorageClass::Input, ty);
+            let operands = [Operand::IdRef(variable), Decoration::BuiltIn.into(), builtin.into()];
+            self.module.annotations.push(statement(Op::Decorate, operands));
+            variable
+        })
+    }
+
+    /// Gives `instruction` a new result, and returns the copy of that which defines the old one.
+    pub fn copy_result(&mut self, instruction: &mut Instruction) -> Instruction {
+        let new = self.new_id(instruction.result_type);
+        Instruction { result_id: instruction.result_id.replace(new), ..copy_as(instruction, new) }
     }
 
     /// A variable of each thread, with a name that is unique in the MSL.
@@ -394,6 +439,18 @@ pub fn zero_extend(bits: u64, width: u32) -> u64 {
 /// An instruction without a result.
 pub fn statement(op: Op, operands: impl IntoIterator<Item = Operand>) -> Instruction {
     Instruction::new(op, None, None, operands.into_iter().collect())
+}
+
+/// Defines the result of `replaced` as a copy of `value`.
+pub fn copy_as(replaced: &Instruction, value: Word) -> Instruction {
+    let operands = vec![Operand::IdRef(value)];
+    Instruction::new(Op::CopyObject, replaced.result_type, replaced.result_id, operands)
+}
+
+pub fn replace_ids(instruction: &mut Instruction, replacements: &HashMap<Word, Word>) {
+    for used in instruction.operands.iter_mut().filter_map(Operand::id_ref_any_mut) {
+        *used = *replacements.get(used).unwrap_or(used);
+    }
 }
 
 pub fn block(label: Word, instructions: Vec<Instruction>) -> dr::Block {

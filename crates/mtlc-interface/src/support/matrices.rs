@@ -1,10 +1,12 @@
 //! The cooperative matrices that Metal's `simdgroup_matrix` can stand for.
 
-use mtlc_spirv::program::{Kind, Program, id, ids, is_chain};
+use mtlc_spirv::program::{Kind, Program, id, is_chain};
 use rspirv::{
     dr::{Instruction, Operand},
-    spirv::{CooperativeMatrixLayout, Decoration, ExecutionMode, Op, Scope, Word},
+    spirv::{CooperativeMatrixLayout, ExecutionMode, Op, Scope, Word},
 };
+
+use crate::sharing::qualifiers;
 
 const SIZE: u64 = 8;
 const SIMD_WIDTH: u32 = 32;
@@ -67,8 +69,5 @@ fn is_qualified(program: &Program, mut pointer: Word) -> bool {
     while let Some(chain) = chain(pointer) {
         pointer = id(chain, 0);
     }
-    let owners = [Some(pointer), program.pointee(pointer)];
-    let qualifiers = [Decoration::Coherent, Decoration::Volatile].map(Operand::from);
-    let mut own = program.module.annotations.iter().filter(|it| owners.contains(&ids(it).next()));
-    own.any(|annotation| qualifiers.iter().any(|it| annotation.operands.contains(it)))
+    !qualifiers(program, pointer).is_empty()
 }

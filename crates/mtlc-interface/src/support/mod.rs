@@ -12,7 +12,7 @@ use mtlc_spirv::{
 use mtlc_support::Position;
 use rspirv::{
     dr::{Instruction, Operand},
-    spirv::{AddressingModel, Capability, ExecutionModel, Op, StorageClass, Word},
+    spirv::{AddressingModel, Capability, Decoration, ExecutionModel, Op, StorageClass, Word},
 };
 
 use self::vocabulary::Trust;
@@ -140,13 +140,14 @@ fn known_gap(program: &Program, instruction: &Instruction) -> Option<(&'static s
             ("image or sampler", "an MTL1 kernel binds buffers only; pass the texels in a buffer")
         }
         Op::Variable => {
-            let class = instruction.operands[0].unwrap_storage_class();
-            let ty = program.global(program.pointee(instruction.result_id?)?)?.class.opcode;
-            match class {
+            let variable = instruction.result_id?;
+            let ty = program.global(program.pointee(variable)?)?.class.opcode;
+            let is_aliased = || program.decoration(variable, Decoration::Aliased).is_some();
+            match instruction.operands[0].unwrap_storage_class() {
                 StorageClass::StorageBuffer | StorageClass::Uniform if ty != Op::TypeStruct => {
                     ("array of buffers", "give each buffer a binding of its own")
                 }
-                StorageClass::Workgroup if is_aliased_block(program, instruction) => (
+                StorageClass::Workgroup if is_aliased() => (
                     "explicit layout of threadgroup memory",
                     "its blocks would not overlap in MSL; declare plain variables",
                 ),
@@ -163,11 +164,6 @@ fn known_gap(program: &Program, instruction: &Instruction) -> Option<(&'static s
         }
         _ => return matrices::gap(program, instruction),
     })
-}
-
-fn is_aliased_block(program: &Program, variable: &Instruction) -> bool {
-    let aliased = |id| program.decoration(id, rspirv::spirv::Decoration::Aliased).is_some();
-    variable.result_id.is_some_and(aliased)
 }
 
 fn check_instruction_set(program: &Program, instruction: &Instruction) -> Result<(), Error> {

@@ -4,7 +4,7 @@
 //! anything, and drop the code and the bounds checks around it. So each thread counts the turns of
 //! such loops, and leaves them after about 2^64.
 
-use std::{collections::HashSet, mem};
+use std::collections::HashSet;
 
 use mtlc_spirv::{
     graph::find,
@@ -68,17 +68,12 @@ pub(super) fn mark(program: &mut Program, headers: &HashSet<Word>) -> Option<Str
     let [start, mark] = [0, MARK].map(|bits| {
         statement(Op::Store, [counter, program.constant(COUNTER, bits)].map(Operand::IdRef))
     });
-    let mut functions = mem::take(&mut program.module.functions);
-    for block in functions.iter_mut().flat_map(|function| &mut function.blocks) {
+    for block in program.module.functions.iter_mut().flat_map(|function| &mut function.blocks) {
         if block.label_id().is_some_and(|label| headers.contains(&label)) {
-            let code = &mut block.instructions;
-            code.insert(
-                code.iter().take_while(|i| i.class.opcode == Op::Phi).count(),
-                mark.clone(),
-            );
+            let phis = block.instructions.iter().take_while(|i| i.class.opcode == Op::Phi).count();
+            block.instructions.insert(phis, mark.clone());
         }
     }
-    program.module.functions = functions;
     program.prepend(vec![start]);
     program.name(counter).map(str::to_owned)
 }

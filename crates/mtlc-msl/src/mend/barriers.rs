@@ -13,8 +13,7 @@ use rspirv::{
 /// A barrier orders nothing between threadgroups, which matters if they `communicate`.
 pub(super) fn mend(program: &mut Program, target: &Target, communicate: bool) {
     let has_fences = target.msl_version >= MslVersion::V3_2;
-    let mut functions = mem::take(&mut program.module.functions);
-    for block in functions.iter_mut().flat_map(|function| &mut function.blocks) {
+    program.edit_blocks(|program, block| {
         let code = &mut block.instructions;
         if communicate {
             fence_wide_barriers(program, code);
@@ -27,8 +26,7 @@ pub(super) fn mend(program: &mut Program, target: &Target, communicate: bool) {
         if code.iter().any(is_atomic) {
             fence_ordered_atomics(program, code);
         }
-    }
-    program.module.functions = functions;
+    });
 }
 
 /// Below MSL 3.2 SPIRV-Cross prints a fence as a barrier, and omits a barrier that follows one,
@@ -67,8 +65,7 @@ fn keep_execution_scope(barrier: &mut Instruction) {
 /// SPIRV-Cross makes every atomic relaxed. Fences around it give the order that it asked for.
 fn fence_ordered_atomics(program: &mut Program, code: &mut Vec<Instruction>) {
     for instruction in mem::take(code) {
-        let fence =
-            || Instruction::new(Op::MemoryBarrier, None, None, instruction.operands[1..3].to_vec());
+        let fence = || statement(Op::MemoryBarrier, instruction.operands[1..3].to_vec());
         let [before, after] = fences_around(program, &instruction).map(|needed| needed.then(fence));
         code.extend(before.into_iter().chain([instruction]).chain(after));
     }

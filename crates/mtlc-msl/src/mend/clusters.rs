@@ -12,7 +12,7 @@ use rspirv::{
 };
 
 const U32: Numeric = Numeric::U32;
-const BOOL: Numeric = Numeric { kind: Kind::Bool, width: 1, lanes: 1 };
+const BOOL: Numeric = Numeric::BOOL;
 const SIGN: u64 = 1 << 31;
 /// The operand that is reduced.
 const VALUE: usize = 2;

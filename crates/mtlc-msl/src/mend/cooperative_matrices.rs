@@ -23,9 +23,7 @@ const ELEMENTS: u32 = 2;
 type Matrices = HashMap<Word, (Word, Word)>;
 
 pub(super) fn mend(program: &mut Program) {
-    let globals = program.module.types_global_values.iter();
-    let types: Vec<Instruction> =
-        globals.filter(|ty| ty.class.opcode == Op::TypeCooperativeMatrixKHR).cloned().collect();
+    let types: Vec<_> = program.globals(Op::TypeCooperativeMatrixKHR).cloned().collect();
     if types.is_empty() || has_plain_values_only(program, &types) {
         return;
     }
@@ -92,10 +90,8 @@ fn rewrite(rewriter: &mut Rewriter, mut instruction: Instruction, matrices: &Mat
             Op::CooperativeMatrixLoadKHR | Op::CooperativeMatrixMulAddKHR,
             Some(&(matrix, element)),
         ) => {
-            let matrix = Operand::IdRef(rewriter.push(op, matrix, instruction.operands));
-            let elements = (0..ELEMENTS).map(|index| {
-                rewriter.push(Op::CompositeExtract, element, vec![matrix.clone(), index.into()])
-            });
+            let matrix = rewriter.emit_with(op, matrix, instruction.operands);
+            let elements = (0..ELEMENTS).map(|index| rewriter.extract(element, matrix, index));
             (Op::CompositeConstruct, elements.map(Operand::IdRef).collect())
         }
         (Op::CooperativeMatrixLengthKHR, _) => {
@@ -113,10 +109,8 @@ fn rewrite(rewriter: &mut Rewriter, mut instruction: Instruction, matrices: &Mat
 
 fn to_matrix(rewriter: &mut Rewriter, vector: Word, matrices: &Matrices) -> Word {
     let (ty, element) = matrices[&rewriter.program.type_of(vector).expect("a value has a type")];
-    let [first, second] = [0u32, 1].map(|index| {
-        let operands = vec![Operand::IdRef(vector), index.into()];
-        Operand::IdRef(rewriter.push(Op::CompositeExtract, element, operands))
-    });
-    let filled = rewriter.push(Op::CompositeConstruct, ty, vec![first]);
-    rewriter.push(Op::CompositeInsert, ty, vec![second, Operand::IdRef(filled), 1u32.into()])
+    let [first, second] = [0, 1].map(|index| rewriter.extract(element, vector, index));
+    let filled = rewriter.emit(Op::CompositeConstruct, ty, &[first]);
+    let operands = vec![Operand::IdRef(second), Operand::IdRef(filled), 1u32.into()];
+    rewriter.emit_with(Op::CompositeInsert, ty, operands)
 }

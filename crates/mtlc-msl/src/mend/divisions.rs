@@ -11,7 +11,6 @@ use std::collections::{HashMap, HashSet};
 
 use mtlc_format::target::MathMode;
 use mtlc_spirv::{
-    Error,
     program::{Kind, Numeric, Program, id, ids, statement},
     rewriter::{self, Rewriter},
 };
@@ -20,14 +19,11 @@ use rspirv::{
     spirv::{BuiltIn, Op, StorageClass, Word},
 };
 
-use super::{
-    floats::{compute_in_float, is_half},
-    inputs,
-};
+use super::floats::{compute_in_float, is_half};
 
-pub(super) fn mend(program: &mut Program, math: MathMode) -> Result<(), Error> {
+pub(super) fn mend(program: &mut Program, math: MathMode) {
     if !program.code().any(|each| divides_integers(each) || each.class.opcode == Op::FDiv) {
-        return Ok(());
+        return;
     }
     let suspects = suspects(program);
     let mut zero = HiddenZero(None);
@@ -43,10 +39,8 @@ pub(super) fn mend(program: &mut Program, math: MathMode) -> Result<(), Error> {
                 operands
             });
         }
-        Ok(())
-    })?;
+    });
     zero.define(program);
-    Ok(())
 }
 
 fn divides_integers(instruction: &Instruction) -> bool {
@@ -149,12 +143,11 @@ impl HiddenZero {
         let Some(variable) = self.0 else { return };
         rewriter::prepend(program, |rewriter| {
             let [group, groups] = [BuiltIn::WorkgroupId, BuiltIn::NumWorkgroups].map(|builtin| {
-                let vector = inputs::read(rewriter, builtin, 3);
+                let vector = rewriter.builtin(builtin, 3);
                 rewriter.extract(Numeric::U32, vector, 2)
             });
-            let is_inside =
-                rewriter.emit(Op::ULessThan, Numeric::U32.with_kind(Kind::Bool), &[group, groups]);
-            let zero = rewriter.program.constant(Numeric::U32, 0);
+            let is_inside = rewriter.emit(Op::ULessThan, Numeric::BOOL, &[group, groups]);
+            let zero = rewriter.number(0);
             let zero = rewriter.emit(Op::Select, Numeric::U32, &[is_inside, zero, groups]);
             rewriter.keep(statement(Op::Store, [variable, zero].map(Operand::IdRef)));
         });

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 
 use mtlc_interface::sharing;
 use mtlc_spirv::{
-    program::{Numeric, Program, id, ids, is_atomic, is_chain, statement},
+    program::{Numeric, Program, copy_as, id, ids, is_atomic, is_chain, statement},
     rewriter::{self, Rewriter},
 };
 use rspirv::{
@@ -91,9 +91,8 @@ impl Flattener {
                 self.places.extend(instruction.result_id.map(|result| (result, inner)));
             }
             Op::Load => {
-                let value = vec![Operand::IdRef(self.load(rewriter, place))];
-                let Instruction { result_type, result_id, .. } = instruction;
-                rewriter.keep(Instruction::new(Op::CopyObject, result_type, result_id, value));
+                let value = self.load(rewriter, place);
+                rewriter.keep(copy_as(&instruction, value));
             }
             Op::Store => self.store(rewriter, place, id(&instruction, 1)),
             _ => {
@@ -111,7 +110,7 @@ impl Flattener {
             let values = parts.into_iter().map(|part| self.load(rewriter, part));
             (Op::CompositeConstruct, values.collect())
         };
-        rewriter.push(op, place.pointee, operands.into_iter().map(Operand::IdRef).collect())
+        rewriter.emit(op, place.pointee, &operands)
     }
 
     fn store(&mut self, rewriter: &mut Rewriter, place: Place, value: Word) {
@@ -121,8 +120,7 @@ impl Flattener {
             return rewriter.keep(statement(Op::Store, operands));
         }
         for (number, part) in (0u32..).zip(parts) {
-            let operands = vec![Operand::IdRef(value), number.into()];
-            let piece = rewriter.push(Op::CompositeExtract, part.pointee, operands);
+            let piece = rewriter.extract(part.pointee, value, number);
             self.store(rewriter, part, piece);
         }
     }
@@ -130,15 +128,15 @@ impl Flattener {
     /// A pointer to the scalar at `place`.
     fn scalar(&mut self, rewriter: &mut Rewriter, place: Place) -> Word {
         let size = bytes(rewriter.program, place.pointee);
-        let [zero, shift, mut index] = [0, size.ilog2(), place.fixed / size]
-            .map(|number| rewriter.program.constant(Numeric::U32, number.into()));
+        let [zero, shift, mut index] =
+            [0, size.ilog2(), place.fixed / size].map(|number| rewriter.number(number));
         if let Some(offset) = place.varying {
             let elements = rewriter.emit(Op::ShiftRightLogical, Numeric::U32, &[offset, shift]);
             index = rewriter.emit(Op::IAdd, Numeric::U32, &[elements, index]);
         }
         let view = self.view(rewriter.program, place.buffer, place.pointee);
         let ty = rewriter.program.pointer_type(class(rewriter.program, view), place.pointee);
-        rewriter.push(Op::AccessChain, ty, [view, zero, index].map(Operand::IdRef).into())
+        rewriter.emit(Op::AccessChain, ty, &[view, zero, index])
     }
 
     fn view(&mut self, program: &mut Program, buffer: Word, scalar: Word) -> Word {
@@ -181,7 +179,7 @@ fn parts(rewriter: &mut Rewriter, place: Place) -> Vec<Place> {
         _ => 0,
     };
     let part = |number: u32| {
-        let index = rewriter.program.constant(Numeric::U32, number.into());
+        let index = rewriter.number(number);
         step(rewriter, place, index)
     };
     (0..count).map(part).collect()
@@ -215,7 +213,7 @@ fn step(rewriter: &mut Rewriter, place: Place, index: Word) -> Place {
     }
     let is_word = rewriter.type_of(index).width == 32;
     let index = if is_word { index } else { rewriter.emit(Op::UConvert, Numeric::U32, &[index]) };
-    let stride = rewriter.program.constant(Numeric::U32, stride.into());
+    let stride = rewriter.number(stride);
     let offset = rewriter.emit(Op::IMul, Numeric::U32, &[index, stride]);
     let sum = place.varying.map(|before| rewriter.emit(Op::IAdd, Numeric::U32, &[before, offset]));
     Place { pointee, varying: sum.or(Some(offset)), ..place }

@@ -117,11 +117,11 @@ fn sign_frexp(rewriter: &mut Rewriter, instruction: &Instruction) {
     let signed = exponent.with_kind(Kind::Signed);
     let members = [fraction, signed].map(|ty| Operand::IdRef(rewriter.program.type_id(ty)));
     let signed_pair = rewriter.program.intern(Op::TypeStruct, None, members.to_vec());
-    let parts = rewriter.push(Op::ExtInst, signed_pair, instruction.operands.clone());
+    let parts = rewriter.emit_with(Op::ExtInst, signed_pair, instruction.operands.clone());
     let fraction = rewriter.extract(fraction, parts, 0);
     let exponent = rewriter.extract(signed, parts, 1);
     let exponent = rewriter.cast(exponent, Kind::Unsigned);
-    rewriter.push(Op::CompositeConstruct, pair, [fraction, exponent].map(Operand::IdRef).to_vec());
+    rewriter.emit(Op::CompositeConstruct, pair, &[fraction, exponent]);
 }
 
 pub(super) fn is_half(rewriter: &Rewriter, value: Word) -> bool {

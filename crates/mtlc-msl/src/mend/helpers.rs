@@ -2,20 +2,19 @@
 //! does not compile. What is written here is mended further, like any other code.
 
 use mtlc_spirv::{
-    Error,
     program::{Kind, Numeric, Program, id, ids},
     rewriter::{self, Rewriter},
 };
 use rspirv::{
     dr::{Instruction, Operand},
-    spirv::{GlslStd450Op, Op},
+    spirv::{GlslStd450Op, Op, Word},
 };
 
 use super::clusters;
 
 const INVERSE: Operand = Operand::LiteralExtInstInteger(GlslStd450Op::MatrixInverse as u32);
 
-pub(super) fn mend(program: &mut Program) -> Result<(), Error> {
+pub(super) fn mend(program: &mut Program) {
     // These two hints are macros, which kernels cannot share.
     for block in program.module.functions.iter_mut().flat_map(|function| &mut function.blocks) {
         block.instructions.retain(|instruction| instruction.class.opcode != Op::AssumeTrueKHR);
@@ -33,8 +32,7 @@ pub(super) fn mend(program: &mut Program) -> Result<(), Error> {
             (_, Some(ty)) => clusters::mend(rewriter, instruction, ty),
             _ => {}
         }
-        Ok(())
-    })
+    });
 }
 
 /// The helper adds the divisor to each remainder, and only then chooses. It also takes unsigned
@@ -93,8 +91,7 @@ fn multiply_extended(rewriter: &mut Rewriter, instruction: &Instruction) {
         let [a, b] = factors.map(|factor| rewriter.cast(factor, Kind::Unsigned));
         let member = Operand::IdRef(rewriter.program.type_id(ty));
         let unsigned_pair = rewriter.program.add_global(Op::TypeStruct, None, vec![member; 2]);
-        let both =
-            rewriter.push(Op::UMulExtended, unsigned_pair, [a, b].map(Operand::IdRef).into());
+        let both = rewriter.emit(Op::UMulExtended, unsigned_pair, &[a, b]);
         let [low, mut high] = [0, 1].map(|index| rewriter.extract(ty, both, index));
         // As unsigned, a negative factor is too large by one in the high half.
         let last = rewriter.program.constant(ty, u64::from(ty.width - 1));
@@ -107,8 +104,8 @@ fn multiply_extended(rewriter: &mut Rewriter, instruction: &Instruction) {
     } else {
         return;
     };
-    let halves = halves.map(|half| Operand::IdRef(rewriter.cast(half, result.kind)));
-    rewriter.push(Op::CompositeConstruct, pair, halves.into());
+    let halves = halves.map(|half| rewriter.cast(half, result.kind));
+    rewriter.emit(Op::CompositeConstruct, pair, &halves);
 }
 
 /// The helpers take `float` matrices alone.
@@ -119,16 +116,16 @@ fn invert_in_float(rewriter: &mut Rewriter, instruction: &Instruction) {
     let Some(column @ Numeric { width: 16, lanes, .. }) = column else { return };
     let wide_column = Operand::IdRef(rewriter.program.type_id(column.with_width(32)));
     let wide = rewriter.program.intern(Op::TypeMatrix, None, vec![wide_column, lanes.into()]);
-    let convert = |rewriter: &mut Rewriter, matrix, [from, to]: [u32; 2], ty| {
+    let convert = |rewriter: &mut Rewriter, matrix, [from, to]: [u32; 2], ty: Word| {
         let columns = (0..lanes).map(|index| {
             let old = rewriter.extract(column.with_width(from), matrix, index);
             Operand::IdRef(rewriter.emit(Op::FConvert, column.with_width(to), &[old]))
         });
         let columns = columns.collect();
-        rewriter.push(Op::CompositeConstruct, ty, columns)
+        rewriter.emit_with(Op::CompositeConstruct, ty, columns)
     };
     let mut operands = instruction.operands.clone();
     operands[2] = Operand::IdRef(convert(rewriter, id(instruction, 2), [16, 32], wide));
-    let inverse = rewriter.push(Op::ExtInst, wide, operands);
+    let inverse = rewriter.emit_with(Op::ExtInst, wide, operands);
     convert(rewriter, inverse, [32, 16], narrow);
 }

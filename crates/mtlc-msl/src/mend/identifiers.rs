@@ -7,8 +7,8 @@ use std::{collections::HashSet, mem};
 
 use mtlc_spirv::program::{Program, id};
 use rspirv::{
-    dr::{Instruction, Operand},
-    spirv::{Decoration, Op, StorageClass, Word},
+    dr::Operand,
+    spirv::{Decoration, Op, StorageClass},
 };
 
 use crate::names::{is_reserved, to_ascii};
@@ -44,15 +44,11 @@ pub(super) fn mend(program: &mut Program) {
             },
             _ => continue,
         };
-        let target = global.result_id.filter(|target| !named.contains(target));
-        defaults.extend(target.map(|target| name_instruction(target, hint)));
+        defaults.extend(global.result_id.filter(|it| !named.contains(it)).map(|it| (it, hint)));
     }
-    program.module.debug_names.append(&mut defaults);
-}
-
-fn name_instruction(target: Word, hint: &str) -> Instruction {
-    let operands = vec![Operand::IdRef(target), format!("{hint}_{target}").into()];
-    Instruction::new(Op::Name, None, None, operands)
+    for (target, hint) in defaults {
+        program.set_name(target, &format!("{hint}_{target}"));
+    }
 }
 
 /// `HINT_SUFFIX`, or nothing if `name` gives no usable hint.

@@ -23,11 +23,12 @@ pub(super) fn mend(rewriter: &mut Rewriter, instruction: &Instruction) {
 fn wrap(rewriter: &mut Rewriter, instruction: &Instruction, result: Numeric) {
     let op = instruction.class.opcode;
     let overflows_int = op == Op::IMul && result.width == 16 && result.lanes == 1;
-    if !overflows_int && has_only(rewriter, instruction, result, Kind::Unsigned) {
+    let is_unsigned = |operand| rewriter.type_of(operand).kind == Kind::Unsigned;
+    if !overflows_int && result.kind == Kind::Unsigned && ids(instruction).all(is_unsigned) {
         return;
     }
     let unsigned = result.with_kind(Kind::Unsigned);
-    let operands = cast_operands(rewriter, instruction, Kind::Unsigned);
+    let operands: Vec<_> = ids(instruction).map(|it| rewriter.cast(it, Kind::Unsigned)).collect();
     let value = if overflows_int {
         let widen = |&operand: &Word| rewriter.emit(Op::UConvert, Numeric::U32, &[operand]);
         let operands: Vec<Word> = operands.iter().map(widen).collect();
@@ -37,12 +38,4 @@ fn wrap(rewriter: &mut Rewriter, instruction: &Instruction, result: Numeric) {
         rewriter.emit(op, unsigned, &operands)
     };
     rewriter.cast(value, result.kind);
-}
-
-fn has_only(rewriter: &Rewriter, instruction: &Instruction, result: Numeric, kind: Kind) -> bool {
-    result.kind == kind && ids(instruction).all(|operand| rewriter.type_of(operand).kind == kind)
-}
-
-fn cast_operands(rewriter: &mut Rewriter, instruction: &Instruction, kind: Kind) -> Vec<Word> {
-    ids(instruction).map(|operand| rewriter.cast(operand, kind)).collect()
 }

@@ -5,9 +5,7 @@ use std::{
     mem,
 };
 
-use mtlc_spirv::program::{
-    Kind, Numeric, Program, block, id, is_chain, rename_predecessor, statement,
-};
+use mtlc_spirv::program::{Numeric, Program, block, id, is_chain, rename_predecessor, statement};
 use rspirv::{
     dr::{Block, Instruction, Operand},
     spirv::{Op, SelectionControl, Word},
@@ -23,8 +21,7 @@ pub(super) fn mend(program: &mut Program) {
 /// variable which it declares once. But it prints a continue construct again at each `continue`,
 /// along with any loop in it. An explicit copy is declared each time.
 fn copy_rotated_phis(program: &mut Program) {
-    let mut functions = mem::take(&mut program.module.functions);
-    for block in functions.iter_mut().flat_map(|function| &mut function.blocks) {
+    program.edit_blocks(|program, block| {
         let code = &mut block.instructions;
         let count = code.iter().take_while(|i| i.class.opcode == Op::Phi).count();
         let (mut copies, mut earlier) = (Vec::new(), HashSet::new());
@@ -40,15 +37,13 @@ fn copy_rotated_phis(program: &mut Program) {
             earlier.extend(phi.result_id);
         }
         code.splice(count..count, copies);
-    }
-    program.module.functions = functions;
+    });
 }
 
 /// SPIRV-Cross may fail an assertion if a continue block uses an access chain from before its loop,
 /// as it does after an optimizer has merged equal ones. So that block makes its own.
 fn repeat_chains_in_continue_blocks(program: &mut Program) {
-    let mut functions = mem::take(&mut program.module.functions);
-    for function in &mut functions {
+    program.edit_functions(|program, function| {
         let merges = function.all_inst_iter().filter(|each| each.class.opcode == Op::LoopMerge);
         let continues: HashSet<Word> = merges.map(|merge| id(merge, 1)).collect();
         // Those of earlier blocks, among which are all that dominate the next.
@@ -62,8 +57,7 @@ fn repeat_chains_in_continue_blocks(program: &mut Program) {
             let own = block.instructions.iter().filter(|each| is_chain(each));
             chains.extend(own.filter_map(|chain| Some((chain.result_id?, chain.clone()))));
         }
-    }
-    program.module.functions = functions;
+    });
 }
 
 /// Adds `instruction` to `code`, after new copies of the `chains` that it uses.
@@ -92,8 +86,7 @@ fn keep_exchanges_out_of_for_clauses(program: &mut Program) {
     if !program.code().any(is_compare_exchange) {
         return;
     }
-    let mut functions = mem::take(&mut program.module.functions);
-    for function in &mut functions {
+    program.edit_functions(|program, function| {
         let loops = function.blocks.iter().filter_map(|block| {
             let merge = block.instructions.iter().find(|i| i.class.opcode == Op::LoopMerge)?;
             Some((block.label_id()?, id(merge, 1)))
@@ -103,8 +96,7 @@ fn keep_exchanges_out_of_for_clauses(program: &mut Program) {
         for (_, start) in affected.collect::<Vec<_>>() {
             add_branch(program, &mut function.blocks, start);
         }
-    }
-    program.module.functions = functions;
+    });
 }
 
 /// Whether there is a compare-exchange between `start` and the first choice or loop on the way back
@@ -131,7 +123,7 @@ fn add_branch(program: &mut Program, blocks: &mut Vec<Block>, label: Word) {
     let code = blocks.iter_mut().flat_map(|block| &mut block.instructions);
     code.for_each(|instruction| rename_predecessor(instruction, label, rest));
 
-    let always = program.constant(Numeric::U32.with_kind(Kind::Bool), 1);
+    let always = program.constant(Numeric::BOOL, 1);
     let code = &mut blocks[place].instructions;
     let tail = code.split_off(code.iter().take_while(|i| i.class.opcode == Op::Phi).count());
     code.push(statement(Op::SelectionMerge, [Operand::IdRef(rest), SelectionControl::NONE.into()]));

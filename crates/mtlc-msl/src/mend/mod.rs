@@ -12,7 +12,6 @@ mod flatten;
 mod floats;
 mod helpers;
 mod identifiers;
-mod inputs;
 mod integers;
 mod loops;
 mod odd_layouts;
@@ -30,7 +29,7 @@ pub(crate) use self::coherence::is_also_volatile;
 
 pub(crate) fn mend(program: &mut Program, target: &Target) -> Result<(), Error> {
     cooperative_matrices::mend(program);
-    helpers::mend(program)?;
+    helpers::mend(program);
     // Bindings may alias, whatever the module promised.
     program.remove_decorations(&[Decoration::Restrict]);
     if target.math == MathMode::Strict {
@@ -45,16 +44,15 @@ pub(crate) fn mend(program: &mut Program, target: &Target) -> Result<(), Error> 
     }
     coherence::mend(program, &sharing.coherent);
     barriers::mend(program, target, sharing.communicate);
-    divisions::mend(program, target.math)?;
-    rewriter::rewrite(program, |rewriter, instruction| {
-        subgroups::mend(rewriter, instruction);
-        Ok(())
-    })?;
+    divisions::mend(program, target.math);
+    rewriter::rewrite(program, subgroups::mend);
+    let mut refusal = None;
     rewriter::rewrite(program, |rewriter, instruction| {
         integers::mend(rewriter, instruction);
         floats::mend(rewriter, instruction, target.math);
-        wide_groups::mend(rewriter, instruction)
-    })?;
+        refusal = refusal.take().or(wide_groups::mend(rewriter, instruction).err());
+    });
+    refusal.map_or(Ok(()), Err)?;
     continues::join_before_meeting(program)?;
     flatten::mend(program);
     strides::mend(program);

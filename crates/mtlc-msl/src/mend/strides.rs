@@ -1,9 +1,9 @@
 //! SPIRV-Cross ignores the stride of an array of one element, and with it those of the arrays inside.
 //! `float a[1][3]` in std140 would become dense.
 
-use std::{collections::HashMap, mem};
+use std::collections::HashMap;
 
-use mtlc_spirv::program::{Program, id, ids, is_chain};
+use mtlc_spirv::program::{Program, id, ids, is_chain, replace_ids};
 use rspirv::{
     dr::{Instruction, Operand},
     spirv::{Decoration, Op, Word},
@@ -19,30 +19,22 @@ pub(super) fn mend(program: &mut Program) {
     if elements.is_empty() {
         return;
     }
-    let mut functions = mem::take(&mut program.module.functions);
     // A chain that has no index left gives way to its base.
     let mut bases: HashMap<Word, Word> = HashMap::new();
-    for block in functions.iter_mut().flat_map(|function| &mut function.blocks) {
+    program.edit_blocks(|program, block| {
         block.instructions.retain_mut(|instruction| {
             if is_chain(instruction) {
                 drop_indices(program, instruction, &elements);
             }
-            replace_operands(instruction, &bases);
+            replace_ids(instruction, &bases);
             let is_needless = is_chain(instruction) && instruction.operands.len() == 1;
             bases.extend(
                 instruction.result_id.filter(|_| is_needless).map(|own| (own, id(instruction, 0))),
             );
             !is_needless
         });
-    }
-    program.module.functions = functions;
-    program.module.types_global_values.iter_mut().for_each(|ty| replace_operands(ty, &elements));
-}
-
-fn replace_operands(instruction: &mut Instruction, replacements: &HashMap<Word, Word>) {
-    for used in instruction.operands.iter_mut().filter_map(Operand::id_ref_any_mut) {
-        *used = *replacements.get(used).unwrap_or(used);
-    }
+    });
+    program.module.types_global_values.iter_mut().for_each(|ty| replace_ids(ty, &elements));
 }
 
 fn is_wrapper(program: &Program, ty: &Instruction) -> bool {

@@ -9,13 +9,10 @@ use rspirv::{
     spirv::{BuiltIn, Op, Word},
 };
 
-use super::{
-    floats::{compute_in_float, is_half},
-    inputs,
-};
+use super::floats::{compute_in_float, is_half};
 
 const U32: Numeric = Numeric::U32;
-const BOOL: Numeric = Numeric { kind: Kind::Bool, width: 1, lanes: 1 };
+const BOOL: Numeric = Numeric::BOOL;
 
 pub(super) fn mend(rewriter: &mut Rewriter, instruction: &Instruction) {
     match instruction.class.opcode {
@@ -50,22 +47,21 @@ fn shuffle_by_lane(rewriter: &mut Rewriter, instruction: &Instruction) {
         Op::GroupNonUniformShuffleUp => Op::ISub,
         _ => Op::IAdd,
     };
-    let lane = inputs::read(rewriter, BuiltIn::SubgroupLocalInvocationId, 1);
-    let size = inputs::read(rewriter, BuiltIn::SubgroupSize, 1);
+    let lane = rewriter.builtin(BuiltIn::SubgroupLocalInvocationId, 1);
+    let size = rewriter.builtin(BuiltIn::SubgroupSize, 1);
     let partner = rewriter.emit(op, U32, &[lane, operand]);
     let exists = rewriter.emit(Op::ULessThan, BOOL, &[partner, size]);
     let mut operands = instruction.operands.clone();
     operands[2] = Operand::IdRef(rewriter.emit(Op::Select, U32, &[exists, partner, lane]));
-    rewriter.push(Op::GroupNonUniformShuffle, ty, operands);
+    rewriter.emit_with(Op::GroupNonUniformShuffle, ty, operands);
 }
 
 /// Metal leaves undefined the bits of a ballot beyond the group's width, which is at most 64.
 fn mask_ballot(rewriter: &mut Rewriter, instruction: &Instruction) {
     let Some(ty) = rewriter.result(instruction) else { return };
     let ballot = rewriter.emit_with(instruction.class.opcode, ty, instruction.operands.clone());
-    let size = inputs::read(rewriter, BuiltIn::SubgroupSize, 1);
-    let [zero, word, ones] =
-        [0, 32, u32::MAX].map(|bits| rewriter.program.constant(U32, bits.into()));
+    let size = rewriter.builtin(BuiltIn::SubgroupSize, 1);
+    let [zero, word, ones] = [0, 32, u32::MAX].map(|bits| rewriter.number(bits));
     let is_wide = rewriter.emit(Op::UGreaterThan, BOOL, &[size, word]);
     let spare = rewriter.emit(Op::ISub, U32, &[word, size]);
     let spare = rewriter.emit(Op::Select, U32, &[is_wide, zero, spare]);

@@ -76,7 +76,7 @@ impl Group<'_> {
                 return Err(Error::unsupported("subgroup product of 64-bit integers", advice));
             }
             _ if self.is_vote() => {
-                return Ok(self.apply(rewriter, op, U32.with_kind(Kind::Bool), halves));
+                return Ok(self.apply(rewriter, op, Numeric::BOOL, halves));
             }
             Op::GroupNonUniformIAdd => {
                 let sum = self.sum(rewriter, halves);
@@ -115,7 +115,7 @@ impl Group<'_> {
         let low = rewriter.extract(U32, halves, 0);
         let high = rewriter.extract(U32, halves, 1);
         let best_high = self.apply(rewriter, self.instruction.class.opcode, U32, high);
-        let holds_it = rewriter.emit(Op::IEqual, U32.with_kind(Kind::Bool), &[high, best_high]);
+        let holds_it = rewriter.emit(Op::IEqual, Numeric::BOOL, &[high, best_high]);
         let neutral = rewriter.program.constant(U32, neutral.into());
         let candidate = rewriter.emit(Op::Select, U32, &[holds_it, low, neutral]);
         let best_low = self.apply(rewriter, low_op, U32, candidate);

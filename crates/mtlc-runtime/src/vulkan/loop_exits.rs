@@ -6,7 +6,10 @@
 
 use std::collections::HashSet;
 
-use mtlc_spirv::program::{Kind, Numeric, Program, block, id, ids};
+use mtlc_spirv::{
+    program::{Numeric, Program, id, ids, statement},
+    rewriter::Rewriter,
+};
 use rspirv::{
     dr::{Block, Function, Instruction, Operand},
     spirv::{Op, StorageClass, Word},
@@ -14,15 +17,13 @@ use rspirv::{
 
 /// Lets each loop also end when a function has made 2³² − 1 turns, which lavapipe never lets it.
 pub fn add_exits(program: &mut Program) {
-    let mut functions = std::mem::take(&mut program.module.functions);
-    for function in &mut functions {
+    program.edit_functions(|program, function| {
         let mut headers: Vec<usize> = (0..function.blocks.len()).collect();
         headers.retain(|&header| can_leave_early(&function.blocks[header..]));
         if !headers.is_empty() {
             count_turns(program, function, &headers);
         }
-    }
-    program.module.functions = functions;
+    });
 }
 
 /// Whether the first of `blocks` starts a loop whose later blocks define nothing for the code after it.
@@ -46,8 +47,7 @@ fn loop_targets(header: &Block) -> Option<(Word, Word)> {
 }
 
 fn count_turns(program: &mut Program, function: &mut Function, headers: &[usize]) {
-    let [word, boolean] =
-        [Kind::Unsigned, Kind::Bool].map(|kind| program.type_id(Numeric::U32.with_kind(kind)));
+    let [word, boolean] = [Numeric::U32, Numeric::BOOL].map(|ty| program.type_id(ty));
     let pointer = program.pointer_type(StorageClass::Function, word);
     let [zero, one, most] =
         [0, 1, u32::MAX].map(|bits| program.constant(Numeric::U32, bits.into()));
@@ -56,22 +56,17 @@ fn count_turns(program: &mut Program, function: &mut Function, headers: &[usize]
     let variable = Instruction::new(Op::Variable, Some(pointer), Some(counter), operands);
     function.blocks[0].instructions.insert(0, variable);
 
-    let new = |opcode, result: Option<(Word, Word)>, ids: &[Word]| {
-        let (ty, id) = result.unzip();
-        Instruction::new(opcode, ty, id, ids.iter().copied().map(Operand::IdRef).collect())
-    };
     for &header in headers.iter().rev() {
         let Some((body, merge)) = loop_targets(&function.blocks[header]) else { continue };
-        let [label, turns, next, is_last] = [(); 4].map(|()| program.new_id(None));
+        let label = program.new_id(None);
         function.blocks[header].instructions.pop();
-        function.blocks[header].instructions.push(new(Op::Branch, None, &[label]));
-        let instructions = vec![
-            new(Op::Load, Some((word, turns)), &[counter]),
-            new(Op::IAdd, Some((word, next)), &[turns, one]),
-            new(Op::Store, None, &[counter, next]),
-            new(Op::IEqual, Some((boolean, is_last)), &[next, most]),
-            new(Op::BranchConditional, None, &[is_last, merge, body]),
-        ];
-        function.blocks.insert(header + 1, block(label, instructions));
+        function.blocks[header].instructions.push(statement(Op::Branch, [Operand::IdRef(label)]));
+        let mut test = Rewriter::new(program, label);
+        let turns = test.emit(Op::Load, word, &[counter]);
+        let next = test.emit(Op::IAdd, word, &[turns, one]);
+        test.keep(statement(Op::Store, [counter, next].map(Operand::IdRef)));
+        let is_last = test.emit(Op::IEqual, boolean, &[next, most]);
+        test.keep(statement(Op::BranchConditional, [is_last, merge, body].map(Operand::IdRef)));
+        function.blocks.splice(header + 1..header + 1, test.finish());
     }
 }

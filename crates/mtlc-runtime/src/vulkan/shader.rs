@@ -5,7 +5,7 @@ use std::{ffi::CString, fmt};
 use mtlc_spirv::program::{Program, id};
 use rspirv::{
     dr::{Instruction, Operand},
-    spirv::{Capability, Decoration, Op, StorageClass, Word},
+    spirv::{Capability, Decoration, Op, Word},
 };
 
 /// A module with one entry point.
@@ -66,8 +66,7 @@ impl Shader {
             [Operand::Capability(capability)] => Some(capability),
             _ => None,
         };
-        let globals = module.types_global_values.iter();
-        let matrices = globals.filter(|ty| ty.class.opcode == Op::TypeCooperativeMatrixKHR);
+        let matrices = program.globals(Op::TypeCooperativeMatrixKHR);
         let matrices: Option<_> = matrices.map(|ty| matrix(program, ty)).collect();
         Ok(Self {
             version: module.header.as_ref().ok_or("it has no header")?.version(),
@@ -83,9 +82,7 @@ fn binding(program: &Program, variable: Word) -> Option<Binding> {
     Some(Binding {
         set: program.number(variable, Decoration::DescriptorSet)?,
         number: program.number(variable, Decoration::Binding)?,
-        // Before SPIR-V 1.3, a storage buffer was `Uniform` too, with `BufferBlock`.
-        is_uniform: program.class_of(variable)? == StorageClass::Uniform
-            && program.decoration(program.pointee(variable)?, Decoration::Block).is_some(),
+        is_uniform: program.is_uniform(variable),
     })
 }
 

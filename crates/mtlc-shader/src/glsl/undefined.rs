@@ -1,19 +1,17 @@
 //! Gives GLSL the results that WGSL defines, where glslang's SPIR-V leaves them open. naga writes
 //! these for WGSL itself, and `import` checks the indices of both.
 
-use std::mem;
-
-use mtlc_spirv::program::{Kind, Numeric, Program, id, statement, zero_extend};
+use mtlc_spirv::{
+    program::{Kind, Numeric, Program, id, statement, zero_extend},
+    rewriter::{self, Rewriter},
+};
 use rspirv::{
     dr::{Instruction, Operand},
     grammar::INSTRUCTION_TABLE,
     spirv::{Capability, Decoration, GlslStd450Op, MemorySemantics, Op, Scope, StorageClass, Word},
 };
 
-use crate::import::{
-    body::{self, Body},
-    folding,
-};
+use crate::import::folding;
 
 pub(super) fn define(program: &mut Program) {
     // With it, a Vulkan driver may compute `mediump` in 16 bits, and Metal would not.
@@ -29,20 +27,16 @@ pub(super) fn define(program: &mut Program) {
     }
     program.index_globals();
 
-    let mut functions = mem::take(&mut program.module.functions);
-    for function in &mut functions {
-        body::rewrite(program, function, |body, mut instruction| {
-            match instruction.class.opcode {
-                _ if is_unset(&instruction) => start_as_zero(body.program, &mut instruction),
-                Op::UDiv | Op::SDiv | Op::UMod | Op::SMod => guard_division(body, &mut instruction),
-                Op::ConvertFToU | Op::ConvertFToS => saturate(body, &mut instruction),
-                Op::ControlBarrier => order_buffers(body, &mut instruction),
-                _ => {}
-            }
-            body.push(instruction);
-        });
-    }
-    program.module.functions = functions;
+    rewriter::replace(program, |body, mut instruction| {
+        match instruction.class.opcode {
+            _ if is_unset(&instruction) => start_as_zero(body.program, &mut instruction),
+            Op::UDiv | Op::SDiv | Op::UMod | Op::SMod => guard_division(body, &mut instruction),
+            Op::ConvertFToU | Op::ConvertFToS => saturate(body, &mut instruction),
+            Op::ControlBarrier => order_buffers(body, &mut instruction),
+            _ => {}
+        }
+        body.keep(instruction);
+    });
 }
 
 /// A shader may only load, store and convert its narrow types. Their zeros need more.
@@ -74,7 +68,7 @@ fn start_as_zero(program: &mut Program, variable: &mut Instruction) {
 
 /// Divides by one in place of zero, and where the quotient would overflow. A remainder takes the
 /// sign of the dividend, as it does when glslang folds constants.
-fn guard_division(body: &mut Body<'_>, division: &mut Instruction) {
+fn guard_division(body: &mut Rewriter, division: &mut Instruction) {
     let (dividend, divisor) = (id(division, 0), id(division, 1));
     let Some(ty) = body.program.numeric_of(divisor) else { return };
     let is_signed = matches!(division.class.opcode, Op::SDiv | Op::SMod);
@@ -86,7 +80,7 @@ fn guard_division(body: &mut Body<'_>, division: &mut Instruction) {
         return;
     }
     let truth = body.program.type_id(ty.with_kind(Kind::Bool));
-    let equals = |body: &mut Body<'_>, value: Word, bits: u64| {
+    let equals = |body: &mut Rewriter, value: Word, bits: u64| {
         let constant = body.program.constant(ty, bits);
         body.emit(Op::IEqual, truth, &[value, constant])
     };
@@ -101,7 +95,7 @@ fn guard_division(body: &mut Body<'_>, division: &mut Instruction) {
 }
 
 /// Clamps a float, as an `f32`, to those that the integer type holds.
-fn saturate(body: &mut Body<'_>, conversion: &mut Instruction) {
+fn saturate(body: &mut Rewriter, conversion: &mut Instruction) {
     let Some(integer) = conversion.result_type.and_then(|ty| body.program.numeric(ty)) else {
         return;
     };
@@ -123,7 +117,7 @@ fn saturate(body: &mut Body<'_>, conversion: &mut Instruction) {
 }
 
 /// `barrier()` orders only `shared` variables, and many shaders count on it for buffers too.
-fn order_buffers(body: &mut Body<'_>, barrier: &mut Instruction) {
+fn order_buffers(body: &mut Rewriter, barrier: &mut Instruction) {
     let plain = MemorySemantics::ACQUIRE_RELEASE | MemorySemantics::WORKGROUP_MEMORY;
     let wanted = [Scope::Workgroup as u32, Scope::Workgroup as u32, plain.bits()];
     if (0..3).all(|index| body.program.bits(id(barrier, index)) == Some(wanted[index].into())) {

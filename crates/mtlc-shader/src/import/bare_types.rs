@@ -19,8 +19,7 @@ use super::values;
 pub(super) fn separate(program: &mut Program) -> Module {
     let plain = values::drop_layouts(program);
     let mut copy = program.clone();
-    let mut functions = mem::take(&mut copy.module.functions);
-    for block in functions.iter_mut().flat_map(|function| &mut function.blocks) {
+    copy.edit_blocks(|copy, block| {
         for mut access in mem::take(&mut block.instructions) {
             let (pointer, value) = match access.class.opcode {
                 Op::Load => (Some(id(&access, 0)), access.result_type),
@@ -46,6 +45,6 @@ pub(super) fn separate(program: &mut Program) -> Module {
                 block.instructions.extend([used, undefined(laid_out, Some(between)), access]);
             }
         }
-    }
-    Module { functions, ..copy.module }
+    });
+    copy.module
 }

@@ -8,7 +8,7 @@ use mtlc_spirv::{
     program::{Program, id, ids},
     usage,
 };
-use rspirv::spirv::{Decoration, Op, StorageClass, Word};
+use rspirv::spirv::{Decoration, Op, Word};
 
 use super::{Origin, contents};
 
@@ -42,7 +42,7 @@ pub(super) fn make_dense(program: &mut Program, origin: Origin) -> Result<Vec<Bi
     let mut bindings = Vec::new();
     for (dense, ((set, binding), variables)) in (0..).zip(places) {
         let in_use: Vec<Word> = variables.iter().copied().filter(|v| used.contains(v)).collect();
-        let kinds: HashSet<bool> = in_use.iter().map(|&v| is_uniform(program, v)).collect();
+        let kinds: HashSet<bool> = in_use.iter().map(|&v| program.is_uniform(v)).collect();
         if kinds.len() > 1 {
             return Err(Error::unsupported(
                 format!("uniform and storage buffer at set {set}, binding {binding}"),
@@ -72,11 +72,4 @@ pub(super) fn make_dense(program: &mut Program, origin: Origin) -> Result<Vec<Bi
         bindings.push(Binding { buffer, variables, is_written });
     }
     Ok(bindings)
-}
-
-/// Before SPIR-V 1.3 a storage buffer was `Uniform` too, with a `BufferBlock` type.
-fn is_uniform(program: &Program, variable: Word) -> bool {
-    let is_block = |ty| program.decoration(ty, Decoration::Block).is_some();
-    program.variables().any(|found| found == (variable, StorageClass::Uniform))
-        && program.pointee(variable).is_some_and(is_block)
 }

@@ -3,15 +3,16 @@
 //! naga can check indices, but not those of atomics unless it clamps them, and then a thread beyond
 //! the end of an array overwrites its last element.
 
-use std::{collections::HashMap, mem};
+use std::collections::HashMap;
 
-use mtlc_spirv::program::{Kind, Numeric, Program, id, ids, is_atomic};
+use mtlc_spirv::{
+    program::{Kind, Numeric, Program, id, ids, is_atomic},
+    rewriter::{self, Rewriter},
+};
 use rspirv::{
-    dr::{Function, Instruction, Operand},
+    dr::{Instruction, Operand},
     spirv::{Op, Word},
 };
-
-use super::body::{self, Body};
 
 /// A pointer into a variable.
 #[derive(Clone, Copy)]
@@ -26,14 +27,8 @@ struct Pointer {
 /// Makes a load or atomic outside its array give zero, and a store there do nothing. No loop header
 /// may hold such an access, and no call may take a pointer to a part of a variable.
 pub(super) fn guard(program: &mut Program) {
-    let mut functions = mem::take(&mut program.module.functions);
-    functions.iter_mut().for_each(|function| guard_function(program, function));
-    program.module.functions = functions;
-}
-
-fn guard_function(program: &mut Program, function: &mut Function) {
     let mut pointers: HashMap<Word, Pointer> = HashMap::new();
-    body::rewrite(program, function, |body, mut instruction| {
+    rewriter::replace(program, |body, mut instruction| {
         let op = instruction.class.opcode;
         let mut condition = None;
         match op {
@@ -61,13 +56,13 @@ fn guard_function(program: &mut Program, function: &mut Function) {
         }
         match condition {
             Some(condition) => body.push_if(condition, instruction),
-            None => body.push(instruction),
+            None => body.keep(instruction),
         }
     });
 }
 
 /// The pointer that `chain` makes of `base`, with the code that tests its indices.
-fn follow(body: &mut Body<'_>, mut pointer: Pointer, chain: &Instruction) -> Pointer {
+fn follow(body: &mut Rewriter, mut pointer: Pointer, chain: &Instruction) -> Pointer {
     let mut ty = body.program.pointee(id(chain, 0));
     for index in ids(chain).skip(1) {
         let Some(outer) = ty.and_then(|ty| body.program.global(ty)).cloned() else { break };
@@ -80,8 +75,7 @@ fn follow(body: &mut Body<'_>, mut pointer: Pointer, chain: &Instruction) -> Poi
             Op::TypeRuntimeArray => None,
             Op::TypeArray => body.program.bits(id(&outer, 1)),
             Op::TypeCooperativeMatrixKHR => {
-                let number = body.program.type_id(Numeric::U32);
-                let length = body.emit(Op::CooperativeMatrixLengthKHR, number, ty.as_slice());
+                let length = body.emit(Op::CooperativeMatrixLengthKHR, Numeric::U32, ty.as_slice());
                 require_below(body, &mut pointer, index, length);
                 break;
             }
@@ -99,16 +93,16 @@ fn follow(body: &mut Body<'_>, mut pointer: Pointer, chain: &Instruction) -> Poi
     pointer
 }
 
-fn require_below(body: &mut Body<'_>, pointer: &mut Pointer, index: Word, length: Word) {
+fn require_below(body: &mut Rewriter, pointer: &mut Pointer, index: Word, length: Word) {
     let is_inside = is_below(body, index, length);
     pointer.is_inside = Some(match pointer.is_inside {
-        Some(so_far) => body.test(Op::LogicalAnd, so_far, is_inside),
+        Some(so_far) => body.emit(Op::LogicalAnd, Numeric::BOOL, &[so_far, is_inside]),
         None => is_inside,
     });
 }
 
 /// Whether all eight rows of the matrix that `access` loads or stores are inside their array.
-fn holds_matrix(body: &mut Body<'_>, mut pointer: Pointer, access: &Instruction) -> Option<Word> {
+fn holds_matrix(body: &mut Rewriter, mut pointer: Pointer, access: &Instruction) -> Option<Word> {
     let program = &*body.program;
     let (matrix, stride) = match access.result_type {
         Some(ty) => (ty, id(access, 2)),
@@ -124,18 +118,18 @@ fn holds_matrix(body: &mut Body<'_>, mut pointer: Pointer, access: &Instruction)
     let [before_end, one, gaps] =
         [(8 * bits).div_ceil(element.width * element.lanes) - 1, 1, 7].map(|n| body.number(n));
     // Nothing here overflows unless an earlier test fails.
-    let room = body.arithmetic(Op::ISub, &[length, index]);
+    let room = body.emit(Op::ISub, Numeric::U32, &[length, index]);
     require_below(body, &mut pointer, before_end, room);
-    let room = body.arithmetic(Op::ISub, &[room, before_end]);
-    let room = body.arithmetic(Op::ISub, &[room, one]);
-    let widest = body.arithmetic(Op::UDiv, &[room, gaps]);
-    let too_wide = body.arithmetic(Op::IAdd, &[widest, one]);
+    let room = body.emit(Op::ISub, Numeric::U32, &[room, before_end]);
+    let room = body.emit(Op::ISub, Numeric::U32, &[room, one]);
+    let widest = body.emit(Op::UDiv, Numeric::U32, &[room, gaps]);
+    let too_wide = body.emit(Op::IAdd, Numeric::U32, &[widest, one]);
     require_below(body, &mut pointer, stride, too_wide);
     pointer.is_inside
 }
 
 /// Compares an index of any width and sign with a `u32`.
-fn is_below(body: &mut Body<'_>, index: Word, length: Word) -> Word {
+fn is_below(body: &mut Rewriter, index: Word, length: Word) -> Word {
     let own = body.program.numeric_of(index).unwrap_or(Numeric::U32);
     let wide = Numeric::U32.with_width(own.width.max(32));
     let [index, length] = [(index, own), (length, Numeric::U32)].map(|(value, own)| {
@@ -143,36 +137,35 @@ fn is_below(body: &mut Body<'_>, index: Word, length: Word) -> Word {
         let ty = body.program.type_id(wide);
         if own.width < wide.width { body.emit(op, ty, &[value]) } else { value }
     });
-    body.test(Op::ULessThan, index, length)
+    body.emit(Op::ULessThan, Numeric::BOOL, &[index, length])
 }
 
-fn trailing_length(body: &mut Body<'_>, variable: Word) -> Word {
+fn trailing_length(body: &mut Rewriter, variable: Word) -> Word {
     let block = body.program.pointee(variable).and_then(|block| body.program.global(block));
     let last = block.map_or(0, |block| block.operands.len() as u32 - 1);
-    let ty = body.program.type_id(Numeric::U32);
-    body.emit_with(Op::ArrayLength, ty, vec![Operand::IdRef(variable), last.into()])
+    body.emit_with(Op::ArrayLength, Numeric::U32, vec![Operand::IdRef(variable), last.into()])
 }
 
 /// A lane that a vector value lacks becomes its first.
-fn clamp_lane(body: &mut Body<'_>, instruction: &mut Instruction) {
+fn clamp_lane(body: &mut Rewriter, instruction: &mut Instruction) {
     let place = instruction.operands.len() - 1;
     let index = id(instruction, place);
     let lanes = body.program.numeric_of(id(instruction, 0)).map_or(1, |ty| ty.lanes);
     let Some(ty) = body.program.numeric_of(index) else { return };
     let (lanes, first) = (body.number(lanes), body.program.constant(ty, 0));
-    let (is_inside, ty) = (is_below(body, index, lanes), body.program.type_id(ty));
+    let is_inside = is_below(body, index, lanes);
     let index = body.emit(Op::Select, ty, &[is_inside, index, first]);
     instruction.operands[place] = Operand::IdRef(index);
 }
 
-fn mask_shift(body: &mut Body<'_>, instruction: &mut Instruction) {
+fn mask_shift(body: &mut Rewriter, instruction: &mut Instruction) {
     let (value, amount) = (id(instruction, 0), id(instruction, 1));
     let program = &mut *body.program;
     let (Some(value), Some(ty)) = (program.numeric_of(value), program.numeric_of(amount)) else {
         return;
     };
     if program.bits(amount).is_none_or(|amount| amount >= value.width.into()) {
-        let (mask, ty) = (program.constant(ty, (value.width - 1).into()), program.type_id(ty));
+        let mask = program.constant(ty, (value.width - 1).into());
         instruction.operands[1] = Operand::IdRef(body.emit(Op::BitwiseAnd, ty, &[amount, mask]));
     }
 }

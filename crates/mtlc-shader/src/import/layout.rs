@@ -17,7 +17,7 @@ use rspirv::{
 pub(super) fn push_constants(program: &Program) -> Result<(u32, Vec<ElementType>), Error> {
     let mut fields = Vec::new();
     for ty in variable_types(program, StorageClass::PushConstant) {
-        flatten(program, ty, 0, &mut fields)?;
+        flatten(program, ty, 0, None, &mut fields)?;
     }
     let bytes = fields.iter().map(|(offset, element)| offset + element.size() as u64).max();
     let count = bytes.unwrap_or(0).div_ceil(4);
@@ -47,8 +47,7 @@ pub(super) fn threadgroup_memory(program: &Program) -> Result<u64, Error> {
 /// The bytes of the largest `OpConstantNull`.
 pub(super) fn largest_zero(program: &Program) -> u64 {
     let mut extents = HashMap::new();
-    let globals = program.module.types_global_values.iter();
-    let zeros = globals.filter(|global| global.class.opcode == Op::ConstantNull);
+    let zeros = program.globals(Op::ConstantNull);
     let zeros = zeros.filter_map(|zero| extent(program, zero.result_type?, 1, &mut extents).ok());
     zeros.map(|extent| extent.size).max().unwrap_or(0)
 }
@@ -58,68 +57,45 @@ fn variable_types(program: &Program, class: StorageClass) -> impl Iterator<Item 
     variables.filter_map(|(variable, _)| program.pointee(variable))
 }
 
-/// Lists the scalars of an explicitly laid out type, each with its offset.
+/// Lists the scalars of an explicitly laid out type, each with its offset. `matrices` is the stride
+/// of those in the enclosing member, and whether they are row-major.
 fn flatten(
     program: &Program,
     ty: Word,
     offset: u64,
+    matrices: Option<(u64, bool)>,
     fields: &mut Vec<(u64, ElementType)>,
 ) -> Result<(), Error> {
     let definition = definition(program, ty)?;
-    match definition.class.opcode {
-        Op::TypeStruct => {
+    let vector = |start: u64, (element, lanes): (ElementType, u64)| {
+        (0..lanes).map(move |lane| (start + lane * element.size() as u64, element))
+    };
+    match (definition.class.opcode, matrices) {
+        (Op::TypeStruct, _) => {
             for (index, member) in (0..).zip(ids(definition)) {
                 let number =
                     |decoration| program.member_number(ty, index, decoration).map(u64::from);
                 let offset = offset + number(Decoration::Offset).unwrap_or(0);
-                match number(Decoration::MatrixStride) {
-                    Some(stride) => {
-                        let is_row_major = program.is_row_major(ty, index);
-                        flatten_matrices(program, member, offset, stride, is_row_major, fields)?;
-                    }
-                    None => flatten(program, member, offset, fields)?,
-                }
+                let stride = number(Decoration::MatrixStride);
+                let matrices = stride.map(|stride| (stride, program.is_row_major(ty, index)));
+                flatten(program, member, offset, matrices, fields)?;
             }
         }
-        Op::TypeArray => {
+        (Op::TypeArray, _) => {
             for offset in element_offsets(program, definition, offset)? {
-                flatten(program, id(definition, 0), offset, fields)?;
+                flatten(program, id(definition, 0), offset, matrices, fields)?;
             }
         }
-        _ => {
-            let (element, lanes) = scalars(program, ty)?;
-            fields.extend((0..lanes).map(|lane| (offset + lane * element.size() as u64, element)));
-        }
-    }
-    Ok(())
-}
-
-/// [`flatten`] for a matrix or an array of them, whose layout is on the enclosing member.
-fn flatten_matrices(
-    program: &Program,
-    ty: Word,
-    offset: u64,
-    stride: u64,
-    is_row_major: bool,
-    fields: &mut Vec<(u64, ElementType)>,
-) -> Result<(), Error> {
-    let definition = definition(program, ty)?;
-    match definition.class.opcode {
-        Op::TypeArray => element_offsets(program, definition, offset)?.try_for_each(|offset| {
-            flatten_matrices(program, id(definition, 0), offset, stride, is_row_major, fields)
-        }),
-        Op::TypeMatrix => {
+        (Op::TypeMatrix, Some((stride, is_row_major))) => {
             let (element, rows) = scalars(program, id(definition, 0))?;
             let columns = definition.operands[1].unwrap_literal_bit32().into();
             let (vectors, lanes) = if is_row_major { (rows, columns) } else { (columns, rows) };
-            for start in (0..vectors).map(|vector| offset + vector * stride) {
-                fields
-                    .extend((0..lanes).map(|lane| (start + lane * element.size() as u64, element)));
-            }
-            Ok(())
+            fields
+                .extend((0..vectors).flat_map(|it| vector(offset + it * stride, (element, lanes))));
         }
-        _ => flatten(program, ty, offset, fields),
+        _ => fields.extend(vector(offset, scalars(program, ty)?)),
     }
+    Ok(())
 }
 
 /// Refuses an array that is too long for push constants before anything walks it.

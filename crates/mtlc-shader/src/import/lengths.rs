@@ -1,18 +1,19 @@
 //! The lengths of runtime arrays, which become hidden constants: the loader passes no buffer sizes.
 
-use std::{collections::HashMap, mem};
+use std::collections::HashMap;
 
 use mtlc_format::manifest::TrailingArray;
 use mtlc_spirv::{
     Error,
-    program::{Numeric, Program, id, ids, statement},
+    program::{Numeric, Program, copy_as, id, ids, replace_ids, statement},
+    rewriter::{self, Rewriter},
 };
 use rspirv::{
     dr::{Instruction, Operand},
     spirv::{Decoration, Op, StorageClass, Word},
 };
 
-use super::{bindings::Binding, body::Body, contents};
+use super::{bindings::Binding, contents};
 
 /// The push constants, with the lengths after the shader's own.
 struct Constants {
@@ -40,48 +41,38 @@ pub(super) fn pass_as_constants(
         lengths.extend(variables.iter().map(|&variable| (variable, (member, array))));
     }
 
-    let mut functions = mem::take(&mut program.module.functions);
-    for block in functions.iter_mut().flat_map(|function| &mut function.blocks) {
-        let mut body = Body::new(program, block.label_id().unwrap_or_default());
-        for instruction in mem::take(&mut block.instructions) {
-            let value = match instruction.class.opcode {
-                Op::ArrayLength => {
-                    let buffer = id(&instruction, 0);
-                    let own = contents::trailing_array(body.program, buffer);
-                    let (Some(&(member, passed)), Some(own)) = (lengths.get(&buffer), own) else {
-                        let advice = "take it of the buffer's variable, or pass it as a constant";
-                        return Err(Error::unsupported("length of a buffer's pointer", advice));
-                    };
-                    let ty = body.program.type_id(Numeric::U32);
-                    let count = constants.load(&mut body, member, ty);
-                    recount(&mut body, count, passed, own)
-                }
-                Op::Load if id(&instruction, 0) == constants.variable => {
-                    constants.load_declared(&mut body)
-                }
-                _ => {
-                    body.push(instruction);
-                    continue;
-                }
-            };
-            let (ty, result) = (instruction.result_type, instruction.result_id);
-            body.push(Instruction::new(Op::CopyObject, ty, result, vec![Operand::IdRef(value)]));
-        }
-        *block = body.finish().remove(0);
-    }
-    program.module.functions = functions;
-    Ok(())
+    let mut outcome = Ok(());
+    rewriter::replace(program, |body, instruction| {
+        let value = match instruction.class.opcode {
+            Op::ArrayLength => {
+                let buffer = id(&instruction, 0);
+                let own = contents::trailing_array(body.program, buffer);
+                let (Some(&(member, passed)), Some(own)) = (lengths.get(&buffer), own) else {
+                    let advice = "take it of the buffer's variable, or pass it as a constant";
+                    outcome = Err(Error::unsupported("length of a buffer's pointer", advice));
+                    return;
+                };
+                let ty = body.program.type_id(Numeric::U32);
+                let count = constants.load(body, member, ty);
+                recount(body, count, passed, own)
+            }
+            Op::Load if id(&instruction, 0) == constants.variable => constants.load_declared(body),
+            _ => return body.keep(instruction),
+        };
+        body.keep(copy_as(&instruction, value));
+    });
+    outcome
 }
 
 impl Constants {
-    fn load(&self, body: &mut Body<'_>, member: u32, ty: Word) -> Word {
+    fn load(&self, body: &mut Rewriter, member: u32, ty: Word) -> Word {
         let pointer = body.program.pointer_type(StorageClass::PushConstant, ty);
         let member = body.number(member);
         let pointer = body.emit(Op::AccessChain, pointer, &[self.variable, member]);
         body.emit(Op::Load, ty, &[pointer])
     }
 
-    fn load_declared(&self, body: &mut Body<'_>) -> Word {
+    fn load_declared(&self, body: &mut Rewriter) -> Word {
         let (ty, members) = self.declared.as_ref().expect("the shader loads its own constants");
         let values = (0..).zip(members).map(|(member, &ty)| self.load(body, member, ty));
         let values: Vec<Word> = values.collect();
@@ -127,16 +118,14 @@ fn extend_constants(program: &mut Program, first_word: u32, count: u32) -> Const
     if let Some(old) = old {
         program.module.types_global_values.retain(|global| global.result_id != Some(old));
         program.index_globals();
-        let operands = program.module.all_inst_iter_mut().flat_map(|each| &mut each.operands);
-        for operand in operands.filter(|operand| **operand == Operand::IdRef(old)) {
-            *operand = Operand::IdRef(variable);
-        }
+        let renamed = HashMap::from([(old, variable)]);
+        program.module.all_inst_iter_mut().for_each(|each| replace_ids(each, &renamed));
     }
     Constants { variable, declared }
 }
 
 /// The length of the array `own`, which shares a buffer with `count` elements of `passed`.
-fn recount(body: &mut Body<'_>, count: Word, passed: TrailingArray, own: TrailingArray) -> Word {
+fn recount(body: &mut Rewriter, count: Word, passed: TrailingArray, own: TrailingArray) -> Word {
     if own == passed {
         return count;
     }
@@ -144,10 +133,10 @@ fn recount(body: &mut Body<'_>, count: Word, passed: TrailingArray, own: Trailin
     let sizes = [passed.stride.get(), passed.offset, own.offset, own.stride.get()];
     let shift = sizes.iter().fold(0, |all, size| all | size).trailing_zeros();
     let [stride, offset, own_offset, own_stride] = sizes.map(|size| body.number(size >> shift));
-    let size = body.arithmetic(Op::IMul, &[count, stride]);
-    let size = body.arithmetic(Op::IAdd, &[size, offset]);
-    let is_short = body.test(Op::ULessThan, size, own_offset);
-    let size = body.arithmetic(Op::Select, &[is_short, own_offset, size]);
-    let rest = body.arithmetic(Op::ISub, &[size, own_offset]);
-    body.arithmetic(Op::UDiv, &[rest, own_stride])
+    let size = body.emit(Op::IMul, Numeric::U32, &[count, stride]);
+    let size = body.emit(Op::IAdd, Numeric::U32, &[size, offset]);
+    let is_short = body.emit(Op::ULessThan, Numeric::BOOL, &[size, own_offset]);
+    let size = body.emit(Op::Select, Numeric::U32, &[is_short, own_offset, size]);
+    let rest = body.emit(Op::ISub, Numeric::U32, &[size, own_offset]);
+    body.emit(Op::UDiv, Numeric::U32, &[rest, own_stride])
 }

@@ -2,7 +2,6 @@
 
 mod bare_types;
 mod bindings;
-pub(crate) mod body;
 mod bounds;
 mod contents;
 pub(crate) mod extract;

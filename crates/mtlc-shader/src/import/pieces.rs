@@ -3,21 +3,19 @@
 //!
 //! The stores leave padding alone, as WGSL promises. MSL would write four lanes for a vector of three.
 
-use std::{collections::HashMap, mem};
+use std::collections::HashMap;
 
 use mtlc_spirv::{
     Error,
-    program::{Program, id, ids, statement},
+    program::{Program, copy_as, id, ids, statement},
+    rewriter::{self, Rewriter},
 };
 use rspirv::{
     dr::{Instruction, Operand},
     spirv::{MemoryAccess, Op, StorageClass, Word},
 };
 
-use super::{
-    body::{self, Body},
-    values::{PlainTypes, is_buffer},
-};
+use super::values::{PlainTypes, is_buffer};
 
 /// An access of more pieces than this goes through a variable, and loops over its arrays.
 const MAX_UNROLLED: u64 = 64;
@@ -25,28 +23,26 @@ const MAX_UNROLLED: u64 = 64;
 const MAX_WRITTEN: u64 = 1 << 16;
 
 pub(super) fn split_accesses(program: &mut Program, plain: &PlainTypes) -> Result<(), Error> {
-    let (mut functions, mut most) = (mem::take(&mut program.module.functions), 0);
-    let counts = &count_pieces(program);
-    for function in &mut functions {
+    let (counts, mut most) = (&count_pieces(program), 0);
+    program.edit_functions(|program, function| {
         let mut variables = Vec::new();
-        body::rewrite(program, function, |body, access| {
+        rewriter::replace_in(program, function, |body, access| {
             let variables = &mut variables;
             let mut splitter = Splitter { body, plain, counts, variables, flags: Vec::new() };
             match splitter.pieces_of(&access).inspect(|&count| most = most.max(count)) {
                 Some(..=MAX_WRITTEN) => splitter.split(&access),
-                _ => body.push(access),
+                _ => body.keep(access),
             }
         });
         if let Some(entry) = function.blocks.first_mut() {
             entry.instructions.splice(..0, variables);
         }
-    }
-    program.module.functions = functions;
+    });
     Error::check_limit("parts in one copy of a struct or array", most, MAX_WRITTEN)
 }
 
 struct Splitter<'a, 'b> {
-    body: &'a mut Body<'b>,
+    body: &'a mut Rewriter<'b>,
     plain: &'a PlainTypes,
     counts: &'a HashMap<Word, Pieces>,
     /// New variables of the function.
@@ -82,13 +78,8 @@ impl Splitter<'_, '_> {
         let first = id(access, 0);
         match op {
             Op::Load => {
-                let value = vec![Operand::IdRef(self.read(first))];
-                self.body.push(Instruction::new(
-                    Op::CopyObject,
-                    access.result_type,
-                    access.result_id,
-                    value,
-                ));
+                let value = self.read(first);
+                self.body.keep(copy_as(access, value));
             }
             Op::Store => self.write(first, id(access, 1)),
             _ => {
@@ -119,7 +110,7 @@ impl Splitter<'_, '_> {
     fn write(&mut self, pointer: Word, value: Word) {
         let parts = self.parts(pointer, true);
         if parts.is_empty() {
-            return self.body.push(statement(Op::Store, self.with_flags(&[pointer, value])));
+            return self.body.keep(statement(Op::Store, self.with_flags(&[pointer, value])));
         }
         if self.needs_loops(pointer) {
             let variable = self.new_variable(self.plain.of(self.pointee(pointer)));
@@ -127,8 +118,7 @@ impl Splitter<'_, '_> {
             return self.copy(pointer, variable);
         }
         for (number, ty) in parts.iter() {
-            let operands = vec![Operand::IdRef(value), number.into()];
-            let piece = self.body.emit_with(Op::CompositeExtract, self.plain.of(ty), operands);
+            let piece = self.body.extract(self.plain.of(ty), value, number);
             let part = self.member(pointer, number);
             self.write(part, piece);
         }

@@ -5,14 +5,14 @@
 //! `?:`, where only some lanes run it. The result of an `OpCopyObject` always gets a variable of its
 //! own.
 
-use std::{
-    collections::{HashMap, HashSet},
-    mem,
-};
+use std::collections::{HashMap, HashSet};
 
-use mtlc_spirv::program::{Program, id, ids, is_chain};
+use mtlc_spirv::{
+    program::{Program, id, ids, is_chain},
+    rewriter,
+};
 use rspirv::{
-    dr::{Function, Instruction, Operand},
+    dr::{Function, Instruction},
     spirv::{Decoration, Op, StorageClass, Word},
 };
 
@@ -22,32 +22,18 @@ use rspirv::{
 pub(super) fn pin(program: &mut Program) {
     let mut operands = program.module.annotations.iter().flat_map(|each| &each.operands);
     let has_row_major = operands.any(|operand| *operand == Decoration::RowMajor.into());
-    let mut functions = mem::take(&mut program.module.functions);
-    for function in &mut functions {
-        let mut pinned = values_to_pin(program, function);
+    let mut pinned = HashSet::new();
+    for function in &program.module.functions {
+        pinned.extend(values_to_pin(program, function));
         if has_row_major {
             pinned.extend(operands_of_accesses(program, function));
         }
-        for block in &mut function.blocks {
-            for mut instruction in mem::take(&mut block.instructions) {
-                let Some(result) = instruction.result_id.filter(|id| pinned.contains(id)) else {
-                    block.instructions.push(instruction);
-                    continue;
-                };
-                let (ty, original) =
-                    (instruction.result_type, program.new_id(instruction.result_type));
-                instruction.result_id = Some(original);
-                let copy = Instruction::new(
-                    Op::CopyObject,
-                    ty,
-                    Some(result),
-                    vec![Operand::IdRef(original)],
-                );
-                block.instructions.extend([instruction, copy]);
-            }
-        }
     }
-    program.module.functions = functions;
+    rewriter::replace(program, |rewriter, mut instruction| {
+        let is_pinned = instruction.result_id.is_some_and(|id| pinned.contains(&id));
+        let copy = is_pinned.then(|| rewriter.program.copy_result(&mut instruction));
+        [instruction].into_iter().chain(copy).for_each(|each| rewriter.keep(each));
+    });
 }
 
 /// The indices and the stored values that `function` computes.

@@ -1,15 +1,16 @@
 //! Repairs of invalid modules whose meaning is clear. Nothing here may assume validity, beyond
 //! each instruction having the operands of its grammar.
 
-use std::{collections::HashSet, mem};
+use std::collections::HashSet;
 
 use mtlc_interface::support::CAPABILITIES;
-use mtlc_spirv::program::{Kind, Numeric, Program, id, ids, is_atomic};
+use mtlc_spirv::{
+    program::{Kind, Program, copy_as, id, ids, is_atomic, statement},
+    rewriter,
+};
 use rspirv::{
     dr::{Instruction, Operand},
-    spirv::{
-        BuiltIn, Capability, Decoration, ExecutionMode, MemorySemantics as Semantics, Op, Word,
-    },
+    spirv::{BuiltIn, Capability, Decoration, MemorySemantics as Semantics, Op, Word},
 };
 
 use super::{extract, phis, threadgroup, values};
@@ -36,12 +37,11 @@ pub(super) fn repair(program: &mut Program) -> Vec<Word> {
 fn complete_memory_semantics(program: &mut Program) {
     let orders = Semantics::ACQUIRE | Semantics::RELEASE | Semantics::ACQUIRE_RELEASE;
     let memories = Semantics::UNIFORM_MEMORY | Semantics::WORKGROUP_MEMORY;
-    let mut functions = mem::take(&mut program.module.functions);
-    for instruction in functions.iter_mut().flat_map(|function| function.all_inst_iter_mut()) {
-        let is_atomic = is_atomic(instruction);
+    rewriter::replace(program, |rewriter, mut instruction| {
+        let is_atomic = is_atomic(&instruction);
         for operand in &mut instruction.operands {
             let Operand::IdMemorySemantics(constant) = operand else { continue };
-            let Some(bits) = program.bits(*constant) else { continue };
+            let Some(bits) = rewriter.program.bits(*constant) else { continue };
             let mut semantics = Semantics::from_bits_retain(bits as u32);
             if semantics.contains(Semantics::SEQUENTIALLY_CONSISTENT) {
                 semantics.remove(Semantics::SEQUENTIALLY_CONSISTENT | orders);
@@ -56,10 +56,10 @@ fn complete_memory_semantics(program: &mut Program) {
                 (false, true) => semantics |= Semantics::ACQUIRE_RELEASE,
                 _ => {}
             }
-            *constant = program.constant(Numeric::U32, semantics.bits().into());
+            *constant = rewriter.number(semantics.bits());
         }
-    }
-    program.module.functions = functions;
+        rewriter.keep(instruction);
+    });
 }
 
 /// Vulkan forbids strides and offsets on types that no buffer holds.
@@ -84,17 +84,12 @@ fn remove_needless_layouts(program: &mut Program) {
 /// MLIR reads the threadgroup size from an input variable, and Vulkan has it only as a constant.
 /// Loads become a marked constant, which is filled in when the size is settled.
 fn replace_size_variables(program: &mut Program) {
-    let builtin = [Operand::BuiltIn(BuiltIn::WorkgroupSize)];
-    let is_size = |&v: &Word| program.decoration(v, Decoration::BuiltIn) == Some(&builtin);
-    let variables: Vec<Word> = program.variables().map(|(v, _)| v).filter(is_size).collect();
-    for variable in variables {
+    for variable in Vec::from_iter(program.builtins(BuiltIn::WorkgroupSize)) {
         let Some(ty) = program.pointee(variable) else { continue };
         let placeholder = threadgroup::add_placeholder(program, ty);
         for instruction in program.module.all_inst_iter_mut() {
             if instruction.class.opcode == Op::Load && id(instruction, 0) == variable {
-                let operands = vec![Operand::IdRef(placeholder)];
-                let (ty, result) = (instruction.result_type, instruction.result_id);
-                *instruction = Instruction::new(Op::CopyObject, ty, result, operands);
+                *instruction = copy_as(instruction, placeholder);
             }
         }
         program.module.types_global_values.retain(|global| global.result_id != Some(variable));
@@ -107,16 +102,8 @@ fn add_placeholder_sizes(program: &mut Program) -> Vec<Word> {
     let functions = program.module.entry_points.iter().map(|entry_point| id(entry_point, 1));
     let functions: Vec<Word> =
         functions.filter(|&function| !threadgroup::is_declared(program, function)).collect();
-    for &function in &functions {
-        let mut operands = vec![Operand::IdRef(function), ExecutionMode::LocalSize.into()];
-        operands.extend([1u32; 3].map(Operand::from));
-        program.module.execution_modes.push(Instruction::new(
-            Op::ExecutionMode,
-            None,
-            None,
-            operands,
-        ));
-    }
+    let modes = functions.iter().map(|&function| threadgroup::local_size(function, [1; 3]));
+    program.module.execution_modes.extend(modes);
     functions
 }
 
@@ -144,11 +131,10 @@ fn declare_capabilities(program: &mut Program) {
     }
 
     let module = &mut program.module;
-    let instruction = |op, operand| Instruction::new(op, None, None, vec![operand]);
-    module.capabilities = declared.iter().map(|&c| instruction(Op::Capability, c.into())).collect();
+    module.capabilities = declared.iter().map(|&c| statement(Op::Capability, [c.into()])).collect();
     let needed = CAPABILITIES.iter().filter(|entry| declared.contains(&entry.0));
     for extension in needed.filter_map(|entry| entry.1) {
-        let extension = instruction(Op::Extension, extension.into());
+        let extension = statement(Op::Extension, [extension.into()]);
         if !module.extensions.contains(&extension) {
             module.extensions.push(extension);
         }

@@ -2,7 +2,7 @@
 
 use mtlc_spirv::{
     Error,
-    program::{Numeric, Program, id, ids, scalar_constant},
+    program::{Numeric, Program, id, ids, scalar_constant, statement},
 };
 use rspirv::{
     dr::{Instruction, Operand},
@@ -16,9 +16,7 @@ const PLACEHOLDER: &str = "mtlc.threadgroup_size";
 
 /// Adds a value of the vector type `ty` that [`settle_size`] will turn into the size.
 pub(super) fn add_placeholder(program: &mut Program, ty: Word) -> Word {
-    let value = program.new_id(Some(ty));
-    let undefined = Instruction::new(Op::Undef, Some(ty), Some(value), Vec::new());
-    program.module.types_global_values.push(undefined);
+    let value = program.add_global(Op::Undef, Some(ty), Vec::new());
     program.set_name(value, PLACEHOLDER);
     value
 }
@@ -63,20 +61,21 @@ pub(crate) fn settle_size(
         return Err(Error::BadOption(format!("the threadgroup size {size:?} has no threads")));
     }
 
-    let globals = program.module.types_global_values.iter().filter(|g| g.class.opcode == Op::Undef);
-    let placeholders = globals.filter_map(|global| global.result_id);
+    let placeholders = program.globals(Op::Undef).filter_map(|global| global.result_id);
     let placeholders = placeholders.filter(|&value| program.name(value) == Some(PLACEHOLDER));
     for value in placeholders.chain(builtin_constant(program)).collect::<Vec<_>>() {
         fill(program, value, size);
     }
     let builtin = Operand::BuiltIn(BuiltIn::WorkgroupSize);
     program.module.annotations.retain(|annotation| !annotation.operands.contains(&builtin));
-    let mut operands = vec![Operand::IdRef(function), ExecutionMode::LocalSize.into()];
-    operands.extend(size.map(Operand::from));
-    let modes = &mut program.module.execution_modes;
-    modes.retain(|mode| !is_size_mode(mode));
-    modes.push(Instruction::new(Op::ExecutionMode, None, None, operands));
+    program.module.execution_modes.retain(|mode| !is_size_mode(mode));
+    program.module.execution_modes.push(local_size(function, size));
     Ok(size)
+}
+
+pub(super) fn local_size(function: Word, size: [u32; 3]) -> Instruction {
+    let head = [Operand::IdRef(function), ExecutionMode::LocalSize.into()];
+    statement(Op::ExecutionMode, head.into_iter().chain(size.map(Operand::from)))
 }
 
 /// The constant decorated `WorkgroupSize`, which overrules the execution modes.

@@ -3,9 +3,9 @@
 //! To give a type its layout, SPIRV-Cross adds padding, packed vectors and plain C arrays. It then
 //! builds and copies values of that type as if it had not, which is invalid MSL at best.
 
-use std::{collections::HashMap, mem};
+use std::collections::HashMap;
 
-use mtlc_spirv::program::{Program, id, ids};
+use mtlc_spirv::program::{Program, copy_as, id, ids, replace_ids};
 use rspirv::{
     dr::{Instruction, Operand},
     spirv::{Decoration, Op, StorageClass, Word},
@@ -37,8 +37,7 @@ pub(super) fn drop_layouts(program: &mut Program) -> PlainTypes {
             op => op == Op::TypeFunction,
         };
         if has_values {
-            let parts = global.operands.iter_mut().filter_map(Operand::id_ref_any_mut);
-            parts.for_each(|part| *part = plain.of(*part));
+            replace_ids(global, &plain.0);
         }
         // No two types of functions may be equal.
         let Some(own) = global.result_id.filter(|_| global.class.opcode == Op::TypeFunction) else {
@@ -52,11 +51,7 @@ pub(super) fn drop_layouts(program: &mut Program) -> PlainTypes {
         instruction.result_type = instruction.result_type.map(|ty| plain.of(ty));
         match instruction.class.opcode {
             Op::Function => instruction.operands[1] = Operand::IdRef(plain.of(id(instruction, 1))),
-            Op::CopyLogical => {
-                let operands = mem::take(&mut instruction.operands);
-                let (ty, result) = (instruction.result_type, instruction.result_id);
-                *instruction = Instruction::new(Op::CopyObject, ty, result, operands);
-            }
+            Op::CopyLogical => *instruction = copy_as(instruction, id(instruction, 0)),
             _ => {}
         }
     }

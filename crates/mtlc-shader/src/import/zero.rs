@@ -2,13 +2,14 @@
 
 use std::mem;
 
-use mtlc_spirv::program::{Numeric, Program, id, ids, statement};
+use mtlc_spirv::{
+    program::{Numeric, Program, id, ids, statement},
+    rewriter::Rewriter,
+};
 use rspirv::{
     dr::{Function, Instruction, Operand},
-    spirv::{BuiltIn, Decoration, FunctionControl, MemorySemantics, Op, Scope, StorageClass, Word},
+    spirv::{BuiltIn, FunctionControl, MemorySemantics, Op, Scope, StorageClass, Word},
 };
-
-use super::body::Body;
 
 /// One index on the way from a variable to a scalar or vector.
 #[derive(Clone, Copy)]
@@ -34,11 +35,11 @@ pub(super) fn clear_threadgroup_memory(program: &mut Program, threads: u32) {
         return;
     }
 
-    let (thread, label) = (thread_index(program), program.new_id(None));
-    let mut body = Body::new(program, label);
+    let (thread, label) = (program.input(BuiltIn::LocalInvocationIndex, 1), program.new_id(None));
+    let mut body = Rewriter::new(program, label);
     let ty = body.program.pointee(thread).expect("the thread's index is a variable");
     let thread = body.emit(Op::Load, ty, &[thread]);
-    let thread = body.arithmetic(Op::Bitcast, &[thread]);
+    let thread = body.emit(Op::Bitcast, Numeric::U32, &[thread]);
     for variable in variables {
         let ty = body.program.pointee(variable).expect("a variable is a pointer");
         Filler { variable, thread, threads, path: Vec::new() }.fill(&mut body, ty);
@@ -46,43 +47,23 @@ pub(super) fn clear_threadgroup_memory(program: &mut Program, threads: u32) {
     let scope = Operand::IdScope(body.number(Scope::Workgroup as u32));
     let order = MemorySemantics::ACQUIRE_RELEASE | MemorySemantics::WORKGROUP_MEMORY;
     let order = Operand::IdMemorySemantics(body.number(order.bits()));
-    body.push(statement(Op::ControlBarrier, [scope.clone(), scope, order]));
-    body.push(statement(Op::Return, []));
+    body.keep(statement(Op::ControlBarrier, [scope.clone(), scope, order]));
+    body.keep(statement(Op::Return, []));
     let blocks = body.finish();
 
     let void = program.intern(Op::TypeVoid, None, Vec::new());
     let signature = program.intern(Op::TypeFunction, None, vec![Operand::IdRef(void)]);
     let [function, call] = [(); 2].map(|()| program.new_id(Some(void)));
     program.set_name(function, "clear_threadgroup_memory");
-    let entry = id(&program.module.entry_points[0], 1);
-    let functions = &mut program.module.functions;
-    for entry in functions.iter_mut().filter(|each| each.def_id() == Some(entry)) {
-        let code = &mut entry.blocks[0].instructions;
-        let start = code.iter().take_while(|each| each.class.opcode == Op::Variable).count();
-        let callee = vec![Operand::IdRef(function)];
-        code.insert(start, Instruction::new(Op::FunctionCall, Some(void), Some(call), callee));
-    }
+    let callee = vec![Operand::IdRef(function)];
+    program.prepend(vec![Instruction::new(Op::FunctionCall, Some(void), Some(call), callee)]);
     let operands = vec![FunctionControl::NONE.into(), Operand::IdRef(signature)];
-    functions.push(Function {
+    program.module.functions.push(Function {
         def: Some(Instruction::new(Op::Function, Some(void), Some(function), operands)),
         end: Some(statement(Op::FunctionEnd, [])),
         parameters: Vec::new(),
         blocks,
     });
-}
-
-/// Finds or declares the variable that counts through a threadgroup.
-fn thread_index(program: &mut Program) -> Word {
-    let builtin = [Operand::BuiltIn(BuiltIn::LocalInvocationIndex)];
-    let is_index = |&v: &Word| program.decoration(v, Decoration::BuiltIn) == Some(&builtin);
-    let declared = program.variables().map(|(variable, _)| variable).find(is_index);
-    declared.unwrap_or_else(|| {
-        let ty = program.type_id(Numeric::U32);
-        let variable = program.add_variable(StorageClass::Input, ty);
-        let head = [Operand::IdRef(variable), Decoration::BuiltIn.into()];
-        program.module.annotations.push(statement(Op::Decorate, head.into_iter().chain(builtin)));
-        variable
-    })
 }
 
 struct Filler {
@@ -94,7 +75,7 @@ struct Filler {
 
 impl Filler {
     /// Clears the parts of type `ty` that the path leads to, with one loop for each kind of leaf.
-    fn fill(&mut self, body: &mut Body<'_>, ty: Word) {
+    fn fill(&mut self, body: &mut Rewriter, ty: Word) {
         let definition = body.program.global(ty).expect("a valid module defines its types");
         let parts: Vec<(Step, Word)> = match definition.class.opcode {
             Op::TypeStruct => (0..).map(Step::Member).zip(ids(definition)).collect(),
@@ -114,7 +95,7 @@ impl Filler {
         }
     }
 
-    fn fill_leaves(&self, body: &mut Body<'_>, ty: Word) {
+    fn fill_leaves(&self, body: &mut Rewriter, ty: Word) {
         let length = |step: &Step| if let Step::Each(length) = *step { length } else { 1 };
         let total = self.path.iter().map(length).product();
         let count = body.open_count(self.thread, total);
@@ -127,8 +108,8 @@ impl Filler {
                 Step::Each(_) if inner == 1 => mem::replace(&mut rest, body.number(0)),
                 Step::Each(_) => {
                     let division = [rest, body.number(inner)];
-                    rest = body.arithmetic(Op::UMod, &division);
-                    body.arithmetic(Op::UDiv, &division)
+                    rest = body.emit(Op::UMod, Numeric::U32, &division);
+                    body.emit(Op::UDiv, Numeric::U32, &division)
                 }
             });
         }
@@ -139,7 +120,7 @@ impl Filler {
             _ => body.emit(Op::AccessChain, pointer, &chain),
         };
         let zero = body.program.intern(Op::ConstantNull, Some(ty), Vec::new());
-        body.push(statement(Op::Store, [pointer, zero].map(Operand::IdRef)));
+        body.keep(statement(Op::Store, [pointer, zero].map(Operand::IdRef)));
         body.close_count(count, self.threads);
     }
 }
