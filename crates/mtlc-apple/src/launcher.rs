@@ -1,15 +1,13 @@
 //! Starts one of Apple's tools, through `xcrun` or directly.
 
 use std::{
-    env,
-    fs::Metadata,
     io,
-    path::{self, Path, PathBuf},
+    path::{Path, PathBuf},
     process::{Command, ExitStatus},
     time::Duration,
 };
 
-use mtlc_support::process;
+use mtlc_support::{clang::locate, process};
 
 /// Variables through which an enclosing Xcode build would choose the target for us.
 const INHERITED_TARGET: [&str; 5] = [
@@ -45,8 +43,9 @@ pub enum Launcher {
 }
 
 impl Launcher {
-    /// Searches `PATH`, and starts nothing.
+    /// Searches `PATH`, and starts nothing. The path is absolute, because tools run in another folder.
     pub fn find() -> Option<Self> {
+        let on_path = |name: &str| locate(name.as_ref());
         on_path("xcrun").map(Self::Xcrun).or_else(|| on_path("metal.exe").map(Self::Windows))
     }
 
@@ -92,23 +91,4 @@ impl Launcher {
         }
         Err(Error::Failed { command, status: finished.status, output })
     }
-}
-
-/// The path is absolute, because tools run in another folder.
-fn on_path(name: &str) -> Option<PathBuf> {
-    env::split_paths(&env::var_os("PATH")?)
-        .map(|folder| folder.join(name))
-        .find(|program| program.metadata().is_ok_and(|found| is_executable(&found)))
-        .and_then(|program| path::absolute(program).ok())
-}
-
-#[cfg(unix)]
-fn is_executable(file: &Metadata) -> bool {
-    use std::os::unix::fs::PermissionsExt;
-    file.is_file() && file.permissions().mode() & 0o111 != 0
-}
-
-#[cfg(not(unix))]
-fn is_executable(file: &Metadata) -> bool {
-    file.is_file()
 }

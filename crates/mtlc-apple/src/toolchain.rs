@@ -44,7 +44,13 @@ impl Toolchain {
         let launcher = Launcher::find().ok_or(Unavailable { fault: Fault::Absent, probe: None })?;
         let mut toolchain = Self { launcher, options: *options, version: String::new() };
         toolchain.compile_within(PROBE, PROBE_LIMIT)?;
-        let banner = toolchain.run("metal", &["--version"], Path::new("."), PROBE_LIMIT)?;
+        let banner = toolchain.launcher.run(
+            options.sdk(),
+            "metal",
+            &["--version"],
+            Path::new("."),
+            PROBE_LIMIT,
+        )?;
         // `xcrun` may print warnings of its own first.
         let line = banner.lines().find(|line| line.contains("version"));
         toolchain.version = line.unwrap_or(&banner).to_owned();
@@ -87,7 +93,13 @@ impl Toolchain {
         };
         let mut printed = Vec::new();
         for (tool, args) in steps {
-            printed.push(self.run(tool, &args, folder.path(), limit)?);
+            printed.push(self.launcher.run(
+                self.options.sdk(),
+                tool,
+                &args,
+                folder.path(),
+                limit,
+            )?);
         }
         printed.retain(|text| !text.is_empty());
 
@@ -97,16 +109,6 @@ impl Toolchain {
             metallibsym: self.options.symbols().then(|| read(SYMBOLS)).transpose()?,
             warnings: printed.join("\n"),
         })
-    }
-
-    fn run(
-        &self,
-        tool: &str,
-        args: &[&str],
-        folder: &Path,
-        limit: Duration,
-    ) -> Result<String, Error> {
-        self.launcher.run(self.options.sdk(), tool, args, folder, limit)
     }
 }
 

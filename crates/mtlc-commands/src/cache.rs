@@ -9,6 +9,7 @@ use std::{
 
 use anyhow::{Context, Result};
 use clap::{Args, ValueEnum};
+use mtlc_support::cache::Folder;
 
 /// The folder, inside the cache's, of what the compiler made.
 pub const COMPILER: &str = "compiler";
@@ -67,15 +68,15 @@ pub fn run(args: &CacheArgs) -> Result<ExitCode> {
         [(COMPILER, "compiler"), (CPU_DEVICE, "CPU device")].into_iter().chain(metal)
     {
         let folder = root.join(part);
-        let files =
-            entries(&folder).with_context(|| format!("cannot read {}", folder.display()))?;
+        let files = Folder::entries(&folder)
+            .with_context(|| format!("cannot read {}", folder.display()))?;
         let mut verb = "";
         if args.action == Action::Clear {
             files.iter().try_for_each(|(path, _)| remove(path))?;
             verb = "removed ";
         }
         let mebibytes =
-            files.iter().map(|&(_, size)| size as f64 / 1048576.0).fold(0.0, |a, b| a + b);
+            files.iter().map(|(_, file)| file.len() as f64 / 1048576.0).fold(0.0, |a, b| a + b);
         let noun = if files.len() == 1 { "file" } else { "files" };
         text += &format!("  {label:<10}  {verb}{} {noun}, {mebibytes:.1} MiB\n", files.len());
     }
@@ -88,20 +89,6 @@ pub fn run(args: &CacheArgs) -> Result<ExitCode> {
 
 fn root(chosen: Option<&Path>) -> Option<PathBuf> {
     chosen.map(Path::to_owned).or_else(|| Some(dirs::cache_dir()?.join("mtlc")))
-}
-
-/// The files whose names start with a hash, and their sizes. The folder may hold others.
-fn entries(folder: &Path) -> io::Result<Vec<(PathBuf, u64)>> {
-    let listing = match fs::read_dir(folder) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
-        listing => listing?,
-    };
-    let is_hash = |stem: &str| stem.len() == 64 && stem.bytes().all(|c| c.is_ascii_hexdigit());
-    let entry = |file: fs::DirEntry| {
-        file.file_name().to_str()?.split('.').next().filter(|stem| is_hash(stem))?;
-        Some((file.path(), file.metadata().ok()?.len()))
-    };
-    Ok(listing.flatten().filter_map(entry).collect())
 }
 
 fn remove(path: &Path) -> Result<()> {

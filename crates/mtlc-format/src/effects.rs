@@ -15,7 +15,7 @@ pub fn written_parameters(function: &Function, executable: &Executable) -> Vec<b
         pipelines.map(|pipeline| (&pipeline.name, &pipeline.immutable_bindings)).collect();
     let mut sources: HashMap<Buffer, Vec<Buffer>> = HashMap::new();
     let mut pending = Vec::new();
-    for step in all_steps(function) {
+    for step in function.all_steps() {
         match step {
             Step::Alias { buffer, source } => sources.entry(*buffer).or_default().push(*source),
             Step::Fill { buffer, .. }
@@ -44,23 +44,9 @@ pub fn written_parameters(function: &Function, executable: &Executable) -> Vec<b
 pub fn keeps_order(function: &Function, kernels: &[Kernel]) -> bool {
     let generated = kernels.iter().filter(|kernel| kernel.schedule.is_some());
     let generated: HashSet<_> = generated.map(|kernel| &kernel.name).collect();
-    all_steps(function).all(|step| match step {
+    function.all_steps().all(|step| match step {
         Step::Dispatch { kernel, .. } => !generated.contains(kernel),
         Step::Copy { .. } => false,
         _ => true,
-    })
-}
-
-/// The steps at every depth, in no order.
-fn all_steps(function: &Function) -> impl Iterator<Item = &Step> {
-    let mut pending = Vec::from_iter(&function.steps);
-    std::iter::from_fn(move || {
-        let step = pending.pop()?;
-        if let Step::If { then: first, otherwise: second, .. }
-        | Step::While { before: first, body: second, .. } = step
-        {
-            pending.extend(first.iter().chain(second));
-        }
-        Some(step)
     })
 }

@@ -39,6 +39,22 @@ pub struct Function {
     pub operations: Option<Expr>,
 }
 
+impl Function {
+    /// The steps at every depth, in no order.
+    pub fn all_steps(&self) -> impl Iterator<Item = &Step> {
+        let mut pending = Vec::from_iter(&self.steps);
+        std::iter::from_fn(move || {
+            let step = pending.pop()?;
+            if let Step::If { then: first, otherwise: second, .. }
+            | Step::While { before: first, body: second, .. } = step
+            {
+                pending.extend(first.iter().chain(second));
+            }
+            Some(step)
+        })
+    }
+}
+
 /// The layout of the one allocation that holds a function's temporaries during a call.
 ///
 /// A [`Step::Allocate`] whose buffer is listed here takes its memory from the arena. Temporaries
@@ -96,6 +112,17 @@ pub enum Parameter {
         scalar: Scalar,
         element: ElementType,
     },
+}
+
+impl Parameter {
+    /// Its element and its sizes, with `None` for one that the argument chooses.
+    pub fn ty(&self) -> (ElementType, Vec<Option<u64>>) {
+        let fixed = |it: &Extent| if let Extent::Fixed(size) = *it { Some(size) } else { None };
+        match self {
+            Self::Array { element, shape, .. } => (*element, shape.iter().map(fixed).collect()),
+            Self::Scalar { element, .. } => (*element, Vec::new()),
+        }
+    }
 }
 
 /// One size of an argument.

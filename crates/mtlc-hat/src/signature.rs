@@ -6,7 +6,7 @@ use mtlc_format::{
     effects::written_parameters,
     element::ElementType,
     executable::Executable,
-    plan::{self, Expr, Extent, Output, Parameter, Step},
+    plan::{self, Expr, Output, Step},
 };
 
 use crate::{
@@ -67,9 +67,11 @@ impl<'a> Interface<'a> {
         let mut functions = Vec::new();
         for function in &contents.manifest.functions {
             let mut launches = Vec::new();
-            for_each_dispatch(&function.steps, &mut |kernel, counts| {
-                launches.push((indices[kernel], counts.each_ref().map(constant)));
-            });
+            for step in function.all_steps() {
+                if let Step::Dispatch { kernel, threadgroups, .. } = step {
+                    launches.push((indices[&**kernel], threadgroups.each_ref().map(constant)));
+                }
+            }
             functions.push((HostFunction::of_plan(function, contents.executable), launches));
         }
         // The kernels that mtlc made for a function are not for callers.
@@ -126,18 +128,15 @@ impl<'a> HostFunction<'a> {
         };
         let mut arguments = Vec::new();
         for (index, parameter) in function.parameters.iter().enumerate() {
-            let (name, ty) = (format!("arg{index}"), types.parameter(index));
-            arguments.push(match parameter {
-                Parameter::Scalar { element, .. } => array(name, element, ty, vec![], Usage::Input),
-                Parameter::Array { element, shape, .. } => {
-                    let fixed = |extent: &Extent| match extent {
-                        Extent::Fixed(size) => Some(*size),
-                        Extent::Into(_) => None,
-                    };
-                    let usage = if written[index] { Usage::InputOutput } else { Usage::Input };
-                    array(name, element, ty, shape.iter().map(fixed).collect(), usage)
-                }
-            });
+            let (element, shape) = parameter.ty();
+            let usage = if written[index] { Usage::InputOutput } else { Usage::Input };
+            arguments.push(array(
+                format!("arg{index}"),
+                &element,
+                types.parameter(index),
+                shape,
+                usage,
+            ));
         }
         let results = function.results.iter().enumerate().map(|(index, result)| {
             let (element, shape) = match result {
@@ -204,18 +203,4 @@ impl<'a> HostFunction<'a> {
 
 fn constant(expression: &Expr) -> Option<i64> {
     if let Expr::Int(value) = expression { Some(*value) } else { None }
-}
-
-fn for_each_dispatch(steps: &[Step], visit: &mut impl FnMut(&str, &[Expr; 3])) {
-    for step in steps {
-        match step {
-            Step::Dispatch { kernel, threadgroups, .. } => visit(kernel, threadgroups),
-            Step::If { then: first, otherwise: second, .. }
-            | Step::While { before: first, body: second, .. } => {
-                for_each_dispatch(first, visit);
-                for_each_dispatch(second, visit);
-            }
-            _ => {}
-        }
-    }
 }

@@ -4,10 +4,7 @@ mod arena;
 mod arguments;
 mod operator;
 
-use std::{
-    collections::{BTreeSet, HashMap},
-    time::Instant,
-};
+use std::{collections::HashMap, time::Instant};
 
 use mtlc_format::plan::{self, Expr, Extent, Function, Operator, Output, Parameter, Step};
 
@@ -59,11 +56,8 @@ fn call_function(
     options: &RunOptions,
 ) -> Result<Outcome, Error> {
     if arguments.len() != function.parameters.len() {
-        let names = function
-            .parameters
-            .iter()
-            .map(type_of)
-            .map(|(element, shape)| type_name(element, shape.into_iter()));
+        let types = function.parameters.iter().map(Parameter::ty);
+        let names = types.map(|(element, shape)| type_name(element, shape.into_iter()));
         return Err(Error::ArgumentCount {
             name: function.name.clone(),
             expected: names.collect(),
@@ -73,7 +67,7 @@ fn call_function(
     let (mut conformed, mut uses) = (Vec::new(), Uses::default());
     for (index, (parameter, value)) in function.parameters.iter().zip(&*arguments).enumerate() {
         let bad = |problem| Error::Argument { name: function.name.clone(), index, problem };
-        let (element, shape) = type_of(parameter);
+        let (element, shape) = parameter.ty();
         conformed.push(value.conform(element, &shape).map_err(bad)?);
         match (value.buffer(), parameter) {
             (None, _) => {}
@@ -101,7 +95,7 @@ fn call_function(
     let (mut mutable, mut memories) = (Vec::new(), arrays.load(&session)?.into_iter());
     for (index, (parameter, value)) in function.parameters.iter().zip(conformed).enumerate() {
         if let Some(buffer) = run.receive(parameter, &value, &mut memories) {
-            mutable.push((index, type_of(parameter).0, buffer));
+            mutable.push((index, parameter.ty().0, buffer));
         }
     }
 
@@ -141,37 +135,11 @@ fn call_function(
 
 /// Compiles the kernels that `function` may dispatch.
 fn prepare(module: &Module, function: &Function) -> Result<(), Error> {
-    let mut kernels = BTreeSet::new();
-    find_kernels(module, &function.steps, &mut kernels)?;
-    module.prepare(kernels)
-}
-
-fn type_of(parameter: &Parameter) -> (ElementType, Vec<Option<u64>>) {
-    let fixed = |extent: &Extent| match extent {
-        Extent::Fixed(size) => Some(*size),
-        Extent::Into(_) => None,
-    };
-    match parameter {
-        Parameter::Array { element, shape, .. } => (*element, shape.iter().map(fixed).collect()),
-        Parameter::Scalar { element, .. } => (*element, Vec::new()),
-    }
-}
-
-fn find_kernels(module: &Module, steps: &[Step], found: &mut BTreeSet<usize>) -> Result<(), Error> {
-    for step in steps {
-        match step {
-            Step::Dispatch { kernel, .. } => {
-                _ = found.insert(module.program().kernel_index(kernel)?)
-            }
-            Step::If { then: first, otherwise: second, .. }
-            | Step::While { before: first, body: second, .. } => {
-                find_kernels(module, first, found)?;
-                find_kernels(module, second, found)?;
-            }
-            _ => {}
-        }
-    }
-    Ok(())
+    let kernels = function.all_steps().filter_map(|step| match step {
+        Step::Dispatch { kernel, .. } => Some(module.program().kernel_index(kernel)),
+        _ => None,
+    });
+    module.prepare(kernels.collect::<Result<_, _>>()?)
 }
 
 /// The state of one call.

@@ -209,15 +209,7 @@ impl Value {
                 bytes.extend(to_index(integer)?.to_le_bytes());
             }
         }
-        let shape = self.shape.clone();
-        Ok(Cow::Owned(Self {
-            element,
-            shape,
-            bytes,
-            buffer: None,
-            source_type: None,
-            origin: None,
-        }))
+        Self::new(element, self.shape.clone(), bytes).map(Cow::Owned).map_err(|it| it.to_string())
     }
 
     /// The constants that pass this scalar: zero-extended, low word first.

@@ -50,6 +50,7 @@ struct Pass<'a> {
     names: usize,
 }
 
+#[derive(Default)]
 struct Function<'a> {
     /// Whether its lines are the ones to report.
     has_sites: bool,
@@ -76,12 +77,7 @@ impl<'a> Pass<'a> {
         let (name, parameters) = callee(line).filter(|(name, _)| !is_hook(name))?;
         let is_extended = self.extended.contains(name);
         let has_sites = self.has_sites(line).unwrap_or(false);
-        self.function = Some(Function {
-            has_sites,
-            is_extended,
-            locals: HashSet::new(),
-            divisions: Divisions::default(),
-        });
+        self.function = Some(Function { has_sites, is_extended, ..Function::default() });
         is_extended.then(|| extend(line, parameters, CALLER))
     }
 

@@ -28,6 +28,7 @@ pub struct Stamp {
     pub thread: u16,
 }
 
+#[derive(Default)]
 pub struct Order {
     now: u32,
     /// When each threadgroup so far started.
@@ -73,15 +74,7 @@ struct Release {
 
 impl Order {
     pub fn new(threads: usize) -> Self {
-        Self {
-            now: 0,
-            starts: Vec::new(),
-            barriers: [0; 2],
-            threads: vec![Thread::default(); threads],
-            group: Knowledge::default(),
-            releases: Vec::new(),
-            carried: HashMap::new(),
-        }
+        Self { threads: vec![Thread::default(); threads], ..Self::default() }
     }
 
     pub fn stamp(&self, thread: usize) -> Stamp {

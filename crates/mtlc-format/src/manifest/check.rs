@@ -35,18 +35,13 @@ fn check_kernel(kernel: &Kernel) -> Result<(), String> {
 
 fn check_plan(function: &Function, kernels: &HashSet<&str>) -> Result<(), String> {
     let mut allocations = HashMap::new();
-    let mut pending = Vec::from_iter(&function.steps);
-    while let Some(step) = pending.pop() {
+    for step in function.all_steps() {
         match step {
             Step::Allocate { buffer, element, shape } => {
                 allocations.insert(*buffer, (*element, &shape[..]));
             }
             Step::Dispatch { kernel, .. } if !kernels.contains(&**kernel) => {
                 return Err(format!("there is no kernel `{}` to dispatch", kernel.escape_debug()));
-            }
-            Step::If { then: first, otherwise: second, .. }
-            | Step::While { before: first, body: second, .. } => {
-                pending.extend(first.iter().chain(second));
             }
             _ => {}
         }

@@ -5,7 +5,7 @@
 use std::{
     fs::{self, File},
     io::{self, Write},
-    path::PathBuf,
+    path::{Path, PathBuf},
     time::SystemTime,
 };
 
@@ -77,6 +77,18 @@ impl Folder {
         Ok(())
     }
 
+    /// The files in `folder` whose names start with a key. It may hold others.
+    pub fn entries(folder: &Path) -> io::Result<Vec<(PathBuf, fs::Metadata)>> {
+        let entry = |file: fs::DirEntry| {
+            Key::from_hex(file.file_name().to_str()?.split('.').next()?).ok()?;
+            Some((file.path(), file.metadata().ok()?))
+        };
+        match fs::read_dir(folder) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
+            listing => Ok(listing?.flatten().filter_map(entry).collect()),
+        }
+    }
+
     /// Removes the entries that were used longest ago, until a quarter of the limit is free.
     fn evict(&self, ledger: &File) -> io::Result<()> {
         // Where a file system has no locks, two processes at worst do the same work.
@@ -84,15 +96,8 @@ impl Folder {
             return Ok(());
         }
         let counted = ledger.metadata()?.len();
-        let is_entry =
-            |name: &str| name.split('.').next().is_some_and(|key| Key::from_hex(key).is_ok());
-        let mut entries: Vec<(SystemTime, u64, PathBuf)> = fs::read_dir(&self.path)?
-            .flatten()
-            .filter(|entry| entry.file_name().to_str().is_some_and(is_entry))
-            .filter_map(|entry| {
-                let file = entry.metadata().ok()?;
-                Some((file.modified().ok()?, file.len().div_ceil(BLOCK), entry.path()))
-            })
+        let mut entries: Vec<(SystemTime, u64, PathBuf)> = (Self::entries(&self.path)?.into_iter())
+            .filter_map(|(path, it)| Some((it.modified().ok()?, it.len().div_ceil(BLOCK), path)))
             .collect();
         entries.sort();
         let mut kept: u64 = entries.iter().map(|(_, blocks, _)| blocks).sum();

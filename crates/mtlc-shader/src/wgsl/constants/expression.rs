@@ -1,15 +1,13 @@
 //! Reads and evaluates constant expressions in one go. Anything else gives `None`.
 
-use std::mem;
+use std::{collections::HashMap, mem};
 
 use naga::{BinaryOperator, Expression, Literal, Scalar, UnaryOperator};
 
 use super::{
     arithmetic,
     constructors::{self, Constructor},
-    functions, literals,
-    names::{Entity, Global, Meaning, Names},
-    packing,
+    functions, literals, packing,
     value::{Numbers, Shape, Type, Value},
 };
 use crate::wgsl::syntax::Tokens;
@@ -39,8 +37,25 @@ const OPERATORS: [(&str, u8, BinaryOperator); 18] = {
     ]
 };
 
+#[derive(Clone)]
+pub(super) enum Entity {
+    Value(Value),
+    Type(Type),
+}
+
+/// `None` is any other thing, such as a variable or a function.
+pub(super) type Meaning = Option<Entity>;
+
+enum Global<'a> {
+    /// With its keyword, and the token after its name.
+    Unread(&'a str, usize),
+    Read(Meaning),
+}
+
 pub(super) struct Evaluator<'a> {
-    pub(super) names: Names<'a>,
+    globals: HashMap<&'a str, Global<'a>>,
+    /// The local names. The innermost scope is the last.
+    pub(super) scopes: Vec<HashMap<&'a str, Meaning>>,
     tokens: &'a Tokens<'a>,
     /// The next token.
     at: usize,
@@ -51,8 +66,7 @@ impl<'a> Evaluator<'a> {
         let declarations = tokens.declarations();
         let globals =
             declarations.iter().map(|it| (it.name, Global::Unread(it.keyword, it.after_name)));
-        let names = Names { globals: globals.collect(), scopes: Vec::new() };
-        let mut evaluator = Self { names, tokens, at: 0 };
+        let mut evaluator = Self { globals: globals.collect(), scopes: Vec::new(), tokens, at: 0 };
         // In this order, a long chain of constants takes no deep recursion.
         for declaration in declarations {
             evaluator.look_up(declaration.name);
@@ -93,15 +107,15 @@ impl<'a> Evaluator<'a> {
 
     /// `None` if the shader does not declare `name`.
     fn look_up(&mut self, name: &'a str) -> Option<Meaning> {
-        if let Some(meaning) = self.names.local(name) {
+        if let Some(meaning) = self.scopes.iter().rev().find_map(|scope| scope.get(name)) {
             return Some(meaning.clone());
         }
-        let (keyword, at) = match *self.names.globals.get(name)? {
+        let (keyword, at) = match *self.globals.get(name)? {
             Global::Read(ref meaning) => return Some(meaning.clone()),
             Global::Unread(keyword, at) => (keyword, at),
         };
         // This ends a cycle, which naga refuses.
-        self.names.globals.insert(name, Global::Read(None));
+        self.globals.insert(name, Global::Read(None));
         let back = mem::replace(&mut self.at, at);
         let meaning = match keyword {
             "const" => self.initializer(at).map(Entity::Value),
@@ -110,7 +124,7 @@ impl<'a> Evaluator<'a> {
             _ => None,
         };
         self.at = back;
-        self.names.globals.insert(name, Global::Read(meaning.clone()));
+        self.globals.insert(name, Global::Read(meaning.clone()));
         Some(meaning)
     }
 

@@ -11,17 +11,18 @@ mod constructors;
 mod expression;
 mod functions;
 mod literals;
-mod names;
 mod packing;
 mod value;
 
-use std::{collections::BTreeSet, mem};
+use std::{
+    collections::{BTreeSet, HashMap},
+    mem,
+};
 
 use mtlc_support::{Diagnostic, DiagnosticKind, Result};
 
 use self::{
-    expression::Evaluator,
-    names::Entity,
+    expression::{Entity, Evaluator},
     value::{Numbers, Parts, Value},
 };
 use super::syntax::{Edited, Tokens};
@@ -63,16 +64,19 @@ pub(super) fn fold<'a>(parsed: &Parsed<'a>) -> Result<Edited<'a>> {
             "for" | "{" | ";" => {
                 if word != ";" {
                     scopes.push(if word == "for" { Scope::Header } else { Scope::Block });
-                    evaluator.names.open();
+                    evaluator.scopes.push(HashMap::new());
                 }
-                evaluator.names.declare(mem::take(&mut declared));
+                let names = mem::take(&mut declared);
+                if let Some(scope) = evaluator.scopes.last_mut() {
+                    scope.extend(names);
+                }
                 (is_in_signature, is_in_const) = (false, false);
             }
             "}" => {
                 let ends_header = scopes.ends_with(&[Scope::Header, Scope::Block]);
                 for _ in 0..=usize::from(ends_header) {
                     scopes.pop();
-                    evaluator.names.close();
+                    evaluator.scopes.pop();
                 }
             }
             "." | "@" if tokens.word(next).starts_with(char::is_alphabetic) => next = at + 2,
