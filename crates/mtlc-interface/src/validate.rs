@@ -3,17 +3,13 @@
 mod straight;
 
 use mtlc_spirv::{Error, load::instructions, program::Program};
+use mtlc_spirv_tools::{TargetEnv, disassemble};
 use rspirv::{
     binary::Assemble,
     dr::Operand,
     spirv::{Decoration, Op},
 };
 use serde::{Deserialize, Serialize};
-use spirv_tools::{
-    TargetEnv,
-    assembler::{self, Assembler, DisassembleOptions},
-    val::{self, Validator, ValidatorOptions},
-};
 
 use self::straight::straightened;
 
@@ -96,21 +92,11 @@ const MAX_BOUND: u32 = 0x3f_ffff;
 
 /// Whether every instruction follows its grammar, which rspirv's parser takes on trust.
 pub fn is_well_formed(words: &[u32]) -> bool {
-    let options =
-        DisassembleOptions { use_friendly_names: false, comment: false, ..<_>::default() };
     words.get(3).is_some_and(|&bound| bound < MAX_BOUND)
-        && assembler::create(Some(TargetEnv::Vulkan_1_3)).disassemble(words, options).is_ok()
+        && disassemble(words, TargetEnv::Vulkan_1_3).is_ok()
 }
 
 fn check(words: &[u32], environment: TargetEnv) -> Result<(), Error> {
-    let options = ValidatorOptions { scalar_block_layout: true, ..ValidatorOptions::default() };
-    let run = || val::create(Some(environment)).validate(words, Some(options));
-    mtlc_support::outside::measure("in SPIRV-Tools", run).map_err(|error| {
-        Error::InvalidModule(match error.diagnostic {
-            Some(diagnostic) => {
-                format!("{}\n{}", diagnostic.message, diagnostic.notes).trim_end().to_owned()
-            }
-            None => error.inner.to_string(),
-        })
-    })
+    let run = || mtlc_spirv_tools::validate(words, environment);
+    mtlc_support::outside::measure("in SPIRV-Tools", run).map_err(Error::InvalidModule)
 }

@@ -82,7 +82,7 @@ impl Llvm {
 
     /// Tells `command`, and what it starts, where LLVM is.
     pub fn export(&self, command: &mut Command) {
-        command.env(PREFIX_VARIABLE, &self.prefix).env("TABLEGEN_220_PREFIX", &self.prefix);
+        command.env(PREFIX_VARIABLE, &self.prefix);
         if let Some(libraries) = &self.libraries {
             command.env("LIBRARY_PATH", libraries).env("LIBCLANG_PATH", self.prefix.join("lib"));
         }

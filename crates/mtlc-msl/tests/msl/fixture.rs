@@ -15,10 +15,7 @@ use mtlc_format::target::{MathMode, MslVersion, Target};
 use mtlc_interface::{Validated, validate};
 use mtlc_msl::{Library, entry_point_names};
 use mtlc_spirv::Error;
-use spirv_tools::{
-    TargetEnv,
-    assembler::{self, Assembler, AssemblerOptions},
-};
+use mtlc_spirv_tools::TargetEnv;
 
 const CAPABILITIES: &str = "Shader Int8 Int16 Int64 Float16 Float64 Int64Atomics \
     StorageBuffer8BitAccess StorageBuffer16BitAccess StoragePushConstant16 VariablePointers \
@@ -37,9 +34,8 @@ pub fn version(msl_version: MslVersion) -> Target {
 
 /// Assembles a whole module, without shorthands, as SPIR-V 1.3.
 pub fn assemble(text: &str) -> Vec<u32> {
-    let assembler = assembler::create(Some(TargetEnv::Vulkan_1_1));
-    let binary = assembler.assemble(text, AssemblerOptions::default());
-    binary.unwrap_or_else(|error| panic!("{error}\n{text}")).as_words().to_vec()
+    let words = mtlc_spirv_tools::assemble(text, TargetEnv::Vulkan_1_1);
+    words.unwrap_or_else(|error| panic!("{error}\n{text}"))
 }
 
 pub fn words(fixture: &str) -> Vec<u32> {
