@@ -79,11 +79,23 @@ func.func @total(%x: tensor<[1000003]xf32>, %init: tensor<f32>) -> tensor<f32> {
   return %r : tensor<f32>
 }
 
+// Taking each term from the total is a sum. Taking the total from each term depends on the order.
+// CHECK-LABEL: func.func @difference_dispatch_0(
+// CHECK-SAME: name = "threadgroup_reduction"
+func.func @difference(%x: tensor<[1001]x[37]xf32>, %init: tensor<[1001]xf32>) -> tensor<[1001]xf32> {
+  %r = linalg.reduce { arith.subf } ins(%x : tensor<[1001]x[37]xf32>)
+      outs(%init : tensor<[1001]xf32>) dimensions = [1]
+  return %r : tensor<[1001]xf32>
+}
+
 // CHECK-LABEL: func.func @ordered_dispatch_0(
 // CHECK-SAME: name = "general"
 func.func @ordered(%x: tensor<[1001]x[37]xf32>, %init: tensor<[1001]xf32>) -> tensor<[1001]xf32> {
-  %r = linalg.reduce { arith.subf } ins(%x : tensor<[1001]x[37]xf32>)
-      outs(%init : tensor<[1001]xf32>) dimensions = [1]
+  %r = linalg.reduce ins(%x : tensor<[1001]x[37]xf32>) outs(%init : tensor<[1001]xf32>)
+      dimensions = [1] (%term: f32, %total: f32) {
+    %next = arith.subf %term, %total : f32
+    linalg.yield %next : f32
+  }
   return %r : tensor<[1001]xf32>
 }
 

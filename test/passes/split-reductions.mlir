@@ -20,6 +20,10 @@ func.func @many_results(%x: tensor<512x100003xf32>, %init: tensor<512xf32>) -> t
 // CHECK-LABEL: @no_fold(
 // CHECK-NOT: mtlc.partial
 func.func @no_fold(%x: tensor<100003xf32>, %init: tensor<f32>) -> tensor<f32> attributes {mtlc.host} {
-  %r = linalg.reduce { arith.subf } ins(%x : tensor<100003xf32>) outs(%init : tensor<f32>) dimensions = [0]
+  %r = linalg.reduce ins(%x : tensor<100003xf32>) outs(%init : tensor<f32>) dimensions = [0]
+      (%term: f32, %total: f32) {
+    %next = arith.subf %term, %total : f32
+    linalg.yield %next : f32
+  }
   return %r : tensor<f32>
 }
