@@ -147,17 +147,7 @@ fn describe_partitions(units: &[Unit<'_>]) -> (Vec<manifest::Design>, Vec<String
                 .take(64)
                 .map(|c| if c.is_ascii_alphanumeric() { c } else { '_' });
             names.push(format!("{library_ordinal}-{}", safe.collect::<String>()));
-            let mtlc_ir::native::Partition { id, owners, members, imports, exports, dependencies } =
-                partition.clone();
-            manifest::Partition {
-                id,
-                library_ordinal,
-                owners,
-                members,
-                imports,
-                exports,
-                dependencies,
-            }
+            manifest::Partition { library_ordinal, ..partition.clone() }
         });
         manifest::Design { name: unit.name.clone(), partitions: partitions.collect() }
     };

@@ -350,9 +350,14 @@ pub struct Design {
 pub struct Partition {
     pub id: String,
     pub library_ordinal: u32,
+    /// The functions of the source on whose behalf the partition exists.
     pub owners: Vec<String>,
+    /// The symbols that it defines.
     pub members: Vec<String>,
+    /// The helpers that it takes from other partitions.
     pub imports: Vec<String>,
+    /// Its members that other partitions import.
     pub exports: Vec<String>,
+    /// The ids of the partitions that it imports from.
     pub dependencies: Vec<String>,
 }

@@ -303,3 +303,8 @@ pub(crate) fn unpack(entry: mlir_sys::MlirNamedAttribute) -> (Cow<'static, str>,
     let name = ffi::bytes(call!(mlirIdentifierStr(entry.name)));
     (String::from_utf8_lossy(name), Attribute(entry.attribute))
 }
+
+/// The number that at most eight bytes of a buffer hold.
+pub fn little_endian(bytes: &[u8]) -> u64 {
+    bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte))
+}

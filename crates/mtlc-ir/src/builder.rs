@@ -3,6 +3,7 @@
 mod arith;
 mod branches;
 mod control;
+mod memory;
 
 use std::collections::HashMap;
 
@@ -125,6 +126,14 @@ impl Builder {
     pub fn like(self, op: Op) -> OpState {
         let state = self.op(op.name());
         op.attrs().into_iter().fold(state, |state, (name, value)| state.attr(&name, value))
+    }
+
+    /// An op like `op`, with other operands and results, that takes over its blocks.
+    pub fn rebuild(self, op: Op, operands: &[Value], results: &[Type]) -> Op {
+        let regions = op.regions();
+        let new = self.like(op).operands(operands).results(results).regions(regions.len()).build();
+        new.regions().into_iter().zip(regions).for_each(|(to, from)| to.take_blocks(from));
+        new
     }
 
     /// A `func.func` with an empty entry block.

@@ -11,6 +11,7 @@
 mod ffi;
 
 mod affine;
+mod atomic;
 mod attribute;
 mod block;
 mod builder;
@@ -31,7 +32,8 @@ pub mod upstream;
 mod value;
 
 pub use affine::{AffineExpr, AffineMap, AffineOperator};
-pub use attribute::Attribute;
+pub use atomic::AtomicKind;
+pub use attribute::{Attribute, little_endian};
 pub use block::{Block, Region};
 pub use builder::{Builder, Compare, OpState};
 pub use context::{Context, ContextRef, Module};
@@ -39,5 +41,6 @@ pub use location::Location;
 pub use mtlc_support::{Diagnostic, DiagnosticKind, Position, Result};
 pub use op::Op;
 pub use pass::PassContext;
+pub use text::string_length;
 pub use types::{Size, Type};
 pub use value::Value;

@@ -7,28 +7,15 @@ pub use frame::{
     FrameCheckpoint, FrameField, FrameInputs, FrameSite,
 };
 
+/// `#native.partition`. Its `library_ordinal` is zero until the libraries are linked.
+pub use mtlc_format::manifest::Partition;
+
 use crate::{Attribute, ContextRef, Op, ffi::string_ref};
 
 /// The attribute that pins a function to a partition, by the partition's id.
 pub const PARTITION: &str = "native.partition";
 /// The attribute of a module that holds its [`DesignPartitions`].
 pub const DESIGN_PARTITIONS: &str = "native.design_partitions";
-
-/// `#native.partition`: the kernels and helpers that become one library.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Partition {
-    pub id: String,
-    /// The functions of the source on whose behalf the partition exists.
-    pub owners: Vec<String>,
-    /// The symbols that it defines.
-    pub members: Vec<String>,
-    /// The helpers that it takes from other partitions.
-    pub imports: Vec<String>,
-    /// Its members that other partitions import.
-    pub exports: Vec<String>,
-    /// The ids of the partitions that it imports from.
-    pub dependencies: Vec<String>,
-}
 
 /// `#native.design_partitions`: all partitions of one input.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -37,40 +24,38 @@ pub struct DesignPartitions {
     pub partitions: Vec<Partition>,
 }
 
-impl Partition {
-    fn to_attr(&self, context: ContextRef) -> Attribute {
-        let list = |names: &[String], make: &dyn Fn(&str) -> Attribute| {
-            context.array_attr(&names.iter().map(|name| make(name)).collect::<Vec<_>>())
-        };
-        let strings = |names| list(names, &|name| context.string_attr(name));
-        let symbols = |names| list(names, &|name| context.symbol_attr(&[name]));
-        let parameters = [
-            context.string_attr(&self.id),
-            strings(&self.owners),
-            symbols(&self.members),
-            symbols(&self.imports),
-            symbols(&self.exports),
-            strings(&self.dependencies),
-        ];
-        make("partition", &parameters)
-    }
+fn to_attr(partition: &Partition, context: ContextRef) -> Attribute {
+    let list = |names: &[String], make: &dyn Fn(&str) -> Attribute| {
+        context.array_attr(&names.iter().map(|name| make(name)).collect::<Vec<_>>())
+    };
+    let strings = |names| list(names, &|name| context.string_attr(name));
+    let symbols = |names| list(names, &|name| context.symbol_attr(&[name]));
+    let parameters = [
+        context.string_attr(&partition.id),
+        strings(&partition.owners),
+        symbols(&partition.members),
+        symbols(&partition.imports),
+        symbols(&partition.exports),
+        strings(&partition.dependencies),
+    ];
+    make("partition", &parameters)
+}
 
-    fn from_attr(attribute: Attribute) -> Option<Self> {
-        let [id, owners, members, imports, exports, dependencies] =
-            parameters(attribute, "partition")?;
-        let name = |element: Attribute| {
-            element.as_str().or_else(|| element.as_symbol_path()?.pop()).map(str::to_owned)
-        };
-        let names = |list: Attribute| list.as_array()?.into_iter().map(name).collect::<Option<_>>();
-        Some(Self {
-            id: name(id)?,
-            owners: names(owners)?,
-            members: names(members)?,
-            imports: names(imports)?,
-            exports: names(exports)?,
-            dependencies: names(dependencies)?,
-        })
-    }
+fn from_attr(attribute: Attribute) -> Option<Partition> {
+    let [id, owners, members, imports, exports, dependencies] = parameters(attribute, "partition")?;
+    let name = |element: Attribute| {
+        element.as_str().or_else(|| element.as_symbol_path()?.pop()).map(str::to_owned)
+    };
+    let names = |list: Attribute| list.as_array()?.into_iter().map(name).collect::<Option<_>>();
+    Some(Partition {
+        library_ordinal: 0,
+        id: name(id)?,
+        owners: names(owners)?,
+        members: names(members)?,
+        imports: names(imports)?,
+        exports: names(exports)?,
+        dependencies: names(dependencies)?,
+    })
 }
 
 impl DesignPartitions {
@@ -80,11 +65,7 @@ impl DesignPartitions {
             parameters(module.attr(DESIGN_PARTITIONS)?, "design_partitions")?;
         Some(Self {
             design: design.as_str()?.to_owned(),
-            partitions: partitions
-                .as_array()?
-                .into_iter()
-                .map(Partition::from_attr)
-                .collect::<Option<_>>()?,
+            partitions: partitions.as_array()?.into_iter().map(from_attr).collect::<Option<_>>()?,
         })
     }
 
@@ -92,7 +73,7 @@ impl DesignPartitions {
     pub fn attach(&self, module: Op) {
         let context = module.context();
         let partitions: Vec<_> =
-            self.partitions.iter().map(|partition| partition.to_attr(context)).collect();
+            self.partitions.iter().map(|partition| to_attr(partition, context)).collect();
         let parameters = [context.string_attr(&self.design), context.array_attr(&partitions)];
         module.set_attr(DESIGN_PARTITIONS, make("design_partitions", &parameters));
     }

@@ -138,6 +138,11 @@ impl Op {
         Value(call!(mlirOperationGetResult(self.0, index)))
     }
 
+    /// The arguments of the op's blocks, and then its results.
+    pub fn given_values(self) -> Vec<Value> {
+        self.blocks().into_iter().flat_map(Block::arguments).chain(self.results()).collect()
+    }
+
     /// The types of the results.
     pub fn result_types(self) -> Vec<Type> {
         self.results().into_iter().map(Value::ty).collect()
@@ -184,6 +189,16 @@ impl Op {
         ops
     }
 
+    /// Those of the [descendants](Self::descendants) that are called `name`.
+    pub fn find_all(self, name: &str) -> Vec<Op> {
+        self.descendants().into_iter().filter(|op| op.is(name)).collect()
+    }
+
+    /// The operands, and then the [captured values](Self::captured_values).
+    pub fn used_values(self) -> impl Iterator<Item = Value> {
+        self.operands().into_iter().chain(self.captured_values())
+    }
+
     /// The values from outside that ops in the regions use, in order of first use.
     pub fn captured_values(self) -> Vec<Value> {
         let mut seen = HashSet::new();
@@ -197,6 +212,16 @@ impl Op {
     /// The attribute called `name`.
     pub fn attr(self, name: &str) -> Option<Attribute> {
         Attribute::nullable(call!(mlirOperationGetAttributeByName(self.0, string_ref(name))))
+    }
+
+    /// The attribute called `name`, if it is an integer.
+    pub fn int(self, name: &str) -> Option<i64> {
+        self.attr(name)?.as_int()
+    }
+
+    /// The attribute called `name` as a list of integers, which is empty if there is no such.
+    pub fn ints(self, name: &str) -> Vec<i64> {
+        self.attr(name).and_then(Attribute::as_ints).unwrap_or_default()
     }
 
     /// Whether the op has the attribute `name`.
@@ -216,9 +241,24 @@ impl Op {
         call!(mlirOperationSetAttributeByName(self.0, string_ref(name), value.0));
     }
 
+    /// Gives the op the attribute `name` of `other`, if that has it.
+    pub fn inherit(self, name: &str, other: Op) {
+        other.attr(name).into_iter().for_each(|value| self.set_attr(name, value));
+    }
+
     /// Removes an attribute, if the op has it.
     pub fn remove_attr(self, name: &str) {
         call!(mlirOperationRemoveAttributeByName(self.0, string_ref(name)));
+    }
+
+    /// The types that a function takes and gives.
+    pub fn signature(self) -> (Vec<Type>, Vec<Type>) {
+        self.attr("function_type").and_then(|ty| ty.as_type()?.signature()).unwrap_or_default()
+    }
+
+    /// The [name](Self::symbol_name) of an op that is known to define a symbol.
+    pub fn symbol(self) -> &'static str {
+        self.symbol_name().unwrap_or_default()
     }
 
     /// The name of the symbol that the op defines.

@@ -1,6 +1,6 @@
 //! Changing the element types of values in place.
 
-use crate::{Attribute, Op, Result, Type};
+use crate::{Attribute, Op, Result, Type, little_endian};
 
 /// A change of element types.
 pub trait Retype {
@@ -13,12 +13,18 @@ pub trait Retype {
     }
 }
 
+/// A change that keeps the bits of constants.
+impl<F: Fn(Type) -> Option<Type>> Retype for F {
+    fn element(&self, ty: Type) -> Option<Type> {
+        self(ty)
+    }
+}
+
 /// Applies `change` to `root` and all in it: values, signatures, constants and globals. Ops that
 /// convert between types are left for the caller to mend.
 pub fn retype(root: Op, change: &impl Retype) -> Result {
     for op in std::iter::once(root).chain(root.descendants()) {
-        let arguments = op.blocks().into_iter().flat_map(|block| block.arguments());
-        for value in arguments.chain(op.results()) {
+        for value in op.given_values() {
             value.set_type(new_type(value.ty(), change));
         }
         let (typed, constant) = match op.name() {
@@ -53,10 +59,7 @@ pub fn new_constant(op: Op, value: Attribute, change: &impl Retype) -> Result<At
     };
     let converted = value.as_buffer().and_then(|bytes| {
         let (from, to) = (size(old), size(new));
-        let convert = |element: &[u8]| {
-            let bits = element.iter().rfold(0, |high, &byte| high << 8 | u64::from(byte));
-            change.bits(bits).to_le_bytes().into_iter().take(to)
-        };
+        let convert = |old| change.bits(little_endian(old)).to_le_bytes().into_iter().take(to);
         new.buffer_attr(&bytes.chunks(from).flat_map(convert).collect::<Vec<_>>())
     });
     converted.ok_or_else(|| op.invalid("this constant's data is missing or has the wrong length"))

@@ -1,6 +1,6 @@
 //! Reading the ops that tensors and memrefs have in common: reshapes and slices.
 
-use crate::{AffineExpr, Attribute, Builder, Op, Value};
+use crate::{Attribute, Builder, Op, Value};
 
 /// A size, offset or stride that an op holds either as an attribute or as an operand.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -33,6 +33,13 @@ impl Mixed {
     }
 }
 
+impl Builder {
+    /// `numbers` as `index` values.
+    pub fn indices(self, numbers: &[Mixed]) -> Vec<Value> {
+        numbers.iter().map(|number| number.value(self)).collect()
+    }
+}
+
 /// The part of its source that a `subview`, `extract_slice` or `insert_slice` addresses.
 pub struct Slice {
     pub offsets: Vec<Mixed>,
@@ -55,8 +62,7 @@ impl Slice {
 
     /// The offsets, sizes and strides as `index` values.
     pub fn values(&self, builder: Builder) -> [Vec<Value>; 3] {
-        [&self.offsets, &self.sizes, &self.strides]
-            .map(|numbers| numbers.iter().map(|number| number.value(builder)).collect())
+        [&self.offsets, &self.sizes, &self.strides].map(|numbers| builder.indices(numbers))
     }
 
     /// The axes that remain in a tensor of shape `reduced`, which may lack axes of size one.
@@ -100,22 +106,10 @@ pub fn is_tensor_reshape(op: Op) -> bool {
     matches!(op.name(), "tensor.cast" | "tensor.collapse_shape" | "tensor.expand_shape")
 }
 
-/// All sizes of a ranked memref.
-pub fn memref_sizes(builder: Builder, array: Value) -> Vec<Value> {
-    let size = |(axis, size): (i64, Option<i64>)| match size {
-        Some(size) => builder.index(size),
-        None => {
-            builder.value("memref.dim", &[array, builder.index(axis)], builder.context().index())
-        }
-    };
-    (0..).zip(array.ty().shape()).map(size).collect()
-}
-
 /// For each axis of the result of a `memref.transpose`, its axis of the source.
 pub fn permutation(op: Op) -> Vec<usize> {
     let map = op.attr("permutation").and_then(Attribute::as_affine_map);
-    let axis = |result| if let AffineExpr::Dim(axis) = result { Some(axis) } else { None };
-    map.into_iter().flat_map(|map| map.results()).filter_map(axis).collect()
+    map.into_iter().flat_map(|map| map.results()).filter_map(|result| result.as_dim()).collect()
 }
 
 /// For each axis of the lower rank, its axes of the higher rank.

@@ -1,6 +1,6 @@
 //! f64, which Metal lacks: what can be computed exactly without it, and the error for the rest.
 
-use mtlc_ir::{Attribute, Builder, Diagnostic, Op, Type, Value, retype::Retype};
+use mtlc_ir::{Attribute, Builder, Compare, Diagnostic, Op, Type, Value, retype::Retype};
 
 use crate::scalar::{RoundingMode, is_supported};
 
@@ -46,15 +46,11 @@ pub fn fold(root: Op) {
 
 /// torch-mlir compares a tensor with a number by widening the tensor.
 fn narrow_comparison(op: Op) -> Option<Value> {
-    const PREDICATES: [&str; 16] = [
-        "false", "oeq", "ogt", "oge", "olt", "ole", "one", "ord", "ueq", "ugt", "uge", "ult",
-        "ule", "une", "uno", "true",
-    ];
     if !op.is("arith.cmpf") || !op.operand(0).ty().is_f64() {
         return None;
     }
     let (builder, f32) = (Builder::before(op), op.context().f32());
-    let predicate = *PREDICATES.get(op.attr("predicate")?.as_int()? as usize)?;
+    let predicate = *Compare::OF_FLOATS.get(op.attr("predicate")?.as_int()? as usize)?;
     let side = |position: usize| {
         if let Some(widening) = op.operand(position).defined_by("arith.extf") {
             return Some(builder.convert_float(widening.operand(0), f32));

@@ -8,11 +8,9 @@ use std::collections::{HashMap, HashSet};
 
 use mtlc_format::manifest::Checked;
 use mtlc_ir::{
-    Attribute, Builder, Compare, Op, Value,
+    AtomicKind, Attribute, Builder, Compare, Op, Value,
     conventions::{CHECKED_AS, FAULT, FAULT_COUNT, FAULTS, update_signature},
 };
-
-use crate::atomic::AtomicKind;
 
 /// The message for an index that is outside its tensor or memref.
 pub const OUT_OF_BOUNDS: &str = "an index is out of bounds";
@@ -140,7 +138,7 @@ pub fn lower_checks(kernel: Op) {
         add_arguments(kernel);
     }
     for check in Check::all(kernel) {
-        let Some(number) = check.0.attr(FAULT).and_then(Attribute::as_int) else {
+        let Some(number) = check.0.int(FAULT) else {
             check.0.replace(&[check.value()]);
             continue;
         };
@@ -155,7 +153,7 @@ pub fn record_assertions(kernel: Op) {
     let Some(messages) = kernel.attr(FAULTS).and_then(Attribute::as_array) else { return };
     let numbers: HashMap<Attribute, usize> =
         messages.into_iter().enumerate().rev().map(|(number, text)| (text, number)).collect();
-    for op in kernel.descendants().into_iter().filter(|op| op.is("cf.assert")) {
+    for op in kernel.find_all("cf.assert") {
         if let Some(&number) = op.attr(FAULT).and_then(|message| numbers.get(&message)) {
             record(kernel, op, op.operand(0), number as i64);
         }

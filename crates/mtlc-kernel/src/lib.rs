@@ -2,7 +2,6 @@
 //!
 //! Internal to mtlc. Passes do no I/O. [`pipeline`] lists them in order.
 
-mod atomic;
 pub mod builtins;
 pub mod double;
 pub mod emit;

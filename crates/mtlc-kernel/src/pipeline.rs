@@ -1,6 +1,6 @@
 //! The order of the passes.
 
-use mtlc_ir::pass::Pass;
+use mtlc_ir::{Op, PassContext, Result, conventions::kernels, pass::Pass};
 
 /// From kernels on memrefs to the form that [`crate::emit::emit`] takes.
 pub const KERNEL_PASSES: &[Pass] = &[
@@ -12,7 +12,7 @@ pub const KERNEL_PASSES: &[Pass] = &[
     Pass {
         flag: "mtlc-check-kernels",
         summary: "Refuse signatures, sizes and types that Metal cannot run",
-        run: crate::lower::check_kernels,
+        run: |module, context| each_kernel(module, context, crate::lower::check_kernels),
     },
     Pass {
         flag: "mtlc-scalarize-vectors",
@@ -22,7 +22,7 @@ pub const KERNEL_PASSES: &[Pass] = &[
     Pass {
         flag: "mtlc-expand-collectives",
         summary: "Reduce shuffles and reductions to those that Metal has",
-        run: crate::lower::expand_collectives,
+        run: |module, context| each_kernel(module, context, crate::lower::expand_collectives),
     },
     Pass {
         flag: "mtlc-flatten-memrefs",
@@ -32,50 +32,50 @@ pub const KERNEL_PASSES: &[Pass] = &[
     Pass {
         flag: "mtlc-widen-indices",
         summary: "Compute in i64 each index that may need it",
-        run: crate::lower::widen_indices,
+        run: |module, context| each_kernel(module, context, crate::lower::widen_indices),
     },
     Pass {
         flag: "mtlc-initialize-arrays",
         summary: "Fill the arrays that start with a value",
-        run: crate::lower::initialize_arrays,
+        run: |module, context| each_kernel(module, context, crate::lower::initialize_arrays),
     },
     Pass {
         flag: "mtlc-expand-atomics",
         summary: "Reduce atomic updates to those that Metal has",
-        run: crate::lower::expand_atomics,
+        run: |module, context| each_kernel(module, context, crate::lower::expand_atomics),
     },
     Pass {
         flag: "mtlc-choose-storage",
         summary: "Give each threadgroup and private array one element type",
-        run: crate::lower::choose_storage,
+        run: |module, context| each_kernel(module, context, crate::lower::choose_storage),
     },
     Pass {
         flag: "mtlc-plan-frames",
         summary: "Lay out threadgroup memory by liveness across barriers",
-        run: crate::lower::plan_frames,
+        run: |module, context| each_kernel(module, context, crate::lower::plan_frames),
     },
     Pass {
         flag: "mtlc-verify-frames",
         summary: "Check that threadgroup arrays which share memory never disturb each other",
-        run: crate::lower::verify_frames,
+        run: |module, context| each_kernel(module, context, crate::lower::verify_frames),
     },
     ALLOCATE_FRAMES,
     Pass {
         flag: "mtlc-expand-math",
         summary: "Expand the arith and math ops that the GPU lacks",
-        run: crate::lower::expand_math,
+        run: |module, context| each_kernel(module, context, crate::lower::expand_math),
     },
     Pass {
         flag: "mtlc-legalize-types",
         summary: "Compute on narrow integers and bf16 in wider types; refuse f64",
-        run: crate::lower::legalize_types,
+        run: |module, context| each_kernel(module, context, crate::lower::legalize_types),
     },
 ];
 
 const ALLOCATE_FRAMES: Pass = Pass {
     flag: "mtlc-allocate-frames",
     summary: "Merge the threadgroup arrays that share memory, and apply the limit",
-    run: crate::lower::allocate_frames,
+    run: |module, context| each_kernel(module, context, crate::lower::allocate_frames),
 };
 
 /// The kernel passes that it takes to know a kernel's frame.
@@ -89,3 +89,11 @@ pub const EMIT_SPIRV: Pass = Pass {
     summary: "Attach each lowered kernel's SPIR-V to it as text",
     run: crate::emit::attach_disassembly,
 };
+
+fn each_kernel(
+    module: Op,
+    context: &mut PassContext<'_>,
+    run: fn(Op, &mut PassContext<'_>) -> Result,
+) -> Result {
+    kernels(module).into_iter().try_for_each(|kernel| run(kernel, context))
+}

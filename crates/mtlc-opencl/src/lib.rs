@@ -103,7 +103,7 @@ fn check_same(with_floats: Op, with_doubles: Op) -> Result {
     let Some((op, _)) = pairs.find(|(a, b)| a.to_text(false) != b.to_text(false)) else {
         return Ok(());
     };
-    let name = op.symbol_name().unwrap_or_default();
+    let name = op.symbol();
     let message = format!("`{name}` depends on a literal of type `double`, which Metal lacks");
     Err(op.unsupported(message).help(LITERALS_HELP))
 }

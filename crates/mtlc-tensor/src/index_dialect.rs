@@ -1,6 +1,6 @@
 //! The index dialect, whose ops all have a twin in arith.
 
-use mtlc_ir::{Attribute, Builder, Compare, Op, Result};
+use mtlc_ir::{Builder, Compare, Op, Result};
 
 /// Replaces each op of the index dialect in `function` by the arith op that means the same.
 pub fn rewrite_as_arith(function: Op) -> Result {
@@ -19,8 +19,8 @@ fn rewrite(op: Op) -> Result {
         }
         "index.sizeof" => at.index(64),
         "index.cmp" => {
-            let predicate = op.attr("pred").and_then(predicate).ok_or_else(unknown)?;
-            at.compare(predicate, op.operand(0), op.operand(1))
+            let predicate = op.attr("pred").and_then(|case| Compare::named(&case.enum_case()));
+            at.compare(predicate.ok_or_else(unknown)?, op.operand(0), op.operand(1))
         }
         name => {
             // Unlike arith's casts, the index dialect's take `si32` and `ui32`.
@@ -63,22 +63,6 @@ fn twin(name: &str) -> Option<&'static str> {
         "index.xor" => "arith.xori",
         "index.casts" => "arith.index_cast",
         "index.castu" => "arith.index_castui",
-        _ => return None,
-    })
-}
-
-fn predicate(attribute: Attribute) -> Option<Compare> {
-    Some(match attribute.enum_case().as_str() {
-        "eq" => Compare::Eq,
-        "ne" => Compare::Ne,
-        "slt" => Compare::Slt,
-        "sle" => Compare::Sle,
-        "sgt" => Compare::Sgt,
-        "sge" => Compare::Sge,
-        "ult" => Compare::Ult,
-        "ule" => Compare::Ule,
-        "ugt" => Compare::Ugt,
-        "uge" => Compare::Uge,
         _ => return None,
     })
 }

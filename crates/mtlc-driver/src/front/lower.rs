@@ -66,7 +66,7 @@ impl<'context> Front<'_, 'context> {
         }
         let (mut exports, mut indices, mut followers) = (Vec::new(), HashMap::new(), Vec::new());
         for op in root.body().ops() {
-            let symbol = op.symbol_name().unwrap_or_default();
+            let symbol = op.symbol();
             let Some(&partition) = homes.get(symbol) else { continue };
             if op.has_attr(KERNEL) {
                 let original = op.attr(SAME_AS).and_then(|symbol| symbol.as_str());

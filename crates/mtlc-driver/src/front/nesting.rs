@@ -56,8 +56,7 @@ pub fn check_regions(module: Op) -> Result {
                 .help("write a chain of branches as one `scf.index_switch`"));
         }
         let blocks = op.blocks();
-        let mut values = blocks.iter().flat_map(|block| block.arguments()).chain(op.results());
-        if values.any(|value| value.ty().rank() > MAX_RANK) {
+        if op.given_values().iter().any(|value| value.ty().rank() > MAX_RANK) {
             return Err(op.over_limit(format!("a value here has over {MAX_RANK} dimensions")));
         }
         kernels += usize::from(!blocks.is_empty() && (op.is("gpu.launch") || is_kernel(op)));
@@ -114,7 +113,7 @@ fn excess(text: &[u8]) -> Option<(usize, String)> {
             b'\n' if open.is_empty() && definition.is_some_and(|(_, alias)| alias.depth > 0) => {
                 aliases.extend(definition.take());
             }
-            b'"' => at += string_length(rest),
+            b'"' => at += mtlc_ir::string_length(&text[at..]) - 1,
             b'/' if rest.starts_with(b"/") => at += memchr::memchr(b'\n', rest)?,
             b'-' if rest.starts_with(b">") => at += 1,
             b'<' | b'>' if rest.starts_with(b"=") && in_expression() => {}
@@ -145,19 +144,6 @@ fn excess(text: &[u8]) -> Option<(usize, String)> {
         at += 1;
     }
     None
-}
-
-/// The length of a string after its opening quote, with the closing one.
-fn string_length(text: &[u8]) -> usize {
-    let mut length = 0;
-    while let Some(found) = text.get(length..).and_then(|rest| memchr::memchr2(b'"', b'\\', rest)) {
-        length += found + 1;
-        if text[length - 1] == b'"' {
-            return length;
-        }
-        length += 1;
-    }
-    text.len()
 }
 
 #[cfg(test)]

@@ -42,9 +42,8 @@ impl<'context> Front<'_, 'context> {
             group.iter().for_each(|&kernel| homes[kernel] = partitions.len());
             let mut members: Vec<_> = group.iter().map(|&it| kernels[it].name.clone()).collect();
             members.sort();
-            let [imports, exports, dependencies] = Default::default();
             let owners = members.clone();
-            partitions.push(Partition { id, owners, members, imports, exports, dependencies });
+            partitions.push(Partition { id, owners, members, ..Default::default() });
         }
         let write = || shader_ir::write(self.context(), binaries, origin);
         Ok(Unit {

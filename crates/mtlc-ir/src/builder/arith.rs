@@ -1,6 +1,8 @@
 //! Constants and arithmetic. `add`, `sub` and `mul` fold, so that index code stays short.
 
-use crate::{Attribute, Builder, Op, Size, Type, Value};
+use std::{cmp::Ordering, ops::Range};
+
+use crate::{Attribute, Builder, Op, Type, Value};
 
 /// The predicates of `arith.cmpi`, by their numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,6 +17,30 @@ pub enum Compare {
     Ule,
     Ugt,
     Uge,
+}
+
+impl Compare {
+    /// All of them, in order.
+    const ALL: [Self; 10] = {
+        use Compare::{Eq, Ne, Sge, Sgt, Sle, Slt, Uge, Ugt, Ule, Ult};
+        [Eq, Ne, Slt, Sle, Sgt, Sge, Ult, Ule, Ugt, Uge]
+    };
+    /// The predicates of `arith.cmpf`, in order.
+    pub const OF_FLOATS: [&str; 16] = [
+        "false", "oeq", "ogt", "oge", "olt", "ole", "one", "ord", "ueq", "ugt", "uge", "ult",
+        "ule", "une", "uno", "true",
+    ];
+
+    /// The predicate that MLIR and LLVM spell as `name`.
+    pub fn named(name: &str) -> Option<Self> {
+        let names = ["eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge"];
+        Some(Self::ALL[names.iter().position(|&known| known == name)?])
+    }
+
+    /// The predicate of an `arith.cmpi`; `None` for any other op.
+    pub fn of(op: Op) -> Option<Self> {
+        Self::ALL.get(op.int("predicate").filter(|_| op.is("arith.cmpi"))? as usize).copied()
+    }
 }
 
 impl Builder {
@@ -33,28 +59,9 @@ impl Builder {
         self.int(self.context().index(), value)
     }
 
-    /// `sizes` as index values: a constant for each that is known, and the next of `dynamic` for
-    /// each `?`.
-    pub fn fill_sizes(self, sizes: &[Size], dynamic: &[Value]) -> Vec<Value> {
-        let mut dynamic = dynamic.iter().copied();
-        let value = |size: &Size| size.map(|size| self.index(size)).or_else(|| dynamic.next());
-        sizes.iter().map(value).map(|value| value.expect("each `?` has an operand")).collect()
-    }
-
     /// The signed integer or `index` value `number` as an `index`.
     pub fn as_index(self, number: Value) -> Value {
-        if number.ty().is_index() {
-            number
-        } else {
-            self.value("arith.index_cast", &[number], self.context().index())
-        }
-    }
-
-    /// The list that `op` keeps partly in an attribute such as `static_sizes` and partly in the
-    /// operands `dynamic`.
-    pub fn mixed_indices(self, op: Op, attribute: &str, dynamic: &[Value]) -> Vec<Value> {
-        let sizes = op.attr(attribute).and_then(Attribute::as_sizes);
-        self.fill_sizes(&sizes.expect("the op has the attribute"), dynamic)
+        self.cast("arith.index_cast", number, self.context().index())
     }
 
     /// A float constant.
@@ -102,6 +109,32 @@ impl Builder {
         }
     }
 
+    /// The product of `index` values.
+    pub fn product(self, factors: &[Value]) -> Value {
+        factors.iter().fold(self.index(1), |product, &factor| self.mul(product, factor))
+    }
+
+    /// Whether every one of `conditions` holds.
+    pub fn all(self, conditions: impl IntoIterator<Item = Value>) -> Value {
+        let conjunction = conditions.into_iter().reduce(|a, b| self.apply("arith.andi", &[a, b]));
+        conjunction.unwrap_or_else(|| self.int(self.context().integer(1), 1))
+    }
+
+    /// The conversion `name` of `value`, unless that has the type `to` already.
+    pub fn cast(self, name: &'static str, value: Value, to: Type) -> Value {
+        if value.ty() == to { value } else { self.value(name, &[value], to) }
+    }
+
+    /// The integer `value` extended or cut to the width of `to`.
+    pub fn resize(self, value: Value, to: Type, is_signed: bool) -> Value {
+        match value.ty().integer_width().cmp(&to.integer_width()) {
+            Ordering::Less if is_signed => self.value("arith.extsi", &[value], to),
+            Ordering::Less => self.value("arith.extui", &[value], to),
+            Ordering::Equal => value,
+            Ordering::Greater => self.value("arith.trunci", &[value], to),
+        }
+    }
+
     /// Compares two integer scalars.
     pub fn compare(self, predicate: Compare, lhs: Value, rhs: Value) -> Value {
         self.comparison("arith.cmpi", predicate as i64, lhs, rhs)
@@ -109,11 +142,7 @@ impl Builder {
 
     /// Compares two float scalars; `predicate` is spelled as in `arith.cmpf`.
     pub fn compare_floats(self, predicate: &str, lhs: Value, rhs: Value) -> Value {
-        const PREDICATES: [&str; 16] = [
-            "false", "oeq", "ogt", "oge", "olt", "ole", "one", "ord", "ueq", "ugt", "uge", "ult",
-            "ule", "une", "uno", "true",
-        ];
-        let number = PREDICATES.iter().position(|&name| name == predicate);
+        let number = Compare::OF_FLOATS.iter().position(|&name| name == predicate);
         self.comparison("arith.cmpf", number.expect("a predicate of cmpf") as i64, lhs, rhs)
     }
 
@@ -122,13 +151,27 @@ impl Builder {
         self.value("arith.select", &[condition, then, otherwise], then.ty())
     }
 
+    /// The `value` of the one of `cases` that equals `key`, or else `default`.
+    pub fn pick(
+        self,
+        key: Value,
+        cases: Range<usize>,
+        default: Value,
+        value: impl Fn(usize) -> Value,
+    ) -> Value {
+        cases.fold(default, |other, case| {
+            let matches = self.compare(Compare::Eq, key, self.int(key.ty(), case as i64));
+            self.select(matches, value(case), other)
+        })
+    }
+
     /// `value` as a float of type `to`, extended or rounded.
     pub fn convert_float(self, value: Value, to: Type) -> Value {
         let width = |ty: Type| ty.element().float_width();
         match width(value.ty()).cmp(&width(to)) {
-            std::cmp::Ordering::Less => self.value("arith.extf", &[value], to),
-            std::cmp::Ordering::Equal => value,
-            std::cmp::Ordering::Greater => self.value("arith.truncf", &[value], to),
+            Ordering::Less => self.value("arith.extf", &[value], to),
+            Ordering::Equal => value,
+            Ordering::Greater => self.value("arith.truncf", &[value], to),
         }
     }
 

@@ -1,6 +1,6 @@
 //! Structured control flow. Each closure fills a block and gives the values to yield.
 
-use crate::{Builder, Op, Type, Value};
+use crate::{Builder, Compare, Op, Type, Value};
 
 impl Builder {
     /// An `scf.for` from `lower` to `upper`. `body` gets the counter and the carried values.
@@ -62,6 +62,47 @@ impl Builder {
         self.fill_region(op, 0, &[], |inner, _| branch(inner, true));
         self.fill_region(op, 1, &[], |inner, _| branch(inner, false));
         op
+    }
+
+    /// One of two values, of which only the chosen one is computed.
+    pub fn either(
+        self,
+        condition: Value,
+        ty: Type,
+        mut arm: impl FnMut(Self, bool) -> Value,
+    ) -> Value {
+        self.if_else(condition, &[ty], |inner, holds| vec![arm(inner, holds)]).result(0)
+    }
+
+    /// Runs `arm` for the one of `cases`, which are sorted, that `selector` names, or gives zeros if
+    /// there are none. `precedes` compares `selector` with a case, and holds if it names an earlier one.
+    pub fn bisect(
+        self,
+        (selector, precedes): (Value, Compare),
+        cases: &[usize],
+        results: &[Type],
+        arm: &dyn Fn(Self, usize) -> Vec<Value>,
+    ) -> Vec<Value> {
+        match *cases {
+            [] => results.iter().map(|&ty| self.zero(ty)).collect(),
+            [case] => arm(self, case),
+            _ => {
+                let (low, high) = cases.split_at(cases.len() / 2);
+                let is_low =
+                    self.compare(precedes, selector, self.int(selector.ty(), high[0] as i64));
+                let half = |inner: Self, is_low| {
+                    let cases = if is_low { low } else { high };
+                    inner.bisect((selector, precedes), cases, results, arm)
+                };
+                self.if_else(is_low, results, half).results()
+            }
+        }
+    }
+
+    /// A `cf.assert`.
+    pub fn assert(self, condition: Value, message: &str) {
+        let message = self.context().string_attr(message);
+        self.op("cf.assert").operands(&[condition]).attr("msg", message).build();
     }
 
     /// Gives an empty region of an scf op a block that ends in `scf.yield`.

@@ -234,8 +234,7 @@ impl ElementDefault {
 
     /// The bits of each element of the image.
     pub fn elements(&self) -> Vec<u64> {
-        let bits = |bytes: &[u8]| bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte));
-        self.image.chunks(self.type_id as usize % 256).map(bits).collect()
+        self.image.chunks(self.type_id as usize % 256).map(crate::little_endian).collect()
     }
 
     /// The default that `op` records.

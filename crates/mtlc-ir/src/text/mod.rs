@@ -4,6 +4,8 @@ mod quotients;
 mod tokens;
 mod transform;
 
+pub use tokens::string_length;
+
 /// The text to parse in place of `source`, if that is text and must change.
 pub fn prepare(source: &[u8]) -> Option<Vec<u8>> {
     if source.starts_with(b"ML\xefR") {

@@ -52,7 +52,8 @@ fn length(text: &[u8]) -> Option<usize> {
     })
 }
 
-fn string_length(text: &[u8]) -> usize {
+/// The length of the string with which `text` starts, with both its quotes.
+pub fn string_length(text: &[u8]) -> usize {
     let mut length = 1;
     while let Some(found) = text.get(length..).and_then(|rest| memchr::memchr2(b'"', b'\\', rest)) {
         length += found + 1;

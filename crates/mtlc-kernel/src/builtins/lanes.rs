@@ -71,8 +71,7 @@ pub fn split(at: Builder, value: Value, sign: Sign) -> Vec<Lane> {
     } else if let Some(constants) = value.constant().and_then(|constant| constant.as_dense()) {
         constants.into_iter().map(|constant| at.constant(constant)).collect()
     } else {
-        let types = vec![element; count(ty)];
-        at.op("vector.to_elements").operands(&[value]).results(&types).build().results()
+        at.split_lanes(value)
     };
     let lane = |value| match element.is_float() {
         true => Lane::F(Float { at, value }),
@@ -89,8 +88,5 @@ pub fn join(at: Builder, lanes: &[Value], ty: Type) -> Option<Value> {
         from => (from == element).then_some(lane),
     };
     let lanes: Vec<Value> = lanes.iter().map(fit).collect::<Option<_>>()?;
-    (lanes.len() == count(ty)).then(|| match ty.is_vector() {
-        true => at.value("vector.from_elements", &lanes, ty),
-        false => lanes[0],
-    })
+    (lanes.len() == count(ty)).then(|| at.join_lanes(&lanes, ty))
 }

@@ -52,7 +52,7 @@ pub fn expand_builtins(module: Op, context: &mut PassContext<'_>) -> Result {
             return Err(op.invalid("a built-in function can only be called"));
         }
         let name = declaration.attr(BUILTIN).and_then(Attribute::as_str).unwrap_or_default();
-        let unsigned = declaration.attr(UNSIGNED).and_then(Attribute::as_ints).unwrap_or_default();
+        let unsigned = declaration.ints(UNSIGNED);
         let results = expand(op, name, &unsigned, fast).ok_or_else(|| refuse(op, name))?;
         op.replace(&results);
     }

@@ -52,8 +52,7 @@ impl Emitter {
         if from != from.held() || to != to.held() {
             return Err(not_legal(op));
         }
-        let predicate =
-            || op.attr("predicate").and_then(Attribute::as_int).unwrap_or_default() as usize;
+        let predicate = || op.int("predicate").unwrap_or_default() as usize;
         let direct = match (op.name(), from.scalar) {
             ("arith.cmpi", Scalar::Integer(_)) => Direct::Core(INTEGER_COMPARISONS[predicate()]),
             ("arith.cmpf", _) => {

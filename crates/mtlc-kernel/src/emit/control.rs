@@ -3,7 +3,7 @@
 //! Values cross the edges of regions in function variables, not through `OpPhi`. That is the form
 //! that GLSL compilers write, and so the one on which SPIRV-Cross is best tried.
 
-use mtlc_ir::{Attribute, Block, Op, Result, Value, conventions};
+use mtlc_ir::{Block, Op, Result, Value, conventions};
 use rspirv::spirv::{
     GlslStd450Op as Glsl, LoopControl, Op as Opcode, SelectionControl, StorageClass,
 };
@@ -72,7 +72,7 @@ impl Emitter {
             op.blocks().into_iter().map(|block| (self.writer.id(), block)).collect();
         let merge = self.writer.id();
         let mut operands = vec![self.id_of(op, op.operand(0))?, arms[0].0];
-        let cases = op.attr("cases").and_then(Attribute::as_ints).unwrap_or_default();
+        let cases = op.ints("cases");
         operands.extend(
             cases.iter().zip(&arms[1..]).flat_map(|(&case, &(label, _))| [case as u32, label]),
         );

@@ -1,7 +1,7 @@
 //! The 8x8 matrices that a SIMD group holds together: cooperative matrices in SPIR-V, and
 //! `simdgroup_matrix` in MSL. Only generated kernels have them, of f32 and in threadgroup memory.
 
-use mtlc_ir::{Attribute, Op, Result, conventions::MATRIX_SIZE};
+use mtlc_ir::{Op, Result, conventions::MATRIX_SIZE};
 use rspirv::spirv::{
     Capability, CooperativeMatrixLayout, CooperativeMatrixUse, Op as Opcode, Scope,
 };
@@ -39,10 +39,7 @@ impl Emitter {
             true => CooperativeMatrixLayout::ColumnMajorKHR,
             false => CooperativeMatrixLayout::RowMajorKHR,
         };
-        let pitch = op
-            .attr("leadDimension")
-            .and_then(Attribute::as_int)
-            .filter(|pitch| pitch % VECTOR_LANES == 0);
+        let pitch = op.int("leadDimension").filter(|pitch| pitch % VECTOR_LANES == 0);
         let pitch =
             pitch.ok_or_else(|| op.internal("a matrix's rows must be whole vectors apart"))?;
         let mut operands =

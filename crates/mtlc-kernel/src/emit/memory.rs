@@ -1,6 +1,6 @@
 //! Arrays in threadgroup and private memory, and all accesses to memory.
 
-use mtlc_ir::{Op, Result, Value, conventions};
+use mtlc_ir::{AtomicKind, Op, Result, Value, conventions, little_endian};
 use rspirv::spirv::{
     Capability, LoopControl, MemoryAccess, MemorySemantics, Op as Opcode, Scope, StorageClass,
 };
@@ -11,10 +11,7 @@ use super::{
     types::{BOOL, Kind, WORD},
     writer::Id,
 };
-use crate::{
-    atomic::AtomicKind,
-    lower::memory::{self, Access, Space, VECTOR_LANES},
-};
+use crate::lower::memory::{self, Access, Space, VECTOR_LANES};
 
 /// The variable of an allocation.
 #[derive(Clone, Copy)]
@@ -46,10 +43,8 @@ impl Emitter {
         let contents = op.attr(conventions::TABLE).map(|table| {
             let mut bytes = table.as_buffer().unwrap_or_default().into_owned();
             bytes.resize((length * element.size()) as usize, 0);
-            let number =
-                |bytes: &[u8]| bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte));
             let scalars: Vec<u64> =
-                bytes.chunks(element.width() as usize / 8).map(number).collect();
+                bytes.chunks(element.width() as usize / 8).map(little_endian).collect();
             let elements: Vec<Id> = scalars
                 .chunks(lanes as usize)
                 .map(|bits| self.exact_constant(element, bits))

@@ -16,7 +16,7 @@ use std::collections::HashMap;
 pub use disassemble::attach_disassembly;
 use mtlc_format::manifest::{OpenClInterface, Requirements};
 use mtlc_interface::Interface;
-use mtlc_ir::{Attribute, Block, Diagnostic, Op, Result, Value, conventions};
+use mtlc_ir::{Block, Diagnostic, Op, Result, Value, conventions};
 pub use origins::Origins;
 use rspirv::spirv::{BuiltIn, Op as Opcode};
 
@@ -53,19 +53,14 @@ pub fn emit(kernel: Op, wants_origins: bool) -> Result<Emitted> {
     };
     let mut emitter = Emitter {
         writer: Writer::new(),
-        types: HashMap::new(),
-        values: HashMap::new(),
-        buffers: HashMap::new(),
-        arrays: HashMap::new(),
-        built_ins: HashMap::new(),
         origins: wants_origins.then(|| Origins::new(kernel)),
-        threadgroup_memory: 0,
         has_matrices: conventions::uses_matrices(kernel),
+        ..Emitter::default()
     };
     let immutable_bindings = emitter.declare_bindings(kernel)?;
     emitter.read_constants(kernel, constant_count)?;
     emitter.emit_block(kernel.body())?;
-    let width = |name| kernel.attr(name).and_then(Attribute::as_int).map(|width| width as u32);
+    let width = |name| kernel.int(name).map(|width| width as u32);
     let interface = Interface {
         threadgroup_size,
         arguments,
@@ -87,6 +82,7 @@ pub fn emit(kernel: Op, wants_origins: bool) -> Result<Emitted> {
     })
 }
 
+#[derive(Default)]
 struct Emitter {
     writer: Writer,
     types: HashMap<Kind, Id>,

@@ -14,6 +14,7 @@ use rspirv::{
 /// The id of a SPIR-V value, type or block.
 pub(super) type Id = Word;
 
+#[derive(Default)]
 pub(super) struct Writer {
     module: Module,
     next_id: Id,
@@ -28,15 +29,7 @@ pub(super) struct Writer {
 impl Writer {
     /// A module whose function has one empty block.
     pub fn new() -> Self {
-        let mut writer = Self {
-            module: Module::new(),
-            next_id: 1,
-            declared: HashMap::new(),
-            local_variables: Vec::new(),
-            blocks: Vec::new(),
-            inputs: Vec::new(),
-            glsl: None,
-        };
+        let mut writer = Self { next_id: 1, ..Self::default() };
         writer.require(Capability::Shader);
         let entry = writer.id();
         writer.begin_block(entry);
@@ -50,11 +43,10 @@ impl Writer {
 
     /// Declares a capability, and the extension that brings it.
     pub fn require(&mut self, capability: Capability) {
-        let operands = vec![Operand::Capability(capability)];
-        if self.module.capabilities.iter().any(|known| known.operands == operands) {
+        if self.has(capability) {
             return;
         }
-        self.module.capabilities.push(Instruction::new(Opcode::Capability, None, None, operands));
+        self.module.capabilities.push(statement(Opcode::Capability, vec![capability.into()]));
         let extension = match capability {
             Capability::StorageBuffer8BitAccess => "SPV_KHR_8bit_storage",
             Capability::VulkanMemoryModel => "SPV_KHR_vulkan_memory_model",
@@ -65,12 +57,7 @@ impl Writer {
             Capability::AtomicFloat32AddEXT => "SPV_EXT_shader_atomic_float_add",
             _ => return,
         };
-        self.module.extensions.push(Instruction::new(
-            Opcode::Extension,
-            None,
-            None,
-            vec![extension.into()],
-        ));
+        self.module.extensions.push(statement(Opcode::Extension, vec![extension.into()]));
     }
 
     /// The type or constant with these operands, and whether this call declared it.
@@ -130,13 +117,13 @@ impl Writer {
         let operands = [ty, member, Decoration::Offset as Word, offset];
         self.module.annotations.push(instruction(Opcode::MemberDecorate, None, None, &operands));
         let operands = vec![Operand::IdRef(ty), member.into(), name.into()];
-        self.module.debug_names.push(Instruction::new(Opcode::MemberName, None, None, operands));
+        self.module.debug_names.push(statement(Opcode::MemberName, operands));
     }
 
     /// Gives `target` the name that it will have in MSL.
     pub fn name(&mut self, target: Id, name: &str) {
         let operands = vec![Operand::IdRef(target), name.into()];
-        self.module.debug_names.push(Instruction::new(Opcode::Name, None, None, operands));
+        self.module.debug_names.push(statement(Opcode::Name, operands));
     }
 
     /// Gives the instructions that follow this line, in a file without a name.
@@ -189,6 +176,7 @@ impl Writer {
         let void = self.declare(Opcode::TypeVoid, None, &[]);
         let signature = self.declare(Opcode::TypeFunction, None, &[void]);
         let main = self.id();
+        let is_vulkan = self.has(Capability::VulkanMemoryModel);
         let Self { mut module, mut blocks, local_variables, .. } = self;
         blocks[0].instructions.splice(..0, local_variables);
         module.functions.push(Function {
@@ -212,22 +200,22 @@ impl Writer {
             );
             module.ext_inst_imports.push(import);
         }
-        let is_vulkan = module
-            .capabilities
-            .iter()
-            .any(|known| known.operands == [Capability::VulkanMemoryModel.into()]);
         let model = if is_vulkan { MemoryModel::Vulkan } else { MemoryModel::GLSL450 };
         let model = [AddressingModel::Logical as Word, model as Word];
         module.memory_model = Some(instruction(Opcode::MemoryModel, None, None, &model));
         let mut entry = vec![ExecutionModel::GLCompute.into(), Operand::IdRef(main), "main".into()];
         entry.extend(self.inputs.into_iter().map(Operand::IdRef));
-        module.entry_points.push(Instruction::new(Opcode::EntryPoint, None, None, entry));
+        module.entry_points.push(statement(Opcode::EntryPoint, entry));
         let size = [&[main, ExecutionMode::LocalSize as Word][..], &threadgroup_size].concat();
         module.execution_modes.push(instruction(Opcode::ExecutionMode, None, None, &size));
         let mut header = ModuleHeader::new(self.next_id);
         header.set_version(1, 3);
         module.header = Some(header);
         module.assemble()
+    }
+
+    fn has(&self, capability: Capability) -> bool {
+        self.module.capabilities.iter().any(|known| known.operands == [capability.into()])
     }
 
     fn append(&mut self, instruction: Instruction) {
@@ -238,4 +226,8 @@ impl Writer {
 /// Ids, enumerants and literals all assemble to their word, so operands need no kinds.
 fn instruction(opcode: Opcode, ty: Option<Id>, id: Option<Id>, operands: &[Word]) -> Instruction {
     Instruction::new(opcode, ty, id, operands.iter().copied().map(Operand::LiteralBit32).collect())
+}
+
+fn statement(opcode: Opcode, operands: Vec<Operand>) -> Instruction {
+    Instruction::new(opcode, None, None, operands)
 }

@@ -44,7 +44,7 @@ impl Layout {
 
         let (name, entry_kind, address_space) = match function.has_attr(conventions::KERNEL) {
             true => (conventions::export_name(function), 0, 3),
-            false => (function.symbol_name().unwrap_or_default(), 1, 1),
+            false => (function.symbol(), 1, 1),
         };
         let inputs = FrameInputs {
             signature: signature(function),

@@ -2,7 +2,7 @@
 
 use mtlc_format::target::Target;
 use mtlc_ir::{
-    Builder, Op, PassContext, Result, Value, conventions,
+    Builder, Op, PassContext, Result, Value,
     native::{FieldKind, Frame, FrameField},
     upstream,
 };
@@ -15,30 +15,25 @@ use super::{
 };
 use crate::frames::overlapping;
 
-/// Holds each kernel's `native.frame` to the limit on threadgroup memory, and merges the arrays
+/// Holds a kernel's `native.frame` to the limit on threadgroup memory, and merges the arrays
 /// whose fields overlap, because logical SPIR-V has no other way to give them the same memory. An
 /// array that shares nothing stays as it is.
-pub fn allocate_frames(module: Op, context: &mut PassContext<'_>) -> Result {
-    for kernel in conventions::kernels(module) {
-        let roots = memory::threadgroup_arrays(kernel);
-        let frame =
-            Frame::of(kernel).filter(|frame| describes(frame, &roots)).ok_or_else(|| {
-                kernel.invalid(
-                    "the kernel has no frame that fits its arrays; run `mtlc-plan-frames` first",
-                )
-            })?;
-        check_limit(kernel, &frame, &roots, &context.options.target)?;
+pub fn allocate_frames(kernel: Op, context: &mut PassContext<'_>) -> Result {
+    let roots = memory::threadgroup_arrays(kernel);
+    let frame = Frame::of(kernel).filter(|frame| describes(frame, &roots)).ok_or_else(|| {
+        kernel.invalid("the kernel has no frame that fits its arrays; run `mtlc-plan-frames` first")
+    })?;
+    check_limit(kernel, &frame, &roots, &context.options.target)?;
 
-        let ranges: Vec<_> = frame.fields.iter().map(|field| (field.offset, field.size)).collect();
-        let mut groups = overlapping(&ranges);
-        groups.retain(|group| group.len() > 1);
-        for group in &groups {
-            let members: Vec<_> = group.iter().map(|&at| (roots[at], frame.fields[at])).collect();
-            merge(kernel, &members);
-        }
-        if !groups.is_empty() {
-            upstream::simplify(kernel);
-        }
+    let ranges: Vec<_> = frame.fields.iter().map(|field| (field.offset, field.size)).collect();
+    let mut groups = overlapping(&ranges);
+    groups.retain(|group| group.len() > 1);
+    for group in &groups {
+        let members: Vec<_> = group.iter().map(|&at| (roots[at], frame.fields[at])).collect();
+        merge(kernel, &members);
+    }
+    if !groups.is_empty() {
+        upstream::simplify(kernel);
     }
     Ok(())
 }

@@ -22,11 +22,7 @@ pub fn to_integer(builder: Builder, value: Value, bits: u32) -> Value {
         Some(width) => builder.value("arith.bitcast", &[value], builder.context().integer(width)),
         None => value,
     };
-    match width(from).cmp(&Some(bits)) {
-        std::cmp::Ordering::Less => builder.value("arith.extui", &[value], to),
-        std::cmp::Ordering::Equal => value,
-        std::cmp::Ordering::Greater => builder.value("arith.trunci", &[value], to),
-    }
+    builder.resize(value, to, false)
 }
 
 /// The scalar of type `ty` that has the low bits of an integer.

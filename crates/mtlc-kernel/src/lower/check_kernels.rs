@@ -4,34 +4,32 @@ use mtlc_format::target::Target;
 use mtlc_ir::{Attribute, Builder, Op, PassContext, Result, Type, conventions, upstream};
 
 use super::{abi::Signature, constant_indices};
-use crate::{double, faults};
+use crate::{double, faults, scalar::is_supported};
 
-/// Checks each kernel's signature, size and types, and has a checked copy record its assertions.
+/// Checks a kernel's signature, size and types, and has a checked copy record its assertions.
 /// Before anything can fold it to another value, `ub.poison` becomes zero.
 ///
 /// Ops that no pass lowers are refused by the emitter.
-pub fn check_kernels(module: Op, context: &mut PassContext<'_>) -> Result {
-    for kernel in conventions::kernels(module) {
-        Signature::of(kernel)?;
-        check_threads(kernel, &context.options.target)?;
-        let mut has_foreign_types = false;
-        for op in kernel.descendants() {
-            has_foreign_types |= foreign_type(op).is_some();
-            check_op(op)?;
-        }
-        faults::record_assertions(kernel);
-        if conventions::has_narrow_indices(kernel) {
-            constant_indices::compute_in_32_bits(kernel);
-        }
-        if has_foreign_types {
-            // Exporters write f64 constants and round them at once; those fold away.
-            upstream::simplify(kernel);
-            double::fold(kernel);
-            // Constants come last: folding has merged them and lost their locations.
-            let (constants, others): (Vec<Op>, Vec<Op>) =
-                kernel.descendants().into_iter().partition(|op| op.is("arith.constant"));
-            others.into_iter().chain(constants).try_for_each(check_types)?;
-        }
+pub fn check_kernels(kernel: Op, context: &mut PassContext<'_>) -> Result {
+    Signature::of(kernel)?;
+    check_threads(kernel, &context.options.target)?;
+    let mut has_foreign_types = false;
+    for op in kernel.descendants() {
+        has_foreign_types |= foreign_type(op).is_some();
+        check_op(op)?;
+    }
+    faults::record_assertions(kernel);
+    if conventions::has_narrow_indices(kernel) {
+        constant_indices::compute_in_32_bits(kernel);
+    }
+    if has_foreign_types {
+        // Exporters write f64 constants and round them at once; those fold away.
+        upstream::simplify(kernel);
+        double::fold(kernel);
+        // Constants come last: folding has merged them and lost their locations.
+        let (constants, others): (Vec<Op>, Vec<Op>) =
+            kernel.descendants().into_iter().partition(|op| op.is("arith.constant"));
+        others.into_iter().chain(constants).try_for_each(check_types)?;
     }
     Ok(())
 }
@@ -121,9 +119,7 @@ fn foreign_type(op: Op) -> Option<Type> {
             return Some(ty);
         }
         let scalar = ty.element().element();
-        let is_integer = scalar.is_index() || matches!(scalar.integer_width(), Some(1..=64));
-        let is_float = scalar.is_f32() || scalar.is_f16() || scalar.is_bf16();
         let is_matrix = || !scalar.is_float() && op.ancestors().any(conventions::uses_matrices);
-        (!is_integer && !is_float && !is_matrix()).then_some(scalar)
+        (!is_supported(scalar) && !is_matrix()).then_some(scalar)
     })
 }

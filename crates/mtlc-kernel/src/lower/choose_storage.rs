@@ -2,29 +2,27 @@
 //! logical SPIR-V allows it.
 
 use mtlc_ir::{
-    Builder, Op, PassContext, Result, Type, Value, conventions, native::ELEMENT_DEFAULT, upstream,
+    AtomicKind, Builder, Op, PassContext, Result, Type, Value, conventions,
+    native::ELEMENT_DEFAULT, upstream,
 };
 
 use super::{
     bits,
     memory::{self, Access, Space, VECTOR_LANES},
 };
-use crate::atomic::AtomicKind;
 
 /// Removes the typed views of allocations; those of buffers stay.
 ///
 /// An array that is accessed as one type gets that type. Any other becomes an array of the
 /// narrowest integer that is accessed, so that no store touches its neighbours, or of `i32` if it
 /// has atomics. One that keeps vector accesses is padded to whole vectors.
-pub fn choose_storage(module: Op, _: &mut PassContext<'_>) -> Result {
-    for kernel in conventions::kernels(module) {
-        let mut changed = false;
-        for root in memory::arrays(kernel) {
-            changed |= retype(root);
-        }
-        if changed {
-            upstream::simplify(kernel);
-        }
+pub fn choose_storage(kernel: Op, _: &mut PassContext<'_>) -> Result {
+    let mut changed = false;
+    for root in memory::arrays(kernel) {
+        changed |= retype(root);
+    }
+    if changed {
+        upstream::simplify(kernel);
     }
     Ok(())
 }
@@ -56,9 +54,7 @@ pub(super) fn retype(old: Value) -> bool {
     let root =
         memory::allocate(Builder::before(allocation), Space::of_root(old), element, count as i64);
     for name in [conventions::TABLE, conventions::ITERATION, ELEMENT_DEFAULT] {
-        if let Some((value, new)) = allocation.attr(name).zip(root.defining_op()) {
-            new.set_attr(name, value);
-        }
+        root.defining_op().into_iter().for_each(|new| new.inherit(name, allocation));
     }
     for access in accesses {
         if is_uniform || access.is_atomic() {

@@ -31,9 +31,7 @@ fn narrow(op: Op) -> Vec<Value> {
         true => word,
         false => ty,
     };
-    let cast = |value: Value, ty: Type| {
-        if value.ty() == ty { value } else { builder.value("arith.index_cast", &[value], ty) }
-    };
+    let cast = |value, ty| builder.cast("arith.index_cast", value, ty);
     let operands: Vec<Value> =
         op.operands().into_iter().map(|value| cast(value, narrow_type(value.ty()))).collect();
     let types = op.result_types();

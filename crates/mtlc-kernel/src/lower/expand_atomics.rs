@@ -1,28 +1,25 @@
 //! `mtlc-expand-atomics`: reduces atomic updates to those that Metal has.
 
 use mtlc_format::target::MslVersion;
-use mtlc_ir::{Builder, Op, PassContext, Result, Value, conventions, upstream};
+use mtlc_ir::{AtomicKind, Builder, Op, PassContext, Result, Value, upstream};
 
 use super::{
     bits,
     memory::{self, Access, Space},
 };
-use crate::atomic::AtomicKind;
 
 /// Leaves `memref.atomic_rmw` on `i32` (but not `muli`), `addf` on `f32` in device memory where MSL
 /// has it, and `memref.generic_atomic_rmw` on `i32`, which becomes a compare-exchange loop. Other
 /// types are updated within the 32-bit word that holds them. Memrefs must be flat.
-pub fn expand_atomics(module: Op, context: &mut PassContext<'_>) -> Result {
+pub fn expand_atomics(kernel: Op, context: &mut PassContext<'_>) -> Result {
     let has_float_add = context.options.target.msl_version >= MslVersion::V3_0;
-    for kernel in conventions::kernels(module) {
-        let accesses = kernel.descendants().into_iter().filter_map(Access::of);
-        let atomics: Vec<Access> = accesses.filter(|access| access.is_atomic()).collect();
-        for &atomic in &atomics {
-            expand(atomic, has_float_add)?;
-        }
-        if !atomics.is_empty() {
-            upstream::simplify(kernel);
-        }
+    let accesses = kernel.descendants().into_iter().filter_map(Access::of);
+    let atomics: Vec<Access> = accesses.filter(|access| access.is_atomic()).collect();
+    for &atomic in &atomics {
+        expand(atomic, has_float_add)?;
+    }
+    if !atomics.is_empty() {
+        upstream::simplify(kernel);
     }
     Ok(())
 }
@@ -58,7 +55,7 @@ fn expand(atomic: Access, has_float_add: bool) -> Result {
             bits::from_integer(builder, old, ty)
         }
         (32, _) => {
-            let old = update_word(builder, words(), atomic.index(), |builder, old| {
+            let old = builder.update_atomically(words(), atomic.index(), |builder, old| {
                 let new = update(builder, op, bits::from_integer(builder, old, ty));
                 bits::to_integer(builder, new, 32)
             });
@@ -69,7 +66,7 @@ fn expand(atomic: Access, has_float_add: bool) -> Result {
             let part = |builder: Builder, whole| {
                 bits::from_integer(builder, builder.apply("arith.shrui", &[whole, shift]), ty)
             };
-            let old = update_word(builder, words(), index, |builder, whole| {
+            let old = builder.update_atomically(words(), index, |builder, whole| {
                 let old = part(builder, whole);
                 let [old, new] = [old, update(builder, op, old)]
                     .map(|value| bits::to_integer(builder, value, 32));
@@ -91,25 +88,4 @@ fn update(builder: Builder, op: Op, old: Value) -> Value {
         Some(None) => op.operand(0),
         None => builder.inline(op.body(), &[old])[0],
     }
-}
-
-/// Builds a `memref.generic_atomic_rmw`, and gives the old word.
-fn update_word(
-    builder: Builder,
-    words: Value,
-    index: Value,
-    update: impl FnOnce(Builder, Value) -> Value,
-) -> Value {
-    let word = words.ty().element();
-    let op = builder
-        .op("memref.generic_atomic_rmw")
-        .operands(&[words, index])
-        .results(&[word])
-        .regions(1)
-        .build();
-    let block = op.region(0).add_block(&[word], builder.location());
-    let inner = Builder::at_end(block, builder.location());
-    let new = update(inner, block.argument(0));
-    inner.op("memref.atomic_yield").operands(&[new]).build();
-    op.result(0)
 }

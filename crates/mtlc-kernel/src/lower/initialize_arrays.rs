@@ -7,27 +7,23 @@ use crate::frames;
 
 /// Fills each array that has a `native.element_default` when the kernel starts. The threads of a
 /// group share the work on threadgroup memory, and then meet at one barrier.
-pub fn initialize_arrays(module: Op, _: &mut PassContext<'_>) -> Result {
-    for kernel in conventions::kernels(module) {
-        let mut last_shared_fill = None;
-        for root in memory::arrays(kernel) {
-            let Some(allocation) = root.defining_op() else { continue };
-            let Some(default) = frames::default_of(allocation)? else { continue };
-            let builder = Builder::after(allocation);
-            if Space::of_root(root) == Space::Threadgroup {
-                let size = conventions::threadgroup_size(kernel)
-                    .ok_or_else(|| kernel.invalid("the kernel has no threadgroup size"))?;
-                let threads = builder.index(size.into_iter().fold(1, u32::saturating_mul).into());
-                last_shared_fill =
-                    Some(fill(builder, root, &default, thread(builder, size), threads));
-            } else {
-                fill(builder, root, &default, builder.index(0), builder.index(1));
-            }
+pub fn initialize_arrays(kernel: Op, _: &mut PassContext<'_>) -> Result {
+    let mut last_shared_fill = None;
+    for root in memory::arrays(kernel) {
+        let Some(allocation) = root.defining_op() else { continue };
+        let Some(default) = frames::default_of(allocation)? else { continue };
+        let builder = Builder::after(allocation);
+        if Space::of_root(root) == Space::Threadgroup {
+            let size = conventions::threadgroup_size(kernel)
+                .ok_or_else(|| kernel.invalid("the kernel has no threadgroup size"))?;
+            let threads = builder.index(size.into_iter().fold(1, u32::saturating_mul).into());
+            last_shared_fill = Some(fill(builder, root, &default, thread(builder, size), threads));
+        } else {
+            fill(builder, root, &default, builder.index(0), builder.index(1));
         }
-        if let Some(fill) = last_shared_fill {
-            let barrier = Builder::after(fill).op("gpu.barrier");
-            barrier.attr(conventions::THREADGROUP_ONLY, kernel.context().unit_attr()).build();
-        }
+    }
+    if let Some(fill) = last_shared_fill {
+        Builder::after(fill).barrier();
     }
     Ok(())
 }
@@ -66,11 +62,9 @@ fn table(builder: Builder, element: Type, image: &[mtlc_ir::Attribute]) -> Value
 
 /// The thread's number in its group.
 fn thread(builder: Builder, size: [u32; 3]) -> Value {
-    let context = builder.context();
-    let axes = ["x", "y", "z"].into_iter().zip(size).rev().filter(|&(_, size)| size > 1);
+    let axes = size.into_iter().enumerate().rev().filter(|&(_, size)| size > 1);
     axes.fold(builder.index(0), |outer, (axis, size)| {
-        let axis = context.parse_attr(&format!("#gpu<dim {axis}>"));
-        let id = builder.op("gpu.thread_id").attr("dimension", axis).value(context.index());
+        let id = builder.position("gpu.thread_id", axis);
         builder.add(builder.mul(outer, builder.index(size.into())), id)
     })
 }

@@ -21,7 +21,7 @@ pub fn inline_helpers(module: Op, _: &mut PassContext<'_>) -> Result {
     let mut unused = HashSet::new();
     for kernel in conventions::kernels(module) {
         unused.extend(inline_calls(kernel, &symbols)?);
-        if let Some(call) = calls_in(kernel).first() {
+        if let Some(call) = kernel.find_all("func.call").first() {
             return Err(call
                 .unsupported("a kernel cannot call a kernel")
                 .help("move the code that they share into a helper function"));
@@ -57,14 +57,14 @@ pub fn inline_calls(function: Op, symbols: &Symbols) -> Result<HashSet<Op>> {
     // Each entry is a function whose body was copied, and the entry whose call asked for it.
     let mut copies: Vec<(Op, Option<usize>)> = vec![(function, None)];
     let mut pending: Vec<(Op, usize)> =
-        calls_in(function).into_iter().rev().map(|call| (call, 0)).collect();
+        function.find_all("func.call").into_iter().rev().map(|call| (call, 0)).collect();
     while let Some((call, caller)) = pending.pop() {
         let callee = symbols.referenced_by(call);
         let callee = callee.ok_or_else(|| call.internal("the callee is not in the module"))?;
         if callee.has_attr(conventions::KERNEL) {
             continue;
         }
-        let name = callee.symbol_name().unwrap_or_default();
+        let name = callee.symbol();
         if successors(Some(caller), |&entry| copies[entry].1).any(|entry| copies[entry].0 == callee)
         {
             return Err(call
@@ -120,7 +120,8 @@ fn growth(
     known: &mut HashMap<Op, Growth>,
 ) -> Growth {
     let mut total = Growth::default();
-    let callees = calls_in(function).into_iter().filter_map(|call| symbols.referenced_by(call));
+    let callees =
+        function.find_all("func.call").into_iter().filter_map(|call| symbols.referenced_by(call));
     for callee in
         callees.filter(|callee| depth <= MAX_DEPTH && !callee.has_attr(conventions::KERNEL))
     {
@@ -137,8 +138,4 @@ fn growth(
             Growth { ops: total.ops.saturating_add(one.ops), depth: total.depth.max(one.depth) };
     }
     total
-}
-
-fn calls_in(function: Op) -> Vec<Op> {
-    function.descendants().into_iter().filter(|op| op.is("func.call")).collect()
 }

@@ -193,6 +193,5 @@ pub fn lanes_of(builder: Builder, vector: Value) -> Vec<Value> {
     if let Some(lanes) = vector.constant().and_then(Attribute::as_dense) {
         return lanes.into_iter().map(|lane| builder.constant(lane)).collect();
     }
-    let types = vec![vector.ty().element(); vector.ty().element_count().unwrap_or(1) as usize];
-    builder.op("vector.to_elements").operands(&[vector]).results(&types).build().results()
+    builder.split_lanes(vector)
 }

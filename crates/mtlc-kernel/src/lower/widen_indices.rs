@@ -7,12 +7,10 @@ use crate::ranges::{self, Ranges};
 
 /// Computes in `i64` each `index` of a hand-written kernel for which 32 bits could give another
 /// result. From here on, `index` has 32 bits.
-pub fn widen_indices(module: Op, _: &mut PassContext<'_>) -> Result {
-    for kernel in conventions::kernels(module) {
-        if !conventions::has_narrow_indices(kernel) {
-            kernel.descendants().into_iter().filter_map(Access::of).try_for_each(check_address)?;
-            ranges::widen_indices(kernel, &Ranges::of(kernel));
-        }
+pub fn widen_indices(kernel: Op, _: &mut PassContext<'_>) -> Result {
+    if !conventions::has_narrow_indices(kernel) {
+        kernel.descendants().into_iter().filter_map(Access::of).try_for_each(check_address)?;
+        ranges::widen_indices(kernel, &Ranges::of(kernel));
     }
     Ok(())
 }

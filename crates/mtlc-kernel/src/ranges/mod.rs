@@ -7,7 +7,7 @@ mod widen;
 use std::collections::{HashMap, HashSet};
 
 use mtlc_ir::{
-    Attribute, Block, Op, Value,
+    Block, Op, Value,
     conventions::{self, HOST, KERNEL},
     shaped,
 };
@@ -85,9 +85,9 @@ impl Ranges {
                 "scf.while" => self.visit_while(op),
                 "linalg.generic" => {
                     self.define_words(op.body().arguments());
-                    let counters = op.descendants().into_iter().filter(|op| op.is("linalg.index"));
+                    let counters = op.find_all("linalg.index").into_iter();
                     for counter in counters.filter(|_| !op.results().is_empty()) {
-                        let dim = counter.attr("dim").and_then(Attribute::as_int).unwrap_or(0);
+                        let dim = counter.int("dim").unwrap_or(0);
                         let size = shaped::static_loop_size(op, dim as usize);
                         self.define(counter.result(0), Range::counter(size));
                     }

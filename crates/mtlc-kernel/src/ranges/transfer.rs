@@ -56,13 +56,6 @@ pub fn arithmetic(op: Op, range_of: impl Fn(Value) -> Range) -> Option<Range> {
     })
 }
 
-/// The predicate of an `arith.cmpi`.
-pub fn predicate(op: Op) -> Option<Compare> {
-    use Compare::{Eq, Ne, Sge, Sgt, Sle, Slt, Uge, Ugt, Ule, Ult};
-    let number = op.attr("predicate").filter(|_| op.is("arith.cmpi"))?.as_int()?;
-    [Eq, Ne, Slt, Sle, Sgt, Sge, Ult, Ule, Ugt, Uge].get(number as usize).copied()
-}
-
 /// Adds the ranges that values have where `condition` is `holds`.
 pub fn learn(
     condition: Value,
@@ -91,7 +84,7 @@ fn compared(
     range_of: &impl Fn(Value) -> Range,
 ) -> Option<[(Value, Range); 2]> {
     use Compare::{Eq, Ne, Sge, Sgt, Sle, Slt, Uge, Ugt, Ule, Ult};
-    let predicate = predicate(op)?;
+    let predicate = Compare::of(op)?;
     let (left, right) = (op.operand(0), op.operand(1));
     if matches!(predicate, Eq | Ne) {
         let equal = [(left, range_of(right)), (right, range_of(left))];

@@ -7,24 +7,18 @@
 
 use std::collections::HashSet;
 
-use mtlc_ir::{Attribute, Builder, Compare, Op, Value};
+use mtlc_ir::{Builder, Compare, Op, Value};
 
-use super::{Range, Ranges, transfer::predicate};
+use super::{Range, Ranges};
 use crate::faults::Check;
 
 /// Rewrites the ops inside `root`: a kernel, or a generic whose host computes in 64 bits.
 pub fn widen_indices(root: Op, ranges: &Ranges) {
-    for op in root.descendants().into_iter().filter(|op| op.is("scf.index_switch")) {
+    for op in root.find_all("scf.index_switch") {
         number_cases(op, ranges);
     }
-    let mut widening = Widening {
-        root,
-        ranges,
-        values: Vec::new(),
-        uses: Vec::new(),
-        seen_values: HashSet::new(),
-        seen_uses: HashSet::new(),
-    };
+    let (values, uses, seen_values, seen_uses) = Default::default();
+    let mut widening = Widening { root, ranges, values, uses, seen_values, seen_uses };
     let mut unsigned = Vec::new();
     for op in root.descendants() {
         match widening.in_words(op) {
@@ -84,7 +78,7 @@ impl Widening<'_> {
         let (signed, unsigned) = (all.is_within(Range::WORD), all.is_within(Range::UNSIGNED_WORD));
         let shifts_in_word = || ranges[1].is_within(Range::new(0, 31));
         let is_truncation = || op.result(0).ty().integer_width() <= Some(32);
-        let is_right = match (op.name(), predicate(op)) {
+        let is_right = match (op.name(), Compare::of(op)) {
             ("arith.addi" | "arith.subi" | "arith.muli" | "arith.select", _) => true,
             ("arith.andi" | "arith.ori" | "arith.xori", _) => true,
             ("arith.shli", _) => shifts_in_word(),
@@ -228,14 +222,8 @@ impl Widening<'_> {
 
 /// Replaces a cast whose `index` has become an `i64`.
 fn mend_cast(op: Op) {
-    let (from, to) = (op.operand(0), op.result(0).ty());
-    let name = match from.ty().integer_width().cmp(&to.integer_width()) {
-        std::cmp::Ordering::Equal => return op.replace(&[from]),
-        std::cmp::Ordering::Greater => "arith.trunci",
-        std::cmp::Ordering::Less if op.is("arith.index_cast") => "arith.extsi",
-        std::cmp::Ordering::Less => "arith.extui",
-    };
-    op.replace(&[Builder::before(op).value(name, &[from], to)]);
+    let is_signed = op.is("arith.index_cast");
+    op.replace(&[Builder::before(op).resize(op.operand(0), op.result(0).ty(), is_signed)]);
 }
 
 fn drop_sign(op: Op, signed: Option<usize>) {
@@ -247,7 +235,7 @@ fn drop_sign(op: Op, signed: Option<usize>) {
         }
         return op.set_attr("unsignedCmp", op.context().unit_attr());
     }
-    let Some(predicate) = predicate(op) else {
+    let Some(predicate) = Compare::of(op) else {
         let name = match op.name() {
             "arith.divsi" => "arith.divui",
             "arith.remsi" => "arith.remui",
@@ -275,7 +263,7 @@ fn drop_sign(op: Op, signed: Option<usize>) {
 /// A switch takes no `i64`, so one that needs it gets the position of the matching case.
 fn number_cases(switch: Op, ranges: &Ranges) {
     let (builder, flag) = (Builder::before(switch), switch.operand(0));
-    let cases = switch.attr("cases").and_then(Attribute::as_ints).unwrap_or_default();
+    let cases = switch.ints("cases");
     let all =
         cases.iter().map(|&case| Range::only(case)).fold(ranges.at(switch, flag), Range::join);
     if all.is_within(Range::WORD) || all.is_within(Range::UNSIGNED_WORD) {

@@ -4,7 +4,7 @@
 
 use std::rc::Rc;
 
-use mtlc_ir::{Compare, Location};
+use mtlc_ir::{AtomicKind, Compare, Location};
 use mtlc_support::dominators::reverse_postorder;
 
 use super::llvm::{Access, Scalar, Space};
@@ -117,20 +117,6 @@ pub enum Action {
     Barrier,
     Fence,
     BuiltIn(Rc<BuiltIn>),
-}
-
-/// The kinds of `memref.atomic_rmw` that OpenCL has, by their numbers.
-#[derive(Clone, Copy)]
-pub enum AtomicKind {
-    Add = 1,
-    And = 2,
-    Exchange = 3,
-    MaxSigned = 6,
-    MaxUnsigned = 7,
-    MinSigned = 10,
-    MinUnsigned = 11,
-    Or = 14,
-    Xor = 15,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

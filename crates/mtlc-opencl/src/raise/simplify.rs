@@ -98,7 +98,7 @@ pub fn table_entry(body: &mut Body, (object, offset): (usize, u64), ty: Scalar) 
         return None;
     };
     let bytes = bytes.get(offset as usize..)?.get(..ty.size() as usize)?;
-    let bits = bytes.iter().rfold(0, |bits: u64, &byte| bits << 8 | u64::from(byte));
+    let bits = mtlc_ir::little_endian(bytes);
     (!ty.is_pointer() || targets.is_empty()).then_some(bits).map(|bits| body.constant(ty, bits))
 }
 

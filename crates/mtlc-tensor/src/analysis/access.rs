@@ -112,34 +112,32 @@ impl Analysis {
                 let indices = self.algebra.reindex(&indices, &from, &to);
                 self.walk_tensor(walk, op.operand(0), indices, is_guarded);
             }
-            producer => {
-                match producer.filter(|_| !(walk.is_stored)(tensor)).and_then(|op| self.generic(op))
+            Some(op)
+                if !(walk.is_stored)(tensor)
+                    && let Some(generic) = self.generic(op) =>
+            {
+                let mut loops = Self::loops_at(&generic, tensor.number(), &indices);
+                for (&dim, size) in
+                    generic.reduced.iter().zip(self.loop_sizes(&generic, &generic.reduced))
                 {
-                    Some(generic) => {
-                        let mut loops = Self::loops_at(&generic, tensor.number(), &indices);
-                        for (&dim, size) in
-                            generic.reduced.iter().zip(self.loop_sizes(&generic, &generic.reduced))
-                        {
-                            loops[dim] = self.algebra.below(Source::Unknown, size);
-                        }
-                        self.walk_body(
-                            walk,
-                            &generic,
-                            &loops,
-                            &generic.yielded()[tensor.number()..][..1],
-                            is_guarded,
-                        );
-                    }
-                    None => {
-                        let access = Access {
-                            tensor,
-                            offset: Algebra::linearize(&indices, &self.shape(tensor)),
-                            is_guarded,
-                        };
-                        if !walk.found.contains(&access) {
-                            walk.found.push(access);
-                        }
-                    }
+                    loops[dim] = self.algebra.below(Source::Unknown, size);
+                }
+                self.walk_body(
+                    walk,
+                    &generic,
+                    &loops,
+                    &generic.yielded()[tensor.number()..][..1],
+                    is_guarded,
+                );
+            }
+            _ => {
+                let access = Access {
+                    tensor,
+                    offset: Algebra::linearize(&indices, &self.shape(tensor)),
+                    is_guarded,
+                };
+                if !walk.found.contains(&access) {
+                    walk.found.push(access);
                 }
             }
         }

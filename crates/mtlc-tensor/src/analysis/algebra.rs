@@ -42,16 +42,18 @@ pub struct Algebra {
     data: HashMap<Value, Atom>,
 }
 
-impl Algebra {
-    /// The one [`Source::Lane`].
-    pub const LANE: Atom = Atom(0);
-
-    pub fn new() -> Self {
+impl Default for Algebra {
+    fn default() -> Self {
         let mut algebra =
             Self { atoms: Vec::new(), quotients: HashMap::new(), data: HashMap::new() };
         algebra.below(Source::Lane, 4);
         algebra
     }
+}
+
+impl Algebra {
+    /// The one [`Source::Lane`].
+    pub const LANE: Atom = Atom(0);
 
     /// A new atom of which nothing is known.
     pub fn atom(&mut self, source: Source) -> Atom {
@@ -315,7 +317,7 @@ mod tests {
 
     #[test]
     fn splitting_and_joining_an_offset_cancels_for_dynamic_sizes() {
-        let mut algebra = Algebra::new();
+        let mut algebra = Algebra::default();
         let shape: Vec<Index> = (0..3).map(|_| algebra.atom(Source::Unknown).into()).collect();
         let offset = algebra.below(Source::Unknown, shape.iter().product::<Index>());
         let indices = algebra.delinearize(&offset, &shape);
@@ -325,7 +327,7 @@ mod tests {
     #[test]
     fn a_broadcast_row_stays_a_vector_only_if_four_divides_it() {
         for (columns, is_vector) in [(12, true), (10, false)] {
-            let mut algebra = Algebra::new();
+            let mut algebra = Algebra::default();
             let offset = algebra.below(Source::Unknown, 15) * 4 + Algebra::LANE;
             let indices = algebra.delinearize(&offset, &sizes(&[60 / columns, columns]));
             assert_eq!(algebra.vector_start(&indices[1]).is_some(), is_vector);
@@ -338,7 +340,7 @@ mod tests {
         for ([rows, columns], steps) in
             shapes.into_iter().flat_map(|s| (1..30).map(move |n| (s, n)))
         {
-            let (mut algebra, count) = (Algebra::new(), rows * columns);
+            let (mut algebra, count) = (Algebra::default(), rows * columns);
             let start = algebra.below(Source::Unknown, count);
             let mut offset = start.clone();
             for _ in 0..steps {
@@ -367,7 +369,7 @@ mod tests {
         for (first, second, third) in
             (0..7 * 7 * 7).map(|n| (shapes[n / 49], shapes[n / 7 % 7], shapes[n % 7]))
         {
-            let mut algebra = Algebra::new();
+            let mut algebra = Algebra::default();
             let quad = algebra.below(Source::Unknown, 30);
             let mut indices = algebra.delinearize(&(&quad * 4 + Algebra::LANE), &sizes(first));
             let mut shape = first.to_vec();

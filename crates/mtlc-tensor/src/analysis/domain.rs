@@ -113,10 +113,7 @@ impl Analysis {
 
     /// The place of an iteration among all iterations of `generic`.
     pub fn iteration_place(&mut self, generic: &Generic, loops: Vec<Index>) -> Place {
-        Place {
-            indices: loops,
-            shape: self.loop_sizes(generic, &(0..generic.loop_count).collect::<Vec<_>>()),
-        }
+        Place { indices: loops, shape: self.all_loop_sizes(generic) }
     }
 
     /// The place in the first result of `generic` that an iteration adds to.

@@ -15,6 +15,7 @@ use super::{Algebra, Atom, Generic, Index, Source};
 /// What is known of the tensors of one block.
 ///
 /// Sizes that an op needs to be equal are taken to be: the launch plan asserts it beforehand.
+#[derive(Default)]
 pub struct Analysis {
     pub algebra: Algebra,
     generics: HashMap<Op, Option<Rc<Generic>>>,
@@ -39,14 +40,7 @@ pub struct Viewpoint<'a> {
 
 impl Analysis {
     pub fn new(block: Block) -> Self {
-        let mut analysis = Self {
-            algebra: Algebra::new(),
-            generics: HashMap::new(),
-            shapes: HashMap::new(),
-            scalars: HashMap::new(),
-            equalities: HashMap::new(),
-            dependents: HashMap::new(),
-        };
+        let mut analysis = Self::default();
         let is_dynamic = |value: &Value| value.ty().element_count().is_none();
         for op in block.ops().into_iter().filter(|op| op.operands().iter().any(is_dynamic)) {
             analysis.learn_from(op);
@@ -77,6 +71,11 @@ impl Analysis {
             (size, _) => size.unwrap_or(1).into(),
         };
         loops.iter().map(|&dim| size(dim)).collect()
+    }
+
+    /// The sizes of all loops of `generic`.
+    pub fn all_loop_sizes(&mut self, generic: &Generic) -> Vec<Index> {
+        self.loop_sizes(generic, &Vec::from_iter(0..generic.loop_count))
     }
 
     /// The number of iterations of some loops of `generic`.

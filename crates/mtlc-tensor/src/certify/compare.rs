@@ -16,7 +16,7 @@ type Difference = (String, String);
 /// The certificate that `function` carries. Its signature is checked at once, since a function
 /// with another may not get as far as a frame.
 pub(super) fn stated(function: Op) -> Result<Certificate> {
-    let name = function.symbol_name().unwrap_or_default();
+    let name = function.symbol();
     let (frame, inputs) = certificate(function).ok_or_else(|| {
         function
             .invalid(format!(
@@ -55,7 +55,7 @@ fn certificate(function: Op) -> Option<Certificate> {
 }
 
 fn refuse(function: Op, (part, how): Difference) -> Diagnostic {
-    let name = function.symbol_name().unwrap_or_default();
+    let name = function.symbol();
     function
         .invalid(format!("{part} of `{name}` does not match its certificate: {how}"))
         .help(how_to_accept(name))

@@ -28,7 +28,7 @@ pub fn collect_kernels(module: Op, context: &mut PassContext<'_>) -> Result {
         symbols.define(op, op.symbol_name().unwrap_or("spirv_module"));
     }
     for (user, attribute, target) in references {
-        let name = target.symbol_name().unwrap_or_default();
+        let name = target.symbol();
         user.set_attr(attribute, module.context().symbol_attr(&[name]));
         if user.is("gpu.launch_func") {
             launch::replace_launch_func(user, name)?;
@@ -96,7 +96,7 @@ fn name_exports(definitions: &[Op], context: &mut PassContext<'_>) {
     };
     let mut first: HashMap<&str, Op> = HashMap::new();
     for &kernel in definitions.iter().filter(is_kernel) {
-        let name = kernel.symbol_name().unwrap_or_default();
+        let name = kernel.symbol();
         let earlier = *first.entry(name).or_insert(kernel);
         let mut export = name.to_owned();
         if earlier != kernel {
@@ -127,12 +127,8 @@ fn declared_threadgroup_size(kernel: Op) -> Option<Attribute> {
 }
 
 fn convert_gpu_function(old: Op) -> Result {
-    let (inputs, results) = old
-        .attr("function_type")
-        .and_then(Attribute::as_type)
-        .and_then(|ty| ty.signature())
-        .unwrap_or_default();
-    let function = Builder::before(old).function(old.symbol_name().unwrap_or_default(), &[], &[]);
+    let (inputs, results) = old.signature();
+    let function = Builder::before(old).function(old.symbol(), &[], &[]);
     function.region(0).take_blocks(old.region(0));
     for (name, value) in old.attrs() {
         if name.starts_with("mtlc.") || name.starts_with("native.") {

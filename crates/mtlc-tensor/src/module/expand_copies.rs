@@ -3,7 +3,6 @@
 use mtlc_ir::{
     Builder, Compare, Op, PassContext, Result, Value,
     conventions::{element_type, hosts},
-    shaped::memref_sizes,
 };
 
 use super::{launch, outline_launches};
@@ -29,7 +28,7 @@ pub fn expand_copies(module: Op, context: &mut PassContext<'_>) -> Result {
             }
             let element = target.ty().element();
             if element_type(element).is_some() && !element.is_f64() {
-                let name = format!("{}_{verb}", host.symbol_name().unwrap_or_default());
+                let name = format!("{}_{verb}", host.symbol());
                 expand(op, target, source, &name);
                 expanded = true;
             }
@@ -42,17 +41,15 @@ pub fn expand_copies(module: Op, context: &mut PassContext<'_>) -> Result {
 fn expand(op: Op, target: Value, source: Value, name: &str) {
     let (context, host) = (op.context(), Builder::before(op));
     if source.ty().is_memref() {
-        for (to, from) in memref_sizes(host, target).into_iter().zip(memref_sizes(host, source)) {
+        for (to, from) in host.sizes(target).into_iter().zip(host.sizes(source)) {
             if to.constant_int().is_none() || from.constant_int().is_none() {
-                let message = context.string_attr("a copy's source and target differ in size");
                 let agree = host.compare(Compare::Eq, to, from);
-                host.op("cf.assert").operands(&[agree]).attr("msg", message).build();
+                host.assert(agree, "a copy's source and target differ in size");
             }
         }
     }
     let (one, threads) = (host.index(1), host.index(THREADS));
-    let groups =
-        host.apply("arith.ceildivui", &[product(host, &memref_sizes(host, target)), threads]);
+    let groups = host.apply("arith.ceildivui", &[host.product(&host.sizes(target)), threads]);
     let operands = op.operands();
     let tokens = &operands[..operands.len() - 2];
     let launch = launch::insert_before(op, tokens, [groups, one, one, threads, one, one]);
@@ -60,8 +57,8 @@ fn expand(op: Op, target: Value, source: Value, name: &str) {
 
     let (body, kernel) = (launch.body(), Builder::at_end(launch.body(), op.location()));
     let number = kernel.add(kernel.mul(body.argument(0), threads), body.argument(3));
-    let sizes = memref_sizes(kernel, target);
-    kernel.if_then(kernel.compare(Compare::Ult, number, product(kernel, &sizes)), |kernel| {
+    let sizes = kernel.sizes(target);
+    kernel.if_then(kernel.compare(Compare::Ult, number, kernel.product(&sizes)), |kernel| {
         let (mut indices, mut rest) = (Vec::new(), number);
         for &size in sizes.iter().rev() {
             indices.insert(0, kernel.apply("arith.remui", &[rest, size]));
@@ -77,8 +74,4 @@ fn expand(op: Op, target: Value, source: Value, name: &str) {
     });
     kernel.op("gpu.terminator").build();
     op.replace(&launch.results());
-}
-
-fn product(builder: Builder, factors: &[Value]) -> Value {
-    factors.iter().fold(builder.index(1), |product, &factor| builder.mul(product, factor))
 }

@@ -33,8 +33,7 @@ pub fn inline_globals(module: Op, _: &mut PassContext<'_>) -> Result {
         load.replace(&[Builder::before(load).constant(value)]);
     }
     if !ops.is_empty() {
-        let globals = module.descendants().into_iter().filter(|op| op.is("ml_program.global"));
-        globals.collect::<Vec<_>>().into_iter().for_each(Op::erase);
+        module.find_all("ml_program.global").into_iter().for_each(Op::erase);
     }
     Ok(())
 }

@@ -32,11 +32,7 @@ pub fn only_launches_kernels(host: Op) -> bool {
 
 /// The warning that `host` gets no plan because of `cause`.
 pub fn without_plan(host: Op, cause: Diagnostic) -> Diagnostic {
-    let message = format!(
-        "`{}` gets no launch plan: {}",
-        host.symbol_name().unwrap_or_default(),
-        cause.message
-    );
+    let message = format!("`{}` gets no launch plan: {}", host.symbol(), cause.message);
     Diagnostic::new(DiagnosticKind::Warning, cause.position, message)
         .help("its kernels are compiled, and can be dispatched one by one")
 }

@@ -1,6 +1,6 @@
 //! The form in which a host function launches a kernel: a `gpu.launch` that holds only the call.
 
-use mtlc_ir::{Attribute, Block, Builder, Op, Result, Value, conventions::OUTLINED};
+use mtlc_ir::{Block, Builder, Op, Result, Value, conventions::OUTLINED};
 
 /// The block arguments with which `gpu.launch` gives ids and sizes, in threes.
 pub const POSITION_OPS: [&str; 4] =
@@ -86,8 +86,7 @@ pub fn allocate_attributions(owner: Op, entry: Block, attributions: &[Value]) ->
             "threadgroup and private memory must have a static size, unlike {ty}"
         )));
     }
-    let shared =
-        owner.attr("workgroup_attributions").and_then(Attribute::as_int).unwrap_or(0) as usize;
+    let shared = owner.int("workgroup_attributions").unwrap_or(0) as usize;
     let builder = Builder::at_start(entry, owner.location());
     for (index, &attribution) in attributions.iter().enumerate() {
         let name = if index < shared { "memref.alloc" } else { "memref.alloca" };

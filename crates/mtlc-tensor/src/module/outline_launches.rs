@@ -41,7 +41,7 @@ pub fn outline_launches(module: Op, _: &mut PassContext<'_>) -> Result {
 
 fn outline(op: Op, function: Op, order: &HashMap<Value, usize>, symbols: &mut Symbols) -> Result {
     let context = op.context();
-    let owner = function.symbol_name().unwrap_or_default();
+    let owner = function.symbol();
     let kernel = Builder::before(function).located(op.location()).function("", &[], &[]);
     let wanted = op.attr("function").and_then(|name| name.as_symbol_path()?.pop());
     let name =
@@ -60,10 +60,7 @@ fn outline(op: Op, function: Op, order: &HashMap<Value, usize>, symbols: &mut Sy
     let builder = Builder::at_start(entry, op.location());
     for (index, position) in positions.into_iter().enumerate() {
         if position.is_used() {
-            let axis = context.parse_attr(&format!("#gpu<dim {}>", ["x", "y", "z"][index % 3]));
-            position.replace_with(
-                builder.op(POSITION_OPS[index / 3]).attr("dimension", axis).value(context.index()),
-            );
+            position.replace_with(builder.position(POSITION_OPS[index / 3], index % 3));
         }
         entry.erase_argument(0);
     }

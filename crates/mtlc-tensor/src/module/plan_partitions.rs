@@ -30,7 +30,7 @@ pub fn plan_partitions(module: Op, context: &mut PassContext<'_>) -> Result {
         let reached = symbols.reachable_from(op);
         // A kernel that a kernel calls must stay in the partition, for the error about that call.
         reached[1..].iter().for_each(|callee| callee.remove_attr(SAME_AS));
-        reached.into_iter().map(name)
+        reached.into_iter().map(Op::symbol)
     };
     let mut needs: BTreeMap<&str, Names<'_>> = groups
         .iter()
@@ -39,12 +39,12 @@ pub fn plan_partitions(module: Op, context: &mut PassContext<'_>) -> Result {
 
     let mut homes: HashMap<&str, &str> = HashMap::new();
     for (id, kernels) in &groups {
-        homes.extend(kernels.iter().map(|&kernel| (name(kernel), id.as_str())));
+        homes.extend(kernels.iter().map(|&kernel| (kernel.symbol(), id.as_str())));
     }
     let mut pinned_helpers = Vec::new();
     for (&id, needed) in &needs {
         for helper in needed.iter().filter_map(|name| symbols.get(name)) {
-            if homes.contains_key(name(helper)) {
+            if homes.contains_key(helper.symbol()) {
                 continue;
             }
             let home = match pin(helper)? {
@@ -60,7 +60,7 @@ pub fn plan_partitions(module: Op, context: &mut PassContext<'_>) -> Result {
                 }
                 None => id,
             };
-            homes.insert(name(helper), home);
+            homes.insert(helper.symbol(), home);
         }
     }
     // A partition needs what a pinned member calls, even if none of its kernels calls that member.
@@ -80,6 +80,7 @@ pub fn plan_partitions(module: Op, context: &mut PassContext<'_>) -> Result {
             needs[id.as_str()].iter().partition(|&symbol| homes[symbol] == id);
         Partition {
             id: id.clone(),
+            library_ordinal: 0,
             owners: list(kernels.iter().map(|&kernel| owner(kernel)).collect()),
             members: list(members),
             dependencies: list(imports.iter().map(|symbol| homes[symbol]).collect()),
@@ -105,7 +106,7 @@ fn group_kernels(module: Op, symbols: &Symbols, partitioning: Partitioning) -> R
             continue;
         }
         let weight = if op.has_attr(SCHEDULE) { GENERATED_WEIGHT } else { 1 };
-        members.push((op, Member { name: name(op), weight, pin: pin(op)? }));
+        members.push((op, Member { name: op.symbol(), weight, pin: pin(op)? }));
     }
     let mut groups = partition::group(members, partitioning);
     for kernels in groups.values_mut() {
@@ -114,10 +115,6 @@ fn group_kernels(module: Op, symbols: &Symbols, partitioning: Partitioning) -> R
         kernels.extend(same);
     }
     Ok(groups)
-}
-
-fn name(op: Op) -> &'static str {
-    op.symbol_name().unwrap_or_default()
 }
 
 fn pin(op: Op) -> Result<Option<&'static str>> {
@@ -131,5 +128,6 @@ fn pin(op: Op) -> Result<Option<&'static str>> {
 }
 
 fn owner(kernel: Op) -> &'static str {
-    kernel.attr(OWNER).or(kernel.attr(KERNEL)).and_then(Attribute::as_str).unwrap_or(name(kernel))
+    let owner = kernel.attr(OWNER).or(kernel.attr(KERNEL));
+    owner.and_then(Attribute::as_str).unwrap_or(kernel.symbol())
 }

@@ -26,8 +26,7 @@ pub fn record_types(module: Op, _: &mut PassContext<'_>) -> Result {
 
 /// What the signature of a host function or kernel was in the source.
 pub fn source_types(function: Op) -> SourceTypes {
-    let signature = function.attr("function_type").and_then(|ty| ty.as_type()?.signature());
-    let (inputs, results) = signature.unwrap_or_default();
+    let (inputs, results) = function.signature();
     let mut parameters: Vec<_> = match function.attr(SOURCE_TYPES).and_then(Attribute::as_array) {
         Some(names) => names.iter().map(|name| SourceType::from_name(name.as_str()?)).collect(),
         None => {

@@ -15,11 +15,7 @@ pub fn select_exports(module: Op, context: &mut PassContext<'_>) -> Result {
     let mut needed = HashSet::new();
     for function in functions(module) {
         let is_kernel = function.has_attr(KERNEL);
-        let name = if is_kernel {
-            export_name(function)
-        } else {
-            function.symbol_name().unwrap_or_default()
-        };
+        let name = if is_kernel { export_name(function) } else { function.symbol() };
         let is_public = function
             .attr("sym_visibility")
             .and_then(Attribute::as_str)
@@ -48,8 +44,7 @@ fn has_host_work(function: Op) -> bool {
     let is_tensor = |ty: mtlc_ir::Type| {
         ty.is_shaped() && !ty.is_vector() && !ty.to_string().starts_with("memref")
     };
-    let (inputs, results) =
-        function.attr("function_type").and_then(|ty| ty.as_type()?.signature()).unwrap_or_default();
+    let (inputs, results) = function.signature();
     inputs.into_iter().chain(results).any(is_tensor)
         || function.descendants().into_iter().any(|op| {
             matches!(op.name(), "gpu.launch" | "gpu.memcpy" | "gpu.memset")

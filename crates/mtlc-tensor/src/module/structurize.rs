@@ -3,7 +3,7 @@
 
 use mtlc_ir::{
     Attribute, Block, Builder, Compare, Op, PassContext, Region, Result, Value, conventions,
-    upstream,
+    shaped::Mixed, upstream,
 };
 
 use crate::index_dialect;
@@ -84,8 +84,7 @@ fn number_cases(switch: Op) {
 
 fn return_poison(unreachable: Op, function: Op) {
     let builder = Builder::before(unreachable);
-    let signature = function.attr("function_type").and_then(|ty| ty.as_type()?.signature());
-    let (_, results) = signature.unwrap_or_default();
+    let (_, results) = function.signature();
     let values: Vec<Value> =
         results.into_iter().map(|ty| builder.value("ub.poison", &[], ty)).collect();
     builder.op("func.return").operands(&values).build();
@@ -128,7 +127,7 @@ fn expand_forall(op: Op) {
     let segments = op.operand_segments();
     let [lower, upper, step] =
         [(0, "staticLowerBound"), (1, "staticUpperBound"), (2, "staticStep")]
-            .map(|(segment, name)| builder.mixed_indices(op, name, &segments[segment]));
+            .map(|(segment, name)| builder.indices(&Mixed::list(op, name, &segments[segment])));
     let bounds: Vec<[Value; 3]> =
         (0..lower.len()).map(|axis| [lower[axis], upper[axis], step[axis]]).collect();
     loop_nest(builder, &bounds, &[], &[], &|builder, counters, _| {

@@ -2,13 +2,10 @@
 
 use std::iter::once;
 
-use mtlc_format::{
-    element::ElementType,
-    plan::{Expr, Operator, Step},
-};
-use mtlc_ir::{Attribute, Block, Compare, Op, Result, Value};
+use mtlc_format::plan::{Expr, Operator, Step};
+use mtlc_ir::{Block, Compare, Op, Result, Value};
 
-use super::{Array, Held, Planner, element_type, scalars::compare};
+use super::{Array, Held, Planner, element_type, scalars, views::equal};
 
 /// The most branches and loops around one step. Each is two levels of the manifest's JSON, and its
 /// reader stops at 128.
@@ -41,10 +38,10 @@ impl Planner<'_> {
     pub(super) fn switch(&mut self, op: Op) -> Result {
         self.declare(op, &op.results())?;
         let is_default = self.copy(Expr::Int(1));
-        let cases = op.attr("cases").and_then(Attribute::as_ints).unwrap_or_default();
+        let cases = op.ints("cases");
         for (case, value) in cases.into_iter().enumerate() {
             let selector = self.scalar(op.operand(0));
-            let condition = compare(Compare::Eq, ElementType::Index, selector, Expr::Int(value));
+            let condition = equal(selector, Expr::Int(value));
             let mut then = self.nested(|planner| {
                 planner.set(is_default.clone(), Expr::Int(0));
                 Ok(())
@@ -67,14 +64,11 @@ impl Planner<'_> {
             planner.block(op.body())?;
             planner.assign(carried, &op.body().terminator().operands());
             let operands = vec![planner.scalar(counter), planner.scalar(operands[2])];
-            planner.set(
-                planner.scalar(counter),
-                Expr::Apply { op: Operator::AddI, from: ty, to: ty, operands },
-            );
+            planner.set(planner.scalar(counter), scalars::on(Operator::AddI, ty, operands));
             Ok(())
         })?;
         let less = if op.has_attr("unsignedCmp") { Compare::Ult } else { Compare::Slt };
-        let condition = compare(less, ty, self.scalar(counter), self.scalar(operands[1]));
+        let condition = scalars::compare(less, ty, self.scalar(counter), self.scalar(operands[1]));
         self.steps.push(Step::While { before: Vec::new(), condition, body });
         self.share(&op.results(), carried);
         Ok(())
@@ -85,16 +79,8 @@ impl Planner<'_> {
         let passed = first.terminator().operands();
         self.declare(op, &[first.arguments(), second.arguments()].concat())?;
         self.assign(&first.arguments(), &op.operands());
-        let before = self.nested(|planner| {
-            planner.block(first)?;
-            planner.assign(&second.arguments(), &passed[1..]);
-            Ok(())
-        })?;
-        let body = self.nested(|planner| {
-            planner.block(second)?;
-            planner.assign(&first.arguments(), &second.terminator().operands());
-            Ok(())
-        })?;
+        let before = self.inner(first, &second.arguments(), &passed[1..])?;
+        let body = self.inner(second, &first.arguments(), &second.terminator().operands())?;
         self.steps.push(Step::While { before, condition: self.scalar(passed[0]), body });
         self.share(&op.results(), &second.arguments());
         Ok(())
@@ -103,11 +89,12 @@ impl Planner<'_> {
     /// The steps of one arm of `op`, which assign its results.
     fn arm(&mut self, op: Op, block: Option<Block>) -> Result<Vec<Step>> {
         let Some(block) = block else { return Ok(Vec::new()) };
-        self.nested(|planner| {
-            planner.block(block)?;
-            planner.assign(&op.results(), &block.terminator().operands());
-            Ok(())
-        })
+        self.inner(block, &op.results(), &block.terminator().operands())
+    }
+
+    /// The steps of `block`, which then assign `sources` to `targets`.
+    fn inner(&mut self, block: Block, targets: &[Value], sources: &[Value]) -> Result<Vec<Step>> {
+        self.nested(|planner| planner.block(block).map(|()| planner.assign(targets, sources)))
     }
 
     fn nested(&mut self, plan: impl FnOnce(&mut Self) -> Result) -> Result<Vec<Step>> {

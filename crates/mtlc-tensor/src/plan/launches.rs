@@ -6,12 +6,12 @@ use mtlc_format::{
     plan::{Constant, Expr, Operator, Step},
 };
 use mtlc_ir::{
-    Compare, Op, Result, Value,
+    Op, Result, Value,
     conventions::{FAULTS, SCHEDULE, export_name, threadgroup_size},
 };
 use mtlc_kernel::faults;
 
-use super::{Array, Held, Planner, cannot_plan, element_type, scalars};
+use super::{Array, Held, Planner, cannot_plan, element_type, scalars, views::equal};
 use crate::{module::Launch, schedule::size_symbols};
 
 impl Planner<'_> {
@@ -57,12 +57,7 @@ impl Planner<'_> {
             launch.threadgroup_size.into_iter().zip(threadgroup_size(kernel).unwrap_or_default())
         {
             if given.constant_int() != Some(compiled.into()) {
-                let condition = scalars::compare(
-                    Compare::Eq,
-                    ElementType::Index,
-                    self.scalar(given),
-                    Expr::Int(compiled.into()),
-                );
+                let condition = equal(self.scalar(given), Expr::Int(compiled.into()));
                 self.assert(
                     op,
                     condition,

@@ -19,8 +19,7 @@ impl Planner<'_> {
         self.held.extend(op.results().into_iter().map(|result| (result, Held::Token)));
         let held = match op.name() {
             "memref.dealloc" | "gpu.dealloc" | "gpu.wait" => return Ok(()),
-            "memref.copy" => return self.copy_array(op, operands[0], operands[1]),
-            "bufferization.materialize_in_destination" => {
+            "memref.copy" | "bufferization.materialize_in_destination" => {
                 return self.copy_array(op, operands[0], operands[1]);
             }
             "gpu.memcpy" => return self.copy_array(op, operands[1], operands[0]),

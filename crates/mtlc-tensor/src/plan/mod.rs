@@ -109,7 +109,7 @@ impl<'a> Planner<'a> {
         let operations = self.operations(host);
         let steps = release::after_last_uses(self.steps, &results);
         let mut function = Function {
-            name: host.symbol_name().unwrap_or_default().to_owned(),
+            name: host.symbol().to_owned(),
             parameters,
             source_types: source_types(host),
             frame: Arena::default(),

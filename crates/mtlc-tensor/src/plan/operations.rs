@@ -35,9 +35,8 @@ impl Planner<'_> {
             if per_iteration == 0 {
                 continue;
             }
-            let loops: Vec<usize> = (0..generic.loop_count).collect();
             let mut factors = vec![Expr::Int(per_iteration)];
-            for size in analysis.loop_sizes(&generic, &loops) {
+            for size in analysis.all_loop_sizes(&generic) {
                 factors.push(self.on_host(&size, &analysis.algebra, call)?);
             }
             counts.push(product(factors));

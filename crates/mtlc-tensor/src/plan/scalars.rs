@@ -4,7 +4,7 @@ use mtlc_format::{
     element::ElementType,
     plan::{Expr, Operator},
 };
-use mtlc_ir::{AffineExpr, AffineOperator, Attribute, Compare, Op, Result, shaped::Mixed};
+use mtlc_ir::{AffineExpr, AffineOperator, Compare, Op, Result, shaped::Mixed};
 use mtlc_kernel::double;
 
 use super::{Held, Planner, cannot_plan, element_type};
@@ -55,7 +55,7 @@ pub fn lacks_operator(op: Op) -> bool {
 }
 
 fn operator(op: Op, from: ElementType, to: ElementType) -> Option<Operator> {
-    let predicate = || op.attr("predicate").and_then(Attribute::as_int).map(|number| number as u8);
+    let predicate = || op.int("predicate").map(|number| number as u8);
     let bits = |ty: ElementType| match ty {
         ElementType::I1 => 1,
         ElementType::Index => 64,
@@ -80,22 +80,18 @@ pub(super) fn apply(op: Operator, lhs: Expr, rhs: Expr) -> Expr {
         (Operator::MulI, Expr::Int(a), Expr::Int(b)) => Expr::Int(a.saturating_mul(*b)),
         (Operator::AddI, Expr::Int(0), _) | (Operator::MulI, Expr::Int(1), _) => rhs,
         (Operator::AddI, _, Expr::Int(0)) | (Operator::MulI, _, Expr::Int(1)) => lhs,
-        _ => Expr::Apply {
-            op,
-            from: ElementType::Index,
-            to: ElementType::Index,
-            operands: vec![lhs, rhs],
-        },
+        _ => on(op, ElementType::Index, vec![lhs, rhs]),
     }
 }
 
+/// An operation that gives the type `ty` which it computes in.
+pub(super) fn on(op: Operator, ty: ElementType, operands: Vec<Expr>) -> Expr {
+    Expr::Apply { op, from: ty, to: ty, operands }
+}
+
 pub(super) fn compare(predicate: Compare, from: ElementType, lhs: Expr, rhs: Expr) -> Expr {
-    Expr::Apply {
-        op: Operator::CmpI(predicate as u8),
-        from,
-        to: ElementType::I1,
-        operands: vec![lhs, rhs],
-    }
+    let op = Operator::CmpI(predicate as u8);
+    Expr::Apply { op, from, to: ElementType::I1, operands: vec![lhs, rhs] }
 }
 
 pub(super) fn product(factors: impl IntoIterator<Item = Expr>) -> Expr {

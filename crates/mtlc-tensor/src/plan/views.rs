@@ -11,7 +11,7 @@ use mtlc_ir::{
 
 use super::{
     Array, Planner, cannot_plan,
-    scalars::{apply, compare, product},
+    scalars::{apply, compare, on, product},
 };
 
 impl Array {
@@ -104,9 +104,7 @@ impl Planner<'_> {
                     {
                         let is_empty = equal(product(sizes.iter().cloned()), Expr::Int(0));
                         let inside = compare(Compare::Ult, ElementType::Index, end, bound.clone());
-                        let (from, to) = (ElementType::I1, ElementType::I1);
-                        let operands = vec![inside, is_empty];
-                        let valid = Expr::Apply { op: Operator::OrI, from, to, operands };
+                        let valid = on(Operator::OrI, ElementType::I1, vec![inside, is_empty]);
                         self.assert(op, valid, "the view reaches outside its memref");
                     }
                 }
@@ -153,18 +151,17 @@ fn strides_within(shape: &[Expr], innermost: &Expr) -> Vec<Expr> {
     (1..=shape.len()).map(stride).collect()
 }
 
-fn equal(a: Expr, b: Expr) -> Expr {
+pub(super) fn equal(a: Expr, b: Expr) -> Expr {
     compare(Compare::Eq, ElementType::Index, a, b)
 }
 
 fn if_unit(size: Expr, then: Expr, otherwise: Expr) -> Expr {
-    let index = ElementType::Index;
     match size {
         Expr::Int(1) => then,
         Expr::Int(_) => otherwise,
         _ => {
             let operands = vec![equal(size, Expr::Int(1)), then, otherwise];
-            Expr::Apply { op: Operator::Select, from: index, to: index, operands }
+            on(Operator::Select, ElementType::Index, operands)
         }
     }
 }

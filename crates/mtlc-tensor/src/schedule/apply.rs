@@ -32,11 +32,7 @@ pub fn apply_schedules(module: Op, context: &mut PassContext<'_>) -> Result {
             .into_iter()
             .map(|argument| in_memory(argument.ty()))
             .collect();
-        let kernel = Builder::before(function).function(
-            function.symbol_name().unwrap_or_default(),
-            &inputs,
-            &[],
-        );
+        let kernel = Builder::before(function).function(function.symbol(), &inputs, &[]);
         for (new, old) in kernel.body().arguments().into_iter().zip(function.body().arguments()) {
             new.set_location(old.location());
         }

@@ -2,9 +2,9 @@
 
 use std::rc::Rc;
 
-use mtlc_ir::{Attribute, Op, Result, Value, conventions::PER_TERM, shaped::is_tensor_reshape};
+use mtlc_ir::{Op, Result, Value, conventions::PER_TERM, shaped::is_tensor_reshape};
 
-use crate::analysis::{Access, Analysis, Form, Generic, Place};
+use crate::analysis::{Access, Analysis, Form, Generic, Index, Place};
 
 /// A kernel that is still a function on tensors.
 pub struct Dispatch {
@@ -31,7 +31,7 @@ impl Dispatch {
         let arguments = block.arguments();
         let destinations =
             &arguments[arguments.len().checked_sub(tensors.len()).ok_or_else(malformed)?..];
-        let per_term = function.attr(PER_TERM).and_then(Attribute::as_ints).unwrap_or_default();
+        let per_term = function.ints(PER_TERM);
         let output = |(index, (&tensor, &destination)): (usize, (&Value, &Value))| Output {
             tensor,
             destination,
@@ -65,6 +65,22 @@ impl Dispatch {
         tensor.defining_op().is_none()
     }
 
+    /// The read that matters most behind `values` of `root` in the iteration `loops`: that of the
+    /// tensor with the most elements.
+    pub fn main_read(
+        analysis: &mut Analysis,
+        root: &Generic,
+        loops: &[Index],
+        values: &[Value],
+    ) -> Option<Access> {
+        let size = |read: &Access| {
+            let sizes = read.tensor.ty().shape().into_iter();
+            sizes.fold(1i64, |count, size| count.saturating_mul(size.unwrap_or(1 << 10)))
+        };
+        let reads = analysis.accesses(root, loops, values, &Self::is_argument);
+        reads.into_iter().rev().max_by_key(size)
+    }
+
     /// The reads of memory behind the elements of all outputs at `place`.
     pub fn reads(&self, analysis: &mut Analysis, place: &Place) -> Vec<Access> {
         let mut reads = Vec::new();
@@ -77,17 +93,5 @@ impl Dispatch {
             }
         }
         reads
-    }
-
-    /// The read among `reads` that matters most: that of the tensor with the most elements.
-    pub fn main_read(reads: Vec<Access>) -> Option<Access> {
-        let size = |read: &Access| {
-            read.tensor
-                .ty()
-                .shape()
-                .into_iter()
-                .fold(1i64, |count, size| count.saturating_mul(size.unwrap_or(1 << 10)))
-        };
-        reads.into_iter().rev().max_by_key(size)
     }
 }

@@ -57,7 +57,7 @@ impl Elementwise {
             let offset = whole * self.width + position;
             let is_left_over = writer.is_less(&offset, &count);
             writer.when(is_left_over, |writer| {
-                let place = Analysis::flat_place(writer.bounded(&offset, &count), count.clone());
+                let place = writer.place(&offset, &count);
                 writer.store_outputs(&dispatch.outputs, &place, 1, None);
             });
         }

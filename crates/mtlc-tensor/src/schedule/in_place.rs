@@ -76,7 +76,7 @@ impl Schedule for InPlace {
         let position = &writer.group * THREADS + &writer.thread;
         let has_part = writer.is_less(&position, &count);
         writer.when(has_part, |writer| {
-            let part = Analysis::flat_place(writer.bounded(&position, &count), count.clone());
+            let part = writer.place(&position, &count);
             let mut loops = writer.analysis.iteration(root, &[(&self.owned, &part)]);
             for &output in &dispatch.outputs {
                 self.copy_initial(writer, output, &loops, Vec::new());

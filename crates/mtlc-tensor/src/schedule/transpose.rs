@@ -163,7 +163,7 @@ impl Schedule for Transpose {
                 Vec::new()
             });
             if is_reading {
-                writer.barrier();
+                writer.builder.barrier();
             }
         }
     }

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use mtlc_ir::{AffineExpr, Builder, Compare, Op, Type, Value};
+use mtlc_ir::{AffineExpr, AffineMap, Builder, Compare, Op, Type, Value};
 use mtlc_kernel::faults::OUT_OF_BOUNDS;
 
 use crate::analysis::{Fold, Generic};
@@ -15,28 +15,11 @@ pub fn dims(loops: impl IntoIterator<Item = usize>) -> Vec<AffineExpr> {
     loops.into_iter().map(AffineExpr::Dim).collect()
 }
 
-/// One size of `tensor`.
-pub fn size(builder: Builder, tensor: Value, axis: usize) -> Value {
-    match tensor.ty().shape()[axis] {
-        Some(size) => builder.index(size),
-        None => builder.value(
-            "tensor.dim",
-            &[tensor, builder.index(axis as i64)],
-            builder.context().index(),
-        ),
-    }
-}
-
-/// All sizes of `tensor`.
-pub fn sizes(builder: Builder, tensor: Value) -> Vec<Value> {
-    (0..tensor.ty().rank()).map(|axis| size(builder, tensor, axis)).collect()
-}
-
 /// The size of loop `dim` of `generic`, computed before it.
 pub fn loop_size(generic: &Generic, dim: usize) -> Value {
     let builder = Builder::before(generic.op);
     match (generic.static_loop_size(dim), generic.axes_of_loop(dim).next()) {
-        (None, Some((operand, axis))) => size(builder, operand, axis),
+        (None, Some((operand, axis))) => builder.size(operand, axis),
         (size, _) => builder.index(size.unwrap_or(1)),
     }
 }
@@ -48,13 +31,18 @@ pub fn tensor_type(element: Type, sizes: &[Value]) -> Type {
 
 /// A `tensor.empty` of type `ty`. `sizes` has an entry for each axis, dynamic or not.
 pub fn empty(builder: Builder, ty: Type, sizes: &[Value]) -> Value {
-    let dynamic: Vec<Value> = sizes
-        .iter()
-        .zip(ty.shape())
-        .filter(|(_, size)| size.is_none())
-        .map(|(&size, _)| size)
-        .collect();
-    builder.value("tensor.empty", &dynamic, ty)
+    builder.value("tensor.empty", &dynamic(ty, sizes), ty)
+}
+
+/// Those of `sizes` for which `ty` has a `?`.
+pub fn dynamic(ty: Type, sizes: &[Value]) -> Vec<Value> {
+    sizes.iter().zip(ty.shape()).filter(|(_, size)| size.is_none()).map(|(&size, _)| size).collect()
+}
+
+/// The row-major position of `indices`.
+pub fn linearize(builder: Builder, indices: &[Value], sizes: &[Value]) -> Value {
+    let nest = |outer, (&index, &size)| builder.add(builder.mul(outer, size), index);
+    indices.iter().zip(sizes).fold(builder.index(0), nest)
 }
 
 /// The element of `tensor` at `indices`.
@@ -115,6 +103,16 @@ pub fn generic(
     op
 }
 
+/// A `linalg.generic` on `operands` that takes over the body of `op`, a structured op with `maps`.
+pub fn generic_like(op: Op, operands: Vec<Value>, maps: &[AffineMap], results: usize) -> Op {
+    let mut inputs: Vec<Mapped> =
+        operands.into_iter().zip(maps.iter().map(|map| map.results())).collect();
+    let inits = inputs.split_off(inputs.len() - results);
+    let new = generic_without_body(Builder::before(op), maps[0].dim_count(), &inputs, &inits);
+    new.region(0).take_blocks(op.region(0));
+    new
+}
+
 /// The tensor whose elements `body` computes from those of `inputs`.
 pub fn map(
     builder: Builder,
@@ -140,6 +138,15 @@ pub fn generate(
     map(builder, ty, sizes, &[], |inner, _| {
         body(inner, &(0..ty.rank()).map(|dim| loop_counter(inner, dim)).collect::<Vec<_>>())
     })
+}
+
+/// Likewise, with the type and sizes of `model`.
+pub fn generate_like(
+    builder: Builder,
+    model: Value,
+    body: impl FnOnce(Builder, &[Value]) -> Value,
+) -> Value {
+    generate(builder, model.ty(), &builder.sizes(model), body)
 }
 
 /// The tensor that holds `element` everywhere.
@@ -183,7 +190,7 @@ pub fn end_of_fold(
     let axis_of = |&dim: &usize| result_map.iter().position(|index| index.as_dim() == Some(dim));
     let axes = generic.parallel.iter().filter_map(axis_of);
     let inputs = [(init, dims(0..init.ty().rank())), (total, dims(axes))];
-    map(builder, init.ty(), &sizes(builder, init), &inputs, |inner, values| {
+    map(builder, init.ty(), &builder.sizes(init), &inputs, |inner, values| {
         let initial = inner.convert_float(values[0], fold.wide_type());
         inner.convert_float(inner.apply(fold.combiner, &[initial, values[1]]), init.ty().element())
     })
@@ -208,11 +215,9 @@ pub fn collapse(builder: Builder, tensor: Value, groups: &[Vec<usize>]) -> Value
 pub fn reshape(builder: Builder, tensor: Value, ty: Type, sizes: &[Value]) -> Value {
     let (context, element) = (builder.context(), ty.element());
     let expand = |source: Value, ty: Type, groups: &[Vec<usize>], sizes: &[Value]| {
-        let dynamic =
-            sizes.iter().zip(ty.shape()).filter(|(_, size)| size.is_none()).map(|(&size, _)| size);
         builder
             .op("tensor.expand_shape")
-            .operands(&[source].into_iter().chain(dynamic).collect::<Vec<_>>())
+            .operands(&[vec![source], dynamic(ty, sizes)].concat())
             .attr("reassociation", reassociation(builder, groups))
             .attr("static_output_shape", context.sizes_attr(&ty.shape()))
             .value(ty)
@@ -241,18 +246,9 @@ fn reassociation(builder: Builder, groups: &[Vec<usize>]) -> mtlc_ir::Attribute 
     context.array_attr(&groups.iter().map(group).collect::<Vec<_>>())
 }
 
-/// Has the launch plan stop with `message` unless `condition` holds.
-pub fn assert(builder: Builder, condition: Value, message: &str) {
-    builder
-        .op("cf.assert")
-        .operands(&[condition])
-        .attr("msg", builder.context().string_attr(message))
-        .build();
-}
-
 /// Has the launch plan stop unless `indices` are those of an element of `tensor`.
 pub fn assert_inside(builder: Builder, tensor: Value, indices: &[Value]) {
-    for (&index, size) in indices.iter().zip(sizes(builder, tensor)) {
+    for (&index, size) in indices.iter().zip(builder.sizes(tensor)) {
         assert_below(builder, index, size);
     }
 }
@@ -261,12 +257,6 @@ pub fn assert_inside(builder: Builder, tensor: Value, indices: &[Value]) {
 pub fn assert_below(builder: Builder, index: Value, size: Value) {
     let constants = index.constant_int().zip(size.constant_int());
     if !constants.is_some_and(|(index, size)| (0..size).contains(&index)) {
-        assert(builder, builder.compare(Compare::Ult, index, size), OUT_OF_BOUNDS);
+        builder.assert(builder.compare(Compare::Ult, index, size), OUT_OF_BOUNDS);
     }
-}
-
-/// Whether every one of `conditions` holds.
-pub fn all(builder: Builder, conditions: impl IntoIterator<Item = Value>) -> Value {
-    let conjunction = conditions.into_iter().reduce(|a, b| builder.apply("arith.andi", &[a, b]));
-    conjunction.unwrap_or_else(|| builder.int(builder.context().integer(1), 1))
 }

@@ -113,8 +113,7 @@ fn join(generic: Op, element: Type, inputs: &[Input]) {
     let mut start = builder.index(0);
     for Input { tensor, operand, sizes } in inputs {
         let view = build::generate(builder, tensor.ty(), sizes, |inner, indices| {
-            let nest = |outer, (&index, &size)| inner.add(inner.mul(outer, size), index);
-            let within = indices.iter().zip(sizes).fold(inner.index(0), nest);
+            let within = build::linearize(inner, indices, sizes);
             build::extract(inner, joined, &[inner.add(start, within)])
         });
         mark(view, INLINE);
@@ -122,7 +121,7 @@ fn join(generic: Op, element: Type, inputs: &[Input]) {
             Some(operand) => generic.set_operand(*operand, view),
             None => tensor.replace_inside(generic, view),
         }
-        let count = sizes.iter().fold(builder.index(1), |count, &size| builder.mul(count, size));
+        let count = builder.product(sizes);
         start = builder.add(start, count);
     }
 }

@@ -86,7 +86,7 @@ impl Former<'_> {
             }
         }
         host_blocks(self.host).into_iter().for_each(|block| self.form_block(block));
-        self.host.descendants().into_iter().filter(|op| op.is(KEEP)).for_each(Op::erase);
+        self.host.find_all(KEEP).into_iter().for_each(Op::erase);
         // A dead op may now come before a reshape that it uses, which keeps that alive for one round.
         self.host.erase_dead_ops();
         self.host.erase_dead_ops();
@@ -222,14 +222,11 @@ impl Former<'_> {
             kernel.erase();
             return name;
         }
-        let owner = self.host.symbol_name().unwrap_or_default();
+        let owner = self.host.symbol();
         let name = self.symbols.define(kernel, &format!("{owner}_dispatch_{}", self.kernels.len()));
         kernel.set_attr(KERNEL, context.string_attr(name));
         kernel.set_attr(OWNER, context.string_attr(owner));
-        self.host
-            .attr(native::PARTITION)
-            .into_iter()
-            .for_each(|pin| kernel.set_attr(native::PARTITION, pin));
+        kernel.inherit(native::PARTITION, self.host);
         self.kernels.insert(text, name);
         name
     }
@@ -259,13 +256,10 @@ impl Contents {
         }
         let word = builder.context().integer(64);
         let bits_type = |ty: Type| ty.float_width().map_or(ty, |n| ty.context().integer(n));
-        let convert = |name, value: Value, to: Type| {
-            if value.ty() == to { value } else { builder.value(name, &[value], to) }
-        };
         let resize = |name, ty: Type| if ty.is_index() { "arith.index_cast" } else { name };
         let widen = |&scalar: &Value| {
-            let bits = convert("arith.bitcast", scalar, bits_type(scalar.ty()));
-            convert(resize("arith.extui", scalar.ty()), bits, word)
+            let bits = builder.cast("arith.bitcast", scalar, bits_type(scalar.ty()));
+            builder.cast(resize("arith.extui", scalar.ty()), bits, word)
         };
         let words: Vec<Value> = scalars.iter().map(widen).collect();
         let ty = word.tensor(&[Some(words.len() as i64)]);
@@ -274,8 +268,9 @@ impl Contents {
         let users = std::mem::take(&mut self.ops);
         for (scalar, position) in scalars.into_iter().zip(0..) {
             let word = build::extract(builder, tensor, &[builder.index(position)]);
-            let bits = convert(resize("arith.trunci", scalar.ty()), word, bits_type(scalar.ty()));
-            let unpacked = convert("arith.bitcast", bits, scalar.ty());
+            let bits =
+                builder.cast(resize("arith.trunci", scalar.ty()), word, bits_type(scalar.ty()));
+            let unpacked = builder.cast("arith.bitcast", bits, scalar.ty());
             self.gather(unpacked, &|op| is_repeated_inside(op) || op.is("arith.index_cast"));
             self.packed.push((scalar, unpacked));
         }
@@ -289,10 +284,7 @@ impl Contents {
         match value.defining_op().filter(|&op| goes_inside(op)) {
             Some(op) => {
                 self.seen.extend(op.results());
-                op.operands()
-                    .into_iter()
-                    .chain(op.captured_values())
-                    .for_each(|used| self.gather(used, goes_inside));
+                op.used_values().for_each(|used| self.gather(used, goes_inside));
                 self.ops.push(op);
             }
             None => {

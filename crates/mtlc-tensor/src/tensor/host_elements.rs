@@ -74,9 +74,8 @@ fn is_known(tensor: Value, budget: &mut usize) -> bool {
 
 /// The indices in `to` of the element of `from` at `indices`. Both have static sizes.
 fn reindex(builder: Builder, indices: &[Value], from: Value, to: Value) -> Vec<Value> {
-    let nest = |outer, (&index, size)| builder.add(builder.mul(outer, size), index);
-    let mut rest = indices.iter().zip(build::sizes(builder, from)).fold(builder.index(0), nest);
-    let mut split = build::sizes(builder, to);
+    let mut rest = build::linearize(builder, indices, &builder.sizes(from));
+    let mut split = builder.sizes(to);
     for size in split.iter_mut().rev() {
         let index = builder.apply("arith.remui", &[rest, *size]);
         rest = builder.apply("arith.divui", &[rest, *size]);
@@ -130,7 +129,7 @@ fn element(
     for op in copies {
         let check = Check::of(op);
         if let Some((check, message)) = check.zip(check.and_then(Check::message)) {
-            build::assert(Builder::before(op), check.condition(), message);
+            Builder::before(op).assert(check.condition(), message);
         }
         match counter(op).or(check.map(Check::value)) {
             Some(value) => {

@@ -5,12 +5,12 @@ use std::{collections::HashMap, mem};
 use mtlc_ir::{
     Block, Builder, Op, PassContext, Result, Type, Value,
     conventions::{SCHEDULE, STORE},
-    shaped::memref_sizes,
+    shaped::Mixed,
     upstream,
 };
 
 use super::{
-    build::{self, Mapped, dims},
+    build::{self, dims},
     host_blocks, tensor_hosts,
 };
 
@@ -62,7 +62,7 @@ fn lift_block(block: Block) {
             op.erase();
         } else if is_allocation(op) {
             let (builder, memref) = (Builder::after(op), op.result(0));
-            let sizes = builder.fill_sizes(&memref.ty().shape(), &op.operands());
+            let sizes = builder.indices(&Mixed::fill(memref.ty().shape(), &op.operands()));
             let tensor = build::empty(builder, tensor_type(memref), &sizes);
             run.contents.insert(memref, Content { tensor, written_at: None });
         } else if op.is("memref.dealloc") && is_distinct(op.operand(0)) {
@@ -91,7 +91,7 @@ impl Run {
     /// Gives each memref that `op` writes, with its new contents.
     fn lift(&mut self, op: Op) -> Vec<(Value, Value)> {
         let builder = Builder::before(op);
-        for load in op.descendants().into_iter().filter(|op| op.is("memref.load")) {
+        for load in op.find_all("memref.load") {
             if !load.operand(0).is_defined_inside(op) {
                 let tensor = self.read(builder, load.operand(0));
                 load.replace(&[build::extract(
@@ -105,14 +105,7 @@ impl Run {
         let tensors: Vec<Value> = operands.iter().map(|&value| self.read(builder, value)).collect();
         let lifted = match upstream::indexing_maps(op) {
             Some(maps) => {
-                let mut inputs: Vec<Mapped> =
-                    tensors.into_iter().zip(maps.iter().map(|map| map.results())).collect();
-                let inits =
-                    inputs.split_off(inputs.len() - op.body().terminator().operands().len());
-                let new =
-                    build::generic_without_body(builder, maps[0].dim_count(), &inputs, &inits);
-                new.region(0).take_blocks(op.region(0));
-                new
+                build::generic_like(op, tensors, &maps, op.body().terminator().operands().len())
             }
             None if op.is("memref.copy") => {
                 let rank = tensors[0].ty().rank();
@@ -121,7 +114,7 @@ impl Run {
             }
             None => builder.like(op).operands(&tensors).results(&[tensors[1].ty()]).build(),
         };
-        op.attr(SCHEDULE).into_iter().for_each(|schedule| lifted.set_attr(SCHEDULE, schedule));
+        lifted.inherit(SCHEDULE, op);
         let targets = &operands[operands.len() - lifted.results().len()..];
         targets.iter().copied().zip(lifted.results()).collect()
     }
@@ -173,7 +166,7 @@ impl Run {
             }
             op.segments(&[&[tensor], &[whole], &parts[1], &parts[2], &parts[3]]).value(whole.ty())
         } else {
-            build::reshape(builder, tensor, whole.ty(), &build::sizes(builder, whole))
+            build::reshape(builder, tensor, whole.ty(), &builder.sizes(whole))
         };
         self.write(builder, view.operand(0), changed);
     }
@@ -204,7 +197,7 @@ fn is_lifted(op: Op) -> bool {
 }
 
 fn memrefs_of(op: Op) -> Vec<Value> {
-    op.operands().into_iter().chain(op.captured_values()).filter(|v| v.ty().is_memref()).collect()
+    op.used_values().filter(|v| v.ty().is_memref()).collect()
 }
 
 fn tensor_type(memref: Value) -> Type {
@@ -214,9 +207,7 @@ fn tensor_type(memref: Value) -> Type {
 /// New memory of the shape of the strided `memref`. A tensor is always dense, so it goes through that.
 fn dense_like(builder: Builder, memref: Value) -> Value {
     let ty = memref.ty();
-    let all = memref_sizes(builder, memref).into_iter().zip(ty.shape());
-    let sizes: Vec<Value> =
-        all.filter(|(_, stated)| stated.is_none()).map(|(size, _)| size).collect();
+    let sizes = build::dynamic(ty, &builder.sizes(memref));
     builder
         .op("memref.alloc")
         .segments(&[&sizes, &[]])

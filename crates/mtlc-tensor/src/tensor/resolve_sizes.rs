@@ -10,7 +10,7 @@ use mtlc_ir::{
     upstream,
 };
 
-use super::{build, generics, host_blocks, host_elements, size_arithmetic, tensor_hosts};
+use super::{generics, host_blocks, host_elements, size_arithmetic, tensor_hosts};
 use crate::analysis::Generic;
 
 /// Asserts that the dynamic sizes which each op needs to agree do so, and computes every
@@ -29,7 +29,7 @@ pub(super) fn resolve_sizes_in(host: Op) -> Result {
             assert_sizes_agree(op, &firsts);
         }
     }
-    for op in host.descendants().into_iter().filter(|op| op.is("tensor.dim")) {
+    for op in host.find_all("tensor.dim") {
         resolve(op, &firsts)?;
     }
     upstream::simplify(host);
@@ -64,7 +64,7 @@ pub(super) fn size_of(builder: Builder, mut tensor: Value, axis: usize) -> Value
             None => break,
         };
     }
-    build::size(builder, tensor, axis)
+    builder.size(tensor, axis)
 }
 
 /// For each result of a generic, the tensor with which its chain of initial values starts. That has
@@ -96,13 +96,7 @@ fn resolve(op: Op, firsts: &Firsts) -> Result {
         Some(axis) => return Err(op.invalid(format!("{} has no axis {axis}", tensor.ty()))),
         None => {
             let builder = Builder::before(op);
-            (0..rank).fold(builder.index(0), |other, at| {
-                builder.select(
-                    builder.compare(Compare::Eq, axis, builder.index(at as i64)),
-                    size_of(outside, tensor, at),
-                    other,
-                )
-            })
+            builder.pick(axis, 0..rank, builder.index(0), |at| size_of(outside, tensor, at))
         }
     };
     op.replace(&[size]);
@@ -112,7 +106,7 @@ fn resolve(op: Op, firsts: &Firsts) -> Result {
 fn assert_sizes_agree(op: Op, firsts: &Firsts) {
     let builder = Builder::before(op);
     let assert_equal = |a: Value, b: Value, message: &str| {
-        build::assert(builder, builder.compare(Compare::Eq, a, b), message)
+        builder.assert(builder.compare(Compare::Eq, a, b), message)
     };
     if let Some(generic) = Generic::of(op) {
         for dim in 0..generic.loop_count {
@@ -166,7 +160,7 @@ fn assert_countable(builder: Builder, generic: &Generic) {
         if let Some(count) = sizes.reduce(|count, size| capped(builder.mul(count, size))) {
             let message =
                 format!("a size is negative, or a tensor has over {MAX_ELEMENTS} elements");
-            build::assert(builder, builder.compare(Compare::Ne, count, limit), &message);
+            builder.assert(builder.compare(Compare::Ne, count, limit), &message);
         }
     }
 }

@@ -140,11 +140,8 @@ fn split(generic: &Generic, fold: Fold, parts: Parts) -> Value {
             _ => inner.apply(if wide.is_float() { "arith.mulf" } else { "arith.muli" }, &values),
         }
     };
-    let product = |sizes: &[Value]| {
-        sizes.iter().fold(builder.index(1), |product, &size| builder.mul(product, size))
-    };
-    let length = product(&loop_sizes[rank..]);
-    let [parts, vectors] = parts.values(builder, product(&result_sizes), length);
+    let length = builder.product(&loop_sizes[rank..]);
+    let [parts, vectors] = parts.values(builder, builder.product(&result_sizes), length);
     let part_length = builder.mul(vectors, builder.index(4));
     let covered = builder.mul(part_length, parts);
 
@@ -176,7 +173,7 @@ fn split(generic: &Generic, fold: Fold, parts: Parts) -> Value {
         term(inner, &loops[1..=rank], position)
     });
     partial.set_attr(PARTIAL, builder.context().unit_attr());
-    generic.op.attr(SCHEDULE).into_iter().for_each(|schedule| partial.set_attr(SCHEDULE, schedule));
+    partial.inherit(SCHEDULE, generic.op);
     let left_over = builder.sub(length, covered);
     let total = reduce(&result_sizes, builder.add(parts, left_over), &|inner, loops| {
         let (result, position) = (&loops[..rank], loops[rank]);
@@ -188,7 +185,7 @@ fn split(generic: &Generic, fold: Fold, parts: Parts) -> Value {
             return read(inner, true);
         }
         let is_part = inner.compare(Compare::Ult, position, parts);
-        inner.if_else(is_part, &[wide], |inner, is_part| vec![read(inner, is_part)]).result(0)
+        inner.either(is_part, wide, read)
     });
 
     build::end_of_fold(builder, generic, 0, fold, total.result(0))

@@ -5,7 +5,7 @@ mod shuffle;
 
 use std::collections::HashMap;
 
-use mtlc_ir::{Attribute, Builder, Op, PassContext, Result, Type, Value, conventions};
+use mtlc_ir::{Builder, Op, PassContext, Result, Type, Value, conventions};
 
 /// The narrowest and the widest SIMD groups of any GPU that runs Metal.
 const SIMD_WIDTHS: [u32; 2] = [8, 64];
@@ -15,15 +15,13 @@ const SIMD_WIDTHS: [u32; 2] = [8, 64];
 /// What remains works on `i32` and `f32` only: `gpu.shuffle` whose width and `valid` mean nothing,
 /// and `gpu.subgroup_reduce` without clusters, for floats only `add` and `mul`. A kernel that now
 /// depends on the SIMD width of the target's GPU family is marked with it.
-pub fn expand_collectives(module: Op, context: &mut PassContext<'_>) -> Result {
-    for kernel in conventions::kernels(module) {
-        let size = conventions::threadgroup_size(kernel)
-            .ok_or_else(|| kernel.internal("the kernel has no threadgroup size"))?;
-        let simd_width = context.options.target.simd_width();
-        let mut group = Group { kernel, size, simd_width, scratch: HashMap::new() };
-        for op in kernel.descendants().into_iter().rev().filter(|op| op.dialect() == "gpu") {
-            group.expand(op, context)?;
-        }
+pub fn expand_collectives(kernel: Op, context: &mut PassContext<'_>) -> Result {
+    let size = conventions::threadgroup_size(kernel)
+        .ok_or_else(|| kernel.internal("the kernel has no threadgroup size"))?;
+    let simd_width = context.options.target.simd_width();
+    let mut group = Group { kernel, size, simd_width, scratch: HashMap::new() };
+    for op in kernel.descendants().into_iter().rev().filter(|op| op.dialect() == "gpu") {
+        group.expand(op, context)?;
     }
     Ok(())
 }
@@ -108,8 +106,7 @@ impl Group {
                 .help(help));
         }
         if lanes > narrowest.into() && !self.kernel.has_attr(conventions::SCHEDULE) {
-            let earlier =
-                self.kernel.attr(conventions::LEAST_SIMD_WIDTH).and_then(Attribute::as_int);
+            let earlier = self.kernel.int(conventions::LEAST_SIMD_WIDTH);
             let least = op.context().int_attr(lanes.max(earlier.unwrap_or(0)));
             self.kernel.set_attr(conventions::LEAST_SIMD_WIDTH, least);
             let warning = op

@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use mtlc_ir::{Block, Builder, Compare, Op, Value, conventions};
+use mtlc_ir::{AtomicKind, Block, Builder, Compare, Op, Value};
 
 use super::{
     Group, SIMD_WIDTHS, built_in, lane, native,
@@ -55,7 +55,7 @@ pub(super) fn expand_all_reduce(group: &mut Group, op: Op) -> Value {
     builder.if_then(builder.compare(Compare::Eq, lane, zero), |builder| {
         memory::store(builder, partial, scratch, built_in(builder, "gpu.subgroup_id"));
     });
-    barrier(builder);
+    builder.barrier();
     let fills_subgroups = group.simd_width.is_some_and(|width| threads.is_multiple_of(width));
     let total = if fills_subgroups && slots.is_power_of_two() {
         let slot = with_constant(builder, "arith.andi", lane, (slots - 1).into());
@@ -70,7 +70,7 @@ pub(super) fn expand_all_reduce(group: &mut Group, op: Op) -> Value {
         rest.result(0)
     };
     // The next reduction of this type writes the same memory.
-    barrier(builder);
+    builder.barrier();
     total
 }
 
@@ -84,30 +84,9 @@ impl Combiner {
             Self::Region(block) => return builder.inline(*block, &[lhs, rhs])[0],
             Self::Kind(kind) => kind.as_str(),
         };
-        let name = match kind {
-            "add" if lhs.ty().is_float() => "arith.addf",
-            "mul" if lhs.ty().is_float() => "arith.mulf",
-            "add" => "arith.addi",
-            "mul" => "arith.muli",
-            "minui" => "arith.minui",
-            "minsi" => "arith.minsi",
-            "maxui" => "arith.maxui",
-            "maxsi" => "arith.maxsi",
-            "and" => "arith.andi",
-            "or" => "arith.ori",
-            "xor" => "arith.xori",
-            "minnumf" => "arith.minnumf",
-            "maxnumf" => "arith.maxnumf",
-            "minimumf" => "arith.minimumf",
-            _ => "arith.maximumf",
-        };
-        builder.apply(name, &[lhs, rhs])
+        let name = AtomicKind::combiner_of(kind, lhs.ty().is_float());
+        builder.apply(name.expect("the verifier has matched the kind to the type"), &[lhs, rhs])
     }
-}
-
-fn barrier(builder: Builder) {
-    let unit = builder.context().unit_attr();
-    builder.op("gpu.barrier").attr(conventions::THREADGROUP_ONLY, unit).build();
 }
 
 fn reduce_subgroup(
@@ -162,7 +141,7 @@ fn reduce_integer(builder: Builder, kind: &str, value: Value) -> Value {
     let ty = value.ty();
     let held = builder.context().integer(bits::stored_width(ty).max(32));
     let extend = if kind.ends_with("si") { "arith.extsi" } else { "arith.extui" };
-    let value = if ty == held { value } else { builder.value(extend, &[value], held) };
+    let value = builder.cast(extend, value, held);
     let reduced = match (&bits::split(builder, value, 32)[..], kind) {
         (&[low, high], "add") => {
             // Sums of 16-bit parts cannot overflow, so no carry is lost.

@@ -13,7 +13,7 @@ pub(crate) mod power;
 pub(crate) mod rounding;
 
 use mtlc_format::target::MathMode;
-use mtlc_ir::{Builder, Op, PassContext, Result, Value, conventions};
+use mtlc_ir::{Builder, Op, PassContext, Result, Value};
 
 use super::formula::{Float, Int};
 use crate::scalar::{RoundingMode, is_supported};
@@ -23,20 +23,17 @@ use crate::scalar::{RoundingMode, is_supported};
 ///
 /// It leaves alone ops on vectors, and those on types that [`super::legalize_types`] refuses. That
 /// pass also widens the arithmetic on narrow types that remains.
-pub fn expand_math(module: Op, context: &mut PassContext<'_>) -> Result {
-    for kernel in conventions::kernels(module) {
-        for op in kernel.descendants() {
-            if !matches!(op.dialect(), "arith" | "math") || op.is("arith.constant") {
-                continue;
-            }
-            if !op.operands().into_iter().chain(op.results()).all(|value| is_supported(value.ty()))
-            {
-                continue;
-            }
-            let fast = context.options.target.math == MathMode::Fast;
-            if let Some(values) = expand(op, Freedom { op, fast }) {
-                op.replace(&values);
-            }
+pub fn expand_math(kernel: Op, context: &mut PassContext<'_>) -> Result {
+    for op in kernel.descendants() {
+        if !matches!(op.dialect(), "arith" | "math") || op.is("arith.constant") {
+            continue;
+        }
+        if !op.operands().into_iter().chain(op.results()).all(|value| is_supported(value.ty())) {
+            continue;
+        }
+        let fast = context.options.target.math == MathMode::Fast;
+        if let Some(values) = expand(op, Freedom { op, fast }) {
+            op.replace(&values);
         }
     }
     Ok(())

@@ -1,6 +1,6 @@
 //! Loads, stores, atomics and copies through a view.
 
-use mtlc_ir::{Attribute, Builder, Compare, Op, Result, Type, Value, conventions};
+use mtlc_ir::{AtomicKind, Builder, Compare, Op, Result, Type, Value, conventions};
 
 use super::{Flattener, view::View};
 use crate::lower::{
@@ -36,28 +36,15 @@ impl Flattener {
         let (position, ty) = (usize::from(op.is("memref.atomic_rmw")), op.result(0).ty());
         let place = self.place_of(op, position, ty)?;
         self.require_writable(op, &place.view)?;
-        let old = self.in_root(
-            Builder::before(op),
-            &place,
-            &place.view.roots,
-            &[ty],
-            &|builder, memory| {
-                let operands = [&op.operands()[..position], &[memory, place.index]].concat();
-                let atomic = builder
-                    .like(op)
-                    .operands(&operands)
-                    .results(&[ty])
-                    .regions(op.regions().len())
-                    .build();
-                for body in op.blocks() {
-                    let block = atomic.region(0).add_block(&[ty], op.location());
-                    let inner = Builder::at_end(block, op.location());
-                    let updated = inner.inline(body, &block.arguments());
-                    inner.op("memref.atomic_yield").operands(&updated).build();
-                }
-                atomic.results()
-            },
-        );
+        let builder = Builder::before(op);
+        let old = self.in_root(builder, &place, &[ty], &|builder, memory| {
+            vec![match AtomicKind::of(op) {
+                Some(kind) => kind.build(builder, op.operand(0), memory, place.index),
+                None => builder.update_atomically(memory, place.index, |inner, old| {
+                    inner.inline(op.body(), &[old])[0]
+                }),
+            }]
+        });
         op.result(0).replace_with(old[0]);
         Ok(())
     }
@@ -127,7 +114,7 @@ impl Flattener {
                 op.unsupported(format!("`{}` of a `{ty}` must be scalarized first", op.name()))
             );
         } else {
-            let alignment = op.attr("alignment").and_then(Attribute::as_int);
+            let alignment = op.int("alignment");
             place.is_aligned = alignment >= Some(place.vector_size());
         }
         place.is_aligned &= ty.shape() == [Some(VECTOR_LANES)];
@@ -135,26 +122,25 @@ impl Flattener {
     }
 
     fn load(&self, builder: Builder, place: &Place, ty: Type) -> Value {
-        let roots = &place.view.roots;
         if ty.is_vector() && place.is_aligned {
             let alignment = ty.context().int_attr(place.vector_size());
-            return self.in_root(builder, place, roots, &[ty], &|builder, memory| {
+            return self.in_root(builder, place, &[ty], &|builder, memory| {
                 let load = builder.op("vector.load").operands(&[memory, place.index]);
                 vec![load.attr("alignment", alignment).value(ty)]
             })[0];
         }
         let count = ty.element_count().unwrap_or(1);
         let types = vec![place.scalar; count as usize];
-        let lanes = self.in_root(builder, place, roots, &types, &|builder, memory| {
+        let lanes = self.in_root(builder, place, &types, &|builder, memory| {
             let load = |lane| memory::load(builder, memory, place.lane(builder, lane).index);
             (0..count).map(load).collect()
         });
-        if ty.is_vector() { builder.value("vector.from_elements", &lanes, ty) } else { lanes[0] }
+        builder.join_lanes(&lanes, ty)
     }
 
     fn store(&self, builder: Builder, place: &Place, value: Value) {
         let ty = value.ty();
-        self.in_root(builder, place, &place.view.roots, &[], &|builder, memory| {
+        self.in_root(builder, place, &[], &|builder, memory| {
             if !ty.is_vector() {
                 memory::store(builder, value, memory, place.index);
             } else if place.is_aligned {
@@ -169,32 +155,19 @@ impl Flattener {
         });
     }
 
-    /// Runs `access` on the one of `roots` that the view selects. Logical SPIR-V cannot choose
+    /// Runs `access` on the root that the view selects. Logical SPIR-V cannot choose
     /// between pointers, so each root gets a branch.
     fn in_root(
         &self,
         builder: Builder,
         place: &Place,
-        roots: &[usize],
         results: &[Type],
         access: &dyn Fn(Builder, Value) -> Vec<Value>,
     ) -> Vec<Value> {
-        match *roots {
-            [] => results.iter().map(|&ty| builder.zero(ty)).collect(),
-            [root] => access(builder, memory::typed_view(builder, self.roots[root], place.scalar)),
-            _ => {
-                let (low, high) = roots.split_at(roots.len() / 2);
-                let is_low = builder.compare(
-                    Compare::Ult,
-                    place.view.selector,
-                    builder.index(high[0] as i64),
-                );
-                let branches = builder.if_else(is_low, results, |builder, is_low| {
-                    self.in_root(builder, place, if is_low { low } else { high }, results, access)
-                });
-                branches.results()
-            }
-        }
+        let arm = |builder, root: usize| {
+            access(builder, memory::typed_view(builder, self.roots[root], place.scalar))
+        };
+        builder.bisect((place.view.selector, Compare::Ult), &place.view.roots, results, &arm)
     }
 
     /// Refuses a write that can only go to a constant.

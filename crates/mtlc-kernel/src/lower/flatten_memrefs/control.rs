@@ -4,7 +4,7 @@
 use mtlc_ir::{Builder, Op, Result, Type, Value};
 
 use super::{
-    Flattener, is_memref, origins,
+    Flattener, is_memref,
     view::{View, stated_fields},
 };
 
@@ -37,7 +37,7 @@ impl Flattener {
     /// Rebuilds an scf op. In each list of values, the fields of the memrefs follow all others.
     pub(super) fn rewrite_structured(&mut self, op: Op) -> Result {
         let mut carried = Carried { selector: false, base: false };
-        for value in origins::given_values(op) {
+        for value in op.given_values() {
             if let Some(origin) = self.origins.get(&value) {
                 require_rank(op, value.ty())?;
                 carried.selector |= origin.roots.len() > 1;
@@ -55,15 +55,7 @@ impl Flattener {
             types.resize(types.len() + count, index);
         }
         let operands = self.flatten_operands(op, carried)?;
-        let new = builder
-            .like(op)
-            .operands(&operands)
-            .results(&types)
-            .regions(op.regions().len())
-            .build();
-        for (to, from) in new.regions().into_iter().zip(op.regions()) {
-            to.take_blocks(from);
-        }
+        let new = builder.rebuild(op, &operands, &types);
 
         for block in new.blocks() {
             for argument in partition(block.arguments()).0 {

@@ -19,16 +19,11 @@ pub(super) struct Origin {
 pub(super) fn trace(ops: &[Op], views: &HashMap<Value, View>) -> Result<HashMap<Value, Origin>> {
     let mut origins = HashMap::new();
     for &op in ops.iter().filter(|op| op.dialect() == "scf") {
-        for value in given_values(op).into_iter().filter(|value| is_memref(value.ty())) {
+        for value in op.given_values().into_iter().filter(|value| is_memref(value.ty())) {
             origins.insert(value, trace_value(op, value, views)?);
         }
     }
     Ok(origins)
-}
-
-/// The results of `op` and the arguments of its blocks.
-pub(super) fn given_values(op: Op) -> Vec<Value> {
-    op.blocks().into_iter().flat_map(|block| block.arguments()).chain(op.results()).collect()
 }
 
 fn trace_value(owner: Op, start: Value, views: &HashMap<Value, View>) -> Result<Origin> {

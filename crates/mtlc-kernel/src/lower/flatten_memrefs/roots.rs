@@ -151,7 +151,7 @@ impl Flattener {
 
     fn add_global(&mut self, builder: Builder, user: Op, global: Op) -> Result<View> {
         let ty = user.result(0).ty();
-        let name = global.symbol_name().unwrap_or_default();
+        let name = global.symbol();
         let sizes: Vec<i64> = ty.shape().into_iter().flatten().collect();
         let initial = global.attr("initial_value").filter(|value| value.ty().is_shaped());
         let refuse = |message: String| {

@@ -2,7 +2,7 @@
 
 use mtlc_ir::{
     Builder, Compare, Op, Result, Size, Type, Value,
-    shaped::{Slice, permutation, reassociation},
+    shaped::{Mixed, Slice, permutation, reassociation},
 };
 
 use crate::lower::{abi::Layout, bits};
@@ -77,15 +77,8 @@ impl View {
     /// The size of the dimension whose number is `axis`.
     pub fn size(&self, builder: Builder, axis: Value) -> Value {
         let known = axis.constant_int().and_then(|axis| self.sizes.get(axis as usize));
-        known.copied().unwrap_or_else(|| {
-            (0..).zip(&self.sizes).fold(builder.index(0), |other, (number, &size)| {
-                builder.select(
-                    builder.compare(Compare::Eq, axis, builder.index(number)),
-                    size,
-                    other,
-                )
-            })
-        })
+        let any = || builder.pick(axis, 0..self.sizes.len(), builder.index(0), |at| self.sizes[at]);
+        known.copied().unwrap_or_else(any)
     }
 
     /// The distance in elements from the aligned pointer to the element at `indices`.
@@ -115,7 +108,7 @@ impl View {
 
     pub fn expand(self, op: Op) -> Self {
         let builder = Builder::before(op);
-        let sizes = builder.mixed_indices(op, "static_output_shape", &op.operands()[1..]);
+        let sizes = builder.indices(&Mixed::list(op, "static_output_shape", &op.operands()[1..]));
         let mut strides = Vec::new();
         for (group, &stride) in reassociation(op).iter().zip(&self.strides) {
             let sizes: Vec<Value> = group.iter().map(|&axis| sizes[axis]).collect();
@@ -170,7 +163,7 @@ impl View {
             Some(start) => builder.index(start / scalar_size),
             None => bits::with_constant(builder, "arith.shrui", start, scalar_size.ilog2().into()),
         };
-        let sizes = builder.fill_sizes(&ty.shape(), &op.operands()[2..]);
+        let sizes = builder.indices(&Mixed::fill(ty.shape(), &op.operands()[2..]));
         Ok(Self { base, ..self }.dense(builder, sizes))
     }
 }

@@ -35,11 +35,6 @@ impl Float {
         Some(self.value.constant()?.as_float()? as f32)
     }
 
-    /// The op called `name` on this value.
-    pub fn unary(self, name: &'static str) -> Self {
-        self.with(self.at.apply(name, &[self.value]))
-    }
-
     /// The same number as an `f32`. A constant stays one.
     pub fn widen(self) -> Self {
         let f32 = self.at.context().f32();

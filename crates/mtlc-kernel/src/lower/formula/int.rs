@@ -63,11 +63,6 @@ impl Int {
         self.binary("arith.maxsi", self.number(0) - self)
     }
 
-    /// The op called `name` on this value.
-    pub fn unary(self, name: &'static str) -> Self {
-        self.with(self.at.apply(name, &[self.value]))
-    }
-
     /// The greater of the two.
     pub fn max(self, sign: Sign, other: impl Operand<Self>) -> Self {
         self.binary(sign.pick("arith.maxsi", "arith.maxui"), other)

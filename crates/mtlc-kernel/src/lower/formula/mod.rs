@@ -43,6 +43,11 @@ macro_rules! scalar {
         }
 
         impl $name {
+            /// The op called `name` on this value.
+            pub fn unary(self, name: &'static str) -> Self {
+                self.with(self.at.apply(name, &[self.value]))
+            }
+
             /// The op called `name` on this value and `other`.
             pub fn binary(self, name: &'static str, other: impl Operand<Self>) -> Self {
                 self.with(self.at.apply(name, &[self.value, other.beside(self).value]))

@@ -1,6 +1,6 @@
 //! Integers of widths other than 32 and 64, and conversions of integers.
 
-use mtlc_ir::{Attribute, Builder, Compare, Op, Value};
+use mtlc_ir::{Builder, Compare, Op, Value};
 
 use crate::lower::formula::{
     Float, Int, Scalar,
@@ -58,14 +58,10 @@ fn operand_sign(op: Op) -> Option<Sign> {
             Unsigned
         }
         "addi" | "subi" | "muli" | "andi" | "ori" | "xori" | "shli" => Unsigned,
-        "cmpi" => {
-            let predicate = op.attr("predicate").and_then(Attribute::as_int)?;
-            if (Compare::Slt as i64..=Compare::Sge as i64).contains(&predicate) {
-                Signed
-            } else {
-                Unsigned
-            }
-        }
+        "cmpi" => match Compare::of(op)? {
+            Compare::Slt | Compare::Sle | Compare::Sgt | Compare::Sge => Signed,
+            _ => Unsigned,
+        },
         _ => return None,
     })
 }

@@ -31,12 +31,8 @@ fn check(op: Op) -> Result {
 pub fn refuse_type(op: Op, ty: Type) -> Diagnostic {
     let name = op.name();
     if ty.is_f64() {
-        double::refuse(op)
-    } else if ty.is_float() {
-        op.unsupported(format!("`{name}` uses {ty}, and Metal has no such type"))
-            .help("use f16, bf16 or f32")
-    } else {
-        op.unsupported(format!("`{name}` uses {ty}, and Metal has no such type"))
-            .help("use integers of 1 to 64 bits")
+        return double::refuse(op);
     }
+    let help = if ty.is_float() { "use f16, bf16 or f32" } else { "use integers of 1 to 64 bits" };
+    op.unsupported(format!("`{name}` uses {ty}, and Metal has no such type")).help(help)
 }

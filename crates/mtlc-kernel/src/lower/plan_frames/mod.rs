@@ -15,52 +15,50 @@ use super::{
 };
 use crate::frames::{Conflicts, Layout};
 
-/// Records each kernel's `native.frame` and `native.frame_inputs`. Field `n` is the `n`th of
+/// Records a kernel's `native.frame` and `native.frame_inputs`. Field `n` is the `n`th of
 /// [`memory::threadgroup_arrays`], and the code stays as it is.
 ///
 /// Arrays that are stored alike share bytes wherever liveness allows, which costs nothing. Only a
 /// kernel that is still over the limit is searched for stores that overwrite a whole array, and
 /// only if that is not enough do different types share, which may split their accesses.
-pub fn plan_frames(module: Op, context: &mut PassContext<'_>) -> Result {
+pub fn plan_frames(kernel: Op, context: &mut PassContext<'_>) -> Result {
     let limit = u64::from(context.options.target.max_threadgroup_memory());
-    for kernel in conventions::kernels(module) {
-        let roots = memory::threadgroup_arrays(kernel);
-        let storage: Vec<Storage> = roots.iter().map(|&root| Storage::of(root)).collect();
-        let sizes: Vec<u64> = roots.iter().map(|&root| memory::byte_size(root)).collect();
-        let analyze = |threads| liveness::analyze(flow::of(kernel, &roots, threads), roots.len());
+    let roots = memory::threadgroup_arrays(kernel);
+    let storage: Vec<Storage> = roots.iter().map(|&root| Storage::of(root)).collect();
+    let sizes: Vec<u64> = roots.iter().map(|&root| memory::byte_size(root)).collect();
+    let analyze = |threads| liveness::analyze(flow::of(kernel, &roots, threads), roots.len());
 
-        let (mut conflicts, mut sites) = analyze(None);
-        let mut packed = pack_alike(&storage, &sizes, &conflicts);
-        if packed.size > limit {
-            (conflicts, sites) = analyze(conventions::threadgroup_size(kernel));
-            packed = pack_alike(&storage, &sizes, &conflicts);
-        }
-        let alignment = storage.iter().map(|storage| storage.alignment).max().unwrap_or(1);
-        // A matrix cannot be loaded from an array of another type.
-        if packed.size > limit && !conventions::uses_matrices(kernel) {
-            let mut offsets = vec![0; roots.len()];
-            let all = (0..roots.len()).collect();
-            let size = conflicts.pack(all, &sizes, (0, alignment), &mut offsets);
-            if size < packed.size {
-                packed = Packed { size, offsets };
-            }
-        }
-
-        let field = |(number, root): (usize, &Value)| {
-            let field = FrameField {
-                kind: FieldKind::Threadgroup,
-                is_shared: false,
-                is_initialized: root.defining_op().is_some_and(|op| op.has_attr(ELEMENT_DEFAULT)),
-                offset: packed.offsets[number],
-                size: sizes[number],
-                alignment: storage[number].alignment,
-            };
-            (field, root.ty().element().memref(&root.ty().shape(), None))
-        };
-        let fields = roots.iter().enumerate().map(field).collect();
-        let read_only = read_only_bindings(kernel);
-        Layout { size: packed.size, alignment, fields, sites, read_only }.attach(kernel);
+    let (mut conflicts, mut sites) = analyze(None);
+    let mut packed = pack_alike(&storage, &sizes, &conflicts);
+    if packed.size > limit {
+        (conflicts, sites) = analyze(conventions::threadgroup_size(kernel));
+        packed = pack_alike(&storage, &sizes, &conflicts);
     }
+    let alignment = storage.iter().map(|storage| storage.alignment).max().unwrap_or(1);
+    // A matrix cannot be loaded from an array of another type.
+    if packed.size > limit && !conventions::uses_matrices(kernel) {
+        let mut offsets = vec![0; roots.len()];
+        let all = (0..roots.len()).collect();
+        let size = conflicts.pack(all, &sizes, (0, alignment), &mut offsets);
+        if size < packed.size {
+            packed = Packed { size, offsets };
+        }
+    }
+
+    let field = |(number, root): (usize, &Value)| {
+        let field = FrameField {
+            kind: FieldKind::Threadgroup,
+            is_shared: false,
+            is_initialized: root.defining_op().is_some_and(|op| op.has_attr(ELEMENT_DEFAULT)),
+            offset: packed.offsets[number],
+            size: sizes[number],
+            alignment: storage[number].alignment,
+        };
+        (field, root.ty().element().memref(&root.ty().shape(), None))
+    };
+    let fields = roots.iter().enumerate().map(field).collect();
+    let read_only = read_only_bindings(kernel);
+    Layout { size: packed.size, alignment, fields, sites, read_only }.attach(kernel);
     Ok(())
 }
 

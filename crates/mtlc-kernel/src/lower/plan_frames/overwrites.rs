@@ -3,7 +3,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use mtlc_ir::{Attribute, Op, Value, conventions};
+use mtlc_ir::{Op, Value, conventions};
 
 use crate::lower::{
     bits,
@@ -121,9 +121,7 @@ impl Prover {
                     "arith.andi" => lhs & rhs,
                     "arith.ori" => lhs | rhs,
                     "arith.xori" => lhs ^ rhs,
-                    "arith.cmpi" => {
-                        compare(op.attr("predicate").and_then(Attribute::as_int)?, lhs, rhs).into()
-                    }
+                    "arith.cmpi" => compare(op.int("predicate")?, lhs, rhs).into(),
                     _ => return None,
                 }
             }

@@ -84,7 +84,7 @@ fn candidates(site: Site<'_>, vector: usize) -> Vec<(usize, Condition)> {
 
 /// `vector.shuffle`.
 pub fn shuffle(site: Site<'_>) -> Vec<Value> {
-    let (both, choices) = (site.lanes_of(&site.op.operands()), site.ints("mask"));
+    let (both, choices) = (site.lanes_of(&site.op.operands()), site.op.ints("mask"));
     let count = lane_count(site.result_type()) / choices.len();
     let part = |choice: i64| match usize::try_from(choice) {
         Ok(choice) => both[choice * count..][..count].to_vec(),
@@ -124,7 +124,7 @@ pub fn insert_slice(site: Site<'_>) -> Vec<Value> {
 
 /// The positions in `whole` of a slice that starts at the op's offsets and spans the last axes.
 fn slice_positions(site: Site<'_>, whole: &[usize], slice: &[usize]) -> Vec<usize> {
-    let offsets = site.ints("offsets").into_iter().map(|offset| offset as usize);
+    let offsets = site.op.ints("offsets").into_iter().map(|offset| offset as usize);
     let start = position(whole, offsets.chain(std::iter::repeat(0)));
     let trailing = &whole[whole.len() - slice.len()..];
     points(slice).map(|point| start + position(trailing, point)).collect()
@@ -133,7 +133,8 @@ fn slice_positions(site: Site<'_>, whole: &[usize], slice: &[usize]) -> Vec<usiz
 /// `vector.transpose`.
 pub fn transpose(site: Site<'_>) -> Vec<Value> {
     let (source, from, to) = (site.lanes(0), site.shape(0), shape::of(site.result_type()));
-    let axes: Vec<usize> = site.ints("permutation").into_iter().map(|axis| axis as usize).collect();
+    let axes: Vec<usize> =
+        site.op.ints("permutation").into_iter().map(|axis| axis as usize).collect();
     let mut result = source.clone();
     for (point, lane) in points(&from).zip(source) {
         result[position(&to, shape::pick(&point, &axes))] = lane;

@@ -96,7 +96,7 @@ pub fn reduction(site: Site<'_>) -> Result<Vec<Value>> {
 /// `vector.multi_reduction`.
 pub fn multi_reduction(site: Site<'_>) -> Result<Vec<Value>> {
     let combiner = Combiner::of(site)?;
-    let (shape, reduced) = (site.shape(0), site.ints("reduction_dims"));
+    let (shape, reduced) = (site.shape(0), site.op.ints("reduction_dims"));
     let kept: Vec<usize> =
         (0..shape.len()).filter(|&axis| !reduced.contains(&(axis as i64))).collect();
     let (kept_shape, mut totals) = (pick(&shape, &kept), site.lanes(1));
@@ -154,7 +154,7 @@ pub fn outer_product(site: Site<'_>) -> Result<Vec<Value>> {
 /// second result is the last slice of the first.
 pub fn scan(site: Site<'_>) -> Result<Vec<Value>> {
     let combiner = Combiner::of(site)?;
-    let number = |name: &str| site.op.attr(name).and_then(Attribute::as_int);
+    let number = |name: &str| site.op.int(name);
     let (shape, inclusive) = (shape::of(site.result_type()), number("inclusive") == Some(1));
     let axis = number("reduction_dim").and_then(|axis| usize::try_from(axis).ok());
     let axis =

@@ -8,15 +8,9 @@ use super::{Lanes, bind, flat_types, flatten};
 ///
 /// The old block arguments still have users, so they go to `stale_arguments`.
 pub fn rebuild(op: Op, lanes: &mut Lanes, stale_arguments: &mut Vec<Value>) -> Vec<Value> {
-    let regions = op.regions();
-    let rebuilt = Builder::before(op)
-        .like(op)
-        .operands(&flatten(&op.operands(), lanes))
-        .results(&flat_types(&op.results()))
-        .regions(regions.len())
-        .build();
-    for (new, old) in rebuilt.regions().into_iter().zip(regions) {
-        new.take_blocks(old);
+    let (operands, types) = (flatten(&op.operands(), lanes), flat_types(&op.results()));
+    let rebuilt = Builder::before(op).rebuild(op, &operands, &types);
+    for new in rebuilt.regions() {
         if let Some(block) = new.entry() {
             let arguments = block.arguments();
             let types = flat_types(&arguments).into_iter();

@@ -1,6 +1,6 @@
 //! Constants, ops that treat every lane alike, and casts of bits.
 
-use mtlc_ir::{Attribute, Op, Result, Type, Value};
+use mtlc_ir::{Attribute, Op, Result, Type, Value, little_endian};
 
 use super::{Site, shape::lane_count};
 use crate::lower::formula::{Int, Sign};
@@ -22,8 +22,6 @@ pub fn constant(site: Site<'_>) -> Result<Vec<Value>> {
 
 fn resource_elements(value: Attribute) -> Option<Vec<Attribute>> {
     let (bytes, ty) = (value.as_buffer()?, value.ty());
-    let little_endian =
-        |bytes: &[u8]| bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte));
     let elements = bytes.chunks(bytes.len() / lane_count(ty));
     Some(elements.map(|bytes| ty.element().bits_attr(little_endian(bytes))).collect())
 }
@@ -60,9 +58,7 @@ pub fn bitcast(site: Site<'_>) -> Result<Vec<Value>> {
             op.unsupported(format!("`vector.bitcast` from {from} to {to} is not supported"));
         return Err(error.help("cast between floats and signless integers of fixed width"));
     };
-    let cast = |value: Value, ty: Type| {
-        if value.ty() == ty { value } else { at.value("arith.bitcast", &[value], ty) }
-    };
+    let cast = |value, ty| at.cast("arith.bitcast", value, ty);
     let integer = at.context().integer(from_width);
     let sources: Vec<Int> =
         site.lanes(0).into_iter().map(|lane| Int { at, value: cast(lane, integer) }).collect();

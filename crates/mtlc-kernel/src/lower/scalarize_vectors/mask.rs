@@ -98,7 +98,7 @@ impl Site<'_> {
 pub fn create(site: Site<'_>) -> Vec<Value> {
     let at = site.at;
     let mut bounds = site.op.operands();
-    bounds.extend(site.ints("mask_dim_sizes").into_iter().map(|size| at.index(size)));
+    bounds.extend(site.op.ints("mask_dim_sizes").into_iter().map(|size| at.index(size)));
     // A mask of rank zero has one bound, like a mask of one lane.
     let mut shape = shape::of(site.result_type());
     shape.resize(bounds.len(), 1);

@@ -46,15 +46,7 @@ impl Place {
         if let Some(scalars) = self.behind_cast(at, indices) {
             return scalars.iter().map(|operands| load(operands)).collect();
         }
-        let (element, ty) = (load(&[&[self.memref], indices].concat()), self.element());
-        if !ty.is_vector() {
-            return vec![element];
-        }
-        at.op("vector.to_elements")
-            .operands(&[element])
-            .results(&vec![ty.element(); lane_count(ty)])
-            .build()
-            .results()
+        at.split_lanes(load(&[&[self.memref], indices].concat()))
     }
 
     /// Stores the element that has these lanes at `indices`.
@@ -65,10 +57,7 @@ impl Place {
         if let Some(scalars) = self.behind_cast(at, indices) {
             return lanes.iter().zip(scalars).for_each(|(&lane, operands)| store(lane, &operands));
         }
-        let ty = self.element();
-        let element =
-            if ty.is_vector() { at.value("vector.from_elements", lanes, ty) } else { lanes[0] };
-        store(element, &[&[self.memref], indices].concat());
+        store(at.join_lanes(lanes, self.element()), &[&[self.memref], indices].concat());
     }
 
     /// If the memref is a `vector.type_cast`: for each lane of an element, the source and its indices.

@@ -14,7 +14,7 @@ mod transfer;
 
 use std::collections::HashMap;
 
-use mtlc_ir::{Attribute, Builder, Diagnostic, Op, PassContext, Result, Type, Value, conventions};
+use mtlc_ir::{Builder, Diagnostic, Op, PassContext, Result, Type, Value, conventions};
 
 use super::legalize_types::refuse_type;
 use crate::scalar::is_supported;
@@ -245,11 +245,6 @@ impl Site<'_> {
 
     fn result_type(self) -> Type {
         self.op.result(0).ty()
-    }
-
-    /// A list of integers that the op's verifier vouches for.
-    fn ints(self, attribute: &str) -> Vec<i64> {
-        self.op.attr(attribute).and_then(Attribute::as_ints).unwrap_or_default()
     }
 
     /// A lane of the result that may hold anything.

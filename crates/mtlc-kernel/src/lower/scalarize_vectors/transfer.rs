@@ -47,7 +47,7 @@ impl Transfer {
             .collect();
         pairs.sort_unstable();
         let axes: Vec<usize> = pairs.iter().map(|&(_, axis)| axis).collect();
-        let in_bounds = site.ints("in_bounds");
+        let in_bounds = site.op.ints("in_bounds");
         let steps: Vec<Vec<(Value, Condition)>> = pairs
             .iter()
             .map(|&(target, axis)| {
@@ -79,12 +79,7 @@ fn steps(
     in_bounds: bool,
 ) -> Vec<(Value, Condition)> {
     let at = site.at;
-    let size = (!in_bounds).then(|| match place.memref.ty().shape()[axis] {
-        Some(size) => at.index(size),
-        None => {
-            at.value("memref.dim", &[place.memref, at.index(axis as i64)], at.context().index())
-        }
-    });
+    let size = (!in_bounds).then(|| at.size(place.memref, axis));
     let step = |offset: usize| {
         let index = at.add(place.start[axis], at.index(offset as i64));
         (

@@ -17,26 +17,24 @@ use super::memory::{self, Access};
 
 /// Fails if, with the offsets of a kernel's `native.frame`, one threadgroup array may overwrite
 /// what is still read from another, or two may race.
-pub fn verify_frames(module: Op, _: &mut PassContext<'_>) -> Result {
-    for kernel in conventions::kernels(module) {
-        let roots = memory::threadgroup_arrays(kernel);
-        let frame = Frame::of(kernel).filter(|frame| frame.fields.len() == roots.len());
-        let Frame { fields, .. } =
-            frame.ok_or_else(|| kernel.internal("the kernel has no frame that fits its arrays"))?;
-        let rivals = rivals(&fields);
-        let arrays: HashMap<Value, usize> =
-            roots.into_iter().zip(0..).filter(|&(_, array)| !rivals[array].is_empty()).collect();
-        if arrays.is_empty() {
-            continue;
-        }
-        let run = |threads| {
-            let (heads, renewed) = Default::default();
-            let mut checker = Checker { arrays: &arrays, rivals: &rivals, threads, heads, renewed };
-            checker.block(kernel.body(), &mut State::default())
-        };
-        // Running the stores of every thread is slow, and few frames rest on it.
-        run(None).or_else(|_| run(conventions::threadgroup_size(kernel)))?;
+pub fn verify_frames(kernel: Op, _: &mut PassContext<'_>) -> Result {
+    let roots = memory::threadgroup_arrays(kernel);
+    let frame = Frame::of(kernel).filter(|frame| frame.fields.len() == roots.len());
+    let Frame { fields, .. } =
+        frame.ok_or_else(|| kernel.internal("the kernel has no frame that fits its arrays"))?;
+    let rivals = rivals(&fields);
+    let arrays: HashMap<Value, usize> =
+        roots.into_iter().zip(0..).filter(|&(_, array)| !rivals[array].is_empty()).collect();
+    if arrays.is_empty() {
+        return Ok(());
     }
+    let run = |threads| {
+        let (heads, renewed) = Default::default();
+        let mut checker = Checker { arrays: &arrays, rivals: &rivals, threads, heads, renewed };
+        checker.block(kernel.body(), &mut State::default())
+    };
+    // Running the stores of every thread is slow, and few frames rest on it.
+    run(None).or_else(|_| run(conventions::threadgroup_size(kernel)))?;
     Ok(())
 }
 

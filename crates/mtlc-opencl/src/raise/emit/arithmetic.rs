@@ -53,12 +53,12 @@ impl Emitter<'_> {
         let mut arguments = Vec::new();
         for (&ty, &(_, count)) in inputs.iter().zip(&callee.parameters) {
             let own = lanes.split_off(..count).expect("the step has an operand for each lane");
-            arguments.push(from_lanes(at, own, ty));
+            arguments.push(at.join_lanes(own, ty));
         }
         let symbol = self.declare(at, callee, &inputs, &results);
         let call = at.op("func.call").attr("callee", self.context.symbol_attr(&[&symbol]));
         let results = call.operands(&arguments).results(&results).build().results();
-        results.into_iter().flat_map(|result| to_lanes(at, result)).collect()
+        results.into_iter().flat_map(|result| at.split_lanes(result)).collect()
     }
 
     fn declare(&self, at: Builder, callee: &BuiltIn, inputs: &[Type], results: &[Type]) -> String {
@@ -82,19 +82,6 @@ impl Emitter<'_> {
         }
         symbol
     }
-}
-
-pub fn from_lanes(at: Builder, lanes: &[Value], ty: Type) -> Value {
-    if ty.is_vector() { at.value("vector.from_elements", lanes, ty) } else { lanes[0] }
-}
-
-pub fn to_lanes(at: Builder, value: Value) -> Vec<Value> {
-    let ty = value.ty();
-    if !ty.is_vector() {
-        return vec![value];
-    }
-    let types = vec![ty.element(); ty.element_count().unwrap_or(1) as usize];
-    at.op("vector.to_elements").operands(&[value]).results(&types).build().results()
 }
 
 /// A signed integer as an `i32`. `size_t` has 64 bits, which a GPU is slow to compute in, and most

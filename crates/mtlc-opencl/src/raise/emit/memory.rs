@@ -4,16 +4,13 @@ use std::collections::{BTreeMap, HashMap};
 
 use mtlc_format::target::MAX_ELEMENTS;
 use mtlc_ir::{
-    Builder, Compare, ContextRef, Diagnostic, DiagnosticKind, Result, Type, Value, conventions,
+    AtomicKind, Builder, Compare, ContextRef, Diagnostic, DiagnosticKind, Result, Type, Value,
+    conventions,
 };
 
-use super::{
-    Emitter,
-    arithmetic::{from_lanes, to_lanes},
-    pointers::Pointer,
-};
+use super::Emitter;
 use crate::raise::{
-    flat::{Action, AtomicKind, Object, Step, Storage},
+    flat::{Action, Object, Step, Storage},
     llvm::{Scalar, Space},
     refusals, volatile,
 };
@@ -164,12 +161,13 @@ impl Emitter<'_> {
         let values: Vec<Value> = step.operands[1..].iter().map(|&id| self.value(at, id)).collect();
         let in_object = |results: usize, access: &dyn Fn(Builder, Value) -> Vec<Value>| {
             let types = vec![plan.unit; results];
-            self.choose(at, pointer, (&plan.objects, plan.unit), &types, access)
+            let arm = |at, object| access(at, self.memory.0[&(object, plan.unit)]);
+            at.bisect((pointer.selector, Compare::Ule), &plan.objects, &types, &arm)
         };
         Ok(match step.action {
             Action::Load(_) => {
                 let load = |at: Builder, memref, index| match plan.is_volatile {
-                    true => atomic(at, AtomicKind::Or, [at.zero(plan.unit), memref, index]),
+                    true => AtomicKind::OrI.build(at, at.zero(plan.unit), memref, index),
                     false => at.value("memref.load", &[memref, index], plan.unit),
                 };
                 let units = in_object(count, &|at, memref| {
@@ -182,7 +180,7 @@ impl Emitter<'_> {
                 in_object(0, &|at, memref| {
                     for (&unit, &index) in units.iter().zip(&indices) {
                         if plan.is_volatile {
-                            atomic(at, AtomicKind::Exchange, [unit, memref, index]);
+                            AtomicKind::Assign.build(at, unit, memref, index);
                         } else {
                             at.op("memref.store").operands(&[unit, memref, index]).build();
                         }
@@ -191,55 +189,30 @@ impl Emitter<'_> {
                 })
             }
             Action::Atomic(kind) => {
-                in_object(1, &|at, memref| vec![atomic(at, kind, [values[0], memref, first])])
+                in_object(1, &|at, memref| vec![kind.build(at, values[0], memref, first)])
             }
-            _ => in_object(1, &|at, memref| vec![exchange_if(at, [memref, first], &values)]),
+            _ => in_object(1, &|at, memref| {
+                let exchange = |at: Builder, old| {
+                    at.select(at.compare(Compare::Eq, old, values[0]), values[1], old)
+                };
+                vec![at.update_atomically(memref, first, exchange)]
+            }),
         })
-    }
-
-    /// Runs `access` on the memref of that one of `objects` which `pointer` selects.
-    fn choose(
-        &self,
-        at: Builder,
-        pointer: Pointer,
-        (objects, unit): (&[usize], Type),
-        results: &[Type],
-        access: &dyn Fn(Builder, Value) -> Vec<Value>,
-    ) -> Vec<Value> {
-        match *objects {
-            [] => results.iter().map(|&ty| at.zero(ty)).collect(),
-            [object] => access(at, self.memory.0[&(object, unit)]),
-            _ => {
-                let (low, high) = objects.split_at(objects.len() / 2);
-                let bound = at.int(pointer.selector.ty(), high[0] as i64);
-                let is_low = at.compare(Compare::Ule, pointer.selector, bound);
-                let branches = at.if_else(is_low, results, |at, is_low| {
-                    self.choose(
-                        at,
-                        pointer,
-                        (if is_low { low } else { high }, unit),
-                        results,
-                        access,
-                    )
-                });
-                branches.results()
-            }
-        }
     }
 
     /// The units that hold the scalars of a store.
     fn split(&self, at: Builder, plan: &Plan, scalars: &[Value]) -> Vec<Value> {
         if plan.unit.element() == self.ty(plan.scalar) {
             let units = scalars.chunks(plan.unit.element_count().unwrap_or(1) as usize);
-            return units.map(|lanes| from_lanes(at, lanes, plan.unit)).collect();
+            return units.map(|lanes| at.join_lanes(lanes, plan.unit)).collect();
         }
         let bits = self.context.integer(plan.scalar.bits());
         let mut units = Vec::new();
         for &scalar in scalars {
-            let whole = cast(at, "arith.bitcast", scalar, bits);
+            let whole = at.cast("arith.bitcast", scalar, bits);
             for offset in (0..plan.scalar.size()).step_by(plan.unit_size as usize) {
                 let part = at.apply("arith.shrui", &[whole, at.int(bits, 8 * offset as i64)]);
-                units.push(cast(at, "arith.trunci", part, plan.unit));
+                units.push(at.cast("arith.trunci", part, plan.unit));
             }
         }
         units
@@ -249,39 +222,17 @@ impl Emitter<'_> {
     fn join(&self, at: Builder, plan: &Plan, units: &[Value]) -> Vec<Value> {
         let ty = self.ty(plan.scalar);
         if plan.unit.element() == ty {
-            return units.iter().flat_map(|&unit| to_lanes(at, unit)).collect();
+            return units.iter().flat_map(|&unit| at.split_lanes(unit)).collect();
         }
         let bits = self.context.integer(plan.scalar.bits());
         let scalar = |parts: &[Value]| {
             let whole = parts.iter().zip(0..).fold(at.zero(bits), |whole, (&part, number)| {
                 let amount = at.int(bits, 8 * number * plan.unit_size as i64);
-                let part = at.apply("arith.shli", &[cast(at, "arith.extui", part, bits), amount]);
+                let part = at.apply("arith.shli", &[at.cast("arith.extui", part, bits), amount]);
                 at.apply("arith.ori", &[whole, part])
             });
-            cast(at, "arith.bitcast", whole, ty)
+            at.cast("arith.bitcast", whole, ty)
         };
         units.chunks(units.len() / plan.lanes).map(scalar).collect()
     }
-}
-
-fn cast(at: Builder, name: &'static str, value: Value, ty: Type) -> Value {
-    if value.ty() == ty { value } else { at.value(name, &[value], ty) }
-}
-
-/// The operands are the value, the memref and the index.
-fn atomic(at: Builder, kind: AtomicKind, operands: [Value; 3]) -> Value {
-    let kind = at.context().int_attr(kind as i64);
-    at.op("memref.atomic_rmw").operands(&operands).attr("kind", kind).value(operands[0].ty())
-}
-
-/// Replaces a word by `values[1]` if it is `values[0]`, and gives what it was.
-fn exchange_if(at: Builder, place: [Value; 2], values: &[Value]) -> Value {
-    let word = values[0].ty();
-    let op =
-        at.op("memref.generic_atomic_rmw").operands(&place).results(&[word]).regions(1).build();
-    let block = op.region(0).add_block(&[word], at.location());
-    let (inner, old) = (Builder::at_end(block, at.location()), block.argument(0));
-    let new = inner.select(inner.compare(Compare::Eq, old, values[0]), values[1], old);
-    inner.op("memref.atomic_yield").operands(&[new]).build();
-    op.result(0)
 }

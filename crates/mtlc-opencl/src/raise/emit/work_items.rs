@@ -11,10 +11,9 @@ const GLOBAL_FENCE: u64 = 2;
 impl Emitter<'_> {
     /// Whether this thread is one of the NDRange, and not one that fills up the last threadgroup.
     pub(super) fn is_in_range(&self, at: Builder) -> Value {
-        let along = |axis: usize| {
+        at.all((0..3).map(|axis| {
             at.compare(Compare::Ult, self.position(at, "gpu.global_id", axis), self.hidden[axis])
-        };
-        (1..3).fold(along(0), |others, axis| at.apply("arith.andi", &[others, along(axis)]))
+        }))
     }
 
     /// Beyond the third dimension, every size is 1 and every position 0.
@@ -24,10 +23,7 @@ impl Emitter<'_> {
         match axis.constant_int() {
             Some(axis @ 0..3) => self.along(at, query, axis as usize),
             Some(_) => beyond(),
-            None => (0..3).fold(beyond(), |other, number| {
-                let matches = at.compare(Compare::Eq, axis, at.int(axis.ty(), number as i64));
-                at.select(matches, self.along(at, query, number), other)
-            }),
+            None => at.pick(axis, 0..3, beyond(), |axis| self.along(at, query, axis)),
         }
     }
 
@@ -46,9 +42,7 @@ impl Emitter<'_> {
     }
 
     fn position(&self, at: Builder, name: &'static str, axis: usize) -> Value {
-        let dimension =
-            self.context.parse_attr(["#gpu<dim x>", "#gpu<dim y>", "#gpu<dim z>"][axis]);
-        let index = at.op(name).attr("dimension", dimension).value(self.context.index());
+        let index = at.position(name, axis);
         at.value("arith.index_cast", &[index], self.context.integer(32))
     }
 

@@ -40,24 +40,6 @@ const OPS: [(&str, &str); 28] = [
     ("sitofp", "arith.sitofp"),
 ];
 
-const INTEGER_PREDICATES: [(&str, Compare); 10] = [
-    ("eq", Compare::Eq),
-    ("ne", Compare::Ne),
-    ("slt", Compare::Slt),
-    ("sle", Compare::Sle),
-    ("sgt", Compare::Sgt),
-    ("sge", Compare::Sge),
-    ("ult", Compare::Ult),
-    ("ule", Compare::Ule),
-    ("ugt", Compare::Ugt),
-    ("uge", Compare::Uge),
-];
-
-const FLOAT_PREDICATES: [&str; 14] = [
-    "oeq", "ogt", "oge", "olt", "ole", "one", "ord", "ueq", "ugt", "uge", "ult", "ule", "une",
-    "uno",
-];
-
 impl Inliner<'_> {
     pub(super) fn arithmetic(&mut self, opcode: &str, operands: &[Lanes]) -> Result<Lanes> {
         Ok(match (opcode, operands) {
@@ -100,10 +82,11 @@ impl Inliner<'_> {
 
     pub(super) fn comparison(&mut self, predicate: &str, lhs: &[Id], rhs: &[Id]) -> Result<Lanes> {
         let action = if matches!(self.body.ty(lhs[0]), Scalar::Int(_) | Scalar::Pointer(_)) {
-            let found = INTEGER_PREDICATES.iter().find(|(name, _)| *name == predicate);
-            found.map(|&(_, predicate)| Action::Compare(predicate))
+            Compare::named(predicate).map(Action::Compare)
         } else {
-            FLOAT_PREDICATES.into_iter().find(|&name| name == predicate).map(Action::CompareFloats)
+            // Without `false` and `true`.
+            let mut known = Compare::OF_FLOATS[1..15].iter().copied();
+            known.find(|&name| name == predicate).map(Action::CompareFloats)
         };
         let action = action.ok_or_else(|| self.foreign(predicate))?;
         let lane = |(&lhs, &rhs)| self.compute(action.clone(), &[lhs, rhs], Scalar::BOOL);

@@ -1,10 +1,10 @@
 //! The atomic functions of OpenCL C 1.2, and those that 3.0 has without optional features.
 
-use mtlc_ir::{Compare, Result};
+use mtlc_ir::{AtomicKind, Compare, Result};
 
 use super::{Inliner, Lanes};
 use crate::raise::{
-    flat::{Action, AtomicKind, Id},
+    flat::{Action, Id},
     llvm::{Access, Scalar, Type, mangling::Parameter},
 };
 
@@ -57,34 +57,27 @@ impl Inliner<'_> {
             _ => self.word(0),
         };
         let (first, second) = (word(0), word(1));
+        let exchange = |this: &mut Self, expected| {
+            this.compute(Action::CompareExchange, &[pointer, expected, second], Scalar::WORD)
+        };
         let (kind, value) = match name {
-            "add" => (AtomicKind::Add, first),
-            "sub" => (AtomicKind::Add, self.apply("arith.subi", &[second, first])),
-            "inc" => (AtomicKind::Add, self.word(1)),
-            "dec" => (AtomicKind::Add, self.word(u64::MAX)),
-            "and" => (AtomicKind::And, first),
-            "or" | "load" => (AtomicKind::Or, first),
-            "xor" => (AtomicKind::Xor, first),
-            "min" if is_unsigned => (AtomicKind::MinUnsigned, first),
-            "min" => (AtomicKind::MinSigned, first),
-            "max" if is_unsigned => (AtomicKind::MaxUnsigned, first),
-            "max" => (AtomicKind::MaxSigned, first),
-            "xchg" | "exchange" | "store" | "init" | "flag_clear" => (AtomicKind::Exchange, first),
-            "flag_test_and_set" => (AtomicKind::Exchange, self.word(1)),
-            "cmpxchg" => {
-                return Ok(self.compute(
-                    Action::CompareExchange,
-                    &[pointer, first, second],
-                    Scalar::WORD,
-                ));
-            }
+            "add" => (AtomicKind::AddI, first),
+            "sub" => (AtomicKind::AddI, self.apply("arith.subi", &[second, first])),
+            "inc" => (AtomicKind::AddI, self.word(1)),
+            "dec" => (AtomicKind::AddI, self.word(u64::MAX)),
+            "and" => (AtomicKind::AndI, first),
+            "or" | "load" => (AtomicKind::OrI, first),
+            "xor" => (AtomicKind::XorI, first),
+            "min" if is_unsigned => (AtomicKind::MinU, first),
+            "min" => (AtomicKind::MinS, first),
+            "max" if is_unsigned => (AtomicKind::MaxU, first),
+            "max" => (AtomicKind::MaxS, first),
+            "xchg" | "exchange" | "store" | "init" | "flag_clear" => (AtomicKind::Assign, first),
+            "flag_test_and_set" => (AtomicKind::Assign, self.word(1)),
+            "cmpxchg" => return Ok(exchange(self, first)),
             "compare_exchange_strong" | "compare_exchange_weak" => {
                 let expected = self.load(operands[0], (Scalar::WORD, 1), Access::aligned(4))[0];
-                let found = self.compute(
-                    Action::CompareExchange,
-                    &[pointer, expected, second],
-                    Scalar::WORD,
-                );
+                let found = exchange(self, expected);
                 self.store(operands[0], &[found], Access::aligned(4));
                 return Ok(self.compare(Compare::Eq, found, expected));
             }

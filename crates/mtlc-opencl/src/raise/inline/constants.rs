@@ -51,15 +51,12 @@ impl<'a> Inliner<'a> {
         }
         // One that is declared in a function is called `function.name`, maybe with a number.
         let name = symbol.rsplit('.').find(|part| part.parse::<u32>().is_err()).unwrap_or(symbol);
-        let name = llvm::unescape_text(name);
         let global = self.unit.globals.get(symbol);
         let Some((global, contents)) = global.and_then(|it| Some((it, it.contents.as_ref()?)))
         else {
-            let message = format!("`{name}` is declared, but this file does not define it");
-            return Err(self
-                .error(DiagnosticKind::Invalid, message)
-                .help("mtlc does not link files: #include the definition"));
+            return Err(self.undefined(name));
         };
+        let name = llvm::unescape_text(name);
         let (object, size) = (self.body.objects.len(), global.ty.size());
         self.add_object(&name, global.space, size, Storage::Variable);
         self.globals.insert(symbol, object);

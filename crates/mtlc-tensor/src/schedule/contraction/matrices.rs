@@ -102,6 +102,6 @@ impl<'a> Matrices<'a> {
                 total,
             );
         }
-        writer.barrier();
+        writer.builder.barrier();
     }
 }

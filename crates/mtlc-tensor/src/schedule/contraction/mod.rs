@@ -98,7 +98,7 @@ impl Tiled {
 
         let first = slabs.each_ref().map(|slab| slab.fetch(writer, &0.into()));
         slabs.iter().zip(&first).for_each(|(slab, values)| slab.put(writer, values));
-        writer.barrier();
+        writer.builder.barrier();
         let matrices = self.shape.uses_matrices.then(|| Matrices::new(self, writer));
         let zeros = match &matrices {
             Some(matrices) => matrices.zeros(writer),
@@ -122,9 +122,9 @@ impl Tiled {
             };
             let fetched = slabs.each_ref().map(|slab| slab.fetch(writer, &next));
             let totals = multiply(writer, totals);
-            writer.barrier();
+            writer.builder.barrier();
             slabs.iter().zip(&fetched).for_each(|(slab, values)| slab.put(writer, values));
-            writer.barrier();
+            writer.builder.barrier();
             totals
         };
         let put_away = |writer: &mut Writer<'_>, totals: Vec<Value>| match &matrices {
@@ -250,10 +250,7 @@ impl Tiled {
                 [writer.is_less(&row, &seat.extents[0]), writer.is_less(&column, &column_count)];
             let inside = writer.all(&inside);
             writer.when(inside, |writer| {
-                let row = Analysis::flat_place(
-                    writer.bounded(&row, &seat.extents[0]),
-                    seat.extents[0].clone(),
-                );
+                let row = writer.place(&row, &seat.extents[0]);
                 let column = Analysis::flat_place(
                     Writer::lane_of(&writer.bounded(&column, column_count), width),
                     seat.extents[1].clone(),
@@ -271,11 +268,9 @@ impl Tiled {
                     let total =
                         long_sums.map_or(total, |sums| sums.add_to(writer, &position, total));
                     let initial = writer.initial_values(&self.root, &loops)[0];
-                    let is_narrow = initial.ty() != total.ty() && !total.ty().is_float();
-                    let total = if is_narrow {
-                        writer.builder.value("arith.trunci", &[total], initial.ty())
-                    } else {
-                        total
+                    let total = match total.ty().is_float() {
+                        true => total,
+                        false => writer.builder.cast("arith.trunci", total, initial.ty()),
                     };
                     let result = writer.finish_fold(self.fold, initial, total);
                     writer.held.insert(self.root.op.result(0), result);

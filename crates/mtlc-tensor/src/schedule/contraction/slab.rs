@@ -1,5 +1,7 @@
 //! One factor's way from device memory to threadgroup memory.
 
+use std::collections::HashMap;
+
 use mtlc_ir::Value;
 
 use super::{Seat, Tiled};
@@ -64,7 +66,7 @@ impl<'a> Slab<'a> {
         let [outer_start, inner_start] =
             writer.coordinates(&thread, [(threads / inner).into(), inner.into()]);
         let rounds_inside = if slab.runs_along_depth { levels } else { breadth } / inner;
-        let mut clamped: Vec<(Index, Index)> = Vec::new();
+        let mut clamped: HashMap<Index, Index> = HashMap::new();
         for round in 0..elements / slab.width / threads {
             let (outer, inner) = (
                 &outer_start + round / rounds_inside * (threads / inner),
@@ -72,17 +74,8 @@ impl<'a> Slab<'a> {
             );
             let (level, in_tile) =
                 if slab.runs_along_depth { (inner, outer) } else { (outer, inner) };
-            if clamped.iter().all(|(known, _)| *known != in_tile) {
-                clamped.push((
-                    in_tile.clone(),
-                    writer.clamp(&(&seat.tile[side] * breadth + &in_tile), &extent),
-                ));
-            }
-            let along_side = clamped
-                .iter()
-                .find(|(known, _)| *known == in_tile)
-                .map(|(_, position)| position.clone())
-                .unwrap_or_default();
+            let clamp = || writer.clamp(&(&seat.tile[side] * breadth + &in_tile), &extent);
+            let along_side = clamped.entry(in_tile.clone()).or_insert_with(clamp).clone();
             slab.pieces.push(Piece { level, in_tile, along_side });
         }
         slab
@@ -173,28 +166,21 @@ impl<'a> Slab<'a> {
                 &loops,
                 [self.tiled.contraction.factors[self.side]],
             );
-            let is_narrow_integer = factor.ty() != wide && !wide.is_float();
-            if is_narrow_integer {
-                writer.builder.value("arith.extui", &[factor], wide)
-            } else {
-                writer.builder.convert_float(factor, wide)
+            match wide.is_float() {
+                true => writer.builder.convert_float(factor, wide),
+                false => writer.builder.cast("arith.extui", factor, wide),
             }
         })
     }
 
     fn main_read(&self, analysis: &mut Analysis, loops: &[Index]) -> Option<Access> {
         let factor = self.tiled.contraction.factors[self.side];
-        Dispatch::main_read(analysis.accesses(
-            &self.tiled.root,
-            loops,
-            &[factor],
-            &Dispatch::is_argument,
-        ))
+        Dispatch::main_read(analysis, &self.tiled.root, loops, &[factor])
     }
 
     fn runs_along_side(&self, analysis: &mut Analysis) -> bool {
         let root = &self.tiled.root;
-        let sizes = analysis.loop_sizes(root, &(0..root.loop_count).collect::<Vec<_>>());
+        let sizes = analysis.all_loop_sizes(root);
         let loops = analysis.any_place(sizes).indices;
         let innermost = self
             .tiled

@@ -249,7 +249,7 @@ impl Reduction {
         };
         let is_first = writer.is_zero(&within);
         writer.when(is_first, |writer| writer.write(exchange, &slot(&part), own));
-        writer.barrier();
+        writer.builder.barrier();
         // Each step leaves an eighth of the values, until every thread can afford to read them all.
         while count > 16 {
             count /= 8;
@@ -259,7 +259,7 @@ impl Reduction {
                 let total = fold_slots(writer, (0..8).map(|step| &part + step * count).collect());
                 writer.write(exchange, &slot(&part), total);
             });
-            writer.barrier();
+            writer.builder.barrier();
         }
         fold_slots(writer, (0..count).map(Index::from).collect())
     }
@@ -323,14 +323,9 @@ fn runs_across_rows(root: &Generic, analysis: &mut Analysis) -> bool {
     else {
         return false;
     };
-    let sizes = analysis.loop_sizes(root, &(0..root.loop_count).collect::<Vec<_>>());
+    let sizes = analysis.all_loop_sizes(root);
     let loops = analysis.any_place(sizes).indices;
-    let Some(read) = Dispatch::main_read(analysis.accesses(
-        root,
-        &loops,
-        &root.yielded(),
-        &Dispatch::is_argument,
-    )) else {
+    let Some(read) = Dispatch::main_read(analysis, root, &loops, &root.yielded()) else {
         return false;
     };
     let stride = |dim: usize| {

@@ -48,12 +48,7 @@ impl Sweep {
                     &seat.row,
                     &Analysis::flat_place(Writer::lane_of(&vector, 4), terms.clone()),
                 );
-                let read = Dispatch::main_read(writer.analysis.accesses(
-                    root,
-                    &loops,
-                    &root.yielded(),
-                    &Dispatch::is_argument,
-                ));
+                let read = Dispatch::main_read(writer.analysis, root, &loops, &root.yielded());
                 read.is_some_and(|read| {
                     !read.is_guarded && writer.analysis.algebra.vector_start(&read.offset).is_some()
                 })

@@ -137,19 +137,13 @@ impl Writer<'_> {
 
     fn result_element(&mut self, generic: &Generic, result: usize, indices: &[Index]) -> Value {
         let mut loops = Analysis::loops_at(generic, result, indices);
-        let yielded = if generic.form == crate::analysis::Form::Map {
-            let [value] = self.body_values(generic, &loops, [generic.yielded()[result]]);
-            return value;
-        } else {
-            let initial = self.initial_values(generic, &loops);
-            self.loop_nest(
-                generic,
-                &generic.reduced,
-                &mut loops,
-                &initial,
-                &mut |writer, loops, carried| writer.iterate(generic, loops, carried),
-            )
-        };
+        if generic.form == crate::analysis::Form::Map {
+            return self.body_values(generic, &loops, [generic.yielded()[result]])[0];
+        }
+        let initial = self.initial_values(generic, &loops);
+        let body: &mut LoopBody<'_> =
+            &mut |writer, loops, carried| writer.iterate(generic, loops, carried);
+        let yielded = self.loop_nest(generic, &generic.reduced, &mut loops, &initial, body);
         for (other, &value) in generic.op.results().into_iter().zip(&yielded) {
             self.remember(Key::Element(other, indices.to_vec(), self.lane_for(indices)), value);
         }
@@ -264,11 +258,7 @@ impl Writer<'_> {
 
     /// A loop in a body: it is copied whole, and then its reads of tensors are replaced.
     fn copy_with_regions(&mut self, frame: &mut Frame<'_>, op: Op) -> Vec<Value> {
-        let used = op
-            .operands()
-            .into_iter()
-            .chain(op.captured_values())
-            .filter(|value| !value.ty().is_tensor());
+        let used = op.used_values().filter(|value| !value.ty().is_tensor());
         let mut mapping = used.map(|value| (value, self.scalar(frame, value))).collect();
         let copy = self.builder.copy_mapped(op, &mut mapping);
         for inner in copy

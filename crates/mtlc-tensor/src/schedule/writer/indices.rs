@@ -3,7 +3,7 @@
 use mtlc_ir::{Compare, Value};
 
 use super::{Key, Writer, elements::Frame};
-use crate::analysis::{Algebra, Atom, Index, Source};
+use crate::analysis::{Algebra, Analysis, Atom, Index, Place, Source};
 
 impl Writer<'_> {
     /// The value of `index`.
@@ -43,6 +43,11 @@ impl Writer<'_> {
     pub fn bounded(&mut self, index: &Index, limit: impl Into<Index>) -> Index {
         let value = self.index(index);
         self.analysis.algebra.below(Source::Position(value), limit)
+    }
+
+    /// The place `offset` among `count` elements, for where it is known to be one.
+    pub fn place(&mut self, offset: &Index, count: &Index) -> Place {
+        Analysis::flat_place(self.bounded(offset, count), count.clone())
     }
 
     /// The indices at the row-major position `offset`, each as an atom with its range.
@@ -96,7 +101,7 @@ impl Writer<'_> {
         match self.analysis.algebra.source(atom).clone() {
             Source::Position(value) | Source::Data(Some(value)) => value,
             Source::Scalar(value) => self.scalar(&mut Frame::outside(), value),
-            Source::Size(tensor, axis) => self.size_of_argument(tensor, axis),
+            Source::Size(tensor, axis) => self.builder.size(self.arguments[&tensor], axis),
             Source::Quotient(dividend, divisor) => {
                 let operands = [self.index(&dividend), self.index(&divisor)];
                 self.builder.apply("arith.divui", &operands)
@@ -104,18 +109,6 @@ impl Writer<'_> {
             source @ (Source::Lane | Source::Unknown | Source::Data(None)) => {
                 unreachable!("{source:?} has no value")
             }
-        }
-    }
-
-    pub(super) fn size_of_argument(&mut self, tensor: Value, axis: usize) -> Value {
-        let builder = self.builder;
-        match tensor.ty().shape()[axis] {
-            Some(size) => builder.index(size),
-            None => builder.value(
-                "memref.dim",
-                &[self.arguments[&tensor], builder.index(axis as i64)],
-                builder.context().index(),
-            ),
         }
     }
 }

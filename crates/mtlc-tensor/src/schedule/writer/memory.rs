@@ -12,7 +12,7 @@ use crate::{
     schedule::dispatch::Output,
 };
 
-/// An array in threadgroup or private memory.
+/// An array of one dimension: in threadgroup or private memory, or the buffer of an argument.
 #[derive(Clone, Copy)]
 pub struct Scratch(Value);
 
@@ -34,15 +34,6 @@ impl Writer<'_> {
     pub fn holds_vectors(&mut self, array: Scratch) -> Scratch {
         self.vector_arrays.push(array.0);
         array
-    }
-
-    pub fn read(&mut self, array: Scratch, offset: &Index) -> Value {
-        self.load_scalar(array.0, offset)
-    }
-
-    /// The four elements from `offset` on, which is a multiple of four.
-    pub fn read_vector(&mut self, array: Scratch, offset: &Index) -> Value {
-        self.load_vector(array.0, offset)
     }
 
     /// Has the SIMD group read a matrix of type `ty` whose rows, or columns if it is transposed, are
@@ -74,20 +65,10 @@ impl Writer<'_> {
             .build();
     }
 
-    /// Writes a scalar, or a vector at a multiple of four.
-    pub fn write(&mut self, array: Scratch, offset: &Index, value: Value) {
-        self.store_value(array.0, offset, value);
-    }
-
-    /// Writes one value for each lane of `offset`.
-    pub fn write_lanes(&mut self, array: Scratch, offset: &Index, values: &[Value]) {
-        self.store_lanes(array.0, offset, values);
-    }
-
     /// Stores one value for each lane of `offset` in an output.
     pub fn store(&mut self, output: Output, offset: &Index, values: &[Value]) {
-        let memory = self.flat(output.destination);
-        self.store_lanes(memory, offset, values);
+        let memory = self.flat_array(output.destination);
+        self.write_lanes(memory, offset, values);
     }
 
     /// Computes `width` lanes of each output at `place`, and stores them if `condition` holds.
@@ -106,8 +87,8 @@ impl Writer<'_> {
 
     /// The element at `offset` of an argument, as it is in memory now.
     pub fn load_again(&mut self, tensor: Value, offset: &Index) -> Value {
-        let memory = self.flat(tensor);
-        self.load_scalar(memory, offset)
+        let memory = self.flat_array(tensor);
+        self.read(memory, offset)
     }
 
     /// The element at `offset` of an input.
@@ -117,9 +98,9 @@ impl Writer<'_> {
             || self.analysis.count(tensor).exactly_over(4).is_some();
         match self.analysis.algebra.vector_start(offset).filter(|_| self.lanes_agree && is_safe) {
             Some(start) => {
-                let memory = self.flat(tensor);
+                let memory = self.flat_array(tensor);
                 let vector = self.once(Key::Vector(tensor, start.clone()), |writer| {
-                    writer.load_vector(memory, &start)
+                    writer.read_vector(memory, &start)
                 });
                 self.component(vector, self.lane)
             }
@@ -158,12 +139,13 @@ impl Writer<'_> {
         self.builder.add(self.builder.mul(vectors, self.builder.index(4)), rest)
     }
 
-    fn load_scalar(&mut self, memory: Value, offset: &Index) -> Value {
+    pub fn read(&mut self, Scratch(memory): Scratch, offset: &Index) -> Value {
         let offset = self.offset(memory, offset, false);
         self.builder.value("memref.load", &[memory, offset], memory.ty().element())
     }
 
-    fn load_vector(&mut self, memory: Value, offset: &Index) -> Value {
+    /// The four elements from `offset` on, which is a multiple of four.
+    pub fn read_vector(&mut self, Scratch(memory): Scratch, offset: &Index) -> Value {
         let (offset, element) = (self.offset(memory, offset, true), memory.ty().element());
         self.builder
             .op("vector.load")
@@ -172,7 +154,8 @@ impl Writer<'_> {
             .value(element.vector(&[4]))
     }
 
-    fn store_value(&mut self, memory: Value, offset: &Index, value: Value) {
+    /// Writes a scalar, or a vector at a multiple of four.
+    pub fn write(&mut self, Scratch(memory): Scratch, offset: &Index, value: Value) {
         let operands = [value, memory, self.offset(memory, offset, value.ty().is_vector())];
         let store = match value.ty().is_vector() {
             true => {
@@ -183,35 +166,35 @@ impl Writer<'_> {
         store.operands(&operands).build();
     }
 
-    fn store_lanes(&mut self, memory: Value, offset: &Index, values: &[Value]) {
+    /// Writes one value for each lane of `offset`.
+    pub fn write_lanes(&mut self, memory: Scratch, offset: &Index, values: &[Value]) {
         match self.analysis.algebra.vector_start(offset).filter(|_| values.len() == 4) {
             Some(start) => {
                 let vector =
                     self.builder.value("vector.from_elements", values, values[0].ty().vector(&[4]));
-                self.store_value(memory, &start, vector);
+                self.write(memory, &start, vector);
             }
             None if values.len() == 1
                 && !self.analysis.algebra.depends_on(offset, Algebra::LANE) =>
             {
-                self.store_value(memory, offset, values[0])
+                self.write(memory, offset, values[0])
             }
             None => drop(self.for_lanes(values.len() as i64, |writer| {
-                writer.store_value(memory, offset, values[writer.lane as usize])
+                writer.write(memory, offset, values[writer.lane as usize])
             })),
         }
     }
 
     /// The buffer of an argument, in one dimension.
-    fn flat(&mut self, tensor: Value) -> Value {
+    fn flat_array(&mut self, tensor: Value) -> Scratch {
         let (memory, ty) = (self.arguments[&tensor], tensor.ty());
         if ty.rank() == 1 {
-            return memory;
+            return Scratch(memory);
         }
-        self.once(Key::Flat(tensor), |writer| {
+        let flat = self.once(Key::Flat(tensor), |writer| {
             let (builder, context, count) = (writer.builder, ty.context(), ty.element_count());
-            let sizes = (0..ty.rank())
-                .filter(|_| count.is_none())
-                .map(|axis| writer.size_of_argument(tensor, axis));
+            let sizes =
+                (0..ty.rank()).filter(|_| count.is_none()).map(|axis| builder.size(memory, axis));
             let dynamic_count = sizes.reduce(|a, b| builder.mul(a, b));
             builder
                 .op("memref.reinterpret_cast")
@@ -220,7 +203,8 @@ impl Writer<'_> {
                 .attr("static_sizes", context.sizes_attr(&[count]))
                 .attr("static_strides", context.sizes_attr(&[Some(1)]))
                 .value(ty.element().memref(&[count], None))
-        })
+        });
+        Scratch(flat)
     }
 }
 

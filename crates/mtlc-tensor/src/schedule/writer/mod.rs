@@ -11,10 +11,7 @@ mod memory;
 use std::collections::{HashMap, HashSet};
 
 pub use memory::Scratch;
-use mtlc_ir::{
-    Builder, Compare, Op, Type, Value,
-    conventions::{THREADGROUP_ONLY, UNROLL},
-};
+use mtlc_ir::{Builder, Compare, Op, Type, Value, conventions::UNROLL};
 use mtlc_kernel::faults;
 
 use crate::analysis::{Algebra, Analysis, Atom, Index, Source};
@@ -60,12 +57,9 @@ enum Key {
 
 impl<'a> Writer<'a> {
     pub fn new(analysis: &'a mut Analysis, dispatch: Op, kernel: Op, threads: i64) -> Self {
-        let (context, builder) =
-            (kernel.context(), Builder::at_end(kernel.body(), kernel.location()));
-        let x = context.parse_attr("#gpu<dim x>");
-        let [thread, group] = ["gpu.thread_id", "gpu.block_id"].map(|name| {
-            Source::Position(builder.op(name).attr("dimension", x).value(context.index()))
-        });
+        let builder = Builder::at_end(kernel.body(), kernel.location());
+        let [thread, group] = ["gpu.thread_id", "gpu.block_id"]
+            .map(|name| Source::Position(builder.position(name, 0)));
         let group = analysis.algebra.atom(group);
         analysis.algebra.assume_non_negative(group);
         Self {
@@ -230,14 +224,6 @@ impl<'a> Writer<'a> {
             .filter(|tensor| tensor.ty().is_tensor())
             .filter_map(|tensor| self.analysis.shape(tensor).into_iter().rfind(|size| !size.is(1)))
             .collect()
-    }
-
-    /// Waits for the threadgroup, and for its writes to threadgroup memory.
-    pub fn barrier(&mut self) {
-        self.builder
-            .op("gpu.barrier")
-            .attr(THREADGROUP_ONLY, self.builder.context().unit_attr())
-            .build();
     }
 
     /// Marks the kernel as right only with SIMD groups of `width`.

@@ -39,8 +39,7 @@ pub fn lift_invariant(op: Op) {
 /// ask for a result, so that every iteration runs.
 pub fn make_checks(generic: &Generic, ranges: &Ranges) {
     let (op, body) = (generic.op, generic.op.body());
-    let mut assertions = op.descendants();
-    assertions.retain(|op| op.is("cf.assert"));
+    let mut assertions = op.find_all("cf.assert");
     assertions.extract_if(.., |&mut op| ranges.always_holds(op, op.operand(0))).for_each(Op::erase);
     if assertions.is_empty() {
         return;
@@ -114,10 +113,9 @@ fn carry(op: Op, passed: Value, asserting: &HashSet<Op>) -> Value {
     let is_loop = op.is("scf.while");
     let operands: Vec<Value> = op.operands().into_iter().chain(is_loop.then_some(passed)).collect();
     let types = [op.result_types(), vec![passed.ty()]].concat();
-    let (builder, regions) = (Builder::before(op), op.regions());
-    let new = builder.like(op).operands(&operands).results(&types).regions(regions.len()).build();
-    for (number, (to, from)) in new.regions().into_iter().zip(regions).enumerate() {
-        to.take_blocks(from);
+    let builder = Builder::before(op);
+    let new = builder.rebuild(op, &operands, &types);
+    for (number, to) in new.regions().into_iter().enumerate() {
         let Some(block) = to.entry() else {
             builder.fill_region(new, number, &[], |_, _| vec![passed]);
             continue;

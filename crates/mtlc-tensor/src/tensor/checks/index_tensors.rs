@@ -12,8 +12,7 @@ use crate::tensor::build::{self, dims};
 /// Gives the generics that it has made, and those whose bodies now convert elements.
 pub fn widen_if_needed(host: Op) -> Result<Vec<Op>> {
     let ops = host.descendants();
-    let given = |op: &Op| op.blocks().into_iter().flat_map(|b| b.arguments()).chain(op.results());
-    let mut tensors: Vec<Value> = ops.iter().flat_map(given).collect();
+    let mut tensors: Vec<Value> = ops.iter().flat_map(|op| op.given_values()).collect();
     tensors.retain(|&value| is_index_tensor(value.ty()));
     if tensors.is_empty() {
         return Ok(Vec::new());
@@ -90,7 +89,7 @@ fn stores_too_much(op: Op, ranges: &Ranges) -> bool {
             op.operands().into_iter().any(|v| v.ty().is_index() && is_large(ranges.at(op, v)))
         }
         "arith.constant" if is_index_tensor(op.result(0).ty()) => {
-            let numbers = op.attr("value").and_then(Attribute::as_ints).unwrap_or_default();
+            let numbers = op.ints("value");
             numbers.into_iter().map(Range::only).any(is_large)
         }
         _ => false,
@@ -101,7 +100,7 @@ fn stores_too_much(op: Op, ranges: &Ranges) -> bool {
 fn convert(builder: Builder, tensor: Value) -> Value {
     let (ty, context) = (tensor.ty(), builder.context());
     let to = if ty.element().is_index() { context.integer(64) } else { context.index() };
-    let (sizes, input) = (build::sizes(builder, tensor), (tensor, dims(0..ty.rank())));
+    let (sizes, input) = (builder.sizes(tensor), (tensor, dims(0..ty.rank())));
     build::map(builder, ty.with_element(to), &sizes, &[input], |inner, elements| {
         let mut element = elements[0];
         if to.is_index() {

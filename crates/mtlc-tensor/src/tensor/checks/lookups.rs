@@ -9,10 +9,7 @@ use mtlc_kernel::{
 };
 
 use super::{assert_if_it_runs, loop_sizes, valid_indices};
-use crate::{
-    analysis::Generic,
-    tensor::build::{self, all},
-};
+use crate::analysis::Generic;
 
 /// Checks each index that is not sure to be in bounds. The host does so if the index is linear in
 /// the loops' counters, and else the kernel.
@@ -27,12 +24,12 @@ pub fn check(generic: &Generic, ranges: &Ranges) {
             if ranges.at(read, index).is_within(valid_indices(shape[axis])) {
                 continue;
             }
-            let size = build::size(host, tensor, axis);
+            let size = host.size(tensor, axis);
             let is_chosen = read.result(0).uses().iter().any(|(user, _)| user.is("arith.select"));
             let always_runs = read.block() == generic.op.body() && !is_chosen;
             match always_runs.then(|| extremes(generic, index, &mut HashSet::new())).flatten() {
                 Some(ends) => {
-                    let inside = all(host, ends.map(|end| host.compare(Compare::Ult, end, size)));
+                    let inside = host.all(ends.map(|end| host.compare(Compare::Ult, end, size)));
                     assert_if_it_runs(generic, host, inside, OUT_OF_BOUNDS);
                 }
                 None => unsure.push((axis, size)),
@@ -52,7 +49,7 @@ fn guard(read: Op, axes: &[(usize, Value)], has_loops: bool) {
         if !has_loops {
             return Check::build(builder, inside, value, OUT_OF_BOUNDS);
         }
-        build::assert(builder, inside, OUT_OF_BOUNDS);
+        builder.assert(inside, OUT_OF_BOUNDS);
         builder.select(inside, value, builder.zero(value.ty()))
     };
     let is_inside = |&(axis, size): &(usize, Value)| {
@@ -66,12 +63,12 @@ fn guard(read: Op, axes: &[(usize, Value)], has_loops: bool) {
         }
         return;
     }
-    let (inside, ty) = (all(builder, axes.iter().map(is_inside)), read.result(0).ty());
+    let (inside, ty) = (builder.all(axes.iter().map(is_inside)), read.result(0).ty());
     let inside = check(inside, inside);
-    let element = builder.if_else(inside, &[ty], |inner, is_inside| {
-        vec![if is_inside { inner.copy(read).result(0) } else { inner.zero(ty) }]
+    let element = builder.either(inside, ty, |inner, is_inside| {
+        if is_inside { inner.copy(read).result(0) } else { inner.zero(ty) }
     });
-    read.replace(&element.results());
+    read.replace(&[element]);
 }
 
 /// The least and the greatest value of `index` over all iterations, computed on the host, if it is
@@ -91,8 +88,7 @@ fn extremes(generic: &Generic, index: Value, seen: &mut HashSet<Seen>) -> Option
     let op = index.defining_op().filter(|&op| seen.insert(Seen::Op(op)))?;
     if op.is("tensor.dim") {
         let axis = usize::try_from(op.operand(1).constant_int()?).ok()?;
-        return (axis < op.operand(0).ty().rank())
-            .then(|| [build::size(host, op.operand(0), axis); 2]);
+        return (axis < op.operand(0).ty().rank()).then(|| [host.size(op.operand(0), axis); 2]);
     }
     if !matches!(op.name(), "arith.addi" | "arith.subi" | "arith.muli") {
         return None;

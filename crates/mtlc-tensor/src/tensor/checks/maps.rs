@@ -5,10 +5,7 @@ use mtlc_ir::{AffineExpr, AffineOperator, Builder, Compare, Value};
 use mtlc_kernel::ranges::Range;
 
 use super::{assert_if_it_runs, loop_sizes, valid_indices};
-use crate::{
-    analysis::Generic,
-    tensor::build::{self, all},
-};
+use crate::{analysis::Generic, tensor::build};
 
 /// The dividends for which the schedules' division in 32 bits is right.
 const DIVIDENDS: Range = Range::new(-(1 << 30), (1 << 31) - 1);
@@ -33,8 +30,8 @@ pub fn check(generic: &Generic) {
         }
         for (axis, (expr, _)) in unsure {
             let host = Builder::before(generic.op);
-            let (ends, size) = (extremes(generic, expr), build::size(host, operand, axis));
-            let inside = all(host, ends.map(|end| host.compare(Compare::Ult, end, size)));
+            let (ends, size) = (extremes(generic, expr), host.size(operand, axis));
+            let inside = host.all(ends.map(|end| host.compare(Compare::Ult, end, size)));
             let message = "an operand of this op is too small for the size of its result";
             assert_if_it_runs(generic, host, inside, message);
         }
@@ -88,7 +85,7 @@ fn extremes(generic: &Generic, expr: &AffineExpr) -> [Value; 2] {
     if range(generic, expr).is_none() && !matches!(op, AffineOperator::Add | AffineOperator::Mul) {
         let [low, high] = [DIVIDENDS.low, DIVIDENDS.high].map(|end| host.index(end as i64));
         let fits = [(low, a[0]), (host.add(a[1], b[1]), high)];
-        let fits = all(host, fits.map(|(a, b)| host.compare(Compare::Sle, a, b)));
+        let fits = host.all(fits.map(|(a, b)| host.compare(Compare::Sle, a, b)));
         let message = "the indexing map of this op's result divides a number of over 31 bits";
         assert_if_it_runs(generic, host, fits, message);
     }

@@ -58,7 +58,7 @@ fn assert_if_it_runs(generic: &Generic, builder: Builder, condition: Value, mess
     let sizes = loop_sizes(generic).into_iter().filter(|size| size.constant_int() < Some(1));
     let is_empty = sizes.map(|size| builder.compare(Compare::Eq, size, zero));
     let holds = is_empty.fold(condition, |a, b| builder.apply("arith.ori", &[a, b]));
-    build::assert(builder, holds, message);
+    builder.assert(holds, message);
 }
 
 /// The indices that are sure to lie inside an axis of this size.

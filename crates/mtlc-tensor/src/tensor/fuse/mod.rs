@@ -69,11 +69,7 @@ impl Fuser<'_> {
     fn place(&mut self, op: Op) {
         let Some(generic) = self.analysis.generic(op) else {
             if !is_tensor_reshape(op) {
-                let tensors = op
-                    .operands()
-                    .into_iter()
-                    .chain(op.captured_values())
-                    .filter(|value| value.ty().is_tensor());
+                let tensors = op.used_values().filter(|value| value.ty().is_tensor());
                 let sources = self.effort(&tensors.collect::<Vec<_>>()).sources;
                 self.store(&sources, None);
             }

@@ -6,8 +6,7 @@ use mtlc_ir::{Op, Result, Type};
 /// Refuses tensors whose shape no Metal buffer can hold.
 pub fn check_types(host: Op) -> Result {
     for op in std::iter::once(host).chain(host.descendants()) {
-        let arguments = op.blocks().into_iter().flat_map(|block| block.arguments());
-        arguments.chain(op.results()).try_for_each(|value| check_type(op, value.ty()))?;
+        op.given_values().into_iter().try_for_each(|value| check_type(op, value.ty()))?;
     }
     Ok(())
 }

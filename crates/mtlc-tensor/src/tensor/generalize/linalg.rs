@@ -1,9 +1,8 @@
 //! linalg's named ops as generics.
 
-use mtlc_ir::{Attribute, Builder, Compare, Op, Result, Value, shaped::Mixed, upstream};
+use mtlc_ir::{Builder, Compare, Op, Result, Value, shaped::Mixed, upstream};
 
-use super::tensor::either;
-use crate::tensor::build::{self, Mapped, all, dims};
+use crate::tensor::build::{self, dims};
 
 /// The values that replace the results of `op`, unless it stays.
 pub fn rewrite(builder: Builder, op: Op) -> Result<Option<Vec<Value>>> {
@@ -17,32 +16,22 @@ pub fn rewrite(builder: Builder, op: Op) -> Result<Option<Vec<Value>>> {
         "linalg.softmax" => vec![softmax(builder, op)],
         "linalg.pack" => vec![pack(builder, op)],
         "linalg.unpack" => vec![unpack(builder, op)],
-        _ => structured(builder, op)?,
+        _ => structured(op)?,
     }))
 }
 
-fn structured(builder: Builder, op: Op) -> Result<Vec<Value>> {
+fn structured(op: Op) -> Result<Vec<Value>> {
     let maps = upstream::indexing_maps(op)
         .ok_or_else(|| op.unsupported(format!("mtlc has no schedule for `{}`", op.name())))?;
-    let mut inputs: Vec<Mapped> = op
-        .operands()
-        .into_iter()
-        .zip(&maps)
-        .map(|(operand, map)| (operand, map.results()))
-        .collect();
-    let inits = inputs.split_off(inputs.len() - op.results().len());
-    let generic = build::generic_without_body(builder, maps[0].dim_count(), &inputs, &inits);
-    generic.region(0).take_blocks(op.region(0));
-    Ok(generic.results())
+    Ok(build::generic_like(op, op.operands(), &maps, op.results().len()).results())
 }
 
 /// `exp(x - max) / sum`, in f32.
 fn softmax(builder: Builder, op: Op) -> Value {
     let (input, ty, f32) = (op.operand(0), op.result(0).ty(), builder.context().f32());
-    let (rank, axis) =
-        (ty.rank(), op.attr("dimension").and_then(Attribute::as_int).unwrap_or(0) as usize);
+    let (rank, axis) = (ty.rank(), op.int("dimension").unwrap_or(0) as usize);
     let (each, per_row) = (dims(0..rank), dims((0..rank).filter(|&dim| dim != axis)));
-    let sizes = build::sizes(builder, input);
+    let sizes = builder.sizes(input);
     let mut row_sizes = sizes.clone();
     row_sizes.remove(axis);
     let reduce = |tensor: Value, combiner, start| {
@@ -87,17 +76,9 @@ struct Tiling {
 
 impl Tiling {
     fn of(builder: Builder, op: Op, rank: usize, dynamic_tiles: &[Value]) -> Self {
-        let axes = |name| {
-            op.attr(name)
-                .and_then(Attribute::as_ints)
-                .unwrap_or_default()
-                .into_iter()
-                .map(|axis| axis as usize)
-        };
+        let axes = |name| op.ints(name).into_iter().map(|axis| axis as usize);
         let outer: Vec<usize> = axes("outer_dims_perm").collect();
-        let tiles = Mixed::list(op, "static_inner_tiles", dynamic_tiles)
-            .into_iter()
-            .map(|tile| tile.value(builder));
+        let tiles = builder.indices(&Mixed::list(op, "static_inner_tiles", dynamic_tiles));
         Self {
             outer: if outer.is_empty() { (0..rank).collect() } else { outer },
             inner: axes("inner_dims_pos").zip(tiles).collect(),
@@ -108,53 +89,41 @@ impl Tiling {
 fn pack(builder: Builder, op: Op) -> Value {
     let (source, destination, segments) = (op.operand(0), op.operand(1), op.operand_segments());
     let rank = source.ty().rank();
-    let (tiling, bounds) =
-        (Tiling::of(builder, op, rank, &segments[3]), build::sizes(builder, source));
-    build::generate(
-        builder,
-        destination.ty(),
-        &build::sizes(builder, destination),
-        |inner, packed| {
-            let mut indices = packed[..rank].to_vec();
-            tiling.outer.iter().zip(packed).for_each(|(&axis, &index)| indices[axis] = index);
-            for (&(axis, tile), &within) in tiling.inner.iter().zip(&packed[rank..]) {
-                indices[axis] = inner.add(inner.mul(indices[axis], tile), within);
-            }
-            let Some(&padding) = segments[2].first() else {
-                return build::extract(inner, source, &indices);
-            };
-            let inside = all(
-                inner,
-                tiling
-                    .inner
-                    .iter()
-                    .map(|&(axis, _)| inner.compare(Compare::Ult, indices[axis], bounds[axis])),
-            );
-            either(inner, inside, padding.ty(), |inner, inside| {
-                if inside { build::extract(inner, source, &indices) } else { padding }
-            })
-        },
-    )
+    let (tiling, bounds) = (Tiling::of(builder, op, rank, &segments[3]), builder.sizes(source));
+    build::generate_like(builder, destination, |inner, packed| {
+        let mut indices = packed[..rank].to_vec();
+        tiling.outer.iter().zip(packed).for_each(|(&axis, &index)| indices[axis] = index);
+        for (&(axis, tile), &within) in tiling.inner.iter().zip(&packed[rank..]) {
+            indices[axis] = inner.add(inner.mul(indices[axis], tile), within);
+        }
+        let Some(&padding) = segments[2].first() else {
+            return build::extract(inner, source, &indices);
+        };
+        let inside = inner.all(
+            tiling
+                .inner
+                .iter()
+                .map(|&(axis, _)| inner.compare(Compare::Ult, indices[axis], bounds[axis])),
+        );
+        inner.either(inside, padding.ty(), |inner, inside| {
+            if inside { build::extract(inner, source, &indices) } else { padding }
+        })
+    })
 }
 
 fn unpack(builder: Builder, op: Op) -> Value {
     let (source, destination) = (op.operand(0), op.operand(1));
     let tiling = Tiling::of(builder, op, destination.ty().rank(), &op.operands()[2..]);
-    build::generate(
-        builder,
-        destination.ty(),
-        &build::sizes(builder, destination),
-        |inner, indices| {
-            let (mut tiles, mut within) = (indices.to_vec(), Vec::new());
-            for &(axis, tile) in &tiling.inner {
-                tiles[axis] = inner.apply("arith.divui", &[indices[axis], tile]);
-                within.push(inner.apply("arith.remui", &[indices[axis], tile]));
-            }
-            build::extract(
-                inner,
-                source,
-                &tiling.outer.iter().map(|&axis| tiles[axis]).chain(within).collect::<Vec<_>>(),
-            )
-        },
-    )
+    build::generate_like(builder, destination, |inner, indices| {
+        let (mut tiles, mut within) = (indices.to_vec(), Vec::new());
+        for &(axis, tile) in &tiling.inner {
+            tiles[axis] = inner.apply("arith.divui", &[indices[axis], tile]);
+            within.push(inner.apply("arith.remui", &[indices[axis], tile]));
+        }
+        build::extract(
+            inner,
+            source,
+            &tiling.outer.iter().map(|&axis| tiles[axis]).chain(within).collect::<Vec<_>>(),
+        )
+    })
 }

@@ -8,10 +8,7 @@ mod tensor;
 mod trim;
 
 use mtlc_ir::{
-    Builder, Op, PassContext, Result, Type,
-    conventions::SCHEDULE,
-    retype::{Retype, retype},
-    upstream,
+    Builder, Op, PassContext, Result, Type, conventions::SCHEDULE, retype::retype, upstream,
 };
 use mtlc_kernel::faults::Check;
 
@@ -26,7 +23,7 @@ pub fn generalize(module: Op, _: &mut PassContext<'_>) -> Result {
         for dialect in ["linalg", "tensor"] {
             module.context().load_dialect(dialect);
         }
-        retype(host, &Signless)?;
+        retype(host, &signless)?;
         simplify_around_lookups(host);
         check::check_types(host)?;
         let mut written = Vec::new();
@@ -44,12 +41,7 @@ pub fn generalize(module: Op, _: &mut PassContext<'_>) -> Result {
             if may_need_checks(op) {
                 written.extend(values.first().and_then(|value| value.defined_by("linalg.generic")));
             }
-            if let Some(schedule) = op.attr(SCHEDULE) {
-                values
-                    .iter()
-                    .flat_map(|value| value.defining_op())
-                    .for_each(|new| new.set_attr(SCHEDULE, schedule));
-            }
+            values.iter().flat_map(|it| it.defining_op()).for_each(|it| it.inherit(SCHEDULE, op));
             op.replace(&values);
         }
         for op in generics(host) {
@@ -95,11 +87,7 @@ fn may_need_checks(op: Op) -> bool {
 }
 
 /// `ui8` and `si8` to `i8`. Exporters cast between them at a function's ends, and that then folds.
-struct Signless;
-
-impl Retype for Signless {
-    fn element(&self, ty: Type) -> Option<Type> {
-        let signless = ty.context().integer(ty.element().integer_width()?);
-        (signless != ty.element()).then_some(signless)
-    }
+fn signless(ty: Type) -> Option<Type> {
+    let signless = ty.context().integer(ty.element().integer_width()?);
+    (signless != ty.element()).then_some(signless)
 }

@@ -7,7 +7,7 @@ use mtlc_ir::{
 
 use crate::tensor::{
     before_reshapes,
-    build::{self, all, dims, extract, generate, sizes},
+    build::{self, dims, extract, generate},
     limits,
 };
 
@@ -43,7 +43,7 @@ pub fn rewrite(builder: Builder, op: Op) -> Result<Option<Vec<Value>>> {
         return Ok(operands[1].ty().is_tensor().then(|| vec![operands[0]]));
     }
     let ty = *op.result_types().first().ok_or_else(unsupported)?;
-    let declared = |dynamic: &[Value]| values(builder, &Mixed::fill(ty.shape(), dynamic));
+    let declared = |dynamic: &[Value]| builder.indices(&Mixed::fill(ty.shape(), dynamic));
     Ok(Some(vec![match op.name() {
         "arith.constant" => match op.attr("value").and_then(Attribute::as_splat) {
             Some(element) => build::fill(builder, builder.constant(element), &declared(&[])),
@@ -61,12 +61,7 @@ pub fn rewrite(builder: Builder, op: Op) -> Result<Option<Vec<Value>>> {
         "tensor.from_elements" if operands.len() > MOST_CHOSEN => return Ok(None),
         "tensor.from_elements" => from_elements(builder, ty, &declared(&[]), &operands),
         "tensor.pad" => pad(builder, op, ty),
-        "tensor.concat" => concat(
-            builder,
-            ty,
-            op.attr("dim").and_then(Attribute::as_int).unwrap_or(0) as usize,
-            &operands,
-        ),
+        "tensor.concat" => concat(builder, ty, op.int("dim").unwrap_or(0) as usize, &operands),
         "tensor.extract_slice" => extract_slice(builder, op, ty),
         "tensor.insert_slice" => insert_slice(builder, op, ty),
         "tensor.insert" => insert(builder, ty, operands[0], operands[1], &operands[2..]),
@@ -79,7 +74,7 @@ pub fn rewrite(builder: Builder, op: Op) -> Result<Option<Vec<Value>>> {
         "tensor.gather" => gather(builder, op, ty),
         "tensor.bitcast" => {
             let input = (operands[0], dims(0..ty.rank()));
-            build::map(builder, ty, &sizes(builder, operands[0]), &[input], |inner, from| {
+            build::map(builder, ty, &builder.sizes(operands[0]), &[input], |inner, from| {
                 inner.value("arith.bitcast", from, ty.element())
             })
         }
@@ -90,26 +85,12 @@ pub fn rewrite(builder: Builder, op: Op) -> Result<Option<Vec<Value>>> {
     }]))
 }
 
-/// One of two values, of which only the chosen one is computed.
-pub fn either(
-    builder: Builder,
-    condition: Value,
-    ty: Type,
-    mut value: impl FnMut(Builder, bool) -> Value,
-) -> Value {
-    builder.if_else(condition, &[ty], |inner, holds| vec![value(inner, holds)]).result(0)
-}
-
-fn values(builder: Builder, numbers: &[Mixed]) -> Vec<Value> {
-    numbers.iter().map(|number| number.value(builder)).collect()
-}
-
 fn elementwise(builder: Builder, op: Op, ty: Type) -> Vec<Value> {
     let operands = op.operands();
     let shape = operands
         .iter()
         .rfind(|operand| operand.ty().is_tensor())
-        .map(|&tensor| sizes(builder, tensor))
+        .map(|&tensor| builder.sizes(tensor))
         .unwrap_or_default();
     let inputs: Vec<_> =
         operands.iter().map(|&operand| (operand, dims(0..operand.ty().rank()))).collect();
@@ -127,33 +108,25 @@ fn elementwise(builder: Builder, op: Op, ty: Type) -> Vec<Value> {
 
 fn insert(builder: Builder, ty: Type, element: Value, whole: Value, at: &[Value]) -> Value {
     build::assert_inside(builder, whole, at);
-    generate(builder, ty, &sizes(builder, whole), |inner, indices| {
+    generate(builder, ty, &builder.sizes(whole), |inner, indices| {
         let matches = indices.iter().zip(at).map(|(&a, &b)| inner.compare(Compare::Eq, a, b));
-        inner.select(all(inner, matches), element, extract(inner, whole, indices))
+        inner.select(inner.all(matches), element, extract(inner, whole, indices))
     })
 }
 
 fn from_elements(builder: Builder, ty: Type, shape: &[Value], elements: &[Value]) -> Value {
     generate(builder, ty, shape, |inner, indices| {
-        let position = indices.iter().zip(shape).fold(inner.index(0), |outer, (&index, &size)| {
-            inner.add(inner.mul(outer, size), index)
-        });
+        let position = build::linearize(inner, indices, shape);
         let first = elements.first().copied().unwrap_or_else(|| inner.zero(ty.element()));
-        (1..elements.len()).fold(first, |earlier, at| {
-            inner.select(
-                inner.compare(Compare::Eq, position, inner.index(at as i64)),
-                elements[at],
-                earlier,
-            )
-        })
+        inner.pick(position, 1..elements.len(), first, |at| elements[at])
     })
 }
 
 fn pad(builder: Builder, op: Op, ty: Type) -> Value {
     let (source, segments) = (op.operand(0), op.operand_segments());
-    let low = values(builder, &Mixed::list(op, "static_low", &segments[1]));
-    let high = values(builder, &Mixed::list(op, "static_high", &segments[2]));
-    let bounds = sizes(builder, source);
+    let low = builder.indices(&Mixed::list(op, "static_low", &segments[1]));
+    let high = builder.indices(&Mixed::list(op, "static_high", &segments[2]));
+    let bounds = builder.sizes(source);
     let padded: Vec<Value> = (0..ty.rank())
         .map(|axis| builder.add(builder.add(bounds[axis], low[axis]), high[axis]))
         .collect();
@@ -165,13 +138,12 @@ fn pad(builder: Builder, op: Op, ty: Type) -> Value {
                 .iter()
                 .any(|side| side.constant_int().is_none_or(|side| side > 0))
         };
-        let inside = all(
-            inner,
+        let inside = inner.all(
             (0..ty.rank())
                 .filter(grows)
                 .map(|axis| inner.compare(Compare::Ult, shifted[axis], bounds[axis])),
         );
-        either(inner, inside, ty.element(), |inner, inside| {
+        inner.either(inside, ty.element(), |inner, inside| {
             if inside {
                 extract(inner, source, &shifted)
             } else {
@@ -194,19 +166,15 @@ pub fn concat(builder: Builder, ty: Type, axis: usize, parts: &[Value]) -> Value
         };
         return concat(builder, ty, axis, &parts.chunks(most).map(join).collect::<Vec<_>>());
     }
-    let mut shape = sizes(builder, parts[0]);
+    let mut shape = builder.sizes(parts[0]);
     let mut starts = vec![builder.index(0)];
     for &part in parts {
-        starts.push(builder.add(starts[starts.len() - 1], build::size(builder, part, axis)));
+        starts.push(builder.add(starts[starts.len() - 1], builder.size(part, axis)));
         for (other, size) in
-            sizes(builder, part).into_iter().enumerate().filter(|&(other, _)| other != axis)
+            builder.sizes(part).into_iter().enumerate().filter(|&(other, _)| other != axis)
         {
             let equal = builder.compare(Compare::Eq, size, shape[other]);
-            build::assert(
-                builder,
-                equal,
-                "the tensors to concatenate differ in size along another axis",
-            );
+            builder.assert(equal, "the tensors to concatenate differ in size along another axis");
         }
     }
     shape[axis] = starts[parts.len()];
@@ -224,8 +192,7 @@ pub fn concat(builder: Builder, ty: Type, axis: usize, parts: &[Value]) -> Value
             return extract(builder, part, &indices);
         }
         let middle = parts.len() / 2;
-        either(
-            builder,
+        builder.either(
             builder.compare(Compare::Ult, indices[axis], starts[middle]),
             parts[0].ty().element(),
             |inner, is_early| {
@@ -241,7 +208,7 @@ pub fn concat(builder: Builder, ty: Type, axis: usize, parts: &[Value]) -> Value
 fn checked_slice(builder: Builder, slice: &Slice, whole: Value) -> [Vec<Value>; 3] {
     let [offsets, counts, strides] = slice.values(builder);
     let is_empty = |&count: &Value| builder.compare(Compare::Eq, count, builder.index(0));
-    let ends_inside = sizes(builder, whole).into_iter().enumerate().flat_map(|(axis, bound)| {
+    let ends_inside = builder.sizes(whole).into_iter().enumerate().flat_map(|(axis, bound)| {
         let last = builder.add(
             offsets[axis],
             builder.mul(builder.sub(counts[axis], builder.index(1)), strides[axis]),
@@ -251,8 +218,8 @@ fn checked_slice(builder: Builder, slice: &Slice, whole: Value) -> [Vec<Value>; 
     let valid = counts
         .iter()
         .map(is_empty)
-        .fold(all(builder, ends_inside), |a, b| builder.apply("arith.ori", &[a, b]));
-    build::assert(builder, valid, "the slice reaches outside its tensor");
+        .fold(builder.all(ends_inside), |a, b| builder.apply("arith.ori", &[a, b]));
+    builder.assert(valid, "the slice reaches outside its tensor");
     [offsets, counts, strides]
 }
 
@@ -277,9 +244,8 @@ fn insert_slice(builder: Builder, op: Op, ty: Type) -> Value {
     let (source, whole, slice) = (op.operand(0), op.operand(1), Slice::of(op));
     let [offsets, counts, strides] = checked_slice(builder, &slice, whole);
     let kept = slice.kept_axes(&source.ty().shape());
-    for (&axis, size) in kept.iter().zip(sizes(builder, source)) {
-        build::assert(
-            builder,
+    for (&axis, size) in kept.iter().zip(builder.sizes(source)) {
+        builder.assert(
             builder.compare(Compare::Eq, size, counts[axis]),
             "the inserted tensor does not have the slice's size",
         );
@@ -291,11 +257,11 @@ fn insert_slice(builder: Builder, op: Op, ty: Type) -> Value {
         }
         let (zero, one) = (builder.index(0), builder.index(1));
         let stride = builder.select(builder.compare(Compare::Sle, count, one), one, stride);
-        build::assert(builder, builder.compare(Compare::Ne, stride, zero), "a stride is zero");
+        builder.assert(builder.compare(Compare::Ne, stride, zero), "a stride is zero");
         stride
     };
     let strides: Vec<Value> = strides.into_iter().zip(&counts).map(usable).collect();
-    generate(builder, ty, &sizes(builder, whole), |inner, indices| {
+    generate(builder, ty, &builder.sizes(whole), |inner, indices| {
         let (mut within, mut conditions) = (Vec::new(), Vec::new());
         for (axis, &index) in indices.iter().enumerate() {
             let mut position = inner.sub(index, offsets[axis]);
@@ -308,7 +274,7 @@ fn insert_slice(builder: Builder, op: Op, ty: Type) -> Value {
             within.push(position);
         }
         let within: Vec<Value> = kept.iter().map(|&axis| within[axis]).collect();
-        either(inner, all(inner, conditions), ty.element(), |inner, inside| {
+        inner.either(inner.all(conditions), ty.element(), |inner, inside| {
             if inside { extract(inner, source, &within) } else { extract(inner, whole, indices) }
         })
     })
@@ -316,18 +282,18 @@ fn insert_slice(builder: Builder, op: Op, ty: Type) -> Value {
 
 fn gather(builder: Builder, op: Op, ty: Type) -> Value {
     let (source, coordinates) = (op.operand(0), op.operand(1));
-    let gathered = op.attr("gather_dims").and_then(Attribute::as_ints).unwrap_or_default();
+    let gathered = op.ints("gather_dims");
     let outer = coordinates.ty().rank() - 1;
     let keeps_axes = ty.rank() == outer + source.ty().rank();
     let component = |axis: usize| gathered.iter().position(|&gathered| gathered as usize == axis);
-    let inner_sizes = sizes(builder, source).into_iter().enumerate().filter_map(|(axis, size)| {
+    let inner_sizes = builder.sizes(source).into_iter().enumerate().filter_map(|(axis, size)| {
         match component(axis) {
             Some(_) => keeps_axes.then(|| builder.index(1)),
             None => Some(size),
         }
     });
     let shape: Vec<Value> =
-        sizes(builder, coordinates).into_iter().take(outer).chain(inner_sizes).collect();
+        builder.sizes(coordinates).into_iter().take(outer).chain(inner_sizes).collect();
     generate(builder, ty, &shape, |inner, indices| {
         let mut next = outer;
         let index = |axis| {

@@ -27,7 +27,7 @@ pub fn trim(op: Op) {
         if !accumulator.is_used() && init.defined_by("tensor.empty").is_none() {
             generic.op.set_operand(
                 generic.input_count + result,
-                build::empty(builder, init.ty(), &build::sizes(builder, init)),
+                build::empty(builder, init.ty(), &builder.sizes(init)),
             );
         }
     }
@@ -64,13 +64,12 @@ pub fn with_results(generic: &Generic, wanted: Vec<usize>) -> Op {
 
     let mapped =
         |operand: usize| -> Mapped { (generic.operands[operand], generic.maps[operand].clone()) };
-    let inputs: Vec<Mapped> = (0..generic.input_count).map(mapped).collect();
     let inits: Vec<Mapped> =
         live.iter().map(|result| mapped(generic.input_count + result)).collect();
     let smaller = build::generic(
         Builder::before(generic.op),
         generic.loop_count,
-        &inputs,
+        &generic.inputs(),
         &inits,
         |inner, elements| {
             let (inputs, kept) = elements.split_at(generic.input_count);
@@ -85,7 +84,7 @@ pub fn with_results(generic: &Generic, wanted: Vec<usize>) -> Op {
         },
     );
     smaller.erase_dead_ops();
-    generic.op.attr(SCHEDULE).into_iter().for_each(|schedule| smaller.set_attr(SCHEDULE, schedule));
+    smaller.inherit(SCHEDULE, generic.op);
     for (result, new) in wanted.into_iter().zip(smaller.results()) {
         results[result].replace_with(new);
     }

@@ -52,7 +52,7 @@ fn fold_input(generic: &Generic, input: usize) -> Result {
         argument.replace_with(element);
         // The operand may be the one that gives a loop its size.
         let ty = operand.ty().with_element(builder.context().f32());
-        retype(build::empty(builder, ty, &build::sizes(builder, operand)));
+        retype(build::empty(builder, ty, &builder.sizes(operand)));
     } else if let Some(value) = operand.constant().filter(|_| argument.ty().is_f64()) {
         let users: Vec<Op> = argument.uses().into_iter().map(|(user, _)| user).collect();
         let rounds = |user: &Op| {

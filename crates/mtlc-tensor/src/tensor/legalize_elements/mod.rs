@@ -14,10 +14,7 @@ use super::tensor_hosts;
 /// become bytes. Other types are refused.
 pub fn legalize_elements(module: Op, _: &mut PassContext<'_>) -> Result {
     for host in tensor_hosts(module) {
-        let types = |op: Op| {
-            let arguments = op.blocks().into_iter().flat_map(|block| block.arguments());
-            arguments.chain(op.results()).map(|value| value.ty())
-        };
+        let types = |op: Op| op.given_values().into_iter().map(|value| value.ty());
         let ops = || std::iter::once(host).chain(host.descendants());
         if ops().flat_map(types).all(|ty| is_held(ty.element())) {
             continue;

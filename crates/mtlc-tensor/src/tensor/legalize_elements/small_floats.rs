@@ -1,9 +1,7 @@
 //! 8-bit floats. They are stored as their bits; each op decodes them, computes in f32 and rounds.
 
-use mtlc_ir::{
-    Builder, Compare, Op, Result, Type, Value,
-    retype::{Retype, retype},
-};
+use mtlc_ir::{Builder, Compare, Op, Result, Type, Value, retype::retype};
+use mtlc_kernel::lower::formula::{Float, Int, Sign::Unsigned};
 
 /// A sign, an exponent and `mantissa` bits.
 #[derive(Clone, Copy)]
@@ -29,12 +27,8 @@ const F32_BIAS: i64 = 127;
 const F32_INFINITY: i64 = 0x7f80_0000;
 const F32_NAN: i64 = 0x7fc0_0000;
 
-struct ToBytes;
-
-impl Retype for ToBytes {
-    fn element(&self, ty: Type) -> Option<Type> {
-        Format::of(ty.element()).map(|_| ty.context().integer(8))
-    }
+fn to_bytes(ty: Type) -> Option<Type> {
+    Format::of(ty.element()).map(|_| ty.context().integer(8))
 }
 
 /// Changes the tensors and scalars of `host`.
@@ -47,7 +41,7 @@ pub fn store_as_bytes(host: Op) -> Result {
             compute_in_f32(op)?;
         }
     }
-    retype(host, &ToBytes)
+    retype(host, &to_bytes)
 }
 
 fn compute_in_f32(op: Op) -> Result {
@@ -95,94 +89,53 @@ impl Format {
         }
     }
 
-    fn smallest(self) -> f64 {
-        2f64.powi((1 - self.bias - self.mantissa) as i32)
+    fn smallest(self) -> f32 {
+        2f32.powi((1 - self.bias - self.mantissa) as i32)
     }
 
-    fn decode(self, builder: Builder, value: Value) -> Value {
-        let (context, words) = (builder.context(), Words(builder));
-        let (word, f32) = (context.integer(32), context.f32());
-        let byte = builder.value("arith.bitcast", &[value], context.integer(8));
-        let bits = builder.value("arith.extui", &[byte], word);
-        let magnitude = words.apply("arith.andi", bits, 0x7f);
+    fn decode(self, at: Builder, value: Value) -> Value {
+        let byte = at.value("arith.bitcast", &[value], at.context().integer(8));
+        let bits = Int { at, value: byte }.widen(Unsigned);
+        let magnitude = bits & 0x7f;
 
-        let shifted = words.apply("arith.shli", magnitude, F32_MANTISSA - self.mantissa);
-        let normal = words.apply("arith.addi", shifted, (F32_BIAS - self.bias) << F32_MANTISSA);
-        let steps = builder.value("arith.uitofp", &[magnitude], f32);
-        let subnormal = builder.apply("arith.mulf", &[steps, builder.float(f32, self.smallest())]);
-        let mut wide = builder.select(
-            words.compare(Compare::Ult, magnitude, 1 << self.mantissa),
-            builder.value("arith.bitcast", &[subnormal], word),
-            normal,
-        );
+        let shifted = magnitude << (F32_MANTISSA - self.mantissa);
+        let normal = shifted + ((F32_BIAS - self.bias) << F32_MANTISSA);
+        let subnormal = magnitude.to_f32(Unsigned) * self.smallest();
+        let is_subnormal = magnitude.is(Compare::Ult, 1i64 << self.mantissa);
+        let mut wide = is_subnormal.select(subnormal.bits(), normal);
         let is_nan = match self.special {
             Special::Ieee => {
-                let is_infinite = words.compare(Compare::Eq, magnitude, self.overflow());
-                wide = builder.select(is_infinite, words.constant(F32_INFINITY), wide);
-                words.compare(Compare::Ugt, magnitude, self.overflow())
+                wide = magnitude.is(Compare::Eq, self.overflow()).select(F32_INFINITY, wide);
+                magnitude.is(Compare::Ugt, self.overflow())
             }
-            Special::LargestIsNan => words.compare(Compare::Eq, magnitude, 0x7f),
-            Special::NegativeZeroIsNan => words.compare(Compare::Eq, bits, 0x80),
+            Special::LargestIsNan => magnitude.is(Compare::Eq, 0x7f),
+            Special::NegativeZeroIsNan => bits.is(Compare::Eq, 0x80),
         };
-        let sign = words.apply("arith.shli", words.apply("arith.andi", bits, 0x80), 24);
-        let wide = builder.select(is_nan, words.constant(F32_NAN), wide);
-        builder.value("arith.bitcast", &[builder.apply("arith.ori", &[wide, sign])], f32)
+        let sign = (bits & 0x80) << 24;
+        (is_nan.select(F32_NAN, wide) | sign).as_f32().value
     }
 
     /// Rounds to nearest even. What is too large becomes infinity, or NaN if the format has none.
-    fn encode(self, builder: Builder, value: Value, ty: Type) -> Value {
-        let (context, words) = (builder.context(), Words(builder));
-        let (word, dropped) = (context.integer(32), F32_MANTISSA - self.mantissa);
-        let bits = builder.value("arith.bitcast", &[value], word);
-        let magnitude = words.apply("arith.andi", bits, 0x7fff_ffff);
+    fn encode(self, at: Builder, value: Value, ty: Type) -> Value {
+        let (bits, dropped) = (Float { at, value }.bits(), F32_MANTISSA - self.mantissa);
+        let magnitude = bits & 0x7fff_ffff;
 
-        let is_odd = words.apply("arith.andi", words.apply("arith.shrui", magnitude, dropped), 1);
-        let offset = (1 << (dropped - 1)) - 1 - ((F32_BIAS - self.bias) << F32_MANTISSA);
-        let rounded = words.apply("arith.addi", builder.add(magnitude, is_odd), offset);
-        let normal = words.apply("arith.shrui", rounded, dropped);
+        let is_odd = (magnitude >> dropped) & 1;
+        let offset: i64 = (1 << (dropped - 1)) - 1 - ((F32_BIAS - self.bias) << F32_MANTISSA);
+        let normal = (magnitude + is_odd + offset) >> dropped;
         let least_normal = (F32_BIAS + 1 - self.bias) << F32_MANTISSA;
-        let small = words.apply("arith.minui", magnitude, least_normal);
-        let small = builder.value("arith.bitcast", &[small], value.ty());
-        let scale = builder.float(value.ty(), self.smallest().recip());
-        let steps =
-            builder.apply("math.roundeven", &[builder.apply("arith.mulf", &[small, scale])]);
-        let mut narrow = builder.select(
-            words.compare(Compare::Ult, magnitude, least_normal),
-            builder.value("arith.fptoui", &[steps], word),
-            words.apply("arith.minui", normal, self.overflow()),
-        );
+        let small = magnitude.min(Unsigned, least_normal).as_f32();
+        let steps = (small * self.smallest().recip()).unary("math.roundeven");
+        let is_subnormal = magnitude.is(Compare::Ult, least_normal);
+        let subnormal = steps.to_int(Unsigned, bits.value.ty());
+        let mut narrow = is_subnormal.select(subnormal, normal.min(Unsigned, self.overflow()));
 
-        let mut sign = words.apply("arith.andi", words.apply("arith.shrui", bits, 24), 0x80);
+        let mut sign = (bits >> 24) & 0x80;
         match self.special {
-            Special::Ieee => {
-                let is_nan = words.compare(Compare::Ugt, magnitude, F32_INFINITY);
-                narrow = builder.select(is_nan, words.constant(0x7f), narrow);
-            }
+            Special::Ieee => narrow = magnitude.is(Compare::Ugt, F32_INFINITY).select(0x7f, narrow),
             Special::LargestIsNan => {}
-            Special::NegativeZeroIsNan => {
-                sign = builder.select(words.compare(Compare::Eq, narrow, 0), narrow, sign);
-            }
+            Special::NegativeZeroIsNan => sign = narrow.is(Compare::Eq, 0).select(narrow, sign),
         }
-        let signed = builder.apply("arith.ori", &[narrow, sign]);
-        let byte = builder.value("arith.trunci", &[signed], context.integer(8));
-        builder.value("arith.bitcast", &[byte], ty)
-    }
-}
-
-/// Ops on an i32 and a constant.
-#[derive(Clone, Copy)]
-struct Words(Builder);
-
-impl Words {
-    fn constant(self, number: i64) -> Value {
-        self.0.int(self.0.context().integer(32), number)
-    }
-
-    fn apply(self, name: &'static str, value: Value, number: i64) -> Value {
-        self.0.apply(name, &[value, self.constant(number)])
-    }
-
-    fn compare(self, predicate: Compare, value: Value, number: i64) -> Value {
-        self.0.compare(predicate, value, self.constant(number))
+        (narrow | sign).resize(Unsigned, 8).as_float(ty).value
     }
 }

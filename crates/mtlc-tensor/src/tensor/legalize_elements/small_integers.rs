@@ -1,16 +1,9 @@
 //! Tensors of i2 to i7. Each element takes the low bits of a byte; a result's other bits are zero.
 
-use mtlc_ir::{
-    Builder, Op, Result, Type, Value,
-    retype::{Retype, retype},
-};
+use mtlc_ir::{Builder, Op, Result, Type, Value, retype::retype};
 
-struct ToBytes;
-
-impl Retype for ToBytes {
-    fn element(&self, ty: Type) -> Option<Type> {
-        (ty.is_tensor() && is_small(ty.element())).then(|| ty.context().integer(8))
-    }
+fn to_bytes(ty: Type) -> Option<Type> {
+    (ty.is_tensor() && is_small(ty.element())).then(|| ty.context().integer(8))
 }
 
 fn is_small(ty: Type) -> bool {
@@ -19,7 +12,7 @@ fn is_small(ty: Type) -> bool {
 
 /// Changes the tensors of `host`. Scalars keep their types.
 pub fn store_as_bytes(host: Op) -> Result {
-    retype(host, &ToBytes)?;
+    retype(host, &to_bytes)?;
     for op in host.descendants() {
         match op.name() {
             "tensor.extract" => narrow(Builder::after(op), op.result(0)),

@@ -18,9 +18,9 @@ pub struct Window {
 impl Window {
     pub fn new(node: &Node, input: &Tensor, kernel: &[Value]) -> Result<Self> {
         let (at, one) = (node.at, node.at.index(1));
-        let (strides, mut dilations) = (node.integers("stride"), node.integers("dilation"));
+        let (strides, mut dilations) = (node.op.ints("stride"), node.op.ints("dilation"));
         dilations.resize(kernel.len(), 1);
-        let sides: Vec<Value> = node.integers("pad").into_iter().map(|n| at.index(n)).collect();
+        let sides: Vec<Value> = node.op.ints("pad").into_iter().map(|n| at.index(n)).collect();
         let none = [[at.index(0); 2]];
         let padding = [&none, sides.as_chunks().0, &none].concat();
         let size = |axis: usize| {
@@ -96,7 +96,7 @@ pub fn transposed(node: &Node) -> Result<Tensor> {
     let (at, one, [input, weights]) = (node.at, node.at.index(1), factors(node, 4)?);
     let (element, kernel) = (input.element, &weights.sizes[1..3]);
     node.agree(input.sizes[3], weights.sizes[3])?;
-    let indices = |name| node.integers(name).into_iter().map(|n| at.index(n)).collect::<Vec<_>>();
+    let indices = |name| node.op.ints(name).into_iter().map(|n| at.index(n)).collect::<Vec<_>>();
     let (strides, padding) = (indices("stride"), indices("out_pad"));
     let (mut sizes, mut taps) = ([&input.sizes[..3], &weights.sizes[..1]].concat(), Vec::new());
     for axis in 0..2 {
@@ -126,12 +126,9 @@ pub fn transposed(node: &Node) -> Result<Tensor> {
                 at.compare(Compare::Ult, place[3 + axis], kernel[axis]),
             ]);
         }
-        let lands =
-            conditions[1..].iter().fold(conditions[0], |a, &b| at.apply("arith.andi", &[a, b]));
-        let term = |at: Builder, lands| {
-            vec![if lands { products.read(at, &place) } else { at.zero(element.ty) }]
-        };
-        at.if_else(lands, &[element.ty], term).result(0)
+        at.either(at.all(conditions), element.ty, |at, lands| {
+            if lands { products.read(at, &place) } else { at.zero(element.ty) }
+        })
     });
     add_bias(node, sums)
 }

@@ -88,9 +88,10 @@ impl Element {
                 at.value(name, &[value], to.ty)
             }
             (false, false) if self.width > to.width => {
-                to.resize(at, self.resize(at, value, at.context().integer(to.width)), to.ty)
+                let low = at.resize(value, at.context().integer(to.width), !self.is_unsigned);
+                at.resize(low, to.ty, !to.is_unsigned)
             }
-            (false, false) => self.resize(at, value, to.ty),
+            (false, false) => at.resize(value, to.ty, !self.is_unsigned),
         }
     }
 
@@ -103,7 +104,7 @@ impl Element {
         if greatest < wide.range()[1] {
             value = at.apply("arith.minsi", &[value, wide.constant(at, greatest as i64)]);
         }
-        wide.resize(at, value, self.ty)
+        at.resize(value, self.ty, !wide.is_unsigned)
     }
 
     /// `value / 2^amount`, rounded down.
@@ -119,17 +120,6 @@ impl Element {
         };
         let twice = self.shift_right(at, value, at.sub(amount, step));
         at.add(self.shift_right(at, twice, step), at.apply("arith.andi", &[twice, step]))
-    }
-
-    /// Extends `value` by this type's sign, or keeps its low bits.
-    fn resize(self, at: Builder, value: Value, to: Type) -> Value {
-        let name = match value.ty().integer_width().cmp(&to.integer_width()) {
-            std::cmp::Ordering::Equal => return value,
-            std::cmp::Ordering::Greater => "arith.trunci",
-            std::cmp::Ordering::Less if self.is_unsigned => "arith.extui",
-            std::cmp::Ordering::Less => "arith.extsi",
-        };
-        at.value(name, &[value], to)
     }
 }
 

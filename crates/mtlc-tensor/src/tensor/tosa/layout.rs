@@ -1,19 +1,12 @@
 //! Constants, and the ops that only move elements.
 
-use mtlc_ir::{
-    Attribute, Builder, Result, Type, Value,
-    retype::{Retype, new_constant},
-};
+use mtlc_ir::{Attribute, Builder, Result, Type, Value, retype::new_constant};
 
 use super::{element::Element, node::Node, tensor::Tensor};
 use crate::tensor::build::{self, dims};
 
-struct Held;
-
-impl Retype for Held {
-    fn element(&self, ty: Type) -> Option<Type> {
-        Some(Element::of(ty).ty)
-    }
+fn held(ty: Type) -> Option<Type> {
+    Some(Element::of(ty).ty)
 }
 
 pub fn constant(node: &Node) -> Result<Tensor> {
@@ -28,7 +21,7 @@ pub fn constant(node: &Node) -> Result<Tensor> {
         let wide: Option<Vec<_>> = numbers.and_then(|all| all.into_iter().map(widen).collect());
         data.ty().with_element(element.ty).dense_attr(&wide.ok_or_else(missing)?)
     } else {
-        new_constant(node.op, data, &Held)?
+        new_constant(node.op, data, &held)?
     };
     Ok(Tensor::of(node.at, node.at.constant(data), Element::of(data.ty())))
 }
@@ -64,19 +57,18 @@ pub fn pad(node: &Node) -> Result<Tensor> {
 
 pub fn reshape(node: &Node) -> Result<Tensor> {
     let (at, input) = (node.at, &node.inputs[0]);
-    let product = |sizes: &[Value]| sizes.iter().fold(at.index(1), |all, &size| at.mul(all, size));
-    let (mut sizes, count) = (node.shapes.concat(), product(&input.sizes));
+    let (mut sizes, count) = (node.shapes.concat(), at.product(&input.sizes));
     let open = sizes.iter().position(|size| size.constant_int() == Some(-1));
     if let Some(axis) = open {
         sizes[axis] = at.index(1);
     }
-    for &size in sizes.iter().chain([&product(&sizes)]) {
+    for &size in sizes.iter().chain([&at.product(&sizes)]) {
         node.at_most(at.index(1), size, "a size is not positive")?;
     }
     if let Some(axis) = open {
         sizes[axis] = quotient_of_products(node, &input.sizes, &sizes);
     }
-    node.agree(count, product(&sizes))?;
+    node.agree(count, at.product(&sizes))?;
     let ty = build::tensor_type(input.element.ty, &sizes);
     Ok(Tensor { value: build::reshape(at, input.value, ty, &sizes), element: input.element, sizes })
 }
@@ -138,7 +130,7 @@ pub fn tile(node: &Node) -> Result<Tensor> {
 }
 
 pub fn transpose(node: &Node) -> Result<Tensor> {
-    let (input, order) = (&node.inputs[0], node.integers("perms"));
+    let (input, order) = (&node.inputs[0], node.op.ints("perms"));
     let place = |axis| order.iter().position(|&source| source == axis as i64);
     let places: Option<Vec<usize>> = (0..input.rank()).map(place).collect();
     let places = places

@@ -41,9 +41,8 @@ pub fn scatter(node: &Node) -> Result<Tensor> {
         node.assert(at, at.compare(Compare::Eq, x[1], x[2]), "an index occurs twice");
         let place = [loop_counter(at, 0), at.as_index(x[2]), loop_counter(at, 2)];
         let is_updated = at.compare(Compare::Sge, x[2], at.zero(word.ty));
-        let choose =
-            |at, is_updated| vec![if is_updated { updates.read(at, &place) } else { x[0] }];
-        at.if_else(is_updated, &[old.element.ty], choose).result(0)
+        let choose = |at, is_updated| if is_updated { updates.read(at, &place) } else { x[0] };
+        at.either(is_updated, old.element.ty, choose)
     }))
 }
 

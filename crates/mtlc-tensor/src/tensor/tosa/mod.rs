@@ -75,7 +75,8 @@ fn lower_block(block: Block, values: &mut Values) -> Result {
             "tosa.while_loop" => control::repeat(op, values)?,
             "tosa.apply_scale" if !op.result(0).ty().is_tensor() => rescale::scale_numbers(op),
             "quant.scast" => {
-                op.replace(&[values::cast(Builder::before(op), op.operand(0), op.result(0).ty())]);
+                let (at, to) = (Builder::before(op), op.result(0).ty());
+                op.replace(&[at.cast(values::CAST, op.operand(0), to)]);
             }
             _ if op.dialect() != "tosa" => {
                 op.blocks().into_iter().try_for_each(|block| lower_block(block, values))?;

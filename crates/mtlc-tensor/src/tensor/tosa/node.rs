@@ -1,9 +1,9 @@
 //! One op that is being lowered: its operands, its attributes and the checks of its sizes.
 
-use mtlc_ir::{AffineExpr, Attribute, Builder, Compare, Diagnostic, Op, Result, Size, Value};
+use mtlc_ir::{AffineExpr, Builder, Compare, Diagnostic, Op, Result, Size, Value};
 
 use super::{element::Element, tensor::Tensor};
-use crate::tensor::build::{self, Mapped};
+use crate::tensor::build::Mapped;
 
 pub struct Node {
     pub op: Op,
@@ -55,12 +55,8 @@ impl Node {
             .ok_or_else(|| self.invalid("the input has no such axis"))
     }
 
-    pub fn integers(&self, name: &str) -> Vec<i64> {
-        self.op.attr(name).and_then(Attribute::as_ints).unwrap_or_default()
-    }
-
     pub fn flag(&self, name: &str) -> bool {
-        self.op.attr(name).and_then(Attribute::as_int) == Some(1)
+        self.op.int(name) == Some(1)
     }
 
     pub fn has_case(&self, name: &str, case: &str) -> bool {
@@ -73,7 +69,7 @@ impl Node {
 
     /// Has a kernel or the launch plan stop unless `condition` holds.
     pub fn assert(&self, at: Builder, condition: Value, problem: &str) {
-        build::assert(at, condition, &format!("`{}`: {problem}", self.op.name()));
+        at.assert(condition, &format!("`{}`: {problem}", self.op.name()));
     }
 
     /// Requires `a <= b` of two sizes: now if they are constants, and otherwise in the launch plan.

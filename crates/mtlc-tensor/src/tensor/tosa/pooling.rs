@@ -55,8 +55,7 @@ pub fn average(node: &Node) -> Result<Tensor> {
 
 /// The size of the window, how it slides, and the sizes of the result.
 fn geometry(node: &Node, input: &Tensor) -> Result<(Vec<Value>, Window, Vec<Value>)> {
-    let kernel: Vec<Value> =
-        node.integers("kernel").into_iter().map(|n| node.at.index(n)).collect();
+    let kernel: Vec<Value> = node.op.ints("kernel").into_iter().map(|n| node.at.index(n)).collect();
     let window = Window::new(node, input, &kernel)?;
     let sizes = [&input.sizes[..1], &window.sizes, &input.sizes[3..]].concat();
     Ok((kernel, window, sizes))

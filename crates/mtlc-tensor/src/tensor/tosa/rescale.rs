@@ -3,7 +3,6 @@
 use mtlc_ir::{Builder, Compare, Op, Result, Value};
 
 use super::{element::Element, elementwise::wrong_type, node::Node, tensor::Tensor};
-use crate::tensor::build;
 
 const MOST_SHIFT: i64 = 62;
 
@@ -54,12 +53,8 @@ pub fn scale_numbers(op: Op) {
     let Some(count) = ty.element_count().filter(|_| ty.is_vector()) else {
         return op.replace(&[apply_scale(op, at, &op.operands())]);
     };
-    let split = |vector: Value| {
-        let types = vec![vector.ty().element(); count as usize];
-        at.op("vector.to_elements").operands(&[vector]).results(&types).build()
-    };
-    let parts = [0, 1, 2].map(|operand| split(op.operand(operand)));
-    let lane = |lane| apply_scale(op, at, &parts.map(|part| part.result(lane)));
+    let parts = [0, 1, 2].map(|operand| at.split_lanes(op.operand(operand)));
+    let lane = |lane: usize| apply_scale(op, at, &parts.each_ref().map(|part| part[lane]));
     let lanes: Vec<Value> = (0..count as usize).map(lane).collect();
     op.replace(&[at.value("vector.from_elements", &lanes, ty)]);
 }
@@ -76,7 +71,7 @@ fn apply_scale(op: Op, at: Builder, operands: &[Value]) -> Value {
 fn check_shift(op: Op, at: Builder, shift: Value) {
     let is_valid = at.compare(Compare::Ule, shift, at.int(shift.ty(), MOST_SHIFT));
     let message = format!("`{}`: a shift is not between 0 and {MOST_SHIFT}", op.name());
-    build::assert(at, is_valid, &message);
+    at.assert(is_valid, &message);
 }
 
 /// `value * multiplier / 2^shift` in `i64`, with the rounding that `op` asks for.

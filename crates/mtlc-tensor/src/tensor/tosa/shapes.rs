@@ -7,7 +7,7 @@ use super::node::Node;
 pub fn compute(node: &Node) -> Result<Vec<Value>> {
     match node.name() {
         "const_shape" => {
-            let numbers = node.integers("values");
+            let numbers = node.op.ints("values");
             if numbers.iter().any(|&number| i32::try_from(number).is_err()) {
                 return Err(node.op.over_limit("an entry of this shape does not fit in 32 bits"));
             }

@@ -16,7 +16,7 @@ pub struct Tensor {
 
 impl Tensor {
     pub fn of(at: Builder, value: Value, element: Element) -> Self {
-        Self { value, element, sizes: build::sizes(at, value) }
+        Self { value, element, sizes: at.sizes(value) }
     }
 
     /// The tensor whose elements `body` computes from those of `inputs`.

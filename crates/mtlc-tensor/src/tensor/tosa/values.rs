@@ -57,7 +57,7 @@ impl Values {
         if declared.is_tensor() {
             outer = with_element(at, with_shape(op, at, &new, &stated)?.value, declared.element());
         }
-        outer = cast(at, outer, declared);
+        outer = at.cast(CAST, outer, declared);
         old.replace_with(outer);
         // A block that comes before its dominator has asked for `old` already.
         self.tensors.remove(&old);
@@ -89,11 +89,6 @@ impl Values {
         self.tensors.insert(value, tensor.clone());
         Ok(tensor)
     }
-}
-
-/// `value` as `ty`, which has the same bits.
-pub fn cast(at: Builder, value: Value, ty: Type) -> Value {
-    if value.ty() == ty { value } else { at.value(CAST, &[value], ty) }
 }
 
 /// `tensor` with a type that states other sizes. The launch plan checks those that are new.
@@ -137,14 +132,14 @@ fn with_element(at: Builder, tensor: Value, to: Type) -> Value {
     let ty = tensor.ty().with_element(to);
     let [from, width] = [tensor.ty().element(), to].map(Type::integer_width);
     let Some((from, width)) = from.zip(width).filter(|(from, width)| from != width) else {
-        return cast(at, tensor, ty);
+        return at.cast(CAST, tensor, ty);
     };
-    let (held, sizes) = (at.context().integer(width), build::sizes(at, tensor));
-    let input = cast(at, tensor, ty.with_element(at.context().integer(from)));
+    let (held, sizes) = (at.context().integer(width), at.sizes(tensor));
+    let input = at.cast(CAST, tensor, ty.with_element(at.context().integer(from)));
     let inputs = [(input, dims(0..ty.rank()))];
-    let extend = Element::of(tensor.ty()).choose("", "arith.extsi", "arith.extui");
+    let is_signed = !Element::of(tensor.ty()).is_unsigned;
     let resized = build::map(at, ty.with_element(held), &sizes, &inputs, |at, x| {
-        at.value(if from < width { extend } else { "arith.trunci" }, x, held)
+        at.resize(x[0], held, is_signed)
     });
-    cast(at, resized, ty)
+    at.cast(CAST, resized, ty)
 }

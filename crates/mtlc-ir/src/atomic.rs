@@ -1,6 +1,6 @@
 //! The kinds of atomic update.
 
-use mtlc_ir::{Attribute, Builder, Op, Value};
+use crate::{Builder, Op, Value};
 
 /// The kinds of `memref.atomic_rmw`, by their numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,7 +46,7 @@ const KINDS: [(AtomicKind, Option<&str>); 16] = [
 impl AtomicKind {
     /// The kind of a `memref.atomic_rmw`; `None` for any other op.
     pub fn of(op: Op) -> Option<Self> {
-        let number = op.attr("kind").and_then(Attribute::as_int)?;
+        let number = op.int("kind")?;
         KINDS.get(number as usize).filter(|_| op.is("memref.atomic_rmw")).map(|&(kind, _)| kind)
     }
 
@@ -55,13 +55,17 @@ impl AtomicKind {
         KINDS[self as usize].1
     }
 
+    /// The op that combines two values in a reduction of the gpu or vector dialect of this `kind`.
+    pub fn combiner_of(kind: &str, is_float: bool) -> Option<&'static str> {
+        let names =
+            [format!("arith.{kind}"), format!("arith.{kind}{}", if is_float { 'f' } else { 'i' })];
+        KINDS.iter().filter_map(|&(_, op)| op).find(|op| names.iter().any(|name| name == op))
+    }
+
     /// Builds a `memref.atomic_rmw` of this kind, and gives the old value.
     pub fn build(self, builder: Builder, value: Value, memory: Value, index: Value) -> Value {
         let kind = builder.context().int_attr(self as i64);
-        builder
-            .op("memref.atomic_rmw")
-            .operands(&[value, memory, index])
-            .attr("kind", kind)
-            .value(value.ty())
+        let update = builder.op("memref.atomic_rmw").operands(&[value, memory, index]);
+        update.attr("kind", kind).value(value.ty())
     }
 }
