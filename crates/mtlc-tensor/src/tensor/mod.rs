@@ -35,12 +35,12 @@ pub use tosa::lower_tosa;
 
 /// The host functions that have tensors, and have not been through these passes.
 fn tensor_hosts(module: Op) -> Vec<Op> {
+    let is_tensor = |value: Value| value.ty().is_tensor() || value.ty().is_unranked();
     let has_tensors = |host: &Op| {
-        let ops = host.descendants();
-        let mut values =
-            host.body().arguments().into_iter().chain(ops.iter().flat_map(|op| op.results()));
-        values.any(|value| value.ty().is_tensor() || value.ty().is_unranked())
-            || ops.iter().any(|op| op.dialect() == "linalg")
+        let makes_one =
+            |op: Op| op.dialect() == "linalg" || op.results().into_iter().any(is_tensor);
+        host.body().arguments().into_iter().any(is_tensor)
+            || host.descendants().into_iter().any(makes_one)
     };
     hosts(module).into_iter().filter(|host| !host.has_attr(FINISHED)).filter(has_tensors).collect()
 }

@@ -39,15 +39,16 @@ pub(super) fn lives(function: &Function, is_point: fn(&Step) -> bool) -> Vec<Opt
     }
 
     let mut lives = vec![Some(Spans::default()); temporaries.len()];
-    for (variable, targets) in targets(&temporaries, &aliases) {
-        let is_lost = targets.len() > MOST_TARGETS || results.contains(&variable);
-        for number in targets {
-            match &mut lives[number] {
-                Some(life) if !is_lost => {
-                    let spans = walk.ended.get(&variable).into_iter().flat_map(Spans::iter);
-                    spans.for_each(|span| life.insert(span));
-                }
-                life => *life = None,
+    let targets = targets(&temporaries, &aliases);
+    for (variable, targets) in &targets {
+        if targets.len() > MOST_TARGETS || results.contains(variable) {
+            targets.iter().for_each(|&number| lives[number] = None);
+        }
+    }
+    for (variable, spans) in walk.ended {
+        for &number in targets.get(&variable).into_iter().flatten() {
+            if let Some(life) = &mut lives[number] {
+                spans.iter().for_each(|span| life.insert(span));
             }
         }
     }
