@@ -4,7 +4,8 @@ use std::{cmp::Reverse, collections::BTreeSet, iter::successors, ops::Range};
 
 use super::spans::Spans;
 
-/// After this many taken places, the search for a free one starts to skip.
+/// After this many taken places, the search for a free one goes on where the last ended. After as
+/// many again, it takes long strides.
 const THOROUGH_TRIES: usize = 64;
 
 /// Arrays, by their numbers.
@@ -58,13 +59,15 @@ pub struct Placed<'a> {
     held: Vec<Spans>,
     /// For each node, the bytes of arrays that list all those under it.
     barred: Vec<Spans>,
+    /// Where the latest array starts.
+    latest: u64,
     end: u64,
 }
 
 impl<'a> Placed<'a> {
     pub fn new(conflicts: &'a Conflicts) -> Self {
         let tree = vec![Spans::default(); 2 * conflicts.0.len()];
-        Self { conflicts, held: tree.clone(), barred: tree, end: 0 }
+        Self { conflicts, held: tree.clone(), barred: tree, latest: 0, end: 0 }
     }
 
     pub fn insert(&mut self, array: usize, bytes: Range<u64>) {
@@ -72,7 +75,7 @@ impl<'a> Placed<'a> {
         for node in self.nodes_listed_by(array) {
             self.barred[node].insert(bytes.clone());
         }
-        self.end = self.end.max(bytes.end);
+        (self.latest, self.end) = (bytes.start, self.end.max(bytes.end));
     }
 
     /// The lowest candidate at which `array` has `size` bytes to itself, or a higher one if that
@@ -91,8 +94,12 @@ impl<'a> Placed<'a> {
             taken.iter().filter_map(|bytes| bytes.end_of_overlap(offset..offset + size)).max()
         {
             tries += 1;
-            let skipped = if tries > THOROUGH_TRIES { (self.end - offset) / 8 } else { 0 };
-            offset = next(end.max(offset + skipped))?;
+            let ahead = match tries / THOROUGH_TRIES {
+                0 => offset,
+                1 => self.latest,
+                _ => offset + (self.end - offset) / 8,
+            };
+            offset = next(end.max(ahead))?;
         }
         Some(offset)
     }
