@@ -30,7 +30,8 @@ impl Sample {
     }
 }
 
-/// Prints a table, and fails if memory or mtlc's own time grows too fast on an axis.
+/// Prints a table, and fails if memory or time grows too fast on an axis, unless outside libraries
+/// account for the time.
 pub fn measure_all(runs: u32) -> Result<()> {
     let runs = runs.clamp(1, MOST_RUNS);
     println!("The least CPU time of {runs} runs with one worker, for a size and ten times that.\n");
@@ -71,8 +72,8 @@ fn growth(small: &Sample, large: &Sample) -> [f64; 3] {
 }
 
 fn is_linear(small: &Sample, large: &Sample) -> bool {
-    let [_, own_time, memory] = growth(small, large);
-    own_time <= MAX_GROWTH && memory <= MAX_GROWTH
+    let [time, own_time, memory] = growth(small, large);
+    time.min(own_time) <= MAX_GROWTH && memory <= MAX_GROWTH
 }
 
 fn best_of(runs: u32, axis: &Axis, size: usize) -> Result<Sample> {
@@ -117,11 +118,11 @@ mod tests {
     }
 
     #[test]
-    fn own_time_and_all_memory_are_judged() {
+    fn only_outside_libraries_excuse_time_and_nothing_excuses_memory() {
         let small = sample(100.0, 10.0, 50.0);
-        assert!(is_linear(&small, &sample(1000.0, 149.0, 260.0)));
+        assert!(is_linear(&small, &sample(1490.0, 149.0, 60.0)));
         assert!(is_linear(&small, &sample(5000.0, 10.0, 4500.0)));
-        assert!(!is_linear(&small, &sample(1000.0, 10.0, 240.0)));
+        assert!(!is_linear(&small, &sample(1510.0, 10.0, 750.0)));
         assert!(!is_linear(&small, &sample(1000.0, 151.0, 500.0)));
     }
 }

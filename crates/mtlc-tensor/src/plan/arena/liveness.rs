@@ -16,12 +16,12 @@ const MOST_TARGETS: usize = 32;
 /// numbered in order. A temporary has none if it may become a result, or was not followed.
 pub(super) fn lives(function: &Function, is_point: fn(&Step) -> bool) -> Vec<Option<Spans>> {
     let (mut temporaries, mut points) = (Vec::new(), 0);
-    let mut aliases: HashMap<Buffer, Vec<Buffer>> = HashMap::new();
+    let mut aliases = Vec::new();
     super::walk(&function.steps, false, &mut |step, _| {
         points += u64::from(is_point(step));
         match *step {
             Step::Allocate { buffer, .. } => temporaries.push(buffer),
-            Step::Alias { buffer, source } => aliases.entry(source).or_default().push(buffer),
+            Step::Alias { buffer, source } => aliases.push((source, buffer)),
             _ => {}
         }
     });
@@ -40,13 +40,13 @@ pub(super) fn lives(function: &Function, is_point: fn(&Step) -> bool) -> Vec<Opt
 
     let mut lives = vec![Some(Spans::default()); temporaries.len()];
     let targets = targets(&temporaries, &aliases);
-    for (variable, targets) in &targets {
-        if targets.len() > MOST_TARGETS || results.contains(variable) {
+    for (variable, targets) in (0..).map(Buffer).zip(&targets) {
+        if targets.len() > MOST_TARGETS || results.contains(&variable) {
             targets.iter().for_each(|&number| lives[number] = None);
         }
     }
     for (variable, spans) in walk.ended {
-        for &number in targets.get(&variable).into_iter().flatten() {
+        for &number in targets.get(variable.0 as usize).into_iter().flatten() {
             if let Some(life) = &mut lives[number] {
                 spans.iter().for_each(|span| life.insert(span));
             }
@@ -55,20 +55,21 @@ pub(super) fn lives(function: &Function, is_point: fn(&Step) -> bool) -> Vec<Opt
     lives
 }
 
-/// The temporaries that each variable may refer to, at any time. Only the first few go on from it.
-fn targets(
-    temporaries: &[Buffer],
-    aliases: &HashMap<Buffer, Vec<Buffer>>,
-) -> HashMap<Buffer, Vec<usize>> {
-    let mut targets: HashMap<Buffer, Vec<usize>> = HashMap::new();
-    for (number, &first) in temporaries.iter().enumerate() {
-        let mut pending = vec![first];
+/// The temporaries that each variable may refer to at any time, by its number. Only the first few go
+/// on from it. `aliases` are pairs of a source and a copy.
+fn targets(temporaries: &[Buffer], aliases: &[(Buffer, Buffer)]) -> Vec<Vec<usize>> {
+    let variables = aliases.iter().flat_map(|(source, copy)| [source, copy]).chain(temporaries);
+    let count = variables.map(|variable| variable.0 as usize + 1).max().unwrap_or(0);
+    let (mut copies, mut targets) = (vec![Vec::new(); count], vec![Vec::new(); count]);
+    aliases.iter().for_each(|&(source, copy)| copies[source.0 as usize].push(copy.0 as usize));
+    for (number, first) in temporaries.iter().enumerate() {
+        let mut pending = vec![first.0 as usize];
         while let Some(variable) = pending.pop() {
-            let known = targets.entry(variable).or_default();
-            if known.last() != Some(&number) {
-                known.push(number);
-                let next = aliases.get(&variable).filter(|_| known.len() <= MOST_TARGETS);
-                pending.extend(next.into_iter().flatten());
+            if targets[variable].last() != Some(&number) {
+                targets[variable].push(number);
+                if targets[variable].len() <= MOST_TARGETS {
+                    pending.extend(&copies[variable]);
+                }
             }
         }
     }
