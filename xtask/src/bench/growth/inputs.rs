@@ -27,7 +27,7 @@ pub const AXES: &[Axis] = &[
     axis("WGSL: statements", "wgsl", 300, shader),
     axis("Kernels: depth of loops", "mlir", 15, nested_kernel_loops),
     axis("Host: results", "mlir", 1000, results),
-    axis("Host: branches", "mlir", 1000, host_branches),
+    axis("Host: branches", "mlir", 500, host_branches),
     axis("Host: branches in a loop", "mlir", 1000, host_branches_in_a_loop),
     axis("Host: depth of loops", "mlir", 4, nested_host_loops),
     axis("Host: live temporaries", "mlir", 500, saved_activations),
