@@ -155,7 +155,7 @@ mod tests {
         let size = conflicts.pack((0..sizes.len()).collect(), sizes, (0, 4), &mut offsets);
         let end = |array: usize| offsets[array] + sizes[array];
         for a in 0..sizes.len() {
-            assert!(offsets[a] % 4 == 0 && end(a) <= size);
+            assert!(offsets[a].is_multiple_of(4) && end(a) <= size);
             assert!(lives(a).all(|b| end(a) <= offsets[b] || end(b) <= offsets[a]), "array {a}");
         }
         size
