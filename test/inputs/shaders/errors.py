@@ -85,6 +85,12 @@ refused(
     "4:",
     "give an array no elements",
 )
+SIZE = "layout(constant_id = 0) const int N = 1; const int M = N + 1; struct S { int a[M]; };"
+refused(GLSL, SIZE, "switch (o[0]) { case M: break; }", "4:17:", "cannot be a `case`")
+for declaration in ["int a[N] = {1};", "int[M] a = {1, 2};", "S s = {{1, 2}};"]:
+    refused(GLSL, SIZE, declaration, "4:", "cannot size an array that has initial values")
+valid = "int a = N, b[2] = {M, 1}; const int M = 3; switch (a) { case M: o[0] = b[0]; }"
+compile_shader("k.comp", (GLSL % (SIZE, valid)).encode()).check_returncode()
 MACROS = "".join(f"\n#define M{n + 1} M{n} \\\n M{n}" for n in range(60))
 refused(GLSL, MACROS, "M60", "41:9: error: `M20` is too complex")
 

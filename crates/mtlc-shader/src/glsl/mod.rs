@@ -6,6 +6,7 @@
 mod glslang;
 mod includes;
 mod messages;
+mod misuse;
 mod preprocess;
 mod specialize;
 mod undefined;
@@ -70,6 +71,7 @@ pub fn translate(
     let parsed = Parsed { file: &expanded.text, locate: &|offset| expanded.locate(offset) };
     nesting::check(&parsed)?;
     growth::check(&parsed)?;
+    misuse::check(&expanded)?;
 
     let mut text = expanded.text.text.clone();
     specialize::make_lengths_signed(&mut text);
