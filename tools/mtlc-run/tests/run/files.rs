@@ -1,6 +1,6 @@
 //! NumPy files, outputs, weights and the cache.
 
-use std::fs;
+use std::{fs, os::unix::fs::MetadataExt};
 
 use mtlc_format::{element::ElementType, target::Container};
 
@@ -110,9 +110,10 @@ fn a_cached_library_is_reused_and_a_damaged_one_replaced() {
     run();
     let cache =
         if cfg!(target_os = "macos") { "Library/Caches/mtlc/cpu" } else { "cache/mtlc/cpu" };
-    let library = fs::read_dir(folder.path(cache)).unwrap().next().unwrap().unwrap().path();
-    let library = library.with_extension("so");
-    let written = || fs::metadata(&library).unwrap().modified().unwrap();
+    let mut entries = fs::read_dir(folder.path(cache)).unwrap().map(|entry| entry.unwrap().path());
+    let library = entries.find(|path| path.extension().is_some_and(|it| it == "so")).unwrap();
+    // A library that is compiled again is a new file.
+    let written = || fs::metadata(&library).unwrap().ino();
     let (first, whole) = (written(), fs::read(&library).unwrap());
     run();
     assert_eq!(written(), first);
