@@ -11,14 +11,7 @@ use mtlc_ir::{
 };
 use mtlc_kernel::faults::{self, Check};
 
-use super::{
-    build,
-    checks::KEEP,
-    fuse::{Fusion, Group, fuse},
-    host_blocks, limits,
-    resolve_sizes::size_of,
-    tensor_hosts,
-};
+use super::{build, checks::KEEP, fuse::{Fusion, Group, fuse}, host_blocks, limits, resolve_sizes::size_of, tensor_hosts, host_ops};
 
 /// The longest chain of arithmetic on sizes that a dispatch repeats. A size that changes in every
 /// layer would otherwise make each layer's kernel longer than the last.
@@ -41,8 +34,7 @@ pub fn form_dispatches(module: Op, _: &mut PassContext<'_>) -> Result {
 
 /// Gives each scalar op that the host needs and a launch plan cannot compute a generic of its own.
 fn offload_scalars(host: Op) -> bool {
-    let mut ops: Vec<Op> = host_blocks(host).into_iter().flat_map(Block::ops).collect();
-    ops.retain(|&op| is_repeated_inside(op) && crate::plan::lacks_operator(op));
+    let ops = host_ops(host, |op| is_repeated_inside(op) && crate::plan::lacks_operator(op));
     for &op in &ops {
         let builder = Builder::before(op);
         let offload = |result: Value| {
@@ -78,8 +70,8 @@ struct Contents {
 impl Former<'_> {
     fn form_all(&mut self) {
         self.chains.clear();
-        for op in host_blocks(self.host).into_iter().flat_map(Block::ops) {
-            if is_size(op) && is_repeated_inside(op) {
+        for op in host_ops(self.host, is_size) {
+            if is_repeated_inside(op) {
                 let earlier = |value: Value| self.chains.get(&value.defining_op()?).copied();
                 let longest = op.operands().into_iter().filter_map(earlier).max();
                 self.chains.insert(op, longest.unwrap_or(0) + 1);

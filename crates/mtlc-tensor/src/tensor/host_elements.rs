@@ -3,12 +3,10 @@
 
 use std::collections::HashMap;
 
-use mtlc_ir::{
-    AffineExpr, Block, Builder, Op, Value, conventions::element_type, shaped::is_tensor_reshape,
-};
+use mtlc_ir::{AffineExpr, Builder, Op, Value, conventions::element_type, shaped::is_tensor_reshape};
 use mtlc_kernel::faults::Check;
 
-use super::{build, host_blocks};
+use super::{build, host_ops};
 use crate::analysis::{Form, Generic};
 
 /// The most ops, counted with repeats, that replace one read.
@@ -16,8 +14,7 @@ const MOST_OPS: usize = 256;
 
 /// Replaces the host's reads of tensors that are made of its own scalars and of constants.
 pub fn compute_on_host(host: Op) {
-    let mut reads: Vec<Op> = host_blocks(host).into_iter().flat_map(Block::ops).collect();
-    reads.retain(|op| op.is("tensor.extract") && has_on_host(op.operand(0)));
+    let mut reads = host_ops(host, |op| op.is("tensor.extract") && has_on_host(op.operand(0)));
     while let Some(read) = reads.pop() {
         let (builder, tensor) = (Builder::before(read), read.operand(0));
         let Some(producer) = tensor.defining_op() else { continue };

@@ -24,11 +24,9 @@ pub use form_dispatches::form_dispatches;
 pub use generalize::generalize;
 pub use legalize_elements::legalize_elements;
 pub use lift_memrefs::lift_memrefs;
-use mtlc_ir::{
-    Op, Value,
-    conventions::{FINISHED, hosts},
-    shaped::is_tensor_reshape,
-};
+use std::iter::successors;
+
+use mtlc_ir::{Op, Value, conventions::{FINISHED, hosts}, shaped::is_tensor_reshape, Block};
 pub use resolve_sizes::resolve_sizes;
 pub use split_reductions::split_reductions;
 pub use tosa::lower_tosa;
@@ -45,26 +43,39 @@ fn tensor_hosts(module: Op) -> Vec<Op> {
     hosts(module).into_iter().filter(|host| !host.has_attr(FINISHED)).filter(has_tensors).collect()
 }
 
-/// The blocks of a host function, its own first, without those inside a `linalg.generic`.
-fn host_blocks(host: Op) -> Vec<mtlc_ir::Block> {
+/// The blocks of a host function, its own first, without those inside a `linalg.generic`. `visit`
+/// sees their ops in the same walk, since a long function does not fit in the processor's caches.
+fn walk_host(host: Op, mut visit: impl FnMut(Op)) -> Vec<Block> {
     let mut blocks = host.blocks();
     let mut next = 0;
     while let Some(&block) = blocks.get(next) {
-        blocks.extend(
-            block.ops().into_iter().filter(|op| op.dialect() == "scf").flat_map(Op::blocks),
-        );
+        for op in successors(block.first_op(), |op| op.next()) {
+            if op.dialect() == "scf" {
+                blocks.extend(op.blocks());
+            }
+            visit(op);
+        }
         next += 1;
     }
     blocks
 }
 
-/// The generics of a host function, each after those that it uses.
-fn generics(host: Op) -> Vec<Op> {
-    let ops = host_blocks(host).into_iter().flat_map(|block| block.ops());
-    ops.filter(|op| op.is("linalg.generic")).collect()
+fn host_blocks(host: Op) -> Vec<Block> {
+    walk_host(host, |_| {})
 }
 
-/// The tensor of which `tensor` is a reshape, or else itself.
+/// The `wanted` ops of those blocks, each after those that it uses.
+fn host_ops(host: Op, wanted: impl Fn(Op) -> bool) -> Vec<Op> {
+    let mut ops = Vec::new();
+    walk_host(host, |op| ops.extend(wanted(op).then_some(op)));
+    ops
+}
+
+fn generics(host: Op) -> Vec<Op> {
+    host_ops(host, |op| op.is("linalg.generic"))
+}
+
+ `tensor` is a reshape, or else itself.
 fn before_reshapes(mut tensor: Value) -> Value {
     while let Some(reshape) = tensor.defining_op().filter(|&op| is_tensor_reshape(op)) {
         tensor = reshape.operand(0);

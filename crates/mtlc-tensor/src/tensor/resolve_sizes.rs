@@ -10,7 +10,7 @@ use mtlc_ir::{
     upstream,
 };
 
-use super::{generics, host_blocks, host_elements, size_arithmetic, tensor_hosts};
+use super::{generics, host_ops, host_elements, size_arithmetic, tensor_hosts};
 use crate::analysis::Generic;
 
 /// Asserts that the dynamic sizes which each op needs to agree do so, and computes every
@@ -24,10 +24,8 @@ pub(super) fn resolve_sizes_in(host: Op) -> Result {
     host_elements::compute_on_host(host);
     let firsts = Firsts::of(host);
     let is_dynamic = |value: &Value| value.ty().element_count().is_none();
-    for op in host_blocks(host).into_iter().flat_map(|block| block.ops()) {
-        if op.operands().iter().chain(&op.results()).any(is_dynamic) {
-            assert_sizes_agree(op, &firsts);
-        }
+    for op in host_ops(host, |op| op.operands().iter().chain(&op.results()).any(is_dynamic)) {
+        assert_sizes_agree(op, &firsts);
     }
     for op in host.find_all("tensor.dim") {
         resolve(op, &firsts)?;
@@ -36,12 +34,10 @@ pub(super) fn resolve_sizes_in(host: Op) -> Result {
     while size_arithmetic::simplify(host) {
         upstream::simplify(host);
     }
-    for block in host_blocks(host) {
-        let mut asserted = HashSet::new();
-        for op in block.ops().into_iter().filter(|op| op.is("cf.assert")) {
-            if op.operand(0).constant_int() == Some(1) || !asserted.insert(op.operand(0)) {
-                op.erase();
-            }
+    let mut asserted = HashSet::new();
+    for op in host_ops(host, |op| op.is("cf.assert")) {
+        if op.operand(0).constant_int() == Some(1) || !asserted.insert((op.block(), op.operand(0))) {
+            op.erase();
         }
     }
     Ok(())

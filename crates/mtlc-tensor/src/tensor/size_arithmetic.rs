@@ -3,16 +3,16 @@
 
 use std::collections::HashSet;
 
-use mtlc_ir::{Block, Builder, Compare, Op, Value};
+use mtlc_ir::{Builder, Compare, Op, Value};
 
-use super::host_blocks;
+use super::host_ops;
 
 /// Simplifies the host's arithmetic by what holds for sizes: none is negative, and their sums and
 /// products do not overflow the host's 64 bits. Says whether anything changed.
 pub fn simplify(host: Op) -> bool {
     let mut sizes = HashSet::new();
     let mut changed = false;
-    for op in host_blocks(host).into_iter().flat_map(Block::ops) {
+    for op in host_ops(host, |_| true) {
         if let Some(value) = simpler(op, &sizes) {
             op.replace(&[value]);
             changed = true;

@@ -3,15 +3,14 @@
 
 use std::collections::{HashMap, HashSet};
 
-use mtlc_ir::{Block, Builder, Op, Value};
+use mtlc_ir::{Builder, Op, Value};
 use mtlc_kernel::double;
 
-use crate::tensor::{build, host_blocks, host_elements};
+use crate::tensor::{build, host_ops, host_elements};
 
 /// Moves each such assertion into a generic of its own, and gives those.
 pub fn move_to_device(host: Op) -> Vec<Op> {
-    let mut assertions: Vec<Op> = host_blocks(host).into_iter().flat_map(Block::ops).collect();
-    assertions.retain(|op| op.is("cf.assert"));
+    let assertions = host_ops(host, |op| op.is("cf.assert"));
     let mut slices = Slices::default();
     let move_one = |assertion: Op| {
         let mut ops = Vec::new();
