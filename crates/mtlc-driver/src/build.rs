@@ -100,7 +100,9 @@ fn settle_version(
         }
         target.msl_version = need.feature.version();
         let is_open = options.msl_version.is_none() && options.container != Container::Iree;
-        if !is_open || options.for_apple(target).is_err() {
+        if let Err(Error::Usage(obstacle)) = options.for_apple(target) {
+            return Err(need.refusal().note(None, obstacle));
+        } else if !is_open {
             return Err(need.refusal());
         }
         warnings.insert(0, need.warning());
@@ -131,7 +133,8 @@ fn check_names(
             }
             if let Some(earlier) = defined.insert(name, position) {
                 return Err(error(position.clone(), format!("`{name}` is defined twice"))
-                    .note(earlier.clone(), "it is first defined here"));
+                    .note(earlier.clone(), "it is first defined here")
+                    .help("rename one, or compile them to separate executables"));
             }
         }
     }

@@ -116,3 +116,8 @@ for name, template in [("k.wgsl", WGSL), ("k.comp", GLSL)]:
         compile_shader(name, start + text.encode("latin-1")).check_returncode()
         outputs.append(Path("k.mtl1").read_bytes())
     assert outputs[0] == outputs[1], name
+
+Path("open.glsl").write_text("#if 1\n#endif\n#ifndef OPEN\n#define OPEN\n")
+done = compile_shader("k.comp", (GLSL % ('\n#include "open.glsl"', "")).encode())
+assert done.stderr.startswith("open.glsl:3:1: error: missing #endif"), done
+refused(GLSL, "\n#if 1", "", "3:1: error: missing #endif")

@@ -1,6 +1,7 @@
 //! MLIR text and bytecode.
 
 use mtlc_ir::{Context, Module, Result};
+use mtlc_shader::import::Origin;
 use mtlc_support::input::InputFile;
 
 use super::{Front, foreign, nesting, shader_ir};
@@ -15,7 +16,10 @@ impl<'context> Front<'_, 'context> {
         };
         let selected = self.options.for_passes("", self.options.math);
         binaries.retain(|binary| selected.selects(&binary.name));
-        self.accept_every_id();
+        // The constants of WGSL and GLSL have their values by now, so no key could set one.
+        if origin == Origin::Binary {
+            self.accept_every_id();
+        }
         self.partition_shader(&file.name, &binaries, origin, false)
     }
 }

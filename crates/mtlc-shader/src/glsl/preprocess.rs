@@ -73,7 +73,23 @@ pub(super) fn expand(finder: Finder<'_>, defines: &[String]) -> Result<Expanded>
             format!("cannot define `{}`: {}", define.map_or("", |it| it), error.message);
         error.help = Some("-D takes NAME or NAME=VALUE".to_owned());
     }
+    // It finds a missing `#endif` only at the end of the text that includes the shader.
+    if error.position.take_if(|place| place.file == "0").is_some() {
+        error.position = files.iter().find_map(unclosed_conditional);
+    }
     Err(error)
+}
+
+fn unclosed_conditional(file: &File) -> Option<Position> {
+    let (words, mut open): (Vec<_>, _) = (code(&file.text).collect(), Vec::new());
+    for pair in words.windows(2) {
+        match *pair {
+            [(offset, "#"), (_, "if" | "ifdef" | "ifndef")] => open.push(offset),
+            [(_, "#"), (_, "endif")] => _ = open.pop(),
+            _ => {}
+        }
+    }
+    Some(file.position(open.pop()?))
 }
 
 fn index_of(name: &str) -> Option<usize> {

@@ -11,7 +11,14 @@ use mtlc_ir::{
 };
 use mtlc_kernel::faults::{self, Check};
 
-use super::{build, checks::KEEP, fuse::{Fusion, Group, fuse}, host_blocks, limits, resolve_sizes::size_of, tensor_hosts, host_ops};
+use super::{
+    build,
+    checks::KEEP,
+    fuse::{Fusion, Group, fuse},
+    host_blocks, host_ops, limits,
+    resolve_sizes::size_of,
+    tensor_hosts,
+};
 
 /// The longest chain of arithmetic on sizes that a dispatch repeats. A size that changes in every
 /// layer would otherwise make each layer's kernel longer than the last.

@@ -3,7 +3,9 @@
 
 use std::collections::HashMap;
 
-use mtlc_ir::{AffineExpr, Builder, Op, Value, conventions::element_type, shaped::is_tensor_reshape};
+use mtlc_ir::{
+    AffineExpr, Builder, Op, Value, conventions::element_type, shaped::is_tensor_reshape,
+};
 use mtlc_kernel::faults::Check;
 
 use super::{build, host_ops};

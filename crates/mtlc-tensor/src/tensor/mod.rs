@@ -26,7 +26,11 @@ pub use legalize_elements::legalize_elements;
 pub use lift_memrefs::lift_memrefs;
 use std::iter::successors;
 
-use mtlc_ir::{Op, Value, conventions::{FINISHED, hosts}, shaped::is_tensor_reshape, Block};
+use mtlc_ir::{
+    Block, Op, Value,
+    conventions::{FINISHED, hosts},
+    shaped::is_tensor_reshape,
+};
 pub use resolve_sizes::resolve_sizes;
 pub use split_reductions::split_reductions;
 pub use tosa::lower_tosa;
@@ -75,7 +79,7 @@ fn generics(host: Op) -> Vec<Op> {
     host_ops(host, |op| op.is("linalg.generic"))
 }
 
- `tensor` is a reshape, or else itself.
+/// The tensor of which `tensor` is a reshape, or else itself.
 fn before_reshapes(mut tensor: Value) -> Value {
     while let Some(reshape) = tensor.defining_op().filter(|&op| is_tensor_reshape(op)) {
         tensor = reshape.operand(0);

@@ -10,7 +10,7 @@ use mtlc_ir::{
     upstream,
 };
 
-use super::{generics, host_ops, host_elements, size_arithmetic, tensor_hosts};
+use super::{generics, host_elements, host_ops, size_arithmetic, tensor_hosts};
 use crate::analysis::Generic;
 
 /// Asserts that the dynamic sizes which each op needs to agree do so, and computes every
@@ -36,7 +36,8 @@ pub(super) fn resolve_sizes_in(host: Op) -> Result {
     }
     let mut asserted = HashSet::new();
     for op in host_ops(host, |op| op.is("cf.assert")) {
-        if op.operand(0).constant_int() == Some(1) || !asserted.insert((op.block(), op.operand(0))) {
+        if op.operand(0).constant_int() == Some(1) || !asserted.insert((op.block(), op.operand(0)))
+        {
             op.erase();
         }
     }

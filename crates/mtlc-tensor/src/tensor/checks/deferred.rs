@@ -6,7 +6,7 @@ use std::collections::{HashMap, HashSet};
 use mtlc_ir::{Builder, Op, Value};
 use mtlc_kernel::double;
 
-use crate::tensor::{build, host_ops, host_elements};
+use crate::tensor::{build, host_elements, host_ops};
 
 /// Moves each such assertion into a generic of its own, and gives those.
 pub fn move_to_device(host: Op) -> Vec<Op> {
