@@ -11,7 +11,8 @@
 //! # Ok::<(), mtlc_runtime::Error>(())
 //! ```
 //!
-//! `docs/reference/runtime.md` describes the devices, their pools, and use from many threads.
+//! `docs/reference/runtime.md` describes the pools and use from many threads, and
+//! `docs/reference/devices.md` the devices.
 //!
 //! Running an executable runs its code. On the CPU device, that code has all the rights of the
 //! process.
