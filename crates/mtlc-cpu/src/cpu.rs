@@ -40,6 +40,10 @@ impl Cpu {
         Self { options, cores, stacks: Arc::default() }
     }
 
+    pub fn mode(&self) -> CpuMode {
+        self.options.mode
+    }
+
     /// `bytes` bytes with undefined contents, and room to grow to `capacity`.
     pub fn allocate(&self, bytes: usize, capacity: usize) -> Result<Guarded, Error> {
         let mut memory = Guarded::new(capacity, BUFFER_GUARD)?;
@@ -49,6 +53,11 @@ impl Cpu {
 
     /// Makes what [`Self::allocate`] gave as good as a new allocation within its capacity.
     pub fn reuse(&self, memory: &mut Guarded, bytes: usize) -> Result<(), Error> {
+        if memory.is_shared() {
+            // A command that was put off still needs the old bytes, where they are.
+            *memory = self.allocate(bytes, memory.capacity(BUFFER_GUARD))?;
+            return Ok(());
+        }
         memory.erase();
         memory.resize(bytes, self.options.mode.undefined_byte())
     }

@@ -95,6 +95,20 @@ impl Guarded {
         Self { mapping: Arc::clone(&self.mapping), start, len }
     }
 
+    /// The same bytes, which stay mapped while either lives.
+    pub fn share(&self) -> Self {
+        Self { mapping: Arc::clone(&self.mapping), ..*self }
+    }
+
+    pub(crate) fn is_shared(&self) -> bool {
+        Arc::strong_count(&self.mapping) > 1
+    }
+
+    /// The most bytes that it can have, if [`new`](Self::new) was given this `guard`.
+    pub(crate) fn capacity(&self, guard: usize) -> usize {
+        self.mapping.len - 2 * guard.next_multiple_of(PAGE)
+    }
+
     pub fn start(&self) -> *mut u8 {
         self.start
     }

@@ -9,7 +9,8 @@ pub enum CpuMode {
     /// Keeps denormals, rounds functions to nearest, and zeroes new memory.
     #[default]
     Exact,
-    /// Flushes denormals, errs as far as Metal may, and poisons what Metal leaves undefined.
+    /// Flushes denormals, errs as far as Metal may, poisons what Metal leaves undefined, and
+    /// reorders commands that no barrier separates.
     Harsh,
 }
 

@@ -78,12 +78,39 @@ pub struct Dispatch<'a> {
     pub deadline: Option<Instant>,
 }
 
-/// Runs commands in order: each sees what the earlier ones wrote.
+/// The most that a queue wants in one command buffer.
+#[derive(Clone, Copy)]
+pub struct BatchLimits {
+    pub commands: usize,
+    /// The memory that the commands work on, which stands for the time that they take.
+    pub bytes: usize,
+}
+
+/// Runs commands. Those between two barriers may run in any order, or at once: the caller puts a
+/// barrier between any two that use the same bytes, unless their order cannot matter.
 ///
 /// Commands may be put off until `read` or `finish`, which then reports their failure. Until then
 /// the caller keeps their memory alive. Dropping a queue drops the commands that have not started.
 pub trait Queue: Send {
-    /// Is told of memory whose contents have just become undefined.
+    /// Makes later commands wait for the earlier ones, and see what those wrote.
+    fn barrier(&mut self) -> Result<(), Error>;
+
+    /// When to call [`Self::commit`], if at all.
+    fn batch_limits(&self) -> Option<BatchLimits> {
+        None
+    }
+
+    /// Starts the commands so far, without waiting for them. It is no barrier.
+    fn commit(&mut self) -> Result<(), Error> {
+        Ok(())
+    }
+
+    /// Whether it wants [`Self::poison`].
+    fn poisons(&self) -> bool {
+        false
+    }
+
+    /// Overwrites memory whose contents have just become undefined.
     fn poison(&mut self, _memory: &dyn Memory) -> Result<(), Error> {
         Ok(())
     }
@@ -110,14 +137,20 @@ pub trait Queue: Send {
 
     fn dispatch(&mut self, dispatch: Dispatch<'_>) -> Result<(), Error>;
 
-    /// Waits for every command.
+    /// Waits for every command. It is a barrier too.
     fn finish(&mut self) -> Result<(), Error>;
 
-    /// Starts timing, once the earlier commands are done.
+    /// Starts timing. No command is unfinished.
     fn start_clock(&mut self) -> Result<(), Error>;
 
     /// How long the device takes for the commands since [`Self::start_clock`].
     fn stop_clock(&mut self) -> Result<Duration, Error>;
+}
+
+/// How long a queue that is dropped waits for its committed commands, whose calls had `deadline`.
+/// The host may have seen the time run out just before they end.
+pub fn last_chance(deadline: Option<Instant>) -> Option<Instant> {
+    deadline.map(|deadline| deadline.max(Instant::now() + Duration::from_secs(1)))
 }
 
 /// Memory or a pipeline as the type that its backend gave it.

@@ -50,7 +50,9 @@ fn repeat(
     mut call: impl FnMut() -> Result<(), Error>,
 ) -> Result<Timing, Error> {
     let mut sample = |calls: u32| {
-        let elapsed = session.time(|| (0..calls).try_for_each(|_| call()))?;
+        // A call that overlapped with the next would seem faster than it is.
+        let alone = |_| call().and_then(|()| session.barrier());
+        let elapsed = session.time(|| (0..calls).try_for_each(alone))?;
         Ok::<_, Error>(elapsed / calls)
     };
     let calls = SAMPLE_TIME.div_duration_f64(sample(1)?).ceil() as u32;
@@ -67,7 +69,7 @@ fn repeat(
     }
     let mut alone = |_| {
         let start = Instant::now();
-        sample(1).map(|_| start.elapsed())
+        call().and_then(|()| session.finish()).map(|()| start.elapsed())
     };
     let latency = median((0..FEWEST_SAMPLES).map(&mut alone).collect::<Result<_, _>>()?);
     let samples = times.len();

@@ -1,17 +1,25 @@
-//! The CPU device: [`mtlc_cpu`] as a backend, with a queue that runs each command at once.
+//! The CPU device: [`mtlc_cpu`] as a backend. Its queue runs each command at once, or in harsh mode
+//! runs those between two barriers backwards.
 
-use std::time::{Duration, Instant};
+use std::{
+    mem,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
-use mtlc_cpu::{Cpu, Guarded, Kernel, MAX_THREADGROUP_MEMORY, MAX_THREADS, SIMD_WIDTH};
+use mtlc_cpu::{Cpu, CpuMode, Guarded, Kernel, MAX_THREADGROUP_MEMORY, MAX_THREADS, SIMD_WIDTH};
 
 use crate::{
     Error, Program,
     backend::{Backend, Compiled, Dispatch, Limits, Memory, Pipeline, Queue, own, own_mut},
 };
 
+/// Harsh mode puts off no more commands than this.
+const MOST_WAITING: usize = 256;
+
 impl Memory for Guarded {}
 
-impl Pipeline for Kernel {}
+impl Pipeline for Arc<Kernel> {}
 
 impl Backend for Cpu {
     fn name(&self) -> &str {
@@ -38,11 +46,15 @@ impl Backend for Cpu {
 
     fn compile(&self, program: &Program, wanted: &[usize]) -> Result<Compiled, Error> {
         let kernels = Cpu::compile(self, program.executable(), program.signatures(), wanted)?;
-        Ok(kernels.into_iter().map(|(index, kernel)| (index, Box::new(kernel) as _)).collect())
+        Ok(kernels
+            .into_iter()
+            .map(|(index, kernel)| (index, Box::new(Arc::new(kernel)) as _))
+            .collect())
     }
 
     fn new_queue(&self) -> Result<Box<dyn Queue>, Error> {
-        Ok(Box::new(Immediate { clock: Instant::now() }))
+        let reorders = self.mode() == CpuMode::Harsh;
+        Ok(Box::new(HostQueue { reorders, waiting: Vec::new(), clock: Instant::now() }))
     }
 }
 
@@ -66,39 +78,76 @@ impl From<mtlc_cpu::Error> for Error {
     }
 }
 
-struct Immediate {
+type Command = Box<dyn FnOnce() -> Result<(), Error> + Send>;
+
+struct HostQueue {
+    reorders: bool,
+    /// The commands since the last barrier, if it reorders.
+    waiting: Vec<Command>,
     clock: Instant,
 }
 
-impl Queue for Immediate {
+impl HostQueue {
+    fn add(
+        &mut self,
+        command: impl FnOnce() -> Result<(), Error> + Send + 'static,
+    ) -> Result<(), Error> {
+        if !self.reorders {
+            return command();
+        }
+        self.waiting.push(Box::new(command));
+        if self.waiting.len() == MOST_WAITING { self.barrier() } else { Ok(()) }
+    }
+}
+
+impl Queue for HostQueue {
+    fn barrier(&mut self) -> Result<(), Error> {
+        mem::take(&mut self.waiting).into_iter().rev().try_for_each(|command| command())
+    }
+
     fn read(&mut self, memory: &dyn Memory, offset: usize, bytes: &mut [u8]) -> Result<(), Error> {
-        let start = address(memory, offset, bytes.len());
+        let start = address(own(memory), offset, bytes.len());
         // SAFETY: The range is in bounds, and no other queue writes memory that this one uses.
         unsafe { start.copy_to_nonoverlapping(bytes.as_mut_ptr(), bytes.len()) };
-        Ok(())
+        self.barrier()
     }
 
     fn write(&mut self, memory: &dyn Memory, offset: usize, bytes: &[u8]) -> Result<(), Error> {
-        let start = address(memory, offset, bytes.len());
-        // SAFETY: The range is in bounds, and no other queue uses memory that this one writes.
-        unsafe { start.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
-        Ok(())
+        let memory = own::<Guarded>(memory).share();
+        let write = move |bytes: &[u8]| {
+            let start = address(&memory, offset, bytes.len());
+            // SAFETY: The range is in bounds, and no other queue uses memory that this one writes.
+            unsafe { start.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
+            Ok(())
+        };
+        if !self.reorders {
+            return write(bytes);
+        }
+        let bytes = bytes.to_vec();
+        self.add(move || write(&bytes))
     }
 
     fn copy(&mut self, from: &dyn Memory, to: &dyn Memory, bytes: usize) -> Result<(), Error> {
-        // SAFETY: As in `read` and `write`. The two may be the same memory.
-        unsafe { address(to, 0, bytes).copy_from(address(from, 0, bytes), bytes) };
-        Ok(())
+        let [from, to] = [from, to].map(|memory| own::<Guarded>(memory).share());
+        self.add(move || {
+            // SAFETY: As in `read` and `write`. The two may be the same memory.
+            unsafe { address(&to, 0, bytes).copy_from(address(&from, 0, bytes), bytes) };
+            Ok(())
+        })
     }
 
     fn dispatch(&mut self, dispatch: Dispatch<'_>) -> Result<(), Error> {
         let Dispatch { pipeline, bindings, constants, threadgroups, deadline } = dispatch;
-        let bindings: Vec<&Guarded> = bindings.iter().map(|&memory| own(memory)).collect();
-        Ok(own::<Kernel>(pipeline).dispatch(&bindings, constants, threadgroups, deadline)?)
+        let (kernel, constants) = (Arc::clone(own::<Arc<Kernel>>(pipeline)), constants.to_vec());
+        let bindings =
+            Vec::from_iter(bindings.iter().map(|&memory| own::<Guarded>(memory).share()));
+        self.add(move || {
+            Ok(kernel.dispatch(&Vec::from_iter(&bindings), &constants, threadgroups, deadline)?)
+        })
     }
 
     fn finish(&mut self) -> Result<(), Error> {
-        Ok(())
+        self.barrier()
     }
 
     fn start_clock(&mut self) -> Result<(), Error> {
@@ -107,13 +156,12 @@ impl Queue for Immediate {
     }
 
     fn stop_clock(&mut self) -> Result<Duration, Error> {
-        Ok(self.clock.elapsed())
+        self.barrier().map(|()| self.clock.elapsed())
     }
 }
 
 /// The start of a range, which must be in bounds.
-fn address(memory: &dyn Memory, offset: usize, len: usize) -> *mut u8 {
-    let memory: &Guarded = own(memory);
+fn address(memory: &Guarded, offset: usize, len: usize) -> *mut u8 {
     assert!(offset + len <= memory.size());
     memory.start().wrapping_add(offset)
 }

@@ -1,7 +1,8 @@
 //! The word in device memory in which the kernels of one call record a failed check.
 //!
 //! Each dispatch that has checks gets the next few numbers, and a thread lowers the word to the
-//! number of its check. So the word names the earliest dispatch that failed, and its first check.
+//! number of its check. So the word names the earliest dispatch that failed, and its first check,
+//! in whatever order they run.
 
 use std::sync::Mutex;
 
@@ -44,7 +45,8 @@ impl<'a> Faults<'a> {
             self.check()?;
         }
         let known = self.word.take().or_else(|| lock(&self.clean_words.0).pop());
-        let word = known.map_or_else(|| self.session.upload(&[u8::MAX; 4]), Ok)?;
+        let upload = || self.session.upload(&[u8::MAX; 4]).map(Storage::combined_atomically);
+        let word = known.map_or_else(upload, Ok)?;
         let first = self.messages.len() as u32;
         self.messages.extend(messages.iter().map(String::as_str));
         Ok(Some((self.word.insert(word).clone(), first)))
@@ -69,14 +71,14 @@ impl<'a> Faults<'a> {
 
     /// `outcome`, unless a check has failed before. That is then the cause of any other error.
     pub fn conclude<T>(&mut self, outcome: Result<T, Error>) -> Result<T, Error> {
-        match outcome {
+        match outcome.and_then(|value| self.check().map(|()| value)) {
             // The device may still be busy.
             Err(error @ Error::Timeout { .. }) => Err(error),
             Err(error) => match self.check() {
                 Err(cause @ Error::Stopped { .. }) => Err(cause),
                 _ => Err(error),
             },
-            Ok(value) => self.check().map(|()| value),
+            Ok(value) => Ok(value),
         }
     }
 

@@ -133,7 +133,8 @@ impl Module {
             let results = flagged.filter(|(_, is_immutable)| !**is_immutable);
             results.for_each(|(storage, _)| storage.will_be_overwritten());
         }
-        session.dispatch(&**pipeline, bindings, constants, threadgroups, deadline)
+        let immutable = &info.immutable_bindings;
+        session.dispatch(&**pipeline, bindings, immutable, constants, threadgroups, deadline)
     }
 
     /// A tensor of the weights file, which is copied to the device once.

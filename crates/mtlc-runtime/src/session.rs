@@ -3,12 +3,17 @@
 //!
 //! New memory reads as zeros, whatever an earlier call left in it. It is cleared only when a command
 //! is about to see bytes that nothing has written, which costs most programs nothing.
+//!
+//! Commands take effect as if in order. Every one passes through [`Session::enqueue`], which gives
+//! the queue a barrier only at [`hazards`], and has it commit each [`batch`].
 
+mod batch;
+mod hazards;
 mod turns;
 
 use std::{
-    cell::RefCell,
-    io,
+    cell::{RefCell, RefMut},
+    io, ptr,
     sync::{
         Arc,
         atomic::{AtomicUsize, Ordering::Relaxed},
@@ -16,17 +21,25 @@ use std::{
     time::{Duration, Instant},
 };
 
-use self::turns::Turn;
 pub use self::turns::{Kept, Uses};
+use self::{
+    batch::Batch,
+    hazards::{Access, Hazards, Use},
+    turns::Turn,
+};
 use crate::{
     Device, Error,
-    backend::{Dispatch, Memory, Pipeline},
+    backend::{Dispatch, Memory, Pipeline, Queue},
+    log,
     pool::{self, Block, Lease},
 };
 
 /// How much memory a call may keep after releasing it, before it waits for its commands and
 /// gives that memory back.
 const MOST_RELEASED_BYTES: usize = 256 << 20;
+
+/// What a threadgroup adds to the size of a batch, however little memory its kernel has.
+const THREADGROUP_BYTES: usize = 1 << 10;
 
 /// Memory of the host, for a length that a file states.
 pub fn zeros(len: usize) -> Result<Vec<u8>, Error> {
@@ -43,14 +56,34 @@ pub struct Storage {
     /// What is used of the block, if that is an arena.
     part: Option<Arc<dyn Memory>>,
     block: Arc<Block>,
+    /// Where it starts in the block.
+    offset: usize,
     len: usize,
+    /// What a kernel does with it as a binding that is not immutable.
+    changed_by: Use,
     /// How many bytes at the end have been neither written nor cleared.
     stale: Arc<AtomicUsize>,
 }
 
 impl Storage {
-    fn new(part: Option<Arc<dyn Memory>>, block: Arc<Block>, len: usize) -> Self {
-        Self { part, block, len, stale: Arc::new(len.into()) }
+    fn new(part: Option<Arc<dyn Memory>>, block: Arc<Block>, offset: usize, len: usize) -> Self {
+        Self { part, block, offset, len, changed_by: Use::Write, stale: Arc::new(len.into()) }
+    }
+
+    /// Promises that kernels use it only by atomic operations whose order does not matter, so
+    /// that they may run at once.
+    pub fn combined_atomically(self) -> Self {
+        Self { changed_by: Use::Combine, ..self }
+    }
+
+    fn access(&self, offset: usize, len: usize, how: Use) -> Access {
+        let start = self.offset + offset;
+        let allocation = ptr::from_ref(self.block.memory()).addr();
+        Access { allocation, bytes: start..start + len, how }
+    }
+
+    fn whole(&self, how: Use) -> Access {
+        self.access(0, self.len, how)
     }
 
     pub fn memory(&self) -> &dyn Memory {
@@ -89,8 +122,10 @@ pub struct Session<'a> {
     // The fields are dropped in this order: memory is given up once no command can use it.
     lease: Lease<'a>,
     /// All that the call has allocated. It has released those that have no other reference, and
-    /// since its commands run in order, it can reuse them before other calls can.
+    /// since it orders its own commands, it can reuse them before other calls can.
     blocks: RefCell<Vec<Arc<Block>>>,
+    hazards: RefCell<Hazards>,
+    batch: RefCell<Batch>,
     uses: &'a Uses,
     _turn: Turn<'a>,
 }
@@ -100,7 +135,47 @@ impl<'a> Session<'a> {
     pub fn open(device: &'a Device, uses: &'a Uses) -> Result<Self, Error> {
         let _turn = uses.wait();
         let lease = device.queues().lend(|| device.backend().new_queue())?;
-        Ok(Self { device, lease, blocks: RefCell::default(), uses, _turn })
+        let (blocks, hazards, batch) = Default::default();
+        Ok(Self { device, lease, blocks, hazards, batch, uses, _turn })
+    }
+
+    /// The queue, ready for a command with these accesses and this many threadgroups.
+    fn enqueue(
+        &self,
+        accesses: impl IntoIterator<Item = Access>,
+        threadgroups: usize,
+    ) -> Result<RefMut<'_, Box<dyn Queue>>, Error> {
+        let mut queue = self.lease.queue();
+        let mut bytes = threadgroups.saturating_mul(THREADGROUP_BYTES);
+        let count = |access: &Access| bytes = bytes.saturating_add(access.bytes.len());
+        let must_wait = self.hazards.borrow_mut().add(accesses.into_iter().inspect(count));
+        if must_wait {
+            let command = if threadgroups > 0 { "that dispatch" } else { "a transfer" };
+            log::trace(format_args!("a barrier comes before {command}"));
+            queue.barrier()?;
+        }
+        if let Some(limits) = queue.batch_limits()
+            && self.batch.borrow_mut().add(bytes, must_wait, limits)
+        {
+            log::trace(format_args!("committing a command buffer"));
+            queue.commit()?;
+        }
+        Ok(queue)
+    }
+
+    /// Keeps later commands from overlapping with earlier ones, whatever they use.
+    pub fn barrier(&self) -> Result<(), Error> {
+        self.hazards.borrow_mut().clear();
+        self.lease.queue().barrier()
+    }
+
+    /// Gives `storage`, whose contents have just become undefined.
+    fn poisoned(&self, storage: Storage) -> Result<Storage, Error> {
+        if self.lease.queue().poisons() {
+            let access = storage.access(0, storage.len.max(1), Use::Write);
+            self.enqueue([access], 0)?.poison(storage.memory())?;
+        }
+        Ok(storage)
     }
 
     /// Memory that reads as zeros.
@@ -133,8 +208,7 @@ impl<'a> Session<'a> {
             blocks.push(Arc::clone(&block));
             block
         };
-        self.lease.queue().poison(block.memory())?;
-        Ok(Storage::new(None, block, len))
+        self.poisoned(Storage::new(None, block, 0, len))
     }
 
     /// Memory that reads as zeros in `arena`, which must have room for it.
@@ -144,15 +218,16 @@ impl<'a> Session<'a> {
         }
         arena.check(offset, len)?;
         let part = self.device.backend().place(arena.memory(), offset, len)?;
-        self.lease.queue().poison(&*part)?;
-        Ok(Storage::new(Some(part.into()), Arc::clone(&arena.block), len))
+        self.poisoned(Storage::new(Some(part.into()), Arc::clone(&arena.block), offset, len))
     }
 
     /// Zeroes the bytes that nothing has written.
     pub fn clear_stale(&self, storage: &Storage) -> Result<(), Error> {
         match storage.stale.load(Relaxed) {
             0 => return Ok(()),
-            stale if stale == storage.len => self.lease.queue().clear(storage.memory(), stale)?,
+            stale if stale == storage.len => {
+                self.enqueue([storage.whole(Use::Write)], 0)?.clear(storage.memory(), stale)?
+            }
             stale => self.fill_from(storage, storage.len - stale, &[0])?,
         }
         storage.stale.store(0, Relaxed);
@@ -206,20 +281,27 @@ impl<'a> Session<'a> {
         &self,
         reads: [(&Storage, usize, &mut [u8]); N],
     ) -> Result<(), Error> {
-        let mut parts = Vec::new();
+        let (mut parts, mut accesses) = (Vec::new(), Vec::new());
         for (storage, offset, to) in reads {
             if storage.check(offset, to.len())? {
                 self.clear_stale(storage)?;
+                accesses.push(storage.access(offset, to.len(), Use::Read));
                 parts.push((storage.memory(), offset, to));
             }
         }
-        if parts.is_empty() { Ok(()) } else { self.lease.queue().read_all(&mut parts) }
+        if parts.is_empty() {
+            return Ok(());
+        }
+        // A read commits what came before it, and leaves the device idle.
+        self.batch.take();
+        self.enqueue(accesses, 0)?.read_all(&mut parts)
     }
 
     pub fn write(&self, storage: &Storage, offset: usize, bytes: &[u8]) -> Result<(), Error> {
         if storage.check(offset, bytes.len())? {
             self.note_write(storage, offset, bytes.len())?;
-            self.lease.queue().write(storage.memory(), offset, bytes)?;
+            let access = storage.access(offset, bytes.len(), Use::Write);
+            self.enqueue([access], 0)?.write(storage.memory(), offset, bytes)?;
         }
         Ok(())
     }
@@ -242,23 +324,30 @@ impl<'a> Session<'a> {
         if target.check(0, len)? {
             self.clear_stale(source)?;
             self.note_write(target, 0, len)?;
-            self.lease.queue().copy(source.memory(), target.memory(), len)?;
+            let accesses = [source.access(0, len, Use::Read), target.access(0, len, Use::Write)];
+            self.enqueue(accesses, 0)?.copy(source.memory(), target.memory(), len)?;
         }
         Ok(())
     }
 
-    /// The arguments suit the pipeline, and the grid is not empty.
+    /// The arguments suit the pipeline, and the grid is not empty. `immutable` has a flag for each
+    /// binding.
     pub fn dispatch(
         &self,
         pipeline: &dyn Pipeline,
         bindings: &[&Storage],
+        immutable: &[bool],
         constants: &[u32],
         threadgroups: [u32; 3],
         deadline: Option<Instant>,
     ) -> Result<(), Error> {
         bindings.iter().try_for_each(|storage| self.clear_stale(storage))?;
+        let accesses = bindings.iter().zip(immutable).map(|(storage, &is_immutable)| {
+            storage.whole(if is_immutable { Use::Read } else { storage.changed_by })
+        });
+        let count = threadgroups.iter().fold(1, |all: usize, &n| all.saturating_mul(n as usize));
         let bindings = &Vec::from_iter(bindings.iter().map(|storage| storage.memory()));
-        self.lease.queue().dispatch(Dispatch {
+        self.enqueue(accesses, count)?.dispatch(Dispatch {
             pipeline,
             bindings,
             constants,
@@ -278,6 +367,7 @@ impl<'a> Session<'a> {
 
     /// How long the device takes for all that `work` asks of it.
     pub fn time(&self, work: impl FnOnce() -> Result<(), Error>) -> Result<Duration, Error> {
+        self.finish()?;
         self.lease.queue().start_clock()?;
         work()?;
         self.lease.queue().stop_clock()
@@ -285,6 +375,8 @@ impl<'a> Session<'a> {
 
     /// Waits for every command.
     pub fn finish(&self) -> Result<(), Error> {
+        self.hazards.borrow_mut().clear();
+        self.batch.take();
         self.lease.finish()
     }
 }

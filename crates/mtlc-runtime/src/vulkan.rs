@@ -1,14 +1,15 @@
 //! The Vulkan device: runs the SPIR-V from which an executable's MSL was made.
 //!
 //! [`context`] opens a GPU with its [`features`]. [`shader`] says what a module needs, and
-//! [`pipeline`] builds it. A call's dispatches and copies are recorded in a [`stream`], which is
-//! submitted when the host needs a result.
+//! [`pipeline`] builds it. A call's dispatches and copies are recorded in a [`stream`], whose
+//! [`recorder`] submits them as it goes.
 
 mod buffer;
 mod context;
 mod features;
 mod loop_exits;
 mod pipeline;
+mod recorder;
 mod shader;
 mod stream;
 mod workaround;

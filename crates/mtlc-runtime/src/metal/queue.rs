@@ -312,6 +312,10 @@ impl Blitter for MetalQueue {
 }
 
 impl Queue for MetalQueue {
+    fn barrier(&mut self) -> Result<(), Error> {
+        Ok(())
+    }
+
     fn read(&mut self, memory: &dyn Memory, offset: usize, bytes: &mut [u8]) -> Result<(), Error> {
         self.command(|queue| transfer::read(queue, own(memory), offset, bytes))
     }

@@ -99,9 +99,10 @@ impl Staging {
 
     /// # Safety
     ///
-    /// No submitted command that uses the buffer may be unfinished.
-    pub unsafe fn bytes(&mut self) -> &mut [u8] {
-        // SAFETY: The mapping has this length, and the caller rules out the GPU's use of it.
-        unsafe { slice::from_raw_parts_mut(self.start, self.buffer.capacity) }
+    /// No submitted command that uses these bytes may be unfinished.
+    pub unsafe fn bytes(&mut self, offset: usize, len: usize) -> &mut [u8] {
+        assert!(offset + len <= self.buffer.capacity);
+        // SAFETY: The bytes are in the mapping, and the caller rules out the GPU's use of them.
+        unsafe { slice::from_raw_parts_mut(self.start.add(offset), len) }
     }
 }

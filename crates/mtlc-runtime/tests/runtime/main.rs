@@ -7,6 +7,7 @@ mod faults;
 mod fixture;
 mod harsh;
 mod language;
+mod order;
 mod plans;
 mod pools;
 mod rejections;

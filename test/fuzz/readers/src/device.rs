@@ -93,6 +93,10 @@ fn access(memory: &dyn Memory, offset: usize, length: usize, to: impl FnOnce(&mu
 }
 
 impl Queue for Checker {
+    fn barrier(&mut self) -> Result<(), Error> {
+        Ok(())
+    }
+
     fn read(&mut self, memory: &dyn Memory, offset: usize, bytes: &mut [u8]) -> Result<(), Error> {
         access(memory, offset, bytes.len(), |stored| bytes.copy_from_slice(stored));
         Ok(())
