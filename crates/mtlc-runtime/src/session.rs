@@ -38,6 +38,10 @@ use crate::{
 /// gives that memory back.
 const MOST_RELEASED_BYTES: usize = 256 << 20;
 
+/// A released block up to this size is not reused at the cost of a barrier. Commands on larger
+/// ones fill a GPU alone.
+const MOST_SPARED_BYTES: usize = 4 << 20;
+
 /// What a threadgroup adds to the size of a batch, however little memory its kernel has.
 const THREADGROUP_BYTES: usize = 1 << 10;
 
@@ -48,6 +52,10 @@ pub fn zeros(len: usize) -> Result<Vec<u8>, Error> {
     bytes.try_reserve_exact(len).map_err(refused)?;
     bytes.resize(len, 0);
     Ok(bytes)
+}
+
+fn identity(block: &Block) -> usize {
+    ptr::from_ref(block.memory()).addr()
 }
 
 /// A reference to device memory, which may be empty.
@@ -78,8 +86,7 @@ impl Storage {
 
     fn access(&self, offset: usize, len: usize, how: Use) -> Access {
         let start = self.offset + offset;
-        let allocation = ptr::from_ref(self.block.memory()).addr();
-        Access { allocation, bytes: start..start + len, how }
+        Access { allocation: identity(&self.block), bytes: start..start + len, how }
     }
 
     fn whole(&self, how: Use) -> Access {
@@ -194,7 +201,11 @@ impl<'a> Session<'a> {
         let (backend, bytes) = (self.device.backend(), len.max(1));
         let mut blocks = self.blocks.borrow_mut();
         let is_released = |block: &Arc<Block>| Arc::strong_count(block) == 1;
-        let found = blocks.iter_mut().find(|one| one.capacity() == capacity && is_released(one));
+        let is_free = |block: &Arc<Block>| {
+            is_released(block)
+                && (capacity > MOST_SPARED_BYTES || !self.hazards.borrow().uses(identity(block)))
+        };
+        let found = blocks.iter_mut().find(|one| one.capacity() == capacity && is_free(one));
         let block = if let Some(block) = found {
             Arc::get_mut(block).expect("the block is released").reuse(backend, bytes)?;
             Arc::clone(block)

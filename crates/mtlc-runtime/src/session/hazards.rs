@@ -49,6 +49,10 @@ impl Hazards {
         must_wait
     }
 
+    pub fn uses(&self, allocation: usize) -> bool {
+        self.0.iter().any(|access| access.allocation == allocation)
+    }
+
     /// Forgets the commands, which a barrier or a wait has followed.
     pub fn clear(&mut self) {
         self.0.clear();

@@ -78,7 +78,7 @@ pub fn check_hazards(device: &Device) {
     gives(after(vec![write(1)]), &[1, 2], &[50, 9]);
     gives(after(vec![write(2), increment(1, 2)]), &[1], &[51]);
 
-    // Buffer 3 takes the memory of buffer 1: from the pool, and then in an arena.
+    // Buffer 3 may take the memory of buffer 1, and in the arena it must.
     let reuse = || after(vec![Step::Release { buffer: Buffer(1) }, allocate(3), increment(3, 3)]);
     gives(reuse(), &[2, 3], &[9, 1]);
     let field = |(buffer, offset)| ArenaField { buffer: Buffer(buffer), offset, size: 4 };
