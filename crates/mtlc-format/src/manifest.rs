@@ -226,6 +226,9 @@ pub struct Requirements {
     pub least_simd_width: Option<u32>,
     /// Bytes of threadgroup memory.
     pub threadgroup_memory: u32,
+    /// Whether it is a generated kernel that multiplies with `simdgroup_matrix`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub matrices: bool,
 }
 
 impl Requirements {

@@ -45,11 +45,7 @@ impl Function {
         let mut pending = Vec::from_iter(&self.steps);
         std::iter::from_fn(move || {
             let step = pending.pop()?;
-            if let Step::If { then: first, otherwise: second, .. }
-            | Step::While { before: first, body: second, .. } = step
-            {
-                pending.extend(first.iter().chain(second));
-            }
+            pending.extend(step.lists().flatten());
             Some(step)
         })
     }
@@ -196,6 +192,36 @@ pub enum Step {
     If { condition: Expr, then: Vec<Step>, otherwise: Vec<Step> },
     /// Runs `before`; while the condition then holds, runs `body` and starts again.
     While { before: Vec<Step>, condition: Expr, body: Vec<Step> },
+    /// Runs the first variant that suits the sizes and the device, or else `otherwise`. All give
+    /// the same results, but for rounding.
+    Choose { variants: Vec<Variant>, otherwise: Vec<Step> },
+}
+
+impl Step {
+    /// The lists of steps directly inside this one, in order.
+    pub fn lists(&self) -> impl Iterator<Item = &[Step]> {
+        let (variants, others): (&[Variant], _) = match self {
+            Self::If { then: first, otherwise: second, .. }
+            | Self::While { before: first, body: second, .. } => (&[], [Some(first), Some(second)]),
+            Self::Choose { variants, otherwise } => (variants, [Some(otherwise), None]),
+            _ => (&[], [None, None]),
+        };
+        let variants = variants.iter().map(|variant| &variant.steps);
+        variants.chain(others.into_iter().flatten()).map(Vec::as_slice)
+    }
+}
+
+/// One way to do the work of a dispatch. It suits a device that can run all of its kernels, and no
+/// other device builds them.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Variant {
+    /// It suits only sizes for which none of these is zero.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub conditions: Vec<Expr>,
+    /// It suits only the device of this name.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub gpu: Option<String>,
+    pub steps: Vec<Step>,
 }
 
 /// A value passed to a kernel. An `index` that does not fit in 32 signed bits is an error.

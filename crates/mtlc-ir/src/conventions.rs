@@ -22,8 +22,19 @@ pub const SAME_AS: &str = "mtlc.same_as";
 pub const THREADGROUP_SIZE: &str = "mtlc.threadgroup_size";
 /// On a kernel that mtlc generates: a dictionary with its schedule's `name` and parameters.
 pub const SCHEDULE: &str = "mtlc.schedule";
-/// In [`SCHEDULE`]: 1 if the kernel multiplies with `simdgroup_matrix`.
-pub const USES_MATRICES: &str = "simdgroup_matrix";
+/// On a dispatch: a dictionary for each variant, in order of preference. It has the symbol of the
+/// `kernel` as a string, a map of the sizes whose results must not be negative `when` it is chosen,
+/// and perhaps the name of the one `gpu` that chooses it.
+pub const VARIANTS: &str = "mtlc.variants";
+/// On a dispatch: the symbols, as strings, of the kernels that run before it.
+pub const STAGES: &str = "mtlc.stages";
+/// On such a kernel: its place in that list.
+pub const STAGE: &str = "mtlc.stage";
+/// On a stage: a dictionary for each array that it hands on, with its `element` and a map of the
+/// sizes to its `count`.
+pub const SCRATCH: &str = "mtlc.scratch";
+/// On a kernel that mtlc generates: it multiplies with `simdgroup_matrix`.
+pub const MATRICES: &str = "mtlc.matrices";
 /// On a kernel: its results are right only with SIMD groups of this width.
 pub const SIMD_WIDTH: &str = "mtlc.simd_width";
 /// On a kernel: its results are right only with SIMD groups of at least this width.
@@ -108,7 +119,12 @@ pub fn export_name(kernel: Op) -> &'static str {
 
 /// Whether `kernel` is a generated one that multiplies with `simdgroup_matrix`.
 pub fn uses_matrices(kernel: Op) -> bool {
-    kernel.attr(SCHEDULE).and_then(|schedule| schedule.get(USES_MATRICES)?.as_int()) == Some(1)
+    kernel.has_attr(MATRICES)
+}
+
+/// The elements of the array `name` of `op`, which may lack it.
+pub fn listed(op: Op, name: &str) -> Vec<Attribute> {
+    op.attr(name).and_then(Attribute::as_array).unwrap_or_default()
 }
 
 /// Whether `kernel` was written in OpenCL C.

@@ -19,6 +19,8 @@ pub struct Limits {
     pub threads: u32,
     /// In bytes.
     pub threadgroup_memory: u32,
+    /// Whether it multiplies with `simdgroup_matrix`.
+    pub has_matrices: bool,
 }
 
 /// Pipelines, each with its index in the executable.

@@ -29,7 +29,7 @@ impl Backend for Cpu {
     fn limits(&self) -> Limits {
         let [simd_width, threads, threadgroup_memory] =
             [SIMD_WIDTH, MAX_THREADS, MAX_THREADGROUP_MEMORY].map(|limit| limit as u32);
-        Limits { simd_width, threads, threadgroup_memory }
+        Limits { simd_width, threads, threadgroup_memory, has_matrices: true }
     }
 
     fn allocate(&self, bytes: usize, capacity: usize) -> Result<Box<dyn Memory>, Error> {

@@ -21,6 +21,7 @@ struct Shared {
     queues: QueuePool,
     pipelines: PipelineCache,
     buffers: Arc<BufferPool>,
+    limits: Limits,
     backend: Box<dyn Backend>,
 }
 
@@ -80,7 +81,10 @@ impl Device {
 
     pub(crate) fn new(backend: Box<dyn Backend>) -> Self {
         log::trace(format_args!("opened {}", backend.name()));
+        let mut limits = backend.limits();
+        limits.has_matrices &= env::var_os("MTLC_MATRICES").is_none_or(|text| text != "0");
         Self(Arc::new(Shared {
+            limits,
             queues: QueuePool::default(),
             pipelines: PipelineCache::default(),
             buffers: Arc::default(),
@@ -97,7 +101,7 @@ impl Device {
     }
 
     pub(crate) fn limits(&self) -> Limits {
-        self.0.backend.limits()
+        self.0.limits
     }
 
     pub(crate) fn queues(&self) -> &QueuePool {

@@ -63,6 +63,13 @@ impl Module {
         Ok(())
     }
 
+    /// Whether a variant that dispatches the pipeline at `index` may be chosen.
+    pub(crate) fn can_run(&self, index: usize) -> bool {
+        let has_matrices = self.program.signature(index).is_some_and(|it| it.requires.matrices);
+        (!has_matrices || self.device.limits().has_matrices)
+            && self.check_requirements(index).is_ok()
+    }
+
     fn check_requirements(&self, index: usize) -> Result<(), Error> {
         let (pipeline, limits) =
             (&self.program.executable().pipelines[index], self.device.limits());

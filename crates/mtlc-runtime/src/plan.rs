@@ -3,12 +3,13 @@
 mod arena;
 mod arguments;
 mod operator;
+mod variants;
 
 use std::{collections::HashMap, time::Instant};
 
 use mtlc_format::plan::{self, Expr, Extent, Function, Operator, Output, Parameter, Step};
 
-use self::{arena::Arena, operator::Refusal};
+use self::{arena::Arena, operator::Refusal, variants::Wanted};
 use crate::{
     ElementType, Error, Module, Number, Outcome, RunOptions, Value,
     benchmark::{self, Work},
@@ -23,7 +24,7 @@ impl Module {
     /// Compiles a function's kernels, or else the kernel of this name, ahead of the first call.
     pub fn compile(&self, name: &str) -> Result<(), Error> {
         match self.program().function(name) {
-            Ok(function) => prepare(self, function),
+            Ok(function) => self.prepare_steps(&function.steps, Wanted::Possible),
             Err(_) => self.prepare(
                 [self.program().with_checks(self.program().kernel_index(name)?)?.0].into(),
             ),
@@ -78,7 +79,7 @@ fn call_function(
         }
     }
     let arrays = arguments::arrays(module.program(), function, arguments, &conformed)?;
-    prepare(module, function)?;
+    module.prepare_steps(&function.steps, Wanted::Certain)?;
 
     let session = Session::open(module.device(), &uses)?;
     let mut run = Run {
@@ -131,15 +132,6 @@ fn call_function(
         run.faults.release();
     }
     Ok(Outcome { results, written, timing })
-}
-
-/// Compiles the kernels that `function` may dispatch.
-fn prepare(module: &Module, function: &Function) -> Result<(), Error> {
-    let kernels = function.all_steps().filter_map(|step| match step {
-        Step::Dispatch { kernel, .. } => Some(module.program().kernel_index(kernel)),
-        _ => None,
-    });
-    module.prepare(kernels.collect::<Result<_, _>>()?)
 }
 
 /// The state of one call.
@@ -262,6 +254,10 @@ impl<'a> Run<'a> {
             }
             Step::If { condition, then, otherwise } => {
                 self.steps(if self.integer(condition)? != 0 { then } else { otherwise })?;
+            }
+            Step::Choose { variants, otherwise } => {
+                let chosen = self.choose(variants, otherwise)?;
+                self.steps(chosen)?;
             }
             Step::While { before, condition, body } => loop {
                 self.steps(before)?;

@@ -54,6 +54,8 @@ impl Backend for Vulkan {
             simd_width: self.context.features.subgroup_size,
             threads: self.context.limits.max_compute_work_group_invocations,
             threadgroup_memory: self.context.limits.max_compute_shared_memory_size,
+            // Cooperative matrices come in other shapes than Metal's, or on other SIMD widths.
+            has_matrices: false,
         }
     }
 

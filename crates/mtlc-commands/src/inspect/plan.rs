@@ -112,6 +112,17 @@ fn step(page: &mut Page, step: &Step) {
             }
             return;
         }
+        Step::Choose { variants, otherwise } => {
+            return page.block("choose the first that the device can run", |page| {
+                for variant in variants {
+                    let gpu = variant.gpu.iter().map(|gpu| format!(" on {gpu:?}"));
+                    let sizes = variant.conditions.iter().map(|it| format!(" if {}", expr(it)));
+                    let head = format!("variant{}", String::from_iter(gpu.chain(sizes)));
+                    page.block(head, |page| steps(page, &variant.steps));
+                }
+                page.block("otherwise", |page| steps(page, otherwise));
+            });
+        }
         Step::While { before, condition, body } => {
             return page.block("loop", |page| {
                 steps(page, before);
@@ -188,6 +199,8 @@ mod tests {
             {"step": "dispatch", "kernel": "k", "bindings": [0, 1],
              "constants": [{"element": "f32", "value": {"float": 4607182418800017408}}],
              "threadgroups": [{"scalar": 0}, {"int": 2}, {"int": 1}]},
+            {"step": "choose", "otherwise": [{"step": "release", "buffer": 5}], "variants": [
+              {"gpu": "M1", "conditions": [{"scalar": 0}], "steps": [{"step": "release", "buffer": 6}]}]},
             {"step": "copy", "source": 2, "target": 1, "bytes": {"int": 2}},
             {"step": "write", "value": {"int": 7}, "buffer": 0, "element": "i8", "index": {"int": 0}},
             {"step": "assert", "condition": {"scalar": 1}, "message": "no"}],
@@ -211,6 +224,11 @@ mod tests {
       release b4
   s3 = sitofp.f32(s1)
   dispatch k(b0, b1, 1.0: f32) threadgroups [s0, 2, 1]
+  choose the first that the device can run
+    variant on "M1" if s0
+      release b6
+    otherwise
+      release b5
   copy 2 bytes from b2 to b1
   b0[0] = 7: i8
   assert s1, "no"

@@ -96,6 +96,7 @@ fn kernel(page: &mut Page, pipeline: &Pipeline, described: Option<&Kernel>) {
         }
         optional(page, "needs SIMD width", requires.simd_width);
         optional(page, "least SIMD width", requires.least_simd_width);
+        optional(page, "needs", requires.matrices.then_some("simdgroup_matrix"));
         optional(page, "schedule", described.schedule.as_ref());
         optional(page, "SPIR-V", described.spirv.as_ref());
     }

@@ -193,7 +193,7 @@ impl Checker {
                 | Step::Write { buffer, .. } => self.uses(&[buffer])?,
                 Step::Copy { source, target, .. } => self.uses(&[source, target])?,
                 Step::Dispatch { ref bindings, .. } => self.uses(bindings)?,
-                Step::If { ref then, ref otherwise, .. } => self.branch(then, otherwise)?,
+                Step::If { .. } | Step::Choose { .. } => self.branch(step.lists())?,
                 Step::While { ref before, ref body, .. } => {
                     self.repeat(ptr::from_ref(step), before, body)?;
                 }
@@ -202,17 +202,23 @@ impl Checker {
         Ok(())
     }
 
-    fn branch(&mut self, then: &[Step], otherwise: &[Step]) -> Result<(), Overwritten> {
-        let start = self.state.journal.len();
-        self.run(then)?;
-        let mut first = self.state.changes(start);
-        self.state.undo(start);
-        self.run(otherwise)?;
-        // What only the second arm assigns stays as it was in the first.
-        for (variable, old) in &self.state.journal[start..] {
-            first.entry(*variable).or_insert_with(|| old.clone());
+    fn branch<'a>(&mut self, arms: impl Iterator<Item = &'a [Step]>) -> Result<(), Overwritten> {
+        let (start, mut count) = (self.state.journal.len(), 0);
+        // For each variable that an arm assigns: what may hold after those that do, and their number.
+        let mut assigned: BTreeMap<u32, (Fact, usize)> = BTreeMap::new();
+        for arm in arms {
+            self.run(arm)?;
+            for (variable, fact) in self.state.changes(start) {
+                let (joined, arms) = assigned.entry(variable).or_insert((NOWHERE, 0));
+                (*joined, *arms) = (joined.join(&fact), *arms + 1);
+            }
+            self.state.undo(start);
+            count += 1;
         }
-        self.state.join(&first);
+        for (variable, (fact, arms)) in assigned {
+            let fact = if arms == count { fact } else { fact.join(self.state.get(variable)) };
+            self.state.assign(variable, fact);
+        }
         Ok(())
     }
 

@@ -71,6 +71,7 @@ pub fn emit(kernel: Op, wants_origins: bool) -> Result<Emitted> {
             simd_width: width(conventions::SIMD_WIDTH),
             least_simd_width: width(conventions::LEAST_SIMD_WIDTH),
             threadgroup_memory: emitter.threadgroup_memory,
+            matrices: emitter.has_matrices,
         },
         frame: crate::frames::for_manifest(kernel),
         checked: crate::faults::checked_copy(kernel),

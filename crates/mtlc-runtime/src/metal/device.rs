@@ -48,6 +48,7 @@ pub fn open(options: &MetalOptions) -> Result<Box<dyn Backend>, Error> {
             simd_width: 32,
             threads: narrow(device.maxThreadsPerThreadgroup().width),
             threadgroup_memory: narrow(device.maxThreadgroupMemoryLength()),
+            has_matrices: abilities.apple7,
         };
         let (name, is_unified) = (device.name().to_string(), device.hasUnifiedMemory());
         log::trace(format_args!(

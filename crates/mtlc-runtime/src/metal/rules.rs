@@ -201,7 +201,7 @@ mod tests {
         let needs = |simd_width, least_simd_width| Requirements {
             simd_width,
             least_simd_width,
-            threadgroup_memory: 0,
+            ..Requirements::default()
         };
         assert_eq!(built.refusal(448, &needs(None, Some(16))), None);
         assert_eq!(built.refusal(64, &needs(Some(16), None)), None);

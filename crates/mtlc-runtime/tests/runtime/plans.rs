@@ -7,7 +7,7 @@ use mtlc_format::plan::{
     Expr::{self, Int},
     Extent, Function,
     Operator::{self, *},
-    Output, Parameter, Scalar, SlotField, Step,
+    Output, Parameter, Scalar, SlotField, Step, Variant,
 };
 use mtlc_runtime::{
     ElementType::{self, F16, F32, I1, I8, I32, I64, Index},
@@ -113,6 +113,31 @@ fn every_step_does_its_part() {
     assert_eq!(outcome.results, [ints(&[31, 62, 93])]);
     assert_eq!((outcome.written, to_ints(&input)), (vec![0], vec![1, -7, 3]));
     assert_eq!(call(steps, results, &mut ints(&[])).unwrap().results, [ints(&[])]);
+}
+
+#[test]
+fn the_first_variant_that_suits_the_sizes_and_the_device_runs() {
+    let add = |factor| vec![dispatch(INPUT, Buffer(1), Int(factor))];
+    let variant = |factor, gpu: Option<&str>, conditions: &[Expr]| Variant {
+        conditions: conditions.into(),
+        gpu: gpu.map(Into::into),
+        steps: add(factor),
+    };
+    let at_most = |size| apply(CmpI(3), Index, I1, &[Expr::Scalar(SIZE), Int(size)]);
+    let variants = vec![
+        variant(1, Some("another GPU"), &[]),
+        variant(2, Some("the CPU device"), &[at_most(1)]),
+        variant(3, None, &[Int(1), at_most(2)]),
+    ];
+    let steps = vec![
+        Step::Weight { buffer: Buffer(1), name: "w".into() },
+        Step::Choose { variants, otherwise: add(4) },
+    ];
+    for (size, first) in [(1, 20), (2, 30), (3, 40)] {
+        let mut input = ints(&vec![0; size]);
+        call(steps.clone(), Vec::new(), &mut input).unwrap();
+        assert_eq!(to_ints(&input)[0], first);
+    }
 }
 
 #[test]

@@ -9,6 +9,7 @@ mod algebra;
 mod domain;
 mod generic;
 mod index;
+pub mod limits;
 mod shapes;
 
 pub use access::Access;

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use mtlc_ir::{
     Attribute, Op, PassContext, Result,
-    conventions::{KERNEL, OWNER, SAME_AS, kernels},
+    conventions::{KERNEL, OWNER, SAME_AS, STAGES, VARIANTS, kernels},
     native::{FRAME, FRAME_INPUTS},
 };
 
@@ -39,9 +39,9 @@ fn outline(kernel: Op) -> Vec<(&'static str, Option<Attribute>)> {
 }
 
 fn nameless_text(kernel: Op) -> String {
-    // A certificate holds a hash of the name.
-    let names =
-        ["sym_name", KERNEL, OWNER, FRAME, FRAME_INPUTS].map(|name| (name, kernel.attr(name)));
+    // A certificate holds a hash of the name, and the lists hold those of other kernels.
+    let names = ["sym_name", KERNEL, OWNER, FRAME, FRAME_INPUTS, STAGES, VARIANTS]
+        .map(|name| (name, kernel.attr(name)));
     names[1..].iter().for_each(|(name, _)| kernel.remove_attr(name));
     kernel.set_attr("sym_name", kernel.context().string_attr("kernel"));
     let text = kernel.to_generic_text();

@@ -6,7 +6,7 @@ use mtlc_format::target::Partitioning;
 use mtlc_interface::partition::{self, Member};
 use mtlc_ir::{
     Attribute, Op, PassContext, Result,
-    conventions::{KERNEL, OWNER, SAME_AS, SCHEDULE},
+    conventions::{KERNEL, OWNER, SAME_AS, SCHEDULE, uses_matrices},
     native::{self, DesignPartitions, Partition},
     symbols::Symbols,
 };
@@ -108,7 +108,18 @@ fn group_kernels(module: Op, symbols: &Symbols, partitioning: Partitioning) -> R
         let weight = if op.has_attr(SCHEDULE) { GENERATED_WEIGHT } else { 1 };
         members.push((op, Member { name: op.symbol(), weight, pin: pin(op)? }));
     }
+    // A GPU without matrices could not compile a library that has one.
+    let (with_matrices, members) = members.into_iter().partition(|(op, _)| uses_matrices(*op));
     let mut groups = partition::group(members, partitioning);
+    for (mut id, kernels) in partition::group(with_matrices, partitioning) {
+        if partitioning != Partitioning::Kernel {
+            id.push_str(".matrices");
+        }
+        while groups.contains_key(&id) {
+            id.push_str(".matrices");
+        }
+        groups.insert(id, kernels);
+    }
     for kernels in groups.values_mut() {
         let same: Vec<Op> =
             kernels.iter().filter_map(|kernel| followers.remove(kernel)).flatten().collect();

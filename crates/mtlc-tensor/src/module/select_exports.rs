@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use mtlc_ir::{
     Attribute, Op, PassContext, Result,
-    conventions::{HOST, KERNEL, export_name, functions},
+    conventions::{HOST, KERNEL, STAGES, VARIANTS, export_name, functions, listed},
     symbols::Symbols,
 };
 
@@ -32,6 +32,12 @@ pub fn select_exports(module: Op, context: &mut PassContext<'_>) -> Result {
         }
         needed.extend(reachable);
     }
+    // The variants of a dispatch go with it, and then the stages of each.
+    let names = |op: &Op| listed(*op, VARIANTS).into_iter().filter_map(|entry| entry.get("kernel"));
+    let find = |name: Attribute| symbols.get(name.as_str()?);
+    needed.extend(Vec::from_iter(needed.iter().flat_map(names).filter_map(find)));
+    needed
+        .extend(Vec::from_iter(needed.iter().flat_map(|&op| listed(op, STAGES)).filter_map(find)));
     for op in module.body().ops() {
         if !op.is("spirv.module") && !needed.contains(&op) {
             op.erase();

@@ -97,7 +97,7 @@ impl Planner<'_> {
         self.nested(|planner| planner.block(block).map(|()| planner.assign(targets, sources)))
     }
 
-    fn nested(&mut self, plan: impl FnOnce(&mut Self) -> Result) -> Result<Vec<Step>> {
+    pub(super) fn nested(&mut self, plan: impl FnOnce(&mut Self) -> Result) -> Result<Vec<Step>> {
         let outer = std::mem::take(&mut self.steps);
         plan(self)?;
         Ok(std::mem::replace(&mut self.steps, outer))

@@ -3,7 +3,7 @@
 use mtlc_format::{
     element::ElementType,
     manifest::Checked,
-    plan::{Constant, Expr, Operator, Step},
+    plan::{Buffer, Constant, Expr, Operator, Step},
 };
 use mtlc_ir::{
     Op, Result, Value,
@@ -11,34 +11,17 @@ use mtlc_ir::{
 };
 use mtlc_kernel::faults;
 
-use super::{Array, Held, Planner, cannot_plan, element_type, scalars, views::equal};
-use crate::{module::Launch, schedule::size_symbols};
+use super::{Array, Held, Planner, cannot_plan, element_type, views::equal};
+use crate::module::Launch;
 
 impl Planner<'_> {
     /// A call of a generated kernel. Its last operands give the shapes of its results.
     pub(super) fn dispatch(&mut self, call: Op) -> Result {
         let kernel = self.symbols.referenced_by(call).ok_or_else(|| cannot_plan(call))?;
-        let grid = kernel
-            .attr(SCHEDULE)
-            .and_then(|schedule| schedule.get("threadgroups")?.as_affine_map());
-        let grid =
-            grid.ok_or_else(|| call.unsupported("a kernel can only be launched, not called"))?;
-
+        if !kernel.has_attr(SCHEDULE) {
+            return Err(call.unsupported("a kernel can only be launched, not called"));
+        }
         let mut operands = call.operands();
-        let symbols: Vec<Expr> = size_symbols(&operands)
-            .into_iter()
-            .map(|(operand, axis)| {
-                axis.map_or_else(
-                    || self.scalar(operand),
-                    |axis| self.array(operand).shape[axis].clone(),
-                )
-            })
-            .collect();
-        let count = grid.results().first().and_then(|count| scalars::affine(count, &symbols));
-        let count = count.ok_or_else(|| {
-            kernel.invalid("`threadgroups` must be one expression of the kernel's sizes")
-        })?;
-
         let destinations = operands.split_off(operands.len() - call.results().len());
         for (destination, result) in destinations.into_iter().zip(call.results()) {
             let mut array = Array { buffer: None, ..self.array(destination) };
@@ -46,7 +29,7 @@ impl Planner<'_> {
             self.held.insert(result, Held::Array(array));
             operands.push(result);
         }
-        self.push_dispatch(call, kernel, &operands, [count, Expr::Int(1), Expr::Int(1)])
+        self.variants(call, kernel, &operands)
     }
 
     /// A launch of a kernel of the source.
@@ -70,15 +53,18 @@ impl Planner<'_> {
             op,
             kernel,
             &launch.call.operands(),
+            &[],
             launch.threadgroups.map(|count| self.scalar(count)),
         )
     }
 
-    fn push_dispatch(
+    /// The kernel takes `arguments`, and then the arrays of `scratch`, each with its size.
+    pub(super) fn push_dispatch(
         &mut self,
         op: Op,
         kernel: Op,
         arguments: &[Value],
+        scratch: &[(Buffer, Expr)],
         threadgroups: [Expr; 3],
     ) -> Result {
         let (mut bindings, mut constants, mut hidden) = (Vec::new(), Vec::new(), Vec::new());
@@ -107,6 +93,8 @@ impl Planner<'_> {
             hidden.extend(dynamic(ty.shape(), array.shape));
             hidden.extend(dynamic(layout.map(|(strides, _)| strides).unwrap_or_default(), strides));
         }
+        bindings.extend(scratch.iter().map(|(buffer, _)| buffer));
+        hidden.extend(scratch.iter().map(|(_, count)| count.clone()));
         constants.extend(
             hidden.into_iter().map(|value| Constant { element: ElementType::Index, value }),
         );

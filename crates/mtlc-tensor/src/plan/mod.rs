@@ -8,6 +8,7 @@ mod operations;
 mod release;
 mod scalars;
 mod shallow;
+mod variants;
 mod views;
 mod weights;
 

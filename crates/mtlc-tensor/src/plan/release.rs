@@ -39,9 +39,8 @@ fn mentions(step: &Step, into: &mut Vec<Buffer>) {
             into.extend([source, target])
         }
         Step::Dispatch { bindings, .. } => into.extend(bindings),
-        Step::If { then: first, otherwise: second, .. }
-        | Step::While { before: first, body: second, .. } => {
-            first.iter().chain(second).for_each(|step| mentions(step, into));
+        Step::If { .. } | Step::While { .. } | Step::Choose { .. } => {
+            step.lists().flatten().for_each(|step| mentions(step, into));
         }
     }
 }

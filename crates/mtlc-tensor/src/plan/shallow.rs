@@ -42,6 +42,11 @@ impl Splitter {
                     self.steps(otherwise);
                     vec![condition]
                 }
+                Step::Choose { variants, otherwise } => {
+                    variants.iter_mut().for_each(|variant| self.steps(&mut variant.steps));
+                    self.steps(otherwise);
+                    variants.iter_mut().flat_map(|variant| &mut variant.conditions).collect()
+                }
                 Step::While { before, condition, body } => {
                     self.steps(before);
                     self.expr(condition, 0, before);

@@ -2,15 +2,21 @@
 
 use std::rc::Rc;
 
-use mtlc_ir::{Op, Result, Value, conventions::PER_TERM, shaped::is_tensor_reshape};
+use mtlc_ir::{
+    Op, Result, Value,
+    conventions::{FAULT_COUNT, PER_TERM},
+    shaped::is_tensor_reshape,
+};
 
-use crate::analysis::{Access, Analysis, Form, Generic, Index, Place};
+use crate::analysis::{Access, Analysis, Form, Generic, Index, Place, limits::spare_bindings};
 
 /// A kernel that is still a function on tensors.
 pub struct Dispatch {
     /// The generics that are not maps, in order. The schedule is chosen for these.
     pub roots: Vec<Rc<Generic>>,
     pub outputs: Vec<Output>,
+    /// How many more arrays a kernel has room for.
+    pub spare_bindings: usize,
 }
 
 /// One result of a dispatch.
@@ -57,7 +63,11 @@ impl Dispatch {
             .filter_map(|op| analysis.generic(op))
             .filter(|generic| generic.form != Form::Map || !generic.has_alike_results())
             .collect();
-        Ok(Self { roots, outputs })
+        Ok(Self {
+            roots,
+            outputs,
+            spare_bindings: spare_bindings(&arguments, function.has_attr(FAULT_COUNT)),
+        })
     }
 
     /// Whether `tensor` comes from memory.

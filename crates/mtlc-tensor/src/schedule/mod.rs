@@ -12,17 +12,18 @@ mod knobs;
 mod reduction;
 mod select;
 mod transpose;
+mod variant;
 mod writer;
 
 pub use apply::apply_schedules;
 use mtlc_format::target::Target;
 use mtlc_ir::{
-    Op, Result,
+    Op, Result, Type,
     conventions::{SCHEDULE, kernels},
 };
 pub use select::{select_schedules, size_symbols};
 
-use self::{dispatch::Dispatch, knobs::Knobs, writer::Writer};
+use self::{dispatch::Dispatch, knobs::Knobs, variant::Variant, writer::Writer};
 use crate::analysis::{Analysis, Form, Index};
 
 /// A schedule with all its parameters chosen.
@@ -38,6 +39,28 @@ trait Schedule {
 
     /// Writes the kernel's body.
     fn write(&self, dispatch: &Dispatch, writer: &mut Writer<'_>);
+
+    /// Whether the kernel multiplies with `simdgroup_matrix`, which not every GPU can.
+    fn uses_matrices(&self) -> bool {
+        false
+    }
+
+    /// What a launch takes instead, if its sizes and its device suit one: the best first.
+    fn variants(&self, _: &Dispatch, _: &mut Analysis) -> Vec<Variant> {
+        Vec::new()
+    }
+
+    /// The kernels that run before this one, in order. They have the dispatch's inputs, and store
+    /// no output.
+    fn earlier_stages(&self) -> Vec<Box<dyn Schedule>> {
+        Vec::new()
+    }
+
+    /// For an earlier stage, the arrays that it writes for the later ones: the type of their
+    /// elements, and their number. All stages together have at most [`Dispatch::spare_bindings`].
+    fn scratch(&self, _: &Dispatch, _: &mut Analysis) -> Vec<(Type, Index)> {
+        Vec::new()
+    }
 }
 
 /// The kernels of `module` that are still functions on tensors.

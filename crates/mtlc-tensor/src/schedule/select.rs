@@ -1,50 +1,171 @@
 //! `mtlc-select-schedules`.
 
+use std::collections::{BTreeMap, HashSet};
+
+use mtlc_format::target::Target;
 use mtlc_ir::{
-    AffineExpr, AffineOperator, Op, PassContext, Result, Value,
-    conventions::{SCHEDULE, set_threadgroup_size},
+    AffineExpr, AffineOperator, Attribute, Builder, Op, PassContext, Result, Value,
+    conventions::{
+        KERNEL, MATRICES, SCHEDULE, SCRATCH, STAGE, STAGES, THREADGROUP_SIZE, VARIANTS, listed,
+        set_threadgroup_size,
+    },
+    symbols::Symbols,
 };
 
-use super::{Dispatch, Knobs, choose, dispatches};
+use super::{Dispatch, Knobs, Schedule, Variant, choose, dispatches};
 use crate::analysis::{Algebra, Analysis, Index, Source};
 
 /// Chooses each dispatch's schedule, and records in `mtlc.schedule` its name, its parameters and
 /// the number of threadgroups as a function of [`size_symbols`].
+///
+/// Each variant and each earlier stage becomes a copy of the dispatch, at the end of the module.
+/// IR that is compiled again keeps the variants that it has, and its stages follow their dispatch.
 pub fn select_schedules(module: Op, context: &mut PassContext<'_>) -> Result {
-    let attributes = module.context();
-    for kernel in dispatches(module) {
+    let (stages, kernels): (Vec<Op>, Vec<Op>) =
+        dispatches(module).into_iter().partition(|kernel| kernel.has_attr(STAGE));
+    let mut selector = Selector {
+        module,
+        target: &context.options.target,
+        symbols: Symbols::of(module),
+        old_stages: stages.into_iter().collect(),
+    };
+    for kernel in kernels {
+        let is_new = !kernel.has_attr(THREADGROUP_SIZE);
+        let stated = kernel.attr(SCHEDULE).and_then(Attribute::as_dictionary).unwrap_or_default();
+        let mut selected = selector.select(kernel)?;
+        if is_new {
+            let stated: Vec<_> = stated.iter().map(|(name, value)| (&**name, *value)).collect();
+            let variants = selected.schedule.variants(&selected.dispatch, &mut selected.analysis);
+            selector.add_variants(&selected, &stated, variants)?;
+        }
+    }
+    selector.old_stages.into_iter().for_each(Op::erase);
+    Ok(())
+}
+
+struct Selector<'a> {
+    module: Op,
+    target: &'a Target,
+    symbols: Symbols,
+    /// The stages that the input has, and that no dispatch has claimed so far.
+    old_stages: HashSet<Op>,
+}
+
+/// A dispatch and its schedule.
+struct Selected {
+    kernel: Op,
+    analysis: Analysis,
+    dispatch: Dispatch,
+    schedule: Box<dyn Schedule>,
+}
+
+impl Selector<'_> {
+    fn select(&mut self, kernel: Op) -> Result<Selected> {
         let mut analysis = Analysis::new(kernel.body());
         let dispatch = Dispatch::of(kernel, &mut analysis)?;
         let mut knobs = Knobs::of(kernel);
-        let schedule = choose(&dispatch, &mut analysis, &context.options.target, &mut knobs)?;
-        let limit = context.options.target.max_threads();
-        if schedule.threads() > limit.into() {
+        let schedule = choose(&dispatch, &mut analysis, self.target, &mut knobs)?;
+        let stages = schedule.earlier_stages();
+        let threads = stages.iter().fold(schedule.threads(), |most, it| most.max(it.threads()));
+        let limit = self.target.max_threads();
+        if threads > limit.into() {
             return Err(knobs.error(format!(
-                "the parameters ask for {} threads, and Metal's limit is {limit}",
-                schedule.threads()
+                "the parameters ask for {threads} threads, and Metal's limit is {limit}"
             )));
         }
+        let parameters = knobs.finish(schedule.name())?;
 
-        let symbols = size_symbols(&kernel.body().arguments());
-        let count = schedule.threadgroups(&dispatch, &mut analysis);
-        let count = to_affine(&count, &analysis.algebra, &symbols);
-        let count = count.ok_or_else(|| {
-            kernel.internal("the grid depends on a value that the host does not have")
-        })?;
-        let mut entries = vec![
-            ("name", attributes.string_attr(schedule.name())),
-            ("threadgroups", attributes.affine_map(0, symbols.len(), &[count]).attr()),
-        ];
-        entries.extend(
-            knobs
-                .finish(schedule.name())?
-                .into_iter()
-                .map(|(name, value)| (name, attributes.int_attr(value))),
-        );
-        kernel.set_attr(SCHEDULE, attributes.dictionary_attr(&entries));
-        set_threadgroup_size(kernel, [schedule.threads() as u32, 1, 1]);
+        let context = kernel.context();
+        let mut record = |copy: Op, schedule: &dyn Schedule| {
+            let count = schedule.threadgroups(&dispatch, &mut analysis);
+            let mut entries = vec![
+                ("name", context.string_attr(schedule.name())),
+                ("threadgroups", size_map(kernel, &analysis, &[count])?),
+            ];
+            entries.extend(parameters.iter().map(|&(name, value)| (name, context.int_attr(value))));
+            copy.set_attr(SCHEDULE, context.dictionary_attr(&entries));
+            set_threadgroup_size(copy, [schedule.threads() as u32, 1, 1]);
+            copy.remove_attr(MATRICES);
+            if schedule.uses_matrices() {
+                copy.set_attr(MATRICES, context.unit_attr());
+            }
+            let mut arrays = Vec::new();
+            for (element, count) in schedule.scratch(&dispatch, &mut analysis) {
+                let count = size_map(kernel, &analysis, &[count])?;
+                arrays.push(
+                    context.dictionary_attr(&[("element", element.attr()), ("count", count)]),
+                );
+            }
+            set_list(copy, SCRATCH, &arrays);
+            Ok(())
+        };
+        record(kernel, &*schedule)?;
+        let (old_names, mut names) = (listed(kernel, STAGES), Vec::new());
+        for (number, stage) in stages.iter().enumerate() {
+            let old = old_names.get(number).and_then(|name| self.symbols.get(name.as_str()?));
+            let copy = match old.filter(|old| self.old_stages.remove(old)) {
+                Some(old) => old,
+                None => self.copy(kernel, &format!("stage_{number}")),
+            };
+            copy.set_attr(STAGE, context.int_attr(number as i64));
+            record(copy, &**stage)?;
+            names.push(context.string_attr(copy.symbol()));
+        }
+        set_list(kernel, STAGES, &names);
+        Ok(Selected { kernel, analysis, dispatch, schedule })
     }
-    Ok(())
+
+    /// `stated` are the parameters that the source gave the dispatch.
+    fn add_variants(
+        &mut self,
+        Selected { kernel, analysis, .. }: &Selected,
+        stated: &[(&str, Attribute)],
+        variants: Vec<Variant>,
+    ) -> Result {
+        let (context, mut entries) = (kernel.context(), Vec::new());
+        for variant in variants.into_iter().filter_map(Variant::simplified) {
+            let own = variant.parameters.iter();
+            let own = own.map(|(name, value)| (name.as_str(), context.int_attr(*value)));
+            let parameters: BTreeMap<_, _> = stated.iter().copied().chain(own).collect();
+            let copy = self.copy(*kernel, &variant.name);
+            copy.set_attr(SCHEDULE, context.dictionary_attr(&Vec::from_iter(parameters)));
+            self.select(copy)?;
+            let mut entry = vec![
+                ("kernel", context.string_attr(copy.symbol())),
+                ("when", size_map(*kernel, analysis, &variant.conditions)?),
+            ];
+            entry.extend(variant.gpu.map(|gpu| ("gpu", context.string_attr(&gpu))));
+            entries.push(context.dictionary_attr(&entry));
+        }
+        set_list(*kernel, VARIANTS, &entries);
+        Ok(())
+    }
+
+    /// A kernel like `kernel`, whose name ends with `suffix`.
+    fn copy(&mut self, kernel: Op, suffix: &str) -> Op {
+        let copy = Builder::at_end(self.module.body(), kernel.location()).copy(kernel);
+        let name = self.symbols.define(copy, &format!("{}_{suffix}", kernel.symbol()));
+        copy.set_attr(KERNEL, kernel.context().string_attr(name));
+        [STAGES, VARIANTS].into_iter().for_each(|name| copy.remove_attr(name));
+        copy
+    }
+}
+
+fn set_list(kernel: Op, name: &str, elements: &[Attribute]) {
+    match elements {
+        [] => kernel.remove_attr(name),
+        _ => kernel.set_attr(name, kernel.context().array_attr(elements)),
+    }
+}
+
+/// `indices` as a function of the [`size_symbols`] of `kernel`.
+fn size_map(kernel: Op, analysis: &Analysis, indices: &[Index]) -> Result<Attribute> {
+    let symbols = size_symbols(&kernel.body().arguments());
+    let results = indices.iter().map(|index| to_affine(index, &analysis.algebra, &symbols));
+    let results = results.collect::<Option<Vec<_>>>().ok_or_else(|| {
+        kernel.internal("the launch depends on a value that the host does not have")
+    })?;
+    Ok(kernel.context().affine_map(0, symbols.len(), &results).attr())
 }
 
 /// What the symbols of a dispatch's `threadgroups` map stand for: each of `arguments` that is an

@@ -12,7 +12,6 @@ mod generalize;
 mod host_elements;
 mod legalize_elements;
 mod lift_memrefs;
-mod limits;
 mod peel_reductions;
 mod resolve_sizes;
 mod size_arithmetic;
@@ -34,6 +33,8 @@ use mtlc_ir::{
 pub use resolve_sizes::resolve_sizes;
 pub use split_reductions::split_reductions;
 pub use tosa::lower_tosa;
+
+use crate::analysis::limits;
 
 /// The host functions that have tensors, and have not been through these passes.
 fn tensor_hosts(module: Op) -> Vec<Op> {

@@ -125,10 +125,9 @@ impl Walk {
                 Step::Dispatch { bindings, .. } => {
                     bindings.iter().for_each(|&buffer| self.set(buffer, true));
                 }
-                Step::If { then, otherwise, .. } => self.either(
-                    |walk| walk.steps(otherwise, is_final),
-                    |walk| walk.steps(then, is_final),
-                ),
+                Step::If { .. } | Step::Choose { .. } => {
+                    self.one_of(&Vec::from_iter(step.lists()), is_final);
+                }
                 Step::While { before, body, .. } => {
                     let go_round = |walk: &mut Self| {
                         if is_final {
@@ -146,6 +145,16 @@ impl Walk {
                 | Step::Literal { .. }
                 | Step::Weight { .. }
                 | Step::Release { .. } => {}
+            }
+        }
+    }
+
+    fn one_of(&mut self, arms: &[&[Step]], is_final: bool) {
+        match arms {
+            [] => {}
+            [only] => self.steps(only, is_final),
+            [first, rest @ ..] => {
+                self.either(|walk| walk.one_of(rest, is_final), |walk| walk.steps(first, is_final));
             }
         }
     }

@@ -111,10 +111,10 @@ fn add_sites(steps: &[Step], block: u64, last_block: &mut u64, sites: &mut Vec<S
         if let Step::Dispatch { .. } = step {
             sites.push(Site { block, live: Arrays::new() });
         }
-        let numbered = lists(step).map(|list| {
+        let numbered = Vec::from_iter(step.lists().map(|list| {
             *last_block += u64::from(!list.is_empty());
             (list, *last_block)
-        });
+        }));
         numbered.into_iter().for_each(|(list, block)| add_sites(list, block, last_block, sites));
     }
 }
@@ -150,20 +150,16 @@ fn constant(size: &Expr) -> Option<i64> {
     if let Expr::Int(size) = size { Some(*size) } else { None }
 }
 
-/// Shows `visit` each step before those inside it, and whether it is inside an `if`.
+/// Shows `visit` each step before those inside it, and whether it is inside an `if` or a `choose`.
 fn walk<'a>(steps: &'a [Step], is_in_branch: bool, visit: &mut impl FnMut(&'a Step, bool)) {
     for step in steps {
         visit(step, is_in_branch);
-        for list in lists(step) {
-            walk(list, is_in_branch || matches!(step, Step::If { .. }), visit);
+        for list in step.lists() {
+            walk(
+                list,
+                is_in_branch || matches!(step, Step::If { .. } | Step::Choose { .. }),
+                visit,
+            );
         }
-    }
-}
-
-fn lists(step: &Step) -> [&[Step]; 2] {
-    match step {
-        Step::If { then: first, otherwise: second, .. }
-        | Step::While { before: first, body: second, .. } => [first, second],
-        _ => [&[], &[]],
     }
 }

@@ -312,6 +312,10 @@ impl Schedule for Tiled {
         self.shape.threads()
     }
 
+    fn uses_matrices(&self) -> bool {
+        self.shape.uses_matrices
+    }
+
     fn threadgroups(&self, _: &Dispatch, analysis: &mut Analysis) -> Index {
         self.grid(analysis).iter().product()
     }

@@ -1,10 +1,7 @@
 //! The sizes of a contraction's tiles.
 
 use mtlc_format::target::{GpuFamily, MslVersion, Platform, Target};
-use mtlc_ir::{
-    Result, Type,
-    conventions::{MATRIX_SIZE, USES_MATRICES},
-};
+use mtlc_ir::{Result, Type, conventions::MATRIX_SIZE};
 
 use super::matrices::BLOCKS_IN_SIMD_GROUP;
 use crate::schedule::{Knobs, power_of_two_above};
@@ -37,7 +34,7 @@ impl TileShape {
         knobs: &mut Knobs,
     ) -> Result<Self> {
         let uses_matrices =
-            knobs.switch(USES_MATRICES, element.is_f32() && has_matrices(target))?;
+            knobs.switch("simdgroup_matrix", element.is_f32() && has_matrices(target))?;
         let element_size = element.integer_width().map_or(4, |width| i64::from(width) / 8);
         let room = i64::from(target.max_threadgroup_memory()) / element_size;
         let extents = [rows, columns].map(|size| size.unwrap_or(TYPICAL_SIZE));

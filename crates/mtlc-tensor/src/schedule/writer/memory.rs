@@ -14,7 +14,7 @@ use crate::{
 
 /// An array of one dimension: in threadgroup or private memory, or the buffer of an argument.
 #[derive(Clone, Copy)]
-pub struct Scratch(Value);
+pub struct Scratch(pub(super) Value);
 
 impl Writer<'_> {
     /// A new array in threadgroup memory.

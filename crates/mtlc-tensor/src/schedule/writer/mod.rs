@@ -27,6 +27,8 @@ pub struct Writer<'a> {
     pub group: Index,
     /// Tensors of which the schedule holds the one element that will be asked for.
     pub held: HashMap<Value, Value>,
+    /// The arrays that the stages up to this one hand on.
+    pub scratch: Vec<Scratch>,
     kernel: Op,
     /// For each argument of the dispatch, that of the kernel.
     arguments: HashMap<Value, Value>,
@@ -56,7 +58,16 @@ enum Key {
 }
 
 impl<'a> Writer<'a> {
-    pub fn new(analysis: &'a mut Analysis, dispatch: Op, kernel: Op, threads: i64) -> Self {
+    /// `kernel` takes these `arguments` of `dispatch`, and then the arrays that stages hand on.
+    pub fn new(
+        analysis: &'a mut Analysis,
+        dispatch: Op,
+        arguments: &[Value],
+        kernel: Op,
+        threads: i64,
+    ) -> Self {
+        let mut own = kernel.body().arguments();
+        let scratch = own.split_off(arguments.len()).into_iter().map(Scratch).collect();
         let builder = Builder::at_end(kernel.body(), kernel.location());
         let [thread, group] = ["gpu.thread_id", "gpu.block_id"]
             .map(|name| Source::Position(builder.position(name, 0)));
@@ -69,12 +80,8 @@ impl<'a> Writer<'a> {
             builder,
             held: HashMap::new(),
             kernel,
-            arguments: dispatch
-                .body()
-                .arguments()
-                .into_iter()
-                .zip(kernel.body().arguments())
-                .collect(),
+            scratch,
+            arguments: arguments.iter().copied().zip(own).collect(),
             vector_arrays: Vec::new(),
             checked: faults::checked_values(dispatch),
             lane: 0,

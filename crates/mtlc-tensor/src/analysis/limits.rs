@@ -17,13 +17,24 @@ pub fn can_bind(tensors: impl IntoIterator<Item = Value>) -> bool {
 
 /// Whether the ABI can pass `arguments`, tensors and scalars, beside what checks need.
 pub fn fits(arguments: &[Value], has_checks: bool) -> bool {
+    left_over(arguments, has_checks).is_some()
+}
+
+/// How many arrays of one dynamic size the ABI can pass after `arguments`.
+pub fn spare_bindings(arguments: &[Value], has_checks: bool) -> usize {
+    left_over(arguments, has_checks).map_or(0, |(bindings, constants)| bindings.min(constants))
+}
+
+/// The bindings and the constants that `arguments` leave.
+fn left_over(arguments: &[Value], has_checks: bool) -> Option<(usize, usize)> {
     let taken = usize::from(has_checks);
     let words = |&argument: &Value| match argument.ty() {
         ty if ty.is_shaped() => dynamic_sizes(argument),
         ty => 1 + usize::from(ty.integer_width() == Some(64)),
     };
-    arguments.iter().filter(|argument| argument.ty().is_shaped()).count() + taken <= MAX_BINDINGS
-        && arguments.iter().map(words).sum::<usize>() + taken <= MAX_CONSTANTS
+    let bindings = arguments.iter().filter(|argument| argument.ty().is_shaped()).count();
+    let constants: usize = arguments.iter().map(words).sum();
+    MAX_BINDINGS.checked_sub(bindings + taken).zip(MAX_CONSTANTS.checked_sub(constants + taken))
 }
 
 /// The number of `?`s in the type of `tensor`.

@@ -1,0 +1,103 @@
+//! The kernels of one dispatch: its variants, and the stages of each.
+
+use mtlc_format::{
+    element::ElementType,
+    plan::{Expr, Step, Variant},
+};
+use mtlc_ir::{
+    Attribute, Compare, Op, Result, Value,
+    conventions::{SCHEDULE, SCRATCH, STAGES, VARIANTS, listed},
+};
+
+use super::{Planner, element_type, scalars};
+use crate::schedule::size_symbols;
+
+/// One call of a dispatch.
+struct Call<'a> {
+    op: Op,
+    /// The inputs, and then the results.
+    arguments: &'a [Value],
+    /// The values of its `size_symbols`.
+    sizes: Vec<Expr>,
+}
+
+impl Planner<'_> {
+    /// Runs `kernel`, or one of its variants, for the call `op`. Its results have their memory.
+    pub(super) fn variants(&mut self, op: Op, kernel: Op, arguments: &[Value]) -> Result {
+        let size = |(argument, axis): (Value, Option<usize>)| match axis {
+            Some(axis) => self.array(argument).shape[axis].clone(),
+            None => self.scalar(argument),
+        };
+        let call =
+            Call { op, arguments, sizes: size_symbols(arguments).into_iter().map(size).collect() };
+        let mut variants = Vec::new();
+        for entry in listed(kernel, VARIANTS) {
+            let holds =
+                |value| scalars::compare(Compare::Sge, ElementType::Index, value, Expr::Int(0));
+            let conditions =
+                call.apply(entry.get("when")).ok_or_else(|| malformed(kernel, VARIANTS))?;
+            let own = self.companion(kernel, VARIANTS, entry.get("kernel"))?;
+            variants.push(Variant {
+                conditions: conditions.into_iter().map(holds).collect(),
+                gpu: entry.get("gpu").and_then(Attribute::as_str).map(str::to_owned),
+                steps: self.nested(|planner| planner.stages(&call, own))?,
+            });
+        }
+        if variants.is_empty() {
+            return self.stages(&call, kernel);
+        }
+        let otherwise = self.nested(|planner| planner.stages(&call, kernel))?;
+        self.steps.push(Step::Choose { variants, otherwise });
+        Ok(())
+    }
+
+    /// Runs the earlier stages of `kernel`, and then that.
+    fn stages(&mut self, call: &Call<'_>, kernel: Op) -> Result {
+        let inputs = &call.arguments[..call.arguments.len() - call.op.results().len()];
+        let mut scratch = Vec::new();
+        for name in listed(kernel, STAGES) {
+            let stage = self.companion(kernel, STAGES, Some(name))?;
+            for array in listed(stage, SCRATCH) {
+                let element = array.get("element").and_then(Attribute::as_type);
+                let (element, count) = (element.zip(call.count(array.get("count"))))
+                    .ok_or_else(|| malformed(stage, SCRATCH))?;
+                let (buffer, element) = (self.new_buffer(), element_type(stage, element)?);
+                self.steps.push(Step::Allocate { buffer, element, shape: vec![count.clone()] });
+                scratch.push((buffer, count));
+            }
+            self.push_dispatch(call.op, stage, inputs, &scratch, call.grid(stage)?)?;
+        }
+        self.push_dispatch(call.op, kernel, call.arguments, &scratch, call.grid(kernel)?)
+    }
+
+    /// The kernel called `name` in the attribute `list` of `kernel`.
+    fn companion(&self, kernel: Op, list: &str, name: Option<Attribute>) -> Result<Op> {
+        let found = name.and_then(|name| self.symbols.get(name.as_str()?));
+        let is_alike = |other: &Op| other.attr("function_type") == kernel.attr("function_type");
+        found.filter(is_alike).ok_or_else(|| malformed(kernel, list))
+    }
+}
+
+impl Call<'_> {
+    /// The results of a map of the sizes.
+    fn apply(&self, map: Option<Attribute>) -> Option<Vec<Expr>> {
+        let results = map?.as_affine_map()?.results();
+        results.iter().map(|result| scalars::affine(result, &self.sizes)).collect()
+    }
+
+    fn count(&self, map: Option<Attribute>) -> Option<Expr> {
+        self.apply(map)?.into_iter().next()
+    }
+
+    fn grid(&self, kernel: Op) -> Result<[Expr; 3]> {
+        let count = self.count(kernel.attr(SCHEDULE).and_then(|it| it.get("threadgroups")));
+        let count = count.ok_or_else(|| {
+            kernel.invalid("`threadgroups` must be one expression of the kernel's sizes")
+        })?;
+        Ok([count, Expr::Int(1), Expr::Int(1)])
+    }
+}
+
+fn malformed(kernel: Op, attribute: &str) -> mtlc_ir::Diagnostic {
+    kernel.invalid(format!("`{attribute}` is not as `mtlc-select-schedules` writes it"))
+}
