@@ -83,6 +83,12 @@ enum BenchGpu {
         #[arg(allow_hyphen_values = true)]
         arguments: Vec<OsString>,
     },
+    /// Likewise for the kernels of language models, whose peers are PyTorch and torch.compile
+    #[command(disable_help_flag = true)]
+    Language {
+        #[arg(allow_hyphen_values = true)]
+        arguments: Vec<OsString>,
+    },
 }
 
 fn main() -> ExitCode {
@@ -101,6 +107,9 @@ fn main() -> ExitCode {
         Task::Bench { part, runs } => bench::run(part, runs),
         Task::BenchGpu(BenchGpu::Prepare { arguments }) => {
             scripts::run("bench.gpu.prepare", &arguments)
+        }
+        Task::BenchGpu(BenchGpu::Language { arguments }) => {
+            scripts::run("bench.gpu.language.prepare", &arguments)
         }
     };
     match outcome {

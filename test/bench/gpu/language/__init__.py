@@ -1,0 +1,1 @@
+"""The kernels of language models, beside PyTorch and torch.compile."""
