@@ -67,9 +67,15 @@ enum Task {
         #[arg(long, default_value_t = 7, value_parser = clap::value_parser!(u32).range(1..))]
         runs: u32,
     },
-    /// Compare the speed of kernels with IREE's and PyTorch's
+    /// Compare the speed of kernels with that of their peers, on a GPU
     #[command(subcommand)]
     BenchGpu(BenchGpu),
+    /// Print the registers, spills and threads of kernels under Mesa's compiler for the M1
+    #[command(disable_help_flag = true)]
+    BenchM1 {
+        #[arg(allow_hyphen_values = true)]
+        arguments: Vec<OsString>,
+    },
     /// Search for faults with generated inputs
     #[command(subcommand)]
     Fuzz(fuzz::Fuzz),
@@ -86,6 +92,12 @@ enum BenchGpu {
     /// Likewise for the kernels of language models, whose peers are PyTorch and torch.compile
     #[command(disable_help_flag = true)]
     Language {
+        #[arg(allow_hyphen_values = true)]
+        arguments: Vec<OsString>,
+    },
+    /// Likewise for the hand-written kernels, which are timed against the vendor's OpenCL
+    #[command(disable_help_flag = true)]
+    Handwritten {
         #[arg(allow_hyphen_values = true)]
         arguments: Vec<OsString>,
     },
@@ -111,6 +123,10 @@ fn main() -> ExitCode {
         Task::BenchGpu(BenchGpu::Language { arguments }) => {
             scripts::run("bench.gpu.language.prepare", &arguments)
         }
+        Task::BenchGpu(BenchGpu::Handwritten { arguments }) => {
+            scripts::run("bench.handwritten.prepare", &arguments)
+        }
+        Task::BenchM1 { arguments } => scripts::run("bench.m1", &arguments),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
