@@ -20,6 +20,12 @@ def with_matrices(device: Device) -> Device:
     return replace(device, name=f"{device.name} with MSL 3.1", compile_flags=flags)
 
 
+def with_random_schedules(device: Device, seed: int) -> Device:
+    """Each dispatch runs one of the candidates that `mtlc tune` could choose."""
+    flags = (*device.compile_flags, f"--random-schedules={seed}")
+    return replace(device, name=f"{device.name} with random schedules", compile_flags=flags)
+
+
 def grid_flags(program: Program) -> list[str]:
     if program.shading:
         return [f"--threadgroups={program.shading.threadgroups}"]

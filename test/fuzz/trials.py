@@ -59,6 +59,10 @@ class Failure:
         """lavapipe lacks some of what Metal has, such as room for 64 constants."""
         return self.message == REFERENCE_CRASHED or "which the Vulkan device lacks" in self.message
 
+    @property
+    def is_on_vulkan(self) -> bool:
+        return self.device.run_flags == devices.VULKAN.run_flags
+
     def __str__(self) -> str:
         return f"{self.kind} {self.seed} on {self.device.name}: {self.message}"
 
@@ -83,17 +87,20 @@ def try_here(mtlc: str, names: list[str], kind: str, seeds: range) -> list[Failu
     """`names` are among `devices.KINDS`."""
     programs = [generate(kind, Draws(seed, frozenset())) for seed in seeds]
     uses_matrices = kind in ["tensors", "graphs", "rounding"] and seeds.start // BATCH % 3 == 1
+    has_schedules = programs[0].launch is None and programs[0].shading is None
     found: list[Failure] = []
     with tempfile.TemporaryDirectory() as folder:
         expected = references.results(programs, Path(folder))
         every = [device for name in names for device in devices.KINDS[name]]
         for _, group in groupby(every, lambda device: device.compile_flags):
             chosen = [differences.with_matrices(d) if uses_matrices else d for d in group]
+            if has_schedules and seeds.start // BATCH % 3 == 2:
+                chosen = [differences.with_random_schedules(d, seeds.start) for d in chosen]
             outcomes = differences.failures(mtlc, chosen, programs, expected, Path(folder))
             for seed, messages in zip(seeds, outcomes, strict=True):
                 pairs = zip(chosen, messages, strict=True)
                 found += [Failure(kind, seed, device, text) for device, text in pairs if text]
-    elsewhere = {failure.seed for failure in found if failure.device != devices.VULKAN}
+    elsewhere = {failure.seed for failure in found if not failure.is_on_vulkan}
     return [
         replace(failure, fingerprint=known_faults.fingerprint(programs[seeds.index(failure.seed)]))
         if "cpu" in names and failure.seed not in elsewhere

@@ -50,6 +50,11 @@ impl Build {
         self.flag(format!("-D{name}={value}"))
     }
 
+    /// Uses the schedules in a file that `mtlc tune` wrote.
+    pub fn tuning(&mut self, file: impl AsRef<Path>) -> &mut Self {
+        self.flag("--tuning").flag(Path::new(".").join(file))
+    }
+
     /// Adds one argument of `mtlc compile`, such as `--math=fast`.
     pub fn flag(&mut self, flag: impl AsRef<OsStr>) -> &mut Self {
         self.flags.push(flag.as_ref().into());

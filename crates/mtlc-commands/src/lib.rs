@@ -7,5 +7,6 @@ mod grid;
 pub mod inspect;
 pub mod run;
 pub mod signals;
+pub mod tune;
 
 pub use grid::parse_grid;

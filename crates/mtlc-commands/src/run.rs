@@ -4,7 +4,7 @@ mod args;
 mod benchmark;
 mod compare;
 pub mod form;
-mod given;
+pub mod given;
 pub mod npy;
 mod paths;
 mod results;
@@ -18,7 +18,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail};
-pub use args::RunArgs;
+pub use args::{RunArgs, seconds};
 use clap::ValueEnum;
 use mtlc_format::{
     executable::Executable,
@@ -66,28 +66,34 @@ pub struct Compiled {
     pub spirv: Vec<Vec<u8>>,
 }
 
-/// Runs what was compiled from `source` and is in memory, and reports any failure.
-pub fn run_compiled(source: &Path, compiled: Compiled, args: &RunArgs) -> ExitCode {
-    let load = || -> Result<Program> {
-        let mut executable = Executable::from_bytes(&compiled.executable)?;
-        let mut manifest = Manifest::from_json(&compiled.manifest, &compiled.executable)?;
-        if args.check {
+impl Compiled {
+    /// The program. A check quotes the files beside `checked_source`.
+    pub fn into_program(self, checked_source: Option<&Path>) -> Result<Program> {
+        let mut executable = Executable::from_bytes(&self.executable)?;
+        let mut manifest = Manifest::from_json(&self.manifest, &self.executable)?;
+        if let Some(source) = checked_source {
             paths::show_sources(source, &mut executable, &mut manifest);
         }
         let words =
             |bytes: Vec<u8>| bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect();
-        let program = Program::from_parts(executable, Some(manifest), compiled.weights)?;
-        Ok(program.with_spirv(compiled.spirv.into_iter().map(words).collect()))
-    };
-    report(load().and_then(|program| run(source, program, args, &mut None)))
+        let program = Program::from_parts(executable, Some(manifest), self.weights)?;
+        Ok(program.with_spirv(self.spirv.into_iter().map(words).collect()))
+    }
+}
+
+/// Runs what was compiled from `source` and is in memory, and reports any failure.
+pub fn run_compiled(source: &Path, compiled: Compiled, args: &RunArgs) -> ExitCode {
+    let program = compiled.into_program(args.check.then_some(source));
+    report(program.and_then(|program| run(source, program, args, &mut None)))
 }
 
 /// Flags that are malformed, or do not go with each other or with what is being run.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
-struct Usage(String);
+pub struct Usage(pub String);
 
-fn report(result: Result<()>) -> ExitCode {
+/// Prints the error, if there is one, and gives the status for it.
+pub fn report(result: Result<()>) -> ExitCode {
     let Err(error) = result else { return ExitCode::SUCCESS };
     // With standard error closed, the status is all that can be said.
     let _ = writeln!(io::stderr(), "error: {error:#}");
@@ -174,7 +180,8 @@ fn run(file: &Path, program: Program, args: &RunArgs, kept: &mut Option<Setting>
     delivered
 }
 
-fn device(args: &RunArgs) -> Result<Device> {
+/// Opens the device that the flags ask for.
+pub fn device(args: &RunArgs) -> Result<Device> {
     let needs_cpu = args.check || matches!(args.cpu_mode, CpuModeChoice::Harsh);
     let choice = match args.device {
         DeviceChoice::Auto if !needs_cpu => {

@@ -2,9 +2,7 @@
 
 use std::{
     collections::BTreeSet,
-    num::NonZero,
     sync::{Arc, Mutex, PoisonError},
-    thread,
     time::Instant,
 };
 
@@ -13,6 +11,7 @@ use mtlc_format::{
     manifest,
     target::MAX_BINDINGS,
 };
+use mtlc_support::parallel;
 
 use crate::{
     CpuMode, CpuOptions, Error, MAX_THREADGROUP_MEMORY,
@@ -36,7 +35,7 @@ pub struct Cpu {
 
 impl Cpu {
     pub fn new(options: CpuOptions) -> Self {
-        let cores = thread::available_parallelism().map_or(1, NonZero::get);
+        let cores = parallel::cores();
         Self { options, cores, stacks: Arc::default() }
     }
 
@@ -82,29 +81,12 @@ impl Cpu {
         let clang = mtlc_support::clang::find().map_err(Error::NoClang)?;
         let ordinals: BTreeSet<u32> =
             wanted.iter().map(|&index| executable.pipelines[index].library_ordinal).collect();
-        let queue = Mutex::new(ordinals.iter());
-        let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
-        let work = || -> Vec<_> {
-            let load = |&ordinal| {
-                (ordinal, library::load(executable, signatures, ordinal, &clang, &self.options))
-            };
-            std::iter::from_fn(next).map(load).collect()
-        };
-        let mut libraries = thread::scope(|scope| {
-            let helpers: Vec<_> =
-                (1..self.cores.min(ordinals.len())).map(|_| scope.spawn(work)).collect();
-            let mut libraries = work();
-            for helper in helpers {
-                libraries
-                    .extend(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-            }
-            libraries
-        });
-        // Which error is reported must not depend on timing.
-        libraries.sort_by_key(|(ordinal, _)| *ordinal);
+        let load =
+            |&ordinal: &u32| library::load(executable, signatures, ordinal, &clang, &self.options);
+        let libraries = parallel::map(&Vec::from_iter(ordinals), self.cores, load);
 
         let mut kernels = Vec::new();
-        for (_, library) in libraries {
+        for library in libraries {
             for (index, code) in library? {
                 let info = executable.pipelines[index].clone();
                 kernels.push((index, Kernel { info, code, cpu: self.clone() }));

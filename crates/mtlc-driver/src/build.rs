@@ -40,11 +40,19 @@ pub fn build(
 ) -> Result<(Products, usize), Error> {
     let Session { options, timing, cache, toolchains, progress } = *session;
     let context = OnceCell::new();
-    let (weights, warnings, specialized) = Default::default();
-    let mut front =
-        Front { options, timing, context: &context, includes, weights, warnings, specialized };
+    let (weights, warnings, sites, specialized) = Default::default();
+    let mut front = Front {
+        options,
+        timing,
+        context: &context,
+        includes,
+        weights,
+        warnings,
+        sites,
+        specialized,
+    };
     let units = sources.iter_mut().map(|source| front.read(source)).collect::<Result<Vec<_>, _>>();
-    let Front { weights, mut warnings, specialized, .. } = front;
+    let Front { weights, mut warnings, sites, specialized, .. } = front;
     let rejected = |error: Diagnostic| {
         let files: Vec<_> = sources.iter().map(|it| &it.file).chain(&includes.files).collect();
         Error::Rejected(report::message(&error, &files).into())
@@ -83,7 +91,7 @@ pub fn build(
     if options.leak_memory {
         std::mem::forget(context);
     }
-    Ok((Products { warnings, ..products }, cached_libraries))
+    Ok((Products { warnings, sites, ..products }, cached_libraries))
 }
 
 /// The version of MSL that the kernels need. It rises above the default only if nothing in

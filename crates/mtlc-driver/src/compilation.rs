@@ -6,6 +6,7 @@ use mtlc_format::{
     executable::Executable,
     manifest::{self, Manifest},
     target::Target,
+    tuning::Site,
 };
 use mtlc_interface::Validated;
 use serde::{Deserialize, Serialize};
@@ -43,6 +44,7 @@ pub(crate) struct Products {
     pub library_names: Vec<String>,
     pub ir: Option<String>,
     pub warnings: Vec<mtlc_support::Diagnostic>,
+    pub sites: Vec<Site>,
 }
 
 impl Compilation {
@@ -84,6 +86,12 @@ impl Compilation {
     /// The partitioned IR, with [`Options::keep_ir`](crate::Options::keep_ir).
     pub fn ir(&self) -> Option<&str> {
         self.products.ir.as_deref()
+    }
+
+    /// For `mtlc tune`: what can be tuned.
+    #[doc(hidden)]
+    pub fn sites(&self) -> &[Site] {
+        &self.products.sites
     }
 
     /// Warnings and notes.

@@ -7,6 +7,7 @@ use mtlc_support::{clang, input::Includes};
 
 use crate::{
     Compilation, Container, Diagnostic, Error, Language, MathMode, Options, Severity, Source,
+    Tuning,
     build::{self, Session},
     cache::{Cache, Key},
     compilation::Products,
@@ -98,9 +99,13 @@ fn reuse_or_build(
             .map(|(kind, note)| Some(Diagnostic::new(Severity::Note, kind, note?)));
     let files: Vec<_> = sources.iter().map(|source| &source.file).chain(&included).collect();
     let warnings = products.warnings.iter().map(|warning| report::message(warning, &files));
-    let diagnostics: Vec<_> = warnings.chain(notes.into_iter().flatten()).collect();
-    let [input_files, included_files] = <[_; 2]>::from(files.split_at(sources.len()))
-        .map(|files| files.iter().filter(|it| it.is_file).map(|it| it.path.clone()).collect());
+    let is_partial = !options.kernels.is_empty();
+    let tuning = options.tuning.iter().flat_map(|it| it.remarks(&products.sites, is_partial));
+    let diagnostics: Vec<_> = warnings.chain(tuning).chain(notes.into_iter().flatten()).collect();
+    let [input_files, mut included_files]: [Vec<_>; 2] =
+        <[_; 2]>::from(files.split_at(sources.len()))
+            .map(|files| files.iter().filter(|it| it.is_file).map(|it| it.path.clone()).collect());
+    included_files.extend(options.tuning.as_ref().and_then(Tuning::path));
     let executable = products.executable.to_bytes(options.container);
     Ok(Compilation {
         executable: executable.map_err(|error| Error::Internal(error.to_string()))?,

@@ -34,6 +34,7 @@ mod source;
 mod source_maps;
 mod timing;
 mod toolchains;
+mod tuning;
 mod unbuildable;
 mod unit;
 mod workers;
@@ -47,3 +48,4 @@ pub use mtlc_format::target::{Container, GpuFamily, MathMode, MslVersion, Partit
 pub use options::{Metallib, Options};
 pub use outputs::Outputs;
 pub use source::Source;
+pub use tuning::Tuning;

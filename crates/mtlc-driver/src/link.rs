@@ -128,6 +128,7 @@ pub fn link(
         library_names,
         ir: units.pop().and_then(|unit| unit.ir),
         warnings: Vec::new(),
+        sites: Vec::new(),
     })
 }
 

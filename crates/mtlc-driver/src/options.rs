@@ -2,10 +2,12 @@
 
 use std::{num::NonZeroUsize, path::PathBuf, str::FromStr};
 
-use mtlc_format::target::Target;
+use mtlc_format::{target::Target, tuning::Steering};
 use mtlc_ir::pass;
 
-use crate::{Container, Error, GpuFamily, Language, MathMode, MslVersion, Partitioning, Platform};
+use crate::{
+    Container, Error, GpuFamily, Language, MathMode, MslVersion, Partitioning, Platform, Tuning,
+};
 
 /// The flags of `mtlc compile`, other than its outputs. Start from `Options::default()`.
 #[derive(Clone, Debug)]
@@ -46,6 +48,11 @@ pub struct Options {
     pub specializations: Vec<(String, String)>,
     /// Narrows every f64 to f32, in arguments and results too.
     pub demote_f64: bool,
+    /// The schedules that `mtlc tune` chose.
+    pub tuning: Option<Tuning>,
+    /// For `mtlc tune` and the fuzzer. Its entries come after those of `tuning`.
+    #[doc(hidden)]
+    pub steering: Steering,
     /// Keeps the IR for [`Outputs::ir`](crate::Outputs::ir).
     pub keep_ir: bool,
     /// Where results are kept for later compilations: by default, `mtlc/compiler` in the user's
@@ -103,6 +110,8 @@ impl Default for Options {
             local_memory: Vec::new(),
             specializations: Vec::new(),
             demote_f64: false,
+            tuning: None,
+            steering: Steering::default(),
             keep_ir: false,
             cache_folder: dirs::cache_dir().map(|folder| folder.join("mtlc").join("compiler")),
             cache_limit: 1 << 30,
@@ -178,6 +187,8 @@ impl Options {
     }
 
     pub(crate) fn for_passes(&self, design: &str, math: MathMode) -> pass::Options {
+        let tuned = self.tuning.iter().flat_map(Tuning::entries);
+        let entries = tuned.chain(&self.steering.entries).cloned().collect();
         pass::Options {
             target: Target { math, ..self.target() },
             design: design.to_owned(),
@@ -187,6 +198,7 @@ impl Options {
             only: self.kernels.clone(),
             demote_f64: self.demote_f64,
             certify: self.keep_ir,
+            steering: Steering { entries, ..self.steering },
         }
     }
 }

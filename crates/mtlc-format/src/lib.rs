@@ -14,6 +14,7 @@ pub mod paths;
 pub mod plan;
 pub mod source_type;
 pub mod target;
+pub mod tuning;
 
 mod decode;
 mod encode;

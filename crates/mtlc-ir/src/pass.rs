@@ -1,6 +1,9 @@
 //! Passes, and what they may know beside the IR.
 
-use mtlc_format::target::{Partitioning, Target};
+use mtlc_format::{
+    target::{Partitioning, Target},
+    tuning::{Site, Steering},
+};
 
 use crate::{Diagnostic, Op, Result};
 
@@ -29,6 +32,7 @@ pub struct Options {
     pub demote_f64: bool,
     /// Whether each frame gets a certificate in the IR.
     pub certify: bool,
+    pub steering: Steering,
 }
 
 impl Options {
@@ -47,11 +51,13 @@ impl Options {
 pub struct PassContext<'a> {
     pub options: &'a Options,
     pub warnings: Vec<Diagnostic>,
+    /// What can be tuned, if [`Options::steering`] asks for anything.
+    pub sites: Vec<Site>,
 }
 
 impl<'a> PassContext<'a> {
     /// A context with no warnings yet.
     pub fn new(options: &'a Options) -> Self {
-        Self { options, warnings: Vec::new() }
+        Self { options, warnings: Vec::new(), sites: Vec::new() }
     }
 }

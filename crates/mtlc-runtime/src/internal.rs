@@ -8,6 +8,7 @@ use mtlc_format::{
 use crate::{Device, Error, Program, weights::Weights};
 pub use crate::{
     backend::{Backend, Compiled, Dispatch, Limits, Memory, Pipeline, Queue, own, own_mut},
+    judge::{Contest, Judge},
     types::Declared,
 };
 

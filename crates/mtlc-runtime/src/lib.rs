@@ -30,6 +30,8 @@ mod error;
 mod faults;
 #[cfg(feature = "internal")]
 pub mod internal;
+#[cfg(feature = "internal")]
+mod judge;
 mod kernel;
 mod layout;
 mod log;

@@ -22,6 +22,8 @@ pub struct Module {
     pipelines: Vec<OnceLock<Arc<dyn Pipeline>>>,
     weights: Mutex<HashMap<String, Storage>>,
     pub(crate) clean_words: CleanWords,
+    #[cfg(feature = "internal")]
+    pub(crate) judge: Option<crate::judge::Judge>,
 }
 
 impl Device {
@@ -35,7 +37,15 @@ impl Device {
         ));
         let pipelines = program.executable().pipelines.iter().map(|_| OnceLock::new()).collect();
         let (weights, clean_words) = Default::default();
-        Module { device: self.clone(), program, pipelines, weights, clean_words }
+        Module {
+            device: self.clone(),
+            program,
+            pipelines,
+            weights,
+            clean_words,
+            #[cfg(feature = "internal")]
+            judge: None,
+        }
     }
 }
 

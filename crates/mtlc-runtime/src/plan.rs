@@ -2,6 +2,8 @@
 
 mod arena;
 mod arguments;
+#[cfg(feature = "internal")]
+mod contest;
 mod operator;
 mod variants;
 

@@ -17,6 +17,7 @@ mod workaround;
 use std::sync::Arc;
 
 use ash::vk;
+use mtlc_support::parallel;
 
 use self::{buffer::Buffer, context::Context, pipeline::ComputePipeline, stream::Stream};
 use crate::{
@@ -80,13 +81,12 @@ impl Backend for Vulkan {
     }
 
     fn compile(&self, program: &Program, wanted: &[usize]) -> Result<Compiled, Error> {
-        let mut compiled = Compiled::new();
-        for &index in wanted {
+        let build = |&index: &usize| {
             let info = &program.executable().pipelines[index];
             let pipeline = ComputePipeline::new(&self.context, info, &program.spirv(index)?)?;
-            compiled.push((index, Box::new(Arc::new(pipeline))));
-        }
-        Ok(compiled)
+            Ok((index, Box::new(Arc::new(pipeline)) as Box<dyn Pipeline>))
+        };
+        parallel::map(wanted, parallel::cores(), build).into_iter().collect()
     }
 
     fn new_queue(&self) -> Result<Box<dyn Queue>, Error> {

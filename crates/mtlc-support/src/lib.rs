@@ -10,6 +10,7 @@ pub mod dominators;
 pub mod files;
 pub mod input;
 pub mod outside;
+pub mod parallel;
 pub mod process;
 
 pub use diagnostic::{Diagnostic, DiagnosticKind, Position, Result};

@@ -23,6 +23,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--tools", type=Path, default=ROOT / "target/release", help="where mtlc and mtlc-run are")
     add("--keep-iree", action="store_true", help="reuse IREE's kernels that the bundle holds")
     add("--gpu-family", help="passed to mtlc; mac2 suits lavapipe")
+    add("--tuning", action="store_true", help="for --tune: add mtlc and sources, and no IREE")
     return parser.parse_args()
 
 
@@ -42,13 +43,20 @@ def main() -> None:
     (bundle / "__main__.py").write_text(ENTRY)
     subprocess.run(["strip", "-o", bundle / "mtlc-run", arguments.tools / "mtlc-run"], check=True)
 
+    target = ["--gpu-family", arguments.gpu_family] if arguments.gpu_family else []
+    if arguments.tuning:
+        (bundle / "tuning").mkdir(exist_ok=True)
+        (bundle / "tuning/flags").write_text(" ".join(target))
+        subprocess.run(["strip", "-o", bundle / "tuning/mtlc", mtlc], check=True)
+
     def build(source: Path) -> Program:
         program = Program.of_source(source)
         ours, theirs = program.executable(bundle, "mtlc"), program.executable(bundle, "iree")
         flags = ["--metallib", "never", "--emit", f"spirv={ours.with_suffix('')}"]
-        flags += ["--gpu-family", arguments.gpu_family] if arguments.gpu_family else []
-        subprocess.run([mtlc, "compile", source, "-o", ours, *flags], check=True)
-        if not (arguments.keep_iree and theirs.exists()):
+        subprocess.run([mtlc, "compile", source, "-o", ours, *flags, *target], check=True)
+        if arguments.tuning:
+            shutil.copy(source, bundle / "tuning")
+        elif not (arguments.keep_iree and theirs.exists()):
             iree_build.build(program, source, mtlc, theirs)
         return program
 

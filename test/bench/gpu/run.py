@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import programs, pytorch, report
+from . import programs, pytorch, report, tuning
 from .programs import Program
 from .pytorch import Problem
 
@@ -20,6 +20,7 @@ def parse_arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("names", nargs="*", metavar="PROGRAM", help="run only these programs")
     add("--variants", type=Path, metavar="DIR", help="rank the PROGRAM@VARIANT.mtl1 files of DIR")
+    add("--tune", type=float, metavar="S", help="measure what S seconds of tuning each gain")
     add("--show-held-out", action="store_true", help="print the held-out programs' rows too")
     add("--seconds", type=float, help="for each timing (default: 0.3, or 0.05 with --variants)")
     add("--timeout", type=float, default=10, help="seconds for one call (default: 10)")
@@ -64,8 +65,20 @@ def compare(bench: Bench, chosen: list[Program], show_held_out: bool) -> bool:
         rows.append(report.Row(program, ours, theirs, torch_seconds))
         if show_held_out or not program.is_held_out:
             print(rows[-1], flush=True)
+    return print_verdicts(report.goals(rows))
+
+
+def tune(bench: Bench, chosen: list[Program], limit: float) -> bool:
+    print(tuning.HEADER, flush=True)
+    rows = []
+    for program in chosen:
+        rows.append(tuning.measure(BUNDLE, program, limit, lambda *it: bench.measure(*it)[0]))
+        print(rows[-1], flush=True)
+    return print_verdicts(tuning.goals(rows, limit))
+
+
+def print_verdicts(goals: list[tuple[bool, str]]) -> bool:
     print()
-    goals = report.goals(rows)
     for is_met, text in goals:
         print(f"{'PASS' if is_met else 'FAIL'}: {text}")
     return all(is_met for is_met, _ in goals)
@@ -106,9 +119,14 @@ def main() -> int:
         program for program in known if not arguments.names or program.name in arguments.names
     ]
 
+    if arguments.tune and not (BUNDLE / "tuning").is_dir():
+        sys.exit("error: --tune needs a bundle that was prepared with --tuning")
+
     bench = Bench(arguments)
     if variants:
         is_good = rank_variants(bench, chosen, variants)
+    elif arguments.tune:
+        is_good = tune(bench, chosen, arguments.tune)
     else:
         is_good = compare(bench, chosen, arguments.show_held_out)
     print(f"\nVulkan on {bench.vulkan_device}; {bench.pytorch}.")

@@ -129,18 +129,29 @@ pub fn run(file: &Path, args: &RunArgs, flags: &CompilerFlags, matches: &ArgMatc
     if args.check {
         options.debug_level = options.debug_level.max(2);
     }
+    if let Some(tuning) = options.tuning.take() {
+        match mtlc_commands::run::device(args) {
+            Ok(device) => options.tuning = Some(tuning.only_for(device.name())),
+            Err(error) => return mtlc_commands::run::report(Err(error)),
+        }
+    }
     let built = build(&[file.to_owned()], &options, flags, false).and_then(|compilation| {
         if flags.timing {
             show_timing(&compilation, &[], start);
         }
-        Ok(Compiled {
-            executable: compilation.executable().to_vec(),
-            manifest: compilation.manifest(),
-            weights: compilation.weights().map(<[u8]>::to_vec),
-            spirv: compilation.spirv()?,
-        })
+        in_memory(&compilation)
     });
     built.map_or_else(fail, |compiled| run_compiled(file, compiled, args))
+}
+
+/// The contents of a compilation's files.
+pub fn in_memory(compilation: &Compilation) -> Result<Compiled, Error> {
+    Ok(Compiled {
+        executable: compilation.executable().to_vec(),
+        manifest: compilation.manifest(),
+        weights: compilation.weights().map(<[u8]>::to_vec),
+        spirv: compilation.spirv()?,
+    })
 }
 
 fn build(
@@ -153,13 +164,14 @@ fn build(
     let progress = Progress::start();
     let update = move |done, total| progress.update(done, total);
     let compile = || mtlc_driver::compile_with_progress(sources, options, update);
-    let compilation = reproducer::guard(inputs, &options.include_folders, compile)?;
+    let files = Vec::from_iter(inputs.iter().chain(&flags.tuning).cloned());
+    let compilation = reproducer::guard(&files, &options.include_folders, compile)?;
     let messages = compilation.diagnostics().iter();
     messages.filter(|message| !is_quiet || message.severity != Severity::Note).for_each(report);
     Ok(compilation)
 }
 
-fn read(path: &Path, flags: &CompilerFlags) -> Result<Source, Error> {
+pub fn read(path: &Path, flags: &CompilerFlags) -> Result<Source, Error> {
     let Some(language) = flags.language_of(path) else {
         return Err(Error::Usage(format!(
             "{}: mtlc compiles .mlir, .mlirbc, .cl, .wgsl, .comp and .spv files; pass `-x LANG` if this is one",

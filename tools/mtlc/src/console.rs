@@ -11,7 +11,7 @@ use std::{
 };
 
 use clap::ValueEnum;
-use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 use mtlc_driver::{Compilation, Diagnostic, Severity};
 
 /// A compile that is over sooner shows no progress.
@@ -117,6 +117,14 @@ impl Drop for Progress {
     fn drop(&mut self) {
         self.bar.finish_and_clear();
     }
+}
+
+/// A bar of the time that a search has used, which only a terminal gets. Dropping it clears it.
+pub fn search_bar(limit: Duration) -> ProgressBar {
+    let style = ProgressStyle::with_template("tuning [{bar:30}] {elapsed} {wide_msg}");
+    let style = style.expect("the template is valid").progress_chars("=> ");
+    let length = limit.as_millis().try_into().unwrap_or(u64::MAX);
+    ProgressBar::new(length).with_style(style).with_finish(ProgressFinish::AndClear)
 }
 
 /// Prints the table of `--timing`. `more` are stages outside the driver.

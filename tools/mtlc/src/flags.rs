@@ -1,4 +1,4 @@
-//! The flags that `compile` and `run` share.
+//! The flags that `compile`, `run` and `tune` share.
 
 use std::{
     num::NonZeroUsize,
@@ -17,7 +17,7 @@ use mtlc_commands::{
 };
 use mtlc_driver::{
     Container, Error, GpuFamily, Language, MathMode, Metallib, MslVersion, Options, Partitioning,
-    Platform,
+    Platform, Tuning,
 };
 
 #[derive(Args)]
@@ -99,6 +99,14 @@ pub struct CompilerFlags {
     #[arg(long, value_name = "NAME=V", value_parser = assignment)]
     spec: Vec<(String, String)>,
 
+    /// Use the schedules that `mtlc tune` chose, each on the GPU that it was chosen for
+    #[arg(long, value_name = "FILE")]
+    pub tuning: Option<PathBuf>,
+
+    /// Run each dispatch with a random one of its schedule's candidates; for the fuzzer
+    #[arg(long, value_name = "SEED", hide = true)]
+    random_schedules: Option<u64>,
+
     /// The most that the compiler's cache may hold [default: 1024]
     #[arg(long, value_name = "MIB", help_heading = "Caching")]
     cache_limit: Option<u32>,
@@ -131,6 +139,8 @@ impl CompilerFlags {
         options.local_memory = self.local_mem.clone();
         options.demote_f64 = self.demote_f64;
         options.specializations = self.spec.clone();
+        options.tuning = self.tuning.as_ref().map(Tuning::read).transpose()?;
+        options.steering.seed = self.random_schedules;
         options.cache_folder = cache.folder(cache::COMPILER);
         if let Some(mebibytes) = self.cache_limit {
             options.cache_limit = u64::from(mebibytes) << 20;

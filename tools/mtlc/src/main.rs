@@ -7,6 +7,7 @@ mod flags;
 mod manual;
 mod opencl;
 mod response;
+mod tune;
 
 use std::{env, ffi::OsString, io, panic, path::PathBuf, process::ExitCode};
 
@@ -43,6 +44,8 @@ enum Command {
         #[command(flatten)]
         flags: flags::CompilerFlags,
     },
+    /// Find the fastest schedules for this GPU, and save them for --tuning
+    Tune(tune::TuneArgs),
     /// Show or clear the cache
     Cache(CacheArgs),
     /// Show which tools were found, and how to get those that are missing
@@ -87,6 +90,7 @@ fn dispatch(arguments: Vec<OsString>, response_files: Vec<PathBuf>) -> ExitCode 
         Command::Compile(args) => Ok(compile::compile(&args, response_files)),
         Command::Inspect(args) => mtlc_commands::inspect::run(&args),
         Command::Run { file, run, flags } => Ok(compile::run(&file, &run, &flags, matches)),
+        Command::Tune(args) => Ok(tune::run(args)),
         Command::Cache(args) => mtlc_commands::cache::run(&args),
         Command::Doctor(args) => doctor::run(&args),
         Command::Completions { shell } => printed(manual::completions(shell, Cli::command())),

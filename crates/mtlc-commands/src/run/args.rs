@@ -126,7 +126,8 @@ fn tolerance(text: &str) -> Result<f64, &'static str> {
     number.filter(|number| *number >= 0.0).ok_or("expected a number, 0 or more")
 }
 
-fn seconds(text: &str) -> Result<Duration, &'static str> {
+/// Reads a flag's time in seconds.
+pub fn seconds(text: &str) -> Result<Duration, &'static str> {
     text.parse()
         .ok()
         .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())

@@ -101,7 +101,7 @@ fn repeat(bytes: &mut Vec<u8>, count: usize) -> Option<()> {
     Some(())
 }
 
-fn parse_type(text: &str) -> Result<(ElementType, Option<SourceType>, Vec<u64>), String> {
+pub fn parse_type(text: &str) -> Result<(ElementType, Option<SourceType>, Vec<u64>), String> {
     let (mut shape, mut rest) = (Vec::new(), text);
     while let Some((size, after)) = rest.split_once('x')
         && let Ok(size) = size.parse()

@@ -38,6 +38,7 @@ impl<'context> Front<'_, 'context> {
         let functions = timing
             .measure("launch plans", || plan::build(root, &mut self.weights, &mut context))?;
         self.warnings.append(&mut context.warnings);
+        self.sites.append(&mut context.sites);
 
         let design = DesignPartitions::of(root)
             .ok_or_else(|| root.internal("no partitions were planned"))?;

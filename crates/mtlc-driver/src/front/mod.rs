@@ -9,6 +9,7 @@ mod shader_ir;
 
 use std::cell::OnceCell;
 
+use mtlc_format::tuning::Site;
 use mtlc_ir::{Context, Diagnostic, DiagnosticKind, PassContext, Result};
 use mtlc_shader::Importer;
 use mtlc_support::input::{Includes, InputFile};
@@ -25,6 +26,7 @@ pub struct Front<'a, 'context> {
     pub includes: &'a mut Includes,
     pub weights: Weights,
     pub warnings: Vec<Diagnostic>,
+    pub sites: Vec<Site>,
     /// The keys of `--spec` that an input has taken.
     pub specialized: Vec<String>,
 }

@@ -55,14 +55,18 @@ impl Module {
     }
 
     fn suits_device(&self, variant: &Variant) -> bool {
+        variant.gpu.as_ref().is_none_or(|gpu| gpu == self.device().name())
+            && self.can_run_all(&variant.steps)
+    }
+
+    pub(super) fn can_run_all(&self, steps: &[Step]) -> bool {
         let can_run = |step: &Step| match step {
             Step::Dispatch { kernel, .. } => {
                 self.program().kernel_index(kernel).is_ok_and(|index| self.can_run(index))
             }
             _ => true,
         };
-        variant.gpu.as_ref().is_none_or(|gpu| gpu == self.device().name())
-            && variant.steps.iter().all(can_run)
+        steps.iter().all(can_run)
     }
 }
 
@@ -85,6 +89,8 @@ impl<'a> Run<'a> {
         self.module.prepare_steps(chosen, Wanted::Certain)?;
         self.deadline =
             self.deadline.zip(start).and_then(|(at, start)| at.checked_add(start.elapsed()));
+        #[cfg(feature = "internal")]
+        self.hold_contest(variants, chosen)?;
         Ok(chosen)
     }
 

@@ -43,7 +43,7 @@ impl Planner<'_> {
                 steps: self.nested(|planner| planner.stages(&call, own))?,
             });
         }
-        if variants.is_empty() {
+        if !kernel.has_attr(VARIANTS) {
             return self.stages(&call, kernel);
         }
         let otherwise = self.nested(|planner| planner.stages(&call, kernel))?;

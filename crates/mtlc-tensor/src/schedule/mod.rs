@@ -4,6 +4,7 @@
 //! [`Writer`] for the elements themselves, so whatever was fused into the dispatch comes along.
 
 mod apply;
+mod candidates;
 mod contraction;
 mod dispatch;
 mod elementwise;
@@ -93,6 +94,25 @@ fn choose(
             None => Box::new(elementwise::Elementwise::vectorized(knobs)?),
         },
     })
+}
+
+/// Like [`choose`], and refuses parameters that ask for too many threads.
+fn choose_within_limits(
+    dispatch: &Dispatch,
+    analysis: &mut Analysis,
+    target: &Target,
+    knobs: &mut Knobs,
+) -> Result<Box<dyn Schedule>> {
+    let schedule = choose(dispatch, analysis, target, knobs)?;
+    let stages = schedule.earlier_stages();
+    let threads = stages.iter().fold(schedule.threads(), |most, it| most.max(it.threads()));
+    let limit = target.max_threads();
+    if threads > limit.into() {
+        return Err(knobs.error(format!(
+            "the parameters ask for {threads} threads, and Metal's limit is {limit}"
+        )));
+    }
+    Ok(schedule)
 }
 
 /// The smallest power of two that is at least `number`, and at least one.

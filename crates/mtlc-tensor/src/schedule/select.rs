@@ -12,7 +12,11 @@ use mtlc_ir::{
     symbols::Symbols,
 };
 
-use super::{Dispatch, Knobs, Schedule, Variant, choose, dispatches};
+use super::{
+    Dispatch, Knobs, Schedule, Variant,
+    candidates::{Candidates, Tuner},
+    choose_within_limits, dispatches,
+};
 use crate::analysis::{Algebra, Analysis, Index, Source};
 
 /// Chooses each dispatch's schedule, and records in `mtlc.schedule` its name, its parameters and
@@ -26,19 +30,19 @@ pub fn select_schedules(module: Op, context: &mut PassContext<'_>) -> Result {
     let mut selector = Selector {
         module,
         target: &context.options.target,
+        tuner: Tuner::new(&context.options.steering, &context.options.target),
         symbols: Symbols::of(module),
         old_stages: stages.into_iter().collect(),
     };
     for kernel in kernels {
         let is_new = !kernel.has_attr(THREADGROUP_SIZE);
-        let stated = kernel.attr(SCHEDULE).and_then(Attribute::as_dictionary).unwrap_or_default();
+        let stated = kernel.attr(SCHEDULE);
         let mut selected = selector.select(kernel)?;
         if is_new {
-            let stated: Vec<_> = stated.iter().map(|(name, value)| (&**name, *value)).collect();
-            let variants = selected.schedule.variants(&selected.dispatch, &mut selected.analysis);
-            selector.add_variants(&selected, &stated, variants)?;
+            selector.add_variants(&mut selected, stated)?;
         }
     }
+    context.sites.extend(selector.tuner.into_iter().flat_map(|tuner| tuner.sites));
     selector.old_stages.into_iter().for_each(Op::erase);
     Ok(())
 }
@@ -46,6 +50,7 @@ pub fn select_schedules(module: Op, context: &mut PassContext<'_>) -> Result {
 struct Selector<'a> {
     module: Op,
     target: &'a Target,
+    tuner: Option<Tuner<'a>>,
     symbols: Symbols,
     /// The stages that the input has, and that no dispatch has claimed so far.
     old_stages: HashSet<Op>,
@@ -64,15 +69,8 @@ impl Selector<'_> {
         let mut analysis = Analysis::new(kernel.body());
         let dispatch = Dispatch::of(kernel, &mut analysis)?;
         let mut knobs = Knobs::of(kernel);
-        let schedule = choose(&dispatch, &mut analysis, self.target, &mut knobs)?;
+        let schedule = choose_within_limits(&dispatch, &mut analysis, self.target, &mut knobs)?;
         let stages = schedule.earlier_stages();
-        let threads = stages.iter().fold(schedule.threads(), |most, it| most.max(it.threads()));
-        let limit = self.target.max_threads();
-        if threads > limit.into() {
-            return Err(knobs.error(format!(
-                "the parameters ask for {threads} threads, and Metal's limit is {limit}"
-            )));
-        }
         let parameters = knobs.finish(schedule.name())?;
 
         let context = kernel.context();
@@ -82,7 +80,7 @@ impl Selector<'_> {
                 ("name", context.string_attr(schedule.name())),
                 ("threadgroups", size_map(kernel, &analysis, &[count])?),
             ];
-            entries.extend(parameters.iter().map(|&(name, value)| (name, context.int_attr(value))));
+            entries.extend(parameters.iter().map(|knob| (knob.name, context.int_attr(knob.value))));
             copy.set_attr(SCHEDULE, context.dictionary_attr(&entries));
             set_threadgroup_size(copy, [schedule.threads() as u32, 1, 1]);
             copy.remove_attr(MATRICES);
@@ -115,30 +113,53 @@ impl Selector<'_> {
         Ok(Selected { kernel, analysis, dispatch, schedule })
     }
 
-    /// `stated` are the parameters that the source gave the dispatch.
-    fn add_variants(
+    /// Adds the schedule's own variants, each after those that tuning has for it. `stated` are the
+    /// parameters that the source gave the dispatch.
+    fn add_variants(&mut self, selected: &mut Selected, stated: Option<Attribute>) -> Result {
+        let (kernel, mut entries) = (selected.kernel, Vec::new());
+        let own = selected.schedule.variants(&selected.dispatch, &mut selected.analysis);
+        let own = own.into_iter().filter_map(Variant::simplified).map(Some);
+        for usual in own.chain([None]) {
+            let added =
+                usual.as_ref().map(|it| self.add_variant(selected, stated, it)).transpose()?;
+            let symbol = added.map_or(kernel, |(copy, _)| copy).symbol();
+            let Selected { dispatch, analysis, .. } = selected;
+            let mut candidates = Candidates { kernel, dispatch, analysis, stated };
+            let usual = usual.unwrap_or_else(|| Variant::new("", &[]));
+            let tuned = self.tuner.as_mut().map(|it| it.variants(&mut candidates, &usual, symbol));
+            for variant in tuned.into_iter().flatten() {
+                entries.push(self.add_variant(selected, stated, &variant)?.1);
+            }
+            entries.extend(added.map(|(_, entry)| entry));
+        }
+        if !entries.is_empty() || self.tuner.as_ref().is_some_and(Tuner::is_search) {
+            kernel.set_attr(VARIANTS, kernel.context().array_attr(&entries));
+        }
+        Ok(())
+    }
+
+    /// Gives the variant's kernel, and its entry in [`VARIANTS`].
+    fn add_variant(
         &mut self,
         Selected { kernel, analysis, .. }: &Selected,
-        stated: &[(&str, Attribute)],
-        variants: Vec<Variant>,
-    ) -> Result {
-        let (context, mut entries) = (kernel.context(), Vec::new());
-        for variant in variants.into_iter().filter_map(Variant::simplified) {
-            let own = variant.parameters.iter();
-            let own = own.map(|(name, value)| (name.as_str(), context.int_attr(*value)));
-            let parameters: BTreeMap<_, _> = stated.iter().copied().chain(own).collect();
-            let copy = self.copy(*kernel, &variant.name);
-            copy.set_attr(SCHEDULE, context.dictionary_attr(&Vec::from_iter(parameters)));
-            self.select(copy)?;
-            let mut entry = vec![
-                ("kernel", context.string_attr(copy.symbol())),
-                ("when", size_map(*kernel, analysis, &variant.conditions)?),
-            ];
-            entry.extend(variant.gpu.map(|gpu| ("gpu", context.string_attr(&gpu))));
-            entries.push(context.dictionary_attr(&entry));
-        }
-        set_list(*kernel, VARIANTS, &entries);
-        Ok(())
+        stated: Option<Attribute>,
+        variant: &Variant,
+    ) -> Result<(Op, Attribute)> {
+        let context = kernel.context();
+        let stated = stated.and_then(Attribute::as_dictionary).unwrap_or_default();
+        let own = variant.parameters.iter();
+        let own = own.map(|(name, value)| (name.as_str(), context.int_attr(*value)));
+        let parameters: BTreeMap<_, _> =
+            stated.iter().map(|(name, value)| (&**name, *value)).chain(own).collect();
+        let copy = self.copy(*kernel, &variant.name);
+        copy.set_attr(SCHEDULE, context.dictionary_attr(&Vec::from_iter(parameters)));
+        self.select(copy)?;
+        let mut entry = vec![
+            ("kernel", context.string_attr(copy.symbol())),
+            ("when", size_map(*kernel, analysis, &variant.conditions)?),
+        ];
+        entry.extend(variant.gpu.as_ref().map(|gpu| ("gpu", context.string_attr(gpu))));
+        Ok((copy, context.dictionary_attr(&entry)))
     }
 
     /// A kernel like `kernel`, whose name ends with `suffix`.
