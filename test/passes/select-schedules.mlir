@@ -70,9 +70,8 @@ func.func @columns(%x: tensor<[1001]x[5003]xf32>, %init: tensor<[5003]xf32>) -> 
 }
 
 // CHECK-LABEL: func.func @total_dispatch_0(
-// CHECK-SAME: name = "partial_reduction"
-// CHECK-LABEL: func.func @total_dispatch_1(
-// CHECK-SAME: name = "{{simd|threadgroup}}_reduction"
+// CHECK-SAME: name = "threadgroup_reduction"
+// CHECK-SAME: "total_dispatch_0_{{(split|stage_0)}}
 func.func @total(%x: tensor<[1000003]xf32>, %init: tensor<f32>) -> tensor<f32> {
   %r = linalg.reduce { arith.addf } ins(%x : tensor<[1000003]xf32>)
       outs(%init : tensor<f32>) dimensions = [0]

@@ -10,6 +10,7 @@ mod domain;
 mod generic;
 mod index;
 pub mod limits;
+mod order;
 mod shapes;
 
 pub use access::Access;
@@ -17,4 +18,5 @@ pub use algebra::{Algebra, Source};
 pub use domain::{Contraction, Place};
 pub use generic::{Fold, Form, Generic};
 pub use index::{Atom, Index, Term};
+pub use order::{Outcome, Pair, Relation, Trial};
 pub use shapes::{Analysis, Viewpoint};

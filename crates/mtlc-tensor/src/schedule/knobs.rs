@@ -68,6 +68,11 @@ impl Knobs {
         }
     }
 
+    /// Whether the attribute states any parameter.
+    pub fn has_stated(&self) -> bool {
+        self.stated.and_then(Attribute::as_dictionary).is_some_and(|stated| !stated.is_empty())
+    }
+
     fn stated(&self, name: &str) -> Option<Attribute> {
         self.stated?.get(name)
     }

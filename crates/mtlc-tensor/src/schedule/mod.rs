@@ -12,6 +12,7 @@ mod in_place;
 mod knobs;
 mod reduction;
 mod select;
+mod teams;
 mod transpose;
 mod variant;
 mod writer;

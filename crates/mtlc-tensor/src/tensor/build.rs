@@ -45,6 +45,38 @@ pub fn linearize(builder: Builder, indices: &[Value], sizes: &[Value]) -> Value 
     indices.iter().zip(sizes).fold(builder.index(0), nest)
 }
 
+/// The indices at the row-major position `offset`.
+pub fn delinearize(builder: Builder, mut offset: Value, sizes: &[Value]) -> Vec<Value> {
+    let mut indices = sizes.to_vec();
+    for (axis, &size) in sizes.iter().enumerate().rev() {
+        indices[axis] = offset;
+        if axis > 0 {
+            indices[axis] = builder.apply("arith.remui", &[offset, size]);
+            offset = builder.apply("arith.divui", &[offset, size]);
+        }
+    }
+    indices
+}
+
+/// The results of `map`, each of which is a loop or a constant, in the iteration `loops`.
+pub fn apply_plain_map(builder: Builder, map: &[AffineExpr], loops: &[Value]) -> Vec<Value> {
+    let index = |index: &AffineExpr| match *index {
+        AffineExpr::Dim(dim) => loops[dim],
+        AffineExpr::Constant(number) => builder.index(number),
+        _ => unreachable!("the map is plain"),
+    };
+    map.iter().map(index).collect()
+}
+
+/// The map of a result of `generic`, for another generic that has only its `loops`.
+pub fn result_map_in(generic: &Generic, result: usize, loops: &[usize]) -> Vec<AffineExpr> {
+    let renumber = |index: &AffineExpr| {
+        let position = loops.iter().position(|&dim| index.as_dim() == Some(dim));
+        position.map_or(index.clone(), AffineExpr::Dim)
+    };
+    generic.result_map(result).iter().map(renumber).collect()
+}
+
 /// The element of `tensor` at `indices`.
 pub fn extract(builder: Builder, tensor: Value, indices: &[Value]) -> Value {
     builder.value("tensor.extract", &[&[tensor], indices].concat(), tensor.ty().element())

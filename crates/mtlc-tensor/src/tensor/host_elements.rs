@@ -73,14 +73,8 @@ fn is_known(tensor: Value, budget: &mut usize) -> bool {
 
 /// The indices in `to` of the element of `from` at `indices`. Both have static sizes.
 fn reindex(builder: Builder, indices: &[Value], from: Value, to: Value) -> Vec<Value> {
-    let mut rest = build::linearize(builder, indices, &builder.sizes(from));
-    let mut split = builder.sizes(to);
-    for size in split.iter_mut().rev() {
-        let index = builder.apply("arith.remui", &[rest, *size]);
-        rest = builder.apply("arith.divui", &[rest, *size]);
-        *size = index;
-    }
-    split
+    let offset = build::linearize(builder, indices, &builder.sizes(from));
+    build::delinearize(builder, offset, &builder.sizes(to))
 }
 
 /// One element of a map. The reads that it takes are added to `reads`.
@@ -102,14 +96,9 @@ fn element(
     for ((&operand, map), argument) in
         generic.operands.iter().zip(&generic.maps).zip(body.arguments())
     {
-        let index = |index: &AffineExpr| match *index {
-            AffineExpr::Dim(dim) => loops[dim],
-            AffineExpr::Constant(number) => builder.index(number),
-            _ => unreachable!("`is_known` takes no other maps"),
-        };
         let mut value = operand;
         if operand.ty().is_tensor() && argument.is_used() {
-            value = build::extract(builder, operand, &map.iter().map(index).collect::<Vec<_>>());
+            value = build::extract(builder, operand, &build::apply_plain_map(builder, map, &loops));
             copies.extend(value.defining_op());
         }
         mapping.insert(argument, value);

@@ -13,6 +13,7 @@ mod host_elements;
 mod legalize_elements;
 mod lift_memrefs;
 mod peel_reductions;
+mod ranks;
 mod resolve_sizes;
 mod size_arithmetic;
 mod split_reductions;

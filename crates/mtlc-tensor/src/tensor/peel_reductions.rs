@@ -35,11 +35,7 @@ pub fn peel(op: Op) {
     let rank = generic.parallel.len();
     // Each initial value, in terms of the loops of the second stage.
     let initial = |result: usize| -> Mapped {
-        let renumber = |index: &AffineExpr| {
-            let position = outer.iter().position(|&dim| index.as_dim() == Some(dim));
-            position.map_or(index.clone(), AffineExpr::Dim)
-        };
-        (generic.inits()[result], generic.result_map(result).iter().map(renumber).collect())
+        (generic.inits()[result], build::result_map_in(&generic, result, &outer))
     };
     let starts = |sizes: &[Value], map: Vec<AffineExpr>| -> Vec<Mapped> {
         let start = |(result, &fold): (usize, &Fold)| {

@@ -39,6 +39,7 @@ pub fn split_reductions(module: Op, _: &mut PassContext<'_>) -> Result {
     for op in hosts.into_iter().flat_map(generics) {
         if let Some(generic) = Generic::of(op)
             && let Some(&[fold]) = generic.folds().as_deref()
+            && Contraction::of(&generic).is_some()
             && let Some(parts) = part_count(&generic)
         {
             op.replace(&[split(&generic, fold, parts)]);

@@ -50,7 +50,7 @@ ANSWERS = {
     "matmul_ragged": (partial(summed, np.matmul), "contraction"),
     "matvec": (partial(summed, np.matmul), "threadgroup_reduction"),
     "softmax": (softmax, "threadgroup_reduction"),
-    "sum": (partial(summed, np.sum), "partial_reduction simd_reduction"),
+    "sum": (partial(summed, np.sum), "threadgroup_reduction partial_reduction"),
     "transpose": (np.transpose, "transpose"),
 }
 

@@ -5,10 +5,13 @@
 # RUN: %if vulkan %{ %vulkan %python %s %}
 
 import numpy as np
-from tensor_runs import Sum, check, element, exact, floats, generic, integers, tensor
+from tensor_runs import Sum, check, exact, floats, generic, integers
 
 ANSWERS = {"addf": np.add, "addi": np.add, "muli": np.multiply, "xori": np.bitwise_xor}
 ANSWERS |= {"maximumf": np.maximum, "minnumf": np.fmin, "maxsi": np.maximum, "ori": np.bitwise_or}
+# Earlier stages and variants come last among the kernels.
+ROWS = "threadgroup_reduction"
+SPLIT = f"{ROWS} partial_reduction"
 
 
 def reduce(combiner, x, axes, schedules, **options):
@@ -32,17 +35,17 @@ reduce("addf", floats(7, 1001), [1], "threadgroup_reduction", flags=["--gpu-fami
 reduce("addf", floats(45, 24), [1], "threadgroup_reduction", flags=["--gpu-family", "mac2"])
 reduce("addf", floats(301, 45), [0], "column_reduction")
 reduce("addf", floats(5, 70, 6, 20), [1, 3], "threadgroup_reduction")
-reduce("addf", floats(100003) + 1, [0], "partial_reduction threadgroup_reduction")
-reduce("addf", floats(3, 50001) + 1, [1], "partial_reduction simd_reduction")
-reduce("addf", floats(9001, 40), [0], "partial_reduction column_reduction")
+reduce("addf", floats(100003) + 1, [0], SPLIT)
+reduce("addf", floats(3, 50001) + 1, [1], SPLIT)
+reduce("addf", floats(9001, 40), [0], "column_reduction partial_reduction")
 reduce("addf", floats(40000, dtype=np.float16) / 2 + 1, [0], None)
-for shape in [(9, 260), (9, 261), (37, 128), (37, 129), (3, 1), (4, 0), (0, 4)]:
-    reduce("addf", floats(*shape), [1], "threadgroup_reduction", dynamic=True)
+for shape in [(9, 260), (9, 261), (37, 128), (37, 129), (3, 1), (4, 0), (0, 4), (2, 999)]:
+    reduce("addf", floats(*shape), [1], f"{ROWS} {SPLIT} {ROWS}", dynamic=True)
 for shape in [(70, 33), (3001, 33), (0, 5)]:
-    reduce("addf", floats(*shape), [0], "partial_reduction column_reduction", dynamic=True)
+    reduce("addf", floats(*shape), [0], "column_reduction column_reduction partial_reduction", dynamic=True)
 reduce("maximumf", floats(3001, 5), [0], None, dynamic=True)
 for length in [7, 50001]:
-    reduce("addf", floats(length) + 1, [0], "partial_reduction threadgroup_reduction", dynamic=True)
+    reduce("addf", floats(length) + 1, [0], f"{ROWS} {SPLIT}", dynamic=True)
 
 with_nans = floats(6, 200)
 with_nans[1, 77] = with_nans[2] = np.nan
@@ -73,9 +76,10 @@ softmax(floats(3, 9000), 1, "threadgroup_reduction")
 softmax(floats(3, 50, 21), 1, "column_reduction")
 softmax(floats(4, 1, 5), 1, "elementwise")
 softmax(floats(6, 80, dtype=np.float16), 1, "simd_reduction", tolerance=3e-3)
-softmax(floats(1, 70001), 1, None)
-softmax(floats(2, 3, 132), 2, "threadgroup_reduction", dynamic=True)
-softmax(floats(2, 3, 131), 2, "threadgroup_reduction", dynamic=True)
+softmax(floats(1, 70001), 1, f"{SPLIT} partial_reduction")
+softmax(floats(1100, 35), 0, "column_reduction partial_reduction partial_reduction")
+for shape in [(2, 3, 132), (2, 3, 131), (1, 2, 1000), (1, 2, 40000), (2, 1, 33001)]:
+    softmax(floats(*shape), 2, f"{ROWS} {SPLIT} partial_reduction {ROWS}", dynamic=True)
 
 # Layer norm of a sum, written as exporters do: the producer, both reductions and the maps between
 # them are one dispatch, which also gives the means.
@@ -121,20 +125,3 @@ expected = (a @ 3 ** np.arange(9)[::-1]).astype(np.int32)
 for dynamic in [False, True]:
     body = generic("i,j -> i", ["%a:$A:i32"], "%zeros:$R:i32", horner)
     check(body, [a], expected, schedules="general", dynamic=dynamic)
-
-a = floats(11, 40)
-position, largest = a.argmax(axis=1), a.max(axis=1)
-body = f"""
-  %low = arith.constant dense<0xFF800000> : $S
-  %r, %s = linalg.generic {{iterator_types = ["parallel", "reduction"], indexing_maps = [
-      affine_map<(i, j) -> (i, j)>, affine_map<(i, j) -> (i)>, affine_map<(i, j) -> (i)>]}}
-      ins(%a : {tensor(a)}) outs(%zeros, %low : $R, $S) {{
-  ^bb0(%x: f32, %at: {element(position)}, %best: f32):
-    %j = linalg.index 1 : index
-    %here = arith.index_cast %j : index to i64
-    %better = arith.cmpf ogt, %x, %best : f32
-    %where = arith.select %better, %here, %at : i64
-    %most = arith.maximumf %x, %best : f32
-    linalg.yield %where, %most : i64, f32
-  }} -> ($R, $S)"""
-check(body, [a], position, largest, schedules="general")

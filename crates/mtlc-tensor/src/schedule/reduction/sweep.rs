@@ -2,10 +2,10 @@
 
 use mtlc_ir::Value;
 
-use super::{Reduction, Seat};
+use super::Reduction;
 use crate::{
     analysis::{Analysis, Fold, Generic, Index, Place, Source},
-    schedule::{Dispatch, Writer},
+    schedule::{Dispatch, Writer, teams::Seat},
 };
 
 /// The most rounds of a row that a thread keeps in registers between the passes over it.
@@ -22,9 +22,10 @@ pub(super) struct Sweep {
     /// The terms that it takes at once: four where they are a vector in memory.
     pub width: i64,
     terms: Index,
+    /// The position among the threads that share the row, and their number.
     member: Index,
-    team: i64,
-    /// A bound on the number of terms.
+    threads: Index,
+    /// A bound on the terms of one thread.
     most_terms: i64,
     /// For each round, its position and whether that is in the row. With these the rounds are
     /// written out, so that later passes find in registers what the first has read or computed.
@@ -39,9 +40,10 @@ impl Sweep {
         has_several_passes: bool,
         writer: &mut Writer<'_>,
     ) -> Self {
-        let (terms, team) = (writer.analysis.loop_count(root, &root.reduced), schedule.team);
+        let (terms, teams) = (writer.analysis.loop_count(root, &root.reduced), &schedule.teams);
+        let (member, threads) = (&seat.part * teams.size + &seat.member, &teams.parts * teams.size);
         let is_vector =
-            terms.exactly_over(4).filter(|_| !schedule.is_across_rows).is_some_and(|vectors| {
+            terms.exactly_over(4).filter(|_| !teams.is_across_rows).is_some_and(|vectors| {
                 let vector = writer.analysis.algebra.below(Source::Unknown, vectors);
                 let loops = writer.analysis.reduction_iteration(
                     root,
@@ -54,19 +56,19 @@ impl Sweep {
                 })
             });
         let width = if is_vector { 4 } else { 1 };
-        let steps = terms
-            .as_constant()
-            .map(|terms| terms / width)
-            .filter(|steps| has_several_passes && *steps <= MOST_KEPT_ROUNDS * team);
-        let kept_rounds = steps.map(|steps| {
+        let steps = terms.as_constant().map(|terms| terms / width).zip(threads.as_constant());
+        let steps = steps
+            .filter(|(steps, threads)| has_several_passes && *steps <= MOST_KEPT_ROUNDS * threads);
+        let kept_rounds = steps.map(|(steps, threads)| {
             let round = |start| {
-                let step = &seat.member + start;
+                let step = &member + start;
                 (writer.clamp(&step, &steps.into()), writer.is_less(&step, &steps.into()))
             };
-            (0..steps).step_by(team as usize).map(round).collect()
+            (0..steps).step_by(threads as usize).map(round).collect()
         });
-        let most_terms = terms.as_constant().unwrap_or(schedule.most_terms);
-        Self { width, most_terms, terms, member: seat.member.clone(), team, kept_rounds }
+        let most_terms = terms.as_constant().unwrap_or(schedule.most_terms)
+            / threads.as_constant().unwrap_or(teams.size);
+        Self { width, most_terms, terms, member, threads, kept_rounds }
     }
 
     /// Like [`run`](Self::run), where the carried values are those of `folds` and `start` changes none.
@@ -77,14 +79,18 @@ impl Sweep {
         start: &[Value],
         mut round: impl FnMut(&mut Writer<'_>, &Place, Option<Value>, &[Value]) -> Vec<Value>,
     ) -> Vec<Value> {
-        let is_long = self.most_terms / self.team > MOST_PLAIN_TERMS;
+        let is_long = self.most_terms > MOST_PLAIN_TERMS;
         if !is_long || folds.iter().all(|fold| fold.combiner != "arith.addf") {
             return self.run(writer, start, round);
         }
-        let mut strides = vec![self.team * STRETCH / self.width, self.team];
-        while strides[0] * STRETCH * 2 < self.most_terms / self.width {
-            strides.insert(0, strides[0] * STRETCH);
+        let mut rounds = vec![STRETCH / self.width, 1];
+        // Where the number of threads is dynamic, it grows with the row.
+        while rounds[0] * STRETCH * 2 < self.most_terms / self.width
+            && self.threads.as_constant().is_some()
+        {
+            rounds.insert(0, rounds[0] * STRETCH);
         }
+        let strides: Vec<Index> = rounds.into_iter().map(|rounds| &self.threads * rounds).collect();
         let steps = writer.analysis.algebra.divide(&self.terms, &self.width.into());
         let nest = Nest { folds, start, steps: &steps };
         nest.write(writer, &self.member, None, &strides, &mut |writer, step, carried| {
@@ -110,16 +116,16 @@ impl Sweep {
             });
         }
         let steps = writer.analysis.algebra.divide(&self.terms, &self.width.into());
-        match steps.as_constant().filter(|steps| {
-            steps % self.team == 0 && steps / self.team * self.width <= MOST_UNROLLED_TERMS
+        match steps.as_constant().zip(self.threads.as_constant()).filter(|(steps, threads)| {
+            steps % threads == 0 && steps / threads * self.width <= MOST_UNROLLED_TERMS
         }) {
-            Some(steps) => {
-                writer.unrolled_loop(steps / self.team, initial, |writer, count, carried| {
-                    round(writer, &place(&(count * self.team + &self.member)), None, carried)
+            Some((steps, threads)) => {
+                writer.unrolled_loop(steps / threads, initial, |writer, count, carried| {
+                    round(writer, &place(&(count * threads + &self.member)), None, carried)
                 })
             }
             None => writer
-                .stride_loop([&self.member, &steps], self.team, initial, |writer, step, carried| {
+                .stride_loop([&self.member, &steps], &self.threads, initial, |writer, step, carried| {
                     round(writer, &place(&step), None, carried)
                 })
                 .results(),
@@ -142,15 +148,15 @@ impl Nest<'_> {
         &self,
         writer: &mut Writer<'_>,
         first: &Index,
-        length: Option<i64>,
-        strides: &[i64],
+        length: Option<&Index>,
+        strides: &[Index],
         round: &mut Round<'_>,
     ) -> Vec<Value> {
         let body = |writer: &mut Writer<'_>, step: Index, carried: &[Value]| {
             if strides.len() == 1 {
                 return round(writer, &step, carried);
             }
-            let parts = self.write(writer, &step, Some(strides[0]), &strides[1..], round);
+            let parts = self.write(writer, &step, Some(&strides[0]), &strides[1..], round);
             let combine = |(fold, (&a, b)): (&Fold, (&Value, Value))| {
                 writer.builder.apply(fold.combiner, &[a, b])
             };
@@ -158,8 +164,8 @@ impl Nest<'_> {
         };
         let bounds = [first, self.steps];
         match length {
-            Some(length) => writer.stretch_loop(bounds, length, strides[0], self.start, body),
-            None => writer.stride_loop(bounds, strides[0], self.start, body),
+            Some(length) => writer.stretch_loop(bounds, length, &strides[0], self.start, body),
+            None => writer.stride_loop(bounds, &strides[0], self.start, body),
         }
         .results()
     }

@@ -136,11 +136,11 @@ impl<'a> Writer<'a> {
     pub fn stride_loop(
         &mut self,
         [start, end]: [&Index; 2],
-        step: i64,
+        step: impl Into<Index>,
         initial: &[Value],
         body: impl FnOnce(&mut Self, Index, &[Value]) -> Vec<Value>,
     ) -> Op {
-        let bounds = [self.index(start), self.index(end), self.builder.index(step)];
+        let bounds = [self.index(start), self.index(end), self.index(&step.into())];
         self.builder.for_loop(bounds, initial, |inner, counter, carried| {
             let counter = self.analysis.algebra.below(Source::Position(counter), end);
             self.nested(inner, |writer| body(writer, counter, carried))
@@ -151,8 +151,8 @@ impl<'a> Writer<'a> {
     pub fn stretch_loop(
         &mut self,
         [start, end]: [&Index; 2],
-        length: i64,
-        step: i64,
+        length: impl Into<Index>,
+        step: impl Into<Index>,
         initial: &[Value],
         body: impl FnOnce(&mut Self, Index, &[Value]) -> Vec<Value>,
     ) -> Op {

@@ -1,6 +1,7 @@
 //! `mtlc-generalize`.
 
 mod check;
+mod extremes;
 mod linalg;
 mod shifts;
 mod sums;
@@ -50,6 +51,7 @@ pub fn generalize(module: Op, _: &mut PassContext<'_>) -> Result {
             sums::spell_as_folds(op);
         }
         checks::add_checks(host, written)?;
+        generics(host).into_iter().for_each(extremes::spell_as_folds);
         generics(host).into_iter().rev().for_each(trim::trim);
     }
     Ok(())

@@ -3,7 +3,7 @@
 use mtlc_ir::{AffineExpr, Compare, Result, Value};
 
 use super::{element::Element, elementwise::wrong_type, node::Node, tensor::Tensor};
-use crate::tensor::build::{dims, loop_counter};
+use crate::tensor::build::{self, dims, loop_counter};
 
 /// The op that finds the maximum or minimum of the first input, and the value that it ignores.
 pub fn extreme(node: &Node, is_maximum: bool) -> (&'static str, Value) {
@@ -54,7 +54,7 @@ pub fn reduce(node: &Node) -> Result<Tensor> {
     Ok(starts.fold(at, (input.rank(), map), &[input.each()], combiner, term).cast(at, element))
 }
 
-/// Finds the maximum and then the first index that has it. Threads can share both reductions.
+/// The first index of the maximum. NaN is greater than every number, or else less.
 pub fn argmax(node: &Node) -> Result<Tensor> {
     let (at, axis, input) = (node.at, node.axis()?, &node.inputs[0]);
     let (result, word) = (node.result(), Element::integer(at, 32));
@@ -65,32 +65,19 @@ pub fn argmax(node: &Node) -> Result<Tensor> {
     let (mut sizes, mut map) = (input.sizes.clone(), dims(0..input.rank()));
     sizes.remove(axis);
     map.remove(axis);
-    let loops = (input.rank(), map.clone());
-    let (combiner, start) = extreme(node, true);
-    let starts = Tensor::filled(at, input.element, &sizes, start);
-    let maxima = starts.fold(at, loops.clone(), &[input.each()], combiner, |_, x| x[0]);
-
-    let none = word.constant(at, i32::MAX.into());
-    let operands = [input.each(), (maxima.value, map)];
-    let first = Tensor::filled(at, word, &sizes, none).fold(
-        at,
-        loops,
-        &operands,
-        "arith.minsi",
-        |at, x| {
-            let has_it = if input.element.is_float() {
-                let [a, b] = [x[0], x[1]].map(|x| at.compare_floats("uno", x, x));
-                let is_equal = at.compare_floats("oeq", x[0], x[1]);
-                at.apply("arith.ori", &[is_equal, at.apply("arith.andi", &[a, b])])
-            } else {
-                at.compare(Compare::Eq, x[0], x[1])
-            };
-            at.select(
-                has_it,
-                at.value("arith.index_cast", &[loop_counter(at, axis)], word.ty),
-                none,
-            )
-        },
-    );
-    Ok(first.cast(at, result))
+    let starts = [(input.element, extreme(node, true).1), (word, word.constant(at, 0))]
+        .map(|(element, start)| (Tensor::filled(at, element, &sizes, start).value, map.clone()));
+    let search = build::generic(at, input.rank(), &[input.each()], &starts, |at, x| {
+        let wins = if input.element.is_float() {
+            let must_be_number = x[usize::from(!node.ignores_nan())];
+            let is_number = at.compare_floats("ord", must_be_number, must_be_number);
+            at.apply("arith.andi", &[at.compare_floats("ugt", x[0], x[1]), is_number])
+        } else {
+            let greater = if input.element.is_unsigned { Compare::Ugt } else { Compare::Sgt };
+            at.compare(greater, x[0], x[1])
+        };
+        let position = at.value("arith.index_cast", &[loop_counter(at, axis)], word.ty);
+        vec![at.select(wins, x[0], x[1]), at.select(wins, position, x[2])]
+    });
+    Ok(Tensor { value: search.result(1), element: word, sizes }.cast(at, result))
 }
