@@ -26,7 +26,9 @@ pub fn arguments(function: &Function, given: &[String], style: Style) -> Result<
             Some(text) => match text::parse_type(text) {
                 Ok((element, _, shape)) => (element, Some(shape)),
                 Err(_) => {
-                    return Ok(given::read(text, None).with_context(|| format!("input {index}"))?.0);
+                    return Ok(given::read(text, None)
+                        .with_context(|| format!("input {index}"))?
+                        .0);
                 }
             },
             None => (element, shape.into_iter().collect()),

@@ -326,7 +326,13 @@ fn are_interleaved(root: &Generic, analysis: &mut Analysis) -> bool {
 }
 
 /// Combines `own` over each run of `count` lanes.
-fn combine_in_simd_group(builder: Builder, fold: Fold, own: Value, count: i64, width: i64) -> Value {
+fn combine_in_simd_group(
+    builder: Builder,
+    fold: Fold,
+    own: Value,
+    count: i64,
+    width: i64,
+) -> Value {
     let context = builder.context();
     if count == width && fold.combiner == "arith.addf" {
         let sum = builder

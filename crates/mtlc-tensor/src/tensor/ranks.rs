@@ -47,7 +47,11 @@ impl Ranking {
             builder.select(is_negative, builder.sub(top, magnitude), builder.add(top, magnitude));
         let infinity = builder.int(ty, f32::INFINITY.to_bits().into());
         let is_nan = builder.compare(Compare::Ugt, magnitude, infinity);
-        builder.select(is_nan, if self.is_nan_highest { all } else { builder.zero(ty) }, directed(rank))
+        builder.select(
+            is_nan,
+            if self.is_nan_highest { all } else { builder.zero(ty) },
+            directed(rank),
+        )
     }
 }
 

@@ -42,7 +42,13 @@ reduce("addf", floats(40000, dtype=np.float16) / 2 + 1, [0], None)
 for shape in [(9, 260), (9, 261), (37, 128), (37, 129), (3, 1), (4, 0), (0, 4), (2, 999)]:
     reduce("addf", floats(*shape), [1], f"{ROWS} {SPLIT} {ROWS}", dynamic=True)
 for shape in [(70, 33), (3001, 33), (0, 5)]:
-    reduce("addf", floats(*shape), [0], "column_reduction column_reduction partial_reduction", dynamic=True)
+    reduce(
+        "addf",
+        floats(*shape),
+        [0],
+        "column_reduction column_reduction partial_reduction",
+        dynamic=True,
+    )
 reduce("maximumf", floats(3001, 5), [0], None, dynamic=True)
 for length in [7, 50001]:
     reduce("addf", floats(length) + 1, [0], f"{ROWS} {SPLIT}", dynamic=True)

@@ -193,7 +193,10 @@ def reductions(cases):
             for name, function in dict(max=spec.maximum, min=spec.minimum).items():
                 reference = partial(spec.reduce, axis=1, combine=partial(function, ignore=ignore))
                 cases.add(f"reduce_{name}", [x], reference, attributes, how, ulps=0.01)
-            cases.add("argmax", [x], partial(spec.argmax, axis=1, ignore=ignore), attributes, how)
+            # Threads share a row only if it is long.
+            rows = np.tile(x, (1, 1 + 4 * (dtype != float16), 1))
+            reference = partial(spec.argmax, axis=1, ignore=ignore)
+            cases.add("argmax", [rows], reference, attributes, how)
         for name, function in dict(sum=operator.add, product=operator.mul).items():
             reference = exactly(partial(spec.reduce, axis=1, combine=function))
             cases.add(f"reduce_{name}", [summable(dtype, 3, 7)], reference, "axis = 1 : i32", how)

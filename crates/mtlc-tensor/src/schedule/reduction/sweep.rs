@@ -125,9 +125,12 @@ impl Sweep {
                 })
             }
             None => writer
-                .stride_loop([&self.member, &steps], &self.threads, initial, |writer, step, carried| {
-                    round(writer, &place(&step), None, carried)
-                })
+                .stride_loop(
+                    [&self.member, &steps],
+                    &self.threads,
+                    initial,
+                    |writer, step, carried| round(writer, &place(&step), None, carried),
+                )
                 .results(),
         }
     }

@@ -65,7 +65,8 @@ pub fn spell_as_folds(op: Op) {
     };
     let Some(contest) = Contest::of(&generic) else { return };
     for tie in [None, Some(Tie::First), Some(Tie::Last)] {
-        let is_wanted = |&result: &usize| op.result(result).is_used() && contest.ties[result] == tie;
+        let is_wanted =
+            |&result: &usize| op.result(result).is_used() && contest.ties[result] == tie;
         let results: Vec<usize> = (0..contest.ties.len()).filter(is_wanted).collect();
         match tie {
             _ if results.is_empty() => {}
@@ -86,7 +87,10 @@ impl<'a> Contest<'a> {
             let is_challenge = |pair: &Pair| {
                 accumulators.contains(&pair.values[1]) && is_free(generic, pair.values[0])
             };
-            [pair, pair.reversed()].into_iter().filter(is_challenge).for_each(|it| it.add_to(&mut pairs));
+            [pair, pair.reversed()]
+                .into_iter()
+                .filter(is_challenge)
+                .for_each(|it| it.add_to(&mut pairs));
         }
         pairs.sort_by_key(|pair| is_position(generic, pair.values[0]));
         match pairs[..] {
@@ -141,12 +145,17 @@ impl<'a> Contest<'a> {
     /// is less than, equal to and greater than the one that is held.
     fn steps(&self, relation: Relation) -> Vec<[Step; 3]> {
         let (generic, body) = (self.generic, self.generic.op.body());
-        let trials = Relation::ORDERED.map(|second| Trial::run(body, &self.pairs, &[relation, second]));
+        let trials =
+            Relation::ORDERED.map(|second| Trial::run(body, &self.pairs, &[relation, second]));
         let steps = |(result, accumulator): (usize, Value)| {
             trials.each_ref().map(|outcomes| match outcomes[result] {
                 Outcome::Is(value) if value == accumulator => Step::Keeps,
                 Outcome::Is(value) if is_free(generic, value) => Step::Takes(value),
-                Outcome::Equals(value) if result == self.best && self.pairs[0].values.contains(&value) => Step::StaysEqual,
+                Outcome::Equals(value)
+                    if result == self.best && self.pairs[0].values.contains(&value) =>
+                {
+                    Step::StaysEqual
+                }
                 _ => Step::Other,
             })
         };
@@ -162,13 +171,20 @@ impl<'a> Contest<'a> {
         let wins = self.steps(if self.seeks_least { Relation::LESS } else { Relation::GREATER });
         let takes = |are_nan: [bool; 2], does: bool| {
             let steps = self.steps(Relation::NaN(are_nan));
-            let agrees = |&result: &usize| steps[result] == if does { wins[result] } else { [Step::Keeps; 3] };
-            let stays_nan = || steps[self.best].iter().all(|it| [Step::Keeps, wins[self.best][0]].contains(it));
+            let agrees = |&result: &usize| {
+                steps[result] == if does { wins[result] } else { [Step::Keeps; 3] }
+            };
+            let stays_nan =
+                || steps[self.best].iter().all(|it| [Step::Keeps, wins[self.best][0]].contains(it));
             results.iter().filter(|&&result| result != self.best).all(agrees)
                 && if are_nan == [true; 2] { stays_nan() } else { agrees(&self.best) }
         };
         let is_highest = !takes([true, false], false);
-        let steps = [([true, false], is_highest), ([false, true], !is_highest), ([true; 2], tie == Tie::Last)];
+        let steps = [
+            ([true, false], is_highest),
+            ([false, true], !is_highest),
+            ([true; 2], tie == Tie::Last),
+        ];
         [is_highest, steps.into_iter().all(|(are_nan, does)| takes(are_nan, does))]
     }
 
@@ -195,7 +211,8 @@ impl<'a> Contest<'a> {
             if !is_nan_ranked {
                 let best = initial[self.best];
                 let has_nan = inner.compare(Compare::Eq, rank, inner.int(rank.ty(), -1));
-                let has_nan = inner.apply("arith.ori", &[has_nan, inner.compare_floats("uno", best, best)]);
+                let has_nan =
+                    inner.apply("arith.ori", &[has_nan, inner.compare_floats("uno", best, best)]);
                 bounds = [(inner.index(0), bounds[0]), (length, bounds[1])]
                     .map(|(all, one)| inner.select(has_nan, all, one));
             }
@@ -210,53 +227,78 @@ impl<'a> Contest<'a> {
         let builder = Builder::before(generic.op);
         let ranking = Ranking { is_unsigned, is_reversed: self.seeks_least, is_nan_highest };
         let of = |loops: &[usize]| Vec::from_iter(loops.iter().map(|&dim| sizes[dim]));
-        let zeros = build::fill(builder, builder.zero(builder.context().integer(64)), &of(&generic.parallel));
+        let zeros = build::fill(
+            builder,
+            builder.zero(builder.context().integer(64)),
+            &of(&generic.parallel),
+        );
         let per_row = |tensor: Value| (tensor, dims(generic.parallel.iter().copied()));
         let maximum = |earlier: Option<Value>, key: &dyn Fn(Builder, Value, &[Value]) -> Value| {
-            let inputs: Vec<Mapped> = generic.inputs().into_iter().chain(earlier.map(per_row)).collect();
+            let inputs: Vec<Mapped> =
+                generic.inputs().into_iter().chain(earlier.map(per_row)).collect();
             let body = |inner: Builder, values: &[Value]| {
                 let (elements, rest) = values.split_at(generic.input_count);
-                let mut mapping: HashMap<Value, Value> =
-                    generic.op.body().arguments().into_iter().zip(elements.iter().copied()).collect();
+                let mut mapping: HashMap<Value, Value> = generic
+                    .op
+                    .body()
+                    .arguments()
+                    .into_iter()
+                    .zip(elements.iter().copied())
+                    .collect();
                 let term = build::copy_dependencies(inner, generic, &[term], &mut mapping)[0];
                 let key = key(inner, ranking.rank(inner, term), rest);
                 vec![inner.apply("arith.maxui", &[values[inputs.len()], key])]
             };
-            let fold = build::generic(builder, generic.loop_count, &inputs, &[per_row(zeros)], body);
+            let fold =
+                build::generic(builder, generic.loop_count, &inputs, &[per_row(zeros)], body);
             fold.inherit(SCHEDULE, generic.op);
             fold.result(0)
         };
         // A rank of 64 bits leaves no room for the position, so the highest is found first.
-        let highest = (Ranking::words(term.ty()) == Some(2)).then(|| maximum(None, &|_, rank, _| rank));
+        let highest =
+            (Ranking::words(term.ty()) == Some(2)).then(|| maximum(None, &|_, rank, _| rank));
         maximum(highest, &|inner, mut rank, earlier| {
             if highest.is_some() {
                 let is_highest = inner.compare(Compare::Eq, rank, earlier[0]);
                 rank = inner.resize(is_highest, inner.context().integer(32), false);
             }
             let counters = generic.reduced.iter().map(|&dim| build::loop_counter(inner, dim));
-            let position = build::linearize(inner, &Vec::from_iter(counters), &of(&generic.reduced));
+            let position =
+                build::linearize(inner, &Vec::from_iter(counters), &of(&generic.reduced));
             ranks::join(inner, [rank, tie.code(inner, ranks::word(inner, position))])
         })
     }
 
     /// Runs the iterations of a row from one position up to another, in a generic over the rows.
-    fn iterate(&self, builder: Builder, [start, end]: [Value; 2], sizes: &[Value], initial: &[Value]) -> Vec<Value> {
+    fn iterate(
+        &self,
+        builder: Builder,
+        [start, end]: [Value; 2],
+        sizes: &[Value],
+        initial: &[Value],
+    ) -> Vec<Value> {
         let generic = self.generic;
         let mut loops = vec![builder.index(0); generic.loop_count];
         for (number, &dim) in generic.parallel.iter().enumerate() {
             loops[dim] = build::loop_counter(builder, number);
         }
         let reduced_sizes = Vec::from_iter(generic.reduced.iter().map(|&dim| sizes[dim]));
-        let op = builder.for_loop([start, end, builder.index(1)], initial, |inner, position, carried| {
-            let indices = build::delinearize(inner, position, &reduced_sizes);
-            generic.reduced.iter().zip(indices).for_each(|(&dim, index)| loops[dim] = index);
-            let element = |(operand, map): Mapped| match operand.ty().is_tensor() {
-                true => build::extract(inner, operand, &build::apply_plain_map(inner, &map, &loops)),
-                false => operand,
-            };
-            let elements: Vec<Value> = generic.inputs().into_iter().map(element).collect();
-            inner.inline(generic.op.body(), &[&elements, carried].concat())
-        });
+        let op = builder.for_loop(
+            [start, end, builder.index(1)],
+            initial,
+            |inner, position, carried| {
+                let indices = build::delinearize(inner, position, &reduced_sizes);
+                generic.reduced.iter().zip(indices).for_each(|(&dim, index)| loops[dim] = index);
+                let element = |(operand, map): Mapped| match operand.ty().is_tensor() {
+                    true => {
+                        build::extract(inner, operand, &build::apply_plain_map(inner, &map, &loops))
+                    }
+                    false => operand,
+                };
+                let elements: Vec<Value> = generic.inputs().into_iter().map(element).collect();
+                inner.inline(generic.op.body(), &[&elements, carried].concat())
+            },
+        );
         for counter in op.find_all("linalg.index") {
             let dim = Generic::loop_of(counter.result(0));
             dim.into_iter().for_each(|dim| counter.replace(&[loops[dim]]));
@@ -301,9 +343,8 @@ fn counted_loop(generic: &Generic, value: Value) -> Option<usize> {
     }
     let op = value.defining_op()?;
     match op.name() {
-        "arith.index_cast" | "arith.index_castui" | "arith.extsi" | "arith.extui" | "arith.trunci" => {
-            counted_loop(generic, op.operand(0))
-        }
+        "arith.index_cast" | "arith.index_castui" | "arith.extsi" | "arith.extui"
+        | "arith.trunci" => counted_loop(generic, op.operand(0)),
         _ => Generic::loop_of(value),
     }
 }
