@@ -2,12 +2,14 @@
 
 Commands: mtlc, mtlc-opt, mtlc-run, FileCheck, count, not, split-file, `exits STATUS COMMAND...`.
 `-Dtools=DIR` takes mtlc's tools from another folder than target/release, and `-Doutput=DIR` puts
-the tests' files elsewhere than in target/lit. README.md describes the layout and the devices.
+the tests' files elsewhere than in target/lit. `-Dcache=DIR` keeps mtlc's caches there.
+README.md describes the layout and the devices.
 
 Substitutions:
   %python              the Python of target/venv, with NumPy; it imports from test and test/support
   %root                the repository
   %tools               the folder of mtlc's tools and libraries
+  %cache               the folder of the caches that the tests share
   %libmtlc-static      a C compiler's flags that link with libmtlc; also %libmtlc-shared
   %hatlib              a Python that has hatlib
   %cargo               cargo, with the user's toolchain and registry
@@ -19,11 +21,12 @@ Substitutions:
   %vulkan CMD          runs CMD with MTLC_TEST_DEVICE=vulkan, so that the helpers use lavapipe alone
 
 Features for `REQUIRES:` are cargo, cmake (with Ninja), darwin, flatc, glslang, hatlib, iree, metal,
-numpy, onnx, piglit, pocl and vulkan.
+metal-double (the tools were built for tests, and so have the test double for Metal), numpy, onnx, piglit, pocl and vulkan.
 """
 
 import atexit
 import importlib.util
+import mmap
 import os
 import shlex
 import shutil
@@ -64,8 +67,8 @@ def without_apple_tools(folder: str) -> str:
 
 
 device = os.environ.get("MTLC_TEST_DEVICE", "")
-if device not in ["", "metal"]:
-    lit_config.fatal(f"MTLC_TEST_DEVICE is `{device}`; the suite as a whole takes only `metal`")
+if device not in ["", "metal", "metal-double"]:
+    lit_config.fatal(f"MTLC_TEST_DEVICE is `{device}`; the suite takes only metal and metal-double")
 on_metal = device == "metal"
 tools = Path(lit_config.params.get("tools", target / "release")).absolute()
 own_folders = [
@@ -81,14 +84,19 @@ folders = own_folders + (host_folders if on_metal else [*map(without_apple_tools
 config.environment.update(
     PATH=os.pathsep.join(folders),
     HOME=str(home),
-    XDG_CACHE_HOME=str(home / ".cache"),
+    XDG_CACHE_HOME=lit_config.params.get("cache", str(home / ".cache")),
     PYTHONDONTWRITEBYTECODE="1",
     MLIR_SYS_220_PREFIX=os.environ["MLIR_SYS_220_PREFIX"],
     MTLC_DEVICE="cpu",
 )
 if on_metal:
     config.available_features.add("metal")
-    for name in ["MTLC_TEST_DEVICE", "MTL_DEBUG_LAYER", "DEVELOPER_DIR"]:
+if (tools / "mtlc").exists():
+    with open(tools / "mtlc", "rb") as file:
+        if mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ).find(b"MTLC_METAL_DOUBLE") >= 0:
+            config.available_features.add("metal-double")
+if device:
+    for name in ["MTLC_TEST_DEVICE", "MTLC_METAL_DOUBLE", "MTL_DEBUG_LAYER", "DEVELOPER_DIR"]:
         if name in os.environ:
             config.environment[name] = os.environ[name]
 if "MTLC_CLANG" in os.environ:
@@ -122,6 +130,7 @@ config.substitutions += [
     ("%libmtlc-static", shlex.join([str(tools / "libmtlc.a"), *system_libraries])),
     ("%libmtlc-shared", shlex.join([f"-L{tools}", f"-Wl,-rpath,{tools}", "-lmtlc"])),
     ("%tools", shlex.quote(str(tools))),
+    ("%cache", shlex.quote(config.environment["XDG_CACHE_HOME"])),
     ("%host-xcrun", with_path(own_folders + host_folders)),
     ("%python", shlex.join(["env", f"PYTHONPATH={python_path}", sys.executable])),
     ("%vulkan", "env MTLC_TEST_DEVICE=vulkan"),
@@ -151,6 +160,6 @@ if (target / "piglit").exists():
 
 # Tests expect lavapipe's limits, so the loader is shown no other driver.
 lavapipe = os.pathsep.join(map(str, Path("/usr/share/vulkan/icd.d").glob("lvp_icd*.json")))
-if lavapipe and not on_metal:
+if lavapipe and not device:
     config.environment.update(VK_DRIVER_FILES=lavapipe, VK_ICD_FILENAMES=lavapipe)
     config.available_features.add("vulkan")

@@ -190,7 +190,7 @@ pub fn device(args: &RunArgs) -> Result<Device> {
         chosen => chosen,
     };
     match choice {
-        DeviceChoice::Metal | DeviceChoice::Vulkan if args.check => {
+        DeviceChoice::Metal | DeviceChoice::MetalDouble | DeviceChoice::Vulkan if args.check => {
             bail!(Usage("--check runs on the CPU device only".into()))
         }
         DeviceChoice::Metal => {
@@ -198,6 +198,7 @@ pub fn device(args: &RunArgs) -> Result<Device> {
             options.cache_folder = args.cache.folder(crate::cache::METAL_DEVICE);
             Ok(Device::metal(&options)?)
         }
+        DeviceChoice::MetalDouble => Ok(Device::open("metal-double")?),
         DeviceChoice::Vulkan => {
             let mut options = VulkanOptions::default();
             options.poison = true;

@@ -88,16 +88,21 @@ impl Guarded {
 
     /// Zeroes `len` bytes at `offset`, and gives them as memory that has this one's guards.
     pub(crate) fn zeroed_part(&self, offset: usize, len: usize) -> Self {
-        assert!(offset + len <= self.len);
-        let start = self.start.wrapping_add(offset);
+        let part = self.part(offset, len);
         // SAFETY: The range is in bounds, and memory that has parts belongs to one call.
-        unsafe { start.write_bytes(0, len) };
-        Self { mapping: Arc::clone(&self.mapping), start, len }
+        unsafe { part.start.write_bytes(0, len) };
+        part
     }
 
-    /// The same bytes, which stay mapped while either lives.
+    /// The `len` bytes at `offset`, which stay mapped while either lives.
+    pub fn part(&self, offset: usize, len: usize) -> Self {
+        assert!(offset + len <= self.len);
+        Self { mapping: Arc::clone(&self.mapping), start: self.start.wrapping_add(offset), len }
+    }
+
+    /// The part that is all of it.
     pub fn share(&self) -> Self {
-        Self { mapping: Arc::clone(&self.mapping), ..*self }
+        self.part(0, self.len)
     }
 
     pub(crate) fn is_shared(&self) -> bool {

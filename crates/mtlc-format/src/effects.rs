@@ -21,6 +21,7 @@ pub fn written_parameters(function: &Function, executable: &Executable) -> Vec<b
             Step::Fill { buffer, .. }
             | Step::Write { buffer, .. }
             | Step::Copy { target: buffer, .. } => pending.push(*buffer),
+            Step::Multiply(product) => pending.push(product.result),
             Step::Dispatch { kernel, bindings, .. } => {
                 let flags = immutable.get(kernel).into_iter().copied().flatten();
                 let written = bindings.iter().zip(flags).filter(|(_, immutable)| !**immutable);
@@ -46,7 +47,7 @@ pub fn keeps_order(function: &Function, kernels: &[Kernel]) -> bool {
     let generated: HashSet<_> = generated.map(|kernel| &kernel.name).collect();
     function.all_steps().all(|step| match step {
         Step::Dispatch { kernel, .. } => !generated.contains(kernel),
-        Step::Copy { .. } => false,
+        Step::Copy { .. } | Step::Multiply(_) => false,
         _ => true,
     })
 }

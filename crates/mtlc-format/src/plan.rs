@@ -180,6 +180,9 @@ pub enum Step {
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         faults: Vec<String>,
     },
+    /// Has Metal Performance Shaders multiply matrices. It stands in a variant, which then suits
+    /// only a device that they support, and no size of zero.
+    Multiply(Product),
     /// Copies the first `bytes` bytes.
     Copy { source: Buffer, target: Buffer, bytes: Expr },
     /// Reads one element, counted from the buffer's start, into a scalar.
@@ -208,6 +211,27 @@ impl Step {
         };
         let variants = variants.iter().map(|variant| &variant.steps);
         variants.chain(others.into_iter().flatten()).map(Vec::as_slice)
+    }
+}
+
+/// `result = left * right` for each matrix of a batch. All three are dense and row-major.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Product {
+    pub left: Buffer,
+    pub right: Buffer,
+    /// It is written whole, and overlaps neither operand.
+    pub result: Buffer,
+    /// `f16` or `f32`, of all three.
+    pub element: ElementType,
+    /// The matrices in the batch, the rows and columns of each result, and the terms of each sum.
+    pub sizes: [Expr; 4],
+    /// Whether `left` and `right` hold their matrices transposed.
+    pub transposed: [bool; 2],
+}
+
+impl Product {
+    pub fn buffers(&self) -> [Buffer; 3] {
+        [self.left, self.right, self.result]
     }
 }
 

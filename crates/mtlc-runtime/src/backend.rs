@@ -9,7 +9,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use crate::{Error, Program};
+use crate::{ElementType, Error, Program};
 
 /// What a device can run.
 #[derive(Clone, Copy)]
@@ -30,6 +30,11 @@ pub trait Backend: Send + Sync {
     fn name(&self) -> &str;
 
     fn limits(&self) -> Limits;
+
+    /// Whether its queues [multiply](Queue::multiply) with Metal Performance Shaders.
+    fn has_mps(&self) -> bool {
+        false
+    }
 
     /// `bytes` bytes with undefined contents, aligned for any type, and with room to grow to
     /// `capacity`, which is a multiple of 256.
@@ -78,6 +83,27 @@ pub struct Dispatch<'a> {
     pub constants: &'a [u32],
     pub threadgroups: [u32; 3],
     pub deadline: Option<Instant>,
+}
+
+/// Products of dense row-major matrices of `f16` or `f32`. No size is zero.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Product {
+    pub element: ElementType,
+    pub batches: usize,
+    pub rows: usize,
+    pub columns: usize,
+    pub depth: usize,
+    /// Whether the left and the right operand are stored transposed.
+    pub transposed: [bool; 2],
+}
+
+impl Product {
+    /// The rows and columns in which the two operands and the result are stored.
+    pub fn shapes(&self) -> [[usize; 2]; 3] {
+        let Self { rows, columns, depth, transposed: [left, right], .. } = *self;
+        let stored = |is_transposed, a, b| if is_transposed { [b, a] } else { [a, b] };
+        [stored(left, rows, depth), stored(right, depth, columns), [rows, columns]]
+    }
 }
 
 /// The most that a queue wants in one command buffer.
@@ -138,6 +164,16 @@ pub trait Queue: Send {
     fn copy(&mut self, from: &dyn Memory, to: &dyn Memory, bytes: usize) -> Result<(), Error>;
 
     fn dispatch(&mut self, dispatch: Dispatch<'_>) -> Result<(), Error>;
+
+    /// Multiplies the first two operands into the third, which holds zeros and overlaps neither.
+    fn multiply(
+        &mut self,
+        _: Product,
+        _operands: [&dyn Memory; 3],
+        _deadline: Option<Instant>,
+    ) -> Result<(), Error> {
+        unreachable!("only a device that has MPS is asked to multiply")
+    }
 
     /// Waits for every command. It is a barrier too.
     fn finish(&mut self) -> Result<(), Error>;

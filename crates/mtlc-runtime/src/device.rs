@@ -33,6 +33,11 @@ impl Device {
             "auto" => Self::open(Self::auto_name()?),
             "cpu" => Ok(Self::cpu(CpuOptions::default())),
             "metal" => Self::metal(&MetalOptions::default()),
+            #[cfg(feature = "metal-double")]
+            "metal-double" => Self::metal_double(
+                metal::double::Role::from_environment()?,
+                &MetalOptions::default(),
+            ),
             "vulkan" => Self::vulkan(&VulkanOptions::default()),
             _ => Err(Error::UnknownDevice(format!("`{name}`"))),
         }
@@ -46,11 +51,13 @@ impl Device {
         else {
             return Ok(if cfg!(target_vendor = "apple") { "metal" } else { "cpu" });
         };
-        let known = ["cpu", "metal", "vulkan"].into_iter().find(|name| *name == chosen);
+        let double = cfg!(feature = "metal-double").then_some("metal-double");
+        let known =
+            ["cpu", "metal", "vulkan"].into_iter().chain(double).find(|name| *name == chosen);
         known.ok_or_else(|| Error::UnknownDevice(format!("`{}` (MTLC_DEVICE)", chosen.display())))
     }
 
-    /// The system's default GPU, on Apple's systems. This device has never been run.
+    /// The system's default GPU, on Apple's systems. This device has never run on one.
     pub fn metal(options: &MetalOptions) -> Result<Self, Error> {
         metal::open(options).map(Self::new)
     }
@@ -77,6 +84,14 @@ impl Device {
         self.0.pipelines.report(&mut statistics);
         self.0.queues.report(&mut statistics);
         statistics
+    }
+
+    #[cfg(feature = "metal-double")]
+    pub(crate) fn metal_double(
+        role: metal::double::Role,
+        options: &MetalOptions,
+    ) -> Result<Self, Error> {
+        metal::open_with(|| Some(metal::double::Double::new(role)), options).map(Self::new)
     }
 
     pub(crate) fn new(backend: Box<dyn Backend>) -> Self {

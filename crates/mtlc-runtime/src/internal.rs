@@ -5,12 +5,20 @@ use mtlc_format::{
     manifest::{Argument, Manifest},
 };
 
+#[cfg(feature = "metal-double")]
+pub use crate::metal::double;
 use crate::{Device, Error, Program, weights::Weights};
 pub use crate::{
     backend::{Backend, Compiled, Dispatch, Limits, Memory, Pipeline, Queue, own, own_mut},
     judge::{Contest, Judge},
     types::Declared,
 };
+
+/// The Metal device, against the test double for Metal in `role`.
+#[cfg(feature = "metal-double")]
+pub fn metal_double(role: double::Role, options: &crate::MetalOptions) -> Result<Device, Error> {
+    Device::metal_double(role, options)
+}
 
 /// A device with the pools and checks of every other.
 pub fn device(backend: impl Backend + 'static) -> Device {

@@ -35,6 +35,11 @@ mod judge;
 mod kernel;
 mod layout;
 mod log;
+#[cfg_attr(
+    not(any(target_vendor = "apple", feature = "metal-double")),
+    allow(dead_code, unused_imports, reason = "nothing here implements Metal's API")
+)]
+#[allow(missing_docs, reason = "the test double is public only in `internal`")]
 mod metal;
 mod module;
 mod number;

@@ -1,29 +1,36 @@
-//! The Metal device. It is type-checked and linted for macOS, and has never been run.
+//! The Metal device. It has run against a test double, and never on Apple's systems.
 //!
-//! [`device`] opens the [`gpu`], [`compiler`] builds pipelines, and a [`queue`] encodes commands. What
-//! they decide without calling Metal is in [`rules`] and [`transfer`], whose tests run on any host.
+//! [`device`] opens the [`gpu`], [`compiler`] builds pipelines, and a [`queue`] encodes commands,
+//! with the help of [`rules`], [`transfer`] and [`mps`]. They reach Metal only through [`api`], which
+//! `apple` implements by one call for each method, and `double` by playing Metal on the CPU device.
 
+pub mod api;
 #[cfg(target_vendor = "apple")]
+mod apple;
 mod compiler;
-#[cfg(target_vendor = "apple")]
 mod device;
-#[cfg(target_vendor = "apple")]
+#[cfg(feature = "metal-double")]
+pub mod double;
 mod gpu;
-#[cfg(target_vendor = "apple")]
+mod mps;
 mod queue;
-#[cfg(any(target_vendor = "apple", test))]
 mod rules;
-#[cfg(any(target_vendor = "apple", test))]
 mod transfer;
 
 use std::path::PathBuf;
 
+pub use self::device::open_with;
+use crate::{Error, backend::Backend};
+
+/// Opens the system's default GPU.
 #[cfg(target_vendor = "apple")]
-pub use self::device::open;
+pub fn open(options: &MetalOptions) -> Result<Box<dyn Backend>, Error> {
+    open_with(apple::Apple::find, options)
+}
 
 #[cfg(not(target_vendor = "apple"))]
-pub fn open(_: &MetalOptions) -> Result<Box<dyn crate::backend::Backend>, crate::Error> {
-    Err(crate::Error::NoMetal("only Apple's systems have one".into()))
+pub fn open(_: &MetalOptions) -> Result<Box<dyn Backend>, Error> {
+    Err(Error::NoMetal("only Apple's systems have one".into()))
 }
 
 /// The settings of a Metal device.

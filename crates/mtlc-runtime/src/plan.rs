@@ -4,6 +4,7 @@ mod arena;
 mod arguments;
 #[cfg(feature = "internal")]
 mod contest;
+mod multiply;
 mod operator;
 mod variants;
 
@@ -236,6 +237,7 @@ impl<'a> Run<'a> {
                 let checks = self.faults.arguments(faults)?;
                 self.dispatch(kernel, checks, bindings, constants, threadgroups)?;
             }
+            Step::Multiply(product) => self.multiply(product)?,
             Step::Copy { source, target, bytes } => {
                 let bytes = self.size(bytes)? as usize;
                 session.copy(self.buffer(*source)?, self.buffer(*target)?, bytes)?;

@@ -29,7 +29,7 @@ use self::{
 };
 use crate::{
     Device, Error,
-    backend::{Dispatch, Memory, Pipeline, Queue},
+    backend::{Dispatch, Memory, Pipeline, Product, Queue},
     log,
     pool::{self, Block, Lease},
 };
@@ -157,7 +157,7 @@ impl<'a> Session<'a> {
         let count = |access: &Access| bytes = bytes.saturating_add(access.bytes.len());
         let must_wait = self.hazards.borrow_mut().add(accesses.into_iter().inspect(count));
         if must_wait {
-            let command = if threadgroups > 0 { "that dispatch" } else { "a transfer" };
+            let command = if threadgroups > 0 { "that dispatch" } else { "another command" };
             log::trace(format_args!("a barrier comes before {command}"));
             queue.barrier()?;
         }
@@ -365,6 +365,24 @@ impl<'a> Session<'a> {
             threadgroups,
             deadline,
         })
+    }
+
+    /// The device has MPS, and the left, right and result arrays are large enough.
+    pub fn multiply(
+        &self,
+        product: Product,
+        operands: [&Storage; 3],
+        deadline: Option<Instant>,
+    ) -> Result<(), Error> {
+        let [left, right, result] = operands;
+        let accesses = [left.whole(Use::Read), right.whole(Use::Read), result.whole(Use::Write)];
+        if accesses[..2].iter().any(|operand| operand.conflicts(&accesses[2])) {
+            return Err(Error::Manifest("the launch plan multiplies into an operand".into()));
+        }
+        // MPS adds zero times the old result, and is not documented to skip a NaN there.
+        result.stale.store(result.len, Relaxed);
+        operands.iter().try_for_each(|storage| self.clear_stale(storage))?;
+        self.enqueue(accesses, 0)?.multiply(product, operands.map(Storage::memory), deadline)
     }
 
     /// Runs `work`, and then puts back what the caller's buffers held before.

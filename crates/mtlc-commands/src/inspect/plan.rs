@@ -95,6 +95,12 @@ fn step(page: &mut Page, step: &Step) {
                 if faults.is_empty() { String::new() } else { format!(" checks {faults:?}") };
             format!("dispatch {kernel}({arguments}) threadgroups [{counts}]{checks}")
         }
+        Step::Multiply(product) => {
+            let [left, right, result] = product.buffers().map(|Buffer(b)| format!("b{b}"));
+            let [first, second] = product.transposed.map(|is| if is { " transposed" } else { "" });
+            let sizes = array(product.element, &product.sizes);
+            format!("multiply {left}{first} by {right}{second} into {result} with MPS: {sizes}")
+        }
         Step::Copy { source: Buffer(source), target: Buffer(target), bytes } => {
             format!("copy {} bytes from b{source} to b{target}", expr(bytes))
         }
@@ -201,6 +207,8 @@ mod tests {
              "threadgroups": [{"scalar": 0}, {"int": 2}, {"int": 1}]},
             {"step": "choose", "otherwise": [{"step": "release", "buffer": 5}], "variants": [
               {"gpu": "M1", "conditions": [{"scalar": 0}], "steps": [{"step": "release", "buffer": 6}]}]},
+            {"step": "multiply", "left": 0, "right": 2, "result": 1, "element": "f16", "transposed": [false, true],
+             "sizes": [{"int": 1}, {"scalar": 0}, {"int": 3}, {"int": 4}]},
             {"step": "copy", "source": 2, "target": 1, "bytes": {"int": 2}},
             {"step": "write", "value": {"int": 7}, "buffer": 0, "element": "i8", "index": {"int": 0}},
             {"step": "assert", "condition": {"scalar": 1}, "message": "no"}],
@@ -229,6 +237,7 @@ mod tests {
       release b6
     otherwise
       release b5
+  multiply b0 by b2 transposed into b1 with MPS: f16[1, s0, 3, 4]
   copy 2 bytes from b2 to b1
   b0[0] = 7: i8
   assert s1, "no"

@@ -93,6 +93,9 @@ pub(super) enum DeviceChoice {
     Metal,
     Cpu,
     Vulkan,
+    // Only builds for tests have it.
+    #[value(hide = true)]
+    MetalDouble,
 }
 
 #[derive(Clone, Copy, Debug, ValueEnum)]

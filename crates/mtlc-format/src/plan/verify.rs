@@ -191,6 +191,7 @@ impl Checker {
                 Step::Fill { buffer, .. }
                 | Step::Read { buffer, .. }
                 | Step::Write { buffer, .. } => self.uses(&[buffer])?,
+                Step::Multiply(ref product) => self.uses(&product.buffers())?,
                 Step::Copy { source, target, .. } => self.uses(&[source, target])?,
                 Step::Dispatch { ref bindings, .. } => self.uses(bindings)?,
                 Step::If { .. } | Step::Choose { .. } => self.branch(step.lists())?,

@@ -6,20 +6,13 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use dispatch2::DispatchData;
 use mtlc_format::executable::{MslSource, Pipeline as PipelineInfo};
 use mtlc_support::{cache::libraries, cleanup::TempFolder};
-use objc2::rc::Retained;
-use objc2_foundation::{NSArray, NSError, NSString, NSURL};
-use objc2_metal::{
-    MTLArgumentEncoder, MTLBinaryArchive, MTLBinaryArchiveDescriptor, MTLCompileOptions,
-    MTLComputePipelineDescriptor, MTLComputePipelineState, MTLDevice, MTLFunction, MTLFunctionType,
-    MTLLanguageVersion, MTLLibrary, MTLPipelineOption,
-};
 
 use super::{
-    gpu::{Gpu, Object},
-    rules::{self, Built},
+    api::{Api, Failure, Settings},
+    gpu::Gpu,
+    rules,
 };
 use crate::{Error, MetalFailure, Program, backend::Pipeline, log, sync::lock};
 
@@ -29,36 +22,30 @@ pub const CONSTANTS_INDEX: usize = 3;
 /// Past this many libraries, all are forgotten. Pipelines do not need them.
 const MOST_LIBRARIES: usize = 256;
 
-pub struct MetalPipeline {
+pub struct MetalPipeline<A: Api> {
     pub info: PipelineInfo,
-    pub state: Object<dyn MTLComputePipelineState>,
-    /// Absent if the kernel has no bindings.
-    pub arguments: Option<Mutex<ArgumentEncoder>>,
+    pub state: A::Pipeline,
+    /// Writes the kernel's argument buffers. Absent if it has no bindings.
+    pub arguments: Option<Mutex<A::ArgumentEncoder>>,
 }
 
-impl Pipeline for MetalPipeline {}
-
-/// Writes the argument buffers of one kernel.
-pub struct ArgumentEncoder(pub Object<dyn MTLArgumentEncoder>);
-
-// SAFETY: An encoder belongs to no thread; it must only be used by one at a time.
-unsafe impl Send for ArgumentEncoder {}
+impl<A: Api> Pipeline for MetalPipeline<A> {}
 
 /// The hash of a library's code, and whether it has fast math.
 type LibraryKey = (blake3::Hash, bool);
 
-pub struct Compiler {
-    gpu: Arc<Gpu>,
+pub struct Compiler<A: Api> {
+    gpu: Arc<Gpu<A>>,
     archives: Option<PathBuf>,
-    libraries: Mutex<HashMap<LibraryKey, Object<dyn MTLLibrary>>>,
+    libraries: Mutex<HashMap<LibraryKey, A::Library>>,
 }
 
-impl Compiler {
-    pub fn new(gpu: Arc<Gpu>, archives: Option<PathBuf>) -> Self {
+impl<A: Api> Compiler<A> {
+    pub fn new(gpu: Arc<Gpu<A>>, archives: Option<PathBuf>) -> Self {
         Self { gpu, archives, libraries: Mutex::default() }
     }
 
-    pub fn build(&self, program: &Program, index: usize) -> Result<MetalPipeline, Error> {
+    pub fn build(&self, program: &Program, index: usize) -> Result<MetalPipeline<A>, Error> {
         let info = &program.executable().pipelines[index];
         let unsupported = |why: &str| Error::Unsupported(format!("kernel `{}` {why}", info.name));
         let source = &program.executable().libraries[info.library_ordinal as usize].source;
@@ -67,47 +54,43 @@ impl Compiler {
             return Err(unsupported(refusal));
         }
 
-        let library = self.library(program, index)?;
-        let function = library.newFunctionWithName(&NSString::from_str(&info.entry_point));
         // Metal ends the process at a pipeline for a function that fails either test.
-        let function = function
-            .filter(|function| function.functionType() == MTLFunctionType::Kernel)
+        let function = A::function(&self.library(program, index)?, &info.entry_point)
+            .filter(|function| A::function_facts(function).is_kernel)
             .ok_or_else(|| {
                 let PipelineInfo { library_ordinal: ordinal, entry_point: name, .. } = info;
                 Error::Executable(format!("library {ordinal} has no kernel function `{name}`"))
             })?;
-        if function.functionConstantsDictionary().count() > 0 {
+        if A::function_facts(&function).has_constants {
             return Err(unsupported("has function constants, for which MTL1 has no values"));
         }
 
-        let descriptor = MTLComputePipelineDescriptor::new();
-        descriptor.setLabel(Some(&NSString::from_str(&info.name)));
-        descriptor.setComputeFunction(Some(&function));
-        descriptor.setMaxTotalThreadsPerThreadgroup(rules::declared_threads(info) as usize);
         let threads: u32 = info.threadgroup_size.iter().product();
-        if info.threadgroup_size_aligned && self.gpu.abilities.apple7 && threads.is_multiple_of(32)
-        {
-            // SAFETY: This family's SIMD groups are of 32, and dispatches use no other size.
-            unsafe { descriptor.setThreadGroupSizeIsMultipleOfThreadExecutionWidth(true) };
-        }
-        let state = self.state(&descriptor, &info.name, program.fingerprint(index))?;
-        let built = Built {
-            simd_width: state.threadExecutionWidth(),
-            most_threads: state.maxTotalThreadsPerThreadgroup(),
+        let settings = Settings {
+            label: &info.name,
+            most_threads: rules::declared_threads(info) as usize,
+            has_whole_simd_groups: info.threadgroup_size_aligned
+                && self.gpu.abilities.apple7
+                && threads.is_multiple_of(32),
+            origin: (program.executable(), index),
         };
-        if let Some(refusal) = built.refusal(threads, &requires) {
+        // SAFETY: That family's SIMD groups are of 32, and dispatches use no other size.
+        let describe = || unsafe { A::new_descriptor(&function, settings) };
+        let state = self.state(describe, &info.name, program.fingerprint(index))?;
+        if let Some(refusal) =
+            rules::pipeline_refusal(A::pipeline_facts(&state), threads, &requires)
+        {
             return Err(unsupported(&refusal));
         }
 
         let arguments = (!info.immutable_bindings.is_empty()).then(|| {
             // SAFETY: By the ABI, a kernel with bindings has an argument buffer at this index.
-            let encoder = unsafe { function.newArgumentEncoderWithBufferIndex(ARGUMENTS_INDEX) };
-            Mutex::new(ArgumentEncoder(encoder))
+            Mutex::new(unsafe { A::new_argument_encoder(&function, ARGUMENTS_INDEX) })
         });
         Ok(MetalPipeline { info: info.clone(), state, arguments })
     }
 
-    fn library(&self, program: &Program, index: usize) -> Result<Object<dyn MTLLibrary>, Error> {
+    fn library(&self, program: &Program, index: usize) -> Result<A::Library, Error> {
         let ordinal = program.executable().pipelines[index].library_ordinal;
         let has_fast_math = rules::has_fast_math(program.signature(index));
         let (mut libraries, key) =
@@ -115,22 +98,14 @@ impl Compiler {
         if let Some(library) = libraries.get(&key) {
             return Ok(library.clone());
         }
-        let device = &self.gpu.device;
-        let load = |bytes: &[u8]| {
-            device.newLibraryWithData_error(&DispatchData::from_bytes(bytes)).map_err(describe)
-        };
+        let Gpu { api, abilities, .. } = &*self.gpu;
+        let load = |bytes: &[u8]| api.load_library(bytes).map_err(message);
         let compile = |source: &MslSource| {
-            let options = MTLCompileOptions::new();
-            if source.version != 0 {
-                options.setLanguageVersion(MTLLanguageVersion(source.version as usize));
-            }
-            #[allow(deprecated, reason = "`setMathMode` needs macOS 15")]
-            options.setFastMathEnabled(has_fast_math);
-            let code = NSString::from_str(&source.code);
-            device.newLibraryWithSource_options_error(&code, Some(&options)).map_err(describe)
+            let version = if source.version == 0 { abilities.language } else { source.version };
+            api.compile_library(&source.code, version, has_fast_math).map_err(message)
         };
         let stored = &program.executable().libraries[ordinal as usize];
-        let library = rules::load_library(ordinal, stored, self.gpu.abilities, load, compile)?;
+        let library = rules::load_library(ordinal, stored, *abilities, load, compile)?;
         if libraries.len() == MOST_LIBRARIES {
             libraries.clear();
         }
@@ -142,74 +117,47 @@ impl Compiler {
     /// of the system. Otherwise compiles, and writes the archive anew.
     fn state(
         &self,
-        descriptor: &MTLComputePipelineDescriptor,
+        describe: impl Fn() -> A::Descriptor,
         name: &str,
         fingerprint: blake3::Hash,
-    ) -> Result<Object<dyn MTLComputePipelineState>, Error> {
-        let device = &self.gpu.device;
-        let create = |option| {
-            device
-                .newComputePipelineStateWithDescriptor_options_reflection_error(
-                    descriptor, option, None,
-                )
-                .map_err(describe)
-        };
-        let cache = self.archives.as_deref();
-        let key = blake3::keyed_hash(fingerprint.as_bytes(), device.name().to_string().as_bytes());
+    ) -> Result<A::Pipeline, Error> {
+        let (api, cache) = (&self.gpu.api, self.archives.as_deref());
+        let key = blake3::keyed_hash(fingerprint.as_bytes(), self.gpu.facts.name.as_bytes());
         let key = format!("{key}.metallib");
 
         if let Some(path) = cache.and_then(|cache| libraries::find(cache, &key)) {
-            let found = self.archive(Some(&path)).and_then(|archive| {
-                descriptor.setBinaryArchives(Some(&NSArray::from_retained_slice(&[archive])));
-                create(MTLPipelineOption::FailOnBinaryArchiveMiss)
-            });
-            match found {
+            let archive = api.open_archive(Some(&path));
+            match archive.and_then(|it| api.unarchive_pipeline(&describe(), it)).map_err(message) {
                 Ok(state) => {
                     log::trace(format_args!("took `{name}` from {}", path.display()));
                     return Ok(state);
                 }
                 Err(cause) => log::trace(format_args!("cannot use {}: {cause}", path.display())),
             }
-            descriptor.setBinaryArchives(None);
         }
-        let state = create(MTLPipelineOption::empty()).map_err(|message| Error::Metal {
+        let descriptor = describe();
+        let state = api.new_pipeline(&descriptor).map_err(|failure| Error::Metal {
             action: format!("build kernel `{name}`"),
             failure: MetalFailure::Compile,
-            message,
+            message: failure.message,
         })?;
         // An archive that cannot be written costs only the time to compile again.
-        if let Some(Err(cause)) = cache.map(|cache| self.store(descriptor, cache, &key)) {
+        if let Some(Err(cause)) = cache.map(|cache| self.store(&descriptor, cache, &key)) {
             log::trace(format_args!("cannot archive `{name}`: {cause}"));
         }
         Ok(state)
     }
 
-    fn store(
-        &self,
-        descriptor: &MTLComputePipelineDescriptor,
-        cache: &Path,
-        key: &str,
-    ) -> Result<(), String> {
-        let archive = self.archive(None)?;
-        archive.addComputePipelineFunctionsWithDescriptor_error(descriptor).map_err(describe)?;
+    fn store(&self, descriptor: &A::Descriptor, cache: &Path, key: &str) -> Result<(), String> {
+        let archive = self.gpu.api.open_archive(None).map_err(message)?;
+        A::add_to_archive(&archive, descriptor).map_err(message)?;
         let folder = TempFolder::new("mtlc-metal-").map_err(|error| error.to_string())?;
         let path = folder.path().join("archive.metallib");
-        archive.serializeToURL_error(&*url(&path)?).map_err(describe)?;
+        A::save_archive(&archive, &path).map_err(message)?;
         libraries::store(cache, key, &path).map_err(|error| error.to_string())
     }
-
-    /// The archive in this file, or an empty one.
-    fn archive(&self, path: Option<&Path>) -> Result<Object<dyn MTLBinaryArchive>, String> {
-        let descriptor = MTLBinaryArchiveDescriptor::new();
-        descriptor.setUrl(path.map(url).transpose()?.as_deref());
-        self.gpu.device.newBinaryArchiveWithDescriptor_error(&descriptor).map_err(describe)
-    }
 }
 
-fn url(path: &Path) -> Result<Retained<NSURL>, String> {
-    NSURL::from_file_path(path).ok_or_else(|| format!("{} has no URL", path.display()))
-}
-
-pub fn describe(error: Retained<NSError>) -> String {
-    error.localizedDescription().to_string()
+fn message(failure: Failure) -> String {
+    failure.message
 }

@@ -1,102 +1,100 @@
 //! Encodes commands, and commits them in batches that run while the next is encoded.
 //!
-//! A compute encoder runs its dispatches one after another. Between encoders and command buffers,
-//! Metal orders the commands that use one buffer, since every buffer is tracked and each use
-//! through an argument buffer is declared.
+//! A compute encoder runs its dispatches concurrently, so it gets the caller's barriers. Between
+//! encoders and command buffers, Metal orders the commands that use one buffer, since every buffer
+//! is tracked and each use through an argument buffer is declared.
 
 use std::{
     collections::HashMap,
     mem,
-    ptr::NonNull,
-    sync::Arc,
+    sync::{Arc, Mutex},
     thread,
     time::{Duration, Instant},
 };
 
 use mtlc_format::target::MAX_CONSTANTS;
-use objc2::{
-    rc::{Retained, autoreleasepool},
-    runtime::ProtocolObject,
-};
-use objc2_metal::{
-    MTLArgumentEncoder, MTLBlitCommandEncoder, MTLBuffer, MTLCommandBuffer, MTLCommandBufferStatus,
-    MTLCommandEncoder, MTLCommandQueue, MTLComputeCommandEncoder, MTLDevice, MTLResourceUsage,
-    MTLSize,
-};
 
 use super::{
-    compiler::{ARGUMENTS_INDEX, CONSTANTS_INDEX, MetalPipeline, describe},
-    gpu::{Buffer, Gpu, Object},
+    api::{Api, Place},
+    compiler::{ARGUMENTS_INDEX, CONSTANTS_INDEX, MetalPipeline},
+    gpu::Gpu,
+    mps::Multiplier,
     rules,
     transfer::{self, Blitter},
 };
 use crate::{
     Error, MetalFailure,
-    backend::{Dispatch, Memory, Queue, Region, copy_moves, own},
+    backend::{
+        BatchLimits, Dispatch, Memory, Product, Queue, Region, copy_moves, last_chance, own,
+    },
     sync::lock,
 };
 
-/// The dispatches in one command buffer. The system's watchdog times a command buffer as a whole.
-const BATCH: usize = 64;
+/// The system's watchdog times a command buffer as a whole, and stops one that keeps the display
+/// waiting. MLX commits at about these sizes.
+const BATCH: BatchLimits = BatchLimits { commands: 48, bytes: 48 << 20 };
 /// Metal blocks a queue that has 64 unfinished command buffers, without regard to a deadline.
-const MOST_COMMITTED: usize = 32;
+const MOST_COMMITTED: usize = 48;
 /// What the GPUs of Intel Macs need of a buffer in the `constant` address space.
 const STAGING_ALIGNMENT: usize = 256;
 /// How often a command buffer is looked at while there is a deadline.
 const POLL_INTERVAL: Duration = Duration::from_micros(100);
 
-pub struct MetalQueue {
-    gpu: Arc<Gpu>,
-    queue: Object<dyn MTLCommandQueue>,
+pub struct MetalQueue<A: Api> {
+    gpu: Arc<Gpu<A>>,
+    queue: A::Queue,
     /// Holds argument buffers, and bytes on their way to or from the GPU.
-    staging: Buffer,
-    open: Option<Batch>,
-    unfinished: Unfinished,
-    /// The GPU's time for all that has finished since the clock was started.
-    elapsed: Duration,
-}
-
-// SAFETY: Command buffers and encoders belong to no thread; they must only be used by one at a
-// time, which `&mut self` ensures.
-unsafe impl Send for MetalQueue {}
-
-/// The command buffer that is being encoded.
-struct Batch {
-    commands: Object<dyn MTLCommandBuffer>,
-    /// Consecutive dispatches share an encoder.
-    compute: Option<Object<dyn MTLComputeCommandEncoder>>,
-    dispatches: usize,
+    staging: A::Buffer,
+    multiplier: Multiplier<A>,
+    /// The command buffer that is being encoded, and the encoder that consecutive dispatches share.
+    open: Option<A::Commands>,
+    compute: Option<A::ComputeEncoder>,
+    unfinished: Unfinished<A>,
+    /// While the clock runs: the GPU's time for all that has finished.
+    elapsed: Option<Duration>,
 }
 
 /// What has been asked of the queue since it was last waited for.
-#[derive(Default)]
-struct Unfinished {
-    committed: Vec<Object<dyn MTLCommandBuffer>>,
-    /// The buffers that commands use, by their addresses.
-    buffers: HashMap<usize, Buffer>,
+struct Unfinished<A: Api> {
+    committed: Vec<A::Commands>,
+    /// The buffers that commands use, by their identities.
+    buffers: HashMap<usize, A::Buffer>,
     staged_bytes: usize,
     /// The latest of the dispatches' deadlines.
     deadline: Option<Instant>,
-    last_kernel: Option<String>,
+    /// Empty if there were only copies.
+    last_kernel: String,
 }
 
-impl Batch {
-    /// Metal ends the process if an encoder is released, or another begun, before this.
-    fn end_compute(&mut self) {
-        if let Some(encoder) = self.compute.take() {
-            encoder.endEncoding();
-        }
+impl<A: Api> Default for Unfinished<A> {
+    fn default() -> Self {
+        let (committed, buffers, staged_bytes, deadline, last_kernel) = Default::default();
+        Self { committed, buffers, staged_bytes, deadline, last_kernel }
     }
 }
 
-impl MetalQueue {
-    pub fn new(gpu: Arc<Gpu>) -> Result<Self, Error> {
+impl<A: Api> Unfinished<A> {
+    fn uses(&mut self, buffer: &A::Buffer) {
+        self.buffers.entry(A::identity(buffer)).or_insert_with(|| buffer.clone());
+    }
+
+    fn runs(&mut self, kernel: &str, regions: &[&Region<A::Buffer>], deadline: Option<Instant>) {
+        regions.iter().for_each(|region| self.uses(&region.buffer));
+        self.deadline = self.deadline.max(deadline);
+        kernel.clone_into(&mut self.last_kernel);
+    }
+}
+
+impl<A: Api> MetalQueue<A> {
+    pub fn new(gpu: Arc<Gpu<A>>) -> Result<Self, Error> {
         Ok(Self {
-            queue: gpu.device.newCommandQueue().ok_or_else(|| refused("a command queue"))?,
+            queue: gpu.api.new_queue().ok_or_else(|| refused("a command queue"))?,
             staging: gpu.new_buffer(Self::STAGING_BYTES, true)?,
+            multiplier: Multiplier::new(),
             open: None,
+            compute: None,
             unfinished: Unfinished::default(),
-            elapsed: Duration::ZERO,
+            elapsed: None,
             gpu,
         })
     }
@@ -104,144 +102,154 @@ impl MetalQueue {
     /// Runs one of the methods of [`Queue`]. The caller's thread may have no autorelease pool.
     fn command(&mut self, body: impl FnOnce(&mut Self) -> Result<(), Error>) -> Result<(), Error> {
         self.gpu.check_alive()?;
-        autoreleasepool(|_| body(self))
+        A::pooled(|| body(self))
     }
 
-    fn batch(&mut self) -> Result<&mut Batch, Error> {
-        let batch = match self.open.take() {
-            Some(batch) => batch,
-            None => Batch {
-                commands: self.queue.commandBuffer().ok_or_else(|| refused("a command buffer"))?,
-                compute: None,
-                dispatches: 0,
-            },
-        };
-        Ok(self.open.insert(batch))
-    }
-
-    fn commit(&mut self) {
-        if let Some(mut batch) = self.open.take() {
-            batch.end_compute();
-            batch.commands.commit();
-            self.unfinished.committed.push(batch.commands);
+    /// Metal ends the process if an encoder is released, or another begun, before this.
+    fn end_compute(&mut self) {
+        if let Some(encoder) = self.compute.take() {
+            A::end_compute(&encoder);
         }
     }
 
-    fn uses(&mut self, buffer: &Buffer) {
-        self.unfinished.buffers.entry(address(buffer)).or_insert_with(|| buffer.clone());
+    /// Has `encode` add to the open command buffer, which then has no encoder.
+    fn encode<T>(&mut self, encode: impl FnOnce(&mut Self, &A::Commands) -> T) -> Result<T, Error> {
+        self.end_compute();
+        let commands = self.open.take().or_else(|| A::new_commands(&self.queue));
+        let commands = commands.ok_or_else(|| refused("a command buffer"))?;
+        let encoded = encode(self, &commands);
+        self.open = Some(commands);
+        Ok(encoded)
     }
 
-    /// Writes an argument buffer, and returns its offset in the staging buffer.
-    fn encode_arguments(
-        &mut self,
-        pipeline: &MetalPipeline,
-        bindings: &[&Region<Buffer>],
-    ) -> Result<Option<usize>, Error> {
-        let Some(encoder) = &pipeline.arguments else { return Ok(None) };
-        // Staging may wait for the GPU, so other queues are not locked out meanwhile.
-        let len = lock(encoder).0.encodedLength();
-        let (staging, offset) = self.stage(len)?;
-        let encoder = &lock(encoder).0;
-        // SAFETY: The staged bytes are enough, aligned and unused. By the ABI each binding has its
-        // `[[id(n)]]`, and each offset is inside its buffer.
-        unsafe {
-            encoder.setArgumentBuffer_offset(Some(&staging.0), offset);
-            for (id, binding) in bindings.iter().enumerate() {
-                encoder.setBuffer_offset_atIndex(Some(&binding.buffer.0), binding.offset, id);
+    /// Each blit has an encoder of its own, so Metal orders it. One that writes a part of a word
+    /// depends on others that the caller sees no conflict with.
+    fn encode_blit(&mut self, encode: impl FnOnce(&A::BlitEncoder)) -> Result<(), Error> {
+        let encoder = self.encode(|_, commands| A::begin_blit(commands))?;
+        let encoder = encoder.ok_or_else(|| refused("a blit encoder"))?;
+        encode(&encoder);
+        A::end_blit(&encoder);
+        Ok(())
+    }
+
+    fn compute_encoder(&mut self) -> Result<&A::ComputeEncoder, Error> {
+        if self.compute.is_none() {
+            self.compute = self.encode(|_, commands| A::begin_compute(commands))?;
+            // Encoders that share no written buffer may overlap, which two timed calls must not.
+            if let Some(encoder) = self.compute.as_ref().filter(|_| self.elapsed.is_some()) {
+                A::use_buffer(encoder, &self.staging, true);
             }
         }
-        Ok(Some(offset))
+        self.compute.as_ref().ok_or_else(|| refused("a compute encoder"))
     }
 
-    fn encode_dispatch(
-        &mut self,
-        pipeline: &MetalPipeline,
-        bindings: &[&Region<Buffer>],
-        constants: &[u32],
-        threadgroups: [u32; 3],
-    ) -> Result<(), Error> {
-        let arguments = self.encode_arguments(pipeline, bindings)?;
-        bindings.iter().for_each(|binding| self.uses(&binding.buffer));
-        let staging = self.staging.clone();
-        let batch = self.batch()?;
-        batch.dispatches += 1;
-        if batch.compute.is_none() {
-            batch.compute = batch.commands.computeCommandEncoder();
+    fn commit_open(&mut self) {
+        self.end_compute();
+        if let Some(commands) = self.open.take() {
+            A::commit(&commands);
+            self.unfinished.committed.push(commands);
         }
-        let encoder = batch.compute.as_ref().ok_or_else(|| refused("a compute encoder"))?;
+    }
 
-        encoder.setComputePipelineState(&pipeline.state);
-        if let Some(offset) = arguments {
-            // SAFETY: The kernel's argument buffer was written there, and stays until `wait`.
-            unsafe { encoder.setBuffer_offset_atIndex(Some(&staging.0), offset, ARGUMENTS_INDEX) };
+    /// Writes an argument buffer, and says where.
+    fn encode_arguments(
+        &mut self,
+        encoder: &Mutex<A::ArgumentEncoder>,
+        bindings: &[&Region<A::Buffer>],
+    ) -> Result<(A::Buffer, usize), Error> {
+        // Staging may wait for the GPU, so other queues are not locked out meanwhile.
+        let len = A::encoded_length(&lock(encoder));
+        let (staging, offset) = self.stage(len)?;
+        let encoder = &lock(encoder);
+        // SAFETY: The staged bytes are enough, aligned and unused. By the ABI each binding has its
+        // `[[id(n)]]`, and each region is inside its buffer.
+        unsafe {
+            A::aim_arguments(encoder, (&staging, offset));
+            bindings
+                .iter()
+                .enumerate()
+                .for_each(|(id, region)| A::set_argument(encoder, id, region));
         }
-        for (binding, &is_immutable) in bindings.iter().zip(&pipeline.info.immutable_bindings) {
-            let mut usage = MTLResourceUsage::Read;
-            usage.set(MTLResourceUsage::Write, !is_immutable);
-            encoder.useResource_usage(ProtocolObject::from_ref(&*binding.buffer.0), usage);
+        Ok((staging, offset))
+    }
+
+    fn encode_dispatch(&mut self, dispatch: Dispatch<'_>) -> Result<(), Error> {
+        let Dispatch { pipeline, bindings, constants, threadgroups, deadline } = dispatch;
+        let MetalPipeline::<A> { info, state, arguments } = own(pipeline);
+        let bindings = Vec::from_iter(bindings.iter().map(|&memory| own(memory)));
+        let arguments =
+            arguments.as_ref().map(|it| self.encode_arguments(it, &bindings)).transpose()?;
+        self.unfinished.runs(&info.name, &bindings, deadline);
+
+        let encoder = self.compute_encoder()?;
+        A::set_pipeline(encoder, state);
+        if let Some((staging, offset)) = arguments {
+            // SAFETY: The kernel's argument buffer was written there, and stays until `wait`.
+            unsafe { A::set_buffer(encoder, ARGUMENTS_INDEX, (&staging, offset)) };
+        }
+        for (binding, &is_immutable) in bindings.iter().zip(&info.immutable_bindings) {
+            A::use_buffer(encoder, &binding.buffer, !is_immutable);
         }
         if !constants.is_empty() {
-            // A struct of constants that has a vector is padded to 16 bytes.
             let mut padded = [0u32; MAX_CONSTANTS];
             padded[..constants.len()].copy_from_slice(constants);
-            let (bytes, len) =
-                (NonNull::from(&padded).cast(), 4 * constants.len().next_multiple_of(4));
-            // SAFETY: The bytes are in `padded`, and Metal copies them.
-            unsafe { encoder.setBytes_length_atIndex(bytes, len, CONSTANTS_INDEX) };
+            // SAFETY: These are the pipeline's constants, and the padding to 16 bytes that their
+            // struct has if it has a vector.
+            unsafe {
+                A::set_words(
+                    encoder,
+                    CONSTANTS_INDEX,
+                    &padded[..constants.len().next_multiple_of(4)],
+                )
+            };
         }
-        let [groups, threads] = [threadgroups, pipeline.info.threadgroup_size].map(|sizes| {
-            let [width, height, depth] = sizes.map(|size| size as usize);
-            MTLSize { width, height, depth }
-        });
-        encoder.dispatchThreadgroups_threadsPerThreadgroup(groups, threads);
+        A::dispatch(encoder, threadgroups, info.threadgroup_size);
         Ok(())
     }
 
     /// Waits for all that is committed, and reports the first failure.
     fn wait_for_committed(&mut self) -> Result<(), Error> {
-        let unfinished = mem::take(&mut self.unfinished);
-        let name = unfinished.last_kernel.clone();
-        if !unfinished.committed.iter().all(|commands| ends(commands, unfinished.deadline)) {
+        let mut unfinished = mem::take(&mut self.unfinished);
+        let name = mem::take(&mut unfinished.last_kernel);
+        if !unfinished.committed.iter().all(|commands| ends::<A>(commands, unfinished.deadline)) {
             self.gpu.abandon();
             // The GPU still uses these.
             mem::forget((unfinished, self.staging.clone(), self.queue.clone()));
-            return Err(Error::Timeout { name: name.unwrap_or_default() });
+            return Err(Error::Timeout { name });
         }
         let mut last_end = 0.0;
         for commands in &unfinished.committed {
-            if commands.status() == MTLCommandBufferStatus::Error {
-                let error = commands.error();
-                return Err(Error::Metal {
-                    action: name
-                        .map_or("copy".into(), |name| format!("run the kernels up to `{name}`")),
-                    failure: rules::command_failure(error.as_ref().map_or(0, |error| error.code())),
-                    message: error.map(describe).unwrap_or_default(),
-                });
+            if A::has_failed(commands) {
+                let failure = A::failure(commands).unwrap_or_default();
+                let action = match &*name {
+                    "" => "copy".into(),
+                    _ => format!("run the kernels up to `{name}`"),
+                };
+                let kind = rules::command_failure(&failure);
+                return Err(Error::Metal { action, failure: kind, message: failure.message });
             }
-            // Command buffers may overlap, or leave gaps while the host encodes.
-            let (start, end) = (commands.GPUStartTime().max(last_end), commands.GPUEndTime());
-            self.elapsed += Duration::try_from_secs_f64(end - start).unwrap_or_default();
-            last_end = end.max(last_end);
+            if let Some(elapsed) = &mut self.elapsed {
+                // Command buffers may overlap, or leave gaps while the host encodes.
+                let time = A::gpu_time(commands);
+                let seconds = time.end - time.start.max(last_end);
+                *elapsed += Duration::try_from_secs_f64(seconds).unwrap_or_default();
+                last_end = time.end.max(last_end);
+            }
         }
         Ok(())
     }
 }
 
 /// Waits for a committed command buffer, and says whether it ended before the deadline.
-fn ends(commands: &ProtocolObject<dyn MTLCommandBuffer>, deadline: Option<Instant>) -> bool {
-    let ended = [MTLCommandBufferStatus::Completed, MTLCommandBufferStatus::Error];
-    while let Some(deadline) = deadline.filter(|_| !ended.contains(&commands.status())) {
+fn ends<A: Api>(commands: &A::Commands, deadline: Option<Instant>) -> bool {
+    while let Some(deadline) = deadline.filter(|_| !A::has_ended(commands)) {
         if Instant::now() >= deadline {
             return false;
         }
         thread::sleep(POLL_INTERVAL);
     }
-    commands.waitUntilCompleted();
+    A::wait(commands);
     true
-}
-
-fn address(buffer: &Buffer) -> usize {
-    Retained::as_ptr(&buffer.0).addr()
 }
 
 fn refused(object: &str) -> Error {
@@ -249,20 +257,20 @@ fn refused(object: &str) -> Error {
     Error::Metal { action, failure: MetalFailure::Internal, message }
 }
 
-impl Blitter for MetalQueue {
-    type Buffer = Buffer;
+impl<A: Api> Blitter for MetalQueue<A> {
+    type Buffer = A::Buffer;
 
     const STAGING_BYTES: usize = 8 << 20;
 
     fn is_shared(&self) -> bool {
-        self.gpu.is_unified
+        self.gpu.facts.is_unified
     }
 
-    fn is_busy(&self, buffer: &Buffer) -> bool {
-        self.unfinished.buffers.contains_key(&address(buffer))
+    fn is_busy(&self, buffer: &A::Buffer) -> bool {
+        self.unfinished.buffers.contains_key(&A::identity(buffer))
     }
 
-    fn stage(&mut self, len: usize) -> Result<(Buffer, usize), Error> {
+    fn stage(&mut self, len: usize) -> Result<(A::Buffer, usize), Error> {
         if self.unfinished.staged_bytes + len > Self::STAGING_BYTES {
             self.wait()?;
         }
@@ -271,49 +279,46 @@ impl Blitter for MetalQueue {
         Ok((self.staging.clone(), offset))
     }
 
-    fn blit(
-        &mut self,
-        (source, from): (&Buffer, usize),
-        (target, to): (&Buffer, usize),
-        len: usize,
-    ) -> Result<(), Error> {
-        self.uses(source);
-        self.uses(target);
-        let batch = self.batch()?;
-        batch.end_compute();
-        let encoder =
-            batch.commands.blitCommandEncoder().ok_or_else(|| refused("a blit encoder"))?;
+    fn blit(&mut self, from: Place<'_, A>, to: Place<'_, A>, len: usize) -> Result<(), Error> {
+        self.unfinished.uses(from.0);
+        self.unfinished.uses(to.0);
         // SAFETY: Both ranges are whole words inside their buffers, and do not overlap.
-        unsafe {
-            encoder.copyFromBuffer_sourceOffset_toBuffer_destinationOffset_size(
-                &source.0, from, &target.0, to, len,
-            );
-        }
-        encoder.endEncoding();
-        Ok(())
+        self.encode_blit(|encoder| unsafe { A::copy(encoder, from, to, len) })
     }
 
     fn wait(&mut self) -> Result<(), Error> {
-        self.commit();
+        self.commit_open();
         self.wait_for_committed()
     }
 
-    unsafe fn peek(&mut self, (source, offset): (&Buffer, usize), bytes: &mut [u8]) {
-        let start = source.0.contents().cast::<u8>().as_ptr();
+    unsafe fn peek(&mut self, source: Place<'_, A>, bytes: &mut [u8]) {
         // SAFETY: The caller's promise.
-        unsafe { start.add(offset).copy_to_nonoverlapping(bytes.as_mut_ptr(), bytes.len()) };
+        unsafe { A::peek(source, bytes) };
     }
 
-    unsafe fn poke(&mut self, (target, offset): (&Buffer, usize), bytes: &[u8]) {
-        let start = target.0.contents().cast::<u8>().as_ptr();
+    unsafe fn poke(&mut self, target: Place<'_, A>, bytes: &[u8]) {
         // SAFETY: The caller's promise.
-        unsafe { start.add(offset).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
+        unsafe { A::poke(target, bytes) };
     }
 }
 
-impl Queue for MetalQueue {
+impl<A: Api> Queue for MetalQueue<A> {
     fn barrier(&mut self) -> Result<(), Error> {
-        Ok(())
+        self.command(|queue| {
+            queue.compute.iter().for_each(A::barrier);
+            Ok(())
+        })
+    }
+
+    fn batch_limits(&self) -> Option<BatchLimits> {
+        Some(BATCH)
+    }
+
+    fn commit(&mut self) -> Result<(), Error> {
+        self.command(|queue| {
+            queue.commit_open();
+            if queue.unfinished.committed.len() == MOST_COMMITTED { queue.wait() } else { Ok(()) }
+        })
     }
 
     fn read(&mut self, memory: &dyn Memory, offset: usize, bytes: &mut [u8]) -> Result<(), Error> {
@@ -324,9 +329,17 @@ impl Queue for MetalQueue {
         self.command(|queue| transfer::write(queue, own(memory), offset, bytes))
     }
 
+    fn clear(&mut self, memory: &dyn Memory, bytes: usize) -> Result<(), Error> {
+        let Region::<A::Buffer> { buffer, offset, .. } = own(memory);
+        self.command(|queue| {
+            queue.unfinished.uses(buffer);
+            queue.encode_blit(|it| A::zero(it, (buffer, *offset), bytes.next_multiple_of(4)))
+        })
+    }
+
     fn copy(&mut self, from: &dyn Memory, to: &dyn Memory, bytes: usize) -> Result<(), Error> {
-        let (source, target): (&Region<Buffer>, &Region<Buffer>) = (own(from), own(to));
-        let is_one = address(&source.buffer) == address(&target.buffer);
+        let [source, target] = [from, to].map(|memory| own::<Region<A::Buffer>>(memory));
+        let is_one = A::identity(&source.buffer) == A::identity(&target.buffer);
         if is_one && !copy_moves(source.offset, target.offset, bytes)? {
             return Ok(());
         }
@@ -334,17 +347,21 @@ impl Queue for MetalQueue {
     }
 
     fn dispatch(&mut self, dispatch: Dispatch<'_>) -> Result<(), Error> {
-        let Dispatch { pipeline, bindings, constants, threadgroups, deadline } = dispatch;
-        let pipeline: &MetalPipeline = own(pipeline);
-        let bindings: Vec<&Region<Buffer>> = bindings.iter().map(|&memory| own(memory)).collect();
+        self.command(|queue| queue.encode_dispatch(dispatch))
+    }
+
+    fn multiply(
+        &mut self,
+        product: Product,
+        operands: [&dyn Memory; 3],
+        deadline: Option<Instant>,
+    ) -> Result<(), Error> {
+        let operands = operands.map(|memory| own(memory));
         self.command(|queue| {
-            queue.encode_dispatch(pipeline, &bindings, constants, threadgroups)?;
-            queue.unfinished.deadline = queue.unfinished.deadline.max(deadline);
-            queue.unfinished.last_kernel.get_or_insert_default().clone_from(&pipeline.info.name);
-            if queue.open.as_ref().is_some_and(|batch| batch.dispatches == BATCH) {
-                queue.commit();
-            }
-            if queue.unfinished.committed.len() == MOST_COMMITTED { queue.wait() } else { Ok(()) }
+            queue.unfinished.runs("MPSMatrixMultiplication", &operands, deadline);
+            queue.encode(|queue, commands| {
+                queue.multiplier.encode(&queue.gpu.api, commands, product, operands);
+            })
         })
     }
 
@@ -353,23 +370,22 @@ impl Queue for MetalQueue {
     }
 
     fn start_clock(&mut self) -> Result<(), Error> {
-        self.finish()?;
-        self.elapsed = Duration::ZERO;
+        self.elapsed = Some(Duration::ZERO);
         Ok(())
     }
 
     fn stop_clock(&mut self) -> Result<Duration, Error> {
-        self.finish().map(|()| self.elapsed)
+        self.finish().map(|()| self.elapsed.take().unwrap_or_default())
     }
 }
 
-impl Drop for MetalQueue {
+impl<A: Api> Drop for MetalQueue<A> {
     fn drop(&mut self) {
-        autoreleasepool(|_| {
-            if let Some(mut batch) = self.open.take() {
-                batch.end_compute();
-            }
+        A::pooled(|| {
+            self.end_compute();
+            self.open = None;
             // The memory of committed commands must not go to another call before they end.
+            self.unfinished.deadline = last_chance(self.unfinished.deadline);
             let _ = self.wait_for_committed();
         });
     }

@@ -7,6 +7,7 @@ use mtlc_format::{
 };
 use mtlc_msl_syntax::Lexer;
 
+use super::api::{Built, Failure};
 use crate::{Error, MetalFailure, log};
 
 /// What a GPU and its system offer.
@@ -17,13 +18,6 @@ pub struct Abilities {
     pub mac2: bool,
     /// The latest `MTLLanguageVersion`.
     pub language: u32,
-}
-
-/// What Metal says of a pipeline that it has built.
-#[derive(Clone, Copy)]
-pub struct Built {
-    pub simd_width: usize,
-    pub most_threads: usize,
 }
 
 impl Abilities {
@@ -46,18 +40,16 @@ impl Abilities {
     }
 }
 
-impl Built {
-    /// Why the pipeline cannot run with this many threads in a group. Both of its figures depend
-    /// on the registers that it takes.
-    pub fn refusal(self, threads: u32, requires: &Requirements) -> Option<String> {
-        let Self { simd_width: actual, most_threads } = self;
-        if threads as usize > most_threads {
-            return Some(format!(
-                "has {threads} threads in a threadgroup, and this GPU can run it with {most_threads}"
-            ));
-        }
-        requires.simd_refusal(actual as u32)
+/// Why a pipeline cannot run with this many threads in a group. Both of its figures depend on the
+/// registers that it takes.
+pub fn pipeline_refusal(built: Built, threads: u32, requires: &Requirements) -> Option<String> {
+    let Built { simd_width: actual, most_threads } = built;
+    if threads as usize > most_threads {
+        return Some(format!(
+            "has {threads} threads in a threadgroup, and this GPU can run it with {most_threads}"
+        ));
     }
+    requires.simd_refusal(actual as u32)
 }
 
 /// The most threads to build a pipeline for, or 0 to leave that to Metal. Whether the kernel has a
@@ -126,9 +118,13 @@ pub fn has_fast_math(signature: Option<&Kernel>) -> bool {
     signature.is_some_and(|kernel| kernel.math == MathMode::Fast)
 }
 
-/// The kind of an `MTLCommandBufferError`.
-pub fn command_failure(code: isize) -> MetalFailure {
+/// The kind of an `MTLCommandBufferError`. Code 1 is for internal errors, but is also what the
+/// system gives when it stops a command buffer that keeps the display waiting, or that hangs.
+pub fn command_failure(Failure { code, message }: &Failure) -> MetalFailure {
     match code {
+        1 if message.contains("Interactivity") || message.contains("GPU Hang") => {
+            MetalFailure::Watchdog
+        }
         2 => MetalFailure::Watchdog,
         3 | 9 | 12 => MetalFailure::Fault,
         4 | 7 => MetalFailure::Denied,
@@ -203,11 +199,17 @@ mod tests {
             least_simd_width,
             ..Requirements::default()
         };
-        assert_eq!(built.refusal(448, &needs(None, Some(16))), None);
-        assert_eq!(built.refusal(64, &needs(Some(16), None)), None);
-        assert!(built.refusal(449, &needs(None, None)).unwrap().ends_with("can run it with 448"));
-        assert!(built.refusal(64, &needs(Some(32), None)).unwrap().contains("are of 16"));
-        assert!(built.refusal(64, &needs(None, Some(32))).unwrap().contains("at least 32"));
+        assert_eq!(pipeline_refusal(built, 448, &needs(None, Some(16))), None);
+        assert_eq!(pipeline_refusal(built, 64, &needs(Some(16), None)), None);
+        assert!(
+            pipeline_refusal(built, 449, &needs(None, None))
+                .unwrap()
+                .ends_with("can run it with 448")
+        );
+        assert!(pipeline_refusal(built, 64, &needs(Some(32), None)).unwrap().contains("are of 16"));
+        assert!(
+            pipeline_refusal(built, 64, &needs(None, Some(32))).unwrap().contains("at least 32")
+        );
     }
 
     #[test]
@@ -231,6 +233,10 @@ mod tests {
     #[test]
     fn codes_have_kinds() {
         use MetalFailure::*;
-        assert_eq!([2, 3, 8, 99].map(command_failure), [Watchdog, Fault, OutOfMemory, Internal]);
+        let kind =
+            |code, message: &str| command_failure(&Failure { code, message: message.into() });
+        let kinds = [1, 2, 3, 4, 8, 11, 99].map(|code| kind(code, "Error"));
+        assert_eq!(kinds, [Internal, Watchdog, Fault, Denied, OutOfMemory, Lost, Internal]);
+        assert_eq!(kind(1, "Impacting Interactivity (0000000e)"), Watchdog);
     }
 }

@@ -46,7 +46,8 @@ impl Module {
         let mut lists = Vec::new();
         for variant in variants.iter().filter(|variant| self.suits_device(variant)) {
             lists.push(&variant.steps[..]);
-            if variant.conditions.is_empty() {
+            let is_conditional = |step: &Step| matches!(step, Step::Multiply(_));
+            if variant.conditions.is_empty() && !variant.steps.iter().any(is_conditional) {
                 return lists;
             }
         }
@@ -64,6 +65,7 @@ impl Module {
             Step::Dispatch { kernel, .. } => {
                 self.program().kernel_index(kernel).is_ok_and(|index| self.can_run(index))
             }
+            Step::Multiply(_) => self.device().backend().has_mps(),
             _ => true,
         };
         steps.iter().all(can_run)
@@ -97,6 +99,11 @@ impl<'a> Run<'a> {
     fn suits_sizes(&self, variant: &Variant) -> Result<bool, Error> {
         for condition in &variant.conditions {
             if self.integer(condition)? == 0 {
+                return Ok(false);
+            }
+        }
+        for step in &variant.steps {
+            if matches!(step, Step::Multiply(product) if self.is_empty(product)?) {
                 return Ok(false);
             }
         }

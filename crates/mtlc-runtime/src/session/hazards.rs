@@ -24,7 +24,7 @@ pub struct Access {
 }
 
 impl Access {
-    fn conflicts(&self, other: &Self) -> bool {
+    pub fn conflicts(&self, other: &Self) -> bool {
         self.allocation == other.allocation
             && self.bytes.start.max(other.bytes.start) < self.bytes.end.min(other.bytes.end)
             && (self.how != other.how || self.how == Use::Write)

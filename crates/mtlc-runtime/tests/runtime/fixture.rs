@@ -150,10 +150,14 @@ pub fn manifest(kernel: Kernel, functions: Vec<Function>) -> Manifest {
 }
 
 pub fn device(mode: CpuMode) -> Device {
+    Device::cpu(cpu_options(mode))
+}
+
+pub fn cpu_options(mode: CpuMode) -> CpuOptions {
     let mut options = CpuOptions::default();
     options.mode = mode;
     options.cache_folder = Some(concat!(env!("CARGO_TARGET_TMPDIR"), "/cpu-cache").into());
-    Device::cpu(options)
+    options
 }
 
 pub fn array(shape: &[u64], elements: &[i32]) -> Value {

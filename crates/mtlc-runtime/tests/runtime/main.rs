@@ -1,4 +1,4 @@
-//! Runs hand-made executables on the CPU device.
+//! Runs hand-made executables on the CPU device, and on the Metal device against a test double.
 
 mod arguments;
 mod check;
@@ -7,6 +7,9 @@ mod faults;
 mod fixture;
 mod harsh;
 mod language;
+mod metal;
+mod misuses;
+mod mps;
 mod order;
 mod plans;
 mod pools;

@@ -38,6 +38,7 @@ fn mentions(step: &Step, into: &mut Vec<Buffer>) {
         Step::Alias { buffer: target, source } | Step::Copy { source, target, .. } => {
             into.extend([source, target])
         }
+        Step::Multiply(product) => into.extend(product.buffers()),
         Step::Dispatch { bindings, .. } => into.extend(bindings),
         Step::If { .. } | Step::While { .. } | Step::Choose { .. } => {
             step.lists().flatten().for_each(|step| mentions(step, into));

@@ -32,6 +32,7 @@ impl Splitter {
                 | Step::Read { index: expr, .. }
                 | Step::Assert { condition: expr, .. } => vec![expr],
                 Step::Write { value, index, .. } => vec![value, index],
+                Step::Multiply(product) => product.sizes.iter_mut().collect(),
                 Step::Allocate { shape, .. } => shape.iter_mut().collect(),
                 Step::Dispatch { constants, threadgroups, .. } => {
                     let values = constants.iter_mut().map(|constant| &mut constant.value);

@@ -119,6 +119,9 @@ impl Walk {
                 | Step::Fill { buffer, .. }
                 | Step::Read { buffer, .. }
                 | Step::Write { buffer, .. } => self.set(*buffer, true),
+                Step::Multiply(product) => {
+                    product.buffers().into_iter().for_each(|buffer| self.set(buffer, true));
+                }
                 Step::Copy { source, target, .. } => {
                     [source, target].into_iter().for_each(|&buffer| self.set(buffer, true));
                 }
