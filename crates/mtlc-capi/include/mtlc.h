@@ -22,7 +22,7 @@ extern "C" {
 #endif
 
 typedef struct mtlc_device mtlc_device;     /* Something that runs kernels. */
-typedef struct mtlc_module mtlc_module;     /* An executable on a device. */
+typedef struct mtlc_module mtlc_module;     /* An executable on a device, and its state. */
 typedef struct mtlc_kernel mtlc_kernel;     /* Lives as long as its module. */
 typedef struct mtlc_function mtlc_function; /* A launch plan. Lives as long as its module. */
 typedef struct mtlc_buffer mtlc_buffer;     /* Memory of a device. */
@@ -45,7 +45,8 @@ typedef enum mtlc_status {
   MTLC_ERROR_TIMEOUT = 11,      /* A kernel ran for too long. */
   MTLC_ERROR_OUT_OF_MEMORY = 12,
   MTLC_ERROR_DEVICE = 13,       /* Any other failure of the device or its driver. */
-  MTLC_ERROR_INTERNAL = 14      /* A bug in mtlc. */
+  MTLC_ERROR_INTERNAL = 14,     /* A bug in mtlc. */
+  MTLC_ERROR_STATE_LOST = 15    /* A call failed after it had overwritten state: reset the module. */
 } mtlc_status;
 
 /* The message of this thread's latest failure, in UTF-8, or "" if there was none. It is valid
@@ -66,6 +67,17 @@ void mtlc_device_release(mtlc_device *device);
 /* What the device calls itself, or "" for NULL. It is valid until the handle is released. */
 const char *mtlc_device_name(const mtlc_device *device);
 
+typedef enum mtlc_counter {
+  MTLC_COUNTER_DISPATCHES = 1,
+  MTLC_COUNTER_WAITS = 2,           /* Of the host for the device. */
+  MTLC_COUNTER_BYTES_TO_DEVICE = 3, /* Weights included. */
+  MTLC_COUNTER_BYTES_TO_HOST = 4,
+  MTLC_COUNTER_BYTES_COPIED = 5     /* Within the device, other than by kernels. */
+} mtlc_counter;
+
+/* How much of some work the device has been given since it was opened. */
+mtlc_status mtlc_device_count(const mtlc_device *device, mtlc_counter counter, uint64_t *count);
+
 /* Modules ------------------------------------------------------------------------------------ */
 
 /* Loads the executable at `path`, with PATH.json and PATH.safetensors if they are there. */
@@ -81,6 +93,13 @@ mtlc_status mtlc_module_load_memory(const mtlc_device *device,
                                     mtlc_module **module);
 void mtlc_module_release(mtlc_module *module);
 
+/* Another module of the same executable, with state of its own, which is the initial one. The two
+ * share their weights and pipelines. */
+mtlc_status mtlc_module_create_instance(const mtlc_module *module, mtlc_module **instance);
+
+/* Gives every mutable global its initial value. */
+mtlc_status mtlc_module_reset(const mtlc_module *module);
+
 /* Names are spelled as in the source. Kernels are compiled when a call first needs them. */
 mtlc_status mtlc_module_find_kernel(const mtlc_module *module, const char *name,
                                     const mtlc_kernel **kernel);
@@ -92,6 +111,9 @@ mtlc_status mtlc_module_find_function(const mtlc_module *module, const char *nam
 /* A buffer of `size` bytes, which are a copy of `contents`, or zeros if that is NULL. */
 mtlc_status mtlc_buffer_create(const mtlc_device *device, size_t size, const void *contents,
                                mtlc_buffer **buffer);
+
+/* Another handle to the same memory, which lasts until it is released too. */
+mtlc_status mtlc_buffer_retain(const mtlc_buffer *buffer, mtlc_buffer **handle);
 void mtlc_buffer_release(mtlc_buffer *buffer);
 
 mtlc_status mtlc_buffer_write(mtlc_buffer *buffer, size_t offset, const void *data, size_t size);
@@ -123,10 +145,11 @@ typedef enum mtlc_value_kind {
   MTLC_VALUE_INPUT = 1,  /* An array at `data`, which is only read; of rank 0, also a scalar. */
   MTLC_VALUE_INOUT = 2,  /* An array at `data`, which receives what the call leaves in it. */
   MTLC_VALUE_BUFFER = 3, /* An array that starts `buffer`, and is used in place. */
-  MTLC_VALUE_BYTES = 4   /* The `size` bytes at `data`: a struct or vector, passed by value. */
+  MTLC_VALUE_BYTES = 4,  /* The `size` bytes at `data`: a struct or vector, passed by value. */
+  MTLC_VALUE_GIVEN_UP = 5 /* A tensor that starts `buffer`, whose memory the function takes. */
 } mtlc_value_kind;
 
-/* An argument or a result. Arrays are dense and row-major. Make arguments with the five functions
+/* An argument or a result. Arrays are dense and row-major. Make arguments with the six functions
  * that follow.
  *
  * Arrays may overlap freely unless the call writes one of them, and that is no MTLC_VALUE_INPUT.
@@ -166,6 +189,13 @@ static inline mtlc_value mtlc_in_buffer(mtlc_type type, size_t rank, const uint6
   return value;
 }
 
+/* Lets a function update a tensor in a buffer in place. Once the call has started, the buffer's
+ * handles can only be released. Any other value stays as it is. */
+static inline mtlc_value mtlc_given_up(mtlc_value value) {
+  if (value.kind == MTLC_VALUE_BUFFER) value.kind = MTLC_VALUE_GIVEN_UP;
+  return value;
+}
+
 static inline mtlc_value mtlc_bytes(const void *data, size_t size) {
   mtlc_value value = {MTLC_VALUE_BYTES, MTLC_I8, 0, NULL, data, size, NULL};
   return value;
@@ -195,16 +225,23 @@ mtlc_status mtlc_dispatch_threads(const mtlc_kernel *kernel, size_t dimensions,
 
 /* Functions ---------------------------------------------------------------------------------- */
 
-/* Runs a function. `results` may be NULL, to drop them. */
+/* Runs a function. `results` may be NULL, to drop them. Calls that use one module's state take
+ * turns. One that fails leaves the state as it was, unless it gives MTLC_ERROR_STATE_LOST. */
 mtlc_status mtlc_call(const mtlc_function *function, const mtlc_value *arguments,
                       size_t argument_count, mtlc_results **results);
+
+/* Likewise, but the arrays among the results at the positions `kept` stay on the device. */
+mtlc_status mtlc_call_keeping(const mtlc_function *function, const mtlc_value *arguments,
+                              size_t argument_count, const size_t *kept, size_t kept_count,
+                              mtlc_results **results);
 void mtlc_results_release(mtlc_results *results);
 
 /* How many results there are; 0 for NULL. */
 size_t mtlc_results_count(const mtlc_results *results);
 
 /* Describes one result, as an MTLC_VALUE_INPUT whose shape and data are valid until the results
- * are released. The data is aligned for its type. */
+ * are released. The data is aligned for its type. A result on the device is an MTLC_VALUE_BUFFER,
+ * whose buffer is its own and is released with the results. Either can be an argument. */
 mtlc_status mtlc_results_get(const mtlc_results *results, size_t index, mtlc_value *value);
 
 #ifdef __cplusplus

@@ -103,11 +103,27 @@ pub unsafe extern "C" fn mtlc_call(
     argument_count: usize,
     results: Option<&mut *mut Results>,
 ) -> Status {
+    // SAFETY: The crate's contract.
+    unsafe { mtlc_call_keeping(function, arguments, argument_count, ptr::null(), 0, results) }
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mtlc_call_keeping(
+    function: Option<&Function>,
+    arguments: *const RawValue,
+    argument_count: usize,
+    kept: *const usize,
+    kept_count: usize,
+    results: Option<&mut *mut Results>,
+) -> Status {
     let call = || {
+        let mut options = RunOptions::default();
+        // SAFETY: The crate's contract.
+        options.on_device = unsafe { items(kept, kept_count, "kept") }?.into();
         let Function { module, name } = required(function, "function")?;
         // SAFETY: The crate's contract.
         let mut arguments = unsafe { Arguments::new(arguments, argument_count, true) }?;
-        let outcome = module.call(name, &mut arguments.values, &RunOptions::default())?;
+        let outcome = module.call(name, &mut arguments.values, &options)?;
         arguments.write_back(&outcome.written)?;
         Ok(Results(outcome.results.into_iter().map(Returned::new).collect()))
     };

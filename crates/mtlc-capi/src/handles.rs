@@ -9,11 +9,11 @@ use std::{
     sync::Arc,
 };
 
-use mtlc_runtime::{Buffer, Error, Program};
+use mtlc_runtime::{Buffer, Error, Program, Statistics};
 
 use crate::{
     pointer::{give, items, items_mut, release, required, string},
-    status::{Status, c_string, guard},
+    status::{Failure, Status, c_string, guard},
 };
 
 pub struct Device {
@@ -22,6 +22,7 @@ pub struct Device {
 }
 
 pub struct Module {
+    inner: Arc<mtlc_runtime::Module>,
     kernels: HashMap<String, Kernel>,
     functions: HashMap<String, Function>,
 }
@@ -37,8 +38,8 @@ pub struct Function {
 }
 
 impl Module {
-    fn new(device: &Device, program: Program) -> Self {
-        let module = Arc::new(device.inner.load(program));
+    fn new(module: mtlc_runtime::Module) -> Self {
+        let module = Arc::new(module);
         let kernel =
             |name: &str| (name.into(), Kernel { module: module.clone(), name: name.into() });
         let function =
@@ -46,6 +47,7 @@ impl Module {
         Self {
             kernels: module.program().kernels().map(kernel).collect(),
             functions: module.program().functions().map(function).collect(),
+            inner: module.clone(),
         }
     }
 }
@@ -73,6 +75,35 @@ pub extern "C" fn mtlc_device_name(device: Option<&Device>) -> *const c_char {
     device.map_or(c"", |device| &device.name).as_ptr()
 }
 
+/// An `mtlc_counter`. It comes from C, so it may be any number.
+#[repr(transparent)]
+pub struct Counter(u32);
+
+type Reading = fn(Statistics) -> u64;
+
+/// The counters from number 1 on, with their names.
+pub const COUNTERS: [(&str, Reading); 5] = [
+    ("dispatches", |all| all.dispatches),
+    ("waits", |all| all.waits),
+    ("bytes_to_device", |all| all.bytes_to_device),
+    ("bytes_to_host", |all| all.bytes_to_host),
+    ("bytes_copied", |all| all.bytes_copied),
+];
+
+#[unsafe(no_mangle)]
+pub extern "C" fn mtlc_device_count(
+    device: Option<&Device>,
+    Counter(counter): Counter,
+    count: Option<&mut u64>,
+) -> Status {
+    guard(|| {
+        let unknown = || Failure::usage(format!("{counter} is no mtlc_counter"));
+        let (_, read) = COUNTERS.get((counter as usize).wrapping_sub(1)).ok_or_else(unknown)?;
+        *required(count, "count")? = read(required(device, "device")?.inner.statistics());
+        Ok(())
+    })
+}
+
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mtlc_module_load_file(
     device: Option<&Device>,
@@ -82,7 +113,7 @@ pub unsafe extern "C" fn mtlc_module_load_file(
     give(module, "module", || {
         // SAFETY: The crate's contract.
         let path = OsStr::from_bytes(unsafe { string(path, "path") }?.to_bytes());
-        Ok(Module::new(required(device, "device")?, Program::open(path.as_ref())?))
+        Ok(Module::new(required(device, "device")?.inner.load(Program::open(path.as_ref())?)))
     })
 }
 
@@ -106,13 +137,26 @@ pub unsafe extern "C" fn mtlc_module_load_memory(
         let weights = file(weights, weights_size, "weights")?;
         let manifest = (!manifest.is_empty()).then_some(manifest);
         let weights = (!weights.is_empty()).then(|| Cow::Owned(weights.into()));
-        Ok(Module::new(device, Program::from_memory(executable, manifest, weights)?))
+        Ok(Module::new(device.inner.load(Program::from_memory(executable, manifest, weights)?)))
     })
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn mtlc_module_release(module: Option<Box<Module>>) {
     release(module);
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn mtlc_module_create_instance(
+    module: Option<&Module>,
+    instance: Option<&mut *mut Module>,
+) -> Status {
+    give(instance, "instance", || Ok(Module::new(required(module, "module")?.inner.instance())))
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn mtlc_module_reset(module: Option<&Module>) -> Status {
+    guard(|| required(module, "module").map(|module| module.inner.reset()))
 }
 
 #[unsafe(no_mangle)]
@@ -167,6 +211,14 @@ pub unsafe extern "C" fn mtlc_buffer_create(
         // SAFETY: The crate's contract.
         Ok(Buffer::with_bytes(device, unsafe { items(contents.cast(), size, "contents") }?)?)
     })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn mtlc_buffer_retain(
+    buffer: Option<&Buffer>,
+    handle: Option<&mut *mut Buffer>,
+) -> Status {
+    give(handle, "handle", || required(buffer, "buffer").cloned())
 }
 
 #[unsafe(no_mangle)]

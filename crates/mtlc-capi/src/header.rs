@@ -41,7 +41,7 @@ in_c!(
     usize = "size_t", Status = "mtlc_status", Kind = "mtlc_value_kind", Type = "mtlc_type",
     Device = "mtlc_device", Module = "mtlc_module", Kernel = "mtlc_kernel",
     Function = "mtlc_function", Buffer = "mtlc_buffer", Results = "mtlc_results",
-    RawValue = "mtlc_value"
+    RawValue = "mtlc_value", Counter = "mtlc_counter"
 );
 
 /// The declaration of each function, which is listed with a name for each parameter's type.
@@ -94,6 +94,7 @@ fn enumerators() -> Vec<(String, u32)> {
         OutOfMemory,
         Device,
         Internal,
+        StateLost,
     ];
     let words = |status: Status| -> String {
         let letters = format!("{status:?}").into_bytes().into_iter().map(char::from);
@@ -104,10 +105,13 @@ fn enumerators() -> Vec<(String, u32)> {
         ("inout", Kind::INOUT),
         ("buffer", Kind::BUFFER),
         ("bytes", Kind::BYTES),
+        ("given_up", Kind::GIVEN_UP),
     ];
     let mut all = vec![("ok".to_owned(), Ok as u32)];
     all.extend(errors.map(|status| (format!("error{}", words(status)), status as u32)));
     all.extend(kinds.map(|(name, kind)| (format!("value_{name}"), kind.0)));
+    let counters = COUNTERS.iter().zip(1..);
+    all.extend(counters.map(|((name, _), number)| (format!("counter_{name}"), number)));
     all.extend(TYPES.map(|(number, element)| (element.to_string(), number)));
     all.extend(UNSIGNED_TYPES.map(|(number, ty)| (ty.short_name(), number)));
     all
@@ -120,6 +124,8 @@ fn the_header_declares_what_the_library_defines() {
         mtlc_device_open(A B) mtlc_device_release(A) mtlc_device_name(A)
         mtlc_module_load_file(A B C) mtlc_module_load_memory(A B C D E F G H)
         mtlc_module_release(A) mtlc_module_find_kernel(A B C) mtlc_module_find_function(A B C)
+        mtlc_device_count(A B C) mtlc_module_create_instance(A B) mtlc_module_reset(A)
+        mtlc_buffer_retain(A B) mtlc_call_keeping(A B C D E F)
         mtlc_buffer_create(A B C D) mtlc_buffer_release(A)
         mtlc_buffer_write(A B C D) mtlc_buffer_read(A B C D)
         mtlc_kernel_threadgroup_size(A B)

@@ -26,6 +26,7 @@ pub enum Status {
     OutOfMemory = 12,
     Device = 13,
     Internal = 14,
+    StateLost = 15,
 }
 
 pub struct Failure {
@@ -55,6 +56,7 @@ impl From<Error> for Failure {
             Error::Unsupported(_) => Status::Unsupported,
             Error::Msl { .. } | Error::Clang { .. } => Status::Compile,
             Error::Stopped { .. } => Status::Stopped,
+            Error::StateLost { .. } => Status::StateLost,
             Error::Fault { .. } => Status::Fault,
             Error::Timeout { .. } => Status::Timeout,
             Error::OutOfMemory { .. } => Status::OutOfMemory,

@@ -19,6 +19,7 @@ impl Kind {
     pub const INOUT: Self = Self(2);
     pub const BUFFER: Self = Self(3);
     pub const BYTES: Self = Self(4);
+    pub const GIVEN_UP: Self = Self(5);
 }
 
 /// An `mtlc_type`, likewise.
@@ -145,16 +146,17 @@ impl RawValue {
     unsafe fn to_value(&self) -> Result<Value, Failure> {
         let (element, shape) = match self.kind {
             Kind::BYTES => (ElementType::I8, vec![self.size as u64]),
-            Kind::INPUT | Kind::INOUT | Kind::BUFFER => {
+            Kind::INPUT | Kind::INOUT | Kind::BUFFER | Kind::GIVEN_UP => {
                 // SAFETY: The caller's promise.
                 (self.element()?, unsafe { items(self.shape, self.rank, "shape") }?.into())
             }
             Kind(other) => return Err(Failure::usage(format!("{other} is no mtlc_value_kind"))),
         };
-        if self.kind == Kind::BUFFER {
+        if [Kind::BUFFER, Kind::GIVEN_UP].contains(&self.kind) {
             // SAFETY: As above.
             let buffer = required(unsafe { self.buffer.as_ref() }, "buffer")?;
-            return Ok(Value::in_buffer(element, shape, buffer)?);
+            let value = Value::in_buffer(element, shape, buffer)?;
+            return Ok(if self.kind == Kind::GIVEN_UP { value.given_up() } else { value });
         }
         let len = Value::count(&shape)? * element.size();
         // SAFETY: As above.
@@ -190,7 +192,7 @@ impl Returned {
         let found = TYPES.into_iter().find(|(_, element)| *element == value.element());
         let plain = found.expect("every type has a number").0;
         let unsigned = UNSIGNED_TYPES.into_iter().find(|(_, ty)| Some(*ty) == value.source_type());
-        RawValue {
+        let described = RawValue {
             kind: Kind::INPUT,
             r#type: Type(unsigned.map_or(plain, |(number, _)| number)),
             rank: value.shape().len(),
@@ -198,6 +200,9 @@ impl Returned {
             data: aligned.as_ref().map_or(value.bytes().as_ptr().cast(), |own| own.as_ptr().cast()),
             size: value.bytes().len(),
             buffer: ptr::null_mut(),
-        }
+        };
+        let Some(kept) = value.buffer() else { return described };
+        let buffer = ptr::from_ref(kept).cast_mut();
+        RawValue { kind: Kind::BUFFER, data: ptr::null(), size: kept.size(), buffer, ..described }
     }
 }

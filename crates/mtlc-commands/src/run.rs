@@ -12,9 +12,11 @@ mod select;
 pub mod text;
 
 use std::{
+    collections::HashMap,
     io::{self, Write},
     path::{Path, PathBuf},
     process::ExitCode,
+    time::Instant,
 };
 
 use anyhow::{Context, Result, bail};
@@ -25,13 +27,13 @@ use mtlc_format::{
     manifest::{Argument, Manifest},
 };
 use mtlc_runtime::{
-    CpuMode, CpuOptions, Device, Error, MetalOptions, Program, RunOptions, Value, VulkanOptions,
-    internal::Declared,
+    CpuMode, CpuOptions, Device, Error, MetalOptions, Module, Outcome, Program, RunOptions, Value,
+    VulkanOptions, internal::Declared,
 };
 use mtlc_support::files;
 
 use self::{
-    args::{CpuModeChoice, DeviceChoice},
+    args::{CallArgs, CpuModeChoice, DeviceChoice},
     given::Given,
     results::Results,
     select::Callee,
@@ -41,12 +43,12 @@ use self::{
 /// reports every failure. `-` is standard input.
 pub fn run_files(paths: &[PathBuf], args: &RunArgs) -> ExitCode {
     let is_one = paths.len() == 1;
-    if !is_one && !args.outputs.is_empty() {
+    if !is_one && args.calls().any(|call| !call.outputs.is_empty()) {
         return report(Err(Usage("--output takes the results of one file only".into()).into()));
     }
-    let (mut status, mut setting) = (ExitCode::SUCCESS, None);
+    let (mut status, mut kept) = (ExitCode::SUCCESS, Kept::default());
     for path in paths {
-        let result = open(path).and_then(|program| match run(path, program, args, &mut setting) {
+        let result = open(path).and_then(|program| match run(path, program, args, &mut kept) {
             Err(error) if !is_one => Err(error.context(path.display().to_string())),
             result => result,
         });
@@ -84,7 +86,7 @@ impl Compiled {
 /// Runs what was compiled from `source` and is in memory, and reports any failure.
 pub fn run_compiled(source: &Path, compiled: Compiled, args: &RunArgs) -> ExitCode {
     let program = compiled.into_program(args.check.then_some(source));
-    report(program.and_then(|program| run(source, program, args, &mut None)))
+    report(program.and_then(|program| run(source, program, args, &mut Kept::default())))
 }
 
 /// Flags that are malformed, or do not go with each other or with what is being run.
@@ -109,16 +111,23 @@ fn open(path: &Path) -> Result<Program> {
 }
 
 /// What the flags ask for that is slow to get, and the same for every file.
+#[derive(Default)]
+struct Kept {
+    device: Option<Device>,
+    /// By the number of their call, unless that failed or changed an input.
+    settings: HashMap<usize, Setting>,
+}
+
+/// The values of one call.
 struct Setting {
     inputs: Vec<Value>,
     /// How each input was given.
     given: Vec<Given>,
     expected: Vec<(Value, Given)>,
-    device: Device,
 }
 
 impl Setting {
-    fn new(args: &RunArgs, parameters: &[Argument]) -> Result<Self> {
+    fn new(args: &CallArgs, parameters: &[Argument]) -> Result<Self> {
         let addresses = args.outputs.iter().map(|output| output.input);
         let mut addresses =
             addresses.chain(args.expect.iter().map(|expect| expect.input)).flatten();
@@ -135,49 +144,103 @@ impl Setting {
         let expected =
             args.expect.iter().map(|expect| given::read(&expect.text, None).context("--expect"));
         let expected = expected.collect::<Result<Vec<_>>>()?;
-        Ok(Self { inputs, given, expected, device: device(args)? })
+        Ok(Self { inputs, given, expected })
     }
 }
 
-/// Takes the setting from `kept`, and leaves it there unless the call failed or changed an input.
-fn run(file: &Path, program: Program, args: &RunArgs, kept: &mut Option<Setting>) -> Result<()> {
+fn run(file: &Path, program: Program, args: &RunArgs, kept: &mut Kept) -> Result<()> {
     paths::check_outputs(file, args)?;
-    let callee = select::callee(&program, args)?;
-    let (name, parameters, arguments) = match &callee {
-        Callee::Function(name) => (name, Declared::of_function(&program, name), &[][..]),
-        Callee::Kernel(name, _) => {
-            let arguments = program.kernel_arguments(name).unwrap_or_default();
-            (name, Declared::of_kernel(&program, name), arguments)
-        }
-    };
-    // The layout of a struct is that of the kernel which takes it.
-    let reusable = kept.take().filter(|_| !args.inputs.iter().any(|text| text.starts_with('{')));
-    let mut setting = reusable.map_or_else(|| Setting::new(args, arguments), Ok)?;
-    let inputs = setting.inputs.iter().zip(&setting.given).zip(&parameters);
-    for (index, ((value, given), &declared)) in inputs.enumerate() {
-        let bad = |problem| Error::Argument { name: name.clone(), index, problem };
-        given.check(value, declared, arguments.get(index)).map_err(bad)?;
+    // Each mistake in the flags is found before the first call.
+    let mut calls = Vec::new();
+    for (number, flags) in args.calls().enumerate() {
+        let call = Call::new(&program, flags, kept.settings.remove(&number));
+        calls.push(call.map_err(|error| in_call(error, number, args))?);
     }
-    let module = setting.device.load(program);
-    let mut options = RunOptions::default();
-    options.timeout = args.timeout;
-    options.global_offset = args.global_offset.unwrap_or_default();
-    options.work_dimensions = args.global_size.map(|(_, dimensions)| dimensions);
-    options.benchmark = args.benchmark.map(|_| args.benchmark_time);
-    let outcome = match &callee {
-        Callee::Function(_) => module.call(name, &mut setting.inputs, &options)?,
-        Callee::Kernel(_, grid) => module.dispatch(name, &mut setting.inputs, *grid, &options)?,
-    };
+    let device = kept.device.take().map_or_else(|| device(args), Ok)?;
+    let module = device.load(program);
+    for (number, mut call) in calls.into_iter().enumerate() {
+        let benchmark = args.benchmark.filter(|_| number == args.then.len());
+        let outcome = call.make(&device, &module, args, benchmark.is_some());
+        let outcome = outcome.map_err(|error| in_call(error, number, args))?;
+        let Call { flags, parameters, setting, .. } = &call;
+        let Setting { inputs, given, expected } = setting;
+        let results = Results { outcome: &outcome, inputs, given, parameters };
+        results.deliver(expected, flags, args).map_err(|error| in_call(error, number, args))?;
+        if let Some((format, timing)) = benchmark.zip(outcome.timing) {
+            let line =
+                benchmark::describe(format, file, call.callee.name(), device.name(), &timing);
+            writeln!(io::stdout(), "{line}").context("cannot write standard output")?;
+        }
+        kept.settings.extend(outcome.written.is_empty().then_some((number, call.setting)));
+    }
+    kept.device = Some(device);
+    Ok(())
+}
 
-    let Setting { inputs, given, expected, .. } = &setting;
-    let results = Results { outcome: &outcome, inputs, given, parameters: &parameters };
-    let delivered = results.deliver(expected, args).and_then(|()| {
-        let Some((format, timing)) = args.benchmark.zip(outcome.timing) else { return Ok(()) };
-        let line = benchmark::describe(format, file, name, setting.device.name(), &timing);
-        writeln!(io::stdout(), "{line}").context("cannot write standard output")
-    });
-    *kept = outcome.written.is_empty().then_some(setting);
-    delivered
+/// Says which call `error` is about, if there are several.
+fn in_call(error: anyhow::Error, number: usize, args: &RunArgs) -> anyhow::Error {
+    if args.then.is_empty() { error } else { error.context(format!("call {}", number + 1)) }
+}
+
+/// One call whose inputs have been read.
+struct Call<'a> {
+    flags: &'a CallArgs,
+    callee: Callee,
+    parameters: Vec<Declared>,
+    setting: Setting,
+}
+
+impl<'a> Call<'a> {
+    fn new(program: &Program, flags: &'a CallArgs, kept: Option<Setting>) -> Result<Self> {
+        let callee = select::callee(program, flags)?;
+        let (parameters, arguments) = match &callee {
+            Callee::Function(name) => (Declared::of_function(program, name), &[][..]),
+            Callee::Kernel(name, _) => {
+                let arguments = program.kernel_arguments(name).unwrap_or_default();
+                (Declared::of_kernel(program, name), arguments)
+            }
+        };
+        // The layout of a struct is that of the kernel which takes it.
+        let reusable = kept.filter(|_| !flags.inputs.iter().any(|text| text.starts_with('{')));
+        let setting = reusable.map_or_else(|| Setting::new(flags, arguments), Ok)?;
+        let inputs = setting.inputs.iter().zip(&setting.given).zip(&parameters);
+        for (index, ((value, given), &declared)) in inputs.enumerate() {
+            let bad = |problem| Error::Argument { name: callee.name().into(), index, problem };
+            given.check(value, declared, arguments.get(index)).map_err(bad)?;
+        }
+        Ok(Self { flags, callee, parameters, setting })
+    }
+
+    /// Makes it as often as its flags say, and gives the last outcome.
+    fn make(
+        &mut self,
+        device: &Device,
+        module: &Module,
+        args: &RunArgs,
+        is_timed: bool,
+    ) -> Result<Outcome> {
+        let (mut options, mut outcome) = (RunOptions::default(), Outcome::default());
+        options.timeout = args.timeout;
+        options.global_offset = self.flags.global_offset.unwrap_or_default();
+        options.work_dimensions = self.flags.global_size.map(|(_, dimensions)| dimensions);
+        if self.flags.reset {
+            module.reset();
+        }
+        for left in (0..self.flags.repeat.get()).rev() {
+            options.benchmark = (is_timed && left == 0).then_some(args.benchmark_time);
+            let (inputs, before) = (&mut self.setting.inputs, device.statistics());
+            let start = Instant::now();
+            outcome = match &self.callee {
+                Callee::Function(name) => module.call(name, inputs, &options)?,
+                Callee::Kernel(name, grid) => module.dispatch(name, inputs, *grid, &options)?,
+            };
+            if args.statistics {
+                let work = benchmark::work(before, device.statistics(), start.elapsed());
+                writeln!(io::stderr(), "{}: {work}", self.callee.name())?;
+            }
+        }
+        Ok(outcome)
+    }
 }
 
 /// Opens the device that the flags ask for.

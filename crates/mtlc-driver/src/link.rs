@@ -1,6 +1,6 @@
 //! Joins compiled partitions into one executable and its manifest.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use mtlc_format::{
     executable::{DebugInfo, Executable, FileLine, Library, Pipeline, SourceFile},
@@ -108,6 +108,12 @@ pub fn link(
         executable.libraries.iter_mut().for_each(|library| library.source = None);
     }
 
+    let plans = units.iter_mut().flat_map(|unit| unit.functions.drain(..));
+    let plans = Vec::from_iter(plans.map(|(plan, _)| plan));
+    let globals = plans.iter().flat_map(|plan| &plan.globals);
+    let hidden: HashSet<String> = globals.map(|global| global.initializer.clone()).collect();
+    let (initializers, functions) = plans.into_iter().partition(|plan| hidden.contains(&plan.name));
+
     Ok(Products {
         executable,
         manifest: Manifest {
@@ -115,11 +121,8 @@ pub fn link(
             executable_hash: String::new(),
             weights_hash: None,
             kernels: manifest_kernels,
-            functions: units
-                .iter_mut()
-                .flat_map(|unit| unit.functions.drain(..))
-                .map(|(function, _)| function)
-                .collect(),
+            functions,
+            initializers,
             designs: manifest_units,
         },
         weights: serialize_weights(weights)?,

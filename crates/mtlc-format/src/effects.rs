@@ -14,10 +14,11 @@ pub fn written_parameters(function: &Function, executable: &Executable) -> Vec<b
     let immutable: HashMap<_, _> =
         pipelines.map(|pipeline| (&pipeline.name, &pipeline.immutable_bindings)).collect();
     let mut sources: HashMap<Buffer, Vec<Buffer>> = HashMap::new();
-    let mut pending = Vec::new();
+    let (mut pending, mut updated) = (Vec::new(), Vec::new());
     for step in function.all_steps() {
         match step {
             Step::Alias { buffer, source } => sources.entry(*buffer).or_default().push(*source),
+            Step::Update { buffer, .. } => updated.push(buffer),
             Step::Fill { buffer, .. }
             | Step::Write { buffer, .. }
             | Step::Copy { target: buffer, .. } => pending.push(*buffer),
@@ -30,6 +31,8 @@ pub fn written_parameters(function: &Function, executable: &Executable) -> Vec<b
             _ => {}
         }
     }
+    // An update overwrites a memref only if it has borrowed it, and a copy to it then follows.
+    updated.into_iter().for_each(|buffer| _ = sources.remove(buffer));
     let mut written = HashSet::new();
     while let Some(buffer) = pending.pop() {
         written.insert(buffer);

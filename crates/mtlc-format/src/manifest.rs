@@ -38,11 +38,19 @@ pub struct Manifest {
     /// One for each pipeline, in the same order.
     pub kernels: Vec<Kernel>,
     pub functions: Vec<Function>,
+    /// The plans without arguments that compute the functions' [globals](crate::plan::Global).
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub initializers: Vec<Function>,
     /// One for each input file.
     pub designs: Vec<Design>,
 }
 
 impl Manifest {
+    /// The functions, and then the initializers.
+    pub fn plans(&self) -> impl Iterator<Item = &Function> {
+        self.functions.iter().chain(&self.initializers)
+    }
+
     /// The names of the kernels that are only [`Checked`] copies of others.
     pub fn checked_copies(&self) -> HashSet<&str> {
         self.kernels.iter().filter_map(|kernel| Some(&*kernel.checked.as_ref()?.kernel)).collect()
@@ -74,7 +82,7 @@ impl Manifest {
         }
         check::check(&manifest).map_err(ManifestError::Inconsistent)?;
         // mtlc 0.1.0 could give two live tensors one place. Without a frame, each gets its own.
-        for function in &mut manifest.functions {
+        for function in manifest.functions.iter_mut().chain(&mut manifest.initializers) {
             if function.verify_frame().is_err() {
                 function.frame = Default::default();
             }

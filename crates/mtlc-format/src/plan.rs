@@ -22,10 +22,13 @@ pub struct Scalar(pub u32);
 pub struct Buffer(pub u32);
 
 /// A function on tensors, or a host function that launches kernels.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Function {
     pub name: String,
     pub parameters: Vec<Parameter>,
+    /// What it takes from its module beside the arguments.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub globals: Vec<Global>,
     #[serde(default, skip_serializing_if = "SourceTypes::is_empty")]
     pub source_types: SourceTypes,
     #[serde(default, skip_serializing_if = "Arena::is_empty")]
@@ -39,7 +42,35 @@ pub struct Function {
     pub operations: Option<Expr>,
 }
 
+/// A value that outlasts a call: part of an instance's state, or a constant that was computed once.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Global {
+    /// What the source calls the state. A constant has no name.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub state: Option<String>,
+    /// The initializer whose result at `position` is the first value. The two identify the global.
+    pub initializer: String,
+    pub position: usize,
+    /// The variables that receive it.
+    pub parameter: Parameter,
+    /// What the state is once the call has succeeded, if the function may change it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stored: Option<Output>,
+}
+
+impl Global {
+    /// Whether the two are of one kind, and have one initializer.
+    pub fn has_source_of(&self, other: &Self) -> bool {
+        self.initializer == other.initializer && self.state.is_some() == other.state.is_some()
+    }
+}
+
 impl Function {
+    /// All that is evaluated after the last step and kept: the results, and then the new state.
+    pub fn outputs(&self) -> impl Iterator<Item = &Output> {
+        self.results.iter().chain(self.globals.iter().flat_map(|global| &global.stored))
+    }
+
     /// The steps at every depth, in no order.
     pub fn all_steps(&self) -> impl Iterator<Item = &Step> {
         let mut pending = Vec::from_iter(&self.steps);
@@ -147,6 +178,13 @@ pub enum Output {
     },
 }
 
+impl Output {
+    /// The variable of an array.
+    pub fn buffer(&self) -> Option<Buffer> {
+        if let Self::Array { buffer, .. } = *self { Some(buffer) } else { None }
+    }
+}
+
 /// One action. Each sees all that the steps before it wrote.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "step", rename_all = "snake_case")]
@@ -164,6 +202,13 @@ pub enum Step {
     Weight { buffer: Buffer, name: String },
     /// Makes `buffer` refer to the same memory as `source`.
     Alias { buffer: Buffer, source: Buffer },
+    /// Like `Alias`, but neither `source` nor the memory's owner keeps an `Update` of `buffer` from
+    /// being in place. It is for a memref that is about to receive the updated array.
+    Borrow { buffer: Buffer, source: Buffer },
+    /// Lets later steps overwrite `buffer`, but for its first `kept` elements, and gives it `shape`.
+    /// It keeps its memory if that has room, belongs to the call, and has no other variable;
+    /// otherwise it gets a copy. Elements beyond the old ones are undefined.
+    Update { buffer: Buffer, element: ElementType, shape: Vec<Expr>, kept: Expr },
     /// Makes `buffer` refer to nothing.
     Release { buffer: Buffer },
     /// Runs a kernel, unless a threadgroup count is zero.

@@ -14,6 +14,11 @@ pub const KERNEL: &str = "mtlc.kernel";
 pub const HOST: &str = "mtlc.host";
 /// On a host function: the module passes are done with it.
 pub const FINISHED: &str = "mtlc.finished";
+/// On a host function: a dictionary for each of its last arguments, which are state or constants
+/// that its module supplies. The new values of those that are `stored` are its last results.
+pub const GLOBALS: &str = "mtlc.globals";
+/// On a host function: it is no export, and its results are the first values of [`GLOBALS`].
+pub const INITIALIZER: &str = "mtlc.initializer";
 /// On a kernel that mtlc made from part of a host function: that function's name.
 pub const OWNER: &str = "mtlc.owner";
 /// On a kernel that is not compiled: the symbol, as a string, of the identical one that is.
@@ -78,6 +83,12 @@ pub const PARTIAL: &str = "mtlc.partial";
 /// On a dispatch with reductions: for each result, 1 if it has an element for each term of the
 /// reductions, and 0 if it has one for each of their results.
 pub const PER_TERM: &str = "mtlc.per_term";
+/// On a dispatch: for each result, 1 if it starts as the tensor that the call passes for its
+/// destination, so that the kernel writes only what it changes.
+pub const UPDATES: &str = "mtlc.updates";
+/// On a `bufferization.to_tensor`: its memref is about to be overwritten, and nothing else reads it
+/// before that. So an update of the tensor may be made in the memref.
+pub const LENT: &str = "mtlc.lent";
 
 /// On a function without a body: it is the pure built-in function of OpenCL C with this name. What
 /// OpenCL writes through a pointer, as in `frexp`, is a second result.

@@ -30,6 +30,7 @@ pub fn retype(root: Op, change: &impl Retype) -> Result {
         let (typed, constant) = match op.name() {
             "func.func" => (Some("function_type"), None),
             "memref.global" => (Some("type"), Some("initial_value")),
+            "ml_program.global" => (Some("type"), Some("value")),
             "arith.constant" => (None, Some("value")),
             _ => continue,
         };

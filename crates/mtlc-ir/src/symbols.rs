@@ -64,6 +64,7 @@ pub fn reference_attribute(op: Op) -> Option<&'static str> {
         "func.constant" => Some("value"),
         "gpu.launch_func" => Some("kernel"),
         "memref.get_global" => Some("name"),
+        "ml_program.global_load" | "ml_program.global_store" => Some("global"),
         _ => None,
     }
 }

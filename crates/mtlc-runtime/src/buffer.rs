@@ -27,25 +27,26 @@ impl Buffer {
 
     /// The size in bytes.
     pub fn size(&self) -> usize {
-        self.0.storage.len()
+        self.0.size
     }
 
     /// Fills `bytes` from `offset` of the buffer.
     pub fn read(&self, offset: usize, bytes: &mut [u8]) -> Result<(), Error> {
         self.access(offset, bytes.len(), false, |session| {
-            session.read_into(&self.0.storage, offset, bytes)
+            session.read_into(&self.0.storage()?, offset, bytes)
         })
     }
 
     /// Copies `bytes` to `offset` of the buffer.
     pub fn write(&self, offset: usize, bytes: &[u8]) -> Result<(), Error> {
         self.access(offset, bytes.len(), true, |session| {
-            session.write(&self.0.storage, offset, bytes)
+            session.write(&self.0.storage()?, offset, bytes)
         })
     }
 
-    pub(crate) fn storage(&self) -> &Storage {
-        &self.0.storage
+    /// Takes memory that has been written whole, and that nothing else will use.
+    pub(crate) fn holding(device: &Device, storage: Storage) -> Self {
+        Self(Arc::new(Kept::new(storage, device.clone())))
     }
 
     fn create(
@@ -58,7 +59,7 @@ impl Buffer {
         let storage = session.allocate(len)?;
         initialize(&session, &storage)?;
         session.finish()?;
-        Ok(Self(Arc::new(Kept::new(storage, device.clone()))))
+        Ok(Self::holding(device, storage))
     }
 
     fn access(

@@ -21,9 +21,13 @@ pub enum Grid {
 pub struct RunOptions {
     /// How long the call may run, once its kernels are compiled.
     pub timeout: Option<Duration>,
-    /// After the call, repeat it for about this long to time it. The results are those of the
-    /// first call, and the timeout applies to each.
+    /// After the call, repeat it for about this long to time it. The results and the new
+    /// state are those of the first call. Each repetition has the arguments of that, and state of
+    /// the same sizes. The timeout applies to each.
     pub benchmark: Option<Duration>,
+    /// The results of a function, by position, that stay on the device. Each is then a value in a
+    /// buffer of its own, unless it is a scalar.
+    pub on_device: Vec<usize>,
     /// For a kernel in OpenCL C: the global id of its first work-item along each axis.
     pub global_offset: [u32; 3],
     /// For a kernel in OpenCL C: what `get_work_dim` gives. By default, as many dimensions as the

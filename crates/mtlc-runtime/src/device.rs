@@ -8,7 +8,7 @@ use crate::{
     CpuOptions, Error, MetalOptions, Statistics, VulkanOptions,
     backend::{Backend, Limits},
     log, metal,
-    pool::{BufferPool, PipelineCache, QueuePool},
+    pool::{BufferPool, Counters, PipelineCache, QueuePool},
     vulkan::Vulkan,
 };
 
@@ -21,6 +21,7 @@ struct Shared {
     queues: QueuePool,
     pipelines: PipelineCache,
     buffers: Arc<BufferPool>,
+    counters: Counters,
     limits: Limits,
     backend: Box<dyn Backend>,
 }
@@ -77,12 +78,13 @@ impl Device {
         self.0.backend.name()
     }
 
-    /// How the device's pools have served its callers.
+    /// How much work the device has been given, and how its pools have served its callers.
     pub fn statistics(&self) -> Statistics {
         let mut statistics = Statistics::default();
         self.0.buffers.report(&mut statistics);
         self.0.pipelines.report(&mut statistics);
         self.0.queues.report(&mut statistics);
+        self.0.counters.report(&mut statistics);
         statistics
     }
 
@@ -103,6 +105,7 @@ impl Device {
             queues: QueuePool::default(),
             pipelines: PipelineCache::default(),
             buffers: Arc::default(),
+            counters: Counters::default(),
             backend,
         }))
     }
@@ -125,6 +128,10 @@ impl Device {
 
     pub(crate) fn pipelines(&self) -> &PipelineCache {
         &self.0.pipelines
+    }
+
+    pub(crate) fn counters(&self) -> &Counters {
+        &self.0.counters
     }
 
     pub(crate) fn buffers(&self) -> &Arc<BufferPool> {

@@ -63,6 +63,11 @@ pub enum Error {
     #[error("function `{function}` stopped: {cause}")]
     Stopped { function: String, cause: String },
 
+    /// This call or an earlier one failed after it had overwritten part of the module's state.
+    /// Functions that use the state fail until [`Module::reset`](crate::Module::reset).
+    #[error("the module's state is lost until it is reset, because a call failed: {cause}")]
+    StateLost { cause: String },
+
     /// A library is not valid MSL. `text` is the line at fault.
     #[error("MSL of library {library}:{line}:{column}: {message}\n{}", excerpt(text, *column))]
     Msl { library: u32, line: u32, column: u32, message: String, text: String },

@@ -8,7 +8,7 @@ use std::sync::Mutex;
 
 use crate::{
     Error,
-    session::{Session, Storage, zeros},
+    session::{Session, Storage},
     sync::lock,
 };
 
@@ -52,20 +52,24 @@ impl<'a> Faults<'a> {
         Ok(Some((self.word.insert(word).clone(), first)))
     }
 
-    /// Reads memory, unless a check has failed. It costs no further wait to find that out.
-    pub fn read(&mut self, storage: &Storage, offset: usize, len: usize) -> Result<Vec<u8>, Error> {
+    /// Reads from each storage at its offset, unless a check has failed. It costs no further wait to
+    /// find that out.
+    pub fn read<'r>(
+        &mut self,
+        reads: impl IntoIterator<Item = (&'r Storage, usize, &'r mut [u8])>,
+    ) -> Result<(), Error> {
         let Some(word) = self.word.as_ref().filter(|_| !self.messages.is_empty()) else {
-            return self.session.read(storage, offset, len);
+            return self.session.read_all(reads);
         };
-        storage.check(offset, len)?;
-        let (mut number, mut bytes) = ([0; 4], zeros(len)?);
-        self.session.read_all([(word, 0, &mut number), (storage, offset, &mut bytes)])?;
+        let mut number = [0; 4];
+        let reads = reads.into_iter().map(|(storage, offset, to)| (storage, offset, &mut *to));
+        self.session.read_all(reads.chain([(word, 0, &mut number[..])]))?;
         match std::mem::take(&mut self.messages).get(u32::from_le_bytes(number) as usize) {
             Some(message) => {
                 self.word = None;
                 Err(Error::assertion(self.name, message))
             }
-            None => Ok(bytes),
+            None => Ok(()),
         }
     }
 
@@ -88,6 +92,6 @@ impl<'a> Faults<'a> {
     }
 
     fn check(&mut self) -> Result<(), Error> {
-        self.word.clone().map_or(Ok(()), |word| self.read(&word, 0, 0).map(drop))
+        self.read([])
     }
 }

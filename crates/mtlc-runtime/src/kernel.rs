@@ -13,7 +13,7 @@ use crate::{
     overlap::{Array, Arrays},
     session::{Session, Uses},
     types::{self, Declared},
-    value::{SCALAR_IN_BUFFER, type_name},
+    value::{NO_TENSOR, SCALAR_IN_BUFFER, type_name},
 };
 
 /// One buffer argument.
@@ -75,7 +75,7 @@ fn dispatch(
     let session = Session::open(module.device(), &uses)?;
     let buffers = arrays.load(&session)?;
 
-    let mut faults = Faults::new(&session, &module.clean_words, &pipeline.name);
+    let mut faults = Faults::new(&session, &module.shared.clean_words, &pipeline.name);
     let (word, first) = faults.arguments(messages)?.unzip();
     let bound: Vec<_> = word.iter().chain(&buffers).collect();
     constants.splice(..0, first);
@@ -143,6 +143,7 @@ fn uses(
         let Some(buffer) = value.buffer() else { continue };
         let mut bindings = bindings.iter().zip(&pipeline.immutable_bindings);
         match bindings.find(|(binding, _)| binding.index == index) {
+            _ if value.is_given_up() => Err(NO_TENSOR.into()),
             Some((Binding { placement: Placement::Dense, .. }, immutable)) => {
                 uses.add(module.device(), &buffer.0, !immutable)
             }

@@ -49,6 +49,7 @@ mod plan;
 mod pool;
 mod program;
 mod session;
+mod state;
 mod sync;
 mod types;
 mod value;

@@ -2,6 +2,7 @@
 
 use std::{
     collections::{BTreeSet, HashMap},
+    hash::Hash,
     sync::{Arc, Mutex, OnceLock},
     time::Instant,
 };
@@ -12,18 +13,31 @@ use crate::{
     faults::CleanWords,
     log,
     session::{Session, Storage},
+    state::{Content, State},
     sync::lock,
 };
 
-/// A program whose functions and kernels can be called, from any number of threads.
+/// One instance of a program on a device, whose functions and kernels can be called from any number
+/// of threads. It has its own state: the values of the program's mutable globals.
 pub struct Module {
-    device: Device,
+    /// A call that uses it has it to itself.
+    pub(crate) state: Mutex<State>,
+    pub(crate) shared: Arc<Shared>,
+    #[cfg(feature = "internal")]
+    pub(crate) judge: Option<crate::judge::Judge>,
+}
+
+/// What all instances have in common.
+pub(crate) struct Shared {
     program: Program,
     pipelines: Vec<OnceLock<Arc<dyn Pipeline>>>,
     weights: Mutex<HashMap<String, Storage>>,
-    pub(crate) clean_words: CleanWords,
-    #[cfg(feature = "internal")]
-    pub(crate) judge: Option<crate::judge::Judge>,
+    literals: Mutex<HashMap<Vec<u8>, Storage>>,
+    /// The results of each initializer of constants that has run, by its name.
+    pub constants: Mutex<HashMap<String, Arc<[Content]>>>,
+    pub clean_words: CleanWords,
+    /// Dropped last, after its memory.
+    device: Device,
 }
 
 impl Device {
@@ -36,38 +50,55 @@ impl Device {
             program.functions().count()
         ));
         let pipelines = program.executable().pipelines.iter().map(|_| OnceLock::new()).collect();
-        let (weights, clean_words) = Default::default();
-        Module {
-            device: self.clone(),
-            program,
-            pipelines,
-            weights,
-            clean_words,
-            #[cfg(feature = "internal")]
-            judge: None,
-        }
+        let (weights, literals, constants, clean_words) = Default::default();
+        let device = self.clone();
+        let shared =
+            Shared { program, pipelines, weights, literals, constants, clean_words, device };
+        Module::new(Arc::new(shared))
     }
 }
 
 impl Module {
+    fn new(shared: Arc<Shared>) -> Self {
+        Self {
+            state: Mutex::default(),
+            shared,
+            #[cfg(feature = "internal")]
+            judge: None,
+        }
+    }
+
     /// The program that was loaded.
     pub fn program(&self) -> &Program {
-        &self.program
+        &self.shared.program
+    }
+
+    /// Another instance, whose state is the initial one. It shares the weights, what was computed
+    /// from them, and the pipelines.
+    pub fn instance(&self) -> Self {
+        Self::new(Arc::clone(&self.shared))
+    }
+
+    /// Gives every mutable global its initial value, once the calls that use the state have ended.
+    pub fn reset(&self) {
+        *lock(&self.state) = State::default();
     }
 
     pub(crate) fn device(&self) -> &Device {
-        &self.device
+        &self.shared.device
     }
 
     /// Checks that the device can run the pipelines at `indices`, and compiles them.
     pub(crate) fn prepare(&self, indices: BTreeSet<usize>) -> Result<(), Error> {
         indices.iter().try_for_each(|&index| self.check_requirements(index))?;
-        let missing: Vec<usize> =
-            indices.into_iter().filter(|&index| self.pipelines[index].get().is_none()).collect();
+        let missing: Vec<usize> = indices
+            .into_iter()
+            .filter(|&index| self.shared.pipelines[index].get().is_none())
+            .collect();
         if !missing.is_empty() {
-            let (cache, backend) = (self.device.pipelines(), self.device.backend());
-            for (index, pipeline) in cache.get(backend, &self.program, missing)? {
-                self.pipelines[index].get_or_init(|| pipeline);
+            let (cache, backend) = (self.device().pipelines(), self.device().backend());
+            for (index, pipeline) in cache.get(backend, self.program(), missing)? {
+                self.shared.pipelines[index].get_or_init(|| pipeline);
             }
         }
         Ok(())
@@ -75,16 +106,19 @@ impl Module {
 
     /// Whether a variant that dispatches the pipeline at `index` may be chosen.
     pub(crate) fn can_run(&self, index: usize) -> bool {
-        let has_matrices = self.program.signature(index).is_some_and(|it| it.requires.matrices);
-        (!has_matrices || self.device.limits().has_matrices)
+        let has_matrices = self.program().signature(index).is_some_and(|it| it.requires.matrices);
+        (!has_matrices || self.device().limits().has_matrices)
             && self.check_requirements(index).is_ok()
     }
 
     fn check_requirements(&self, index: usize) -> Result<(), Error> {
         let (pipeline, limits) =
-            (&self.program.executable().pipelines[index], self.device.limits());
-        let requires =
-            self.program.signature(index).map(|kernel| kernel.requires.clone()).unwrap_or_default();
+            (&self.program().executable().pipelines[index], self.device().limits());
+        let requires = self
+            .program()
+            .signature(index)
+            .map(|kernel| kernel.requires.clone())
+            .unwrap_or_default();
         let threads = pipeline.threadgroup_size.into_iter().fold(1, u32::saturating_mul);
         let most_threads = match pipeline.max_threads_per_threadgroup {
             0 => limits.threads,
@@ -115,7 +149,7 @@ impl Module {
         threadgroups: [u32; 3],
         deadline: Option<Instant>,
     ) -> Result<(), Error> {
-        let info = &self.program.executable().pipelines[index];
+        let info = &self.program().executable().pipelines[index];
         let takes = (info.immutable_bindings.len(), info.constant_count as usize);
         if (bindings.len(), constants.len()) != takes {
             return Err(Error::Manifest(format!(
@@ -143,9 +177,9 @@ impl Module {
             info.threadgroup_size,
             Vec::from_iter(bindings.iter().map(|storage| storage.len())),
         ));
-        let pipeline = self.pipelines[index].get().expect("the pipeline was prepared");
-        // A generated kernel writes each of its results whole, before it reads any of it.
-        if self.program.signature(index).is_some_and(|kernel| kernel.schedule.is_some()) {
+        let pipeline = self.shared.pipelines[index].get().expect("the pipeline was prepared");
+        // A generated kernel writes each new result whole, before it reads any of it.
+        if self.program().signature(index).is_some_and(|kernel| kernel.schedule.is_some()) {
             let flagged = bindings.iter().zip(&info.immutable_bindings);
             let results = flagged.filter(|(_, is_immutable)| !**is_immutable);
             results.for_each(|(storage, _)| storage.will_be_overwritten());
@@ -156,11 +190,30 @@ impl Module {
 
     /// A tensor of the weights file, which is copied to the device once.
     pub(crate) fn weight(&self, session: &Session<'_>, name: &str) -> Result<Storage, Error> {
-        let mut weights = lock(&self.weights);
-        if !weights.contains_key(name) {
-            let upload = |bytes: &[u8]| session.upload_shared(bytes);
-            weights.insert(name.into(), self.program.hand_over_weight(name, upload)?);
-        }
-        Ok(weights[name].clone())
+        let upload = |bytes: &[u8]| session.upload_shared(bytes);
+        once(&self.shared.weights, name, || self.program().hand_over_weight(name, upload))
     }
+
+    /// A small constant, likewise.
+    pub(crate) fn literal(&self, session: &Session<'_>, bytes: &[u8]) -> Result<Storage, Error> {
+        once(&self.shared.literals, bytes, || session.upload_shared(bytes))
+    }
+
+    /// Frees weights that no plan will ask for again.
+    pub(crate) fn forget_weights(&self, is_spent: impl Fn(&str) -> bool) {
+        lock(&self.shared.weights).retain(|name, _| !is_spent(name));
+    }
+}
+
+/// What `known` has for `key`, which `make` gives the first time.
+pub(crate) fn once<K: Hash + Eq + ToOwned<Owned: Hash + Eq> + ?Sized, V: Clone>(
+    known: &Mutex<HashMap<K::Owned, V>>,
+    key: &K,
+    make: impl FnOnce() -> Result<V, Error>,
+) -> Result<V, Error> {
+    let mut known = lock(known);
+    if let Some(value) = known.get(key) {
+        return Ok(value.clone());
+    }
+    Ok(known.entry(key.to_owned()).or_insert(make()?).clone())
 }

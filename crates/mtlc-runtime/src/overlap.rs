@@ -77,7 +77,7 @@ impl<'a> Arrays<'a> {
     pub fn load(self, session: &Session<'_>) -> Result<Vec<Storage>, Error> {
         let mut uploads: Vec<Option<Storage>> = vec![None; self.0.len()];
         let load = |(position, (array, source)): (usize, &(Array<'_>, Source))| {
-            let owner = match (array.given.storage(), *source) {
+            let owner = match (array.given.storage()?, *source) {
                 (Some(storage), Source::Snapshot) => return session.duplicate(&storage),
                 (Some(storage), _) => return Ok(storage),
                 (None, Source::Shared(owner)) => owner,

@@ -2,140 +2,31 @@
 
 mod arena;
 mod arguments;
+mod call;
 #[cfg(feature = "internal")]
 mod contest;
+mod globals;
+mod memory;
 mod multiply;
 mod operator;
+mod outputs;
 mod variants;
 
-use std::{collections::HashMap, time::Instant};
+use std::{collections::HashMap, rc::Rc, time::Instant};
 
-use mtlc_format::plan::{self, Expr, Extent, Function, Operator, Output, Parameter, Step};
+use mtlc_format::plan::{self, Expr, Extent, Operator, Step};
 
-use self::{arena::Arena, operator::Refusal, variants::Wanted};
-use crate::{
-    ElementType, Error, Module, Number, Outcome, RunOptions, Value,
-    benchmark::{self, Work},
-    faults::Faults,
-    log,
-    session::{Session, Storage, Uses},
-    types::{self, Declared},
-    value::{SCALAR_IN_BUFFER, to_index, type_name},
+use self::{
+    arena::Arena,
+    memory::{Held, Owner},
+    operator::Refusal,
 };
-
-impl Module {
-    /// Compiles a function's kernels, or else the kernel of this name, ahead of the first call.
-    pub fn compile(&self, name: &str) -> Result<(), Error> {
-        match self.program().function(name) {
-            Ok(function) => self.prepare_steps(&function.steps, Wanted::Possible),
-            Err(_) => self.prepare(
-                [self.program().with_checks(self.program().kernel_index(name)?)?.0].into(),
-            ),
-        }
-    }
-
-    /// Runs the launch plan of a function.
-    pub fn call(
-        &self,
-        function: &str,
-        arguments: &mut [Value],
-        options: &RunOptions,
-    ) -> Result<Outcome, Error> {
-        log::trace(format_args!("calling `{function}`"));
-        let (plan, parameters) =
-            (self.program().function(function)?, Declared::of_function(self.program(), function));
-        let call = |arguments: &mut [Value]| call_function(self, plan, arguments, options);
-        let mut outcome = types::guard(function, &parameters, arguments, call)?;
-        for (index, result) in outcome.results.iter_mut().enumerate() {
-            result.set_source_type(plan.source_types.result(index));
-        }
-        Ok(outcome)
-    }
-}
-
-fn call_function(
-    module: &Module,
-    function: &Function,
-    arguments: &mut [Value],
-    options: &RunOptions,
-) -> Result<Outcome, Error> {
-    if arguments.len() != function.parameters.len() {
-        let types = function.parameters.iter().map(Parameter::ty);
-        let names = types.map(|(element, shape)| type_name(element, shape.into_iter()));
-        return Err(Error::ArgumentCount {
-            name: function.name.clone(),
-            expected: names.collect(),
-            given: arguments.len(),
-        });
-    }
-    let (mut conformed, mut uses) = (Vec::new(), Uses::default());
-    for (index, (parameter, value)) in function.parameters.iter().zip(&*arguments).enumerate() {
-        let bad = |problem| Error::Argument { name: function.name.clone(), index, problem };
-        let (element, shape) = parameter.ty();
-        conformed.push(value.conform(element, &shape).map_err(bad)?);
-        match (value.buffer(), parameter) {
-            (None, _) => {}
-            (Some(_), Parameter::Scalar { .. }) => return Err(bad(SCALAR_IN_BUFFER.into())),
-            (Some(buffer), Parameter::Array { mutable, .. }) => {
-                uses.add(module.device(), &buffer.0, *mutable).map_err(bad)?
-            }
-        }
-    }
-    let arrays = arguments::arrays(module.program(), function, arguments, &conformed)?;
-    module.prepare_steps(&function.steps, Wanted::Certain)?;
-
-    let session = Session::open(module.device(), &uses)?;
-    let mut run = Run {
-        module,
-        session: &session,
-        name: &function.name,
-        scalars: HashMap::new(),
-        buffers: HashMap::new(),
-        arena: None,
-        faults: Faults::new(&session, &module.clean_words, &function.name),
-        deadline: None,
-    };
-    // The plan may release or reassign a parameter's variable, so the memory is held here.
-    let (mut mutable, mut memories) = (Vec::new(), arrays.load(&session)?.into_iter());
-    for (index, (parameter, value)) in function.parameters.iter().zip(conformed).enumerate() {
-        if let Some(buffer) = run.receive(parameter, &value, &mut memories) {
-            mutable.push((index, parameter.ty().0, buffer));
-        }
-    }
-
-    run.arena = run.open_arena(&function.frame)?;
-    let repeated = options.benchmark.map(|duration| (run.clone(), duration));
-    run.deadline = options.deadline();
-    let results = run.steps(&function.steps).and_then(|()| {
-        function.results.iter().map(|output| run.output(output)).collect::<Result<Vec<_>, _>>()
-    });
-    let results = run.faults.conclude(results)?;
-
-    let mut written = Vec::new();
-    for (index, element, buffer) in mutable {
-        if arguments[index].buffer().is_none() {
-            let (shape, bytes) =
-                (arguments[index].shape(), session.read(&buffer, 0, buffer.len())?);
-            arguments[index] = Value::from_device(element, shape.into(), bytes)?;
-        }
-        written.push(index);
-    }
-    let mut timing = None;
-    if let Some((start, duration)) = repeated {
-        let work = run.work(function, arguments, &results)?;
-        let call = || {
-            let (faults, deadline) = (run.faults.clone(), options.deadline());
-            Run { faults, deadline, ..start.clone() }.steps(&function.steps)
-        };
-        timing = Some(benchmark::measure(&session, duration, work, call)?);
-    }
-    session.finish()?;
-    // The calls of a benchmark are not checked, and may have lowered the word.
-    if timing.is_none() {
-        run.faults.release();
-    }
-    Ok(Outcome { results, written, timing })
-}
+use crate::{
+    ElementType, Error, Module, Number, Value,
+    faults::Faults,
+    session::{Session, Storage},
+    value::to_index,
+};
 
 /// The state of one call.
 #[derive(Clone)]
@@ -144,70 +35,31 @@ struct Run<'a> {
     session: &'a Session<'a>,
     name: &'a str,
     scalars: HashMap<plan::Scalar, Number>,
-    buffers: HashMap<plan::Buffer, Storage>,
+    buffers: HashMap<plan::Buffer, Rc<Held<'a>>>,
     arena: Option<Arena>,
     faults: Faults<'a>,
     deadline: Option<Instant>,
 }
 
 impl<'a> Run<'a> {
-    /// Stores an argument in its variables. An array takes the next of `memories`, which is returned
-    /// if steps may write it.
-    fn receive(
-        &mut self,
-        parameter: &Parameter,
-        value: &Value,
-        memories: &mut impl Iterator<Item = Storage>,
-    ) -> Option<Storage> {
-        match parameter {
-            Parameter::Scalar { scalar, element } => {
-                self.scalars.insert(*scalar, Number::from_bytes(*element, value.bytes()));
-                None
-            }
-            Parameter::Array { buffer, shape, mutable, .. } => {
-                for (extent, size) in shape.iter().zip(value.shape()) {
-                    if let Extent::Into(scalar) = extent {
-                        self.scalars.insert(*scalar, Number::Int(size.cast_signed()));
-                    }
-                }
-                let memory = memories.next().expect("each array has memory");
-                self.buffers.insert(*buffer, memory.clone());
-                mutable.then_some(memory)
-            }
-        }
+    fn new(module: &'a Module, session: &'a Session<'a>, name: &'a str) -> Self {
+        let faults = Faults::new(session, &module.shared.clean_words, name);
+        let (scalars, buffers) = Default::default();
+        Self { module, session, name, scalars, buffers, arena: None, faults, deadline: None }
     }
 
-    fn output(&mut self, output: &Output) -> Result<Value, Error> {
-        match output {
-            Output::Scalar { value, element } => {
-                Value::new(*element, Vec::new(), self.bytes(value, *element)?)
-            }
-            Output::Array { buffer, element, shape } => {
-                let (shape, count) = self.shape(shape)?;
-                let memory = self.buffer(*buffer)?.clone();
-                let bytes = self.faults.read(&memory, 0, count * element.size())?;
-                Value::from_device(*element, shape, bytes)
+    /// Stores an array of `sizes` in the variables of a parameter.
+    fn receive(&mut self, buffer: plan::Buffer, shape: &[Extent], sizes: &[u64], held: Held<'a>) {
+        for (extent, size) in shape.iter().zip(sizes) {
+            if let Extent::Into(scalar) = extent {
+                self.scalars.insert(*scalar, Number::Int(size.cast_signed()));
             }
         }
+        self.hold(buffer, held);
     }
 
-    /// What the call that has just ended amounted to.
-    fn work(
-        &self,
-        function: &Function,
-        arguments: &[Value],
-        results: &[Value],
-    ) -> Result<Work, Error> {
-        let arguments =
-            function.parameters.iter().zip(arguments).filter_map(|(parameter, value)| {
-                matches!(parameter, Parameter::Array { .. }).then_some(value)
-            });
-        let results = (function.results.iter().zip(results))
-            .filter_map(|(output, value)| matches!(output, Output::Array { .. }).then_some(value));
-        Ok(Work {
-            bytes: arguments.chain(results).map(|value| value.size() as u64).sum(),
-            operations: function.operations.as_ref().map(|count| self.size(count)).transpose()?,
-        })
+    fn hold(&mut self, buffer: plan::Buffer, held: Held<'a>) {
+        self.buffers.insert(buffer, Rc::new(held));
     }
 
     fn steps(&mut self, steps: &'a [Step]) -> Result<(), Error> {
@@ -220,17 +72,26 @@ impl<'a> Run<'a> {
             Step::Let { scalar, value } => _ = self.scalars.insert(*scalar, self.evaluate(value)?),
             Step::Allocate { buffer, element, shape } => {
                 let (_, count) = self.shape(shape)?;
-                self.buffers.insert(*buffer, self.allocate(*buffer, count * element.size())?);
+                let storage = self.allocate(*buffer, count * element.size())?;
+                self.hold(*buffer, Held::new(storage, Owner::Call));
             }
             Step::Fill { buffer, bytes } => self.fill(*buffer, bytes)?,
             Step::Literal { buffer, bytes } => {
-                _ = self.buffers.insert(*buffer, session.upload(bytes)?)
+                let held = Held::new(self.module.literal(session, bytes)?, Owner::Other);
+                self.hold(*buffer, held.with_bytes(bytes));
             }
             Step::Weight { buffer, name } => {
-                _ = self.buffers.insert(*buffer, self.module.weight(session, name)?)
+                self.hold(*buffer, Held::new(self.module.weight(session, name)?, Owner::Other));
             }
             Step::Alias { buffer, source } => {
-                _ = self.buffers.insert(*buffer, self.buffer(*source)?.clone())
+                _ = self.buffers.insert(*buffer, Rc::clone(self.held(*source)?))
+            }
+            Step::Borrow { buffer, source } => {
+                self.hold(*buffer, Held::new(self.buffer(*source)?.clone(), Owner::Call));
+            }
+            Step::Update { buffer, element, shape, kept } => {
+                let (len, kept) = (self.shape(shape)?.1, self.size(kept)? as usize);
+                self.update(*buffer, len * element.size(), kept.saturating_mul(element.size()))?;
             }
             Step::Release { buffer } => _ = self.buffers.remove(buffer),
             Step::Dispatch { kernel, bindings, constants, threadgroups, faults } => {
@@ -243,9 +104,14 @@ impl<'a> Run<'a> {
                 session.copy(self.buffer(*source)?, self.buffer(*target)?, bytes)?;
             }
             Step::Read { scalar, buffer, element, index } => {
-                let (buffer, offset) = self.element(*buffer, *element, index)?;
-                let bytes = self.faults.read(&buffer.clone(), offset, element.size())?;
-                self.scalars.insert(*scalar, Number::from_bytes(*element, &bytes));
+                let (_, offset) = self.element(*buffer, *element, index)?;
+                let (held, bytes) = (Rc::clone(self.held(*buffer)?), &mut [0; 8][..element.size()]);
+                match held.known.as_ref().and_then(|known| known.get(offset..offset + bytes.len()))
+                {
+                    Some(known) => bytes.copy_from_slice(known),
+                    None => self.faults.read([(&held.storage, offset, &mut *bytes)])?,
+                }
+                self.scalars.insert(*scalar, Number::from_bytes(*element, bytes));
             }
             Step::Write { value, buffer, element, index } => {
                 let (buffer, offset) = self.element(*buffer, *element, index)?;
@@ -312,6 +178,10 @@ impl<'a> Run<'a> {
     }
 
     fn buffer(&self, buffer: plan::Buffer) -> Result<&Storage, Error> {
+        Ok(&self.held(buffer)?.storage)
+    }
+
+    fn held(&self, buffer: plan::Buffer) -> Result<&Rc<Held<'a>>, Error> {
         self.buffers
             .get(&buffer)
             .ok_or_else(|| self.damaged(format!("buffer {} refers to nothing", buffer.0)))
@@ -348,7 +218,10 @@ impl<'a> Run<'a> {
 
     /// The value of `expr` as memory holds it.
     fn bytes(&self, expr: &Expr, element: ElementType) -> Result<Vec<u8>, Error> {
-        let number = self.evaluate(expr)?;
+        self.bytes_of(self.evaluate(expr)?, element)
+    }
+
+    fn bytes_of(&self, number: Number, element: ElementType) -> Result<Vec<u8>, Error> {
         if let (ElementType::Index, Number::Int(integer)) = (element, number) {
             to_index(integer).map_err(|cause| self.stopped(cause))?;
         }

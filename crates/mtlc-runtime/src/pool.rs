@@ -1,16 +1,18 @@
 //! What a device keeps between calls, whatever its backend.
 
 mod buffers;
+mod counters;
 mod pipelines;
 mod queues;
 
 pub use self::{
     buffers::{Block, BufferPool, GRANULE, bucket},
+    counters::Counters,
     pipelines::PipelineCache,
     queues::{Lease, QueuePool},
 };
 
-/// What a device's pools have done since it was opened, and what they hold now.
+/// What a device has done since it was opened, and what its pools hold now.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Statistics {
@@ -26,4 +28,14 @@ pub struct Statistics {
     pub pipelines_built: u64,
     /// The command queues that exist.
     pub queues: usize,
+    /// Kernels that were run.
+    pub dispatches: u64,
+    /// How often the host waited for the device, or would have for a GPU.
+    pub waits: u64,
+    /// Bytes that went from the host to the device, weights included.
+    pub bytes_to_device: u64,
+    /// Bytes that went from the device to the host.
+    pub bytes_to_host: u64,
+    /// Bytes that were copied within the device, other than by kernels.
+    pub bytes_copied: u64,
 }

@@ -2,6 +2,7 @@
 
 use std::{
     borrow::Cow,
+    collections::{HashMap, HashSet},
     fs,
     path::{Path, PathBuf},
     sync::OnceLock,
@@ -13,7 +14,7 @@ use mtlc_format::{
     loader,
     manifest::{self, Kernel, Manifest},
     paths,
-    plan::Function,
+    plan::{Function, Global, Parameter, Step},
     target::Container,
 };
 use mtlc_support::files;
@@ -26,6 +27,10 @@ pub struct Program {
     manifest: Option<Manifest>,
     weights: Option<Weights>,
     spirv: Spirv,
+    /// The first pipeline of each name.
+    indices: HashMap<String, usize>,
+    /// The globals, by initializer and position, of which some plan reads an element.
+    watched: HashSet<(String, usize)>,
     /// The hash of each library's code, once it is needed.
     library_hashes: Vec<OnceLock<blake3::Hash>>,
     /// That of the embedded sources, which a checked pipeline quotes.
@@ -135,7 +140,10 @@ impl Program {
         }
         let library_hashes = vec![OnceLock::new(); executable.libraries.len()];
         let spirv = Spirv::Modules(Vec::new());
+        let names = executable.pipelines.iter().map(|pipeline| pipeline.name.clone());
         let program = Self {
+            indices: names.enumerate().map(|(index, name)| (name, index)).rev().collect(),
+            watched: manifest.iter().flat_map(|it| &it.functions).flat_map(watched_by).collect(),
             executable,
             manifest,
             weights,
@@ -168,9 +176,19 @@ impl Program {
         found.ok_or_else(|| Error::NotFound { kind: "function", name: name.into() })
     }
 
+    pub(crate) fn initializer(&self, name: &str) -> Result<&Function, Error> {
+        let found = self.manifest.iter().flat_map(|it| &it.initializers).find(|it| it.name == name);
+        found.ok_or_else(|| Error::Manifest(format!("the manifest has no initializer `{name}`")))
+    }
+
+    /// Whether the host needs elements of the global at `position` among those of `initializer`.
+    pub(crate) fn is_watched(&self, initializer: &str, position: usize) -> bool {
+        !self.watched.is_empty() && self.watched.contains(&(initializer.into(), position))
+    }
+
     /// The index of a kernel's pipeline.
     pub(crate) fn kernel_index(&self, name: &str) -> Result<usize, Error> {
-        let found = self.pipeline_names().position(|kernel| kernel == name);
+        let found = self.indices.get(name).copied();
         found.ok_or_else(|| Error::NotFound { kind: "kernel", name: name.into() })
     }
 
@@ -243,6 +261,15 @@ impl Program {
         let found = self.weights.as_ref().and_then(|weights| weights.hand_over(name, upload));
         found.ok_or_else(|| Error::Manifest(format!("the weights have no tensor `{name}`")))?
     }
+}
+
+fn watched_by(function: &Function) -> impl Iterator<Item = (String, usize)> {
+    let steps = function.all_steps().take_while(|_| !function.globals.is_empty());
+    let read =
+        |step: &Step| if let Step::Read { buffer, .. } = *step { Some(buffer) } else { None };
+    let read: HashSet<_> = steps.filter_map(read).collect();
+    let is_read = move |global: &&Global| matches!(global.parameter, Parameter::Array { buffer, .. } if read.contains(&buffer));
+    function.globals.iter().filter(is_read).map(|it| (it.initializer.clone(), it.position))
 }
 
 fn read_executable(bytes: &[u8]) -> Result<Executable, Error> {

@@ -9,27 +9,29 @@
 
 mod batch;
 mod hazards;
+mod storage;
 mod turns;
 
 use std::{
-    cell::{RefCell, RefMut},
-    io, ptr,
-    sync::{
-        Arc,
-        atomic::{AtomicUsize, Ordering::Relaxed},
-    },
+    cell::{Cell, RefCell, RefMut},
+    io,
+    sync::{Arc, atomic::Ordering::Relaxed},
     time::{Duration, Instant},
 };
 
-pub use self::turns::{Kept, Uses};
 use self::{
     batch::Batch,
     hazards::{Access, Hazards, Use},
+    storage::identity,
     turns::Turn,
+};
+pub use self::{
+    storage::Storage,
+    turns::{Kept, Uses},
 };
 use crate::{
     Device, Error,
-    backend::{Dispatch, Memory, Pipeline, Product, Queue},
+    backend::{Dispatch, Pipeline, Product, Queue},
     log,
     pool::{self, Block, Lease},
 };
@@ -41,6 +43,9 @@ const MOST_RELEASED_BYTES: usize = 256 << 20;
 /// A released block up to this size is not reused at the cost of a barrier. Commands on larger
 /// ones fill a GPU alone.
 const MOST_SPARED_BYTES: usize = 4 << 20;
+
+/// The bytes that an array gets when it first grows.
+const LEAST_ROOM: usize = 16 << 10;
 
 /// What a threadgroup adds to the size of a batch, however little memory its kernel has.
 const THREADGROUP_BYTES: usize = 1 << 10;
@@ -54,75 +59,6 @@ pub fn zeros(len: usize) -> Result<Vec<u8>, Error> {
     Ok(bytes)
 }
 
-fn identity(block: &Block) -> usize {
-    ptr::from_ref(block.memory()).addr()
-}
-
-/// A reference to device memory, which may be empty.
-#[derive(Clone)]
-pub struct Storage {
-    /// What is used of the block, if that is an arena.
-    part: Option<Arc<dyn Memory>>,
-    block: Arc<Block>,
-    /// Where it starts in the block.
-    offset: usize,
-    len: usize,
-    /// What a kernel does with it as a binding that is not immutable.
-    changed_by: Use,
-    /// How many bytes at the end have been neither written nor cleared.
-    stale: Arc<AtomicUsize>,
-}
-
-impl Storage {
-    fn new(part: Option<Arc<dyn Memory>>, block: Arc<Block>, offset: usize, len: usize) -> Self {
-        Self { part, block, offset, len, changed_by: Use::Write, stale: Arc::new(len.into()) }
-    }
-
-    /// Promises that kernels use it only by atomic operations whose order does not matter, so
-    /// that they may run at once.
-    pub fn combined_atomically(self) -> Self {
-        Self { changed_by: Use::Combine, ..self }
-    }
-
-    fn access(&self, offset: usize, len: usize, how: Use) -> Access {
-        let start = self.offset + offset;
-        Access { allocation: identity(&self.block), bytes: start..start + len, how }
-    }
-
-    fn whole(&self, how: Use) -> Access {
-        self.access(0, self.len, how)
-    }
-
-    pub fn memory(&self) -> &dyn Memory {
-        self.part.as_deref().unwrap_or(self.block.memory())
-    }
-
-    pub fn len(&self) -> usize {
-        self.len
-    }
-
-    /// The first `len` bytes, or all if there are fewer, of memory that has been written whole.
-    pub fn prefix(&self, len: usize) -> Self {
-        Self { len: len.min(self.len), ..self.clone() }
-    }
-
-    /// Promises that the next command writes every byte and reads none before that.
-    pub fn will_be_overwritten(&self) {
-        self.stale.store(0, Relaxed);
-    }
-
-    /// Refuses a range that is out of bounds, and says whether it has any bytes.
-    pub fn check(&self, offset: usize, len: usize) -> Result<bool, Error> {
-        if offset.checked_add(len).is_none_or(|end| end > self.len) {
-            return Err(Error::Manifest(format!(
-                "the launch plan uses {len} bytes at offset {offset} of a buffer of {} bytes",
-                self.len
-            )));
-        }
-        Ok(len > 0)
-    }
-}
-
 /// Its commands are sure to have run only after [`finish`](Self::finish).
 pub struct Session<'a> {
     device: &'a Device,
@@ -133,6 +69,8 @@ pub struct Session<'a> {
     blocks: RefCell<Vec<Arc<Block>>>,
     hazards: RefCell<Hazards>,
     batch: RefCell<Batch>,
+    /// Whether there are commands that the host has not waited for.
+    is_busy: Cell<bool>,
     uses: &'a Uses,
     _turn: Turn<'a>,
 }
@@ -142,8 +80,8 @@ impl<'a> Session<'a> {
     pub fn open(device: &'a Device, uses: &'a Uses) -> Result<Self, Error> {
         let _turn = uses.wait();
         let lease = device.queues().lend(|| device.backend().new_queue())?;
-        let (blocks, hazards, batch) = Default::default();
-        Ok(Self { device, lease, blocks, hazards, batch, uses, _turn })
+        let (blocks, hazards, batch, is_busy) = Default::default();
+        Ok(Self { device, lease, blocks, hazards, batch, is_busy, uses, _turn })
     }
 
     /// The queue, ready for a command with these accesses and this many threadgroups.
@@ -153,6 +91,7 @@ impl<'a> Session<'a> {
         threadgroups: usize,
     ) -> Result<RefMut<'_, Box<dyn Queue>>, Error> {
         let mut queue = self.lease.queue();
+        self.is_busy.set(true);
         let mut bytes = threadgroups.saturating_mul(THREADGROUP_BYTES);
         let count = |access: &Access| bytes = bytes.saturating_add(access.bytes.len());
         let must_wait = self.hazards.borrow_mut().add(accesses.into_iter().inspect(count));
@@ -261,6 +200,15 @@ impl<'a> Session<'a> {
         Ok(copy)
     }
 
+    /// Likewise, but of `len` bytes, and with room to grow that takes constant time on average.
+    /// Bytes that `storage` lacks are undefined.
+    pub fn with_room(&self, storage: &Storage, len: usize) -> Result<Storage, Error> {
+        let copy = self.allocate(pool::bucket((len + len / 4).max(LEAST_ROOM)))?;
+        copy.will_be_overwritten();
+        self.copy(storage, &copy, storage.len.min(len))?;
+        Ok(copy.prefix(len))
+    }
+
     pub fn upload(&self, bytes: &[u8]) -> Result<Storage, Error> {
         let storage = self.allocate(bytes.len())?;
         self.write(&storage, 0, bytes)?;
@@ -288,15 +236,16 @@ impl<'a> Session<'a> {
     }
 
     /// Reads from each storage at its offset, with one wait where the device allows.
-    pub fn read_all<const N: usize>(
+    pub fn read_all<'r>(
         &self,
-        reads: [(&Storage, usize, &mut [u8]); N],
+        reads: impl IntoIterator<Item = (&'r Storage, usize, &'r mut [u8])>,
     ) -> Result<(), Error> {
         let (mut parts, mut accesses) = (Vec::new(), Vec::new());
         for (storage, offset, to) in reads {
             if storage.check(offset, to.len())? {
                 self.clear_stale(storage)?;
                 accesses.push(storage.access(offset, to.len(), Use::Read));
+                self.device.counters().bytes_to_host.add(to.len());
                 parts.push((storage.memory(), offset, to));
             }
         }
@@ -305,12 +254,15 @@ impl<'a> Session<'a> {
         }
         // A read commits what came before it, and leaves the device idle.
         self.batch.take();
-        self.enqueue(accesses, 0)?.read_all(&mut parts)
+        let mut queue = self.enqueue(accesses, 0)?;
+        self.note_wait();
+        queue.read_all(&mut parts)
     }
 
     pub fn write(&self, storage: &Storage, offset: usize, bytes: &[u8]) -> Result<(), Error> {
         if storage.check(offset, bytes.len())? {
             self.note_write(storage, offset, bytes.len())?;
+            self.device.counters().bytes_to_device.add(bytes.len());
             let access = storage.access(offset, bytes.len(), Use::Write);
             self.enqueue([access], 0)?.write(storage.memory(), offset, bytes)?;
         }
@@ -332,7 +284,8 @@ impl<'a> Session<'a> {
 
     pub fn copy(&self, source: &Storage, target: &Storage, len: usize) -> Result<(), Error> {
         source.check(0, len)?;
-        if target.check(0, len)? {
+        if target.check(0, len)? && !source.is(target) {
+            self.device.counters().bytes_copied.add(len);
             self.clear_stale(source)?;
             self.note_write(target, 0, len)?;
             let accesses = [source.access(0, len, Use::Read), target.access(0, len, Use::Write)];
@@ -356,6 +309,7 @@ impl<'a> Session<'a> {
         let accesses = bindings.iter().zip(immutable).map(|(storage, &is_immutable)| {
             storage.whole(if is_immutable { Use::Read } else { storage.changed_by })
         });
+        self.device.counters().dispatches.add(1);
         let count = threadgroups.iter().fold(1, |all: usize, &n| all.saturating_mul(n as usize));
         let bindings = &Vec::from_iter(bindings.iter().map(|storage| storage.memory()));
         self.enqueue(accesses, count)?.dispatch(Dispatch {
@@ -382,15 +336,16 @@ impl<'a> Session<'a> {
         // MPS adds zero times the old result, and is not documented to skip a NaN there.
         result.stale.store(result.len, Relaxed);
         operands.iter().try_for_each(|storage| self.clear_stale(storage))?;
+        self.device.counters().dispatches.add(1);
         self.enqueue(accesses, 0)?.multiply(product, operands.map(Storage::memory), deadline)
     }
 
     /// Runs `work`, and then puts back what the caller's buffers held before.
     pub fn undoing<T>(&self, work: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
-        let save = |storage| Ok((storage, self.duplicate(storage)?));
+        let save = |storage| Ok((self.duplicate(&storage)?, storage));
         let saved = self.uses.written().map(save).collect::<Result<Vec<_>, Error>>()?;
         let done = work()?;
-        saved.iter().try_for_each(|(storage, copy)| self.copy(copy, storage, copy.len))?;
+        saved.iter().try_for_each(|(copy, storage)| self.copy(copy, storage, copy.len))?;
         Ok(done)
     }
 
@@ -406,6 +361,14 @@ impl<'a> Session<'a> {
     pub fn finish(&self) -> Result<(), Error> {
         self.hazards.borrow_mut().clear();
         self.batch.take();
+        self.note_wait();
         self.lease.finish()
+    }
+
+    fn note_wait(&self) {
+        if self.is_busy.take() {
+            log::trace(format_args!("waiting for the device"));
+            self.device.counters().waits.add(1);
+        }
     }
 }

@@ -4,7 +4,10 @@ use std::borrow::Cow;
 
 use mtlc_format::target::MAX_ELEMENTS;
 
-use crate::{Buffer, ElementType, Error, Number, SourceType, session::Storage};
+use crate::{
+    Buffer, ElementType, Error, Number, SourceType,
+    session::{Storage, zeros},
+};
 
 /// A dense row-major array. One with an empty shape is also a scalar.
 ///
@@ -16,6 +19,7 @@ pub struct Value {
     bytes: Vec<u8>,
     /// Holds the elements instead of `bytes`.
     buffer: Option<Buffer>,
+    is_given_up: bool,
     source_type: Option<SourceType>,
     origin: Option<Origin>,
 }
@@ -37,7 +41,7 @@ impl PartialEq for Value {
 impl Value {
     /// Elements are little-endian. An `i1` is one byte, 0 or 1, and an `index` is four.
     pub fn new(element: ElementType, shape: Vec<u64>, bytes: Vec<u8>) -> Result<Self, Error> {
-        let value = Self { element, shape, bytes, buffer: None, source_type: None, origin: None };
+        let value = Self::unchecked(element, shape, bytes, None);
         let (needed, given) = (Self::count(&value.shape)? * element.size(), value.bytes.len());
         if needed != given {
             return Err(Error::Value(format!(
@@ -59,13 +63,38 @@ impl Value {
         buffer: &Buffer,
     ) -> Result<Self, Error> {
         let needed = Self::count(&shape)? * element.size();
-        let (bytes, held) = (Vec::new(), Some(buffer.clone()));
-        let value = Self { element, shape, bytes, buffer: held, source_type: None, origin: None };
+        let value = Self::unchecked(element, shape, Vec::new(), Some(buffer.clone()));
         if needed > buffer.size() {
             let (name, size) = (value.type_name(), buffer.size());
             return Err(Error::Value(format!("{name} has {needed} bytes, and its buffer {size}")));
         }
         Ok(value)
+    }
+
+    fn unchecked(
+        element: ElementType,
+        shape: Vec<u64>,
+        bytes: Vec<u8>,
+        buffer: Option<Buffer>,
+    ) -> Self {
+        Self { element, shape, bytes, buffer, is_given_up: false, source_type: None, origin: None }
+    }
+
+    /// Lets the function that takes this value as a tensor have its buffer, so that it can update
+    /// it in place. Once that call has started, any use of the buffer is an error. A value on the
+    /// host stays as it is.
+    #[must_use]
+    pub fn given_up(self) -> Self {
+        Self { is_given_up: self.buffer.is_some(), ..self }
+    }
+
+    /// A copy of this value on the host.
+    pub fn to_host(&self) -> Result<Self, Error> {
+        let Some(buffer) = &self.buffer else { return Ok(self.clone()) };
+        let mut bytes = zeros(self.size())?;
+        buffer.read(0, &mut bytes)?;
+        let copy = Self::from_device(self.element, self.shape.clone(), bytes)?;
+        Ok(Self { source_type: self.source_type, ..copy })
     }
 
     /// The number of elements in `shape`. It and each size must fit a kernel's 32-bit `index`.
@@ -140,14 +169,18 @@ impl Value {
         Self::count(&self.shape).expect("the shape was checked") * self.element.size()
     }
 
-    /// The buffer of a value from [`in_buffer`](Self::in_buffer).
-    pub(crate) fn buffer(&self) -> Option<&Buffer> {
+    /// The buffer that holds the elements, if they are on a device.
+    pub fn buffer(&self) -> Option<&Buffer> {
         self.buffer.as_ref()
     }
 
     /// The part of that buffer that holds the elements.
-    pub(crate) fn storage(&self) -> Option<Storage> {
-        Some(self.buffer()?.storage().prefix(self.size()))
+    pub(crate) fn storage(&self) -> Result<Option<Storage>, Error> {
+        self.buffer().map(|buffer| Ok(buffer.0.storage()?.prefix(self.size()))).transpose()
+    }
+
+    pub(crate) fn is_given_up(&self) -> bool {
+        self.is_given_up
     }
 
     /// Where the caller has this array in the host's memory, if that is known.
@@ -222,6 +255,9 @@ impl Value {
 
 /// What is wrong with a value in a buffer where a scalar is expected.
 pub const SCALAR_IN_BUFFER: &str = "it is passed by value, and cannot be in a buffer";
+
+/// What is wrong with a value that is given up where a call would write it for the caller.
+pub const NO_TENSOR: &str = "only a tensor can be given up";
 
 pub fn type_name(element: impl ToString, shape: impl Iterator<Item = Option<u64>>) -> String {
     let sizes = shape.map(|size| size.map_or("?x".into(), |size| format!("{size}x")));

@@ -5,6 +5,7 @@
 
 mod analysis;
 pub mod certify;
+mod globals;
 mod index_dialect;
 pub mod module;
 pub mod pipeline;

@@ -17,7 +17,7 @@ pub const MODULE_PASSES: &[Pass] = &[
     },
     Pass {
         flag: "mtlc-inline-globals",
-        summary: "Replace loads of ml_program globals by their values",
+        summary: "Replace loads of ml_program globals that never change by their values",
         run: crate::module::inline_globals,
     },
     Pass {
@@ -44,6 +44,11 @@ pub const MODULE_PASSES: &[Pass] = &[
         flag: "mtlc-inline-hosts",
         summary: "Inline the helpers of host functions",
         run: crate::module::inline_hosts,
+    },
+    Pass {
+        flag: "mtlc-keep-state",
+        summary: "Pass mutable ml_program globals as hidden arguments and results",
+        run: crate::tensor::keep_state,
     },
     Pass {
         flag: "mtlc-drop-registrations",
@@ -111,9 +116,19 @@ pub const MODULE_PASSES: &[Pass] = &[
         run: crate::tensor::fit_operands,
     },
     Pass {
+        flag: "mtlc-prepare-updates",
+        summary: "Let the part that each update in place writes fuse with its producer",
+        run: crate::tensor::prepare_updates,
+    },
+    Pass {
         flag: "mtlc-form-dispatches",
         summary: "Fuse generics, and move each group into a kernel",
         run: crate::tensor::form_dispatches,
+    },
+    Pass {
+        flag: "mtlc-place-updates",
+        summary: "Have dispatches write the parts of updates straight into place",
+        run: crate::tensor::place_updates,
     },
     Pass {
         flag: "mtlc-select-schedules",

@@ -4,24 +4,42 @@ use std::fmt::Display;
 
 use mtlc_format::{
     element::ElementType,
-    plan::{Arena, Buffer, Expr, Extent, Function, Operator, Output, Parameter, Scalar, Step},
+    plan::{
+        Arena, Buffer, Expr, Extent, Function, Global, Operator, Output, Parameter, Scalar, Step,
+    },
     source_type::SourceType,
 };
 
 use super::page::{Page, list, spell_element};
 
-pub fn function(page: &mut Page, function: &Function) {
+/// `kind` is the word before its name.
+pub fn function(page: &mut Page, kind: &str, function: &Function) {
     let (types, parameters) = (&function.source_types, function.parameters.iter().enumerate());
     let parameters = list(parameters.map(|(index, each)| parameter(each, types.parameter(index))));
-    page.block(format_args!("function {}({parameters})", function.name), |page| {
+    page.block(format_args!("{kind} {}({parameters})", function.name), |page| {
         if !function.frame.is_empty() {
             arena(page, &function.frame);
         }
+        for global in &function.globals {
+            page.line(format_args!("{} = {}", parameter(&global.parameter, None), place(global)));
+        }
         steps(page, &function.steps);
+        for global in &function.globals {
+            if let Some(stored) = &global.stored {
+                page.line(format_args!("{} = {}", place(global), output(stored, None)));
+            }
+        }
         let results = function.results.iter().enumerate();
         let results = list(results.map(|(index, each)| output(each, types.result(index))));
         page.line(format!("return {results}").trim_end());
     });
+}
+
+fn place(Global { state, initializer, position, .. }: &Global) -> String {
+    match state {
+        Some(name) => format!("state {name:?}"),
+        None => format!("result {position} of {initializer}"),
+    }
 }
 
 fn arena(page: &mut Page, arena: &Arena) {
@@ -85,6 +103,17 @@ fn step(page: &mut Page, step: &Step) {
         }
         Step::Weight { buffer: Buffer(b), name } => format!("b{b} = weight {name:?}"),
         Step::Alias { buffer: Buffer(b), source: Buffer(source) } => format!("b{b} = b{source}"),
+        Step::Borrow { buffer: Buffer(b), source: Buffer(source) } => {
+            format!("b{b} = borrow b{source}")
+        }
+        Step::Update { buffer: Buffer(b), element, shape, kept } => {
+            let kept = if *kept == Expr::Int(0) {
+                String::new()
+            } else {
+                format!(" after {}", expr(kept))
+            };
+            format!("update b{b}: {}{kept}", array(*element, shape))
+        }
         Step::Release { buffer: Buffer(b) } => format!("release b{b}"),
         Step::Dispatch { kernel, bindings, constants, threadgroups, faults } => {
             let bindings = bindings.iter().map(|Buffer(b)| format!("b{b}"));
@@ -217,7 +246,7 @@ mod tests {
             {"kind": "scalar", "value": {"scalar": 3}, "element": "f32"}]
         }"#;
         let mut page = Page::default();
-        function(&mut page, &serde_json::from_str(plan).unwrap());
+        function(&mut page, "function", &serde_json::from_str(plan).unwrap());
         let expected = r#"function f\n(b0: mutable f32[s0, 4], s1: i32)
   b1 = allocate f16[s0]
   fill b1 with bytes [0, 60]

@@ -23,7 +23,10 @@ pub fn render(found: &[Found], manifest: Option<&Manifest>) -> String {
     }
     if let Some(manifest) = manifest {
         for function in &manifest.functions {
-            plan::function(&mut page, function);
+            plan::function(&mut page, "function", function);
+        }
+        for initializer in &manifest.initializers {
+            plan::function(&mut page, "initializer", initializer);
         }
         for each in &manifest.designs {
             design(&mut page, each);

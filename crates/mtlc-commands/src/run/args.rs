@@ -1,8 +1,8 @@
 //! The flags of `mtlc run`.
 
-use std::{path::PathBuf, time::Duration};
+use std::{num::NonZeroU32, path::PathBuf, time::Duration};
 
-use clap::{Args, ValueEnum};
+use clap::{Args, CommandFactory, FromArgMatches, Parser, ValueEnum};
 
 use crate::{
     cache::CacheFlags,
@@ -13,6 +13,60 @@ use crate::{
 #[derive(Args, Clone, Debug)]
 #[command(about = None, long_about = None, next_help_heading = "Running")]
 pub struct RunArgs {
+    #[command(flatten)]
+    pub(super) first: CallArgs,
+
+    /// Make another call on the same state, with these flags of a call in one argument, as in
+    /// --then '--function step --input i32=7'
+    #[arg(long, value_name = "FLAGS", allow_hyphen_values = true, value_parser = later_call)]
+    pub(super) then: Vec<CallArgs>,
+
+    /// After each call, print its dispatches, waits and bytes moved to standard error
+    #[arg(long)]
+    pub(super) statistics: bool,
+
+    /// Where kernels run
+    #[arg(long, value_enum, default_value_t = DeviceChoice::Auto)]
+    pub(super) device: DeviceChoice,
+
+    /// How the CPU device treats what Metal leaves open
+    #[arg(long, value_enum, value_name = "MODE", default_value_t = CpuModeChoice::Exact)]
+    pub(super) cpu_mode: CpuModeChoice,
+
+    /// Report accesses out of bounds, data races, uninitialised reads and divergent barriers
+    #[arg(long, conflicts_with = "benchmark")]
+    pub check: bool,
+
+    /// The relative tolerance of --expect [default: 1e-5 for f32, 1e-3 for f16, 1e-2 for bf16]
+    #[arg(long, value_name = "R", value_parser = tolerance)]
+    pub(super) rtol: Option<f64>,
+
+    /// The absolute tolerance of --expect [default: 1e-6 for f32, 1e-4 for f16, 1e-3 for bf16]
+    #[arg(long, value_name = "A", value_parser = tolerance)]
+    pub(super) atol: Option<f64>,
+
+    /// Stop the run after this many seconds, not counting the time to compile
+    #[arg(long, value_name = "S", value_parser = seconds)]
+    pub(super) timeout: Option<Duration>,
+
+    /// Time the last call, and print its median time, GB/s and GFLOP/s instead of its results
+    #[arg(long, value_enum, value_name = "FORMAT", num_args = 0..=1, require_equals = true)]
+    #[arg(default_missing_value = "text")]
+    pub(super) benchmark: Option<ReportFormat>,
+
+    /// How many seconds --benchmark repeats the call for
+    #[arg(long, value_name = "S", value_parser = seconds, default_value = "1")]
+    #[arg(requires = "benchmark")]
+    pub(super) benchmark_time: Duration,
+
+    #[command(flatten)]
+    pub cache: CacheFlags,
+}
+
+/// The flags of one call.
+#[derive(Parser, Clone, Debug)]
+#[command(about = None, long_about = None, next_help_heading = "Running")]
+pub(super) struct CallArgs {
     /// The function or kernel to run [default: the only one]
     #[arg(long, value_name = "NAME")]
     pub(super) function: Option<String>,
@@ -43,42 +97,29 @@ pub struct RunArgs {
     #[arg(long, value_name = "X[,Y[,Z]]", value_parser = parse_offset)]
     pub(super) global_offset: Option<[u32; 3]>,
 
-    /// Where kernels run
-    #[arg(long, value_enum, default_value_t = DeviceChoice::Auto)]
-    pub(super) device: DeviceChoice,
+    /// Make the call this many times, and take the results of the last
+    #[arg(long, value_name = "N", default_value = "1")]
+    pub(super) repeat: NonZeroU32,
 
-    /// How the CPU device treats what Metal leaves open
-    #[arg(long, value_enum, value_name = "MODE", default_value_t = CpuModeChoice::Exact)]
-    pub(super) cpu_mode: CpuModeChoice,
+    /// Give the mutable globals their initial values before the call
+    #[arg(long)]
+    pub(super) reset: bool,
+}
 
-    /// Report accesses out of bounds, data races, uninitialised reads and divergent barriers
-    #[arg(long, conflicts_with = "benchmark")]
-    pub check: bool,
+impl RunArgs {
+    pub(super) fn calls(&self) -> impl Iterator<Item = &CallArgs> {
+        [&self.first].into_iter().chain(&self.then)
+    }
+}
 
-    /// The relative tolerance of --expect [default: 1e-5 for f32, 1e-3 for f16, 1e-2 for bf16]
-    #[arg(long, value_name = "R", value_parser = tolerance)]
-    pub(super) rtol: Option<f64>,
-
-    /// The absolute tolerance of --expect [default: 1e-6 for f32, 1e-4 for f16, 1e-3 for bf16]
-    #[arg(long, value_name = "A", value_parser = tolerance)]
-    pub(super) atol: Option<f64>,
-
-    /// Stop the run after this many seconds, not counting the time to compile
-    #[arg(long, value_name = "S", value_parser = seconds)]
-    pub(super) timeout: Option<Duration>,
-
-    /// Time the call, and print its median time, GB/s and GFLOP/s instead of its results
-    #[arg(long, value_enum, value_name = "FORMAT", num_args = 0..=1, require_equals = true)]
-    #[arg(default_missing_value = "text")]
-    pub(super) benchmark: Option<ReportFormat>,
-
-    /// How many seconds --benchmark repeats the call for
-    #[arg(long, value_name = "S", value_parser = seconds, default_value = "1")]
-    #[arg(requires = "benchmark")]
-    pub(super) benchmark_time: Duration,
-
-    #[command(flatten)]
-    pub cache: CacheFlags,
+fn later_call(flags: &str) -> Result<CallArgs, String> {
+    let words = shlex::split(flags).ok_or("a quotation does not end")?;
+    let command = CallArgs::command().no_binary_name(true).disable_help_flag(true);
+    let call = command.try_get_matches_from(words).and_then(|it| CallArgs::from_arg_matches(&it));
+    call.map_err(|error| {
+        let text = error.to_string();
+        text.trim_start_matches("error: ").lines().next().unwrap_or_default().to_owned()
+    })
 }
 
 #[derive(Clone, Copy, Debug, ValueEnum)]

@@ -1,8 +1,8 @@
-//! `--benchmark`: a timing as one line.
+//! `--benchmark` and `--statistics`: what was measured, as one line.
 
-use std::path::Path;
+use std::{path::Path, time::Duration};
 
-use mtlc_runtime::Timing;
+use mtlc_runtime::{Statistics, Timing};
 use serde_json::json;
 
 use super::args::ReportFormat;
@@ -35,6 +35,19 @@ pub fn describe(
             rates(seconds, bytes, operations)
         ),
     }
+}
+
+/// What a device was given between two moments, which were `elapsed` apart.
+pub fn work(before: Statistics, after: Statistics, elapsed: Duration) -> String {
+    format!(
+        "dispatches {}, waits {}, bytes to the device {}, to the host {}, copied {}; {} us",
+        after.dispatches - before.dispatches,
+        after.waits - before.waits,
+        after.bytes_to_device - before.bytes_to_device,
+        after.bytes_to_host - before.bytes_to_host,
+        after.bytes_copied - before.bytes_copied,
+        rounded(elapsed.as_secs_f64() * 1e6),
+    )
 }
 
 fn rates(seconds: f64, bytes: u64, operations: Option<u64>) -> String {

@@ -20,14 +20,15 @@ const MAX_SHOWN_BYTES: u64 = 16 << 20;
 
 /// Refuses an `--output` that would replace something that the run of `file` reads.
 pub fn check_outputs(file: &Path, args: &RunArgs) -> Result<(), Usage> {
-    let values = args.inputs.iter().chain(args.expect.iter().map(|expect| &expect.text));
+    let expected = args.calls().flat_map(|call| &call.expect).map(|expect| &expect.text);
+    let values = args.calls().flat_map(|call| &call.inputs).chain(expected);
     let program = [file.to_owned(), paths::manifest_path(file), paths::weights_path(file)];
     let inputs: Vec<PathBuf> =
         values.map(PathBuf::from).chain(program).flat_map(fs::canonicalize).collect();
     let is_input = |path: &&PathBuf| {
         !files::is_stream(path) && fs::canonicalize(path).is_ok_and(|path| inputs.contains(&path))
     };
-    match args.outputs.iter().map(|output| &output.text).find(is_input) {
+    match args.calls().flat_map(|call| &call.outputs).map(|output| &output.text).find(is_input) {
         Some(path) => Err(Usage(format!("{} is both an input and an output", path.display()))),
         None => Ok(()),
     }

@@ -12,7 +12,7 @@ use mtlc_support::files::FileSet;
 
 use super::{
     RunArgs, Usage,
-    args::Addressed,
+    args::{Addressed, CallArgs},
     compare,
     form::Form,
     given::{self, Given},
@@ -38,12 +38,17 @@ struct Shown<'a> {
 }
 
 impl<'a> Results<'a> {
-    pub fn deliver(&self, expected: &[(Value, Given)], args: &RunArgs) -> Result<()> {
-        if args.outputs.is_empty() && args.expect.is_empty() && args.benchmark.is_none() {
+    pub fn deliver(
+        &self,
+        expected: &[(Value, Given)],
+        call: &CallArgs,
+        args: &RunArgs,
+    ) -> Result<()> {
+        if call.outputs.is_empty() && call.expect.is_empty() && args.benchmark.is_none() {
             return print(self.in_order());
         }
-        let compared = self.addressed("--expect", &args.expect)?;
-        save(&args.outputs, &self.addressed("--output", &args.outputs)?)?;
+        let compared = self.addressed("--expect", &call.expect)?;
+        save(&call.outputs, &self.addressed("--output", &call.outputs)?)?;
         let differences: Vec<String> = (compared.iter().zip(expected))
             .filter_map(|(actual, (expected, given))| {
                 let difference = actual.difference(expected, given, args)?;

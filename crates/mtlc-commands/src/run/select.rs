@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 use mtlc_runtime::{Grid, Program};
 
-use super::{RunArgs, Usage};
+use super::{Usage, args::CallArgs};
 
 const NO_MANIFEST: &str =
     "\n  functions are in the manifest, FILE.json, and this executable has none beside it";
@@ -13,7 +13,14 @@ pub enum Callee {
     Kernel(String, Grid),
 }
 
-pub fn callee(program: &Program, args: &RunArgs) -> Result<Callee> {
+impl Callee {
+    pub fn name(&self) -> &str {
+        let (Self::Function(name) | Self::Kernel(name, _)) = self;
+        name
+    }
+}
+
+pub fn callee(program: &Program, args: &CallArgs) -> Result<Callee> {
     let grid = args
         .threadgroups
         .map(Grid::Threadgroups)

@@ -7,7 +7,7 @@ use std::collections::{HashMap, HashSet};
 use super::{Argument, Kernel, Manifest};
 use crate::{
     element::ElementType,
-    plan::{Arena, Buffer, Expr, Function, Step},
+    plan::{Arena, Buffer, Expr, Function, Global, Output, Parameter, Step},
     target::MAX_CONSTANTS,
 };
 
@@ -15,8 +15,10 @@ use crate::{
 pub fn check(manifest: &Manifest) -> Result<(), String> {
     manifest.kernels.iter().try_for_each(check_kernel)?;
     let kernels: HashSet<&str> = manifest.kernels.iter().map(|kernel| &*kernel.name).collect();
-    manifest.functions.iter().try_for_each(|function| {
-        check_plan(function, &kernels)
+    let initializers = manifest.initializers.iter().map(|plan| (&*plan.name, plan)).collect();
+    manifest.plans().try_for_each(|function| {
+        check_globals(function, &initializers)
+            .and_then(|()| check_plan(function, &kernels))
             .map_err(|fault| format!("in function `{}`, {fault}", function.name.escape_debug()))
     })
 }
@@ -28,6 +30,32 @@ fn check_kernel(kernel: &Kernel) -> Result<(), String> {
         {
             let name = kernel.name.escape_debug();
             return Err(format!("argument {index} of kernel `{name}` is too large to be passed"));
+        }
+    }
+    Ok(())
+}
+
+fn check_globals(function: &Function, plans: &HashMap<&str, &Function>) -> Result<(), String> {
+    let mut seen = HashSet::new();
+    for Global { state, initializer, position, parameter, stored } in &function.globals {
+        let plan = plans.get(&**initializer);
+        let plan = plan.filter(|plan| plan.parameters.is_empty() && plan.globals.is_empty());
+        let suits = |output: &Output| match (parameter, output) {
+            (Parameter::Scalar { element, .. }, Output::Scalar { element: own, .. }) => {
+                element == own
+            }
+            (
+                Parameter::Array { element, shape, mutable: false, .. },
+                Output::Array { element: own, shape: sizes, .. },
+            ) => (element, shape.len()) == (own, sizes.len()),
+            _ => false,
+        };
+        let is_sound = plan.and_then(|plan| plan.results.get(*position)).is_some_and(suits)
+            && stored.iter().all(|stored| state.is_some() && suits(stored))
+            && seen.insert((initializer, position));
+        if !is_sound {
+            let name = initializer.escape_debug();
+            return Err(format!("result {position} of initializer `{name}` is not as it is used"));
         }
     }
     Ok(())

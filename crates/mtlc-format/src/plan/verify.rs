@@ -1,8 +1,9 @@
-//! Checks that a plan computes the same with its arena as without.
+//! Checks that a plan computes the same with its arena and its updates in place as without.
 //!
-//! The packer reasons backwards from uses. This knows nothing of liveness: it runs the plan forwards
-//! on places instead of values. An `allocate` step spoils each variable that may refer to any of its
-//! bytes, an alias passes that on, and no path may use a spoiled variable.
+//! The compiler reasons backwards from uses. This knows nothing of liveness: it runs the plan
+//! forwards on places instead of values. An `allocate` step spoils each variable that may refer to
+//! any of its bytes, and a `release` spoils its own, since an `update` may then overwrite the memory.
+//! An alias passes that on, and no path may use a spoiled variable.
 //!
 //! A step takes logarithmic time. A branch or a loop pays only for the variables that it changes,
 //! and a loop is run again only while its head learns something new.
@@ -14,24 +15,18 @@ use std::{
 
 use super::{Arena, Buffer, Function, Output, Step};
 
-/// A variable that a plan may use after its bytes in the arena went to another array.
+/// A variable that a plan may use after its bytes went to another array.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("buffer {} is used after its place in the arena was allocated again", .0.0)]
+#[error("buffer {} is used after its memory was given up", .0.0)]
 pub struct Overwritten(pub Buffer);
 
 impl Function {
-    /// Whether the arrays that share bytes of the arena are never needed at the same time.
+    /// Whether the arrays that share bytes are never needed at the same time.
     pub fn verify_frame(&self) -> Result<(), Overwritten> {
-        if self.frame.is_empty() {
-            return Ok(());
-        }
         let (state, heads) = Default::default();
         let mut checker = Checker { places: places(&self.frame), state, heads };
         checker.run(&self.steps)?;
-        self.results.iter().try_for_each(|output| match *output {
-            Output::Array { buffer, .. } => checker.uses(&[buffer]),
-            Output::Scalar { .. } => Ok(()),
-        })
+        checker.uses(&Vec::from_iter(self.outputs().filter_map(Output::buffer)))
     }
 }
 
@@ -182,13 +177,15 @@ impl Checker {
                     place.into_iter().for_each(|place| self.state.overwrite(place));
                     self.state.assign(buffer.0, Fact::RefersTo(place.into_iter().collect()));
                 }
-                Step::Literal { buffer, .. }
-                | Step::Weight { buffer, .. }
-                | Step::Release { buffer } => _ = self.state.assign(buffer.0, NOWHERE),
-                Step::Alias { buffer, source } => {
+                Step::Literal { buffer, .. } | Step::Weight { buffer, .. } => {
+                    self.state.assign(buffer.0, NOWHERE);
+                }
+                Step::Release { buffer } => _ = self.state.assign(buffer.0, Fact::Spoiled),
+                Step::Alias { buffer, source } | Step::Borrow { buffer, source } => {
                     self.state.assign(buffer.0, self.state.get(source.0).clone());
                 }
                 Step::Fill { buffer, .. }
+                | Step::Update { buffer, .. }
                 | Step::Read { buffer, .. }
                 | Step::Write { buffer, .. } => self.uses(&[buffer])?,
                 Step::Multiply(ref product) => self.uses(&product.buffers())?,

@@ -41,6 +41,7 @@ fn plan(places: &[(u64, u64)], steps: Vec<Step>) -> Function {
         },
         steps,
         results: Vec::new(),
+        globals: Vec::new(),
         operations: None,
     }
 }
@@ -108,10 +109,30 @@ fn results_are_used_and_slots_are_places() {
 fn loops_nest_deeply() {
     let nested = (0..60).fold(Vec::new(), |inner, depth| {
         vec![
-            Step::Release { buffer: Buffer(depth + 10) },
+            Step::Literal { buffer: Buffer(depth + 10), bytes: Vec::new() },
             repeat([inner, vec![alias(depth + 10, 0)]].concat()),
         ]
     });
     let steps = [vec![allocate(0)], nested, vec![allocate(1), read(69)]].concat();
     assert_eq!(spoiled_if_shared(steps), Some(69));
+}
+
+#[test]
+fn no_path_may_use_what_was_released_for_an_update() {
+    let release = |buffer| Step::Release { buffer: Buffer(buffer) };
+    let (shape, kept) = (vec![Expr::Int(1)], Expr::Int(0));
+    let update = Step::Update { buffer: Buffer(1), element: ELEMENT, shape, kept };
+    let in_place = || vec![alias(1, 0), release(0), update.clone()];
+    let verdict = |steps: &[Vec<Step>]| {
+        plan(&[], [&[vec![allocate(0)]], steps].concat().concat()).verify_frame()
+    };
+    assert_eq!(verdict(&[in_place(), vec![read(1)]]), Ok(()));
+    assert_eq!(verdict(&[vec![repeat([in_place(), vec![alias(0, 1)]].concat()), read(0)]]), Ok(()));
+    for steps in [
+        [in_place(), vec![read(0)]].concat(),
+        vec![branch(in_place(), Vec::new()), read(0)],
+        vec![repeat(in_place())],
+    ] {
+        assert!(verdict(&[steps]).is_err());
+    }
 }

@@ -51,8 +51,10 @@ fn example() -> Manifest {
                 Step::Assert { condition, message: "größe: 1, 2".into() },
             ],
             results: Vec::new(),
+            globals: Vec::new(),
             operations: None,
         }],
+        initializers: Vec::new(),
         designs: Vec::new(),
     }
 }

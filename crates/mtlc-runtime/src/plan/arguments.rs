@@ -1,4 +1,4 @@
-//! The array arguments of a function, and how its plan bears on their overlaps.
+//! The arguments of a function, and how its plan bears on their overlaps.
 
 use std::{borrow::Cow, cell::LazyCell};
 
@@ -8,9 +8,48 @@ use mtlc_format::{
 };
 
 use crate::{
-    Error, Program, Value,
+    Device, Error, Program, Value,
     overlap::{Array, Arrays},
+    session::Uses,
+    value::{NO_TENSOR, SCALAR_IN_BUFFER, type_name},
 };
+
+/// Each of `arguments` in the type of its parameter, and the buffers among them.
+pub(super) fn conform<'a>(
+    device: &Device,
+    function: &Function,
+    arguments: &'a [Value],
+) -> Result<(Vec<Cow<'a, Value>>, Uses), Error> {
+    if arguments.len() != function.parameters.len() {
+        let types = function.parameters.iter().map(Parameter::ty);
+        let names = types.map(|(element, shape)| type_name(element, shape.into_iter()));
+        return Err(Error::ArgumentCount {
+            name: function.name.clone(),
+            expected: names.collect(),
+            given: arguments.len(),
+        });
+    }
+    let (mut conformed, mut uses) = (Vec::new(), Uses::default());
+    for (index, (parameter, value)) in function.parameters.iter().zip(arguments).enumerate() {
+        let bad = |problem| Error::Argument { name: function.name.clone(), index, problem };
+        let (element, shape) = parameter.ty();
+        conformed.push(value.conform(element, &shape).map_err(bad)?);
+        let Some(buffer) = value.buffer() else { continue };
+        let sharing = || arguments.iter().filter(|other| other.buffer() == Some(buffer)).count();
+        match *parameter {
+            Parameter::Scalar { .. } => Err(SCALAR_IN_BUFFER.into()),
+            Parameter::Array { mutable: true, .. } if value.is_given_up() => Err(NO_TENSOR.into()),
+            _ if value.is_given_up() && sharing() > 1 => {
+                Err("its buffer is given up, and is another argument too".into())
+            }
+            Parameter::Array { mutable, .. } => {
+                uses.add(device, &buffer.0, mutable || value.is_given_up())
+            }
+        }
+        .map_err(bad)?;
+    }
+    Ok((conformed, uses))
+}
 
 /// `conformed` has each of the `given` arguments in the type of its parameter.
 pub(super) fn arrays<'a>(

@@ -7,11 +7,11 @@ use mtlc_format::{
     plan::{Step, Variant},
 };
 
-use super::Run;
+use super::{Run, variants::Wanted};
 use crate::{
     ElementType, Error, Module, Value,
     judge::{Contest, Judge},
-    session::Storage,
+    session::{Storage, zeros},
 };
 
 impl Module {
@@ -101,7 +101,7 @@ impl Contest for Trials<'_, '_> {
         let runnable = |name: &&str| self.variant(name).filter(|it| module.can_run_all(&it.steps));
         let variants = Vec::from_iter(names.iter().map(runnable));
         let steps = variants.iter().flatten().flat_map(|variant| variant.steps.clone());
-        module.prepare_steps(&Vec::from_iter(steps), super::Wanted::Certain)?;
+        module.prepare_steps(&Vec::from_iter(steps), Wanted::Certain)?;
         Ok(variants.iter().map(Option::is_some).collect())
     }
 
@@ -110,7 +110,8 @@ impl Contest for Trials<'_, '_> {
         self.run.steps(self.steps(name)?)?;
         let read = |(element, storage): &(ElementType, Storage)| {
             let count = storage.len() / element.size();
-            let bytes = self.run.faults.read(storage, 0, count * element.size())?;
+            let mut bytes = zeros(count * element.size())?;
+            self.run.faults.read([(storage, 0, &mut bytes[..])])?;
             Value::from_device(*element, vec![count as u64], bytes)
         };
         self.results.iter().map(read).collect()

@@ -1,20 +1,34 @@
 //! Lets calls take turns at the buffers that they share.
 
-use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use super::Storage;
-use crate::Device;
+use crate::{Device, Error, sync::lock};
 
 /// Memory that the caller keeps between calls.
 pub struct Kept {
-    pub storage: Storage,
+    /// Taken when the caller gives it up.
+    storage: Mutex<Option<Storage>>,
+    pub size: usize,
     access: RwLock<()>,
     pub device: Device,
 }
 
 impl Kept {
     pub fn new(storage: Storage, device: Device) -> Self {
-        Self { storage, access: RwLock::default(), device }
+        let (size, access) = (storage.len(), RwLock::default());
+        Self { storage: Some(storage).into(), size, access, device }
+    }
+
+    /// The memory, for a call whose turn it is.
+    pub fn storage(&self) -> Result<Storage, Error> {
+        let gone = || Error::Value("the buffer was given up to an earlier call".into());
+        lock(&self.storage).clone().ok_or_else(gone)
+    }
+
+    /// Leaves the memory to a call that has the turn to write it.
+    pub fn give_up(&self) {
+        lock(&self.storage).take();
     }
 }
 
@@ -44,8 +58,8 @@ impl Uses {
     }
 
     /// The memory that the call may write.
-    pub fn written(&self) -> impl Iterator<Item = &Storage> {
-        self.0.iter().filter(|(_, writes)| *writes).map(|(buffer, _)| &buffer.storage)
+    pub fn written(&self) -> impl Iterator<Item = Storage> {
+        self.0.iter().filter(|(_, writes)| *writes).flat_map(|(buffer, _)| buffer.storage())
     }
 
     pub fn wait(&self) -> Turn<'_> {

@@ -145,6 +145,7 @@ pub fn manifest(kernel: Kernel, functions: Vec<Function>) -> Manifest {
         weights_hash: None,
         kernels: vec![kernel],
         functions,
+        initializers: Vec::new(),
         designs: Vec::new(),
     }
 }

@@ -49,6 +49,7 @@ fn call_in(
         frame,
         steps,
         results,
+        globals: Vec::new(),
         operations: None,
     };
     let weight = ints(&[10, 20, 30]);

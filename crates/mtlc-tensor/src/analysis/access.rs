@@ -2,7 +2,10 @@
 
 use std::collections::HashSet;
 
-use mtlc_ir::{AffineExpr, AffineOperator, Value, shaped::is_tensor_reshape};
+use mtlc_ir::{
+    AffineExpr, AffineOperator, Op, Value,
+    shaped::{Mixed, Slice, is_tensor_reshape},
+};
 
 use super::{Algebra, Analysis, Generic, Index, Source, Viewpoint};
 
@@ -47,6 +50,22 @@ impl Analysis {
         let mut walk = Walk { is_stored, seen: HashSet::new(), found: Vec::new() };
         self.walk_tensor(&mut walk, tensor, indices, false);
         walk.found
+    }
+
+    /// The position to which `insertion`, a `tensor.insert_slice` that keeps the rank, takes the
+    /// element `indices` of its part.
+    pub fn inserted_at(&mut self, insertion: Op, indices: &[Index]) -> Index {
+        let Slice { offsets, strides, .. } = Slice::of(insertion);
+        let mut number = |number: Mixed| match number {
+            Mixed::Static(number) => number.into(),
+            Mixed::Dynamic(value) => {
+                self.polynomial(value, Viewpoint { inside: None, computed: &[] })
+            }
+        };
+        let moved = offsets.into_iter().zip(strides).zip(indices);
+        let moved = moved.map(|((offset, stride), index)| number(offset) + index * number(stride));
+        let moved = Vec::from_iter(moved);
+        Algebra::linearize(&moved, &self.shape(insertion.operand(1)))
     }
 
     /// The iteration of `generic` that first touches the element `indices` of result `result`.

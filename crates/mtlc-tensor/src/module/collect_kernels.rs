@@ -55,7 +55,9 @@ fn find_definitions(scope: Op, definitions: &mut Vec<Op>, scopes: &mut Vec<Op>) 
         }
         match op.name() {
             "builtin.module" | "gpu.module" => find_definitions(op, definitions, scopes)?,
-            "func.func" | "gpu.func" | "memref.global" | "spirv.module" => definitions.push(op),
+            "func.func" | "gpu.func" | "memref.global" | "ml_program.global" | "spirv.module" => {
+                definitions.push(op);
+            }
             name => {
                 return Err(op
                     .unsupported(format!("`{name}` cannot stand at the top level of a module"))

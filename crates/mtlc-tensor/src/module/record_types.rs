@@ -3,6 +3,8 @@
 use mtlc_format::source_type::{SourceType, SourceTypes};
 use mtlc_ir::{Attribute, Op, PassContext, Result, Type, conventions::SOURCE_TYPES};
 
+use crate::globals::Global;
+
 /// Notes on each function the signs, narrow widths and 8-bit floats of its signature, which later
 /// passes replace by plain integers.
 pub fn record_types(module: Op, _: &mut PassContext<'_>) -> Result {
@@ -26,7 +28,9 @@ pub fn record_types(module: Op, _: &mut PassContext<'_>) -> Result {
 
 /// What the signature of a host function or kernel was in the source.
 pub fn source_types(function: Op) -> SourceTypes {
-    let (inputs, results) = function.signature();
+    let ((mut inputs, mut results), hidden) = (function.signature(), Global::counts(function));
+    inputs.truncate(inputs.len().saturating_sub(hidden.0));
+    results.truncate(results.len().saturating_sub(hidden.1));
     let mut parameters: Vec<_> = match function.attr(SOURCE_TYPES).and_then(Attribute::as_array) {
         Some(names) => names.iter().map(|name| SourceType::from_name(name.as_str()?)).collect(),
         None => {

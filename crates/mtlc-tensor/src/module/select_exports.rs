@@ -4,11 +4,15 @@ use std::collections::HashSet;
 
 use mtlc_ir::{
     Attribute, Op, PassContext, Result,
-    conventions::{HOST, KERNEL, STAGES, VARIANTS, export_name, functions, listed},
+    conventions::{
+        GLOBALS, HOST, INITIALIZER, KERNEL, STAGES, VARIANTS, export_name, functions, listed,
+    },
     symbols::Symbols,
 };
 
-/// Marks as a host function each public function that works on tensors or launches a kernel. Then
+use crate::globals::Global;
+
+/// Marks as a host function each public function that works on tensors or state, or launches a kernel. Then
 /// erases every symbol that no selected kernel or host function needs.
 pub fn select_exports(module: Op, context: &mut PassContext<'_>) -> Result {
     let symbols = Symbols::of(module);
@@ -20,7 +24,8 @@ pub fn select_exports(module: Op, context: &mut PassContext<'_>) -> Result {
             .attr("sym_visibility")
             .and_then(Attribute::as_str)
             .is_none_or(|word| word == "public");
-        if !context.options.selects(name) || !(is_kernel || is_public) {
+        let is_export = (is_kernel || is_public) && !function.has_attr(INITIALIZER);
+        if !is_export || !context.options.selects(name) {
             continue;
         }
         let reachable = symbols.reachable_from(function);
@@ -31,6 +36,11 @@ pub fn select_exports(module: Op, context: &mut PassContext<'_>) -> Result {
             function.set_attr(HOST, module.context().unit_attr());
         }
         needed.extend(reachable);
+        let initializers = Global::all(function).into_iter().map(|global| global.initializer);
+        for initializer in HashSet::<_>::from_iter(initializers) {
+            needed
+                .extend(symbols.get(initializer).iter().flat_map(|&it| symbols.reachable_from(it)));
+        }
     }
     // The variants of a dispatch go with it, and then the stages of each.
     let names = |op: &Op| listed(*op, VARIANTS).into_iter().filter_map(|entry| entry.get("kernel"));
@@ -52,8 +62,9 @@ fn has_host_work(function: Op) -> bool {
     };
     let (inputs, results) = function.signature();
     inputs.into_iter().chain(results).any(is_tensor)
+        || function.has_attr(GLOBALS)
         || function.descendants().into_iter().any(|op| {
             matches!(op.name(), "gpu.launch" | "gpu.memcpy" | "gpu.memset")
-                || matches!(op.dialect(), "linalg" | "tensor")
+                || matches!(op.dialect(), "linalg" | "tensor" | "ml_program")
         })
 }

@@ -165,9 +165,8 @@ impl Planner<'_> {
         for (target, value) in scalars {
             self.set(target, value);
         }
-        for (buffer, source) in buffers {
-            self.steps.extend([Step::Alias { buffer, source }, Step::Release { buffer: source }]);
-        }
+        self.steps
+            .extend(buffers.into_iter().map(|(buffer, source)| Step::Alias { buffer, source }));
     }
 
     fn set(&mut self, variable: Expr, value: Expr) {

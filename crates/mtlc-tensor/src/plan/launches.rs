@@ -7,7 +7,7 @@ use mtlc_format::{
 };
 use mtlc_ir::{
     Op, Result, Value,
-    conventions::{FAULTS, SCHEDULE, export_name, threadgroup_size},
+    conventions::{FAULTS, SCHEDULE, UPDATES, export_name, threadgroup_size},
 };
 use mtlc_kernel::faults;
 
@@ -15,7 +15,8 @@ use super::{Array, Held, Planner, cannot_plan, element_type, views::equal};
 use crate::module::Launch;
 
 impl Planner<'_> {
-    /// A call of a generated kernel. Its last operands give the shapes of its results.
+    /// A call of a generated kernel. Its last operands give the shapes of its results, or are
+    /// the tensors that it updates.
     pub(super) fn dispatch(&mut self, call: Op) -> Result {
         let kernel = self.symbols.referenced_by(call).ok_or_else(|| cannot_plan(call))?;
         if !kernel.has_attr(SCHEDULE) {
@@ -23,9 +24,13 @@ impl Planner<'_> {
         }
         let mut operands = call.operands();
         let destinations = operands.split_off(operands.len() - call.results().len());
+        let updates = kernel.ints(UPDATES);
         for (destination, result) in destinations.into_iter().zip(call.results()) {
             let mut array = Array { buffer: None, ..self.array(destination) };
-            array.buffer = Some(self.buffer(&array));
+            array.buffer = Some(match updates.get(result.number()) {
+                Some(1) => self.update(destination),
+                _ => self.buffer(&array),
+            });
             self.held.insert(result, Held::Array(array));
             operands.push(result);
         }

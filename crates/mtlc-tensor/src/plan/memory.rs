@@ -2,14 +2,17 @@
 
 use mtlc_format::{
     element::ElementType,
-    plan::{Expr, LITERAL_BYTES, Step},
+    plan::{Buffer, Expr, LITERAL_BYTES, Operator, Step},
 };
-use mtlc_ir::{Attribute, Compare, Op, Result, Value, native::ELEMENT_DEFAULT, shaped::Mixed};
+use mtlc_ir::{
+    Attribute, Compare, Op, Result, Value, conventions::LENT, native::ELEMENT_DEFAULT,
+    shaped::Mixed,
+};
 use mtlc_kernel::{faults::OUT_OF_BOUNDS, frames};
 
 use super::{
     Array, Held, Planner, cannot_plan, element_type,
-    scalars::{compare, product},
+    scalars::{apply, compare, product},
 };
 
 impl Planner<'_> {
@@ -62,7 +65,22 @@ impl Planner<'_> {
             "memref.alloc" | "memref.alloca" | "gpu.alloc" if ty.has_identity_layout() => {
                 self.allocate(op, fresh(self))
             }
+            "bufferization.to_tensor" if op.has_attr(LENT) => {
+                let array = self.dense_array(op, operands[0])?;
+                let (source, buffer) = (self.buffer(&array), self.new_buffer());
+                self.steps.push(Step::Borrow { buffer, source });
+                Ok(Array { buffer: Some(buffer), ..array })
+            }
             "bufferization.to_tensor" => self.dense_array(op, operands[0]),
+            // This only asks for room. The update that fills it makes it.
+            "tensor.concat" => {
+                let (mut array, axis) =
+                    (self.array(operands[0]), op.int("dim").unwrap_or(0) as usize);
+                let sizes = operands.iter().map(|&part| self.array(part).shape.swap_remove(axis));
+                let size = sizes.fold(Expr::Int(0), |sum, size| apply(Operator::AddI, sum, size));
+                array.shape[axis] = self.copy(size);
+                Ok(array)
+            }
             "tensor.from_elements" => {
                 let array = fresh(self);
                 let buffer = self.buffer(&array);
@@ -84,6 +102,20 @@ impl Planner<'_> {
             }
             _ => self.view(op),
         }
+    }
+
+    /// A variable with the elements of `tensor`, which a dispatch may overwrite.
+    pub(super) fn update(&mut self, tensor: Value) -> Buffer {
+        let array = self.array(tensor);
+        let (source, buffer) = (self.buffer(&array), self.new_buffer());
+        let old = tensor.defined_by("tensor.concat").map(|room| self.array(room.operand(0)));
+        let kept = old.map_or(Expr::Int(0), |old| product(old.shape));
+        let Array { element, shape, .. } = array;
+        self.steps.extend([
+            Step::Alias { buffer, source },
+            Step::Update { buffer, element, shape, kept },
+        ]);
+        buffer
     }
 
     /// Gives `array` memory, which starts with the default of `op` if that has one.

@@ -3,6 +3,7 @@
 mod arena;
 mod control;
 mod launches;
+mod liveness;
 mod memory;
 mod operations;
 mod release;
@@ -16,7 +17,7 @@ use std::collections::HashMap;
 
 use mtlc_format::{
     element::ElementType,
-    plan::{Arena, Buffer, Expr, Extent, Function, Output, Parameter, Scalar, Step},
+    plan::{Arena, Buffer, Expr, Extent, Function, Global, Output, Parameter, Scalar, Step},
 };
 use mtlc_ir::{
     Block, DiagnosticKind, Op, PassContext, Position, Result, Type, Value,
@@ -27,7 +28,10 @@ use mtlc_kernel::{faults, frames::Layout};
 pub(crate) use scalars::lacks_operator;
 pub use weights::{Weight, Weights};
 
-use crate::module::{only_launches_kernels, source_types, without_plan};
+use crate::{
+    globals,
+    module::{only_launches_kernels, source_types, without_plan},
+};
 
 /// The plan of each host function of `module`, with the function's place. Large constants go to
 /// `weights`.
@@ -94,7 +98,7 @@ impl<'a> Planner<'a> {
     }
 
     fn function(mut self, host: Op) -> Result<Function> {
-        let parameters = host
+        let mut parameters: Vec<Parameter> = host
             .body()
             .arguments()
             .into_iter()
@@ -102,22 +106,24 @@ impl<'a> Planner<'a> {
             .collect::<Result<_>>()?;
         self.block(host.body())?;
         let terminator = host.body().terminator();
-        let results: Vec<Output> = terminator
+        let mut results: Vec<Output> = terminator
             .operands()
             .into_iter()
             .map(|value| self.output(terminator, value))
             .collect::<Result<_>>()?;
         let operations = self.operations(host);
-        let steps = release::after_last_uses(self.steps, &results);
+        let globals = take_globals(host, &mut parameters, &mut results)?;
         let mut function = Function {
             name: host.symbol().to_owned(),
             parameters,
+            globals,
             source_types: source_types(host),
             frame: Arena::default(),
-            steps,
+            steps: self.steps,
             results,
             operations,
         };
+        release::after_last_uses(&mut function);
         shallow::split_expressions(&mut function, self.scalars);
         function.frame = arena::pack(&function);
         function.verify_frame().map_err(|fault| host.internal(format!("in the plan, {fault}")))?;
@@ -259,6 +265,22 @@ impl<'a> Planner<'a> {
         self.buffers += 1;
         Buffer(self.buffers - 1)
     }
+}
+
+/// Takes the last `parameters` and `results`, which are the globals of `host`.
+fn take_globals(
+    host: Op,
+    parameters: &mut Vec<Parameter>,
+    results: &mut Vec<Output>,
+) -> Result<Vec<Global>> {
+    let take = |globals::Global { state, initializer, position, is_stored }| {
+        let stored = if is_stored { Some(results.pop()?) } else { None };
+        let (state, initializer) = (state.map(str::to_owned), initializer.to_owned());
+        Some(Global { state, initializer, position, parameter: parameters.pop()?, stored })
+    };
+    let taken: Option<Vec<_>> = globals::Global::all(host).into_iter().rev().map(take).collect();
+    let taken = taken.ok_or_else(|| host.invalid("this function has fewer values than globals"))?;
+    Ok(taken.into_iter().rev().collect())
 }
 
 /// The type of a scalar, or of the elements of a ranked tensor or memref.

@@ -1,47 +1,42 @@
-//! Ends each buffer's life as early as the plan's outermost steps allow.
+//! Ends each variable's reference to memory right after its last use. That frees the memory, or lets
+//! an update through the one variable that is left be made in place.
 
-use std::collections::HashSet;
+use std::{collections::HashMap, ptr};
 
-use mtlc_format::plan::{Buffer, Output, Step};
+use mtlc_format::plan::{Buffer, Function, Step};
 
-/// `steps`, with a `Release` after the last one that mentions each buffer that is not a result.
-pub(super) fn after_last_uses(steps: Vec<Step>, results: &[Output]) -> Vec<Step> {
-    let result = |output: &Output| {
-        if let Output::Array { buffer, .. } = output { Some(*buffer) } else { None }
-    };
-    let mut used_later: HashSet<Buffer> = results.iter().filter_map(result).collect();
-    let mut reversed = Vec::new();
-    for step in steps.into_iter().rev() {
-        let mut mentioned = Vec::new();
-        mentions(&step, &mut mentioned);
-        mentioned.retain(|&buffer| used_later.insert(buffer));
-        // What the last step leaves ends with the run.
-        if !reversed.is_empty() && !matches!(step, Step::Release { .. }) {
-            reversed.extend(mentioned.into_iter().rev().map(|buffer| Step::Release { buffer }));
-        }
-        reversed.push(step);
-    }
-    reversed.reverse();
-    reversed
+use super::liveness::Liveness;
+
+/// Adds the `Release` steps to `function`, which has none.
+pub(super) fn after_last_uses(function: &mut Function) {
+    let mut last_uses = Liveness::of(function, |_| false).last_uses;
+    add_releases(&mut function.steps, &mut last_uses);
+    // What the last step leaves ends with the run.
+    while function.steps.pop_if(|step| matches!(step, Step::Release { .. })).is_some() {}
 }
 
-fn mentions(step: &Step, into: &mut Vec<Buffer>) {
-    match step {
-        Step::Let { .. } | Step::Assert { .. } => {}
-        Step::Allocate { buffer, .. }
-        | Step::Fill { buffer, .. }
-        | Step::Literal { buffer, .. }
-        | Step::Weight { buffer, .. }
-        | Step::Release { buffer }
-        | Step::Read { buffer, .. }
-        | Step::Write { buffer, .. } => into.push(*buffer),
-        Step::Alias { buffer: target, source } | Step::Copy { source, target, .. } => {
-            into.extend([source, target])
+fn add_releases(steps: &mut Vec<Step>, last_uses: &mut HashMap<*const Step, Vec<Buffer>>) {
+    let ended = Vec::from_iter(steps.iter().map(|step| last_uses.remove(&ptr::from_ref(step))));
+    for (mut step, ended) in std::mem::take(steps).into_iter().zip(ended) {
+        let ended = ended.unwrap_or_default();
+        match &mut step {
+            Step::If { then: first, otherwise: second, .. }
+            | Step::While { before: first, body: second, .. } => {
+                add_releases(first, last_uses);
+                add_releases(second, last_uses);
+            }
+            // No variant updates anything, so each need release only what is its own.
+            Step::Choose { variants, otherwise } => {
+                for list in variants.iter_mut().map(|it| &mut it.steps).chain([otherwise]) {
+                    add_releases(list, last_uses);
+                    list.retain(
+                        |it| !matches!(it, Step::Release { buffer } if ended.contains(buffer)),
+                    );
+                }
+            }
+            _ => {}
         }
-        Step::Multiply(product) => into.extend(product.buffers()),
-        Step::Dispatch { bindings, .. } => into.extend(bindings),
-        Step::If { .. } | Step::While { .. } | Step::Choose { .. } => {
-            step.lists().flatten().for_each(|step| mentions(step, into));
-        }
+        steps.push(step);
+        steps.extend(ended.into_iter().map(|buffer| Step::Release { buffer }));
     }
 }

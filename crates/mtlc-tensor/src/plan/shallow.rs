@@ -10,7 +10,8 @@ const MAX_DEPTH: usize = 10;
 pub(super) fn split_expressions(function: &mut Function, scalars: u32) {
     let mut splitter = Splitter { scalars };
     splitter.steps(&mut function.steps);
-    let results = function.results.iter_mut().flat_map(|output| match output {
+    let stored = function.globals.iter_mut().flat_map(|global| &mut global.stored);
+    let results = function.results.iter_mut().chain(stored).flat_map(|output| match output {
         Output::Array { shape, .. } => shape.as_mut_slice(),
         Output::Scalar { value, .. } => std::slice::from_mut(value),
     });
@@ -34,6 +35,7 @@ impl Splitter {
                 Step::Write { value, index, .. } => vec![value, index],
                 Step::Multiply(product) => product.sizes.iter_mut().collect(),
                 Step::Allocate { shape, .. } => shape.iter_mut().collect(),
+                Step::Update { shape, kept, .. } => shape.iter_mut().chain([kept]).collect(),
                 Step::Dispatch { constants, threadgroups, .. } => {
                     let values = constants.iter_mut().map(|constant| &mut constant.value);
                     values.chain(threadgroups).collect()
@@ -58,6 +60,7 @@ impl Splitter {
                 | Step::Literal { .. }
                 | Step::Weight { .. }
                 | Step::Alias { .. }
+                | Step::Borrow { .. }
                 | Step::Release { .. } => Vec::new(),
             };
             evaluated_first.into_iter().for_each(|expr| self.expr(expr, 0, steps));

@@ -25,6 +25,8 @@ pub struct Output {
     pub tensor: Value,
     /// The argument whose buffer receives it.
     pub destination: Value,
+    /// The `tensor.insert_slice` that says which part of that buffer, unless it is all of it.
+    pub window: Option<Op>,
     /// Whether it has an element for each term of the roots, rather than for each of their results.
     pub is_per_term: bool,
 }
@@ -38,10 +40,10 @@ impl Dispatch {
         let destinations =
             &arguments[arguments.len().checked_sub(tensors.len()).ok_or_else(malformed)?..];
         let per_term = function.ints(PER_TERM);
-        let output = |(index, (&tensor, &destination)): (usize, (&Value, &Value))| Output {
-            tensor,
-            destination,
-            is_per_term: per_term.get(index) == Some(&1),
+        let output = |(index, (&result, &destination)): (usize, (&Value, &Value))| {
+            let window = result.defined_by("tensor.insert_slice");
+            let tensor = window.map_or(result, |insertion| insertion.operand(0));
+            Output { tensor, destination, window, is_per_term: per_term.get(index) == Some(&1) }
         };
         let outputs: Vec<Output> =
             tensors.iter().zip(destinations).enumerate().map(output).collect();
@@ -49,10 +51,14 @@ impl Dispatch {
         let is_known = |op: &Op| {
             !op.result_types().iter().any(|ty| ty.is_shaped())
                 || is_tensor_reshape(*op)
+                || outputs.iter().any(|output| output.window == Some(*op))
                 || matches!(op.name(), "tensor.empty" | "linalg.generic")
         };
         let is_matched = |output: &Output| {
-            output.tensor.ty().is_tensor() && output.tensor.ty() == output.destination.ty()
+            let (own, whole) = (output.tensor.ty(), output.destination.ty());
+            let fits =
+                |window: Op| window.operand(1) == output.destination && own.rank() == whole.rank();
+            own.is_tensor() && output.window.map_or(own == whole, fits)
         };
         if !block.ops().iter().all(is_known) || !outputs.iter().all(is_matched) {
             return Err(malformed());

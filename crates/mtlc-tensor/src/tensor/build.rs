@@ -228,6 +228,30 @@ pub fn end_of_fold(
     })
 }
 
+/// A `tensor.concat` of `parts` along `axis`.
+pub fn joined(builder: Builder, ty: Type, axis: usize, parts: &[Value]) -> Value {
+    let axis = builder.context().int_attr(axis as i64);
+    builder.op("tensor.concat").operands(parts).attr("dim", axis).value(ty)
+}
+
+/// A `tensor.insert_slice` of `part`, which has the rank of `whole`. `sizes` are those of `part`.
+pub fn insert_slice(
+    builder: Builder,
+    part: Value,
+    whole: Value,
+    [offsets, sizes, strides]: [&[Value]; 3],
+) -> Value {
+    let (context, ty) = (builder.context(), part.ty());
+    let unknown = context.sizes_attr(&vec![None; ty.rank()]);
+    builder
+        .op("tensor.insert_slice")
+        .segments(&[&[part], &[whole], offsets, &dynamic(ty, sizes), strides])
+        .attr("static_offsets", unknown)
+        .attr("static_sizes", context.sizes_attr(&ty.shape()))
+        .attr("static_strides", unknown)
+        .value(whole.ty())
+}
+
 /// `tensor` with each of `groups` of its axes made one.
 pub fn collapse(builder: Builder, tensor: Value, groups: &[Vec<usize>]) -> Value {
     let shape = tensor.ty().shape();

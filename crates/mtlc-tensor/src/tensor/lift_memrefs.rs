@@ -4,7 +4,7 @@ use std::{collections::HashMap, mem};
 
 use mtlc_ir::{
     Block, Builder, Op, PassContext, Result, Type, Value,
-    conventions::{SCHEDULE, STORE},
+    conventions::{LENT, SCHEDULE, STORE},
     shaped::Mixed,
     upstream,
 };
@@ -17,7 +17,8 @@ use super::{
 const WRITE_BACK: &str = "bufferization.materialize_in_destination";
 
 /// Rewrites the linalg ops on memrefs in host functions as ops on tensors. A run of such ops passes
-/// tensors along, so that it fuses, and its results are copied to their memrefs at its end.
+/// tensors along, so that it fuses, and its results are copied to their memrefs at its end, unless
+/// they were made there.
 pub fn lift_memrefs(module: Op, _: &mut PassContext<'_>) -> Result {
     for host in tensor_hosts(module) {
         let blocks = host_blocks(host);
@@ -56,6 +57,7 @@ fn lift_block(block: Block) {
             for (target, result) in writes {
                 run.write(Builder::before(op), target, result);
                 if may_alias {
+                    run.reads.clear();
                     run.finish(Builder::before(op));
                 }
             }
@@ -77,6 +79,8 @@ fn lift_block(block: Block) {
 #[derive(Default)]
 struct Run {
     contents: HashMap<Value, Content>,
+    /// The op that read each memref, unless some of them may overlap.
+    reads: HashMap<Value, Op>,
     writes: usize,
 }
 
@@ -147,6 +151,7 @@ impl Run {
         }
         let tensor = builder.value("bufferization.to_tensor", &[dense], ty);
         self.contents.insert(value, Content { tensor, written_at: None });
+        self.reads.extend(tensor.defining_op().map(|op| (value, op)));
         tensor
     }
 
@@ -175,7 +180,11 @@ impl Run {
         let mut written = Vec::from_iter(mem::take(&mut self.contents));
         written.retain(|(_, content)| content.written_at.is_some());
         written.sort_by_key(|(_, content)| content.written_at);
+        let reads = mem::take(&mut self.reads);
         for (memref, Content { tensor, .. }) in written {
+            if let Some(read) = reads.get(&memref) {
+                read.set_attr(LENT, builder.context().unit_attr());
+            }
             let is_dense = memref.ty().has_identity_layout();
             let dense = if is_dense { memref } else { dense_like(builder, memref) };
             let op = builder.op(WRITE_BACK).attr("writable", builder.context().unit_attr());

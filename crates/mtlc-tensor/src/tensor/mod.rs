@@ -17,7 +17,9 @@ mod ranks;
 mod resolve_sizes;
 mod size_arithmetic;
 mod split_reductions;
+mod state;
 mod tosa;
+mod updates;
 
 pub use fit_operands::fit_operands;
 pub use form_dispatches::form_dispatches;
@@ -33,7 +35,9 @@ use mtlc_ir::{
 };
 pub use resolve_sizes::resolve_sizes;
 pub use split_reductions::split_reductions;
+pub use state::keep_state;
 pub use tosa::lower_tosa;
+pub use updates::{place_updates, prepare_updates};
 
 use crate::analysis::limits;
 

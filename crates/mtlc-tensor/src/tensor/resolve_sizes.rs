@@ -10,7 +10,7 @@ use mtlc_ir::{
     upstream,
 };
 
-use super::{generics, host_elements, host_ops, size_arithmetic, tensor_hosts};
+use super::{host_elements, host_ops, size_arithmetic, tensor_hosts};
 use crate::analysis::Generic;
 
 /// Asserts that the dynamic sizes which each op needs to agree do so, and computes every
@@ -36,12 +36,18 @@ pub(super) fn resolve_sizes_in(host: Op) -> Result {
     }
     let mut asserted = HashSet::new();
     for op in host_ops(host, |op| op.is("cf.assert")) {
-        if op.operand(0).constant_int() == Some(1) || !asserted.insert((op.block(), op.operand(0)))
-        {
+        if is_true(op.operand(0)) || !asserted.insert((op.block(), op.operand(0))) {
             op.erase();
         }
     }
     Ok(())
+}
+
+/// MLIR merges equal values only after it has folded, so a value may be compared with itself.
+fn is_true(condition: Value) -> bool {
+    let is_reflexive =
+        |op: Op| Compare::of(op) == Some(Compare::Eq) && op.operand(0) == op.operand(1);
+    condition.constant_int() == Some(1) || condition.defining_op().is_some_and(is_reflexive)
 }
 
 /// One size of `tensor`, from the op that first stated it.
@@ -58,20 +64,22 @@ pub(super) fn size_of(builder: Builder, mut tensor: Value, axis: usize) -> Value
                 return Mixed::fill(tensor.ty().shape(), &op.operands())[axis].value(builder);
             }
             None if op.is("linalg.generic") => op.operand_segments()[1][tensor.number()],
+            None if op.is("tensor.insert_slice") => op.operand(1),
             None => break,
         };
     }
     builder.size(tensor, axis)
 }
 
-/// For each result of a generic, the tensor with which its chain of initial values starts. That has
+/// For each result of a generic or an update, the tensor with which its chain of initial values starts. That has
 /// the same sizes, and spares [`size_of`] the way there.
 struct Firsts(HashMap<Value, Value>);
 
 impl Firsts {
     fn of(host: Op) -> Self {
         let mut firsts = Self(HashMap::new());
-        for op in generics(host) {
+        for op in host_ops(host, |op| matches!(op.name(), "linalg.generic" | "tensor.insert_slice"))
+        {
             for (result, &init) in op.results().into_iter().zip(&op.operand_segments()[1]) {
                 firsts.0.insert(result, firsts.get(init));
             }

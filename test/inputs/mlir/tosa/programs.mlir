@@ -14,8 +14,9 @@
 
 // RUN: exits 1 mtlc compile custom.mlir -o out.mtl1 2>&1 | FileCheck %s --check-prefix=CUSTOM
 // CUSTOM: custom.mlir:2:8: error: {{.*}}tosa.custom
-// RUN: exits 1 mtlc compile state.mlir -o out.mtl1 2>&1 | FileCheck %s --check-prefix=STATE
-// STATE: state.mlir:1:1: error: a function cannot keep state between calls
+
+// A variable keeps its value between calls.
+// RUN: run-exactly state.mlir --input 2xf32=1,2 --repeat 3 --expect 2xf32=12,14
 
 //--- control.mlir
 func.func @f(%x: tensor<2xf32>, %count: tensor<1xi32>) -> tensor<2xf32> {
@@ -66,8 +67,10 @@ func.func @f(%x: tensor<2xf32>) -> tensor<2xf32> {
 }
 
 //--- state.mlir
-tosa.variable @total = dense<0.0> : tensor<2xf32>
-func.func @f() -> tensor<2xf32> {
+tosa.variable @total = dense<10.0> : tensor<2xf32>
+func.func @f(%x: tensor<2xf32>) -> tensor<2xf32> {
   %y = tosa.variable_read @total : tensor<2xf32>
+  %sum = tosa.add %x, %y : (tensor<2xf32>, tensor<2xf32>) -> tensor<2xf32>
+  tosa.variable_write @total, %sum : tensor<2xf32>
   return %y : tensor<2xf32>
 }

@@ -62,6 +62,7 @@ impl Folder {
             weights_hash: Some(manifest::hash(&weights)),
             kernels: vec![Kernel { name: "scale".into(), arguments, ..Kernel::default() }],
             functions,
+            initializers: Vec::new(),
             designs: Vec::new(),
         };
         folder.write("a.mtl1.json", manifest.to_json().as_bytes());
@@ -112,6 +113,7 @@ pub fn identity(element: ElementType, rank: u32) -> Function {
     let shape = (0..rank).map(|axis| Expr::Scalar(Scalar(axis))).collect();
     let results = vec![Output::Array { buffer, element, shape }];
     Function {
+        globals: Vec::new(),
         operations: None,
         name: element.to_string(),
         parameters,
@@ -126,6 +128,7 @@ pub fn identity(element: ElementType, rank: u32) -> Function {
 pub fn constants() -> Function {
     let (buffer, element) = (Buffer(0), ElementType::I8);
     Function {
+        globals: Vec::new(),
         operations: None,
         frame: Default::default(),
         name: "constants".into(),

@@ -68,7 +68,11 @@ impl Writer<'_> {
     /// Stores one value for each lane of `offset` in an output.
     pub fn store(&mut self, output: Output, offset: &Index, values: &[Value]) {
         let memory = self.flat_array(output.destination);
-        self.write_lanes(memory, offset, values);
+        let Some(window) = output.window else { return self.write_lanes(memory, offset, values) };
+        let shape = self.analysis.shape(output.tensor);
+        let indices = self.analysis.algebra.delinearize(offset, &shape);
+        let offset = self.analysis.inserted_at(window, &indices);
+        self.write_lanes(memory, &offset, values);
     }
 
     /// Computes `width` lanes of each output at `place`, and stores them if `condition` holds.

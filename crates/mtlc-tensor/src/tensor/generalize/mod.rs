@@ -2,6 +2,7 @@
 
 mod check;
 mod extremes;
+mod in_place;
 mod linalg;
 mod shifts;
 mod sums;
@@ -17,8 +18,9 @@ pub(super) use self::{tensor::concat, trim::with_results};
 use super::{checks, generics, host_blocks, tensor_hosts};
 
 /// Rewrites every op on tensors as a `linalg.generic`, so that later passes know only that op,
-/// reshapes, `tensor.empty`, `tensor.extract`, `tensor.dim` and constants. An op that moves elements
-/// becomes a generic that reads them with `tensor.extract`. The source's own bodies get [checks].
+/// reshapes, `tensor.empty`, `tensor.extract`, `tensor.dim`, constants and updates [`in_place`]. An op
+/// that moves elements becomes a generic that reads them with `tensor.extract`. The source's own
+/// bodies get [checks].
 pub fn generalize(module: Op, _: &mut PassContext<'_>) -> Result {
     for host in tensor_hosts(module) {
         for dialect in ["linalg", "tensor"] {
@@ -28,9 +30,13 @@ pub fn generalize(module: Op, _: &mut PassContext<'_>) -> Result {
         simplify_around_lookups(host);
         check::check_types(host)?;
         let mut written = Vec::new();
-        for op in host_blocks(host).into_iter().flat_map(|block| block.ops()) {
+        let ops = Vec::from_iter(host_blocks(host).into_iter().flat_map(|block| block.ops()));
+        let updates = in_place::choose(&ops);
+        for op in ops {
             let builder = Builder::before(op);
-            let replacement = if op.dialect() == "linalg" {
+            let replacement = if updates.contains(&op) {
+                in_place::rewrite(builder, op)
+            } else if op.dialect() == "linalg" {
                 linalg::rewrite(builder, op)?
             } else {
                 tensor::rewrite(builder, op)?

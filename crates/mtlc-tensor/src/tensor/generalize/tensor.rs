@@ -166,17 +166,7 @@ pub fn concat(builder: Builder, ty: Type, axis: usize, parts: &[Value]) -> Value
         };
         return concat(builder, ty, axis, &parts.chunks(most).map(join).collect::<Vec<_>>());
     }
-    let mut shape = builder.sizes(parts[0]);
-    let mut starts = vec![builder.index(0)];
-    for &part in parts {
-        starts.push(builder.add(starts[starts.len() - 1], builder.size(part, axis)));
-        for (other, size) in
-            builder.sizes(part).into_iter().enumerate().filter(|&(other, _)| other != axis)
-        {
-            let equal = builder.compare(Compare::Eq, size, shape[other]);
-            builder.assert(equal, "the tensors to concatenate differ in size along another axis");
-        }
-    }
+    let (mut shape, starts) = (builder.sizes(parts[0]), checked_starts(builder, axis, parts));
     shape[axis] = starts[parts.len()];
 
     fn pick(
@@ -202,6 +192,23 @@ pub fn concat(builder: Builder, ty: Type, axis: usize, parts: &[Value]) -> Value
         )
     }
     generate(builder, ty, &shape, |inner, indices| pick(inner, parts, &starts, axis, indices))
+}
+
+/// Where each of `parts` starts along `axis`, and where the last ends. The launch plan checks their
+/// other sizes.
+pub(super) fn checked_starts(builder: Builder, axis: usize, parts: &[Value]) -> Vec<Value> {
+    let shape = builder.sizes(parts[0]);
+    let mut starts = vec![builder.index(0)];
+    for &part in parts {
+        starts.push(builder.add(starts[starts.len() - 1], builder.size(part, axis)));
+        for (other, size) in
+            builder.sizes(part).into_iter().enumerate().filter(|&(other, _)| other != axis)
+        {
+            let equal = builder.compare(Compare::Eq, size, shape[other]);
+            builder.assert(equal, "the tensors to concatenate differ in size along another axis");
+        }
+    }
+    starts
 }
 
 /// The offsets, sizes and strides of a slice of `whole`, which the launch plan checks.
@@ -240,7 +247,8 @@ fn extract_slice(builder: Builder, op: Op, ty: Type) -> Value {
     )
 }
 
-fn insert_slice(builder: Builder, op: Op, ty: Type) -> Value {
+/// The offsets, sizes and strides of a `tensor.insert_slice`, which the launch plan checks.
+pub(super) fn checked_insertion(builder: Builder, op: Op) -> [Vec<Value>; 3] {
     let (source, whole, slice) = (op.operand(0), op.operand(1), Slice::of(op));
     let [offsets, counts, strides] = checked_slice(builder, &slice, whole);
     let kept = slice.kept_axes(&source.ty().shape());
@@ -260,7 +268,14 @@ fn insert_slice(builder: Builder, op: Op, ty: Type) -> Value {
         builder.assert(builder.compare(Compare::Ne, stride, zero), "a stride is zero");
         stride
     };
-    let strides: Vec<Value> = strides.into_iter().zip(&counts).map(usable).collect();
+    let strides = strides.into_iter().zip(&counts).map(usable).collect();
+    [offsets, counts, strides]
+}
+
+fn insert_slice(builder: Builder, op: Op, ty: Type) -> Value {
+    let (source, whole) = (op.operand(0), op.operand(1));
+    let [offsets, counts, strides] = checked_insertion(builder, op);
+    let kept = Slice::of(op).kept_axes(&source.ty().shape());
     generate(builder, ty, &builder.sizes(whole), |inner, indices| {
         let (mut within, mut conditions) = (Vec::new(), Vec::new());
         for (axis, &index) in indices.iter().enumerate() {

@@ -18,6 +18,7 @@ mod resize;
 mod shapes;
 mod tensor;
 mod values;
+mod variables;
 
 use mtlc_ir::{
     Block, Builder, Op, PassContext, Result, Type,
@@ -34,15 +35,13 @@ pub fn lower_tosa(module: Op, _: &mut PassContext<'_>) -> Result {
     }
     let mut ops = module.descendants();
     ops.retain(|op| op.dialect() == "tosa");
-    if let Some(&variable) = ops.iter().find(|op| op.name().starts_with("tosa.variable")) {
-        return Err(crate::module::keeps_state(variable));
-    }
     if ops.is_empty() {
         return Ok(());
     }
     for dialect in ["linalg", "tensor"] {
         module.context().load_dialect(dialect);
     }
+    ops.into_iter().for_each(variables::to_global);
     retype(module, &Storage)?;
     lower_block(module.body(), &mut Values::default())?;
 
