@@ -16,7 +16,17 @@ import numpy as np
 from devices import Device
 
 from . import differences, known_faults, references
-from .functions import chains, graphs, indices, memrefs, rotations, rounding, tensors, vectors
+from .functions import (
+    chains,
+    graphs,
+    indices,
+    memrefs,
+    orderings,
+    rotations,
+    rounding,
+    tensors,
+    vectors,
+)
 from .kernels import programs as kernels
 from .program import Draws, PartName, Program
 from .shaders import modules
@@ -27,6 +37,7 @@ KINDS: dict[str, Callable[[Draws, str], Program]] = {
     "chains": chains.generate,
     "rotations": rotations.generate,
     "rounding": rounding.generate,
+    "orderings": orderings.generate,
     "indices": indices.generate,
     "memrefs": memrefs.generate,
     "vectors": vectors.generate,

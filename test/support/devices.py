@@ -53,7 +53,9 @@ VULKAN = Device(
 METALLIB = Device("Metal with a metallib", ("--metallib=always",), ("--device=metal",))
 METAL_SOURCE = Device("Metal with source", SOURCE, ("--device=metal",))
 # The Metal device's own code, with the CPU device's exact mode in place of a GPU.
-METAL_DOUBLE = Device("the test double for Metal", SOURCE, ("--device=metal-double",), is_rough=False)
+METAL_DOUBLE = Device(
+    "the test double for Metal", SOURCE, ("--device=metal-double",), is_rough=False
+)
 
 KINDS = {
     "cpu": [EXACT, HARSH],

@@ -55,6 +55,11 @@ impl AtomicKind {
         KINDS[self as usize].1
     }
 
+    /// The kind whose new value the op `combiner` computes.
+    pub fn with_combiner(combiner: &str) -> Option<Self> {
+        KINDS.iter().find(|(_, op)| *op == Some(combiner)).map(|&(kind, _)| kind)
+    }
+
     /// The op that combines two values in a reduction of the gpu or vector dialect of this `kind`.
     pub fn combiner_of(kind: &str, is_float: bool) -> Option<&'static str> {
         let names =

@@ -37,7 +37,10 @@ impl Block {
 
     /// The terminator, which the block must have.
     pub fn terminator(self) -> Op {
-        Op::nullable(call!(mlirBlockGetTerminator(self.0))).expect("the block has a terminator")
+        Op::nullable(call!(mlirBlockGetTerminator(self.0)))
+            // MLIR does not know that `tm_tensor.yield` is one.
+            .or_else(|| self.ops().pop().filter(|op| op.is("tm_tensor.yield")))
+            .expect("the block has a terminator")
     }
 
     /// The arguments.

@@ -46,6 +46,8 @@ impl Context {
     /// Parses MLIR text or bytecode, and verifies text; the caller verifies bytecode, once it has
     /// checked its limits. `source` gets a NUL appended while it is read.
     pub fn parse(&self, name: &str, source: &mut Vec<u8>) -> Result<Module<'_>, Diagnostic> {
+        let has_tm_tensor = text::may_have_tm_tensor(source);
+        call!(mlirContextSetAllowUnregisteredDialects(self.0.0, has_tm_tensor));
         let mut prepared = text::prepare(source);
         let source = prepared.as_mut().unwrap_or(source);
         source.push(0);
@@ -53,7 +55,16 @@ impl Context {
         let parsed =
             diagnostic::catch(|| Op::nullable(call!(mtlcParse(self.0.0, string_ref(name), text))));
         source.pop();
-        parsed.map(|op| Module { op, context: PhantomData })
+        let module = Module { op: parsed?, context: PhantomData };
+        let ops = if has_tm_tensor { module.op.descendants() } else { Vec::new() };
+        let is_known = |op: &Op| {
+            op.dialect() == "tm_tensor"
+                || call!(mlirContextIsRegisteredOperation(self.0.0, string_ref(op.name())))
+        };
+        match ops.into_iter().find(|op| !is_known(op)) {
+            Some(op) => Err(op.invalid(format!("dialect '{}' is unknown", op.dialect()))),
+            None => Ok(module),
+        }
     }
 
     /// Makes MLIR lock its tables, which must happen before a second thread uses the context.

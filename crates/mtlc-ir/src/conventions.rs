@@ -76,6 +76,8 @@ pub const SHADER_KERNELS: &str = "mtlc.shader_kernels";
 
 /// On a `linalg.generic`: its consumers compute its elements, and it is never stored.
 pub const INLINE: &str = "mtlc.inline";
+/// On a `linalg.generic`: it is part of a scan, a sort or a scatter, and this string says which.
+pub const ORDERING: &str = "mtlc.ordering";
 /// On a `linalg.generic`: it is stored, even if its consumers could compute its elements.
 pub const STORE: &str = "mtlc.store";
 /// On a `linalg.generic`: it is the first of the two stages of a reduction.

@@ -19,8 +19,16 @@ const CONVERSIONS: [(&str, &str); 4] = [
 /// Rewrites a parser's error about an unknown dialect, whose advice is for `mlir-opt`'s users.
 pub fn explain(mut error: Diagnostic, source: &InputFile) -> Diagnostic {
     if let Some(dialect) = unknown_dialect(&error, source).map(str::to_owned) {
-        error.message = format!("mtlc does not read the `{dialect}` dialect");
         error.notes.clear();
+        if dialect == "tm_tensor" {
+            error.message =
+                "mtlc reads `tm_tensor` ops only as the text that torch-mlir prints".into();
+            return error.help(match source.is_bytecode() {
+                true => "have it write text instead of bytecode",
+                false => "that is an op's attributes, `ins(...)`, `outs(...)`, its region, and `->` with its result types",
+            });
+        }
+        error.message = format!("mtlc does not read the `{dialect}` dialect");
         return error.help(match CONVERSIONS.iter().find(|(name, _)| *name == dialect) {
             Some((_, command)) => format!("convert it to linalg with {command}"),
             None => "lower it to linalg on tensors, or to gpu kernels on memrefs".to_owned(),

@@ -3,7 +3,9 @@
 use std::collections::HashSet;
 
 use mtlc_format::target::MAX_ELEMENTS;
-use mtlc_ir::{AffineExpr, Builder, Op, Type, Value, upstream};
+use mtlc_ir::{AffineExpr, AtomicKind, Builder, Op, Type, Value, upstream};
+
+use super::Ordering;
 
 /// A `linalg.generic` on tensors.
 pub struct Generic {
@@ -14,7 +16,8 @@ pub struct Generic {
     /// For each operand, its index in terms of the loops.
     pub maps: Vec<Vec<AffineExpr>>,
     pub loop_count: usize,
-    /// The loops that index the results, in the order of the first result's axes.
+    /// The loops that index the results, in the order of the first result's axes. With an
+    /// [`Ordering`], those that count its rows.
     pub parallel: Vec<usize>,
     /// The other loops.
     pub reduced: Vec<usize>,
@@ -28,7 +31,7 @@ pub enum Form {
     Map,
     /// The iterations of the reduced loops give each element.
     Reduction,
-    /// Anything else: a diagonal, a stride, results indexed by different loops.
+    /// Anything else: a diagonal, a stride, results indexed by different loops, an [`Ordering`].
     Irregular,
 }
 
@@ -81,12 +84,18 @@ impl Generic {
             }
             Some(loops)
         };
-        let parallel = loops_of(input_count).unwrap_or_default();
-        let is_regular = (input_count..operands.len()).all(|operand| {
-            loops_of(operand).is_some_and(|loops| {
-                loops.len() == parallel.len() && loops.iter().all(|dim| parallel.contains(dim))
-            })
-        });
+        let ordering = Ordering::of(op).filter(|_| loop_count > 0);
+        let parallel = match ordering {
+            Some(ordering) if ordering.is_scatter() => vec![0],
+            Some(_) => (0..loop_count - 1).collect(),
+            None => loops_of(input_count).unwrap_or_default(),
+        };
+        let is_regular = ordering.is_none()
+            && (input_count..operands.len()).all(|operand| {
+                loops_of(operand).is_some_and(|loops| {
+                    loops.len() == parallel.len() && loops.iter().all(|dim| parallel.contains(dim))
+                })
+            });
         let reduced = (0..loop_count).filter(|dim| !parallel.contains(dim)).collect();
         let mut generic = Self {
             op,
@@ -198,6 +207,12 @@ impl Generic {
         let &(combiner, _) = COMBINERS.iter().find(|(name, _)| op.is(name))?;
         (op.result(0) == yielded && yielded.uses().len() == 1)
             .then(|| Fold { combiner, term: op.operand(1 - position) })
+    }
+
+    /// The first result as a fold that atomic updates compute exactly, in whatever order.
+    pub fn atomic_fold(&self) -> Option<(AtomicKind, Fold)> {
+        let fold = self.fold(0).filter(|fold| fold.term.ty().integer_width() == Some(32))?;
+        Some((AtomicKind::with_combiner(fold.combiner)?, fold))
     }
 
     /// The values of the body from which `roots` are computed, and those themselves.

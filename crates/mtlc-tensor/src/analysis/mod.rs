@@ -11,6 +11,7 @@ mod generic;
 mod index;
 pub mod limits;
 mod order;
+mod ordering;
 mod shapes;
 
 pub use access::Access;
@@ -19,4 +20,5 @@ pub use domain::{Contraction, Place};
 pub use generic::{Fold, Form, Generic};
 pub use index::{Atom, Index, Term};
 pub use order::{Outcome, Pair, Relation, Trial};
+pub use ordering::{LONGEST_RUN, Ordering, SHORTEST_RUN};
 pub use shapes::{Analysis, Viewpoint};

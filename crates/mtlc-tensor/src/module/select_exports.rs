@@ -65,6 +65,6 @@ fn has_host_work(function: Op) -> bool {
         || function.has_attr(GLOBALS)
         || function.descendants().into_iter().any(|op| {
             matches!(op.name(), "gpu.launch" | "gpu.memcpy" | "gpu.memset")
-                || matches!(op.dialect(), "linalg" | "tensor" | "ml_program")
+                || matches!(op.dialect(), "linalg" | "tensor" | "ml_program" | "tm_tensor")
         })
 }

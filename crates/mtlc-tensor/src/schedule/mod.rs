@@ -10,6 +10,7 @@ mod dispatch;
 mod elementwise;
 mod in_place;
 mod knobs;
+mod orderings;
 mod reduction;
 mod select;
 mod teams;
@@ -26,7 +27,7 @@ use mtlc_ir::{
 pub use select::{select_schedules, size_symbols};
 
 use self::{dispatch::Dispatch, knobs::Knobs, variant::Variant, writer::Writer};
-use crate::analysis::{Analysis, Form, Index};
+use crate::analysis::{Analysis, Form, Index, Ordering};
 
 /// A schedule with all its parameters chosen.
 trait Schedule {
@@ -82,6 +83,9 @@ fn choose(
     knobs: &mut Knobs,
 ) -> Result<Box<dyn Schedule>> {
     Ok(match dispatch.roots.first() {
+        Some(root) if let Some(ordering) = Ordering::of(root.op) => {
+            orderings::choose(ordering, dispatch, analysis, target, knobs)?
+        }
         Some(root) if root.form == Form::Irregular || !root.has_alike_results() => {
             Box::new(in_place::InPlace::new(root))
         }

@@ -167,12 +167,25 @@ pub fn generate(
     sizes: &[Value],
     body: impl FnOnce(Builder, &[Value]) -> Value,
 ) -> Value {
-    map(builder, ty, sizes, &[], |inner, _| {
-        body(inner, &(0..ty.rank()).map(|dim| loop_counter(inner, dim)).collect::<Vec<_>>())
-    })
+    generate_all(builder, &[ty], sizes, |inner, indices| vec![body(inner, indices)])[0]
 }
 
-/// Likewise, with the type and sizes of `model`.
+/// Likewise, for several tensors of the same sizes.
+pub fn generate_all(
+    builder: Builder,
+    types: &[Type],
+    sizes: &[Value],
+    body: impl FnOnce(Builder, &[Value]) -> Vec<Value>,
+) -> Vec<Value> {
+    let rank = types[0].rank();
+    let inits = Vec::from_iter(types.iter().map(|&ty| (empty(builder, ty, sizes), dims(0..rank))));
+    let elements = |inner: Builder, _: &[Value]| {
+        body(inner, &Vec::from_iter((0..rank).map(|dim| loop_counter(inner, dim))))
+    };
+    generic(builder, rank, &[], &inits, elements).results()
+}
+
+/// Likewise, for one with the type and sizes of `model`.
 pub fn generate_like(
     builder: Builder,
     model: Value,

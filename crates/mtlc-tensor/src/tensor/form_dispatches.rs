@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use mtlc_ir::{
     Block, Builder, Op, PassContext, Result, Type, Value,
-    conventions::{FAULTS, KERNEL, OWNER, PER_TERM, SCHEDULE},
+    conventions::{FAULTS, KERNEL, OWNER, PER_TERM, SCHEDULE, UPDATES},
     native,
     shaped::is_tensor_reshape,
     symbols::Symbols,
@@ -19,6 +19,7 @@ use super::{
     resolve_sizes::size_of,
     tensor_hosts,
 };
+use crate::analysis::Ordering;
 
 /// The longest chain of arithmetic on sizes that a dispatch repeats. A size that changes in every
 /// layer would otherwise make each layer's kernel longer than the last.
@@ -127,7 +128,7 @@ impl Former<'_> {
     }
 
     fn form(&mut self, fusion: &Fusion, group: &Group, results: &[Value], builder: Builder) -> Op {
-        let context = builder.context();
+        let (context, updated) = (builder.context(), take_updated(group.members[0]));
         let gather = |[reads_scalars, computes_sizes]: [bool; 2]| {
             let goes_inside = |op: Op| {
                 let is_short = self.chains.get(&op).is_none_or(|&n| n <= LONGEST_REPEATED_CHAIN);
@@ -158,11 +159,7 @@ impl Former<'_> {
             }
         }
 
-        let destination = |&result: &Value| {
-            let sizes: Vec<Value> =
-                (0..result.ty().rank()).map(|axis| size_of(builder, result, axis)).collect();
-            build::empty(builder, result.ty(), &sizes)
-        };
+        let destination = |&result: &Value| updated.unwrap_or_else(|| empty_like(builder, result));
         let operands: Vec<Value> =
             contents.arguments.iter().copied().chain(results.iter().map(destination)).collect();
         let types = |values: &[Value]| values.iter().map(|value| value.ty()).collect::<Vec<Type>>();
@@ -201,6 +198,9 @@ impl Former<'_> {
                     &results.iter().map(|result| is_per_term(result).into()).collect::<Vec<_>>(),
                 ),
             );
+        }
+        if updated.is_some() {
+            kernel.set_attr(UPDATES, context.i32_array_attr(&[1]));
         }
         let tuning = contents.ops.iter().find_map(|op| op.attr(SCHEDULE));
         kernel.set_attr(SCHEDULE, tuning.unwrap_or_else(|| context.dictionary_attr(&[])));
@@ -292,6 +292,21 @@ impl Contents {
             }
         }
     }
+}
+
+/// If `op` is a scatter, the tensor that it changes. The dispatch finds that in its destination, so
+/// `op` keeps only its shape.
+fn take_updated(op: Op) -> Option<Value> {
+    let position =
+        Ordering::of(op).filter(|it| it.is_scatter()).map(|_| op.operands().len() - 1)?;
+    let updated = op.operand(position);
+    op.set_operand(position, empty_like(Builder::before(op), updated));
+    Some(updated)
+}
+
+fn empty_like(builder: Builder, tensor: Value) -> Value {
+    let sizes = (0..tensor.ty().rank()).map(|axis| size_of(builder, tensor, axis));
+    build::empty(builder, tensor.ty(), &Vec::from_iter(sizes))
 }
 
 fn is_size(op: Op) -> bool {

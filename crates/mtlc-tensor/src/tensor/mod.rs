@@ -12,6 +12,7 @@ mod generalize;
 mod host_elements;
 mod legalize_elements;
 mod lift_memrefs;
+mod orderings;
 mod peel_reductions;
 mod ranks;
 mod resolve_sizes;
@@ -45,8 +46,10 @@ use crate::analysis::limits;
 fn tensor_hosts(module: Op) -> Vec<Op> {
     let is_tensor = |value: Value| value.ty().is_tensor() || value.ty().is_unranked();
     let has_tensors = |host: &Op| {
-        let makes_one =
-            |op: Op| op.dialect() == "linalg" || op.results().into_iter().any(is_tensor);
+        let makes_one = |op: Op| {
+            matches!(op.dialect(), "linalg" | "tm_tensor")
+                || op.results().into_iter().any(is_tensor)
+        };
         host.body().arguments().into_iter().any(is_tensor)
             || host.descendants().into_iter().any(makes_one)
     };

@@ -1,7 +1,7 @@
 //! Loads and stores.
 
 use mtlc_ir::{
-    Builder, Type, Value,
+    AtomicKind, Builder, Type, Value,
     conventions::{element_type, threadgroup_space},
 };
 use mtlc_kernel::lower::memory::{MATRIX_LOAD, MATRIX_STORE};
@@ -170,6 +170,17 @@ impl Writer<'_> {
         store.operands(&operands).build();
     }
 
+    pub fn update_atomically(
+        &mut self,
+        Scratch(memory): Scratch,
+        offset: &Index,
+        kind: AtomicKind,
+        value: Value,
+    ) {
+        let offset = self.index(offset);
+        kind.build(self.builder, value, memory, offset);
+    }
+
     /// Writes one value for each lane of `offset`.
     pub fn write_lanes(&mut self, memory: Scratch, offset: &Index, values: &[Value]) {
         match self.analysis.algebra.vector_start(offset).filter(|_| values.len() == 4) {
@@ -190,7 +201,7 @@ impl Writer<'_> {
     }
 
     /// The buffer of an argument, in one dimension.
-    fn flat_array(&mut self, tensor: Value) -> Scratch {
+    pub fn flat_array(&mut self, tensor: Value) -> Scratch {
         let (memory, ty) = (self.arguments[&tensor], tensor.ty());
         if ty.rank() == 1 {
             return Scratch(memory);

@@ -6,7 +6,10 @@ use mtlc_ir::{Op, Value, shaped::is_tensor_reshape};
 use mtlc_kernel::faults::Check;
 
 use super::Fuser;
-use crate::{analysis::Form, tensor::before_reshapes};
+use crate::{
+    analysis::{Form, Ordering},
+    tensor::before_reshapes,
+};
 
 /// The most work for one element that may be done again rather than stored.
 const MOST_REPEATED_WORK: usize = 2;
@@ -60,6 +63,12 @@ impl Fuser<'_> {
                 }
                 let consumer = self.analysis.generic(in_block)?;
                 if user == in_block {
+                    // A scatter changes its initial value in memory.
+                    if position >= consumer.input_count
+                        && Ordering::of(user).is_some_and(Ordering::is_scatter)
+                    {
+                        return None;
+                    }
                     let is_covered = |dim| {
                         consumer.static_loop_size(dim) == Some(1)
                             || consumer.maps[position]

@@ -15,7 +15,7 @@ use mtlc_ir::{
 use mtlc_kernel::faults::Check;
 
 pub(super) use self::{tensor::concat, trim::with_results};
-use super::{checks, generics, host_blocks, tensor_hosts};
+use super::{checks, generics, host_blocks, orderings, tensor_hosts};
 
 /// Rewrites every op on tensors as a `linalg.generic`, so that later passes know only that op,
 /// reshapes, `tensor.empty`, `tensor.extract`, `tensor.dim`, constants and updates [`in_place`]. An op
@@ -38,6 +38,8 @@ pub fn generalize(module: Op, _: &mut PassContext<'_>) -> Result {
                 in_place::rewrite(builder, op)
             } else if op.dialect() == "linalg" {
                 linalg::rewrite(builder, op)?
+            } else if orderings::is_ordering(op) {
+                Some(orderings::rewrite(builder, op)?)
             } else {
                 tensor::rewrite(builder, op)?
             };

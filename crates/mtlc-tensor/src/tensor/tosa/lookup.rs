@@ -3,7 +3,10 @@
 use mtlc_ir::{Builder, Compare, Result, Value};
 
 use super::{element::Element, elementwise::wrong_type, node::Node, tensor::Tensor};
-use crate::tensor::build::{self, dims, loop_counter};
+use crate::tensor::{
+    build::{dims, loop_counter},
+    ranks,
+};
 
 pub fn gather(node: &Node) -> Result<Tensor> {
     let [values, indices] = node.ranked([3, 2])?;
@@ -14,7 +17,7 @@ pub fn gather(node: &Node) -> Result<Tensor> {
     }))
 }
 
-/// Each row of the result looks for the update that names it, so no two threads write one element.
+/// A second scatter leaves in each row the number of its update, which shows a repeated index.
 pub fn scatter(node: &Node) -> Result<Tensor> {
     let (at, [old, indices, updates]) = (node.at, node.ranked([3, 2, 3])?);
     let wanted = [old.sizes[0], indices.sizes[1], old.sizes[2]];
@@ -27,23 +30,27 @@ pub fn scatter(node: &Node) -> Result<Tensor> {
         node.assert(at, at.compare(Compare::Ult, index[0], count), "an index is out of bounds");
         indices.element.cast(at, index[0], word)
     });
-    // For each row, the first and the last update that name it, or -1.
-    let none = Tensor::filled(at, word, &old.sizes[..2], word.constant(at, -1));
-    let inits = [none.each(), none.each()];
-    let search = build::generic(at, 3, &[(rows.value, dims([0, 2]))], &inits, |at, x| {
-        let counter = |dim| at.value("arith.index_cast", &[loop_counter(at, dim)], word.ty);
-        let is_named = at.compare(Compare::Eq, x[0], counter(1));
-        let update = at.select(is_named, counter(2), word.constant(at, -1));
-        vec![at.apply("arith.minui", &[x[1], update]), at.apply("arith.maxsi", &[x[2], update])]
+    let sizes = [&indices.sizes[..], &[at.index(2)]].concat();
+    let coordinates = Tensor::map(at, word, &sizes, &[(rows.value, dims(0..2))], |at, row| {
+        let is_row = at.compare(Compare::Eq, loop_counter(at, 2), at.index(1));
+        at.select(is_row, row[0], ranks::word(at, loop_counter(at, 0)))
     });
-    let [first, last] = [0, 1].map(|result| (search.result(result), dims(0..2)));
-    Ok(Tensor::map(at, old.element, &old.sizes, &[old.each(), first, last], |at, x| {
-        node.assert(at, at.compare(Compare::Eq, x[1], x[2]), "an index occurs twice");
-        let place = [loop_counter(at, 0), at.as_index(x[2]), loop_counter(at, 2)];
-        let is_updated = at.compare(Compare::Sge, x[2], at.zero(word.ty));
-        let choose = |at, is_updated| if is_updated { updates.read(at, &place) } else { x[0] };
-        at.either(is_updated, old.element.ty, choose)
-    }))
+    let scatter = |updates: &Tensor, old: &Tensor| {
+        let shape = [&coordinates.value.ty().shape()[..2], &old.value.ty().shape()[2..]].concat();
+        let updates = at.cast("tensor.cast", updates.value, old.element.ty.tensor(&shape));
+        let op = at.op("tensor.scatter").operands(&[updates, old.value, coordinates.value]);
+        let op = op.attr("scatter_dims", at.context().i64_array_attr(&[0, 1]));
+        let value = op.attr("unique", at.context().unit_attr()).value(old.value.ty());
+        Tensor { value, ..old.clone() }
+    };
+    let numbers = Tensor::generate(at, word, &indices.sizes, |at, place| ranks::word(at, place[1]));
+    let last = scatter(&numbers, &Tensor::filled(at, word, &old.sizes[..2], at.zero(word.ty)));
+    Tensor::map(at, word, &indices.sizes, &[numbers.each(), rows.each()], |at, x| {
+        let last = last.read(at, &[loop_counter(at, 0), at.as_index(x[1])]);
+        node.assert(at, at.compare(Compare::Eq, last, x[0]), "an index occurs twice");
+        last
+    });
+    Ok(scatter(&updates, &old))
 }
 
 /// Looks up 8 bits, or interpolates between entries by the low 7 of 16.
