@@ -12,14 +12,6 @@ from .program import Array, Program
 TIMEOUT_SECONDS = 600
 
 
-def with_matrices(device: Device) -> Device:
-    """From MSL 3.1 on, contractions use `simdgroup_matrix`."""
-    if device in [CHECK, VULKAN]:
-        return device
-    flags = (*device.compile_flags, "--msl-version=3.1")
-    return replace(device, name=f"{device.name} with MSL 3.1", compile_flags=flags)
-
-
 def with_random_schedules(device: Device, seed: int) -> Device:
     """Each dispatch runs one of the candidates that `mtlc tune` could choose."""
     flags = (*device.compile_flags, f"--random-schedules={seed}")
@@ -49,10 +41,15 @@ def write_source(programs: list[Program], folder: Path, stem: str) -> str:
     return f"{stem}.spv"
 
 
-def failure_of(command: list[str], folder: Path) -> str | None:
+def failure_of(command: list[str], folder: Path, device: Device) -> str | None:
     try:
         done = subprocess.run(
-            command, cwd=folder, capture_output=True, text=True, timeout=TIMEOUT_SECONDS
+            command,
+            cwd=folder,
+            capture_output=True,
+            text=True,
+            timeout=TIMEOUT_SECONDS,
+            env=device.environment(),
         )
     except subprocess.TimeoutExpired:
         return f"`mtlc {command[1]}` did not finish"
@@ -88,10 +85,13 @@ def failures(
     executable = Path("all.mtl1")
     flags = devices[0].to_compile(executable, "--no-cache", "-j1", "--partition=module")
     build = [mtlc, "compile", source, *flags]
-    runs = [[mtlc, "run", *device.to_run(executable, "--cache-dir=cache")] for device in devices]
-    refusal = failure_of(build, folder)
+    runs = [
+        (device, [mtlc, "run", *device.to_run(executable, "--cache-dir=cache")])
+        for device in devices
+    ]
+    refusal = failure_of(build, folder, devices[0])
     found = [
-        [refusal or difference(run, program, wanted, folder) for run in runs]
+        [refusal or difference(device, run, program, wanted, folder) for device, run in runs]
         for program, wanted in zip(programs, expected, strict=True)
     ]
     # One program may have broken the library.
@@ -99,7 +99,9 @@ def failures(
     return in_halves() if len(programs) > 1 and is_broken else found
 
 
-def difference(run: list[str], program: Program, expected: list[Array], folder: Path) -> str | None:
+def difference(
+    device: Device, run: list[str], program: Program, expected: list[Array], folder: Path
+) -> str | None:
     function = "main" if program.shading else program.name
     command = [*run, f"--function={function}", *grid_flags(program)]
     for number, array in enumerate(program.inputs):
@@ -108,7 +110,7 @@ def difference(run: list[str], program: Program, expected: list[Array], folder: 
     command += [
         f"--output={prefix}result{n}.npy" for n, prefix in enumerate(result_prefixes(program))
     ]
-    if failure := failure_of(command, folder):
+    if failure := failure_of(command, folder, device):
         return failure
     for number, wanted in enumerate(expected):
         actual = np.load(folder / f"result{number}.npy")

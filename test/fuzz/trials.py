@@ -97,14 +97,15 @@ def try_seeds(mtlc: str, names: list[str], kind: str, seeds: range) -> list[Fail
 def try_here(mtlc: str, names: list[str], kind: str, seeds: range) -> list[Failure]:
     """`names` are among `devices.KINDS`."""
     programs = [generate(kind, Draws(seed, frozenset())) for seed in seeds]
-    uses_matrices = kind in ["tensors", "graphs", "rounding"] and seeds.start // BATCH % 3 == 1
+    # Each mode of the CPU device in turn takes the variants without matrices.
+    plain = [devices.HARSH, devices.EXACT][seeds.start // BATCH % 2]
     has_schedules = programs[0].launch is None and programs[0].shading is None
     found: list[Failure] = []
     with tempfile.TemporaryDirectory() as folder:
         expected = references.results(programs, Path(folder))
         every = [device for name in names for device in devices.KINDS[name]]
         for _, group in groupby(every, lambda device: device.compile_flags):
-            chosen = [differences.with_matrices(d) if uses_matrices else d for d in group]
+            chosen = [d.without_matrices() if has_schedules and d == plain else d for d in group]
             if has_schedules and seeds.start // BATCH % 3 == 2:
                 chosen = [differences.with_random_schedules(d, seeds.start) for d in chosen]
             outcomes = differences.failures(mtlc, chosen, programs, expected, Path(folder))
@@ -185,7 +186,8 @@ def write_test(program: Program, failure: Failure, parent: Path) -> Path:
         for kind in ["metal", "vulkan"]
         if any(device.run_flags == other.run_flags for other in devices.KINDS[kind])
     ]
-    lines += [f"RUN: cd %S/Inputs/{program.name}", f"RUN: mtlc run {source} {' '.join(flags)}"]
+    mtlc = "env MTLC_MATRICES=0 mtlc" if device.skips_matrices else "mtlc"
+    lines += [f"RUN: cd %S/Inputs/{program.name}", f"RUN: {mtlc} run {source} {' '.join(flags)}"]
     lines += comparisons
     test = parent / f"{program.name}.test"
     test.write_text("\n".join([f"Shrunk from {failure.kind} {failure.seed}.", "", *lines, ""]))

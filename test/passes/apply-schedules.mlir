@@ -49,7 +49,7 @@ func.func @softmax(%x: tensor<77x128xf32>) -> tensor<77x128xf32> {
 // CHECK-DAG: memref.alloc() : memref<544xf32, #gpu.address_space<workgroup>>
 // CHECK-COUNT-8: math.fma {{.*}} : vector<4xf32>
 func.func @tuned(%a: tensor<99x99xf32>) -> tensor<99x99xf32> {
-  %r = linalg.matmul {mtlc.schedule = {tile_m = 32, tile_n = 64, tile_k = 8, block_m = 4, block_n = 8}}
+  %r = linalg.matmul {mtlc.schedule = {tile_m = 32, tile_n = 64, tile_k = 8, block_m = 4, block_n = 8, split = 1}}
       ins(%a, %a : tensor<99x99xf32>, tensor<99x99xf32>) outs(%a : tensor<99x99xf32>) -> tensor<99x99xf32>
   return %r : tensor<99x99xf32>
 }

@@ -2,7 +2,7 @@
 
 !m = tensor<64x64xf32>
 func.func @unknown(%a: !m) -> !m {
-  // expected-error @+1 {{in `mtlc.schedule`, `team` is no parameter of the `contraction` schedule; it has tile_m, tile_n, block_m, block_n, tile_k}}
+  // expected-error @+1 {{in `mtlc.schedule`, `team` is no parameter of the `contraction` schedule; it has simdgroup_matrix, stream, tile_m, tile_n, block_m, block_n, slices, tile_k, split}}
   %r = linalg.matmul {mtlc.schedule = {team = 32}} ins(%a, %a : !m, !m) outs(%a : !m) -> !m
   return %r : !m
 }
@@ -11,7 +11,7 @@ func.func @unknown(%a: !m) -> !m {
 
 !m = tensor<64x64xf32>
 func.func @not_a_power(%a: !m) -> !m {
-  // expected-error @+1 {{in `mtlc.schedule`, `tile_m` must be a power of two from 16 to 256}}
+  // expected-error @+1 {{in `mtlc.schedule`, `tile_m` must be a power of two from 8 to 256}}
   %r = linalg.matmul {mtlc.schedule = {tile_m = 48}} ins(%a, %a : !m, !m) outs(%a : !m) -> !m
   return %r : !m
 }
@@ -28,7 +28,7 @@ func.func @too_many_threads(%a: !m) -> !m {
 
 // -----
 
-!m = tensor<64x64xf32>
+!m = tensor<64x64xi32>
 func.func @no_matrices(%a: !m) -> !m {
   // expected-error @+1 {{`simdgroup_matrix` is not possible for this target or element type}}
   %r = linalg.matmul {mtlc.schedule = {simdgroup_matrix = 1}} ins(%a, %a : !m, !m) outs(%a : !m) -> !m

@@ -2,7 +2,7 @@
 // divides, and then dynamic.
 //
 // RUN: sed -E 's/\[([0-9]+)\]x/\1x/g' %s | mtlc-opt --mtlc-select-exports --mtlc-generalize \
-// RUN:   --mtlc-split-reductions --mtlc-resolve-sizes --mtlc-form-dispatches --mtlc-select-schedules \
+// RUN:   --mtlc-resolve-sizes --mtlc-form-dispatches --mtlc-select-schedules \
 // RUN:   | FileCheck %s
 // RUN: sed -E 's/\[[0-9]+\]x/?x/g' %s | mtlc-opt --mtlc-module-pipeline | FileCheck %s
 
@@ -22,7 +22,8 @@ func.func @transpose(%a: tensor<[1001]x[37]xf32>, %r: tensor<[37]x[1001]xf32>) -
 }
 
 // CHECK-LABEL: func.func @matmul_dispatch_0(
-// CHECK-SAME: name = "contraction"
+// CHECK-SAME: name = "contraction{{(_sum)?}}"
+// CHECK-SAME: "matmul_dispatch_0_matrices"
 func.func @matmul(%a: tensor<[1001]x[773]xf32>, %b: tensor<[773]x[517]xf32>, %c: tensor<[1001]x[517]xf32>) -> tensor<[1001]x[517]xf32> {
   %r = linalg.matmul ins(%a, %b : tensor<[1001]x[773]xf32>, tensor<[773]x[517]xf32>)
       outs(%c : tensor<[1001]x[517]xf32>) -> tensor<[1001]x[517]xf32>

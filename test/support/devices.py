@@ -7,7 +7,7 @@ import os
 import subprocess
 import sys
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 
@@ -22,6 +22,15 @@ class Device:
     is_rough: bool = True
     simd_width: int = 32
     runs_spirv: bool = False
+    skips_matrices: bool = False
+
+    def environment(self) -> dict[str, str]:
+        """That of `mtlc run`."""
+        return os.environ | ({"MTLC_MATRICES": "0"} if self.skips_matrices else {})
+
+    def without_matrices(self) -> "Device":
+        """It takes the variants that a GPU without `simdgroup_matrix` would."""
+        return replace(self, name=f"{self.name} without matrices", skips_matrices=True)
 
     def to_compile(self, executable: Path, *flags: str) -> list[str]:
         """The arguments of `mtlc compile` that follow the source."""

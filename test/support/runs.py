@@ -1,5 +1,6 @@
 """Runs a program on NumPy arrays, on each device that devices.py chooses."""
 
+import json
 import subprocess
 import sys
 import tempfile
@@ -17,9 +18,9 @@ Array = NDArray[Any]
 Files = dict[Device, Path]
 
 
-def mtlc(*arguments: str) -> None:
+def mtlc(*arguments: str, environment: dict[str, str] | None = None) -> None:
     """A failure raises `CalledProcessError`, whose `stderr` has the messages."""
-    done = subprocess.run(["mtlc", *arguments], stderr=subprocess.PIPE, text=True)
+    done = subprocess.run(["mtlc", *arguments], stderr=subprocess.PIPE, text=True, env=environment)
     sys.stderr.write(done.stderr)
     done.check_returncode()
 
@@ -30,14 +31,22 @@ def from_source(source: Path, everywhere: bool = False) -> Files:
 
 
 def compiled(source: Path, folder: Path, *flags: str, everywhere: bool = False) -> Files:
-    """Executables in `folder`. Devices that need the same flags share one."""
+    """Executables in `folder`. Devices that need the same flags share one.
+
+    If there are variants with matrices, the last device that has them also runs the others.
+    """
     chosen = devices.chosen(everywhere)
     executables: dict[tuple[str, ...], Path] = {}
     for device in chosen:
         if device.compile_flags not in executables:
             path = executables[device.compile_flags] = folder / f"{len(executables)}.mtl1"
             mtlc("compile", str(source), *device.to_compile(path, *flags))
-    return {device: executables[device.compile_flags] for device in chosen}
+    files = {device: executables[device.compile_flags] for device in chosen}
+    for device, path in reversed(files.items()):
+        kernels = json.loads(Path(f"{path}.json").read_text())["kernels"]
+        if any(kernel["requires"].get("matrices") for kernel in kernels):
+            return files | {device.without_matrices(): path}
+    return files
 
 
 def run(
@@ -57,7 +66,7 @@ def run(
         paths = [Path(folder, f"out{number}.npy") for number in range(len(places))]
         flags += tuple(f"--output={at}{path}" for at, path in zip(places, paths, strict=True))
         for device, program in files.items():
-            mtlc("run", *device.to_run(program, *flags))
+            mtlc("run", *device.to_run(program, *flags), environment=device.environment())
             yield device, [np.load(path) for path in paths]
             for path in paths:
                 path.unlink()

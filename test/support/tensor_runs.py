@@ -138,14 +138,30 @@ def run(
             for device, found in runs.run(files, inputs, results=len(expected)):
                 # Vulkan's GPU family has other schedules.
                 if schedules is not None and device != devices.VULKAN:
-                    kernels = json.loads(Path(f"{files[device]}.json").read_text())["kernels"]
-                    chosen = [kernel["schedule"] for kernel in kernels]
+                    chosen = usual_schedules(Path(f"{files[device]}.json"))
                     assert chosen == schedules.split(), chosen
                 for index, (actual, wanted) in enumerate(zip(found, expected, strict=True)):
                     compare(actual, wanted, tolerance, f"result {index} on {device.name}")
     except Exception as error:
         error.add_note(source)
         raise
+
+
+def usual_schedules(path: Path) -> list[str]:
+    """Those of the kernels that a manifest's plans run where no variant suits, in order."""
+    names = []
+
+    def note(entry: dict[str, Any]) -> dict[str, Any]:
+        if entry.get("step") == "dispatch":
+            names.append(entry["kernel"])
+        for step in (step for it in entry.get("variants", []) for step in it["steps"]):
+            if step["step"] == "dispatch":
+                names.remove(step["kernel"])
+        return entry
+
+    manifest = json.loads(path.read_text(), object_hook=note)
+    schedules = {kernel["name"]: kernel["schedule"] for kernel in manifest["kernels"]}
+    return [schedules[name] for name in dict.fromkeys(names)]
 
 
 def compare(actual: Array, expected: Argument | Sum, tolerance: float, what: str) -> None:

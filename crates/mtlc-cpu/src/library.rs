@@ -56,8 +56,12 @@ pub fn load(
     let version = metal_version(msl);
     let rejected = |rejection| rejected(msl, ordinal, rejection);
 
+    let is_generated =
+        |&index: &usize| signatures.get(index).is_some_and(|it| it.requires.matrices);
+    let has_plain_matrices = !options.check && indices.iter().all(is_generated);
     let translation =
-        source::translate(&msl.code, version, &pipelines, options.check).map_err(rejected)?;
+        source::translate(&msl.code, version, &pipelines, options.check, has_plain_matrices)
+            .map_err(rejected)?;
     let job = Job::new(clang, &translation, version, options);
     let library = Arc::new(open_or_compile(&job, options).map_err(|failure| match failure {
         Failure::Rejected(rejection) => rejected(rejection),

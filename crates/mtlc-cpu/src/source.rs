@@ -37,16 +37,18 @@ pub fn entry_symbol(index: usize) -> String {
 
 /// Translates `code`, whose `__METAL_VERSION__` is `version`, with an entry for each pipeline.
 /// In a library that `is_checked`, each thread runs by itself and knows its way to each barrier.
+/// One that `has_plain_matrices` multiplies only what it has loaded, in all lanes alike.
 pub fn translate(
     code: &str,
     version: u32,
     pipelines: &[&Pipeline],
     is_checked: bool,
+    has_plain_matrices: bool,
 ) -> Result<Translation, Rejection> {
     let tokens = Tokens::new(code)?;
     forbidden::check(&tokens)?;
     let outline = Outline::new(&tokens);
-    let calls = Calls::new(&tokens, &outline, is_checked);
+    let calls = Calls::new(&tokens, &outline, is_checked, has_plain_matrices);
 
     let mut edits = Edits::new(&tokens);
     let threadgroup_variables = rewrite::rewrite(&tokens, &outline, version, &mut edits);
@@ -68,8 +70,9 @@ pub fn translate(
     }
 
     let text = format!(
-        "#define MTLC_SWIZZLES {}\n#include \"launch.h\"\n{}#line 1 \"{FILE_NAME}\"\n{}\n",
+        "#define MTLC_SWIZZLES {}\n#define MTLC_PLAIN_MATRICES {}\n#include \"launch.h\"\n{}#line 1 \"{FILE_NAME}\"\n{}\n",
         rewrite::swizzles(&tokens),
+        u8::from(has_plain_matrices),
         rewrite::contraction(&tokens),
         edits.apply()
     );

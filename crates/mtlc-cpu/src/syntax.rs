@@ -15,7 +15,7 @@ pub fn find_msl_error(msl: &MslSource) -> Option<Error> {
     let (clang, version) = (clang::find().ok()?, library::metal_version(msl));
     let check = |code: &str| {
         let translation =
-            source::translate(code, version, &[], false).map_err(Failure::Rejected)?;
+            source::translate(code, version, &[], false, false).map_err(Failure::Rejected)?;
         let folder = TempFolder::new("mtlc-cpu-");
         let folder =
             folder.map_err(|source| Error::io("write in", &std::env::temp_dir(), source))?;

@@ -80,8 +80,6 @@ pub const INLINE: &str = "mtlc.inline";
 pub const ORDERING: &str = "mtlc.ordering";
 /// On a `linalg.generic`: it is stored, even if its consumers could compute its elements.
 pub const STORE: &str = "mtlc.store";
-/// On a `linalg.generic`: it is the first of the two stages of a reduction.
-pub const PARTIAL: &str = "mtlc.partial";
 /// On a dispatch with reductions: for each result, 1 if it has an element for each term of the
 /// reductions, and 0 if it has one for each of their results.
 pub const PER_TERM: &str = "mtlc.per_term";

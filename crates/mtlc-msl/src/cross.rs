@@ -1,12 +1,12 @@
 //! The calls into SPIRV-Cross.
 
-use mtlc_format::target::{Platform, Target};
+use mtlc_format::target::{MslVersion, Platform, Target};
 use mtlc_msl_syntax::Lexer;
 use mtlc_spirv::Error;
 use rspirv::{
     binary::Assemble,
-    dr::Builder,
-    spirv::{AddressingModel, ExecutionModel, FunctionControl, MemoryModel},
+    dr::{self, Builder},
+    spirv::{AddressingModel, Capability, ExecutionModel, FunctionControl, MemoryModel, Op},
 };
 use spirv_cross2::{
     Compiler, Module, SpirvCrossError,
@@ -23,9 +23,10 @@ const MISPRINTS: [(&str, &str); 2] = [
 ];
 
 /// The MSL for a module, with each buffer as a parameter of its own.
-pub(crate) fn compile(words: &[u32], target: &Target) -> Result<String, Error> {
+pub(crate) fn compile(module: &dr::Module, target: &Target) -> Result<String, Error> {
+    let words = &module.assemble();
     let mut options = CompilerOptions::default();
-    options.version = target.msl_version.numbers().into();
+    options.version = version(module, target).numbers().into();
     options.common.emit_line_directives = true;
     if target.platform != Platform::Macos {
         options.platform = MetalPlatform::iOS;
@@ -45,6 +46,20 @@ pub(crate) fn compile(words: &[u32], target: &Target) -> Result<String, Error> {
     Ok(MISPRINTS.iter().fold(text, |text, (wrong, right)| text.replace(wrong, right)))
 }
 
+/// SPIRV-Cross demands MSL 3.1 for matrices, which Metal has had since 2.3. With that version it
+/// would also use `bfloat`, and keep ordinary matrices in threadgroup memory as only 3.0 allows.
+fn version(module: &dr::Module, target: &Target) -> MslVersion {
+    let has =
+        |wanted: Capability| module.capabilities.iter().any(|it| it.operands == [wanted.into()]);
+    let mut opcodes = module.types_global_values.iter().map(|it| it.class.opcode);
+    let needs_own_version = has(Capability::BFloat16TypeKHR)
+        || target.msl_version < MslVersion::V3_0 && opcodes.any(|op| op == Op::TypeMatrix);
+    match has(Capability::CooperativeMatrixKHR) && !needs_own_version {
+        true => target.msl_version.max(MslVersion::V3_1),
+        false => target.msl_version,
+    }
+}
+
 /// What SPIRV-Cross calls an entry point named `name`, read back from an empty kernel.
 pub(crate) fn entry_point_spelling(name: &str) -> Result<String, Error> {
     let mut builder = Builder::new();
@@ -58,7 +73,7 @@ pub(crate) fn entry_point_spelling(name: &str) -> Result<String, Error> {
     builder.ret().map_err(bug)?;
     builder.end_function().map_err(bug)?;
 
-    let text = compile(&builder.module().assemble(), &Target::default())?;
+    let text = compile(&builder.module(), &Target::default())?;
     let mut signature = Lexer::new(&text).skip_while(|token| token.text != "kernel");
     let spelling = signature.nth(2).ok_or_else(|| bug("it printed no kernel"))?.text;
     // For an empty name it prints the function's id.

@@ -101,9 +101,9 @@ pub const MODULE_PASSES: &[Pass] = &[
         run: crate::tensor::legalize_elements,
     },
     Pass {
-        flag: "mtlc-split-reductions",
-        summary: "Give long reductions with few results two stages",
-        run: crate::tensor::split_reductions,
+        flag: "mtlc-peel-reductions",
+        summary: "Give reductions with more terms than a word counts two stages",
+        run: crate::tensor::peel_reductions,
     },
     Pass {
         flag: "mtlc-resolve-sizes",

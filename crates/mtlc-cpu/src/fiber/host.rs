@@ -19,6 +19,7 @@ pub struct Host {
     subscript: extern "C" fn(usize, i64, u64, u64, u64) -> i64,
     synchronize: extern "C" fn(Sync, u32, u64),
     hazard: extern "C" fn(Hazard, u64),
+    thread_index: extern "C" fn() -> u32,
 }
 
 pub static HOST: Host = Host {
@@ -33,7 +34,12 @@ pub static HOST: Host = Host {
     subscript,
     synchronize,
     hazard,
+    thread_index,
 };
+
+extern "C" fn thread_index() -> u32 {
+    with_caller(|lane| lane.index as u32)
+}
 
 extern "C" fn barrier() {
     with_caller(|lane| lane.suspend(Stop::Barrier));

@@ -38,6 +38,7 @@ static void *(*__global access)(void *pointer, ulong bytes, uint how, ulong site
 static ulong (*__global subscript)(void *array, ulong index, ulong count, ulong stride, ulong site);
 static void (*__global synchronize)(sync what, uint flags, ulong site);
 static void (*__global hazard)(uint which, ulong site);
+static uint (*__global thread_index)();
 
 template <class... Function> void attach(const size_t *table, __global Function &...functions) {
   ((functions = as_type<Function>(*table++)), ...);
@@ -100,7 +101,7 @@ MTLC_EXPORT void mtlc_attach(const size_t *table) {
   using namespace __mtlc::host;
   if (!barrier)
     attach(table, barrier, exchange, enter, advance, leave, diverged, threadgroup_variable, access,
-           subscript, synchronize, hazard);
+           subscript, synchronize, hazard, thread_index);
 }
 
 // Called on each worker thread, which ends with the dispatch. Harsh mode flushes denormals.

@@ -1,4 +1,9 @@
 // 8x8 matrices that a SIMD group holds together, two elements in each lane.
+//
+// Lanes meet at each operation, which costs over ten times the arithmetic. The kernels that mtlc
+// generates multiply only matrices that they have loaded, and never in divergent code. So unless
+// they are being checked, each lane also loads the row and the columns that its part of a product
+// needs, and meets no other. MTLC_PLAIN_MATRICES says so.
 #pragma once
 
 #include "simdgroup.h"
@@ -20,12 +25,47 @@ template <class T> group<simd_width, T> whole_group(T value) {
   return lanes;
 }
 
-// The offset in memory of one of this lane's elements.
+// The lane of a thread that has reached an operation on matrices.
+#if MTLC_PLAIN_MATRICES
+#define MTLC_MATRIX_INLINE __attribute__((always_inline))
+using float_pair = float __attribute__((ext_vector_type(2)));
+__attribute__((const, noinline)) inline uint join_matrix() {
+  return host::thread_index() % simd_width;
+}
+#else
+#define MTLC_MATRIX_INLINE
+inline uint join_matrix() { return whole_group(true).lane; }
+#endif
+
+// The offset in memory of an element.
 template <class Origin>
-ulong matrix_offset(uint lane, uint element, ulong stride, const Origin origin, bool transposed) {
-  uint row = matrix_position(lane, element) / 8, column = matrix_position(lane, element) % 8;
+ulong matrix_offset(uint row, uint column, ulong stride, const Origin origin, bool transposed) {
   uint y = transposed ? column : row, x = transposed ? row : column;
   return (origin[1] + y) * stride + origin[0] + x;
+}
+
+template <class Matrix, class Pointer, class Origin>
+MTLC_MATRIX_INLINE void load_matrix(Matrix &to, Pointer from, ulong stride, const Origin origin,
+                                    bool transposed) {
+  uint first = matrix_position(join_matrix(), 0), row = first / 8, column = first % 8;
+  for (uint i = 0; i < 2; ++i)
+    to.__elements[i] = from[matrix_offset(row, column + i, stride, origin, transposed)];
+#if MTLC_PLAIN_MATRICES
+#pragma unroll
+  for (uint k = 0; k < 8; ++k) {
+    to.__row[k] = from[matrix_offset(row, k, stride, origin, transposed)];
+    to.__columns[k] = {from[matrix_offset(k, column, stride, origin, transposed)],
+                       from[matrix_offset(k, column + 1, stride, origin, transposed)]};
+  }
+#endif
+}
+
+template <class Matrix, class Pointer, class Origin>
+void store_matrix(const Matrix &from, Pointer to, ulong stride, const Origin origin,
+                  bool transposed) {
+  uint first = matrix_position(join_matrix(), 0), row = first / 8, column = first % 8;
+  for (uint i = 0; i < 2; ++i)
+    to[matrix_offset(row, column + i, stride, origin, transposed)] = from.__elements[i];
 }
 
 } // namespace __mtlc
@@ -38,6 +78,10 @@ template <class T, int Columns, int Rows = Columns> struct simdgroup_matrix {
                 "a simdgroup_matrix holds half, bfloat or float");
   using storage_type = vec<T, 2>;
   storage_type __elements;
+#if MTLC_PLAIN_MATRICES
+  float __row[8];
+  __mtlc::float_pair __columns[8];
+#endif
 
   simdgroup_matrix() = default;
   explicit simdgroup_matrix(T diagonal) {
@@ -64,28 +108,33 @@ simdgroup_matrix<T, Columns, Rows> make_filled_simdgroup_matrix(T value) {
 
 #define MTLC_TRANSFERS(space)                                                                      \
   template <class T, class Origin = ulong2>                                                        \
+  MTLC_MATRIX_INLINE                                                                               \
   void simdgroup_load(thread simdgroup_matrix<T, 8> &to, const space __mtlc::same<T> *from,        \
                       ulong stride = 8, __mtlc::same<Origin> origin = 0,                           \
                       bool transposed = false) {                                                   \
-    uint lane = __mtlc::whole_group(true).lane;                                                    \
-    for (uint i = 0; i < 2; ++i)                                                                   \
-      to.__elements[i] = from[__mtlc::matrix_offset(lane, i, stride, origin, transposed)];         \
+    __mtlc::load_matrix(to, from, stride, origin, transposed);                                     \
   }                                                                                                \
   template <class T, class Origin = ulong2>                                                        \
   void simdgroup_store(simdgroup_matrix<T, 8> from, space __mtlc::same<T> *to, ulong stride = 8,   \
                        __mtlc::same<Origin> origin = 0, bool transposed = false) {                 \
-    uint lane = __mtlc::whole_group(true).lane;                                                    \
-    for (uint i = 0; i < 2; ++i)                                                                   \
-      to[__mtlc::matrix_offset(lane, i, stride, origin, transposed)] = from.__elements[i];         \
+    __mtlc::store_matrix(from, to, stride, origin, transposed);                                    \
   }
 MTLC_TRANSFERS(device)
 MTLC_TRANSFERS(threadgroup)
 #undef MTLC_TRANSFERS
 
 template <class D, class A, class B, class C>
+MTLC_MATRIX_INLINE
 void simdgroup_multiply_accumulate(thread simdgroup_matrix<D, 8> &d, simdgroup_matrix<A, 8> a,
                                    simdgroup_matrix<B, 8> b, simdgroup_matrix<C, 8> c) {
   using namespace __mtlc;
+#if MTLC_PLAIN_MATRICES
+  float_pair sum = {c.__elements[0], c.__elements[1]};
+#pragma unroll
+  for (uint k = 0; k < 8; ++k)
+    sum = __builtin_elementwise_fma((float_pair)a.__row[k], b.__columns[k], sum);
+  d.__elements = vec<D, 2>(sum[0], sum[1]);
+#else
   auto lanes = whole_group(float4(a.__elements, b.__elements));
   for (uint i = 0; i < 2; ++i) {
     uint row = matrix_position(lanes.lane, i) / 8, column = matrix_position(lanes.lane, i) % 8;
@@ -97,6 +146,7 @@ void simdgroup_multiply_accumulate(thread simdgroup_matrix<D, 8> &d, simdgroup_m
     }
     d.__elements[i] = sum;
   }
+#endif
 }
 
 template <class D, class A, class B>

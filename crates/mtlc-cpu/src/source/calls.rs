@@ -19,6 +19,8 @@ pub struct Calls<'a> {
     mentions: HashMap<&'a str, HashSet<&'a str>>,
     /// Whether a barrier is tracked like a SIMD-group function.
     tracks_barriers: bool,
+    /// Whether lanes work on matrices without meeting.
+    has_plain_matrices: bool,
     /// Those that reach a SIMD-group function.
     simd: HashSet<&'a str>,
     /// Those that reach a SIMD-group function or a barrier.
@@ -26,7 +28,12 @@ pub struct Calls<'a> {
 }
 
 impl<'a> Calls<'a> {
-    pub fn new(tokens: &'a Tokens<'a>, outline: &'a Outline<'a>, tracks_barriers: bool) -> Self {
+    pub fn new(
+        tokens: &'a Tokens<'a>,
+        outline: &'a Outline<'a>,
+        tracks_barriers: bool,
+        has_plain_matrices: bool,
+    ) -> Self {
         let mut mentions = HashMap::<_, HashSet<_>>::new();
         for function in &outline.functions {
             let words = tokens.code[function.body.clone()].iter().filter(|token| token.is_word());
@@ -40,7 +47,7 @@ impl<'a> Calls<'a> {
         let waiting = reaching(&mentions, |word| is_simd_function(word) || word == BARRIER);
         let simd =
             if tracks_barriers { waiting.clone() } else { reaching(&mentions, is_simd_function) };
-        Self { tokens, outline, mentions, tracks_barriers, simd, waiting }
+        Self { tokens, outline, mentions, tracks_barriers, has_plain_matrices, simd, waiting }
     }
 
     /// Whether the threads of `kernel` wait for each other. Operators are called without a name.
@@ -84,7 +91,7 @@ impl<'a> Calls<'a> {
     }
 
     fn is_simd(&self, word: &str) -> bool {
-        is_simd_function(word)
+        is_simd_function(word) && !(self.has_plain_matrices && word.starts_with("simdgroup_"))
             || self.simd.contains(word)
             || (self.tracks_barriers && word == BARRIER)
     }

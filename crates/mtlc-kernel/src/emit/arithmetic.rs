@@ -78,7 +78,7 @@ impl Emitter {
             (name, Scalar::Bool) => on_booleans(name).ok_or_else(|| not_legal(op))?,
             (name, Scalar::Integer(_)) => on_integers(name).ok_or_else(|| not_legal(op))?,
             (name, Scalar::Float(_)) => on_floats(name).ok_or_else(|| not_legal(op))?,
-            (_, Scalar::Matrix(_)) => return Err(not_legal(op)),
+            (_, Scalar::Matrix(..)) => return Err(not_legal(op)),
         };
         Ok(match direct {
             Direct::Core(opcode) => self.compute(opcode, to, &operands),

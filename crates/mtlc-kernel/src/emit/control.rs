@@ -212,7 +212,7 @@ impl Emitter {
             let mut value = self.read(variable);
             // The variables are assigned one by one, and a later one may need an earlier's old value.
             // SPIRV-Cross cannot copy a matrix, and schedules never swap any.
-            if variables.len() > 1 && super::types::role_of(argument.ty()).is_none() {
+            if variables.len() > 1 && super::types::matrix_of(argument.ty()).is_none() {
                 value = self.writer.pin(variable.ty, value);
             }
             self.values.insert(argument, value);

@@ -1,5 +1,5 @@
 //! The 8x8 matrices that a SIMD group holds together: cooperative matrices in SPIR-V, and
-//! `simdgroup_matrix` in MSL. Only generated kernels have them, of f32 and in threadgroup memory.
+//! `simdgroup_matrix` in MSL. Only generated kernels have them, and in threadgroup memory.
 
 use mtlc_ir::{Op, Result, conventions::MATRIX_SIZE};
 use rspirv::spirv::{
@@ -13,14 +13,16 @@ use super::{
 };
 use crate::lower::memory::{Access, VECTOR_LANES};
 
-const FLOAT: Kind = Kind { scalar: Scalar::Float(32), lanes: 1 };
-
 impl Emitter {
     /// The operands of `OpTypeCooperativeMatrixKHR`.
-    pub(super) fn matrix_type_operands(&mut self, role: CooperativeMatrixUse) -> Vec<Id> {
+    pub(super) fn matrix_type_operands(
+        &mut self,
+        width: u32,
+        role: CooperativeMatrixUse,
+    ) -> Vec<Id> {
         self.writer.require(Capability::CooperativeMatrixKHR);
         let numbers = [Scope::Subgroup as u32, MATRIX_SIZE as u32, MATRIX_SIZE as u32, role as u32];
-        [self.exact_type(FLOAT)]
+        [self.exact_type(Kind { scalar: Scalar::Float(width), lanes: 1 })]
             .into_iter()
             .chain(numbers.map(|number| self.word(number)))
             .collect()

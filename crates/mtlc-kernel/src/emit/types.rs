@@ -14,8 +14,8 @@ pub(super) enum Scalar {
     Integer(u32),
     /// An IEEE float of this many bits.
     Float(u32),
-    /// A SIMD group's matrix of f32, in one role of a product.
-    Matrix(CooperativeMatrixUse),
+    /// A SIMD group's matrix of floats of this many bits, in one role of a product.
+    Matrix(u32, CooperativeMatrixUse),
 }
 
 /// A scalar or a short vector.
@@ -39,7 +39,7 @@ impl Kind {
             _ if element.is_bf16() => Some(Scalar::Integer(16)),
             _ if element.is_f16() => Some(Scalar::Float(16)),
             _ if element.is_f32() => Some(Scalar::Float(32)),
-            _ => role_of(element).map(Scalar::Matrix),
+            _ => matrix_of(element),
         };
         match (scalar, &ty.shape()[..]) {
             (Some(scalar), []) if !ty.is_vector() => Ok(Self { scalar, lanes: 1 }),
@@ -53,8 +53,7 @@ impl Kind {
     pub fn width(self) -> u32 {
         match self.scalar {
             Scalar::Bool => 1,
-            Scalar::Integer(width) | Scalar::Float(width) => width,
-            Scalar::Matrix(_) => 32,
+            Scalar::Integer(width) | Scalar::Float(width) | Scalar::Matrix(width, _) => width,
         }
     }
 
@@ -77,7 +76,7 @@ impl Kind {
     /// The kind that this one has in memory: whole bytes, a power of two of them.
     pub fn stored(self) -> Self {
         match self.scalar {
-            Scalar::Float(_) | Scalar::Matrix(_) => self,
+            Scalar::Float(_) | Scalar::Matrix(..) => self,
             _ => self.with_scalar(Scalar::Integer(self.width().next_power_of_two().max(8))),
         }
     }
@@ -108,8 +107,8 @@ impl Emitter {
             Scalar::Bool => (Opcode::TypeBool, vec![]),
             Scalar::Integer(width) => (Opcode::TypeInt, vec![width, 0]),
             Scalar::Float(width) => (Opcode::TypeFloat, vec![width]),
-            Scalar::Matrix(role) => {
-                (Opcode::TypeCooperativeMatrixKHR, self.matrix_type_operands(role))
+            Scalar::Matrix(width, role) => {
+                (Opcode::TypeCooperativeMatrixKHR, self.matrix_type_operands(width, role))
             }
         };
         let id = self.writer.declare_distinct(opcode, None, &operands);
@@ -241,15 +240,18 @@ impl Emitter {
     }
 }
 
-/// The role of a `!gpu.mma_matrix` of the one size and element type. The C API cannot open the type.
-pub(super) fn role_of(ty: Type) -> Option<CooperativeMatrixUse> {
+/// What a `!gpu.mma_matrix` of the one size is. The C API cannot open the type.
+pub(super) fn matrix_of(ty: Type) -> Option<Scalar> {
     if ty.is_shaped() || ty.is_index() || ty.is_float() || ty.integer_width().is_some() {
         return None;
     }
     let text = ty.to_string();
-    match text.strip_prefix(&format!("!gpu.mma_matrix<{MATRIX_SIZE}x{MATRIX_SIZE}xf32, "))? {
-        "\"AOp\">" => Some(CooperativeMatrixUse::MatrixAKHR),
-        "\"BOp\">" => Some(CooperativeMatrixUse::MatrixBKHR),
-        _ => Some(CooperativeMatrixUse::MatrixAccumulatorKHR),
-    }
+    let rest = text.strip_prefix(&format!("!gpu.mma_matrix<{MATRIX_SIZE}x{MATRIX_SIZE}xf"))?;
+    let (width, role) = rest.split_once(", ")?;
+    let role = match role {
+        "\"AOp\">" => CooperativeMatrixUse::MatrixAKHR,
+        "\"BOp\">" => CooperativeMatrixUse::MatrixBKHR,
+        _ => CooperativeMatrixUse::MatrixAccumulatorKHR,
+    };
+    Some(Scalar::Matrix(width.parse().ok()?, role))
 }

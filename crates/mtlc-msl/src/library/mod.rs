@@ -12,7 +12,6 @@ use mtlc_format::target::{MathMode, Target};
 use mtlc_interface::{Validated, support};
 use mtlc_msl_syntax::{Rejection, Tokens};
 use mtlc_spirv::{Error, program::Program};
-use rspirv::binary::Assemble;
 
 use crate::{EntryPointName, Lines, cross, lines, mend};
 
@@ -93,11 +92,11 @@ impl Library {
         support::check(&program)?;
         let endless = endless_loops::find_all(&program, is_lowered);
         let marks = self.lines.is_some().then(|| lines::mark(&mut program));
-        mend::mend(&mut program, &self.target)?;
+        mend::mend(&mut program, &self.target, is_lowered)?;
         let arguments = Arguments::detach(&mut program)?;
         float_atomics::mark(&mut program);
         let counter = endless_loops::mark(&mut program, &endless);
-        let text = cross::compile(&program.module.assemble(), &self.target)?;
+        let text = cross::compile(&program.module, &self.target)?;
 
         let tokens = Tokens::new(&text).map_err(|Rejection { line, message, .. }| {
             Error::Bug(format!("in line {line} of SPIRV-Cross's text, {message}:\n{text}"))

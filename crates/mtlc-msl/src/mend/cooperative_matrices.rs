@@ -51,7 +51,7 @@ pub(super) fn mend(program: &mut Program) {
 
 const LENGTH: Operand = Operand::LiteralSpecConstantOpInteger(Op::CooperativeMatrixLengthKHR);
 
-/// As in the kernels that mtlc generates.
+/// Whether matrices are only loaded, multiplied and stored.
 fn has_plain_values_only(program: &Program, types: &[Instruction]) -> bool {
     let is_matrix = |word: Word| types.iter().any(|ty| ty.result_id == Some(word));
     program.module.all_inst_iter().all(|instruction| match instruction.class.opcode {

@@ -27,8 +27,11 @@ use rspirv::spirv::Decoration;
 
 pub(crate) use self::coherence::is_also_volatile;
 
-pub(crate) fn mend(program: &mut Program, target: &Target) -> Result<(), Error> {
-    cooperative_matrices::mend(program);
+/// A program that `is_lowered` comes from mtlc's own emitter.
+pub(crate) fn mend(program: &mut Program, target: &Target, is_lowered: bool) -> Result<(), Error> {
+    if !is_lowered {
+        cooperative_matrices::mend(program);
+    }
     helpers::mend(program);
     // Bindings may alias, whatever the module promised.
     program.remove_decorations(&[Decoration::Restrict]);

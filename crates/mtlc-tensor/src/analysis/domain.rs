@@ -1,6 +1,6 @@
 //! The iterations of a reduction, seen as rows and columns, or as a product of matrices.
 
-use mtlc_ir::Value;
+use mtlc_ir::{Type, Value, shaped::is_tensor_reshape};
 
 use super::{Algebra, Analysis, Generic, Index, Source};
 
@@ -37,10 +37,41 @@ pub struct Contraction {
 
 /// With fewer rows, columns or terms than this, a tile would hold mostly nothing.
 const SMALLEST_EXTENT: i64 = 4;
+/// A matrix that is multiplied by a vector must be at least this wide and deep to fill a team.
+const SMALLEST_MATRIX: i64 = 16;
 
 impl Contraction {
     /// Reads `generic`, if tiles would let it reuse what it loads.
     pub fn of(generic: &Generic) -> Option<Self> {
+        Self::read(generic).filter(|it| it.has_tiles(generic))
+    }
+
+    /// Like [`of`](Self::of), and also for a matrix times a few vectors.
+    pub fn of_any_size(generic: &Generic) -> Option<Self> {
+        let is_matrix = |it: &Self| {
+            let is_large = |loops: &[usize]| is_at_least(generic, loops, SMALLEST_MATRIX);
+            // Neighbours in the result must be neighbours in a tile.
+            let innermost =
+                generic.parallel.iter().rfind(|&&dim| generic.static_loop_size(dim) != Some(1));
+            innermost.is_some_and(|dim| it.columns.contains(dim))
+                && (is_large(&it.rows) || is_large(&it.columns))
+                && is_large(&generic.reduced)
+                && !generic.has_window()
+        };
+        Self::read(generic).filter(|it| it.has_tiles(generic) || is_matrix(it))
+    }
+
+    /// The loops of the rows if `side` is 0, and else of the columns.
+    pub fn side(&self, side: usize) -> &[usize] {
+        [&self.rows, &self.columns][side]
+    }
+
+    fn has_tiles(&self, generic: &Generic) -> bool {
+        let lists = [&self.rows, &self.columns, &generic.reduced];
+        lists.into_iter().all(|loops| is_at_least(generic, loops, SMALLEST_EXTENT))
+    }
+
+    fn read(generic: &Generic) -> Option<Self> {
         let [fold] = generic.folds()?[..] else { return None };
         let factors = fold.factors().filter(|_| !fold.term.ty().is_index())?;
         let mut contraction =
@@ -58,16 +89,37 @@ impl Contraction {
             contraction.factors.reverse();
             std::mem::swap(&mut contraction.rows, &mut contraction.columns);
         }
-        let is_large =
-            |loops: &[usize]| generic.static_size(loops).is_none_or(|size| size >= SMALLEST_EXTENT);
-        (is_large(&contraction.rows)
-            && is_large(&contraction.columns)
-            && is_large(&generic.reduced))
-        .then_some(contraction)
+        Some(contraction)
     }
 }
 
+/// Whether `loops` may have `least` iterations or more.
+fn is_at_least(generic: &Generic, loops: &[usize], least: i64) -> bool {
+    generic.static_size(loops).is_none_or(|size| size >= least)
+}
+
 impl Analysis {
+    /// The type that `value` of the body of `generic` has before all extensions of floats.
+    pub fn narrowest_type(&mut self, generic: &Generic, value: Value) -> Type {
+        if let Some(extension) =
+            value.defined_by("arith.extf").filter(|it| it.operand(0).ty().float_width() == Some(16))
+        {
+            return extension.operand(0).ty();
+        }
+        let read = value.defined_by("tensor.extract").map(|read| read.operand(0));
+        let Some(mut tensor) = read.or_else(|| Some(generic.operands[generic.operand_of(value)?]))
+        else {
+            return value.ty();
+        };
+        while let Some(reshape) = tensor.defining_op().filter(|&op| is_tensor_reshape(op)) {
+            tensor = reshape.operand(0);
+        }
+        match tensor.defining_op().and_then(|op| self.generic(op)) {
+            Some(producer) => self.narrowest_type(&producer, producer.yielded()[tensor.number()]),
+            None => value.ty(),
+        }
+    }
+
     /// Any position in an array of `shape`.
     pub fn any_place(&mut self, shape: Vec<Index>) -> Place {
         Place {

@@ -140,6 +140,11 @@ impl Generic {
         (1..self.inits().len()).all(|result| self.result_map(result) == self.result_map(0))
     }
 
+    /// Whether an index is computed from loops, as in a convolution.
+    pub fn has_window(&self) -> bool {
+        self.maps.iter().flatten().any(|index| matches!(index, AffineExpr::Binary(..)))
+    }
+
     /// The arguments of the body that hold the results so far.
     pub fn accumulators(&self) -> Vec<Value> {
         self.op.body().arguments().split_off(self.input_count)

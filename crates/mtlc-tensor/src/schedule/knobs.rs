@@ -57,14 +57,14 @@ impl Knobs {
         })
     }
 
-    /// The parameter `name`, which is 0 or 1. It is 1 by default, and exists only if `is_possible`.
+    /// The parameter `name`, which is 0 or 1. It is 0 by default, and exists only if `is_possible`.
     pub fn switch(&mut self, name: &'static str, is_possible: bool) -> Result<bool> {
         match self.stated(name).map(Attribute::as_int) {
             None if !is_possible => Ok(false),
             Some(Some(1)) if !is_possible => {
                 Err(self.error(format!("`{name}` is not possible for this target or element type")))
             }
-            _ => Ok(self.one_of(name, 1, &[0, 1])? == 1),
+            _ => Ok(self.one_of(name, 0, &[0, 1])? == 1),
         }
     }
 
@@ -73,7 +73,8 @@ impl Knobs {
         self.stated.and_then(Attribute::as_dictionary).is_some_and(|stated| !stated.is_empty())
     }
 
-    fn stated(&self, name: &str) -> Option<Attribute> {
+    /// What the attribute states for the parameter `name`.
+    pub fn stated(&self, name: &str) -> Option<Attribute> {
         self.stated?.get(name)
     }
 

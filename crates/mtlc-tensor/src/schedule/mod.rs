@@ -90,8 +90,8 @@ fn choose(
             Box::new(in_place::InPlace::new(root))
         }
         Some(root) if root.folds().is_none() => Box::new(elementwise::Elementwise::general(knobs)?),
-        Some(_) => match contraction::Tiled::new(dispatch, target, knobs)? {
-            Some(tiled) => Box::new(tiled),
+        Some(_) => match contraction::Contraction::new(dispatch, analysis, target, knobs)? {
+            Some(contraction) => Box::new(contraction),
             None => Box::new(reduction::Reduction::new(dispatch, analysis, target, knobs)?),
         },
         None => match transpose::Transpose::new(dispatch, analysis, target, knobs)? {

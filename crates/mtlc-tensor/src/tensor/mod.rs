@@ -17,7 +17,6 @@ mod peel_reductions;
 mod ranks;
 mod resolve_sizes;
 mod size_arithmetic;
-mod split_reductions;
 mod state;
 mod tosa;
 mod updates;
@@ -34,8 +33,8 @@ use mtlc_ir::{
     conventions::{FINISHED, hosts},
     shaped::is_tensor_reshape,
 };
+pub use peel_reductions::peel_reductions;
 pub use resolve_sizes::resolve_sizes;
-pub use split_reductions::split_reductions;
 pub use state::keep_state;
 pub use tosa::lower_tosa;
 pub use updates::{place_updates, prepare_updates};

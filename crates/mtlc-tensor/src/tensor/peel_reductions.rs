@@ -1,13 +1,17 @@
-//! Reductions whose terms a word cannot count, such as one over all pairs of two long vectors.
+//! `mtlc-peel-reductions`, for reductions whose terms a word cannot count, such as one over all
+//! pairs of two long vectors.
 //!
 //! The schedules for folds walk a result's terms as one flat array. Without this, such an op would
 //! get the general schedule, which is right but gives each result a single thread.
 
 use std::collections::HashMap;
 
-use mtlc_ir::{AffineExpr, Builder, Op, Value};
+use mtlc_ir::{AffineExpr, Builder, Op, PassContext, Result, Value};
 
-use super::build::{self, Mapped, dims};
+use super::{
+    build::{self, Mapped, dims},
+    generics, tensor_hosts,
+};
 use crate::analysis::{Fold, Generic};
 
 /// With more results than this, their threads alone keep a GPU busy.
@@ -15,8 +19,13 @@ const FEW_RESULTS: i64 = 1 << 12;
 /// The most results of a first stage, where that is known.
 const MOST_PARTS: i64 = 1 << 27;
 
-/// Gives `op` a first stage that keeps its outermost reduced loop, if it has too many terms.
-pub fn peel(op: Op) {
+/// Gives each reduction that has too many terms a first stage that keeps its outermost reduced loop.
+pub fn peel_reductions(module: Op, _: &mut PassContext<'_>) -> Result {
+    tensor_hosts(module).into_iter().flat_map(generics).for_each(peel);
+    Ok(())
+}
+
+fn peel(op: Op) {
     let Some(generic) = Generic::of(op).filter(|generic| !generic.has_countable_terms()) else {
         return;
     };

@@ -19,7 +19,13 @@ def product(spec, a, b, schedules="contraction", **options):
     check(body, [a, b], expected, schedules=schedules, **options)
 
 
-for m, k, n in [(4, 4, 4), (64, 32, 128), (37, 19, 43), (36, 20, 44), (1500, 9, 1400)]:
+for m, k, n in [
+    (4, 4, 4),
+    (64, 32, 128),
+    (37, 19, 43),
+    (36, 20, 44),
+    (1500, 9, 1400),
+]:
     product("mk,kn->mn", floats(m, k), floats(k, n))
 for m, k, n in [(36, 20, 44), (37, 19, 43), (70, 1, 1), (5, 0, 8), (0, 3, 8)]:
     product("mk,kn->mn", floats(m, k), floats(k, n), dynamic=True)
@@ -29,13 +35,14 @@ product("bmk,kn->bmn", floats(3, 10, 36), floats(36, 8))
 product("mbk,knb->mnb", floats(9, 3, 7), floats(7, 10, 3))
 product("bhmk,bhnk->bmhn", floats(2, 3, 12, 8), floats(2, 3, 20, 8), dynamic=True)
 product("mjk,kjn->mn", floats(17, 3, 8), floats(8, 3, 12))
-product("k,kn->n", floats(300), floats(300, 70), schedules="column_reduction")
+product("k,kn->n", floats(300), floats(300, 70), schedules="matrix_vector")
+product("mk,kn->mn", floats(300, 24), floats(24, 7), schedules="matrix_vector")
 product("m,n->mn", floats(9), floats(14), schedules="elementwise")
 
 # Few results and a great depth: two stages, with and without terms left over.
-SPLIT = "partial_contraction thread_reduction"
-product("mk,kn->mn", floats(16, 1024), floats(1024, 40), SPLIT)
-product("bmk,nk->bmn", floats(2, 9, 1031), floats(13, 1031), None)
+SPLIT = "partial_contraction contraction_sum"
+product("mk,kn->mn", floats(40, 4096), floats(4096, 40), SPLIT)
+product("bmk,nk->bmn", floats(2, 9, 4099), floats(13, 4099), SPLIT)
 
 # The initial value counts, and so do the types.
 a, b, c = floats(21, 18), floats(18, 24), floats(21, 24)
@@ -103,13 +110,3 @@ convolution("depthwise_conv_2d_nhwc_hwc", x, w, spec, (1, 2), 2, schedules="thre
 
 x, w = floats(1, 130, 6, 6), floats(8, 130, 3, 3)
 convolution("conv_2d_nchw_fchw", x, w, NCHW, (2, 3), schedules=None)
-
-# With MSL 3.1, SIMD groups multiply.
-MATRICES = ["--msl-version", "3.1"]
-for m, k, n in [(4, 4, 4), (37, 19, 43), (700, 40, 900), (300, 24, 10)]:
-    product("mk,kn->mn", floats(m, k), floats(k, n), flags=MATRICES)
-product("bkm,bnk->bmn", floats(2, 20, 36), floats(2, 44, 20), flags=MATRICES, dynamic=True)
-a, b = floats(40, 72, dtype=np.float16), floats(72, 48, dtype=np.float16)
-check(MATMUL, [a, b], summed(np.matmul, a, b), flags=MATRICES)
-x, w = floats(2, 5, 11, 13), floats(6, 5, 3, 3)
-convolution("conv_2d_nchw_fchw", x, w, NCHW, (2, 3), flags=MATRICES)

@@ -26,10 +26,13 @@ for body, terms in [
 
 # Depths of one stretch, just over one, and many.
 PRODUCT = "%r = linalg.matmul ins(%a, %b : $A, $B) outs(%zeros : $R) -> $R"
-for flags in [[], ["--msl-version=3.1"]]:
-    for depth in [8192, 8193, 3 * 8192 + 5]:
-        a, b = (RNG.integers(0, 9, shape).astype(np.float32) for shape in [(5, depth), (depth, 7)])
-        check(PRODUCT, [a, b], exact(a) @ exact(b), dynamic=True, flags=flags)
+for knobs in ["", "simdgroup_matrix = 1, ", "slices = 2, "]:
+    tiled = PRODUCT.replace(
+        "ins", f"{{mtlc.schedule = {{{knobs}tile_m = 32, tile_n = 32, split = 1}}}} ins"
+    )
+    for depth in [8192, 8193, 3 * 8192 + 4]:
+        a, b = (RNG.integers(0, 9, shape).astype(np.float32) for shape in [(5, depth), (depth, 8)])
+        check(tiled, [a, b], exact(a) @ exact(b), dynamic=True)
 a, b = np.full((4, 2**19), 0.1, np.float32), np.ones((2**19, 4), np.float32)
 check(PRODUCT, [a, b], exact(a) @ exact(b), dynamic=True, tolerance=1e-4)
 

@@ -4,7 +4,6 @@ use mtlc_ir::{
     AtomicKind, Builder, Type, Value,
     conventions::{element_type, threadgroup_space},
 };
-use mtlc_kernel::lower::memory::{MATRIX_LOAD, MATRIX_STORE};
 
 use super::{Key, Writer};
 use crate::{
@@ -34,35 +33,6 @@ impl Writer<'_> {
     pub fn holds_vectors(&mut self, array: Scratch) -> Scratch {
         self.vector_arrays.push(array.0);
         array
-    }
-
-    /// Has the SIMD group read a matrix of type `ty` whose rows, or columns if it is transposed, are
-    /// `pitch` apart.
-    pub fn read_matrix(
-        &mut self,
-        array: Scratch,
-        offset: &Index,
-        pitch: i64,
-        is_transposed: bool,
-        ty: Type,
-    ) -> Value {
-        let (offset, context) = (self.offset(array.0, offset, true), ty.context());
-        let load = self
-            .builder
-            .op(MATRIX_LOAD)
-            .operands(&[array.0, offset])
-            .attr("leadDimension", context.index().int_attr(pitch));
-        if is_transposed { load.attr("transpose", context.unit_attr()) } else { load }.value(ty)
-    }
-
-    /// Has the SIMD group write a matrix whose rows are `pitch` apart.
-    pub fn write_matrix(&mut self, array: Scratch, offset: &Index, pitch: i64, matrix: Value) {
-        let operands = [matrix, array.0, self.offset(array.0, offset, true)];
-        self.builder
-            .op(MATRIX_STORE)
-            .operands(&operands)
-            .attr("leadDimension", self.builder.context().index().int_attr(pitch))
-            .build();
     }
 
     /// Stores one value for each lane of `offset` in an output.
@@ -132,7 +102,7 @@ impl Writer<'_> {
 
     /// The value of `offset`. For memory that may be an array of vectors, it is written as
     /// `4 * vectors + rest`, which the emitter takes apart again.
-    fn offset(&mut self, memory: Value, offset: &Index, is_vector: bool) -> Value {
+    pub(super) fn offset(&mut self, memory: Value, offset: &Index, is_vector: bool) -> Value {
         if !is_vector && !self.vector_arrays.contains(&memory) {
             return self.index(offset);
         }
@@ -156,6 +126,15 @@ impl Writer<'_> {
             .operands(&[memory, offset])
             .attr("alignment", alignment(element))
             .value(element.vector(&[4]))
+    }
+
+    /// The element for each of `width` lanes of `offset`.
+    pub fn read_lanes(&mut self, memory: Scratch, offset: &Index, width: i64) -> Vec<Value> {
+        let Some(start) = self.analysis.algebra.vector_start(offset).filter(|_| width == 4) else {
+            return self.for_lanes(width, |writer| writer.read(memory, offset));
+        };
+        let vector = self.read_vector(memory, &start);
+        (0..4).map(|lane| self.component(vector, lane)).collect()
     }
 
     /// Writes a scalar, or a vector at a multiple of four.

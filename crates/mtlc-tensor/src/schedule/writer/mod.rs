@@ -6,6 +6,7 @@
 
 mod elements;
 mod indices;
+mod matrices;
 mod memory;
 
 use std::collections::{HashMap, HashSet};

@@ -5,7 +5,7 @@
 
 use mtlc_ir::Value;
 
-use super::Tiled;
+use super::{Accumulators, Run, Tiled};
 use crate::{
     analysis::Index,
     schedule::{Writer, writer::Scratch},
@@ -18,7 +18,8 @@ const STRETCH: i64 = 1 << 13;
 const BANKS: i64 = 2;
 
 /// The sums of all stretches but the last.
-pub struct LongSums {
+pub struct LongSums<'a> {
+    tiled: &'a Tiled<'a>,
     array: Scratch,
     /// The elements of a thread's block.
     count: i64,
@@ -28,34 +29,35 @@ pub struct LongSums {
     is_long: Option<Value>,
 }
 
-impl LongSums {
+impl<'a> LongSums<'a> {
     /// Sums that are zero, unless `steps` are sure to be few.
-    pub fn new(tiled: &Tiled, writer: &mut Writer<'_>, steps: &Index) -> Option<Self> {
+    pub fn new(tiled: &'a Tiled<'a>, writer: &mut Writer<'_>, steps: &Index) -> Option<Self> {
         let (stretch, count) =
             (STRETCH / tiled.shape.depth, tiled.shape.block[0] * tiled.shape.block[1]);
-        if !tiled.wide.is_float() || steps.as_constant().is_some_and(|steps| steps <= 2 * stretch) {
+        let wide = tiled.product.wide;
+        if !wide.is_float() || steps.as_constant().is_some_and(|steps| steps <= 2 * stretch) {
             return None;
         }
-        let array = writer.private_array(tiled.wide, BANKS * count);
+        let array = writer.private_array(wide, BANKS * count);
         let is_long = writer.is_less(&stretch.into(), steps);
         writer.when(is_long, |writer| {
             writer.count_loop(&(BANKS * count).into(), &[], |writer, at, _| {
-                writer.write(array, &at, writer.builder.zero(tiled.wide));
+                writer.write(array, &at, writer.builder.zero(wide));
                 Vec::new()
             });
         });
-        Some(Self { array, count, steps: stretch, is_long })
+        Some(Self { tiled, array, count, steps: stretch, is_long })
     }
 
     /// Runs `step` for each of `steps`, from `zeros` in each stretch, and gives the accumulators of
-    /// the last. `unpack` gives the thread's elements of the accumulators of the others.
+    /// the last.
     pub fn run(
         &self,
         writer: &mut Writer<'_>,
         steps: &Index,
         zeros: &[Value],
         step: impl FnOnce(&mut Writer<'_>, Index, &[Value]) -> Vec<Value>,
-        unpack: impl FnOnce(&mut Writer<'_>, &[Value]) -> Vec<Value>,
+        accumulators: &dyn Accumulators,
     ) -> Vec<Value> {
         let stretches = writer.analysis.algebra.divide_up(steps, self.steps);
         writer.count_loop(&stretches, zeros, |writer, stretch, earlier| {
@@ -63,15 +65,17 @@ impl LongSums {
             writer.when(has_earlier, |writer| {
                 let turns = writer.analysis.algebra.divide(&stretch, &BANKS.into());
                 let bank = writer.bounded(&(&stretch - turns * BANKS), BANKS);
-                for (position, total) in (0..).zip(unpack(writer, earlier)) {
-                    let at = &bank * self.count + position;
-                    let sum = writer.read(self.array, &at);
-                    writer.write(
-                        self.array,
-                        &at,
-                        writer.builder.apply("arith.addf", &[sum, total]),
-                    );
-                }
+                accumulators.drain(writer, earlier, &mut |writer, run| {
+                    for (lane, &total) in (0..).zip(&run.totals) {
+                        let at = self.slot(&bank, &run) + lane;
+                        let sum = writer.read(self.array, &at);
+                        writer.write(
+                            self.array,
+                            &at,
+                            self.tiled.product.sum(writer, &[sum, total]),
+                        );
+                    }
+                });
             });
             writer
                 .stretch_loop([&(stretch * self.steps), steps], self.steps, 1, zeros, step)
@@ -79,17 +83,26 @@ impl LongSums {
         })
     }
 
-    /// `total` of the last stretch, plus the others for the element at `position`.
-    pub fn add_to(&self, writer: &mut Writer<'_>, position: &Index, total: Value) -> Value {
+    /// The totals of `run`, which are of the last stretch, plus those of the others.
+    pub fn add_to(&self, writer: &mut Writer<'_>, run: &Run) -> Vec<Value> {
         let add = |writer: &mut Writer<'_>| {
-            (0..BANKS).fold(total, |total, bank| {
-                let sum = writer.read(self.array, &(position + bank * self.count));
-                writer.builder.apply("arith.addf", &[total, sum])
-            })
+            let mut sums = vec![run.totals.clone()];
+            for bank in 0..BANKS {
+                let read = |lane| writer.read(self.array, &(self.slot(&bank.into(), run) + lane));
+                sums.push((0..self.tiled.width).map(read).collect());
+            }
+            self.tiled.product.sum_lanes(writer, &sums)
         };
         let Some(is_long) = self.is_long else { return add(writer) };
-        let arm =
-            |writer: &mut Writer<'_>, is_long| vec![if is_long { add(writer) } else { total }];
-        writer.branch(is_long, &[total.ty()], arm)[0]
+        let types = vec![self.tiled.product.wide; run.totals.len()];
+        writer.branch(
+            is_long,
+            &types,
+            |writer, is_long| if is_long { add(writer) } else { run.totals.clone() },
+        )
+    }
+
+    fn slot(&self, bank: &Index, run: &Run) -> Index {
+        bank * self.count + &run.number * self.tiled.width
     }
 }

@@ -1,0 +1,122 @@
+//! A rough model of the time that a product takes, by which defaults are chosen.
+//!
+//! Its unit is one multiplication by a whole core, of which a microsecond has some 200,000.
+//! Threadgroups are dealt out to the cores, and the busiest core decides.
+
+use super::{
+    product::{Extents, Product},
+    shape::{StreamShape, TileShape},
+};
+use crate::analysis::Index;
+
+/// The cores of the GPU that the defaults were measured on, and of one of Apple's larger ones, which are those with matrices.
+const CORES: f64 = 132.0;
+const CORES_WITH_MATRICES: f64 = 32.0;
+/// Starting a kernel, and waiting for it.
+const LAUNCH: f64 = 450_000.0;
+/// Waiting for a load.
+const LATENCY: f64 = 75_000.0;
+/// Moving an element to a slab in a vector, and by itself.
+const VECTOR_FETCH: f64 = 5.0;
+const SCALAR_FETCH: f64 = 20.0;
+/// Reading an element from a slab.
+const READ: f64 = 0.7;
+/// Storing an element of the result, and passing a part's total through memory.
+const STORE: f64 = 35.0;
+const PART: f64 = 45.0;
+/// A multiplication whose factors come straight from memory.
+const STREAMED: f64 = 2.0;
+/// Handing a total to the rest of a team.
+const COLLECT: f64 = 10.0;
+
+/// The sizes that a schedule is chosen for. It is right for any.
+#[derive(Clone, Copy)]
+pub struct Sizes {
+    pub batches: i64,
+    pub sides: [i64; 2],
+    pub depth: i64,
+}
+
+impl Sizes {
+    /// Dynamic sizes are taken to give many results. Variants serve those that do not.
+    pub fn typical(extents: &Extents) -> Self {
+        Self::or(extents, Self { batches: 64, sides: [1 << 14; 2], depth: 512 })
+    }
+
+    /// The static ones of `extents`, and the others as in `dynamic`.
+    pub fn or(Extents { batches, sides, depth }: &Extents, dynamic: Self) -> Self {
+        let or = |size: &Index, dynamic| size.as_constant().unwrap_or(dynamic).clamp(1, 1 << 40);
+        Self {
+            batches: or(batches, dynamic.batches),
+            sides: [0, 1].map(|side| or(&sides[side], dynamic.sides[side])),
+            depth: or(depth, dynamic.depth),
+        }
+    }
+
+    pub fn results(self) -> i64 {
+        self.tiles([1, 1])
+    }
+
+    pub fn tiles(self, tile: [i64; 2]) -> i64 {
+        let along = [0, 1].map(|side| (self.sides[side] + tile[side] - 1) / tile[side]);
+        along.into_iter().fold(self.batches, i64::saturating_mul)
+    }
+}
+
+/// How the terms are multiplied.
+#[derive(Clone, Copy)]
+pub enum Method {
+    Tiled(TileShape),
+    Streamed(StreamShape),
+}
+
+impl Method {
+    /// A threadgroup's part of the result.
+    pub fn tile(self) -> [i64; 2] {
+        match self {
+            Self::Tiled(shape) => shape.tile,
+            Self::Streamed(shape) => shape.tile(),
+        }
+    }
+}
+
+/// The time for a product whose depth has this many `parts`.
+pub fn cost(product: &Product, sizes: Sizes, method: Method, parts: i64) -> i64 {
+    let tile = method.tile().map(|size| size as f64);
+    let area = tile[0] * tile[1];
+    let fetch = |side: usize, scalar| {
+        tile[side] * if product.factors[side].has_vectors { VECTOR_FETCH } else { scalar }
+    };
+    // The levels of the depth for which a threadgroup waits once, the work for each, and at the end.
+    let (cores, levels, work, end) = match method {
+        Method::Tiled(shape) => {
+            let cores = if shape.uses_matrices { CORES_WITH_MATRICES } else { CORES };
+            let [rows, columns] = shape.block.map(|size| size as f64);
+            // Gathered elements wait in registers, of which a large block leaves few.
+            let scalar = SCALAR_FETCH * if rows * columns > 32.0 { 1.7 } else { 1.0 };
+            let work =
+                area * (1.0 + READ / rows + READ / columns) + fetch(0, scalar) + fetch(1, scalar);
+            (cores, shape.depth, work, area * shape.slices as f64 * STORE)
+        }
+        Method::Streamed(shape) => {
+            let work = area * STREAMED + fetch(shape.side, SCALAR_FETCH);
+            (
+                CORES,
+                4 * shape.team * shape.rounds,
+                work,
+                area * (STORE + shape.team as f64 * COLLECT),
+            )
+        }
+    };
+    let groups = (sizes.tiles(method.tile()) as f64 * parts as f64 / cores).ceil();
+    let steps = (sizes.depth as f64 / (parts * levels) as f64).ceil();
+    let depth = match method {
+        Method::Tiled(_) => steps * levels as f64,
+        Method::Streamed(_) => sizes.depth as f64 / parts as f64,
+    };
+    let waiting = steps * LATENCY;
+    let working = groups * (depth * work + end);
+    let sum =
+        if parts > 1 { LAUNCH + sizes.results() as f64 * parts as f64 * PART / cores } else { 0.0 };
+    (LAUNCH + waiting.hypot(working) + sum) as i64
+}
