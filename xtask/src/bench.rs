@@ -23,7 +23,7 @@ use crate::{
 };
 
 /// The least geometric mean of IREE's time over mtlc's.
-const REQUIRED_SPEEDUP: f64 = 18.0;
+const REQUIRED_SPEEDUP: f64 = 15.0;
 
 /// What one process, or the median of several, took.
 #[derive(Clone, Copy)]

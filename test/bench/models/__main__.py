@@ -7,6 +7,7 @@ import statistics
 import subprocess
 import sys
 from pathlib import Path
+from typing import Any
 
 from . import bundle
 from .cases import check
@@ -30,10 +31,16 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def count_dispatches(manifest: Path) -> int:
-    """The dispatch steps of the plans, at any depth."""
-    steps = []
-    json.loads(manifest.read_text(), object_hook=lambda entry: steps.append(entry.get("step")))
-    return steps.count("dispatch")
+    """The dispatch steps of the plans, at any depth, without those of variants."""
+    steps, unused = [], []
+
+    def note(entry: dict[str, Any]) -> dict[str, Any]:
+        steps.append(entry.get("step"))
+        unused.extend(step["step"] for it in entry.get("variants", []) for step in it["steps"])
+        return entry
+
+    json.loads(manifest.read_text(), object_hook=note)
+    return steps.count("dispatch") - unused.count("dispatch")
 
 
 def compare_compilers(folder: Path, build: list[str], runs: int) -> None:

@@ -51,13 +51,13 @@ impl Scatter {
         let [count, length] =
             [&root.parallel, &root.reduced].map(|it| analysis.loop_count(root, it));
         let mut variants = Vec::new();
+        let searches: &[i64] =
+            if count.as_constant() <= Some(MOST_SEARCHED) { &[0, 1] } else { &[0] };
         let repeats = match root.atomic_fold() {
             _ if Ordering::of(root.op) == Some(Ordering::DistinctScatter) => Repeats::Never,
             Some((kind, fold)) => Repeats::Atomic(kind, fold),
             None if dispatch.spare_bindings == 0 => Repeats::Search,
-            None if !knobs.switch("search", count.as_constant() <= Some(MOST_SEARCHED))? => {
-                Repeats::Table
-            }
+            None if knobs.one_of("search", 1, searches)? == 0 => Repeats::Table,
             None => {
                 variants.push(
                     Variant::new("many", &[("search", 0)]).when_at_most(MOST_SEARCHED + 1, &count),
