@@ -24,7 +24,7 @@ from numpy.typing import NDArray
 
 CONVERSION_SECONDS = 120
 # torch-mlir can report success and leave these behind.
-FOREIGN_OP = re.compile(r"\b(torch|torch_c|tm_tensor|onnx)\.\w+")
+FOREIGN_OP = re.compile(r"\b(torch|torch_c|onnx)\.\w+")
 
 
 @dataclass(frozen=True)
@@ -158,5 +158,5 @@ def _convert(folder: Path) -> str:
     finally:
         signal.alarm(0)
     if foreign := FOREIGN_OP.search(re.sub(r"attributes \{.*\} \{", "", text)):
-        raise ValueError(f"`{foreign[0]}` is left, which is of no upstream dialect")
+        raise ValueError(f"`{foreign[0]}` is left, which mtlc does not read")
     return text

@@ -57,11 +57,15 @@ impl<'a, I: Iterator<Item = Token<'a>>> Reader<I> {
             let text = format!("{quoted}({}) : ({}) -> ()", names.join(", "), types.join(", "));
             return Some(vec![(name.start..self.end, text)]);
         }
-        let (mut properties, mut attributes) = (Vec::new(), String::new());
+        let (mut properties, mut attributes) = (Vec::new(), Vec::new());
         let mut inputs = Operands::default();
         let outputs = loop {
-            if self.is_at(b"{") && attributes.is_empty() {
-                attributes = self.bracketed()?;
+            // Some versions print an op's own attributes as `<name = value>` or `<{name = value}>`.
+            if self.is_at(b"{") || self.is_at(b"<") {
+                let text = self.bracketed()?;
+                let entries = text[1..text.len() - 1].trim();
+                let inner = entries.strip_prefix('{').and_then(|rest| rest.strip_suffix('}'));
+                attributes.push(inner.unwrap_or(entries).to_owned());
                 continue;
             }
             let word = str::from_utf8(self.next().filter(|token| token.is_word())?.text).ok()?;
@@ -94,7 +98,9 @@ impl<'a, I: Iterator<Item = Token<'a>>> Reader<I> {
         let tail_start = self.end;
         let results = if self.take(b"->").is_some() { self.list(Self::ty)? } else { Vec::new() };
         let close = if has_region { ")" } else { "" };
-        let tail = format!("{close} {attributes} : ({types}) -> ({})", results.join(", "));
+        attributes.retain(|entries| !entries.trim().is_empty());
+        let (attributes, results) = (attributes.join(", "), results.join(", "));
+        let tail = format!("{close} {{{attributes}}} : ({types}) -> ({results})");
         Some(vec![(name.start..head_end, head), (tail_start..self.end, tail)])
     }
 

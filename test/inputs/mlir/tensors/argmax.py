@@ -106,11 +106,13 @@ check([LAST], x, 1, start, "threadgroup_reduction partial_reduction")
 for length in [33000, 0]:
     check([(TORCH, torch)], x[:, :length], 1, start, dynamic=True)
 
-OF_INTEGERS = [
-    plain("i slt", np.less),
-    plain("i uge", lambda x, y: x.view(UNSIGNED) >= y.view(UNSIGNED)),
-]
-for dtype, UNSIGNED, shift in [(np.int8, np.uint8, 5), (np.int64, np.uint64, 61)]:
+
+def is_at_least(x, best):
+    return x.view(f"u{x.itemsize}") >= best.view(f"u{x.itemsize}")
+
+
+OF_INTEGERS = [plain("i slt", np.less), plain("i uge", is_at_least)]
+for dtype, shift in [(np.int8, 5), (np.int64, 61)]:
     x = (RNG.integers(-4, 4, (5, 90)) << shift | RNG.integers(2, size=(5, 90))).astype(dtype)
     check(OF_INTEGERS, x, 1, x[:, 7].copy())
 

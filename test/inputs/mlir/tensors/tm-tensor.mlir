@@ -31,7 +31,7 @@ func.func @by_size(%x: !row) -> !row {
   return %r : !row
 }
 
-// This is `bincount`. The lines after such ops keep their numbers.
+// This is `bincount`, as the torch-mlir in IREE prints it. The lines after such ops keep their numbers.
 // RUN: %{gives} count --input 5x1xi64=2,0,2,2,0 --expect 3xi64=2,0,3
 // RUN: %{fails} count --input 2x1xi64=0,3 --check 2>&1 | FileCheck %s --check-prefix=COUNT
 // RUN: %{fails} count --input 2x1xi64=4294967297,0 2>&1 | FileCheck %s --check-prefix=COUNT
@@ -42,7 +42,7 @@ func.func @count(%bins: tensor<?x1xi64>) -> tensor<3xi64> {
   %unused = tensor.empty(%n) : tensor<?xi64>
   %zeros = tensor.empty() : tensor<3xi64>
   // COUNT: tm-tensor.mlir:[[@LINE+1]]:8: an index is out of bounds
-  %r = tm_tensor.scatter {dimension_map = array<i64: 0>} unique_indices(false)
+  %r = tm_tensor.scatter <dimension_map = [0]> unique_indices(false)
       ins(%unused, %bins : tensor<?xi64>, tensor<?x1xi64>) outs(%zeros : tensor<3xi64>) {
   ^bb0(%new: i64, %old: i64):
     %more = arith.addi %old, %one : i64

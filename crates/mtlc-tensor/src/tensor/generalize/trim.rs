@@ -20,6 +20,12 @@ pub fn trim(op: Op) {
     if generic.form != Form::Map {
         return;
     }
+    if differ_in_unit_axes(&generic) {
+        let results = 0..generic.inits().len();
+        let parts = Vec::from_iter(results.map(|result| with_results(&generic, vec![result])));
+        generic.op.erase();
+        return parts.into_iter().for_each(trim);
+    }
     let builder = Builder::before(generic.op);
     for (result, (accumulator, &init)) in
         generic.accumulators().into_iter().zip(generic.inits()).enumerate()
@@ -31,6 +37,15 @@ pub fn trim(op: Op) {
             );
         }
     }
+}
+
+/// Whether only axes of size one tell the results' maps apart. Such a map, which torch-mlir writes
+/// before a scatter, fuses once each result has an op of its own.
+fn differ_in_unit_axes(generic: &Generic) -> bool {
+    let loops = |result: usize| generic.result_map(result).iter().filter_map(|index| index.as_dim());
+    let is_apart = |result: usize| !generic.accumulators()[result].is_used();
+    !generic.has_alike_results()
+        && (0..generic.inits().len()).all(|result| loops(result).eq(loops(0)) && is_apart(result))
 }
 
 /// torch-mlir writes a maximum together with its position, which makes it no fold.
