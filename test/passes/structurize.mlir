@@ -88,9 +88,8 @@ func.func @launch(%n: index, %c: i1) {
 // -----
 
 // CHECK-LABEL: @never(
-// CHECK:       ub.poison : i32
 // CHECK-NOT:   ub.unreachable
-// CHECK:       return
+// CHECK:       return %arg1
 func.func @never(%c: i1, %a: i32) -> i32 {
   cf.cond_br %c, ^fine, ^impossible
 ^impossible:

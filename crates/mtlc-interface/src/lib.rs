@@ -13,3 +13,7 @@ pub mod validate;
 pub use kernel::{Code, Interface, Kernel, Lowered};
 pub use needs::{Feature, Need};
 pub use validate::{Validated, validate};
+
+/// In SPIR-V from mtlc's emitter, the name of each result that Metal's fast function may compute.
+/// Vulkan has only those, and so no way to say it.
+pub const FAST_RESULT: &str = "mtlc.fast";

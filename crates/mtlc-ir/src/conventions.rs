@@ -48,8 +48,13 @@ pub const LEAST_SIMD_WIDTH: &str = "mtlc.least_simd_width";
 pub const THREADGROUP_ONLY: &str = "mtlc.threadgroup_only";
 /// On a `gpu.barrier`: it only orders the accesses of its own thread, and waits for no other.
 pub const FENCE: &str = "mtlc.fence";
-/// On an `scf.for`: the GPU's compiler should unroll it whole.
+/// On a loop, or the branch that closes one: it should be unrolled whole, or with an integer to that
+/// many copies of its body. With 1 it should not be unrolled.
 pub const UNROLL: &str = "mtlc.unroll";
+/// On a division or a math function of `f32`: it is Metal's fast one, in strict math too.
+pub const FAST: &str = "mtlc.fast";
+/// On an op: what the source calls the values that it gives, or that a loop carries.
+pub const NAMES: &str = "mtlc.names";
 /// On a kernel whose memrefs are flat: the function type that it had in the source.
 pub const SIGNATURE: &str = "mtlc.signature";
 /// On a `memref.alloca` in such a kernel: the constant whose bytes it holds from the start.
@@ -158,6 +163,21 @@ pub fn threadgroup_size(kernel: Op) -> Option<[u32; 3]> {
 pub fn set_threadgroup_size(kernel: Op, size: [u32; 3]) {
     kernel
         .set_attr(THREADGROUP_SIZE, kernel.context().i32_array_attr(&size.map(|size| size as i32)));
+}
+
+/// The [`NAMES`] of `op`. Any may be empty, and the last ones may be missing.
+pub fn names(op: Op) -> Vec<&'static str> {
+    let names = op.attr(NAMES).and_then(Attribute::as_array).unwrap_or_default();
+    names.into_iter().map(|name| name.as_str().unwrap_or_default()).collect()
+}
+
+/// Sets the [`NAMES`] of `op`, unless all are empty.
+pub fn set_names(op: Op, names: &[impl AsRef<str>]) {
+    let context = op.context();
+    if names.iter().any(|name| !name.as_ref().is_empty()) {
+        let names: Vec<_> = names.iter().map(|name| context.string_attr(name.as_ref())).collect();
+        op.set_attr(NAMES, context.array_attr(&names));
+    }
 }
 
 /// The axis that an op such as `gpu.thread_id` asks about: 0 for x, 1 for y, 2 for z.

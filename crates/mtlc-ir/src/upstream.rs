@@ -1,8 +1,5 @@
 //! Upstream's transformations and op interfaces.
 
-mod control_flow;
-
-pub use self::control_flow::lift_control_flow;
 use crate::{AffineMap, Attribute, Op, Result, diagnostic::catch, ffi};
 
 /// Folds constants, erases dead ops and merges equal ones inside a function or module.

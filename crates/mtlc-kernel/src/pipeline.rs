@@ -30,6 +30,11 @@ pub const KERNEL_PASSES: &[Pass] = &[
         run: crate::lower::flatten_memrefs,
     },
     Pass {
+        flag: "mtlc-promote-arrays",
+        summary: "Unroll the loops that index private arrays, and turn those arrays into values",
+        run: |module, context| each_kernel(module, context, crate::optimize::promote_arrays),
+    },
+    Pass {
         flag: "mtlc-widen-indices",
         summary: "Compute in i64 each index that may need it",
         run: |module, context| each_kernel(module, context, crate::lower::widen_indices),
@@ -60,6 +65,16 @@ pub const KERNEL_PASSES: &[Pass] = &[
         run: |module, context| each_kernel(module, context, crate::lower::verify_frames),
     },
     ALLOCATE_FRAMES,
+    Pass {
+        flag: "mtlc-share-addresses",
+        summary: "Compute what the indices of accesses have in common once, and outside loops",
+        run: |module, context| each_kernel(module, context, crate::optimize::share_addresses),
+    },
+    Pass {
+        flag: "mtlc-delay-loads",
+        summary: "Move loads to their uses where registers would run out",
+        run: |module, context| each_kernel(module, context, crate::optimize::delay_loads),
+    },
     Pass {
         flag: "mtlc-expand-math",
         summary: "Expand the arith and math ops that the GPU lacks",

@@ -19,6 +19,7 @@ struct record { uchar tag; ulong wide; ushort3 triple; uint pair[2]; } records[2
 uint first = 6, second = 7, *moving = &first;
 __global uint *cursor = 0;
 """
+ALIGNED = "__attribute__((aligned(16)))"
 FIELDS = {"tag": 8, "wide": 64, "triple.z": 16, "triple.x": 16, "pair[1]": 32}
 BINARY_FUNCTIONS = ["add_sat", "sub_sat", "hadd", "rhadd", "mul_hi", "rotate", "abs_diff"]
 
@@ -58,11 +59,35 @@ def extend(kernel: "Kernel", draws: Draws) -> None:
         ]
         kernel.c.append(d.choice(statements))
 
+    def vectors(d: Draws, place: Place) -> None:
+        """Moves vectors between the thread's own eight words of a buffer and of a tile."""
+        number, lanes = kernel.term(d, 32, place).c, d.choice([2, 4])
+        ty, slot = f"uint{lanes}", f"({number} % {8 // lanes})"
+
+        def start() -> tuple[str, str]:
+            spaces = [("__global", "(wide + 8 * thread)"), ("__local", "(tile + 8 * local_id)")]
+            return d.choice(spaces[: 2 if kernel.group else 1])
+
+        def whole() -> str:
+            space, words = start()
+            in_bytes = f"*({space} {ty} *)(({space} char *){words} + {4 * lanes} * {slot})"
+            return d.choice([f"(({space} {ty} *){words})[{slot}]", in_bytes])
+
+        loads = [whole(), f"vload{lanes}({slot}, {start()[1]})"]
+        loads += [f"vload{lanes}(0, {start()[1]} + {number} % 4)"]
+        value = f"{d.choice(loads)} + ({ty})({start()[1]}[{number} & 7])"
+        stores = [f"{whole()} = {value};", f"vstore{lanes}({value}, {slot}, {start()[1]});"]
+        kernel.c += [d.choice(stores), f"first ^= ({whole()}).y;"]
+
+    kernel.buffer(draws, "wide", 32, 8 * math.prod(kernel.size))
+    if kernel.group:
+        kernel.declarations.append(f"__local uint tile[8 * {kernel.threads}] {ALIGNED};")
+        kernel.c.append("vstore8((uint8)(thread), local_id, tile);")
     kernel.buffer(draws, "spare", 32, math.prod(kernel.size))
     kernel.declarations.append(DECLARATIONS)
     kernel.c.append("cursor = own32 + thread;")
     kernel.varying.makers.extend([lvalue, lvalue, built_in, vector])
-    kernel.simple += [write, write, move, move]
+    kernel.simple += [write, write, move, move, vectors, vectors]
 
 
 def built_in(d: Draws, operand: Operand) -> Term:

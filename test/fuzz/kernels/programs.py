@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, replace
 
 from ..program import Array, Draws, Launch, Program
-from . import opencl_only
+from . import loops, opencl_only
 from .statements import Function, Place
 from .terms import UNSIGNED, WIDTHS, Maker, Operand, Term
 
@@ -85,6 +85,7 @@ class Kernel(Function):
         self.varying.makers.append(self.read_own)
         self.simple += [self.write_own, self.write_own, self.atomic]
         self.add_private_array(d)
+        loops.extend(self, d)
         for number in range(d.randint(0, 1)):
             if part := d.part():
                 self.add_helper(part, f"{name}_helper{number}")
@@ -248,7 +249,7 @@ class Kernel(Function):
             if self.group
             else ""
         )
-        lines = [c for c, _ in self.helpers]
+        lines = ["#pragma OPENCL FP_CONTRACT OFF", *(c for c, _ in self.helpers)]
         lines.append(
             f"__kernel {size} void {self.name}({', '.join(parameters)}, uint n, ulong m) {{"
         )

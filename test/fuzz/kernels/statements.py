@@ -40,6 +40,7 @@ class Function(Terms):
         # Reads of memory that is valid only until the end of the block that added them.
         self.scoped_makers: list[Maker] = []
         self.simple: list[Statement] = [self.assign, self.assign]
+        self.compound: list[Statement] = [self.branch, self.branch, self.loop, self.loop, self.switch]
         self.collective: list[Statement] = []
 
     def scope(self, place: Place, is_uniform: bool = False) -> Scope:
@@ -74,8 +75,7 @@ class Function(Terms):
         if place.is_uniform and self.collective and d.chance(0.35):
             choices = self.collective
         elif place.depth < 3 and d.chance(0.5 - 0.1 * place.depth):
-            choices = [self.branch, self.branch, self.loop, self.loop, self.switch]
-            choices += [self.jumps] if self.may_jump else []
+            choices = self.compound + ([self.jumps] if self.may_jump else [])
         elif self.only_c and place.exits and d.chance(0.35):
             choices = [self.leave]
         d.choice(choices)(d, place)

@@ -75,6 +75,11 @@ impl Builder {
         self.constant(if ty.is_shaped() { ty.dense_attr(&[zero]) } else { zero })
     }
 
+    /// A value that nothing may depend on. The `ub` dialect must be loaded.
+    pub fn poison(self, ty: Type) -> Value {
+        self.value("ub.poison", &[], ty)
+    }
+
     /// An op whose result has the type of its first operand.
     pub fn apply(self, name: &'static str, operands: &[Value]) -> Value {
         self.value(name, operands, operands[0].ty())

@@ -1,5 +1,6 @@
 //! Changes to MLIR's text before the parser sees it. Every line keeps its number.
 
+mod loop_annotations;
 mod quotients;
 mod tm_tensor;
 mod tokens;
@@ -12,7 +13,12 @@ pub fn prepare(source: &[u8]) -> Option<Vec<u8>> {
     if is_bytecode(source) {
         return None;
     }
-    let changes = [transform::blank_scripts, tm_tensor::make_generic, quotients::hide_misread];
+    let changes = [
+        transform::blank_scripts,
+        tm_tensor::make_generic,
+        loop_annotations::as_dictionaries,
+        quotients::hide_misread,
+    ];
     changes
         .into_iter()
         .fold(None, |text, change| change(text.as_deref().unwrap_or(source)).or(text))

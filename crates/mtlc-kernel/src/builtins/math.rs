@@ -2,7 +2,7 @@
 
 use std::f32::consts::{LOG2_10, LOG10_2};
 
-use mtlc_ir::Value;
+use mtlc_ir::{Value, conventions::FAST};
 
 use super::{
     decompose, gamma, geometric,
@@ -48,10 +48,10 @@ pub fn expand(name: &str, operands: &[Lane], fast: bool) -> Option<Vec<Value>> {
     };
     let operands: Vec<Lane> = operands.iter().map(wide).collect();
     if let Some(name) = name.strip_prefix("native_").or_else(|| name.strip_prefix("half_")) {
-        return Some(vec![relaxed(name, &operands)?.value]);
+        return Some(vec![relaxed(name, &operands, true)?.value]);
     }
     // Rounding to `half` hides the GPU's error.
-    if let Some(result) = (fast || is_half).then(|| relaxed(name, &operands)).flatten() {
+    if let Some(result) = (fast || is_half).then(|| relaxed(name, &operands, false)).flatten() {
         return Some(vec![result.value]);
     }
     Some(match (name, &operands[..]) {
@@ -117,19 +117,26 @@ fn binary(name: &str, x: Float, second: Lane) -> Option<Float> {
     })
 }
 
-/// The functions that follow `native_` and `half_`, from the GPU's own.
-fn relaxed(name: &str, operands: &[Lane]) -> Option<Float> {
+/// The functions that follow `native_` and `half_`, from the GPU's own. With `marks`, those are the
+/// fast ones whatever the math mode.
+fn relaxed(name: &str, operands: &[Lane], marks: bool) -> Option<Float> {
+    let own = |result: Float| {
+        let op = result.value.defining_op().filter(|_| marks);
+        op.into_iter().for_each(|op| op.set_attr(FAST, op.context().unit_attr()));
+        result
+    };
     Some(match (name, operands) {
-        ("cos" | "rsqrt" | "sin" | "sqrt", &[F(x)]) => unary(name, x)?,
-        ("tan", &[F(x)]) => x.unary("math.tan"),
-        ("exp", &[F(x)]) => x.unary("math.exp"),
-        ("exp2", &[F(x)]) => x.unary("math.exp2"),
-        ("exp10", &[F(x)]) => (x * LOG2_10).unary("math.exp2"),
-        ("log", &[F(x)]) => x.unary("math.log"),
-        ("log2", &[F(x)]) => x.unary("math.log2"),
-        ("log10", &[F(x)]) => x.unary("math.log2") * LOG10_2,
-        ("recip", &[F(x)]) => x.reciprocal(),
-        ("divide", &[F(x), F(y)]) => x / y,
+        ("cos" | "rsqrt" | "sin" | "sqrt", &[F(x)]) => own(unary(name, x)?),
+        ("tan", &[F(x)]) => own(x.unary("math.tan")),
+        ("exp", &[F(x)]) => own(x.unary("math.exp")),
+        ("exp2", &[F(x)]) => own(x.unary("math.exp2")),
+        ("exp10", &[F(x)]) => own((x * LOG2_10).unary("math.exp2")),
+        ("log", &[F(x)]) => own(x.unary("math.log")),
+        ("log2", &[F(x)]) => own(x.unary("math.log2")),
+        ("log10", &[F(x)]) => own(x.unary("math.log2")) * LOG10_2,
+        ("recip", &[F(x)]) => own(x.reciprocal()),
+        ("divide", &[F(x), F(y)]) => own(x / y),
+        ("powr", &[F(x), F(y)]) if marks => own((y * own(x.unary("math.log2"))).unary("math.exp2")),
         ("powr", &[F(x), F(y)]) => power::powr(x, y),
         _ => return None,
     })

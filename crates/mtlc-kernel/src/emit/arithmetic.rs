@@ -1,6 +1,7 @@
 //! Ops that compute one value from others.
 
-use mtlc_ir::{Attribute, Op, Result};
+use mtlc_interface::FAST_RESULT;
+use mtlc_ir::{Attribute, Op, Result, conventions};
 use rspirv::spirv::{GlslStd450Op as Glsl, Op as Opcode};
 
 use super::{
@@ -80,10 +81,16 @@ impl Emitter {
             (name, Scalar::Float(_)) => on_floats(name).ok_or_else(|| not_legal(op))?,
             (_, Scalar::Matrix(..)) => return Err(not_legal(op)),
         };
-        Ok(match direct {
+        let id = match direct {
             Direct::Core(opcode) => self.compute(opcode, to, &operands),
             Direct::Library(function) => self.call(function, to, &operands),
-        })
+        };
+        if op.has_attr(conventions::FAST) {
+            // A fast division is a call too.
+            self.writer.library();
+            self.writer.name(id, FAST_RESULT);
+        }
+        Ok(id)
     }
 
     /// Emits an op of the vector dialect that does not touch memory.

@@ -1,5 +1,9 @@
 //! What a kernel gets from outside: bindings, constants and built-in variables.
 
+use mtlc_format::{
+    manifest::Argument,
+    opencl::{Hidden, Launch},
+};
 use mtlc_ir::{Op, Result, Value, conventions};
 use rspirv::spirv::{BuiltIn, Capability, Decoration, Op as Opcode, StorageClass};
 
@@ -8,14 +12,23 @@ use super::{
     types::{Kind, Scalar, WORD},
     writer::Id,
 };
-use crate::lower::memory::{Access, VECTOR_LANES};
+use crate::lower::memory::Access;
 
 impl Emitter {
     /// Declares a binding for each buffer argument, and says of each whether it is immutable.
-    pub(super) fn declare_bindings(&mut self, kernel: Op) -> Result<Vec<bool>> {
+    pub(super) fn declare_bindings(
+        &mut self,
+        kernel: Op,
+        arguments: &[Argument],
+    ) -> Result<Vec<bool>> {
+        let mut names = arguments.iter().filter_map(|argument| match argument {
+            Argument::Pointer(parameter) => Some(parameter.name.clone()),
+            _ => None,
+        });
         let buffers = kernel.body().arguments().into_iter().filter(|value| value.ty().is_memref());
         let mut immutable_bindings = Vec::new();
         for (binding, root) in (0..).zip(buffers) {
+            let name = names.next().unwrap_or_else(|| format!("binding{binding}"));
             let accesses = Access::all(root);
             let is_immutable = !accesses.iter().any(|access| access.writes());
             let mut kinds = Vec::new();
@@ -35,7 +48,7 @@ impl Emitter {
                 let variable = self.writer.variable(StorageClass::StorageBuffer, block, None);
                 let suffix =
                     if number == 0 { String::new() } else { format!("_{}", type_name(kind)) };
-                self.writer.name(variable, &format!("binding{binding}{suffix}"));
+                self.writer.name(variable, &format!("{name}{suffix}"));
                 self.writer.decorate(variable, Decoration::DescriptorSet, &[0]);
                 self.writer.decorate(variable, Decoration::Binding, &[binding]);
                 if is_immutable {
@@ -51,18 +64,18 @@ impl Emitter {
         Ok(immutable_bindings)
     }
 
-    /// Declares `count` constants, and reads the scalar arguments from them.
-    pub(super) fn read_constants(&mut self, kernel: Op, count: u32) -> Result {
-        if count == 0 {
+    /// Declares a constant of each name, and reads the scalar arguments from them.
+    pub(super) fn read_constants(&mut self, kernel: Op, names: &[String]) -> Result {
+        if names.is_empty() {
             return Ok(());
         }
         let word = self.held_type(WORD);
         let block =
-            self.writer.declare_distinct(Opcode::TypeStruct, None, &vec![word; count as usize]);
+            self.writer.declare_distinct(Opcode::TypeStruct, None, &vec![word; names.len()]);
         self.writer.decorate(block, Decoration::Block, &[]);
         self.writer.name(block, "Constants");
-        for member in 0..count {
-            self.writer.describe_member(block, member, 4 * member, &format!("word{member}"));
+        for (member, name) in (0..).zip(names) {
+            self.writer.describe_member(block, member, 4 * member, name);
         }
         let variable = self.writer.variable(StorageClass::PushConstant, block, None);
         self.writer.name(variable, "constants");
@@ -150,10 +163,35 @@ impl Emitter {
     }
 }
 
+/// A name for each of the `count` constants: that of its parameter in OpenCL C, or a number.
+pub(super) fn word_names(
+    arguments: &[Argument],
+    opencl: Option<&Launch>,
+    count: u32,
+) -> Vec<String> {
+    let mut names = Vec::new();
+    for argument in arguments {
+        if let Argument::Value(parameter) = argument {
+            names.extend(vec![parameter.name.clone(); parameter.words() as usize]);
+        }
+    }
+    for hidden in opencl.iter().flat_map(|launch| &launch.hidden) {
+        let axes = |name| ["x", "y", "z"].map(|axis| format!("{name}_{axis}"));
+        match hidden {
+            Hidden::GlobalSize => names.extend(axes("global_size")),
+            Hidden::GlobalOffset => names.extend(axes("global_offset")),
+            Hidden::WorkDim => names.push("work_dim".to_owned()),
+        }
+    }
+    (0..count as usize)
+        .map(|word| names.get(word).cloned().unwrap_or_else(|| format!("word{word}")))
+        .collect()
+}
+
 /// The kind of value that an access moves.
 pub(super) fn accessed_kind(access: Access) -> Result<Kind> {
     let scalar = Kind::of(access.op, access.element())?;
-    Ok(scalar.with_lanes(if access.is_vector() { VECTOR_LANES as u32 } else { 1 }))
+    Ok(scalar.with_lanes(access.lanes() as u32))
 }
 
 /// A stored kind as part of an identifier, such as `f32` or `u8x4`.

@@ -11,7 +11,10 @@ use super::{
     types::{BOOL, Kind, WORD},
     writer::Id,
 };
-use crate::lower::memory::{self, Access, Space, VECTOR_LANES};
+use crate::{
+    flow::Sequence,
+    lower::memory::{self, Access, Space, split_vectors},
+};
 
 /// The variable of an allocation.
 #[derive(Clone, Copy)]
@@ -26,8 +29,7 @@ impl Emitter {
     pub(super) fn declare_array(&mut self, op: Op) -> Result {
         let root = op.result(0);
         let &[Some(count)] = &root.ty().shape()[..] else { return Err(super::refuse(op)) };
-        let has_vectors = Access::all(root).into_iter().any(Access::is_vector);
-        let lanes = if has_vectors { VECTOR_LANES as u32 } else { 1 };
+        let lanes = memory::lanes_of_array(root) as u32;
         let element = Kind::of(op, root.ty().element())?.stored().with_lanes(lanes);
         let length = (count as u32).div_ceil(lanes);
         let operands = [self.exact_type(element), self.word(length)];
@@ -52,7 +54,8 @@ impl Emitter {
             self.writer.declare(Opcode::ConstantComposite, Some(ty), &elements)
         });
         let variable = self.writer.variable(class, ty, contents);
-        self.writer.name(variable, &format!("{name}{}", self.arrays.len()));
+        let numbered = format!("{name}{}", self.arrays.len());
+        self.writer.name(variable, conventions::names(op).first().copied().unwrap_or(&numbered));
         self.arrays.insert(root, Array { variable, class, element });
         Ok(())
     }
@@ -98,8 +101,11 @@ impl Emitter {
         let (op, root) = (access.op, memory::root_of(access.memory()));
         let index = self.id_of(op, access.index())?;
         if let Some(&variable) = self.buffers.get(&(root, stored)) {
-            let index =
-                if access.is_vector() { self.vector_index(op, access.index())? } else { index };
+            let index = if access.is_vector() {
+                self.vector_index(op, access.index(), access.lanes())?
+            } else {
+                index
+            };
             let path = [variable, self.word(0), index];
             return Ok(self.access_chain(StorageClass::StorageBuffer, stored, &path));
         }
@@ -107,21 +113,22 @@ impl Emitter {
         let array = self.arrays.get(&root).filter(|array| array.element.scalar == stored.scalar);
         let &array =
             array.ok_or_else(|| op.internal("this memory has no variable of the accessed type"))?;
-        let index =
-            if array.element.lanes > 1 { self.vector_index(op, access.index())? } else { index };
+        let lanes = i64::from(array.element.lanes);
+        let index = if lanes > 1 { self.vector_index(op, access.index(), lanes)? } else { index };
         let mut path = vec![array.variable, index];
         if array.element.lanes != stored.lanes {
-            path.push(self.lane_index(op, access.index())?);
+            path.push(self.lane_index(op, access.index(), lanes)?);
         }
         Ok(self.access_chain(array.class, stored, &path))
     }
 
     /// The number of the vector that holds scalar `index`.
-    fn vector_index(&mut self, op: Op, index: Value) -> Result<Id> {
-        let (vectors, rest) = split_vectors(index);
+    fn vector_index(&mut self, op: Op, index: Value, lanes: i64) -> Result<Id> {
+        let (vectors, rest) = split_vectors(index, lanes);
         let rest = match rest.map(|rest| (rest, rest.constant_int())) {
-            None | Some((_, Some(0..4))) => None,
-            Some((_, Some(rest))) => Some(self.word((rest >> 2) as u32)),
+            None => None,
+            Some((rest, _)) if is_lane(rest, lanes) => None,
+            Some((_, Some(rest))) => Some(self.word((rest >> lanes.ilog2()) as u32)),
             Some((rest, None)) => {
                 // Beside whole vectors, the rest may be negative.
                 let shift = if vectors.is_some() {
@@ -129,7 +136,7 @@ impl Emitter {
                 } else {
                     Opcode::ShiftRightLogical
                 };
-                let operands = [self.id_of(op, rest)?, self.word(2)];
+                let operands = [self.id_of(op, rest)?, self.word(lanes.ilog2())];
                 Some(self.compute(shift, WORD, &operands))
             }
         };
@@ -140,25 +147,31 @@ impl Emitter {
     }
 
     /// The place of scalar `index` in its vector.
-    fn lane_index(&mut self, op: Op, index: Value) -> Result<Id> {
-        Ok(match split_vectors(index).1.map(|rest| (rest, rest.constant_int())) {
+    fn lane_index(&mut self, op: Op, index: Value, lanes: i64) -> Result<Id> {
+        Ok(match split_vectors(index, lanes).1.map(|rest| (rest, rest.constant_int())) {
             None => self.word(0),
-            Some((_, Some(rest))) => self.word(rest as u32 % 4),
+            Some((_, Some(rest))) => self.word(rest as u32 % lanes as u32),
+            Some((rest, None)) if is_lane(rest, lanes) => self.id_of(op, rest)?,
             Some((rest, None)) => {
-                let operands = [self.id_of(op, rest)?, self.word(3)];
+                let operands = [self.id_of(op, rest)?, self.word(lanes as u32 - 1)];
                 self.compute(Opcode::BitwiseAnd, WORD, &operands)
             }
         })
     }
 
-    /// Gives the old value. Metal's atomics are all relaxed.
+    /// The scope and the order. Metal's atomics are all relaxed.
+    fn atomic_operands(&mut self, access: Access) -> [Id; 2] {
+        let in_device = Space::of_root(memory::root_of(access.memory())) == Space::Device;
+        let scope = if in_device { Scope::Device } else { Scope::Workgroup };
+        [scope as u32, MemorySemantics::RELAXED.bits()].map(|word| self.word(word))
+    }
+
+    /// Gives the old value.
     fn emit_atomic(&mut self, access: Access, kind: Kind, pointer: Id) -> Result<Id> {
         let op = access.op;
         let in_device = Space::of_root(memory::root_of(access.memory())) == Space::Device;
-        let scope = self.word(if in_device { Scope::Device } else { Scope::Workgroup } as u32);
-        let relaxed = self.word(MemorySemantics::RELAXED.bits());
+        let [scope, relaxed] = self.atomic_operands(access);
         let opcode = match (AtomicKind::of(op), kind) {
-            (None, WORD) => return self.emit_exchange_loop(op, [pointer, scope, relaxed]),
             (Some(AtomicKind::AddI), WORD) => Opcode::AtomicIAdd,
             (Some(AtomicKind::AndI), WORD) => Opcode::AtomicAnd,
             (Some(AtomicKind::OrI), WORD) => Opcode::AtomicOr,
@@ -179,42 +192,36 @@ impl Emitter {
     }
 
     /// Repeats the body of a `memref.generic_atomic_rmw` until no other thread came in between.
-    fn emit_exchange_loop(&mut self, op: Op, [pointer, scope, relaxed]: [Id; 3]) -> Result<Id> {
+    pub(super) fn emit_exchange_loop(&mut self, op: Op, body: &Sequence) -> Result<Id> {
+        let access = Access { op, position: 0 };
+        if accessed_kind(access)? != WORD {
+            return Err(op.internal("`mtlc-expand-atomics` must run before the emitter"));
+        }
+        let (pointer, [scope, relaxed]) =
+            (self.pointer(access, WORD)?, self.atomic_operands(access));
         let (latest, word) = (self.variable(WORD), self.held_type(WORD));
         let first = self.compute(Opcode::AtomicLoad, WORD, &[pointer, scope, relaxed]);
-        self.assign(&[latest], &[first]);
+        self.assign(latest, first);
 
-        let blocks = self.begin_loop(LoopControl::NONE);
+        let blocks = self.begin_loop(&[LoopControl::NONE.bits()]);
         let expected = self.read(latest);
         let expected = self.writer.pin(word, expected);
         self.values.insert(op.body().argument(0), expected);
-        let new = self.emit_block(op.body())?[0];
+        self.emit_nodes(&body.nodes)?;
+        let new = self.source(op, body.end.copies[0])?;
         let operands = [pointer, scope, relaxed, relaxed, new, expected];
         let found = self.compute(Opcode::AtomicCompareExchange, WORD, &operands);
-        self.assign(&[latest], &[found]);
+        self.assign(latest, found);
         let failed = self.compute(Opcode::INotEqual, BOOL, &[found, expected]);
-        self.leave_unless(blocks, failed);
-        self.end_loop(blocks, |_| {});
+        self.leave_unless(blocks, failed, true);
+        self.writer.statement(Opcode::Branch, &[blocks.continuing]);
+        self.end_loop(blocks, |_| Ok(()))?;
         Ok(self.read(latest))
     }
 }
 
-/// `index` as `4 * vectors + rest`, as far as its ops show that. A shift of the whole sum would hide
-/// from the GPU's compiler that neighbouring accesses differ by a constant.
-fn split_vectors(index: Value) -> (Option<Value>, Option<Value>) {
-    const { assert!(VECTOR_LANES == 4) };
-    let quarter = |value: Value| {
-        let product = value.defined_by("arith.muli")?;
-        (product.operand(1).constant_int() == Some(4)).then(|| product.operand(0))
-    };
-    let sum = || {
-        index
-            .defined_by("arith.addi")
-            .and_then(|sum| Some((quarter(sum.operand(0))?, sum.operand(1))))
-    };
-    match (quarter(index), sum()) {
-        (Some(vectors), _) => (Some(vectors), None),
-        (None, Some((vectors, rest))) => (Some(vectors), Some(rest)),
-        (None, None) => (None, Some(index)),
-    }
+/// Whether `index` is seen to be below `lanes`.
+fn is_lane(index: Value, lanes: i64) -> bool {
+    let bound = index.defined_by("arith.andi").map_or(index, |masked| masked.operand(1));
+    bound.constant_int().is_some_and(|bound| (0..lanes).contains(&bound))
 }

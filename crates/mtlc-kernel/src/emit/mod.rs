@@ -5,6 +5,7 @@ mod collectives;
 mod control;
 mod disassemble;
 mod interface;
+mod loops;
 mod matrices;
 mod memory;
 mod origins;
@@ -16,16 +17,21 @@ use std::collections::HashMap;
 pub use disassemble::attach_disassembly;
 use mtlc_format::manifest::{OpenClInterface, Requirements};
 use mtlc_interface::Interface;
-use mtlc_ir::{Block, Diagnostic, Op, Result, Value, conventions};
+use mtlc_ir::{Diagnostic, Op, Result, Value, conventions};
 pub use origins::Origins;
 use rspirv::spirv::{BuiltIn, Op as Opcode};
 
 use self::{
+    control::Variable,
+    loops::LoopBlocks,
     memory::Array,
     types::Kind,
     writer::{Id, Writer},
 };
-use crate::lower::{abi::Signature, memory::Access};
+use crate::{
+    flow::{Aliases, Flow, Node, Source, Variables},
+    lower::{abi::Signature, memory::Access, value_names::noted_name},
+};
 
 /// One kernel as SPIR-V.
 pub struct Emitted {
@@ -51,15 +57,21 @@ pub fn emit(kernel: Op, wants_origins: bool) -> Result<Emitted> {
         }
         None => (arguments, None),
     };
+    let Flow { body, aliases, variables } = Flow::of(kernel)?;
     let mut emitter = Emitter {
+        aliases,
+        variables,
         writer: Writer::new(),
         origins: wants_origins.then(|| Origins::new(kernel)),
         has_matrices: conventions::uses_matrices(kernel),
         ..Emitter::default()
     };
-    let immutable_bindings = emitter.declare_bindings(kernel)?;
-    emitter.read_constants(kernel, constant_count)?;
-    emitter.emit_block(kernel.body())?;
+    let immutable_bindings = emitter.declare_bindings(kernel, &arguments)?;
+    emitter.read_constants(
+        kernel,
+        &interface::word_names(&arguments, opencl.as_ref(), constant_count),
+    )?;
+    emitter.emit_body(kernel, &body)?;
     let width = |name| kernel.int(name).map(|width| width as u32);
     let interface = Interface {
         threadgroup_size,
@@ -88,6 +100,14 @@ struct Emitter {
     writer: Writer,
     types: HashMap<Kind, Id>,
     values: HashMap<Value, Id>,
+    aliases: Aliases,
+    variables: Variables,
+    /// The variables that have been declared, by their numbers.
+    declared: HashMap<usize, Variable>,
+    /// The loads of those, with their types.
+    readings: HashMap<Id, Id>,
+    /// The loops around the place that is being written.
+    loops: Vec<LoopBlocks>,
     /// The variable through which a buffer argument is accessed as a stored kind.
     buffers: HashMap<(Value, Kind), Id>,
     arrays: HashMap<Value, Array>,
@@ -99,19 +119,35 @@ struct Emitter {
 }
 
 impl Emitter {
-    /// Emits the ops of a block, and gives the operands of its terminator.
-    fn emit_block(&mut self, block: Block) -> Result<Vec<Id>> {
-        let terminator = block.terminator();
-        for op in block.ops().into_iter().filter(|&op| op != terminator) {
-            let results = self.emit_op(op)?;
-            self.values.extend(op.results().into_iter().zip(results));
-        }
-        match terminator.name() {
-            "func.return" | "scf.yield" | "scf.condition" | "memref.atomic_yield" => {
-                self.operands(terminator)
+    fn emit_nodes(&mut self, nodes: &[Node]) -> Result {
+        nodes.iter().try_for_each(|node| match node {
+            Node::Op(op) => self.define_results(*op),
+            Node::Choice(choice) => self.emit_choice(choice),
+            Node::Loop(whole) => self.emit_loop(whole),
+            Node::Exchange(op, body) => {
+                self.note_origin(*op);
+                let old = self.emit_exchange_loop(*op, body)?;
+                self.values.insert(op.result(0), old);
+                Ok(())
             }
-            _ => Err(refuse(terminator)),
+        })
+    }
+
+    fn define_results(&mut self, op: Op) -> Result {
+        let first_new = self.writer.next_id();
+        for (result, mut id) in op.results().into_iter().zip(self.emit_op(op)?) {
+            // An op that writes no instruction would give the variable's name a longer life.
+            if let Some(&ty) = self.readings.get(&id) {
+                id = self.writer.pin(ty, id);
+            }
+            if let Some(name) =
+                noted_name(op).filter(|_| id >= first_new && !op.has_attr(conventions::FAST))
+            {
+                self.writer.name(id, &name);
+            }
+            self.values.insert(result, id);
         }
+        Ok(())
     }
 
     /// Gives the ids of the op's results, as far as they are SPIR-V values.
@@ -121,10 +157,6 @@ impl Emitter {
             return self.emit_access(access);
         }
         match op.name() {
-            "scf.if" => return self.emit_if(op),
-            "scf.index_switch" => return self.emit_switch(op),
-            "scf.for" => return self.emit_for(op),
-            "scf.while" => return self.emit_while(op),
             "memref.alloc" | "memref.alloca" => self.declare_array(op)?,
             "cf.assert" => self.emit_assertion(op)?,
             "gpu.barrier" => self.emit_barrier(op),
@@ -138,7 +170,7 @@ impl Emitter {
                 return Ok(vec![self.emit_matrix_op(op, Opcode::CooperativeMatrixMulAddKHR)?]);
             }
             // Constants are declared when they are used, and typed views are part of accesses.
-            "arith.constant" | "ub.poison" => {}
+            "ub.poison" => {}
             "builtin.unrealized_conversion_cast"
                 if op.result_types().iter().all(|ty| ty.is_memref()) => {}
             _ => {
@@ -157,6 +189,20 @@ impl Emitter {
     }
 
     fn id_of(&mut self, user: Op, value: Value) -> Result<Id> {
+        self.source(user, (value, self.aliases.resolve(value)))
+    }
+
+    /// `source`, which has the type of `like`.
+    fn source(&mut self, user: Op, (like, source): (Value, Source)) -> Result<Id> {
+        let value = match source {
+            Source::Bits(bits) => return Ok(self.constant(Kind::of(user, like.ty())?, bits)),
+            Source::Value(value) => value,
+        };
+        if let Some(variable) = self.variable_of(user, value)? {
+            let id = self.read(variable);
+            self.readings.insert(id, variable.ty);
+            return Ok(id);
+        }
         if let Some(&id) = self.values.get(&value) {
             return Ok(id);
         }

@@ -22,7 +22,8 @@ pub(super) struct Writer {
     /// They must come first in the function.
     local_variables: Vec<Instruction>,
     blocks: Vec<Block>,
-    inputs: Vec<Id>,
+    globals: Vec<(Id, StorageClass)>,
+    needs_1_4: bool,
     glsl: Option<Id>,
 }
 
@@ -39,6 +40,11 @@ impl Writer {
     pub fn id(&mut self) -> Id {
         self.next_id += 1;
         self.next_id - 1
+    }
+
+    /// No id so far is as large.
+    pub fn next_id(&self) -> Id {
+        self.next_id
     }
 
     /// Declares a capability, and the extension that brings it.
@@ -58,6 +64,17 @@ impl Writer {
             _ => return,
         };
         self.module.extensions.push(statement(Opcode::Extension, vec![extension.into()]));
+    }
+
+    /// Makes the module one of SPIR-V 1.4, and not 1.3.
+    pub fn require_1_4(&mut self) {
+        self.needs_1_4 = true;
+    }
+
+    /// The id of GLSL.std.450.
+    pub fn library(&mut self) -> Id {
+        let set = self.glsl.unwrap_or_else(|| self.id());
+        *self.glsl.insert(set)
     }
 
     /// The type or constant with these operands, and whether this call declared it.
@@ -101,9 +118,7 @@ impl Writer {
             return id;
         }
         let id = self.declare_distinct(Opcode::Variable, ty, &operands);
-        if class == StorageClass::Input {
-            self.inputs.push(id);
-        }
+        self.globals.push((id, class));
         id
     }
 
@@ -156,8 +171,7 @@ impl Writer {
 
     /// Calls a function of GLSL.std.450.
     pub fn call(&mut self, function: GlslStd450Op, ty: Id, arguments: &[Id]) -> Id {
-        let set = self.glsl.unwrap_or_else(|| self.id());
-        self.glsl = Some(set);
+        let set = self.library();
         self.value(Opcode::ExtInst, ty, &[&[set, function as Word], arguments].concat())
     }
 
@@ -170,9 +184,8 @@ impl Writer {
         self.value(Opcode::CopyObject, ty, &[value])
     }
 
-    /// Ends the function, makes it the entry point `main`, and gives the module's words.
+    /// Makes the function the entry point `main`, and gives the module's words.
     pub fn finish(mut self, threadgroup_size: [u32; 3]) -> Vec<Word> {
-        self.statement(Opcode::Return, &[]);
         let void = self.declare(Opcode::TypeVoid, None, &[]);
         let signature = self.declare(Opcode::TypeFunction, None, &[void]);
         let main = self.id();
@@ -204,12 +217,13 @@ impl Writer {
         let model = [AddressingModel::Logical as Word, model as Word];
         module.memory_model = Some(instruction(Opcode::MemoryModel, None, None, &model));
         let mut entry = vec![ExecutionModel::GLCompute.into(), Operand::IdRef(main), "main".into()];
-        entry.extend(self.inputs.into_iter().map(Operand::IdRef));
+        let listed = self.globals.iter().filter(|it| self.needs_1_4 || it.1 == StorageClass::Input);
+        entry.extend(listed.map(|&(variable, _)| Operand::IdRef(variable)));
         module.entry_points.push(statement(Opcode::EntryPoint, entry));
         let size = [&[main, ExecutionMode::LocalSize as Word][..], &threadgroup_size].concat();
         module.execution_modes.push(instruction(Opcode::ExecutionMode, None, None, &size));
         let mut header = ModuleHeader::new(self.next_id);
-        header.set_version(1, 3);
+        header.set_version(1, if self.needs_1_4 { 4 } else { 3 });
         module.header = Some(header);
         module.assemble()
     }

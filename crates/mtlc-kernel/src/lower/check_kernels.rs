@@ -3,7 +3,7 @@
 use mtlc_format::target::Target;
 use mtlc_ir::{Attribute, Builder, Op, PassContext, Result, Type, conventions, upstream};
 
-use super::{abi::Signature, constant_indices};
+use super::{abi::Signature, constant_indices, value_names};
 use crate::{double, faults, scalar::is_supported};
 
 /// Checks a kernel's signature, size and types, and has a checked copy record its assertions.
@@ -16,6 +16,7 @@ pub fn check_kernels(kernel: Op, context: &mut PassContext<'_>) -> Result {
     let mut has_foreign_types = false;
     for op in kernel.descendants() {
         has_foreign_types |= foreign_type(op).is_some();
+        value_names::note_name(op);
         check_op(op)?;
     }
     faults::record_assertions(kernel);

@@ -8,7 +8,7 @@ use mtlc_ir::{
 
 use super::{
     bits,
-    memory::{self, Access, Space, VECTOR_LANES},
+    memory::{self, Access, Space},
 };
 
 /// Removes the typed views of allocations; those of buffers stay.
@@ -33,9 +33,10 @@ pub(super) fn retype(old: Value) -> bool {
     let accesses = Access::all(old);
     let Some(first) = accesses.first() else { return false };
     let has_atomics = accesses.iter().any(|access| access.is_atomic());
-    let has_vectors = accesses.iter().any(|access| access.is_vector());
+    let lanes = memory::lanes_of_array(old);
+    let is_part = |access: &Access| access.is_vector() && access.lanes() < lanes;
     let is_uniform = accesses.iter().all(|access| access.element() == first.element())
-        && !(has_atomics && has_vectors);
+        && !(has_atomics && lanes > 1);
     let element = if is_uniform {
         first.element()
     } else {
@@ -43,21 +44,22 @@ pub(super) fn retype(old: Value) -> bool {
         allocation.context().integer(narrowest.filter(|_| !has_atomics).unwrap_or(32))
     };
     let mut count = memory::byte_size(old).div_ceil((bits::stored_width(element) / 8).into());
-    if is_uniform && has_vectors {
-        count = count.next_multiple_of(VECTOR_LANES as u64);
+    if is_uniform {
+        count = count.next_multiple_of(lanes as u64);
     }
-    if is_uniform && element == old.ty().element() && old.ty().element_count() == Some(count as i64)
-    {
+    let is_declared =
+        element == old.ty().element() && old.ty().element_count() == Some(count as i64);
+    if is_uniform && is_declared && !accesses.iter().any(is_part) {
         return false;
     }
 
     let root =
         memory::allocate(Builder::before(allocation), Space::of_root(old), element, count as i64);
-    for name in [conventions::TABLE, conventions::ITERATION, ELEMENT_DEFAULT] {
+    for name in [conventions::TABLE, conventions::ITERATION, conventions::NAMES, ELEMENT_DEFAULT] {
         root.defining_op().into_iter().for_each(|new| new.inherit(name, allocation));
     }
     for access in accesses {
-        if is_uniform || access.is_atomic() {
+        if is_uniform && !is_part(&access) || access.is_atomic() {
             access.op.set_operand(access.position, root);
         } else {
             convert(access, root);
@@ -66,7 +68,7 @@ pub(super) fn retype(old: Value) -> bool {
     true
 }
 
-/// Rewrites a load or store for an array of integers.
+/// Rewrites a load or store as those of the scalars that `root` has.
 fn convert(access: Access, root: Value) {
     let (op, builder) = (access.op, Builder::before(access.op));
     let index = |lane| builder.add(access.index(), builder.index(lane));
@@ -78,7 +80,7 @@ fn convert(access: Access, root: Value) {
         }
         op.erase();
     } else if access.is_vector() {
-        let lanes: Vec<Value> = (0..VECTOR_LANES)
+        let lanes: Vec<Value> = (0..access.lanes())
             .map(|lane| load(builder, access.element(), root, index(lane)))
             .collect();
         op.replace(&[builder.value("vector.from_elements", &lanes, op.result(0).ty())]);
@@ -88,6 +90,9 @@ fn convert(access: Access, root: Value) {
 }
 
 fn load(builder: Builder, ty: Type, root: Value, index: Value) -> Value {
+    if ty == root.ty().element() {
+        return memory::load(builder, root, index);
+    }
     let (width, unit) = (bits::stored_width(ty), bits::stored_width(root.ty().element()));
     if width < unit {
         let (index, shift) = memory::containing_word(builder, index, width);
@@ -101,6 +106,9 @@ fn load(builder: Builder, ty: Type, root: Value, index: Value) -> Value {
 }
 
 fn store(builder: Builder, value: Value, root: Value, index: Value) {
+    if value.ty() == root.ty().element() {
+        return memory::store(builder, value, root, index);
+    }
     let (width, unit) = (bits::stored_width(value.ty()), bits::stored_width(root.ty().element()));
     if width < unit {
         // Other threads may be updating the rest of the word.

@@ -14,7 +14,7 @@ const TYPED_VIEW: &str = "builtin.unrealized_conversion_cast";
 pub const MATRIX_LOAD: &str = "gpu.subgroup_mma_load_matrix";
 pub const MATRIX_STORE: &str = "gpu.subgroup_mma_store_matrix";
 
-/// The lanes of the vectors that are loaded and stored in one access.
+/// The lanes of the longest vectors that are loaded and stored in one access. The others have two.
 pub const VECTOR_LANES: i64 = 4;
 
 /// Where memory lies.
@@ -116,6 +116,16 @@ impl Access {
         matches!(self.op.name(), MATRIX_LOAD | MATRIX_STORE)
     }
 
+    /// The lanes of the vectors that it moves, or 1.
+    pub fn lanes(self) -> i64 {
+        match self.op.name() {
+            "vector.load" => self.op.result(0).ty().element_count().unwrap_or(1),
+            "vector.store" => self.op.operand(0).ty().element_count().unwrap_or(1),
+            MATRIX_LOAD | MATRIX_STORE => VECTOR_LANES,
+            _ => 1,
+        }
+    }
+
     /// Whether it moves whole vectors.
     pub fn is_vector(self) -> bool {
         self.op.dialect() == "vector" || self.is_matrix()
@@ -132,6 +142,11 @@ pub fn arrays(kernel: Op) -> Vec<Value> {
 /// Those of [`arrays`] that are in threadgroup memory.
 pub fn threadgroup_arrays(kernel: Op) -> Vec<Value> {
     arrays(kernel).into_iter().filter(|&root| Space::of_root(root) == Space::Threadgroup).collect()
+}
+
+/// The lanes of the elements that an allocated root is declared with: those of its widest access.
+pub fn lanes_of_array(root: Value) -> i64 {
+    Access::all(root).into_iter().map(Access::lanes).max().unwrap_or(1)
 }
 
 /// The root behind a root or typed view.
@@ -194,4 +209,23 @@ pub fn lanes_of(builder: Builder, vector: Value) -> Vec<Value> {
         return lanes.into_iter().map(|lane| builder.constant(lane)).collect();
     }
     builder.split_lanes(vector)
+}
+
+/// `index` as `lanes * vectors + rest`, as far as its ops show that. A shift of the whole sum would hide
+/// from the GPU's compiler that neighbouring accesses differ by a constant.
+pub fn split_vectors(index: Value, lanes: i64) -> (Option<Value>, Option<Value>) {
+    let factor = |value: Value| {
+        let product = value.defined_by("arith.muli")?;
+        (product.operand(1).constant_int() == Some(lanes)).then(|| product.operand(0))
+    };
+    let sum = || {
+        index
+            .defined_by("arith.addi")
+            .and_then(|sum| Some((factor(sum.operand(0))?, sum.operand(1))))
+    };
+    match (factor(index), sum()) {
+        (Some(vectors), _) => (Some(vectors), None),
+        (None, Some((vectors, rest))) => (Some(vectors), Some(rest)),
+        (None, None) => (None, Some(index)),
+    }
 }

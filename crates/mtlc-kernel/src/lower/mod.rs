@@ -18,6 +18,7 @@ mod legalize_types;
 pub mod memory;
 mod plan_frames;
 mod scalarize_vectors;
+pub(crate) mod value_names;
 mod verify_frames;
 mod widen_indices;
 

@@ -34,7 +34,8 @@ inline bool spvOutOfTurns(thread uint2& turns)
 }";
 
 /// The first blocks of the loops that are not known to end. In a module that mtlc has `lowered`,
-/// only an `scf.for` stores in its continue block, and the emitter keeps those from wrapping.
+/// only a counted loop stores in its continue block. The emitter keeps an `scf.for` from wrapping, and
+/// other such loops come from languages that let a compiler assume their end, as C++ does.
 pub(super) fn find_all(program: &Program, is_lowered: bool) -> HashSet<Word> {
     let mut found = HashSet::new();
     for function in &program.module.functions {

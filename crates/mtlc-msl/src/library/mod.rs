@@ -2,9 +2,12 @@
 
 mod arguments;
 mod endless_loops;
+mod fast_functions;
 mod float_atomics;
 mod items;
 mod spelling;
+mod statements;
+mod unrolling;
 
 use std::collections::HashSet;
 
@@ -92,10 +95,12 @@ impl Library {
         support::check(&program)?;
         let endless = endless_loops::find_all(&program, is_lowered);
         let marks = self.lines.is_some().then(|| lines::mark(&mut program));
+        let fast = if is_lowered { fast_functions::mark(&mut program) } else { Vec::new() };
         mend::mend(&mut program, &self.target, is_lowered)?;
         let arguments = Arguments::detach(&mut program)?;
         float_atomics::mark(&mut program);
         let counter = endless_loops::mark(&mut program, &endless);
+        let has_hints = unrolling::mark(&mut program);
         let text = cross::compile(&program.module, &self.target)?;
 
         let tokens = Tokens::new(&text).map_err(|Rejection { line, message, .. }| {
@@ -108,6 +113,10 @@ impl Library {
         if let Some(counter) = &counter {
             code = endless_loops::expand(&code, counter);
         }
+        if has_hints {
+            code = unrolling::expand(&code);
+        }
+        let code = fast_functions::expand(statements::return_outside_switches(code), &fast);
         let spelling = Spelling {
             prefix: &prefix,
             own_names: &items.own_names,
@@ -127,6 +136,7 @@ impl Library {
         self.kernels += &code;
         self.entry_points.insert(name.clone());
         add_missing(&mut self.pragmas, items.pragmas);
+        add_missing(&mut self.pragmas, has_hints.then_some(unrolling::QUIET));
         add_missing(&mut self.includes, items.includes);
         add_missing(&mut self.helpers, items.helpers);
         add_missing(&mut self.helpers, atomic_helpers.iter().map(String::as_str));

@@ -66,6 +66,10 @@ impl Spelling<'_> {
                 }
                 return Ok(length + 2);
             }
+            super::fast_functions::NAMESPACE => {
+                out.push_str("fast");
+                return Ok(length);
+            }
             "coherent" => {
                 out.push_str(if self.is_coherent_volatile { "volatile " } else { "" });
                 out.push_str("coherent(device)");

@@ -25,22 +25,22 @@ const VERSIONS: [(&str, u32); 4] = [("CL1.0", 120), ("CL1.1", 120), ("CL1.2", 12
 /// The options of `clBuildProgram` that clang needs to know.
 const PASSED_ON: [&str; 4] = ["-cl-fast-relaxed-math", "-cl-finite-math-only", "-w", "-Werror"];
 
-/// Those that let `a * b + c` be one `fma`.
-const CONTRACTING: [&str; 3] =
-    ["-cl-mad-enable", "-cl-unsafe-math-optimizations", "-cl-fast-relaxed-math"];
+/// With this, `a * b + c` is one `fma` only where the source turns `FP_CONTRACT` on.
+const NO_CONTRACTION: &str = "-cl-opt-disable";
 
 const FLOAT_LITERALS: &str = "-cl-single-precision-constant";
 
 /// Those that ask for what mtlc does anyway, or allow what it does not use.
-const IDLE: [&str; 8] = [
+const IDLE: [&str; 9] = [
     "-cl-denorms-are-zero",
     "-cl-fp32-correctly-rounded-divide-sqrt",
     "-cl-kernel-arg-info",
+    "-cl-mad-enable",
     "-cl-no-signed-zeros",
     "-cl-no-subgroup-ifp",
-    "-cl-opt-disable",
     "-cl-strict-aliasing",
     "-cl-uniform-work-group-size",
+    "-cl-unsafe-math-optimizations",
 ];
 
 const EXTENSIONS: &str = "-cl-ext=-all,+cl_khr_fp16,+cl_khr_byte_addressable_store,\
@@ -81,7 +81,7 @@ const FIXED: &[&str] = &[
 /// Refuses a flag that is not a build option of OpenCL, or a version that mtlc does not read.
 pub fn check(options: &Options<'_>) -> Result<(), String> {
     for flag in options.flags {
-        let mut known = PASSED_ON.iter().chain(&CONTRACTING).chain(&IDLE).chain(&[FLOAT_LITERALS]);
+        let mut known = PASSED_ON.iter().chain(&IDLE).chain(&[NO_CONTRACTION, FLOAT_LITERALS]);
         if flag.starts_with("-cl-std") && version(flag).is_none() {
             return Err(format!(
                 "{flag}: mtlc reads -cl-std=CL1.0, CL1.1, CL1.2 and CL3.0. Most kernels for 2.0 \
@@ -107,7 +107,7 @@ pub fn has_float_literals(options: &Options<'_>) -> bool {
 pub fn for_clang(options: &Options<'_>, features: Features, literals: Literals) -> Vec<String> {
     let given = || options.flags.iter().map(String::as_str);
     let (language, device) = given().filter_map(version).next_back().unwrap_or(VERSIONS[2]);
-    let contracts = given().any(|flag| CONTRACTING.contains(&flag));
+    let contracts = given().all(|flag| flag != NO_CONTRACTION);
 
     let mut flags = [CLANG_FLAGS, FIXED].concat();
     flags.extend(given().filter(|flag| PASSED_ON.contains(flag)));

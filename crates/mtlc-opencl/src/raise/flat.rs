@@ -2,12 +2,12 @@
 //!
 //! This is the form in which variables become values and pointers are traced to their objects.
 
-use std::rc::Rc;
+use std::{collections::HashMap, rc::Rc};
 
 use mtlc_ir::{AtomicKind, Compare, Location};
 use mtlc_support::dominators::reverse_postorder;
 
-use super::llvm::{Access, Scalar, Space};
+use super::llvm::{Access, Scalar, Space, Unroll};
 
 /// A scalar value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -19,6 +19,8 @@ pub struct Body {
     pub values: Vec<(Scalar, Definition)>,
     pub blocks: Vec<Block>,
     pub objects: Vec<Object>,
+    /// The first variable that each value was assigned to, of those that have become values.
+    pub variables: HashMap<Id, usize>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -70,6 +72,8 @@ pub struct Block {
 
 pub struct Phi {
     pub result: Id,
+    /// The variable that it is a value of.
+    pub object: usize,
     /// For each predecessor in order, its number and the value.
     pub incoming: Vec<(usize, Id)>,
 }
@@ -80,6 +84,8 @@ pub struct Exit {
     /// The values of the selector that lead to each target but the first, which is the default.
     pub cases: Vec<u64>,
     pub targets: Vec<usize>,
+    /// What the source asks of the loop that it closes.
+    pub unroll: Option<Unroll>,
     pub location: Location,
 }
 
@@ -252,6 +258,15 @@ impl Body {
         self.blocks.iter().map(|block| block.exit.targets.clone()).collect()
     }
 
+    /// The operands of all phis, steps and exits.
+    pub fn used_values(&self) -> impl Iterator<Item = Id> {
+        self.blocks.iter().flat_map(|block| {
+            let incoming = block.phis.iter().flat_map(|phi| &phi.incoming).map(|&(_, value)| value);
+            let operands = block.steps.iter().flat_map(|step| &step.operands).copied();
+            incoming.chain(operands).chain(block.exit.selector)
+        })
+    }
+
     /// The steps of all blocks.
     pub fn steps(&self) -> impl Iterator<Item = &Step> {
         self.blocks.iter().flat_map(|block| &block.steps)
@@ -261,7 +276,8 @@ impl Body {
 impl Exit {
     /// Goes to `target`, or ends the kernel.
     pub fn jump(target: Option<usize>, location: Location) -> Self {
-        Self { selector: None, cases: Vec::new(), targets: target.into_iter().collect(), location }
+        let targets = target.into_iter().collect();
+        Self { selector: None, cases: Vec::new(), targets, unroll: None, location }
     }
 }
 

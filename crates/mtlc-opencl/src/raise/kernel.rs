@@ -10,7 +10,7 @@ use mtlc_format::{
 use mtlc_ir::{Diagnostic, DiagnosticKind, Location, Result};
 
 use super::{
-    Places, addresses, doubles,
+    Places, addresses, alignments, doubles,
     flat::{Action, Body, Query},
     inline::Inliner,
     llvm::{Function, Unit},
@@ -50,6 +50,7 @@ impl Kernel {
         let Inliner { mut body, has_group_copies, .. } = inliner;
         let checked = inlined.and_then(|_| {
             promote(&mut body);
+            alignments::raise_alignments(&mut body);
             doubles::narrow(&mut body);
             refusals::check_types(&body)
         });

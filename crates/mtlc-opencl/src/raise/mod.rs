@@ -5,10 +5,12 @@
 //! | `llvm` | The unit's functions and globals |
 //! | `parameters`, `inline` | For each kernel a `flat` body: no calls, and only scalars |
 //! | `promote`, `simplify` | Values in place of most private variables |
+//! | `alignments` | Vectors that are moved whole wherever their pointers allow |
 //! | `doubles`, `sizes`, `volatile` | Only kernels whose results Metal can give |
 //! | `pointers`, `addresses`, `emit` | A `func.func` on memrefs, with branches between its blocks |
 
 mod addresses;
+mod alignments;
 mod doubles;
 mod emit;
 mod flat;
@@ -47,6 +49,8 @@ pub const CLANG_FLAGS: &[&str] = &[
     "-disable-llvm-passes",
     "-Xclang",
     "-disable-lifetime-markers",
+    // Without this, every loop is marked as one not to unroll.
+    "-funroll-loops",
     "-fno-strict-aliasing",
     "-fgnu89-inline",
     // Names and places, for messages and the manifest.

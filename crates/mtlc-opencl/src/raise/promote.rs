@@ -142,7 +142,7 @@ impl<'a> Renamer<'a> {
             match incoming[..] {
                 [] => self.body.values[result.0].1 = Definition::Undefined,
                 [(_, only)] => self.body.replace(result, only),
-                _ => self.body.blocks[block].phis.push(Phi { result, incoming }),
+                _ => self.body.blocks[block].phis.push(Phi { result, object: slot.0, incoming }),
             }
         }
         changed
@@ -167,6 +167,7 @@ impl<'a> Renamer<'a> {
                 }
                 Some(&held) => {
                     let value = self.body.reinterpret(steps, lane, held, step.location);
+                    self.body.variables.entry(value).or_insert(slot.0);
                     self.stored.insert((block, slot), value);
                 }
                 None => match table_entry(self.body, slot, ty).filter(|_| is_load) {

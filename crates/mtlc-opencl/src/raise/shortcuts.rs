@@ -11,8 +11,6 @@ pub struct Shortcuts<V> {
     dominators: Vec<Option<usize>>,
     /// The place of each block in a preorder of the tree of dominators.
     places: Vec<usize>,
-    /// Whether a jump enters a loop in its middle. Then every block asks its predecessors.
-    is_irreducible: bool,
     /// The blocks in which paths from different accesses to a variable meet.
     joins: BTreeSet<(V, usize)>,
     /// For the blocks from a place on, their nearest dominator that is a join or has an access.
@@ -41,15 +39,6 @@ impl<V: Copy + Ord> Shortcuts<V> {
             }
         }
 
-        // Without the jumps to dominators, all others must go forwards.
-        let mut is_passed = vec![false; successors.len()];
-        let is_irreducible = order.iter().any(|&block| {
-            is_passed[block] = true;
-            let dominates =
-                |it: usize| (places[it]..places[it] + sizes[it]).contains(&places[block]);
-            successors[block].iter().any(|&target| is_passed[target] && !dominates(target))
-        });
-
         let (mut pending, mut stops, mut joins) =
             (Vec::from_iter(accesses), BTreeSet::new(), BTreeSet::new());
         while let Some((block, variable)) = pending.pop() {
@@ -57,14 +46,8 @@ impl<V: Copy + Ord> Shortcuts<V> {
             let new = frontiers[block].iter().filter(|&&join| joins.insert((variable, join)));
             pending.extend(new.map(|&join| (join, variable)));
         }
-        let mut shortcuts = Self {
-            predecessors,
-            dominators,
-            places,
-            is_irreducible,
-            joins,
-            nearest: BTreeMap::new(),
-        };
+        let mut shortcuts =
+            Self { predecessors, dominators, places, joins, nearest: BTreeMap::new() };
         for (variable, place, block) in stops {
             let around = shortcuts.nearest(variable, place);
             shortcuts.nearest.insert((variable, place), block);
@@ -76,7 +59,7 @@ impl<V: Copy + Ord> Shortcuts<V> {
     /// The blocks at whose ends `variable` has the value with which `block` starts. If there are
     /// several, they are its predecessors.
     pub fn sources(&self, block: usize, variable: V) -> Vec<usize> {
-        let is_join = self.is_irreducible || self.joins.contains(&(variable, block));
+        let is_join = self.joins.contains(&(variable, block));
         match self.dominators[block] {
             Some(parent) if block != 0 && !is_join => {
                 vec![self.nearest(variable, self.places[parent])]

@@ -14,7 +14,7 @@ struct Place {
     scalar: Type,
     /// Counted in scalars from the start of the root.
     index: Value,
-    /// Whether a vector of [`VECTOR_LANES`] that starts here is aligned to its size.
+    /// Whether the vector that starts here is moved in one access.
     is_aligned: bool,
 }
 
@@ -106,24 +106,24 @@ impl Flattener {
         let view = self.view(op, operands[position])?;
         let mut place = Place::new(builder, memref, &view, &operands[position + 1..]);
         if ty == memref.element() {
-            let in_buffers =
-                view.roots.iter().all(|&root| Space::of_root(self.roots[root]) == Space::Device);
-            place.is_aligned = in_buffers && view.base.constant_int() == Some(0);
+            place.is_aligned = view.base.constant_int() == Some(0);
         } else if ty.rank() > 1 {
             return Err(
                 op.unsupported(format!("`{}` of a `{ty}` must be scalarized first", op.name()))
             );
         } else {
             let alignment = op.int("alignment");
-            place.is_aligned = alignment >= Some(place.vector_size());
+            place.is_aligned = alignment >= Some(vector_size(ty));
         }
-        place.is_aligned &= ty.shape() == [Some(VECTOR_LANES)];
+        let is_private = |&root: &usize| Space::of_root(self.roots[root]) == Space::Private;
+        place.is_aligned &= matches!(ty.shape()[..], [Some(2 | VECTOR_LANES)])
+            && !view.roots.iter().any(is_private);
         Ok(place)
     }
 
     fn load(&self, builder: Builder, place: &Place, ty: Type) -> Value {
         if ty.is_vector() && place.is_aligned {
-            let alignment = ty.context().int_attr(place.vector_size());
+            let alignment = ty.context().int_attr(vector_size(ty));
             return self.in_root(builder, place, &[ty], &|builder, memory| {
                 let load = builder.op("vector.load").operands(&[memory, place.index]);
                 vec![load.attr("alignment", alignment).value(ty)]
@@ -145,7 +145,7 @@ impl Flattener {
                 memory::store(builder, value, memory, place.index);
             } else if place.is_aligned {
                 let store = builder.op("vector.store").operands(&[value, memory, place.index]);
-                store.attr("alignment", ty.context().int_attr(place.vector_size())).build();
+                store.attr("alignment", ty.context().int_attr(vector_size(ty))).build();
             } else {
                 for (lane, value) in (0..).zip(memory::lanes_of(builder, value)) {
                     memory::store(builder, value, memory, place.lane(builder, lane).index);
@@ -195,8 +195,8 @@ impl Place {
         let index = builder.add(self.index, builder.index(lane));
         Self { view: self.view.clone(), scalar: self.scalar, index, is_aligned: false }
     }
+}
 
-    fn vector_size(&self) -> i64 {
-        VECTOR_LANES * i64::from(bits::stored_width(self.scalar) / 8)
-    }
+fn vector_size(ty: Type) -> i64 {
+    ty.element_count().unwrap_or(1) * i64::from(bits::stored_width(ty.element()) / 8)
 }

@@ -111,6 +111,7 @@ impl Flattener {
                 .help("allocate the most that it needs, and take a `memref.subview` of that"));
         };
         let view = self.add_array(builder, op, space, &sizes)?;
+        self.allocation(&view).inherit(conventions::NAMES, op);
         let innermost_loop = op.ancestors().find(|op| matches!(op.name(), "scf.for" | "scf.while"));
         match (frames::default_of(op)?, innermost_loop) {
             (Some(_), Some(_)) => {

@@ -11,7 +11,7 @@ use mtlc_ir::{
 
 use super::{
     bits,
-    memory::{self, Access, VECTOR_LANES},
+    memory::{self, Access},
 };
 use crate::frames::{Conflicts, Layout};
 
@@ -75,7 +75,7 @@ struct Storage {
 impl Storage {
     fn of(root: Value) -> Self {
         let (element, accesses) = (root.ty().element(), Access::all(root));
-        let lanes = if accesses.iter().any(|access| access.is_vector()) { VECTOR_LANES } else { 1 };
+        let lanes = memory::lanes_of_array(root);
         Self {
             element,
             alignment: u64::from(bits::stored_width(element) / 8) * lanes as u64,

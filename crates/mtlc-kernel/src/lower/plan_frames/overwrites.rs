@@ -7,7 +7,7 @@ use mtlc_ir::{Op, Value, conventions};
 
 use crate::lower::{
     bits,
-    memory::{self, Access, Space, VECTOR_LANES},
+    memory::{self, Access, Space},
 };
 
 /// The most values that are computed for one kernel. What is not proved by then counts as untrue.
@@ -69,7 +69,7 @@ impl Prover {
         self.budget = self.budget.checked_sub(1)?;
         let &[op, inner, ..] = path else {
             let first = self.evaluate(store.index())?;
-            stored.extend(first..first + if store.is_vector() { VECTOR_LANES } else { 1 });
+            stored.extend(first..first + store.lanes());
             return Some(());
         };
         match op.name() {

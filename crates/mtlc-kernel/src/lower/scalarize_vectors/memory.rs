@@ -7,7 +7,10 @@ use super::{
     mask::Condition,
     shape::{self, lane_count, points},
 };
-use crate::lower::formula::{Int, Sign};
+use crate::lower::{
+    bits,
+    formula::{Int, Sign},
+};
 
 /// A memref, and the indices at which an access to it starts.
 pub struct Place {
@@ -37,6 +40,14 @@ impl Place {
     /// The type of the memref's elements.
     pub fn element(&self) -> Type {
         self.memref.ty().element()
+    }
+
+    /// Whether the op states an alignment by which its vector of `ty` can be moved in one access.
+    fn is_aligned(&self, site: Site<'_>, ty: Type) -> bool {
+        let size = |lanes| lanes * i64::from(bits::stored_width(ty.element()) / 8);
+        self.element() == ty.element()
+            && self.memref.ty().has_identity_layout()
+            && matches!(ty.shape()[..], [Some(lanes @ (2 | 4))] if site.op.int("alignment") >= Some(size(lanes)))
     }
 
     /// The lanes of the element at `indices`.
@@ -132,6 +143,10 @@ impl Place {
 /// `memref.load` and `vector.load`.
 pub fn load(site: Site<'_>) -> Result<Vec<Value>> {
     let place = Place::of(site, 0)?;
+    if place.is_aligned(site, site.result_type()) {
+        let whole = site.at.like(site.op).operands(&site.op.operands()).value(site.result_type());
+        return Ok(site.at.split_lanes(whole));
+    }
     let shape =
         if place.element().is_vector() { Vec::new() } else { shape::of(site.result_type()) };
     Ok(place.block(site, &shape)?.iter().flat_map(|indices| place.read(site.at, indices)).collect())
@@ -140,6 +155,12 @@ pub fn load(site: Site<'_>) -> Result<Vec<Value>> {
 /// `memref.store` and `vector.store`.
 pub fn store(site: Site<'_>) -> Result<Vec<Value>> {
     let (place, lanes) = (Place::of(site, 1)?, site.lanes(0));
+    let (ty, rest) = (site.op.operand(0).ty(), &site.op.operands()[1..]);
+    if place.is_aligned(site, ty) {
+        let whole = site.at.join_lanes(&lanes, ty);
+        site.at.like(site.op).operands(&[whole]).operands(rest).build();
+        return Ok(Vec::new());
+    }
     let shape = if place.element().is_vector() { Vec::new() } else { site.shape(0) };
     for (indices, element) in
         place.block(site, &shape)?.iter().zip(lanes.chunks(lane_count(place.element())))

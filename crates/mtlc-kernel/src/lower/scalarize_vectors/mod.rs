@@ -28,7 +28,8 @@ type Lanes = HashMap<Value, Vec<Value>>;
 ///
 /// It leaves alone the kernels that mtlc generates, and memrefs whose elements are vectors. Those are
 /// accessed by a `memref.load` that feeds `vector.to_elements`, or a `memref.store` of a
-/// `vector.from_elements`.
+/// `vector.from_elements`. So are the short vectors of a `vector.load` or `vector.store` that states
+/// their alignment.
 pub fn scalarize_vectors(module: Op, _: &mut PassContext<'_>) -> Result {
     let kernels = conventions::kernels(module).into_iter();
     kernels.filter(|kernel| !kernel.has_attr(conventions::SCHEDULE)).try_for_each(scalarize)

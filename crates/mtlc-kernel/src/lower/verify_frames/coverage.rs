@@ -7,7 +7,7 @@ use mtlc_ir::{Op, Value, conventions};
 use super::Arrays;
 use crate::lower::{
     bits,
-    memory::{self, Access, VECTOR_LANES},
+    memory::{self, Access},
 };
 
 /// The most ops that are run for one array.
@@ -113,7 +113,7 @@ impl Machine {
                 Instruction::Enter(_) => return None,
                 Instruction::Store => {
                     let first = *self.values.get(&store.index())?;
-                    let lanes = if store.is_vector() { VECTOR_LANES } else { 1 };
+                    let lanes = store.lanes();
                     (first..first + lanes).for_each(|at| _ = self.missing.remove(&at));
                 }
             }

@@ -26,7 +26,7 @@ impl Emitter<'_> {
                 divide_signed(at, name, lhs, rhs)
             }
             (Action::Plain(name), _) => at.value(name, operands, ty),
-            (&Action::Compare(predicate), &[lhs, rhs]) => at.compare(predicate, lhs, rhs),
+            (&Action::Compare(predicate), &[lhs, rhs]) => compare(at, predicate, lhs, rhs),
             (Action::CompareFloats(predicate), &[lhs, rhs]) => {
                 at.compare_floats(predicate, lhs, rhs)
             }
@@ -112,10 +112,24 @@ fn narrow(at: Builder, value: Value, depth: u32) -> Value {
             "arith.shli" if matches!(op.operand(1).constant_int(), Some(0..32)) => {
                 at.apply("arith.shli", &operands())
             }
+            "arith.shli" if matches!(op.operand(1).constant_int(), Some(32..)) => at.zero(word),
             _ => return None,
         })
     });
     narrowed.unwrap_or_else(|| at.value("arith.trunci", &[value], word))
+}
+
+/// Two `size_t`s that are words, as positions and sizes are, are compared as those.
+fn compare(at: Builder, predicate: Compare, lhs: Value, rhs: Value) -> Value {
+    let is_word = |value: Value| match value.defined_by("arith.extui") {
+        Some(extended) => extended.operand(0).ty().integer_width() == Some(32),
+        None => value.constant_int().is_some_and(|it| u32::try_from(it).is_ok()),
+    };
+    let is_signed = matches!(predicate, Compare::Slt | Compare::Sle | Compare::Sgt | Compare::Sge);
+    if lhs.ty().integer_width() == Some(64) && !is_signed && is_word(lhs) && is_word(rhs) {
+        return at.compare(predicate, low_word(at, lhs), low_word(at, rhs));
+    }
+    at.compare(predicate, lhs, rhs)
 }
 
 /// In OpenCL a division by zero gives some value; in MSL, as in C++, it may do anything.

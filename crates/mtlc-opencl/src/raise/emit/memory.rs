@@ -15,8 +15,8 @@ use crate::raise::{
     refusals, volatile,
 };
 
-/// The lanes that one access to a buffer can move.
-const VECTOR_LANES: usize = 4;
+/// The lanes that one access can move, apart from one.
+const VECTOR_LANES: [usize; 2] = [4, 2];
 
 /// For each object, its memref of each type as which it is accessed.
 #[derive(Default)]
@@ -86,7 +86,11 @@ impl Emitter<'_> {
                 .help("pass it as a buffer argument"));
         }
         let ty = |space| element.memref(&[Some(count as i64)], space);
-        let allocate = |name, space| at.op(name).segments(&[&[], &[]]).value(ty(space));
+        let allocate = |op, space| {
+            let op = at.op(op).segments(&[&[], &[]]).results(&[ty(space)]).build();
+            conventions::set_names(op, &[name]);
+            op.result(0)
+        };
         Ok(match storage {
             Storage::Buffer(argument) => self.arguments[*argument],
             Storage::Variable if *space == Space::Local => {
@@ -136,16 +140,20 @@ impl Emitter<'_> {
         let alignment = how.map_or(scalar.size(), |how| how.alignment);
         let is_volatile = how.is_some_and(|how| how.is_volatile)
             && all(|object| matches!(object.space, Space::Global | Space::Local));
-        let vector_size = scalar.size() * VECTOR_LANES as u64;
-        let is_vector = lanes.is_multiple_of(VECTOR_LANES)
-            && 1 << origin.shift >= vector_size
-            && all(|object| matches!(object.storage, Storage::Buffer(_)));
+        // Other work-items may be writing the lanes of local memory that a load does not need.
+        let may_be_whole = all(|object| matches!(object.storage, Storage::Buffer(_)))
+            || all(|object| object.space == Space::Local)
+                && step.results.iter().all(|it| self.used.contains(it));
+        let fits = |&count: &usize| {
+            lanes.is_multiple_of(count) && alignment >= scalar.size() * count as u64
+        };
+        let vector = VECTOR_LANES.into_iter().find(fits).filter(|_| may_be_whole);
         let (unit, unit_size) = if is_volatile || alignment < scalar.size() {
             let widest = if is_volatile { volatile::MAX_UNIT } else { scalar.size() };
             let size = alignment.min(scalar.size()).min(widest);
             (self.ty(Scalar::of_size(size)), size)
-        } else if is_vector {
-            (self.ty(scalar).vector(&[VECTOR_LANES as i64]), vector_size)
+        } else if let Some(count) = vector {
+            (self.ty(scalar).vector(&[count as i64]), scalar.size() * count as u64)
         } else {
             (self.ty(scalar), scalar.size())
         };

@@ -5,7 +5,7 @@ mod memory;
 mod pointers;
 mod work_items;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use mtlc_ir::{Block, Builder, Compare, ContextRef, Op, Result, Type, Value, conventions};
 
@@ -13,7 +13,7 @@ use self::{memory::Memory, pointers::Pointer};
 use super::{
     flat::{Action, Body, Definition, Id, Step},
     kernel::Kernel,
-    llvm::Scalar,
+    llvm::{Scalar, Unroll},
     pointers::Origins,
 };
 
@@ -45,6 +45,7 @@ pub fn kernel(
         values: HashMap::new(),
         pointers: HashMap::new(),
         memory: Memory::default(),
+        used: body.used_values().collect(),
     };
     conventions::update_signature(function, &[]);
     function.set_attr(conventions::KERNEL, context.string_attr(&kernel.name));
@@ -80,6 +81,7 @@ struct Emitter<'a> {
     values: HashMap<Id, Value>,
     pointers: HashMap<Id, Pointer>,
     memory: Memory,
+    used: HashSet<Id>,
 }
 
 impl Emitter<'_> {
@@ -119,6 +121,7 @@ impl Emitter<'_> {
         self.blocks.insert(number, block);
         for phi in &self.body.blocks[number].phis {
             let ty = self.body.ty(phi.result);
+            let location = location.named(&self.body.objects[phi.object].name);
             if ty.is_pointer() {
                 let pointer = self.pointer_phi(Builder::at_end(block, location), phi.result);
                 self.pointers.insert(phi.result, pointer);
@@ -137,13 +140,19 @@ impl Emitter<'_> {
                 _ => self.step(at, step)?,
             }
         }
-        let (exit, at) = (&flat.exit, Builder::at_end(block, flat.exit.location));
+        self.leave_block(number);
+        Ok(())
+    }
+
+    fn leave_block(&self, number: usize) {
+        let exit = &self.body.blocks[number].exit;
+        let at = Builder::at_end(self.blocks[&number], exit.location);
         let Some(selector) = exit.selector.filter(|_| !exit.cases.is_empty()) else {
             match exit.targets.first() {
                 Some(&target) => self.jump(at, number, target),
                 None => _ = at.op("func.return").build(),
             }
-            return Ok(());
+            return;
         };
         let mut edges = HashMap::new();
         let edge = |&target| *edges.entry(target).or_insert_with(|| self.edge(at, number, target));
@@ -159,7 +168,17 @@ impl Emitter<'_> {
             }
             _ => at.switch(selector, &exit.cases, &targets),
         }
-        Ok(())
+        self.pass_on_hint(at, number);
+    }
+
+    /// Gives the branch that `at` has just written the hint of block `from`.
+    fn pass_on_hint(&self, at: Builder, from: usize) {
+        let hint = match self.body.blocks[from].exit.unroll {
+            None => return,
+            Some(Unroll::Whole) => self.context.unit_attr(),
+            Some(Unroll::Times(count)) => self.context.int_attr(count),
+        };
+        at.block().terminator().set_attr(conventions::UNROLL, hint);
     }
 
     /// A block without arguments through which `from` reaches `to`.
@@ -184,6 +203,7 @@ impl Emitter<'_> {
             }
         }
         at.jump(self.blocks[&to], &arguments);
+        self.pass_on_hint(at, from);
     }
 
     fn step(&mut self, at: Builder, step: &Step) -> Result {
@@ -202,7 +222,17 @@ impl Emitter<'_> {
                 self.compute(at, step, &operands)
             }
         };
-        step.results.iter().zip(results).for_each(|(&id, value)| self.define(at, id, value));
+        for (&id, value) in step.results.iter().zip(results) {
+            self.define(at, id, value);
+            let op = value
+                .defining_op()
+                .filter(|op| op.regions().is_empty() && !op.operands().is_empty());
+            if let Some((op, &object)) = op.zip(self.body.variables.get(&id))
+                && !op.has_attr(conventions::NAMES)
+            {
+                conventions::set_names(op, &[&self.body.objects[object].name]);
+            }
+        }
         Ok(())
     }
 }

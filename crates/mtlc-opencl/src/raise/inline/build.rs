@@ -139,7 +139,8 @@ impl Inliner<'_> {
         let index = self.load(counter, (Scalar::WORD, 1), how)[0];
         let selector = Some(self.compare(Compare::Ult, index, end));
         let (cases, targets) = (vec![1], vec![after, inside]);
-        self.body.blocks[head].exit = Exit { selector, cases, targets, location: self.location };
+        self.body.blocks[head].exit =
+            Exit { selector, cases, targets, unroll: None, location: self.location };
 
         self.enter(inside);
         body(self, index);

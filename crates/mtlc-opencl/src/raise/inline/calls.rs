@@ -96,8 +96,13 @@ impl<'a> Inliner<'a> {
             }
             ("assume" | "lifetime" | "prefetch" | "experimental", _) => {}
             ("expect", &[value, ..]) => return Ok(vec![value]),
-            ("fmuladd", _) => {
+            ("fmuladd", &[first, ..]) if self.body.ty(first) == Scalar::Float => {
                 return Ok(self.lanewise(Action::Plain("math.fma"), arguments, &arguments[0]));
+            }
+            // Contraction is a permission, and an exact `fma` of halves is the longer way.
+            ("fmuladd", _) => {
+                let product = self.arithmetic("fmul", &arguments[..2])?;
+                return self.arithmetic("fadd", &[product, arguments[2].clone()]);
             }
             _ => {
                 let found = INTRINSICS.iter().find(|(intrinsic, ..)| *intrinsic == name);

@@ -24,12 +24,12 @@ impl Inliner<'_> {
     pub(super) fn copy(&mut self, to: Id, from: Id, size: Id, how: Access) -> bool {
         match self.pieces(&[to, from], size, how.alignment) {
             Pieces::Each(pieces) => {
-                let mut values = Vec::new();
-                for &(offset, ty) in &pieces {
+                let (mut values, runs) = (Vec::new(), vectors(&pieces, how));
+                for &(offset, lanes) in &runs {
                     let from = self.advance(from, offset);
-                    values.push(self.load(from, (ty, 1), at_offset(how, offset)));
+                    values.push(self.load(from, lanes, at_offset(how, offset)));
                 }
-                for ((offset, _), value) in pieces.into_iter().zip(values) {
+                for ((offset, _), value) in runs.into_iter().zip(values) {
                     let to = self.advance(to, offset);
                     self.store(to, &value, at_offset(how, offset));
                 }
@@ -167,6 +167,23 @@ fn with_padding(ty: &Type) -> Vec<(u64, Scalar)> {
         end = offset + leaf.map_or(0, Scalar::size);
     }
     pieces
+}
+
+/// `pieces`, with each aligned run of two or four numbers of one type as one.
+fn vectors(mut pieces: &[(u64, Scalar)], how: Access) -> Vec<(u64, (Scalar, usize))> {
+    let mut runs = Vec::new();
+    while let Some(&(start, ty)) = pieces.first() {
+        let fits = |&count: &usize| {
+            let run = (0..count as u64).map(|lane| (start + lane * ty.size(), ty));
+            !ty.is_pointer()
+                && at_offset(how, start).alignment >= count as u64 * ty.size()
+                && pieces.iter().copied().take(count).eq(run)
+        };
+        let count = [4, 2].into_iter().find(fits).unwrap_or(1);
+        runs.push((start, (ty, count)));
+        pieces = &pieces[count..];
+    }
+    runs
 }
 
 fn at_offset(how: Access, offset: u64) -> Access {

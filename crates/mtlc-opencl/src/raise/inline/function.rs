@@ -142,8 +142,10 @@ impl<'a> Inliner<'a> {
                 let selector = selector.as_ref().map(|value| self.operand(&frame.locals, value));
                 let selector = selector.transpose()?.map(|lanes| lanes[0]);
                 let cases = cases.iter().map(|&(bits, _)| bits).collect();
+                let unroll =
+                    instruction.loop_hints.and_then(|node| self.unit.metadata.unroll(node));
                 self.body.blocks[self.block].exit =
-                    Exit { selector, cases, targets, location: self.location };
+                    Exit { selector, cases, targets, unroll, location: self.location };
             }
             Operation::Return(value) => {
                 if let Some(value) = value {

@@ -32,8 +32,9 @@ impl<'a> Types<'a> {
         }
         let opcode = cursor.word().unwrap_or_default();
         let operation = self.operation(&mut cursor, opcode).unwrap_or(Operation::Unknown(opcode));
-        let location = text.rsplit_once("!dbg !").and_then(|(_, node)| Cursor::new(node).word());
-        Instruction { result, operation, location }
+        let node = |kind| text.rsplit_once(kind).and_then(|(_, node)| Cursor::new(node).word());
+        let loop_hints = (opcode == "br").then(|| node("!llvm.loop !")).flatten();
+        Instruction { result, operation, location: node("!dbg !"), loop_hints }
     }
 
     /// What follows an opcode that constant expressions have too.

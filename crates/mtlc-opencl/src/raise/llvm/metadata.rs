@@ -12,7 +12,28 @@ pub struct Metadata<'a> {
     pub(super) nodes: HashMap<&'a str, Cursor<'a>>,
 }
 
+/// How the source wants a loop unrolled.
+#[derive(Clone, Copy)]
+pub enum Unroll {
+    Whole,
+    /// To this many copies of its body.
+    Times(i64),
+}
+
 impl<'a> Metadata<'a> {
+    /// What a loop's node says about unrolling.
+    pub fn unroll(&self, node: &str) -> Option<Unroll> {
+        self.tokens(node).find_map(|token| {
+            let Token::Meta(hint) = token else { return None };
+            match self.strings(hint).first()?.strip_prefix("llvm.loop.unroll.")? {
+                "enable" | "full" => Some(Unroll::Whole),
+                "disable" => Some(Unroll::Times(1)),
+                "count" => self.numbers(hint).pop().map(Unroll::Times),
+                _ => None,
+            }
+        })
+    }
+
     /// The place of a location or a function, in a file as clang names it.
     pub fn position(&self, node: &str) -> Option<Position> {
         let number = |name| match self.field(node, name)? {

@@ -13,7 +13,7 @@ mod types;
 
 use std::collections::HashMap;
 
-pub use metadata::Metadata;
+pub use metadata::{Metadata, Unroll};
 pub use parse::parse;
 pub use tokens::unescape_text;
 pub use types::{Scalar, Space, Type};
@@ -62,6 +62,8 @@ pub struct Instruction<'a> {
     pub operation: Operation<'a>,
     /// The metadata node of its place in the source.
     pub location: Option<&'a str>,
+    /// That of the loop which it closes.
+    pub loop_hints: Option<&'a str>,
 }
 
 /// What an instruction or a constant expression does.

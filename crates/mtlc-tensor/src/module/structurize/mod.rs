@@ -1,11 +1,19 @@
 //! `mtlc-structurize`: leaves `scf.if`, `scf.for`, `scf.while` and `scf.index_switch` as the only
 //! control flow.
 
+mod graph;
+mod hints;
+mod layout;
+mod nest;
+mod tidy;
+mod untangle;
+
 use mtlc_ir::{
-    Attribute, Block, Builder, Compare, Op, PassContext, Region, Result, Value, conventions,
-    shaped::Mixed, upstream,
+    Attribute, Block, Builder, Op, PassContext, Region, Result, Value, conventions, shaped::Mixed,
+    upstream,
 };
 
+use self::{graph::Graph, layout::Layout};
 use crate::index_dialect;
 
 /// Makes every function one block of structured ops, with arith in place of affine and index.
@@ -18,10 +26,16 @@ pub fn structurize(module: Op, _: &mut PassContext<'_>) -> Result {
 
 fn structurize_function(function: Op) -> Result {
     let mut ops = function.descendants();
+    ops.iter()
+        .filter(|op| matches!(op.dialect(), "scf" | "cf"))
+        .copied()
+        .for_each(hints::read_annotations);
     if ops.iter().any(|op| op.dialect() == "affine") {
         upstream::lower_affine(function)?;
         ops = function.descendants();
     }
+    // Lifting a region replaces its branches.
+    ops.retain(|op| !op.regions().is_empty());
     for op in ops.into_iter().rev().chain([function]) {
         for region in op.regions() {
             lift_branches(op, region)?;
@@ -44,51 +58,30 @@ fn lift_branches(owner: Op, region: Region) -> Result {
         return Ok(());
     }
     owner.context().load_dialect("ub");
-    region.erase_unreachable_blocks();
-    for terminator in region.blocks().into_iter().map(Block::terminator) {
-        match terminator.name() {
-            "cf.switch" => number_cases(terminator),
-            "ub.unreachable" if owner.is("func.func") => return_poison(terminator, owner),
-            _ => {}
-        }
-    }
-    upstream::lift_control_flow(region)?;
-    if region.blocks().len() > 1 {
+    owner.context().load_dialect("scf");
+    tidy::tidy(region);
+    let mut ends: Vec<Op> = region.blocks().into_iter().map(Block::terminator).collect();
+    ends.retain(|end| end.dialect() != "cf" && !end.is("ub.unreachable"));
+    let (name, results) = match ends.first() {
+        Some(end) => (end.name(), end.operands().into_iter().map(Value::ty).collect()),
+        None if owner.is("func.func") => ("func.return", owner.signature().1),
+        None => ("scf.yield", owner.result_types()),
+    };
+    if ends.iter().any(|end| !end.is(name) || !end.block().successors().is_empty()) {
         return Err(owner
             .unsupported(format!("the branches in this `{}` cannot be structured", owner.name()))
             .help("end every path with the same kind of terminator"));
     }
+    let location = ends.first().map_or(owner.location(), |end| end.location());
+    let layout = Layout::of(Graph::of(region)).or_else(|| {
+        untangle::untangle(region);
+        Layout::of(Graph::of(region))
+    });
+    let layout = layout.ok_or_else(|| owner.internal("a cycle still has several entries"))?;
+    let returned = nest::nest(&layout, &results);
+    Builder::at_end(layout.graph.blocks[0], location).op(name).operands(&returned).build();
+    region.erase_unreachable_blocks();
     Ok(())
-}
-
-/// Upstream turns the flag of a switch into an `index`, which has 32 bits in a kernel. A switch
-/// that would not survive this gets the position of the matching case as its flag.
-fn number_cases(switch: Op) {
-    let flag = switch.operand(0);
-    let Some(cases) = switch.attr("case_values").and_then(Attribute::as_dense) else { return };
-    let is_small = |case: &Attribute| case.as_bits().is_some_and(|bits| bits <= i32::MAX as u64);
-    if flag.ty().integer_width() <= Some(32) && cases.iter().all(is_small) {
-        return;
-    }
-    let builder = Builder::before(switch);
-    let word = builder.context().integer(32);
-    let numbers: Vec<Attribute> = (0..cases.len()).map(|n| word.int_attr(n as i64)).collect();
-    let mut position = builder.int(word, cases.len() as i64);
-    for (&case, &number) in cases.iter().zip(&numbers) {
-        let matches = builder.compare(Compare::Eq, flag, builder.constant(case));
-        position = builder.select(matches, builder.constant(number), position);
-    }
-    switch.set_operand(0, position);
-    switch.set_attr("case_values", word.vector(&[cases.len() as i64]).dense_attr(&numbers));
-}
-
-fn return_poison(unreachable: Op, function: Op) {
-    let builder = Builder::before(unreachable);
-    let (_, results) = function.signature();
-    let values: Vec<Value> =
-        results.into_iter().map(|ty| builder.value("ub.poison", &[], ty)).collect();
-    builder.op("func.return").operands(&values).build();
-    unreachable.erase();
 }
 
 /// Moves all ops of `block` but its terminator, which it gives, to `builder`.
