@@ -78,4 +78,4 @@ def extend(kernel: "Kernel", draws: Draws) -> None:
         return kernel.load(registers, kernel.number(d.randrange(registers.size), 32))
 
     kernel.compound += [loop, loop]
-    kernel.varying.makers += [read, read]
+    kernel.varying.makers.extend([read, read])

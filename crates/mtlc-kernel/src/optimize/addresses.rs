@@ -38,7 +38,7 @@ struct Rewriter {
 /// Rewrites each index as a sum whose terms are added outside all loops that leave them alone, and
 /// whose constant comes last. Neighbouring accesses then differ by a constant from one base.
 pub fn share_addresses(kernel: Op, _: &mut PassContext<'_>) -> Result {
-    if kernel.has_attr(conventions::SCHEDULE) || std::env::var("K_NOSHARE").is_ok() {
+    if kernel.has_attr(conventions::SCHEDULE) {
         return Ok(());
     }
     let arrays = memory::threadgroup_arrays(kernel).into_iter();

@@ -1,4 +1,5 @@
-//! Chooses the loops to unroll: those that stand between a private array and its becoming values.
+//! Chooses the loops to unroll: those that the source wants unrolled whole, and those that stand
+//! between a private array and its becoming values.
 
 use std::collections::{HashMap, HashSet};
 
@@ -37,15 +38,9 @@ pub(super) fn mark_loops(kernel: Op, evaluator: Evaluator) {
     let mut chooser = Chooser { evaluator, causes, wanted, contents };
     let arrays = memory::arrays(kernel).into_iter().filter(|&root| promote::is_plain(root));
     let mut needs: Vec<HashSet<Op>> = arrays.flat_map(|root| chooser.loops_for(root)).collect();
-    if std::env::var("K_ALL").is_ok() {
-        needs.extend(
-            kernel
-                .descendants()
-                .into_iter()
-                .filter(|op| op.has_attr(UNROLL) && is_loop(*op))
-                .map(|op| [op].into()),
-        );
-    }
+    let is_asked = |op: &Op| is_loop(*op) && op.attr(UNROLL).is_some_and(|it| it.as_int().is_none());
+    let asked = kernel.descendants().into_iter().filter(is_asked);
+    needs.extend(asked.flat_map(|op| chooser.with_causes(vec![op])));
     chooser.wanted.extend(needs.iter().flatten());
     if chooser.wanted.is_empty() {
         return;
@@ -66,13 +61,22 @@ pub(super) fn mark_loops(kernel: Op, evaluator: Evaluator) {
 impl Chooser {
     /// The loops whose unrolling makes all indices into `root` constants.
     fn loops_for(&mut self, root: Value) -> Option<HashSet<Op>> {
-        let (mut pending, mut loops) = (Vec::new(), HashSet::new());
+        let mut loops = Vec::new();
         for access in Access::all(root) {
-            pending.extend(self.causes_of(access.index(), 0)?);
+            loops.extend(self.causes_of(access.index(), 0)?);
         }
+        self.with_causes(loops)
+    }
+
+    /// `pending`, and the loops whose unrolling makes their numbers of turns constants.
+    fn with_causes(&mut self, mut pending: Vec<Op>) -> Option<HashSet<Op>> {
+        let mut loops = HashSet::new();
         while let Some(op) = pending.pop() {
-            if loops.insert(op) && op.is("scf.while") {
-                pending.extend(self.causes_of_end(op)?);
+            if loops.insert(op) {
+                pending.extend(match op.name() {
+                    "scf.for" => self.causes_of(op.body().argument(0), 0)?,
+                    _ => self.causes_of_end(op)?,
+                });
             }
         }
         Some(loops)

@@ -13,8 +13,8 @@ use mtlc_ir::{Op, PassContext, Result, conventions, upstream};
 
 use crate::integers::Evaluator;
 
-/// `mtlc-promote-arrays`: unrolls the loops that index private arrays, turns those arrays into values,
-/// and removes the branches that constants decide. Memrefs must be flat.
+/// `mtlc-promote-arrays`: unrolls constant loops that ask for it or that index private arrays, turns
+/// those arrays into values, and removes the branches that constants decide. Memrefs must be flat.
 ///
 /// Other loops keep their hints, for the GPU's compiler.
 pub fn promote_arrays(kernel: Op, _: &mut PassContext<'_>) -> Result {
