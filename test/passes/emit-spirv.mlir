@@ -28,12 +28,11 @@ func.func @interface(%unused: memref<f16>, %long: i64, %flag: i1, %out: memref<?
 // CHECK:       OpControlBarrier %{{[0-9]+}} %{{[0-9]+}} %[[BOTH]]"
 // CHECK:       OpLoopMerge %{{[0-9]+}} %{{[0-9]+}} Unroll
 // CHECK:       OpControlBarrier %{{[0-9]+}} %{{[0-9]+}} %[[LOCAL]]"
-func.func @barriers() attributes {mtlc.kernel = "k", mtlc.threadgroup_size = array<i32: 8, 1, 1>} {
+func.func @barriers(%n: index) attributes {mtlc.kernel = "k", mtlc.threadgroup_size = array<i32: 8, 1, 1>} {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
-  %c4 = arith.constant 4 : index
   gpu.barrier
-  scf.for %i = %c0 to %c4 step %c1 {
+  scf.for %i = %c0 to %n step %c1 {
     gpu.barrier {mtlc.threadgroup_only}
   } {mtlc.unroll}
   return
