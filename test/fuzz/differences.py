@@ -121,7 +121,7 @@ def difference(
                 f"result {number} is {actual.dtype}{actual.shape}, not {wanted.dtype}{wanted.shape}"
             )
         if program.errors:
-            agrees = np.abs(actual - wanted) <= program.errors[number]
+            agrees = np.isclose(actual, wanted, 0, program.errors[number], equal_nan=True)
         else:
             actual = actual.view(wanted.dtype)
             agrees = actual == wanted

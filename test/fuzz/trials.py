@@ -17,6 +17,7 @@ from devices import Device
 
 from . import differences, known_faults, references
 from .functions import (
+    attention,
     chains,
     graphs,
     indices,
@@ -41,6 +42,7 @@ KINDS: dict[str, Callable[[Draws, str], Program]] = {
     "indices": indices.generate,
     "memrefs": memrefs.generate,
     "vectors": vectors.generate,
+    "attention": attention.generate,
     "gpu": partial(kernels.generate, only_c=False),
     "opencl": partial(kernels.generate, only_c=True),
     "wgsl": partial(modules.generate, language="wgsl"),
@@ -52,7 +54,8 @@ REFERENCE_CRASHED = "the reference crashed"
 MOST_SHRINKING_STEPS = 150
 # `--expect` has one tolerance for all elements.
 COMPARISON = (
-    "import numpy, sys; a, b, e = map(numpy.load, sys.argv[1:]); assert (abs(a - b) <= e).all()"
+    "import numpy, sys; a, b, e = map(numpy.load, sys.argv[1:]); "
+    "assert numpy.isclose(a, b, 0, e, equal_nan=True).all()"
 )
 
 

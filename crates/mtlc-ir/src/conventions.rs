@@ -83,6 +83,10 @@ pub const SHADER_KERNELS: &str = "mtlc.shader_kernels";
 pub const INLINE: &str = "mtlc.inline";
 /// On a `linalg.generic`: it is part of a scan, a sort or a scatter, and this string says which.
 pub const ORDERING: &str = "mtlc.ordering";
+/// On a `linalg.generic`: its consumers compute its elements if they can, however often they read each.
+pub const CHEAP: &str = "mtlc.cheap";
+/// On a `linalg.generic`: it is the last product of an attention, whose other ops are [`INLINE`].
+pub const ATTENTION: &str = "mtlc.attention";
 /// On a `linalg.generic`: it is stored, even if its consumers could compute its elements.
 pub const STORE: &str = "mtlc.store";
 /// On a dispatch with reductions: for each result, 1 if it has an element for each term of the

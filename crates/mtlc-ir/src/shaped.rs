@@ -128,3 +128,11 @@ pub fn static_loop_size(op: Op, dim: usize) -> Option<i64> {
         axes.find_map(|(index, size)| size.filter(|_| index.as_dim() == Some(dim)))
     })
 }
+
+/// The tensor of which `tensor` is a reshape, or else itself.
+pub fn before_reshapes(mut tensor: Value) -> Value {
+    while let Some(reshape) = tensor.defining_op().filter(|&op| is_tensor_reshape(op)) {
+        tensor = reshape.operand(0);
+    }
+    tensor
+}

@@ -106,6 +106,11 @@ pub const MODULE_PASSES: &[Pass] = &[
         run: crate::tensor::peel_reductions,
     },
     Pass {
+        flag: "mtlc-find-attention",
+        summary: "Mark each attention, so that its scores are never stored",
+        run: crate::tensor::find_attention,
+    },
+    Pass {
         flag: "mtlc-resolve-sizes",
         summary: "Assert that dynamic sizes agree, and compute them on the host",
         run: crate::tensor::resolve_sizes,

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use mtlc_ir::{
     AffineExpr, AffineOperator, Op, Value,
-    shaped::{Mixed, Slice, is_tensor_reshape},
+    shaped::{Mixed, Slice, before_reshapes, is_tensor_reshape},
 };
 
 use super::{Algebra, Analysis, Generic, Index, Source, Viewpoint};
@@ -127,9 +127,9 @@ impl Analysis {
         match tensor.defining_op() {
             Some(op) if op.is("tensor.empty") => {}
             Some(op) if is_tensor_reshape(op) => {
-                let (from, to) = (self.shape(tensor), self.shape(op.operand(0)));
+                let (from, to) = (self.shape(tensor), self.shape(before_reshapes(tensor)));
                 let indices = self.algebra.reindex(&indices, &from, &to);
-                self.walk_tensor(walk, op.operand(0), indices, is_guarded);
+                self.walk_tensor(walk, before_reshapes(tensor), indices, is_guarded);
             }
             Some(op)
                 if !(walk.is_stored)(tensor)

@@ -7,7 +7,7 @@ use std::collections::{HashMap, HashSet};
 
 use mtlc_ir::Value;
 
-use super::index::{Atom, Index, Term};
+use super::index::{Atom, Index, Term, gcd};
 
 /// What an atom stands for.
 #[derive(Clone, Debug)]
@@ -210,20 +210,25 @@ impl Algebra {
 
     /// The indices in shape `to` of the element at `indices` in shape `from`.
     pub fn reindex(&mut self, indices: &[Index], from: &[Index], to: &[Index]) -> Vec<Index> {
-        let mut given = indices.iter().zip(from).filter(|(_, size)| !size.is(1)).peekable();
+        let mut given = indices.iter().zip(from).filter(|(_, size)| !size.is(1));
         let mut result = Vec::new();
-        // Leading axes that both shapes have pass through, which keeps what is known of them.
-        for (axis, size) in to.iter().enumerate() {
-            if size.is(1) {
-                result.push(0.into());
-            } else if let Some((index, _)) = given.next_if(|(_, given)| *given == size) {
-                result.push(index.clone());
-            } else {
-                let offset =
-                    given.fold(0.into(), |offset: Index, (index, size)| offset * size + index);
-                result.extend(self.delinearize(&offset, &to[axis..]));
-                break;
-            }
+        // Runs of axes with equal products map to each other, which keeps what is known of the rest.
+        let (mut offset, mut count) = (Index::from(0), Index::from(1));
+        while result.len() < to.len() {
+            let rest = &to[result.len()..];
+            let is_run = |&axes: &usize| rest[..axes].iter().product::<Index>() == count;
+            let axes = match (1..=rest.len()).find(is_run).filter(|_| !count.is(0)) {
+                Some(axes) => axes,
+                None => match given.next() {
+                    Some((index, size)) => {
+                        (offset, count) = (offset * size + index, count * size);
+                        continue;
+                    }
+                    None => rest.len(),
+                },
+            };
+            result.extend(self.delinearize(&offset, &rest[..axes]));
+            (offset, count) = (0.into(), 1.into());
         }
         result
     }
@@ -245,7 +250,7 @@ impl Algebra {
 
     /// `(g * a + r) / (g * b)` is `a / b` where `0 <= r < g`.
     fn cancel_common_factor(&self, dividend: &Index, divisor: &Index) -> Option<(Index, Index)> {
-        let content = divisor.terms().iter().fold(0, |common, term| gcd(common, term.coefficient));
+        let content = divisor.content();
         let mut factors: Vec<i64> =
             dividend.terms().iter().map(|term| gcd(content, term.coefficient)).collect();
         factors.sort_unstable();
@@ -280,10 +285,6 @@ impl Algebra {
         self.quotients.insert(key, atom);
         atom
     }
-}
-
-fn gcd(a: i64, b: i64) -> i64 {
-    if b == 0 { a.wrapping_abs() } else { gcd(b, a.wrapping_rem(b)) }
 }
 
 #[cfg(test)]

@@ -84,6 +84,11 @@ impl Index {
         }
     }
 
+    /// The greatest common divisor of the coefficients.
+    pub fn content(&self) -> i64 {
+        self.terms.iter().fold(0, |common, term| gcd(common, term.coefficient))
+    }
+
     /// The quotient of the terms that `divisor` divides, and the other terms.
     pub fn split(&self, divisor: &Term) -> (Self, Self) {
         let (mut quotient, mut rest) = (Vec::new(), Vec::new());
@@ -135,6 +140,10 @@ impl Term {
         let (coefficient, wraps) = self.coefficient.overflowing_mul(other.coefficient);
         (Self { atoms, coefficient }, wraps)
     }
+}
+
+pub(super) fn gcd(a: i64, b: i64) -> i64 {
+    if b == 0 { a.wrapping_abs() } else { gcd(b, a.wrapping_rem(b)) }
 }
 
 impl From<i64> for Index {

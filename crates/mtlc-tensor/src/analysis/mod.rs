@@ -6,6 +6,7 @@
 
 mod access;
 mod algebra;
+mod attention;
 mod domain;
 mod generic;
 mod index;
@@ -13,12 +14,15 @@ pub mod limits;
 mod order;
 mod ordering;
 mod shapes;
+mod trace;
 
 pub use access::Access;
 pub use algebra::{Algebra, Source};
+pub use attention::{Attention, Guard};
 pub use domain::{Contraction, Place};
 pub use generic::{Fold, Form, Generic};
 pub use index::{Atom, Index, Term};
 pub use order::{Outcome, Pair, Relation, Trial};
 pub use ordering::{LONGEST_RUN, Ordering, SHORTEST_RUN};
 pub use shapes::{Analysis, Viewpoint};
+pub use trace::{Element, Leaves, Site};

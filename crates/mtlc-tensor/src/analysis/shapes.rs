@@ -143,7 +143,7 @@ impl Analysis {
     }
 
     fn equate(&mut self, a: &Index, b: &Index) {
-        let (a, b) = (self.resolve(a), self.resolve(b));
+        let [a, b] = without_common_parts(self.resolve(a), self.resolve(b));
         let defines = |name: &Index, other: &Index| {
             name.as_atom().filter(|&atom| other.atoms().all(|used| used != atom))
         };
@@ -273,4 +273,17 @@ impl Analysis {
         }
         self.algebra.atom(Source::Scalar(value)).into()
     }
+}
+
+/// An equation that holds just if `a == b` does. `4 * n + 4 == 4 * m` becomes `n + 1 == m`.
+fn without_common_parts(a: Index, b: Index) -> [Index; 2] {
+    if a.as_atom().or(b.as_atom()).is_some() || a.has_wrapped() || b.has_wrapped() {
+        return [a, b];
+    }
+    let difference = a - b;
+    let difference = difference.exactly_over(difference.content().max(1)).unwrap_or(difference);
+    [1, -1].map(|sign| {
+        let terms = difference.terms().iter().filter(|term| term.coefficient.signum() == sign);
+        Index::from_terms(terms.cloned()) * sign
+    })
 }

@@ -4,6 +4,7 @@
 //! [`Writer`] for the elements themselves, so whatever was fused into the dispatch comes along.
 
 mod apply;
+mod attention;
 mod candidates;
 mod contraction;
 mod dispatch;
@@ -22,7 +23,7 @@ pub use apply::apply_schedules;
 use mtlc_format::target::Target;
 use mtlc_ir::{
     Op, Result, Type,
-    conventions::{SCHEDULE, kernels},
+    conventions::{ATTENTION, SCHEDULE, kernels},
 };
 pub use select::{select_schedules, size_symbols};
 
@@ -82,6 +83,12 @@ fn choose(
     target: &Target,
     knobs: &mut Knobs,
 ) -> Result<Box<dyn Schedule>> {
+    if let Some(root) = dispatch.roots.iter().find(|root| root.op.has_attr(ATTENTION)) {
+        return Ok(match attention::OnePass::new(root, dispatch, analysis, target, knobs)? {
+            Some(attention) => Box::new(attention),
+            None => Box::new(elementwise::Elementwise::general(knobs)?),
+        });
+    }
     Ok(match dispatch.roots.first() {
         Some(root) if let Some(ordering) = Ordering::of(root.op) => {
             orderings::choose(ordering, dispatch, analysis, target, knobs)?

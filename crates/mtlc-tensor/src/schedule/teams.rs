@@ -326,7 +326,7 @@ fn are_interleaved(root: &Generic, analysis: &mut Analysis) -> bool {
 }
 
 /// Combines `own` over each run of `count` lanes.
-fn combine_in_simd_group(
+pub fn combine_in_simd_group(
     builder: Builder,
     fold: Fold,
     own: Value,

@@ -5,6 +5,7 @@
 
 mod build;
 mod checks;
+mod find_attention;
 mod fit_operands;
 mod form_dispatches;
 mod fuse;
@@ -21,6 +22,7 @@ mod state;
 mod tosa;
 mod updates;
 
+pub use find_attention::find_attention;
 pub use fit_operands::fit_operands;
 pub use form_dispatches::form_dispatches;
 pub use generalize::generalize;
@@ -31,7 +33,7 @@ use std::iter::successors;
 use mtlc_ir::{
     Block, Op, Value,
     conventions::{FINISHED, hosts},
-    shaped::is_tensor_reshape,
+    shaped::before_reshapes,
 };
 pub use peel_reductions::peel_reductions;
 pub use resolve_sizes::resolve_sizes;
@@ -85,12 +87,4 @@ fn host_ops(host: Op, wanted: impl Fn(Op) -> bool) -> Vec<Op> {
 
 fn generics(host: Op) -> Vec<Op> {
     host_ops(host, |op| op.is("linalg.generic"))
-}
-
-/// The tensor of which `tensor` is a reshape, or else itself.
-fn before_reshapes(mut tensor: Value) -> Value {
-    while let Some(reshape) = tensor.defining_op().filter(|&op| is_tensor_reshape(op)) {
-        tensor = reshape.operand(0);
-    }
-    tensor
 }

@@ -42,7 +42,7 @@ def bias_gelu(x, bias):
 
 ANSWERS = {
     "add": (np.add, "elementwise"),
-    "attention": (attention, "contraction simd_reduction contraction"),
+    "attention": (attention, "attention"),
     "bias_gelu": (bias_gelu, "elementwise"),
     "conv": (conv, "partial_contraction contraction_sum"),
     "matmul": (partial(summed, np.matmul), "contraction"),

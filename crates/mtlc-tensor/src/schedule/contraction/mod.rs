@@ -17,6 +17,7 @@ use std::rc::Rc;
 use mtlc_format::target::Target;
 use mtlc_ir::{Result, Type};
 
+pub use self::shape::has_matrices;
 use self::{
     cost::{Method, Sizes},
     defaults::Defaults,

@@ -2,7 +2,10 @@
 
 use std::collections::HashMap;
 
-use mtlc_ir::{Builder, Op, Value, shaped::is_tensor_reshape};
+use mtlc_ir::{
+    Builder, Op, Value,
+    shaped::{before_reshapes, is_tensor_reshape},
+};
 
 use super::{Key, Writer};
 use crate::analysis::{Algebra, Analysis, Fold, Generic, Index, Place, Viewpoint};
@@ -48,7 +51,7 @@ impl Writer<'_> {
                 }
                 Some(op) if is_tensor_reshape(op) => {
                     let shape = writer.analysis.shape(tensor);
-                    writer.element_at(op.operand(0), &Place { indices, shape })
+                    writer.element_at(before_reshapes(tensor), &Place { indices, shape })
                 }
                 Some(op) => match writer.analysis.generic(op) {
                     Some(generic) => writer.result_element(&generic, tensor.number(), &indices),

@@ -249,6 +249,11 @@ impl<'a> Writer<'a> {
             .reduce(|a, b| self.builder.apply("arith.andi", &[a, b]))
     }
 
+    /// Runs `write`, and forgets what it computed and held.
+    pub fn forgetting<T>(&mut self, write: impl FnOnce(&mut Self) -> T) -> T {
+        self.nested(self.builder, write)
+    }
+
     /// Runs `write` in an inner block. What it computes is forgotten afterwards.
     fn nested<T>(&mut self, inner: Builder, write: impl FnOnce(&mut Self) -> T) -> T {
         let (outer, depth, held) = (

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use mtlc_ir::{Op, Value, shaped::is_tensor_reshape};
+use mtlc_ir::{Op, Value, conventions::ATTENTION, shaped::is_tensor_reshape};
 
 use super::Fuser;
 use crate::{
@@ -238,5 +238,6 @@ impl Fuser<'_> {
 fn is_plain_fold(generic: &Generic) -> bool {
     generic.folds().is_some_and(|folds| folds.len() <= MOST_FOLDS)
         && generic.has_alike_results()
+        && !generic.op.has_attr(ATTENTION)
         && Contraction::of(generic).is_none()
 }

@@ -2,7 +2,11 @@
 
 use std::collections::HashSet;
 
-use mtlc_ir::{Op, Value, shaped::is_tensor_reshape};
+use mtlc_ir::{
+    Op, Value,
+    conventions::{CHEAP, INLINE},
+    shaped::is_tensor_reshape,
+};
 use mtlc_kernel::faults::Check;
 
 use super::Fuser;
@@ -45,6 +49,37 @@ impl Fuser<'_> {
             total.ops += part.ops;
         }
         total
+    }
+
+    /// Of the ops that are inlined by choice into a reader of `tensors`, one that brings the most
+    /// stored tensors along, if that is more than its own result would be.
+    pub(super) fn widest_inlined(&self, tensors: &[Value]) -> Option<Op> {
+        let (mut pending, mut seen, mut chosen) = (tensors.to_vec(), HashSet::new(), Vec::new());
+        pending.reverse();
+        while let Some(tensor) = pending.pop() {
+            let Some(op) = before_reshapes(tensor).defining_op() else { continue };
+            match self.efforts.get(&op).filter(|_| seen.insert(op)) {
+                Some(_) if op.has_attr(INLINE) => {
+                    pending.extend(op.used_values().filter(|value| value.ty().is_tensor()));
+                }
+                Some(effort) => chosen.push((op, effort.sources.len())),
+                None => {}
+            }
+        }
+        let widest = chosen.into_iter().max_by_key(|&(_, sources)| sources);
+        widest.filter(|&(_, sources)| sources > 1).map(|(op, _)| op)
+    }
+
+    /// Computes the effort of each inlined op behind `tensors` anew, after one was stored.
+    pub(super) fn update_efforts(&mut self, tensors: &[Value], seen: &mut HashSet<Op>) {
+        for op in tensors.iter().filter_map(|&tensor| before_reshapes(tensor).defining_op()) {
+            if op.has_attr(INLINE) && self.efforts.contains_key(&op) && seen.insert(op) {
+                let own: Vec<Value> = op.used_values().filter(|it| it.ty().is_tensor()).collect();
+                self.update_efforts(&own, seen);
+                let sources = self.effort(&own).sources;
+                self.efforts.entry(op).and_modify(|effort| effort.sources = sources);
+            }
+        }
     }
 
     /// How often each element of `op` is needed, with 2 for anything more than once. `None` if a
@@ -101,8 +136,9 @@ impl Fuser<'_> {
 
     /// Whether computing the elements of `op` several times costs less than storing them.
     pub(super) fn is_cheap(&mut self, op: Op, effort: &Effort) -> bool {
-        effort.sources.len() <= 1
-            && (effort.work <= MOST_REPEATED_WORK || self.is_small_broadcast(op, effort.work))
+        op.has_attr(CHEAP)
+            || effort.sources.len() <= 1
+                && (effort.work <= MOST_REPEATED_WORK || self.is_small_broadcast(op, effort.work))
     }
 
     /// Whether `op` is like a batch norm's scale: a few elements that one map computes on, so that

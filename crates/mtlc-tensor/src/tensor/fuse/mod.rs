@@ -17,7 +17,7 @@ use mtlc_ir::{
 
 pub use self::groups::Group;
 use self::inlining::{Effort, work};
-use super::{before_reshapes, limits};
+use super::limits;
 use crate::analysis::{Analysis, Form};
 
 /// The most stored tensors behind an inlined op.
@@ -79,19 +79,15 @@ impl Fuser<'_> {
         let mut effort = self.effort(&tensors);
         effort.work += work(op);
         effort.ops += 1;
-        if !limits::can_bind(effort.sources.iter().copied().chain(op.results())) {
-            let producers =
-                tensors.iter().filter_map(|&tensor| before_reshapes(tensor).defining_op());
-            let inlined = producers
-                .filter(|op| !op.has_attr(INLINE))
-                .filter_map(|op| Some((op, self.efforts.get(&op)?.sources.len())));
-            if let Some((widest, 2..)) = inlined.max_by_key(|&(_, sources)| sources) {
-                self.never_inlined.insert(widest);
-                self.fusion.inlined.remove(&widest);
-                self.efforts.remove(&widest);
-                self.place(widest);
-                return self.place(op);
-            }
+        if !limits::can_bind(effort.sources.iter().copied().chain(op.results()))
+            && let Some(widest) = self.widest_inlined(&tensors)
+        {
+            self.never_inlined.insert(widest);
+            self.fusion.inlined.remove(&widest);
+            self.efforts.remove(&widest);
+            self.place(widest);
+            self.update_efforts(&tensors, &mut HashSet::new());
+            return self.place(op);
         }
 
         let is_small =
