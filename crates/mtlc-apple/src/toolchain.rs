@@ -15,6 +15,10 @@ const OBJECT: &str = "library.air";
 const LIBRARY: &str = "library.metallib";
 const SYMBOLS: &str = "library.metallibsym";
 
+/// SPIRV-Cross leaves variables and functions that nothing uses. Users did not write them, and
+/// could do nothing about a warning.
+const NO_UNUSED: &str = "-Wno-unused";
+
 const PROBE: &str = "#include <metal_stdlib>\nkernel void mtlc_probe() {}\n";
 /// How long each step may take for the probe, so that tools that hang hold up no build for long.
 const PROBE_LIMIT: Duration = Duration::from_secs(60);
@@ -80,7 +84,7 @@ impl Toolchain {
         let [language, min_os] = self.options.target_flags();
         let target = [language.as_str(), &min_os];
         let math = self.options.math_flags();
-        let (compile, link) = (["-c", SOURCE, "-o", OBJECT], [OBJECT, "-o", LIBRARY]);
+        let (compile, link) = ([NO_UNUSED, "-c", SOURCE, "-o", OBJECT], [OBJECT, "-o", LIBRARY]);
         let steps = if self.options.symbols() {
             let record = ["-frecord-sources"];
             vec![

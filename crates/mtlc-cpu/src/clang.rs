@@ -67,7 +67,9 @@ const FLAGS: &[&str] = &[
     // Bindings alias, and an endless loop must stay one.
     "-fno-strict-aliasing",
     "-fno-finite-loops",
-    // A large frame must touch the guard page below a fiber's stack, not jump over it.
+    // A large frame must touch the guard page below a fiber's stack, not jump over it. The driver
+    // drops this flag for Apple's systems, though the compiler behind it implements it there too.
+    "-Xclang",
     "-fstack-clash-protection",
     "-O2",
     "-fPIC",
@@ -230,4 +232,26 @@ fn host_flags() -> &'static [&'static str] {
         }
     }
     &[]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn large_frames_are_probed_on_apples_systems_too() {
+        let (clang, folder) =
+            (mtlc_support::clang::find().unwrap(), cleanup::TempFolder::new("mtlc-").unwrap());
+        write(folder.path(), INPUT, "void g(char*); void f() { char large[1000000]; g(large); }")
+            .unwrap();
+        for (target, probe) in [("arm64", "str\txzr, [sp]"), ("x86_64", "movq\t$0, (%rsp)")] {
+            let mut command = Command::new(&clang);
+            command
+                .args(FLAGS)
+                .arg(format!("--target={target}-apple-macos13"))
+                .args(["-S", "-o-", INPUT]);
+            let output = command.current_dir(folder.path()).output().unwrap();
+            assert!(String::from_utf8_lossy(&output.stdout).contains(probe), "{output:?}");
+        }
+    }
 }

@@ -32,6 +32,8 @@ const DEBIAN_PACKAGES: [&str; 13] = [
     "mlir-22-tools",
     "zlib1g-dev",
 ];
+const LLVM_APT: &str = "if the system's archive lacks them, as Ubuntu 24.04's may, add LLVM's own \
+                        as https://apt.llvm.org describes for version 22, and run this again";
 const FORMULA: &str = "llvm@22";
 const OTHERWISE: &str = "to use MLIR 22 from another source, set MLIR_SYS_220_PREFIX to its prefix";
 
@@ -47,7 +49,11 @@ impl Llvm {
     pub fn install() -> Result<Self> {
         let installed = match chosen_prefix() {
             None if cfg!(target_os = "macos") => packages::brew_install(FORMULA),
-            None if on_path("apt-get").is_some() => packages::apt_install(&DEBIAN_PACKAGES),
+            None if on_path("apt-get").is_some() => packages::apt_install(&DEBIAN_PACKAGES)
+                .with_context(|| {
+                    let names = DEBIAN_PACKAGES.into_iter().filter(|name| name.contains("-22"));
+                    format!("apt needs a source of {}: {LLVM_APT}", Vec::from_iter(names).join(" "))
+                }),
             _ => Ok(()),
         };
         installed.with_context(|| format!("cannot install MLIR 22 ({OTHERWISE})"))?;

@@ -5,6 +5,7 @@ mod endless_loops;
 mod fast_functions;
 mod float_atomics;
 mod items;
+mod matrix_constants;
 mod spelling;
 mod statements;
 mod unrolling;
@@ -102,6 +103,7 @@ impl Library {
         let counter = endless_loops::mark(&mut program, &endless);
         let has_hints = unrolling::mark(&mut program);
         let text = cross::compile(&program.module, &self.target)?;
+        let text = matrix_constants::make_local(&text);
 
         let tokens = Tokens::new(&text).map_err(|Rejection { line, message, .. }| {
             Error::Bug(format!("in line {line} of SPIRV-Cross's text, {message}:\n{text}"))

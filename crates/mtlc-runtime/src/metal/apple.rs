@@ -130,6 +130,7 @@ impl Api for Apple {
             MslVersion::V3_1 => available!(macos = 14.0, ios = 17.0, tvos = 17.0, visionos = 1.0),
             MslVersion::V3_2 => available!(macos = 15.0, ios = 18.0, tvos = 18.0, visionos = 2.0),
             MslVersion::V4_0 => available!(macos = 26.0, ios = 26.0, tvos = 26.0, visionos = 26.0),
+            _ => false,
         }
     }
 
