@@ -31,6 +31,11 @@ pub trait Backend: Send + Sync {
 
     fn limits(&self) -> Limits;
 
+    /// What else a bug report should say of it.
+    fn traits(&self) -> Vec<String> {
+        Vec::new()
+    }
+
     /// Whether its queues [multiply](Queue::multiply) with Metal Performance Shaders.
     fn has_mps(&self) -> bool {
         false

@@ -25,6 +25,20 @@ pub fn device(backend: impl Backend + 'static) -> Device {
     Device::new(Box::new(backend))
 }
 
+impl Device {
+    /// Its limits and features, in one line.
+    pub fn abilities(&self) -> String {
+        let Limits { threads, threadgroup_memory, has_matrices, .. } = self.limits();
+        let mut parts = self.backend().traits();
+        parts.extend(has_matrices.then(|| "matrices".into()));
+        parts.push(format!(
+            "threadgroups of {threads} threads and {} KiB",
+            threadgroup_memory >> 10
+        ));
+        parts.join(", ")
+    }
+}
+
 impl Program {
     /// Takes what the compiler produced. `weights` is a safetensors file. Hashes are not checked.
     pub fn from_parts(

@@ -1,7 +1,9 @@
 //! `mtlc doctor`: what was found, what is missing, and the command that mends it.
 
 mod cases;
+mod child;
 mod self_test;
+mod timings;
 
 use std::{
     fmt::Display,
@@ -56,7 +58,10 @@ pub fn run(args: &DoctorArgs) -> Result<ExitCode> {
     writeln!(stdout, "mtlc {}", env!("CARGO_PKG_VERSION"))?;
     let mut status = ExitCode::SUCCESS;
     let tools = apple_tools()?;
-    let has_apple_tools = matches!(tools, Finding::Works(_));
+    let version = match &tools {
+        Finding::Works(details) => details.lines().last().map(String::from),
+        _ => None,
+    };
     let mut findings = vec![("Apple's Metal tools", tools), ("CPU device", cpu_device())];
     if cfg!(target_vendor = "apple") {
         findings.push(("Metal device", metal_device()));
@@ -74,7 +79,7 @@ pub fn run(args: &DoctorArgs) -> Result<ExitCode> {
         details.lines().try_for_each(|line| writeln!(stdout, "  {line}"))?;
     }
     if let Some(filter) = &args.self_test
-        && !self_test::run(filter, has_apple_tools)?
+        && !self_test::run(filter, version.as_deref())?
     {
         status = ExitCode::FAILURE;
     }

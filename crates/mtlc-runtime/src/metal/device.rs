@@ -2,7 +2,14 @@
 
 use std::{env, sync::Arc};
 
-use super::{MetalOptions, api::Api, compiler::Compiler, gpu::Gpu, queue::MetalQueue};
+use super::{
+    MetalOptions,
+    api::{Api, Facts},
+    compiler::Compiler,
+    gpu::Gpu,
+    queue::MetalQueue,
+    rules,
+};
 use crate::{
     Error, Program,
     backend::{Backend, Compiled, Limits, Memory, Queue, Region, own, own_mut},
@@ -40,6 +47,14 @@ impl<A: Api> Backend for Metal<A> {
             threadgroup_memory: narrow(self.gpu.facts.threadgroup_memory),
             has_matrices: self.gpu.facts.apple7,
         }
+    }
+
+    fn traits(&self) -> Vec<String> {
+        let Facts { apple7, mac2, is_unified, .. } = self.gpu.facts;
+        let memory = if is_unified { "unified memory" } else { "private memory" };
+        let traits = [(apple7, "Apple7"), (mac2, "Mac2"), (true, memory), (self.has_mps(), "MPS")];
+        let traits = traits.into_iter().filter(|(has, _)| *has).map(|(_, name)| name.into());
+        traits.chain([format!("MSL {}", rules::spell(self.gpu.abilities.language))]).collect()
     }
 
     fn has_mps(&self) -> bool {

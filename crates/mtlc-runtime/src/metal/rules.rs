@@ -90,8 +90,7 @@ pub fn load_library<T>(
     }
     let source = library.source.as_ref().ok_or_else(|| failed("load", "it is empty".into()))?;
     if source.version > abilities.language {
-        let [needed, latest] = [source.version, abilities.language]
-            .map(|code| format!("{}.{}", code >> 16, code & 0xffff));
+        let [needed, latest] = [source.version, abilities.language].map(spell);
         return Err(Error::Unsupported(format!(
             "library {ordinal} is MSL {needed}, and this system has {latest}; \
              compile with `--msl-version {latest}`"
@@ -100,6 +99,11 @@ pub fn load_library<T>(
     compile(source).map_err(|message| {
         locate(ordinal, source, &message).unwrap_or_else(|| failed("compile", message))
     })
+}
+
+/// An `MTLLanguageVersion` as people write it.
+pub fn spell(version: u32) -> String {
+    format!("{}.{}", version >> 16, version & 0xffff)
 }
 
 /// The first error among a compiler's messages that is in the library's own text.

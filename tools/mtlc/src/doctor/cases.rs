@@ -3,26 +3,39 @@
 //! A case is a `RUN:` line that gives the whole file to `run-exactly` or `run-everywhere`.
 
 macro_rules! embed {
-    ($($path:literal,)*) => {
-        [$(($path, include_str!(concat!("../../../../test/inputs/mlir/", $path)))),*]
+    ($($folder:literal: [$($path:literal,)*],)*) => {
+        [$($(($path, include_str!(concat!("../../../../test/inputs/", $folder, "/", $path)))),*),*]
     };
 }
 
-/// Paths under `test/inputs/mlir`, and texts. Each compiles without flags.
+/// Paths in folders of `test/inputs`, and texts. Each compiles without flags.
 pub const FILES: &[(&str, &str)] = &embed![
-    "frames/defaults.mlir",
-    "hosts/launch-func.mlir",
-    "hosts/launch.mlir",
-    "kernels/arguments.mlir",
-    "kernels/control-flow.mlir",
-    "kernels/ids.mlir",
-    "kernels/literals.mlir",
-    "kernels/memory.mlir",
-    "kernels/names.mlir",
-    "kernels/vector-accesses.mlir",
-    "kernels/views.mlir",
-    "tensors/exported.mlir",
-    "tensors/schedules.mlir",
+    "mlir": [
+        "frames/defaults.mlir",
+        "hosts/launch-func.mlir",
+        "hosts/launch.mlir",
+        "kernels/arguments.mlir",
+        "kernels/control-flow.mlir",
+        "kernels/ids.mlir",
+        "kernels/literals.mlir",
+        "kernels/memory.mlir",
+        "kernels/names.mlir",
+        "kernels/vector-accesses.mlir",
+        "kernels/views.mlir",
+        "tensors/exported.mlir",
+        "tensors/schedules.mlir",
+    ],
+    "self-test": [
+        "matrices.mlir",
+        "opencl.cl",
+        "wgsl.wgsl",
+        "glsl.comp",
+        "hazards/coherence.cl",
+        "hazards/divisions.wgsl",
+        "hazards/endless-loop.wgsl",
+        "hazards/floats-and-barriers.mlir",
+        "hazards/shuffles-and-ballots.comp",
+    ],
 ];
 
 /// The arguments of `mtlc run`, after the file, for each case in `text`.

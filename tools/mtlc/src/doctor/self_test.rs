@@ -1,109 +1,157 @@
-//! `mtlc doctor --self-test`: compiles programs, runs them on the default device, and checks their
-//! values. Each step is a process, since Metal answers some mistakes by ending one.
+//! `mtlc doctor --self-test`: compiles programs, runs them on the default device, checks their
+//! values, and ends with what a bug report needs.
 
 use std::{
-    env, fs,
+    collections::BTreeSet,
+    env::consts::{ARCH, OS},
+    fs,
     io::{self, Write},
     path::Path,
-    process::{Command, Stdio},
+    process::Command,
 };
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use mtlc_runtime::Device;
 use mtlc_support::cleanup::TempFolder;
 
-use super::cases;
+use super::{cases, child::mtlc, timings};
 
-/// The end of the message by which a GPU of another family refuses a kernel.
-const OTHER_FAMILY: &str = "compile with `--gpu-family mac2`";
+/// The name by which a filter selects the timings.
+const TIMINGS: &str = "timings";
+/// Parts of the messages by which a device refuses what it is not expected to run, and why.
+const REFUSALS: [(&str, &str); 2] = [
+    ("compile with `--gpu-family mac2`", "this GPU is not of the family apple7"),
+    ("; compile with `--msl-version", "this system's MSL is too old"),
+];
 
 #[derive(Default)]
 struct Tally {
     passed: usize,
     failed: usize,
     skipped: usize,
+    reasons_to_skip: BTreeSet<&'static str>,
 }
 
 /// Runs the tests of the files whose names contain `filter`, and says whether they passed.
-pub fn run(filter: &str, has_apple_tools: bool) -> Result<bool> {
+/// `apple_tools` is their version, if they work.
+pub fn run(filter: &str, apple_tools: Option<&str>) -> Result<bool> {
     let files: Vec<_> = cases::FILES.iter().filter(|(name, _)| name.contains(filter)).collect();
-    ensure!(!files.is_empty(), "no test has `{filter}` in its name");
-    let mut out = io::stdout().lock();
-    writeln!(out, "\nSelf-test on {}:", Device::open("auto")?.name())?;
+    let is_timed = TIMINGS.contains(filter);
+    ensure!(is_timed || !files.is_empty(), "no test has `{filter}` in its name");
+    let (mut out, device) = (io::stdout().lock(), Device::open("auto")?);
+    writeln!(out, "\nSelf-test on {}:", device.name())?;
     let mut forms = vec![("source", "--metallib=never")];
-    if has_apple_tools {
+    if apple_tools.is_some() {
         forms.push(("metallib", "--metallib=always"));
     } else {
         writeln!(out, "  without Apple's tools, no metallib is tested")?;
     }
 
     let folder = TempFolder::new("mtlc-self-test-").context("cannot make a temporary folder")?;
-    let mut tally = Tally::default();
+    let (mut tally, mut failed) = (Tally::default(), Vec::new());
     for (name, text) in files {
-        fs::write(folder.path().join("test.mlir"), text)?;
         let cases = cases::read(text);
         ensure!(!cases.is_empty(), "{name} has no cases, which is a bug in mtlc");
+        let source = name.rsplit('/').next().unwrap_or(name);
+        fs::write(folder.path().join(source), text)?;
         for (form, flag) in &forms {
-            let compile = ["compile", "test.mlir", "-o", "test.mtl1", "--emit=spirv=spirv", flag];
-            let (before, mut failures) = (tally.passed, Vec::new());
-            if let Err(error) = mtlc(folder.path(), compile) {
-                tally.failed += cases.len();
-                failures.push(format!("{error:#}"));
-            } else {
-                failures.extend(cases.iter().filter_map(|case| tally.run(folder.path(), case)));
-            }
-            writeln!(
-                out,
-                "  {name} as {form}: {} of {} passed",
-                tally.passed - before,
-                cases.len()
-            )?;
+            let before = tally.passed;
+            let failures = tally.run_file(folder.path(), source, flag, &cases);
+            let passed = tally.passed - before;
+            writeln!(out, "  {name} as {form}: {passed} of {} passed", cases.len())?;
             for line in failures.iter().flat_map(|failure| failure.lines()) {
                 writeln!(out, "    {line}")?;
             }
+            failed.extend((!failures.is_empty()).then(|| format!("{name} as {form}")));
         }
     }
-    let Tally { passed, failed, skipped } = tally;
-    write!(out, "{passed} passed, {failed} failed")?;
-    if skipped > 0 {
-        write!(out, ", {skipped} skipped because this GPU is not of the family apple7")?;
+    let timings = if is_timed { timings::measure(folder.path()) } else { Ok(Vec::new()) };
+    let timings = timings.or_else(|error| {
+        tally.failed += 1;
+        failed.push(TIMINGS.into());
+        writeln!(out, "  {TIMINGS}: {error:#}").map(|()| Vec::new())
+    })?;
+
+    let mut report = vec![
+        ("mtlc", env!("CARGO_PKG_VERSION").into()),
+        ("system", system()),
+        ("tools", apple_tools.unwrap_or("none of Apple's").into()),
+        ("device", device.name().into()),
+        ("abilities", device.abilities()),
+        ("tests", tally.summary()),
+    ];
+    report.extend((!failed.is_empty()).then(|| ("failed", failed.join(", "))));
+    writeln!(out, "\nFor a bug report:")?;
+    for (label, text) in report.iter().chain(&timings) {
+        writeln!(out, "  {label:<9}  {text}")?;
     }
-    writeln!(out)?;
-    Ok(failed == 0 && passed > 0)
+    Ok(tally.failed == 0 && (tally.passed > 0 || is_timed && tally.skipped == 0))
+}
+
+/// The system's name and release, and the processor's kind. It names neither machine nor user.
+fn system() -> String {
+    let ask = |program, flag| {
+        let output = Command::new(program).arg(flag).output().ok()?;
+        output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().to_owned())
+    };
+    let release = match OS {
+        "macos" => ask("sw_vers", "-productVersion")
+            .zip(ask("sw_vers", "-buildVersion"))
+            .map(|(version, build)| format!("{version} ({build})")),
+        _ => ask("uname", "-r"),
+    };
+    format!("{OS} {} on {ARCH}", release.as_deref().unwrap_or("of an unknown release"))
 }
 
 impl Tally {
-    /// Runs and counts one case, and describes its failure.
-    fn run(&mut self, folder: &Path, case: &[String]) -> Option<String> {
-        let command = ["run", "test.mtl1", "--rtol=0", "--atol=0", "--timeout=60"];
-        match mtlc(folder, command.into_iter().chain(case.iter().map(String::as_str))) {
-            Ok(()) => self.passed += 1,
-            Err(error) if error.to_string().ends_with(OTHER_FAMILY) => self.skipped += 1,
-            Err(error) => {
-                self.failed += 1;
-                return Some(format!("mtlc run {}\n{error:#}", case.join(" ")));
-            }
+    /// Compiles a file, runs and counts its cases, and describes each failure.
+    fn run_file(
+        &mut self,
+        folder: &Path,
+        source: &str,
+        flag: &str,
+        cases: &[Vec<String>],
+    ) -> Vec<String> {
+        if source.ends_with(".cl") && mtlc_support::clang::find().is_err() {
+            self.skip(cases.len(), "OpenCL C needs clang");
+            return Vec::new();
         }
-        None
+        let compile = ["compile", source, "-o", "test.mtl1", "--emit=spirv=spirv", flag];
+        if let Err(error) = mtlc(folder, compile) {
+            self.failed += cases.len();
+            return vec![format!("{error:#}")];
+        }
+        cases.iter().filter_map(|case| self.run_case(folder, case)).collect()
     }
-}
 
-/// Runs this program in `folder`, with a cache there, so that nothing cached hides a broken tool.
-fn mtlc<'a>(folder: &Path, arguments: impl IntoIterator<Item = &'a str>) -> Result<()> {
-    let mut command = Command::new(env::current_exe()?);
-    command.args(arguments).arg("--cache-dir=cache").current_dir(folder).stdin(Stdio::null());
-    // The path may be relative to the folder that is being left.
-    if let Ok(clang) = mtlc_support::clang::find() {
-        command.env("MTLC_CLANG", clang);
+    fn run_case(&mut self, folder: &Path, case: &[String]) -> Option<String> {
+        let command = ["run", "test.mtl1", "--rtol=0", "--atol=0", "--timeout=60"];
+        let Err(error) = mtlc(folder, command.into_iter().chain(case.iter().map(String::as_str)))
+        else {
+            self.passed += 1;
+            return None;
+        };
+        let message = format!("{error:#}");
+        if let Some((_, reason)) = REFUSALS.iter().find(|(text, _)| message.contains(text)) {
+            self.skip(1, reason);
+            return None;
+        }
+        self.failed += 1;
+        Some(format!("mtlc run {}\n{message}", case.join(" ")))
     }
-    let output = command.output().context("cannot start mtlc")?;
-    let messages = String::from_utf8_lossy(&output.stderr);
-    // The runtime warns when Metal refuses a metallib, and then runs the source instead.
-    if output.status.success() && !messages.contains("mtlc: warning:") {
-        return Ok(());
+
+    fn skip(&mut self, count: usize, reason: &'static str) {
+        self.skipped += count;
+        self.reasons_to_skip.insert(reason);
     }
-    match output.status.code() {
-        Some(_) => bail!("{}", messages.trim_end()),
-        None => bail!("{messages}mtlc ended with {}", output.status),
+
+    fn summary(&self) -> String {
+        let Self { passed, failed, skipped, reasons_to_skip } = self;
+        let mut text = format!("{passed} passed, {failed} failed");
+        if *skipped > 0 {
+            let reasons = Vec::from_iter(reasons_to_skip.iter().copied()).join(", and ");
+            text += &format!(", {skipped} skipped because {reasons}");
+        }
+        text
     }
 }
