@@ -3,6 +3,7 @@
 mod bench;
 #[cfg(test)]
 mod code_map;
+mod coverage;
 mod dist;
 mod fuzz;
 mod generate;
@@ -57,6 +58,8 @@ enum Task {
     },
     /// Check formatting, lints, types and generated code
     Lint,
+    /// Measure how much of the Metal device its tests run
+    Coverage,
     /// Regenerate Rust from schemas/
     Generate,
     /// Measure compile time and memory
@@ -115,6 +118,7 @@ fn main() -> ExitCode {
         Task::Models { arguments } => scripts::run("bench.models", &arguments),
         Task::Fuzz(task) => fuzz::run(&task),
         Task::Lint => lint::everything(),
+        Task::Coverage => coverage::run(),
         Task::Generate => generate::write(),
         Task::Bench { part, runs } => bench::run(part, runs),
         Task::BenchGpu(BenchGpu::Prepare { arguments }) => {

@@ -73,7 +73,9 @@ fn kind<T>(outcome: Result<T, Error>) -> Option<MetalFailure> {
 
 #[test]
 fn it_is_not_taken_for_a_gpu() {
-    assert_eq!(open(role()).name(), "the test double for Metal");
+    let device = open(role());
+    assert_eq!(device.name(), "the test double for Metal");
+    assert!(device.abilities().starts_with("Apple7, Mac2, unified memory, MPS, MSL 4.0, "));
 }
 
 #[test]
