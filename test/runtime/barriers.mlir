@@ -12,6 +12,13 @@
 // CHECK-NEXT: dispatching
 // CHECK-NEXT: a barrier comes before that dispatch
 
+// Timed calls fill no buffer with poison, which would give each dispatch a barrier. Only the first
+// call does, and that is not timed.
+// RUN: %if vulkan %{ env MTLC_LOG=1 mtlc run %{call} --input 2xi32=2,2 --device=vulkan --gpu-family=mac2 \
+// RUN:   --benchmark --benchmark-time=0.001 2>&1 | tail -n 8 | FileCheck %s --check-prefix=TIMED %}
+// TIMED:      dispatching `lookups_dispatch_0`
+// TIMED-NEXT: dispatching `lookups_dispatch_1`
+
 // The first failure is the one that is named, in whatever order they run.
 // RUN: not mtlc run %s --function=lookups --input 4xf32=1,2,3,4 --input 3xi32=9,0,1 \
 // RUN:   --input 2xi32=9,9 --cpu-mode=harsh 2>&1 | FileCheck %s --check-prefix=FIRST

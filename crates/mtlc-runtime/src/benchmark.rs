@@ -67,11 +67,8 @@ fn repeat(
     while times.len() < FEWEST_SAMPLES || start.elapsed() < duration {
         times.push(sample(calls_per_sample)?);
     }
-    let mut alone = |_| {
-        let start = Instant::now();
-        call().and_then(|()| session.finish()).map(|()| start.elapsed())
-    };
-    let latency = median((0..FEWEST_SAMPLES).map(&mut alone).collect::<Result<_, _>>()?);
+    let alone = |_| session.time_on_host(&mut call);
+    let latency = median((0..FEWEST_SAMPLES).map(alone).collect::<Result<_, _>>()?);
     let samples = times.len();
     Ok(Timing { median: median(times), latency, samples, calls_per_sample, bytes, operations })
 }

@@ -71,6 +71,7 @@ pub struct Session<'a> {
     batch: RefCell<Batch>,
     /// Whether there are commands that the host has not waited for.
     is_busy: Cell<bool>,
+    is_timing: Cell<bool>,
     uses: &'a Uses,
     _turn: Turn<'a>,
 }
@@ -80,8 +81,8 @@ impl<'a> Session<'a> {
     pub fn open(device: &'a Device, uses: &'a Uses) -> Result<Self, Error> {
         let _turn = uses.wait();
         let lease = device.queues().lend(|| device.backend().new_queue())?;
-        let (blocks, hazards, batch, is_busy) = Default::default();
-        Ok(Self { device, lease, blocks, hazards, batch, is_busy, uses, _turn })
+        let (blocks, hazards, batch, is_busy, is_timing) = Default::default();
+        Ok(Self { device, lease, blocks, hazards, batch, is_busy, is_timing, uses, _turn })
     }
 
     /// The queue, ready for a command with these accesses and this many threadgroups.
@@ -117,7 +118,7 @@ impl<'a> Session<'a> {
 
     /// Gives `storage`, whose contents have just become undefined.
     fn poisoned(&self, storage: Storage) -> Result<Storage, Error> {
-        if self.lease.queue().poisons() {
+        if !self.is_timing.get() && self.lease.queue().poisons() {
             let access = storage.access(0, storage.len.max(1), Use::Write);
             self.enqueue([access], 0)?.poison(storage.memory())?;
         }
@@ -353,8 +354,25 @@ impl<'a> Session<'a> {
     pub fn time(&self, work: impl FnOnce() -> Result<(), Error>) -> Result<Duration, Error> {
         self.finish()?;
         self.lease.queue().start_clock()?;
-        work()?;
+        self.unpoisoned(work)?;
         self.lease.queue().stop_clock()
+    }
+
+    /// How long the host takes for `work` and to wait for it, with no earlier command unfinished.
+    pub fn time_on_host(
+        &self,
+        work: impl FnOnce() -> Result<(), Error>,
+    ) -> Result<Duration, Error> {
+        let start = Instant::now();
+        self.unpoisoned(work)?;
+        self.finish().map(|()| start.elapsed())
+    }
+
+    fn unpoisoned(&self, work: impl FnOnce() -> Result<(), Error>) -> Result<(), Error> {
+        self.is_timing.set(true);
+        let done = work();
+        self.is_timing.set(false);
+        done
     }
 
     /// Waits for every command.

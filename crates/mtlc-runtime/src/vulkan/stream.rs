@@ -144,7 +144,7 @@ impl Queue for Stream {
     }
 
     fn poisons(&self) -> bool {
-        self.poisons && !self.is_timing
+        self.poisons
     }
 
     fn poison(&mut self, memory: &dyn Memory) -> Result<(), Error> {
