@@ -20,7 +20,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail};
-pub use args::{RunArgs, seconds};
+pub use args::{DeviceChoice, RunArgs, seconds};
 use clap::ValueEnum;
 use mtlc_format::{
     executable::Executable,
@@ -33,7 +33,7 @@ use mtlc_runtime::{
 use mtlc_support::files;
 
 use self::{
-    args::{CallArgs, CpuModeChoice, DeviceChoice},
+    args::{CallArgs, CpuModeChoice},
     given::Given,
     results::Results,
     select::Callee,

@@ -288,6 +288,10 @@ impl Attribute {
                     .collect(),
             );
         }
+        // A resource from ONNX has two elements of four bits in a byte, the first in the low half.
+        if width == 4 && count > 1 && raw.len() == count.div_ceil(2) {
+            return Some(raw.iter().flat_map(|byte| [byte & 15, byte >> 4]).take(count).collect());
+        }
         (Some(raw.len()) == count.checked_mul(size)).then_some(raw.into())
     }
 

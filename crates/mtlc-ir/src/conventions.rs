@@ -29,7 +29,8 @@ pub const THREADGROUP_SIZE: &str = "mtlc.threadgroup_size";
 pub const SCHEDULE: &str = "mtlc.schedule";
 /// On a dispatch: a dictionary for each variant, in order of preference. It has the symbol of the
 /// `kernel` as a string, a map of the sizes whose results must not be negative `when` it is chosen,
-/// and perhaps the name of the one `gpu` that chooses it.
+/// and perhaps the name of the one `gpu` that chooses it. In place of a kernel, a `product` for
+/// Metal Performance Shaders has the places of its `operands`, which are `transposed`, and `sizes`.
 pub const VARIANTS: &str = "mtlc.variants";
 /// On a dispatch: the symbols, as strings, of the kernels that run before it.
 pub const STAGES: &str = "mtlc.stages";

@@ -66,6 +66,11 @@ pub const KERNEL_PASSES: &[Pass] = &[
     },
     ALLOCATE_FRAMES,
     Pass {
+        flag: "mtlc-unpack-fields",
+        summary: "Turn the small integers of generated kernels into floats without conversions",
+        run: |module, context| each_kernel(module, context, crate::lower::unpack_fields),
+    },
+    Pass {
         flag: "mtlc-share-addresses",
         summary: "Compute what the indices of accesses have in common once, and outside loops",
         run: |module, context| each_kernel(module, context, crate::optimize::share_addresses),

@@ -14,8 +14,11 @@ use std::{
     time::{Duration, Instant},
 };
 
-use clap::Args;
-use mtlc_commands::{cache::CacheFlags, run::seconds};
+use clap::{Args, ValueEnum};
+use mtlc_commands::{
+    cache::CacheFlags,
+    run::{DeviceChoice, seconds},
+};
 use mtlc_driver::{Diagnostic, Error, Severity, Tuning};
 use mtlc_format::tuning::{Entry, TuningFile};
 use mtlc_support::{
@@ -49,8 +52,8 @@ pub struct TuneArgs {
     inputs: Vec<String>,
 
     /// Where kernels run
-    #[arg(long, default_value = "auto", value_parser = ["auto", "metal", "cpu", "vulkan"])]
-    device: String,
+    #[arg(long, value_enum, default_value_t = DeviceChoice::Auto)]
+    device: DeviceChoice,
 
     /// Stop after this many seconds, compiling included
     #[arg(long, value_name = "S", value_parser = seconds, default_value = "60")]
@@ -149,7 +152,7 @@ fn request(args: &TuneArgs, start: Instant) -> Result<Request, Error> {
         options,
         function: args.function.clone(),
         inputs: args.inputs.clone(),
-        device: args.device.clone(),
+        device: args.device.to_possible_value().map(|it| it.get_name().into()).unwrap_or_default(),
         earlier: existing(output)?,
         // An `Instant` cannot be as late as a `Duration` can be long.
         deadline: start + args.seconds.min(Duration::from_secs(u32::MAX.into())),

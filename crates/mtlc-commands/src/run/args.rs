@@ -129,7 +129,7 @@ pub(super) enum ReportFormat {
 }
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
-pub(super) enum DeviceChoice {
+pub enum DeviceChoice {
     Auto,
     Metal,
     Cpu,

@@ -9,6 +9,7 @@ use super::{
     types::{Kind, Scalar},
     writer::Id,
 };
+use crate::lower::bits::HALVES;
 
 /// An op that is one instruction.
 enum Direct {
@@ -101,6 +102,9 @@ impl Emitter {
         // Position -1 stands for poison.
         let lane = |lane: i64| lane.max(0) as u32;
         Ok(vec![match (op.name(), &position[..]) {
+            (HALVES, _) if op.operand(0).ty().integer_width() == Some(32) && kind.size() == 4 => {
+                self.compute(Opcode::Bitcast, kind, &operands)
+            }
             ("vector.from_elements", _) => {
                 self.compute(Opcode::CompositeConstruct, kind, &operands)
             }

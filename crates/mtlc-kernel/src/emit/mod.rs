@@ -30,7 +30,7 @@ use self::{
 };
 use crate::{
     flow::{Aliases, Flow, Node, Source, Variables},
-    lower::{abi::Signature, memory::Access, value_names::noted_name},
+    lower::{abi::Signature, bits::HALVES, memory::Access, value_names::noted_name},
 };
 
 /// One kernel as SPIR-V.
@@ -177,6 +177,9 @@ impl Emitter {
                 return match op.dialect() {
                     "arith" | "math" => Ok(vec![self.arithmetic(op)?]),
                     "vector" => self.rearrange(op),
+                    _ if op.is(HALVES) && op.result_types().iter().any(|ty| ty.is_vector()) => {
+                        self.rearrange(op)
+                    }
                     _ => Ok(vec![self.read_built_in(op).ok_or_else(|| refuse(op))?]),
                 };
             }

@@ -2,6 +2,9 @@
 
 use mtlc_ir::{Builder, Type, Value};
 
+/// The op of [`halves`]. `vector.bitcast` takes no scalar.
+pub(crate) const HALVES: &str = "builtin.unrealized_conversion_cast";
+
 /// The bits of a scalar in a kernel, or `None` if `ty` is not a scalar.
 pub fn width(ty: Type) -> Option<u32> {
     ty.integer_width().or(ty.float_width()).or(ty.is_index().then_some(32))
@@ -64,4 +67,16 @@ pub fn join(builder: Builder, parts: &[Value], ty: Type) -> Value {
         whole = builder.apply("arith.ori", &[whole, part]);
     }
     from_integer(builder, whole, ty)
+}
+
+/// The two `f16`s in an `i32`, the low one first, as a vector.
+pub fn halves(builder: Builder, word: Value) -> Value {
+    builder.value(HALVES, &[word], builder.context().f16().vector(&[2]))
+}
+
+/// One lane of a vector.
+pub fn lane(builder: Builder, vector: Value, lane: i64) -> Value {
+    let position = builder.context().i64_array_attr(&[lane]);
+    let extract = builder.op("vector.extract").operands(&[vector]);
+    extract.attr("static_position", position).value(vector.ty().element())
 }

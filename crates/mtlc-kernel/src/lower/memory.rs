@@ -8,7 +8,7 @@ use mtlc_ir::{Attribute, Builder, Op, Type, Value};
 
 use super::bits;
 
-const TYPED_VIEW: &str = "builtin.unrealized_conversion_cast";
+pub(super) const TYPED_VIEW: &str = "builtin.unrealized_conversion_cast";
 
 /// The ops that move a `simdgroup_matrix`.
 pub const MATRIX_LOAD: &str = "gpu.subgroup_mma_load_matrix";

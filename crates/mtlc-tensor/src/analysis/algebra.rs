@@ -128,6 +128,20 @@ impl Algebra {
         (start.exactly_over(4).is_some() && !self.depends_on(&start, Self::LANE)).then_some(start)
     }
 
+    /// `index` for one lane. Quotients that hold more than the lane still depend on it.
+    pub fn at_lane(&self, index: &Index, lane: i64) -> Index {
+        let plain = |atom| (atom == Self::LANE).then(|| lane.into());
+        index.substitute(|atom| match self.source(atom) {
+            Source::Quotient(dividend, divisor)
+                if dividend.atoms().all(|atom| atom == Self::LANE) =>
+            {
+                let dividend = dividend.substitute(plain).as_constant()? as u32;
+                Some(i64::from(dividend.checked_div(divisor.as_constant()? as u32)?).into())
+            }
+            _ => plain(atom),
+        })
+    }
+
     pub fn is_non_negative(&self, index: &Index) -> bool {
         !index.has_wrapped()
             && index.terms().iter().all(|term| term.coefficient > 0)

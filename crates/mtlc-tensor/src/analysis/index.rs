@@ -71,6 +71,11 @@ impl Index {
         }
     }
 
+    /// The value where all atoms are zero.
+    pub fn constant_term(&self) -> i64 {
+        self.terms.first().filter(|term| term.atoms.is_empty()).map_or(0, |term| term.coefficient)
+    }
+
     /// Whether this is the constant `number`.
     pub fn is(&self, number: i64) -> bool {
         self.as_constant() == Some(number)

@@ -2,6 +2,7 @@
 
 use std::{
     collections::{HashMap, HashSet},
+    iter::successors,
     rc::Rc,
 };
 
@@ -95,6 +96,7 @@ impl Analysis {
         match value.defining_op().map(|op| (op, op.name())) {
             _ if !value.is_defined_inside(generic) => {}
             Some((_, "arith.constant" | "linalg.index")) => {}
+            Some(_) if Self::is_part_of_counter(value) => {}
             Some((op, "arith.addi" | "arith.subi" | "arith.muli")) => {
                 op.operands()
                     .into_iter()
@@ -102,6 +104,13 @@ impl Analysis {
             }
             _ => into.push(value),
         }
+    }
+
+    /// Whether `value` is a loop's counter after a few divisions or remainders by constants, as where
+    /// a body finds the byte and the block of a quantized element.
+    pub fn is_part_of_counter(value: Value) -> bool {
+        let dividend = |value: &Value| Some(Division::of(*value)?.dividend);
+        successors(dividend(&value), dividend).take(4).any(|it| Generic::loop_of(it).is_some())
     }
 
     /// Takes each of `sizes` to be a multiple of four, and gives what undoes that.
@@ -247,6 +256,18 @@ impl Analysis {
         if let Some((dim, (_, loops))) = Generic::loop_of(value).zip(from.inside) {
             return loops[dim].clone();
         }
+        if let Some(division) = Division::of(value)
+            && from.inside.is_some()
+            && Self::is_part_of_counter(value)
+        {
+            let dividend = self.raw_polynomial(division.dividend, from);
+            let quotient = self.algebra.divide(&dividend, &division.divisor.into());
+            return if division.is_remainder {
+                dividend - quotient * division.divisor
+            } else {
+                quotient
+            };
+        }
         if let Some(op) = value.defining_op() {
             let mut operand = |position| self.raw_polynomial(op.operand(position), from);
             match op.name() {
@@ -286,4 +307,27 @@ fn without_common_parts(a: Index, b: Index) -> [Index; 2] {
         let terms = difference.terms().iter().filter(|term| term.coefficient.signum() == sign);
         Index::from_terms(terms.cloned()) * sign
     })
+}
+
+/// An op that divides by a constant, if its dividend is not negative.
+struct Division {
+    dividend: Value,
+    divisor: i64,
+    is_remainder: bool,
+}
+
+impl Division {
+    fn of(value: Value) -> Option<Self> {
+        let op = value.defining_op().filter(|op| op.operands().len() == 2)?;
+        let constant =
+            op.operand(1).constant_int().filter(|number| (1..1 << 30).contains(number))?;
+        let (divisor, is_remainder) = match op.name() {
+            "arith.divui" | "arith.divsi" | "arith.floordivsi" => (constant, false),
+            "arith.remui" | "arith.remsi" => (constant, true),
+            "arith.shrui" | "arith.shrsi" if constant < 30 => (1 << constant, false),
+            "arith.andi" if constant & (constant + 1) == 0 => (constant + 1, true),
+            _ => return None,
+        };
+        Some(Self { dividend: op.operand(0), divisor, is_remainder })
+    }
 }

@@ -2,7 +2,7 @@
 
 use mtlc_format::{
     element::ElementType,
-    plan::{Expr, Step, Variant},
+    plan::{Expr, Product, Step, Variant},
 };
 use mtlc_ir::{
     Attribute, Compare, Op, Result, Value,
@@ -36,11 +36,19 @@ impl Planner<'_> {
                 |value| scalars::compare(Compare::Sge, ElementType::Index, value, Expr::Int(0));
             let conditions =
                 call.apply(entry.get("when")).ok_or_else(|| malformed(kernel, VARIANTS))?;
-            let own = self.companion(kernel, VARIANTS, entry.get("kernel"))?;
+            let steps = match entry.get("product") {
+                Some(product) => {
+                    vec![self.multiply(&call, product).ok_or_else(|| malformed(kernel, VARIANTS))?]
+                }
+                None => {
+                    let own = self.companion(kernel, VARIANTS, entry.get("kernel"))?;
+                    self.nested(|planner| planner.stages(&call, own))?
+                }
+            };
             variants.push(Variant {
                 conditions: conditions.into_iter().map(holds).collect(),
                 gpu: entry.get("gpu").and_then(Attribute::as_str).map(str::to_owned),
-                steps: self.nested(|planner| planner.stages(&call, own))?,
+                steps,
             });
         }
         if !kernel.has_attr(VARIANTS) {
@@ -68,6 +76,24 @@ impl Planner<'_> {
             self.push_dispatch(call.op, stage, inputs, &scratch, call.grid(stage)?)?;
         }
         self.push_dispatch(call.op, kernel, call.arguments, &scratch, call.grid(kernel)?)
+    }
+
+    /// The step that has Metal Performance Shaders do the work of the call.
+    fn multiply(&mut self, call: &Call<'_>, product: Attribute) -> Option<Step> {
+        let pair = |name| <[i64; 2]>::try_from(product.get(name)?.as_ints()?).ok();
+        let tensor =
+            |position: i64| call.arguments.get(position as usize).filter(|it| it.ty().is_tensor());
+        let [left, right] = pair("operands")?.map(tensor);
+        let arrays = [left?, right?, call.arguments.last()?].map(|&tensor| self.array(tensor));
+        let [left, right, result] = arrays.each_ref().map(|array| self.buffer(array));
+        Some(Step::Multiply(Product {
+            left,
+            right,
+            result,
+            element: arrays[2].element,
+            sizes: call.apply(product.get("sizes"))?.try_into().ok()?,
+            transposed: pair("transposed")?.map(|flag| flag != 0),
+        }))
     }
 
     /// The kernel called `name` in the attribute `list` of `kernel`.

@@ -11,7 +11,11 @@ use mtlc_format::{
 };
 use mtlc_ir::{Attribute, Op, conventions::PER_TERM};
 
-use super::{Dispatch, Knobs, Variant, choose_within_limits, knobs::Knob};
+use super::{
+    Dispatch, Knobs, Variant, choose_within_limits,
+    knobs::Knob,
+    plain_product::{MPS, PlainProduct},
+};
 use crate::analysis::Analysis;
 
 /// How many places a parameter moves among its values from one candidate to a near one.
@@ -35,6 +39,8 @@ pub struct Candidates<'a> {
     pub analysis: &'a mut Analysis,
     /// The `mtlc.schedule` of the source. What it states is the same in all candidates.
     pub stated: Option<Attribute>,
+    /// Present if Metal Performance Shaders are one more candidate.
+    pub product: Option<&'a PlainProduct>,
 }
 
 impl<'a> Tuner<'a> {
@@ -87,8 +93,11 @@ impl<'a> Tuner<'a> {
 
         let listed = [&default].into_iter().chain(tuned.iter().map(|(_, choice)| choice));
         let listed = listed.filter(|_| self.steering.is_search);
-        let listed =
+        let mut listed: Vec<_> =
             listed.map(|choice| (choice.clone(), candidates.near(target, choice))).collect();
+        if let Some((_, near)) = listed.first_mut().filter(|_| candidates.product.is_some()) {
+            near.insert(0, library());
+        }
         self.sites.push(Site {
             key,
             kernel: symbol.into(),
@@ -119,13 +128,17 @@ impl Candidates<'_> {
     }
 
     fn nearest(&mut self, target: &Target, wished: &Choice) -> Option<Choice> {
+        if *wished == library() {
+            return self.product.map(|_| library());
+        }
         self.settle(target, wished).map(|(_, knobs)| choice_of(&knobs))
     }
 
     /// The candidates that change one parameter of `choice`, the smallest changes first. The later
     /// parameters either follow it with their defaults, or stay as far as they can.
     fn near(&mut self, target: &Target, choice: &Choice) -> Vec<Choice> {
-        let knobs = self.settle(target, choice).map(|(_, knobs)| knobs).unwrap_or_default();
+        let settled = self.settle(target, choice).filter(|_| *choice != library());
+        let knobs = settled.map(|(_, knobs)| knobs).unwrap_or_default();
         let mut moves = Vec::new();
         for (index, knob) in knobs.iter().enumerate() {
             let at = knob.values.iter().position(|&value| value == knob.value).unwrap_or_default();
@@ -180,4 +193,9 @@ impl Candidates<'_> {
 
 fn choice_of(knobs: &[Knob]) -> Choice {
     Choice(knobs.iter().map(|knob| (knob.name.into(), knob.value)).collect())
+}
+
+/// The choice of Metal Performance Shaders.
+pub fn library() -> Choice {
+    Choice(vec![(MPS.into(), 1)])
 }

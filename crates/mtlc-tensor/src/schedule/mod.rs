@@ -12,6 +12,7 @@ mod elementwise;
 mod in_place;
 mod knobs;
 mod orderings;
+mod plain_product;
 mod reduction;
 mod select;
 mod teams;

@@ -14,8 +14,9 @@ use mtlc_ir::{
 
 use super::{
     Dispatch, Knobs, Schedule, Variant,
-    candidates::{Candidates, Tuner},
+    candidates::{Candidates, Tuner, library},
     choose_within_limits, dispatches,
+    plain_product::PlainProduct,
 };
 use crate::analysis::{Algebra, Analysis, Index, Source};
 
@@ -62,6 +63,26 @@ struct Selected {
     analysis: Analysis,
     dispatch: Dispatch,
     schedule: Box<dyn Schedule>,
+}
+
+impl Selected {
+    /// The entry in [`VARIANTS`] for `variant`, given what does its `work`.
+    fn entry(&self, variant: &Variant, work: (&str, Attribute)) -> Result<Attribute> {
+        let context = self.kernel.context();
+        let mut entry =
+            vec![work, ("when", size_map(self.kernel, &self.analysis, &variant.conditions)?)];
+        entry.extend(variant.gpu.as_ref().map(|gpu| ("gpu", context.string_attr(gpu))));
+        Ok(context.dictionary_attr(&entry))
+    }
+
+    fn describe(&self, product: &PlainProduct) -> Result<Attribute> {
+        let context = self.kernel.context();
+        Ok(context.dictionary_attr(&[
+            ("operands", context.i64_array_attr(&product.operands.map(|it| it.number() as i64))),
+            ("transposed", context.i64_array_attr(&product.transposed.map(i64::from))),
+            ("sizes", size_map(self.kernel, &self.analysis, &product.sizes)?),
+        ]))
+    }
 }
 
 impl Selector<'_> {
@@ -119,16 +140,28 @@ impl Selector<'_> {
         let (kernel, mut entries) = (selected.kernel, Vec::new());
         let own = selected.schedule.variants(&selected.dispatch, &mut selected.analysis);
         let own = own.into_iter().filter_map(Variant::simplified).map(Some);
+        let product = self
+            .tuner
+            .as_ref()
+            .and_then(|_| PlainProduct::of(kernel, &selected.dispatch, &mut selected.analysis));
         for usual in own.chain([None]) {
             let added =
                 usual.as_ref().map(|it| self.add_variant(selected, stated, it)).transpose()?;
             let symbol = added.map_or(kernel, |(copy, _)| copy).symbol();
             let Selected { dispatch, analysis, .. } = selected;
-            let mut candidates = Candidates { kernel, dispatch, analysis, stated };
+            let mut candidates =
+                Candidates { kernel, dispatch, analysis, stated, product: product.as_ref() };
             let usual = usual.unwrap_or_else(|| Variant::new("", &[]));
             let tuned = self.tuner.as_mut().map(|it| it.variants(&mut candidates, &usual, symbol));
             for variant in tuned.into_iter().flatten() {
-                entries.push(self.add_variant(selected, stated, &variant)?.1);
+                entries.push(
+                    match product.as_ref().filter(|_| variant.parameters == library().0) {
+                        Some(product) => {
+                            selected.entry(&variant, ("product", selected.describe(product)?))?
+                        }
+                        None => self.add_variant(selected, stated, &variant)?.1,
+                    },
+                );
             }
             entries.extend(added.map(|(_, entry)| entry));
         }
@@ -141,25 +174,20 @@ impl Selector<'_> {
     /// Gives the variant's kernel, and its entry in [`VARIANTS`].
     fn add_variant(
         &mut self,
-        Selected { kernel, analysis, .. }: &Selected,
+        selected: &Selected,
         stated: Option<Attribute>,
         variant: &Variant,
     ) -> Result<(Op, Attribute)> {
-        let context = kernel.context();
+        let context = selected.kernel.context();
         let stated = stated.and_then(Attribute::as_dictionary).unwrap_or_default();
         let own = variant.parameters.iter();
         let own = own.map(|(name, value)| (name.as_str(), context.int_attr(*value)));
         let parameters: BTreeMap<_, _> =
             stated.iter().map(|(name, value)| (&**name, *value)).chain(own).collect();
-        let copy = self.copy(*kernel, &variant.name);
+        let copy = self.copy(selected.kernel, &variant.name);
         copy.set_attr(SCHEDULE, context.dictionary_attr(&Vec::from_iter(parameters)));
         self.select(copy)?;
-        let mut entry = vec![
-            ("kernel", context.string_attr(copy.symbol())),
-            ("when", size_map(*kernel, analysis, &variant.conditions)?),
-        ];
-        entry.extend(variant.gpu.as_ref().map(|gpu| ("gpu", context.string_attr(gpu))));
-        Ok((copy, context.dictionary_attr(&entry)))
+        Ok((copy, selected.entry(variant, ("kernel", context.string_attr(copy.symbol())))?))
     }
 
     /// A kernel like `kernel`, whose name ends with `suffix`.

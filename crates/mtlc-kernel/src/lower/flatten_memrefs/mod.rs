@@ -16,7 +16,7 @@ use mtlc_ir::{
 use self::{origins::Origin, view::View};
 use super::{
     abi::Signature,
-    memory::{MATRIX_LOAD, MATRIX_STORE},
+    memory::{MATRIX_LOAD, MATRIX_STORE, TYPED_VIEW},
 };
 
 /// Leaves only the roots and accesses that [`super::memory`] describes.
@@ -135,6 +135,8 @@ impl Flattener {
         let source = || self.view(op, op.operand(0));
         Ok(match op.name() {
             "memref.cast" | "memref.memory_space_cast" | "memref.assume_alignment" => source()?,
+            // Schedules read their flat arguments as words.
+            TYPED_VIEW if op.ancestors().any(|op| op.has_attr(conventions::SCHEDULE)) => source()?,
             "memref.subview" => source()?.subview(op),
             "memref.reinterpret_cast" => source()?.reinterpret(op),
             "memref.expand_shape" => source()?.expand(op),

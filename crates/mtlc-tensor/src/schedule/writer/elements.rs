@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use mtlc_ir::{
-    Builder, Op, Value,
+    Builder, Compare, Op, Value,
     shaped::{before_reshapes, is_tensor_reshape},
 };
 
@@ -173,7 +173,9 @@ impl Writer<'_> {
             return element;
         };
         let results = match op.name() {
-            "linalg.index" | "tensor.dim" => {
+            name if matches!(name, "linalg.index" | "tensor.dim")
+                || Analysis::is_part_of_counter(value) =>
+            {
                 let index = self.polynomial(frame, value);
                 vec![self.index(&index)]
             }
@@ -247,15 +249,14 @@ impl Writer<'_> {
     /// An `scf.if`. What only one arm needs is computed in that arm.
     fn conditional(&mut self, frame: &mut Frame<'_>, op: Op) -> Vec<Value> {
         let condition = self.scalar(frame, op.operand(0));
-        self.diverging(|writer| {
-            writer.branch(condition, &op.result_types(), |writer, holds| {
-                let (arm, mut frame) = (op.blocks()[usize::from(!holds)], frame.clone());
-                arm.terminator()
-                    .operands()
-                    .into_iter()
-                    .map(|value| writer.scalar(&mut frame, value))
-                    .collect()
-            })
+        let arm = |writer: &mut Self, holds: bool| {
+            let (arm, mut frame) = (op.blocks()[usize::from(!holds)], frame.clone());
+            let yielded = arm.terminator().operands().into_iter();
+            yielded.map(|value| writer.scalar(&mut frame, value)).collect()
+        };
+        self.diverging(|writer| match known_outcome(condition) {
+            Some(holds) => arm(writer, holds),
+            None => writer.branch(condition, &op.result_types(), arm),
         })
     }
 
@@ -291,5 +292,19 @@ impl Writer<'_> {
         let result = write(self);
         self.lanes_agree = agreed;
         result
+    }
+}
+
+/// Whether `condition` holds, if it compares constants. The lane decides in this way which part of
+/// a concatenation along a short axis is read, such as the low or the high half of a byte.
+fn known_outcome(condition: Value) -> Option<bool> {
+    let op = condition.defining_op()?;
+    let predicate = Compare::of(op)?;
+    let [a, b] =
+        [0, 1].map(|side| op.operand(side).constant_int().filter(|it| (0..1 << 31).contains(it)));
+    match predicate {
+        Compare::Ult => Some(a? < b?),
+        Compare::Eq => Some(a? == b?),
+        _ => None,
     }
 }

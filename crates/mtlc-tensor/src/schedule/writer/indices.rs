@@ -3,13 +3,12 @@
 use mtlc_ir::{Compare, Value};
 
 use super::{Key, Writer, elements::Frame};
-use crate::analysis::{Algebra, Analysis, Atom, Index, Place, Source};
+use crate::analysis::{Analysis, Atom, Index, Place, Source};
 
 impl Writer<'_> {
     /// The value of `index`.
     pub fn index(&mut self, index: &Index) -> Value {
-        let lane = self.lane;
-        let index = index.substitute(|atom| (atom == Algebra::LANE).then(|| lane.into()));
+        let index = self.analysis.algebra.at_lane(index, self.lane);
         let key = Key::Index(index.clone(), self.lane_for(std::slice::from_ref(&index)));
         self.once(key, |writer| writer.compute_index(&index))
     }

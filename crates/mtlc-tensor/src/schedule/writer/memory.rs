@@ -67,6 +67,9 @@ impl Writer<'_> {
 
     /// The element at `offset` of an input.
     pub fn load(&mut self, tensor: Value, offset: &Index) -> Value {
+        if let Some(element) = self.load_from_words(tensor, offset) {
+            return element;
+        }
         // With a gathered row, a lane's neighbours need not be its own, but they must exist.
         let is_safe = !self.analysis.algebra.depends_on_data(offset)
             || self.analysis.count(tensor).exactly_over(4).is_some();
@@ -83,12 +86,7 @@ impl Writer<'_> {
     }
 
     pub fn component(&mut self, vector: Value, lane: i64) -> Value {
-        let position = self.builder.context().i64_array_attr(&[lane]);
-        self.builder
-            .op("vector.extract")
-            .operands(&[vector])
-            .attr("static_position", position)
-            .value(vector.ty().element())
+        mtlc_kernel::lower::bits::lane(self.builder, vector, lane)
     }
 
     fn allocate(&mut self, name: &'static str, ty: Type) -> Scratch {

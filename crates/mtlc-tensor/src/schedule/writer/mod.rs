@@ -8,6 +8,7 @@ mod elements;
 mod indices;
 mod matrices;
 mod memory;
+mod words;
 
 use std::collections::{HashMap, HashSet};
 
@@ -54,6 +55,8 @@ enum Key {
     Flat(Value),
     /// The four elements from an offset on.
     Vector(Value, Index),
+    /// One of the parts of so many bytes that a tensor is made of.
+    Words(Value, Index, i64),
     /// The first result of an op of the dispatch on these operands.
     Copy(Op, Vec<Value>),
 }

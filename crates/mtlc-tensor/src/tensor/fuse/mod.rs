@@ -6,6 +6,7 @@
 
 mod groups;
 mod inlining;
+mod unpacking;
 
 use std::collections::{HashMap, HashSet};
 
@@ -101,7 +102,7 @@ impl Fuser<'_> {
         .flatten();
         let only_moves = reads.is_some() && effort.work == 0;
         if !op.has_attr(INLINE) && !only_moves {
-            let is_cheap = self.is_cheap(op, &effort);
+            let is_cheap = self.is_cheap(op, &effort) || unpacking::unpacks(op, &effort);
             let group = self.group_to_join(&generic, &effort.sources);
             if group.is_some() || !reads.is_some_and(|reads| reads <= 1 || is_cheap) {
                 let group = group.unwrap_or_else(|| self.start_group(&generic, &effort.sources));

@@ -55,6 +55,7 @@ pub fn generalize(module: Op, _: &mut PassContext<'_>) -> Result {
         }
         for op in generics(host) {
             check::check_body(op)?;
+            shifts::inline_tables(op);
             shifts::saturate(op);
             sums::spell_as_folds(op);
         }
