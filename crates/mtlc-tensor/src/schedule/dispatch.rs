@@ -8,7 +8,9 @@ use mtlc_ir::{
     shaped::is_tensor_reshape,
 };
 
-use crate::analysis::{Access, Analysis, Form, Generic, Index, Place, limits::spare_bindings};
+use crate::analysis::{
+    Access, Analysis, Form, Generic, Index, Place, Source, limits::spare_bindings,
+};
 
 /// A kernel that is still a function on tensors.
 pub struct Dispatch {
@@ -95,6 +97,26 @@ impl Dispatch {
         };
         let reads = analysis.accesses(root, loops, values, &Self::is_argument);
         reads.into_iter().rev().max_by_key(size)
+    }
+
+    /// How many neighbours among `extent` positions have their `read` in one word of integers: four
+    /// or more, or else one.
+    pub fn neighbours_in_word(
+        analysis: &mut Analysis,
+        extent: &Index,
+        mut read: impl FnMut(&mut Analysis, Index) -> Option<Access>,
+    ) -> i64 {
+        let mut fit = |count: i64| {
+            let start =
+                analysis.algebra.below(Source::Unknown, extent.exactly_over(count)?) * count;
+            let first = read(analysis, start.clone())?;
+            let width = first.tensor.ty().element().integer_width().filter(|&width| width >= 8)?;
+            // Not the last, which may come from another part of a concatenation than the first.
+            let step =
+                (read(analysis, start + (count - 2))?.offset - first.offset).as_constant()?;
+            (0..32).contains(&(step * i64::from(width))).then_some(count)
+        };
+        [4, 8, 16].into_iter().map_while(&mut fit).last().unwrap_or(1)
     }
 
     /// The reads of memory behind the elements of all outputs at `place`.

@@ -109,6 +109,9 @@ impl<'a> Defaults<'a> {
 
     fn streamed(&self, sizes: Sizes, side: usize) -> StreamShape {
         let factor = self.product.factors[side];
+        if factor.runs_along_depth && factor.in_word[1] > 1 {
+            return self.streamed_words(sizes, side);
+        }
         let mut block = [if factor.has_vectors || factor.runs_along_depth { 4 } else { 1 }; 2];
         block[1 - side] = power_of_two_above(sizes.sides[1 - side]).min(4);
         if factor.runs_along_depth && block[1 - side] == 1 {
@@ -125,14 +128,38 @@ impl<'a> Defaults<'a> {
                 block,
                 team,
                 threads: 128,
+                run: 4,
                 rounds: 16 / block[side].max(4),
             };
         }
+        // A thread takes whole words, and several levels for each fetch of their scales.
+        let run = if factor.in_word == [1, 1] { 4 } else { 8 };
+        block[side] = block[side].max(factor.in_word[0].min(8));
         // The teams of a threadgroup read a stretch of 32 elements or more.
         let threads = if block[1 - side] == 1 && to_fill_gpu > 32 { 512 } else { 256 };
         let team = to_fill_gpu.max(8).min(threads * block[side] / 32).min(longest);
         let teams = power_of_two_above(sizes.sides[side] / block[side]).min(64);
-        StreamShape { side, block, team, threads: threads.min(team * teams), rounds: 2 }
+        StreamShape { side, block, team, threads: threads.min(team * teams), run, rounds: 2 }
+    }
+
+    /// For a factor that is packed along the depth. Unpacking it takes longer than loading it, so
+    /// long runs share a scale, and a team's last round is as full as it can be.
+    fn streamed_words(&self, sizes: Sizes, side: usize) -> StreamShape {
+        let in_word = self.product.factors[side].in_word[1];
+        let mut block = [4; 2];
+        block[1 - side] = power_of_two_above(sizes.sides[1 - side]).min(8);
+        let mut run = in_word.max(8);
+        if block[1 - side] == 1 {
+            block[side] =
+                power_of_two_above((sizes.results().saturating_mul(sizes.depth)) >> 21).min(4);
+            run = (power_of_two_above(sizes.depth / 64 + 1) / 2).clamp(run, 4 * in_word);
+        }
+        let run = run.min(self.product.longest_run());
+        let turns = (sizes.depth / run).max(1);
+        let most = if block[1 - side] == 1 { 128 } else { 32 };
+        let team = (1 << turns.trailing_zeros()).clamp(32, most).min(power_of_two_above(turns));
+        let rounds = (32 / run / block[1 - side]).max(1);
+        StreamShape { side, block, team, threads: 128, run, rounds }
     }
 
     fn tiled(&self, sizes: Sizes, uses_matrices: bool) -> TileShape {

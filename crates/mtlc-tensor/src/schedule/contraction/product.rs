@@ -29,6 +29,9 @@ pub struct Factor {
     pub runs_along_depth: bool,
     /// Whether it is read in vectors, if dynamic sizes are multiples of four.
     pub has_vectors: bool,
+    /// How many neighbours come from one word, along its side and along the depth. It is one unless
+    /// the factor is made of packed integers.
+    pub in_word: [i64; 2],
 }
 
 /// The sizes of a product.
@@ -69,6 +72,7 @@ impl Product {
             ty: analysis.narrowest_type(root, contraction.factors[side]),
             runs_along_depth: !runs_along_side(root, &contraction, side, analysis),
             has_vectors: false,
+            in_word: [1, 1],
         });
         let mut product = Self { root: root.clone(), fold, contraction, wide, factors };
         let mut sizes =
@@ -77,6 +81,9 @@ impl Product {
         sizes.dedup();
         let before = analysis.assume_multiples_of_four(&sizes);
         for side in 0..2 {
+            let in_word = [0, 1].map(|direction| product.in_word(analysis, side, direction));
+            product.factors[side].in_word = in_word;
+            product.factors[side].runs_along_depth &= in_word[0] == 1;
             product.factors[side].has_vectors = product.reads_vectors(analysis, side);
         }
         analysis.forget_assumptions(before);
@@ -164,12 +171,35 @@ impl Product {
             (analysis.algebra.below(Source::Unknown, batches), [sides[side].clone(), depth]);
         let direction = usize::from(self.factors[side].runs_along_depth);
         let Some(vectors) = extents[direction].exactly_over(4) else { return false };
+        if self.factors[side].in_word[direction] > 1 {
+            return true;
+        }
         extents[direction] = vectors;
         let mut at = extents.map(|extent| analysis.algebra.below(Source::Unknown, extent));
         at[direction] = Writer::lane_of(&at[direction], 4);
         let loops = self.iteration(analysis, &batch, side, at);
         main_read(&self.root, &self.contraction, side, analysis, &loops).is_some_and(|read| {
             !read.is_guarded && analysis.algebra.vector_start(&read.offset).is_some()
+        })
+    }
+
+    /// The most levels, from 4 to 32, in which the depth can be taken at a time.
+    pub fn longest_run(&self) -> i64 {
+        let depth = self.root.static_size(&self.root.reduced).unwrap_or(1);
+        1 << depth.trailing_zeros().clamp(2, 5)
+    }
+
+    /// One of [`Factor::in_word`].
+    fn in_word(&self, analysis: &mut Analysis, side: usize, direction: usize) -> i64 {
+        let Extents { batches, sides, depth } = self.extents(analysis);
+        let (batch, extents) =
+            (analysis.algebra.below(Source::Unknown, batches), [&sides[side], &depth]);
+        let any = extents.map(|extent| analysis.algebra.below(Source::Unknown, extent));
+        Dispatch::neighbours_in_word(analysis, extents[direction], |analysis, position| {
+            let mut at = any.clone();
+            at[direction] = position;
+            let loops = self.iteration(analysis, &batch, side, at);
+            main_read(&self.root, &self.contraction, side, analysis, &loops)
         })
     }
 

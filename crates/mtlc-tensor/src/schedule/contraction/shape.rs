@@ -38,6 +38,8 @@ pub struct StreamShape {
     /// The threads in a team, and in a threadgroup.
     pub team: i64,
     pub threads: i64,
+    /// The levels of the depth that a thread takes in its turn, if it can read them together.
+    pub run: i64,
     /// The turns whose loads are in flight together.
     pub rounds: i64,
 }
@@ -149,8 +151,12 @@ impl StreamShape {
             .clamp(32, target.max_threads().into());
         let team = knobs.power_of_two("team", self.team, [1, most])?;
         let threads = knobs.power_of_two("threads", self.threads, [team.max(32), most])?;
+        let run = match product.longest_run() {
+            4 => 4,
+            longest => knobs.power_of_two("run", self.run, [4, longest])?,
+        };
         let rounds = knobs.power_of_two("rounds", self.rounds, [1, 16])?;
-        let shape = Self { block, team, threads, rounds, ..self };
+        let shape = Self { block, team, threads, run, rounds, ..self };
         if shape.exchange_size() > room {
             return Err(knobs.error("the blocks are too large for threadgroup memory".to_owned()));
         }

@@ -60,10 +60,11 @@ pub fn write(
         let has_vectors = [0, 1].map(|side| product.reads_vectors(writer.analysis, side));
         let is_in_fours = task.extents.depth.exactly_over(4).is_some();
         let levels =
-            if is_in_fours && (has_vectors[shape.side] || !is_along_depth) { 4 } else { 1 };
+            if is_in_fours && (has_vectors[shape.side] || !is_along_depth) { shape.run } else { 1 };
         let widths = [0, 1].map(|side| {
             let is_along_side = !product.factors[side].runs_along_depth;
-            if has_vectors[side] && is_along_side && shape.block[side] % 4 == 0 { 4 } else { 1 }
+            let width = product.factors[side].in_word[0].min(shape.block[side]).max(4);
+            if has_vectors[side] && is_along_side && shape.block[side] % 4 == 0 { width } else { 1 }
         });
         let streamed = Streamed { product, shape, task, team, member, levels, widths };
         let totals = streamed.accumulate(writer);
@@ -134,28 +135,33 @@ impl Streamed<'_> {
         turn: &Index,
         totals: &[Value],
     ) -> Vec<Value> {
-        let [rows, columns]: [Vec<Vec<Value>>; 2] = [0, 1].map(|side| {
-            positions[side]
-                .iter()
-                .flat_map(|position| self.fetch(writer, side, position, turn))
+        // Four levels at a time, so that few factors are alive at once.
+        let vectors = Writer::lanes_in_run(turn, self.levels);
+        vectors.iter().fold(totals.to_vec(), |totals, levels| {
+            let [rows, columns]: [Vec<Vec<Value>>; 2] = [0, 1].map(|side| {
+                let fetch = |position| self.fetch(writer, side, position, levels);
+                positions[side].iter().flat_map(fetch).collect()
+            });
+            let pairs = rows.iter().flat_map(|row| columns.iter().map(move |column| (row, column)));
+            let add = |total, (&a, &b)| self.product.add_product(writer, [a, b], total);
+            pairs
+                .zip(totals)
+                .map(|((row, column), total)| row.iter().zip(column).fold(total, add))
                 .collect()
-        });
-        let pairs = rows.iter().flat_map(|row| columns.iter().map(move |column| (row, column)));
-        let add = |total, (&a, &b)| self.product.add_product(writer, [a, b], total);
-        pairs
-            .zip(totals)
-            .map(|((row, column), &total)| row.iter().zip(column).fold(total, add))
-            .collect()
+        })
     }
 
-    /// For each element of the run at `position` along a side, its factors in one turn.
+    /// For each element of the run at `position` along a side, its factor for each lane of `levels`.
     fn fetch(
         &self,
         writer: &mut Writer<'_>,
         side: usize,
         position: &Index,
-        turn: &Index,
+        levels: &Index,
     ) -> Vec<Vec<Value>> {
+        let count = self.levels.min(4);
+        let each_level =
+            Vec::from_iter((0..count).map(|lane| writer.analysis.algebra.at_lane(levels, lane)));
         let mut lanes = |count, at: [Index; 2]| {
             writer.for_lanes(count, |writer| {
                 let factor = self.product.factor(writer, &self.task, side, at.clone());
@@ -163,14 +169,16 @@ impl Streamed<'_> {
             })
         };
         if self.widths[side] == 1 {
-            return vec![lanes(
-                self.levels,
-                [position.clone(), Writer::lane_of(turn, self.levels)],
-            )];
+            return vec![lanes(count, [position.clone(), levels.clone()])];
         }
-        let level = |level| lanes(4, [Writer::lane_of(position, 4), turn * self.levels + level]);
-        let levels = Vec::from_iter((0..self.levels).map(level));
-        (0..4).map(|lane| levels.iter().map(|level| level[lane]).collect()).collect()
+        let mut elements = Vec::new();
+        for vector in Writer::lanes_in_run(position, self.widths[side]) {
+            let levels = Vec::from_iter(
+                each_level.iter().map(|level| lanes(4, [vector.clone(), level.clone()])),
+            );
+            elements.extend((0..4).map(|lane| levels.iter().map(|level| level[lane]).collect()));
+        }
+        elements
     }
 
     /// Sums the totals of each team, and delivers them.

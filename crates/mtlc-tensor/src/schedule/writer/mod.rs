@@ -111,6 +111,13 @@ impl<'a> Writer<'a> {
         if width == 1 { vector.clone() } else { vector * 4 + Algebra::LANE }
     }
 
+    /// The index of a lane of each vector in run number `run`. A run has one element, or a
+    /// multiple of four.
+    pub fn lanes_in_run(run: &Index, width: i64) -> Vec<Index> {
+        let vectors = (width / 4).max(1);
+        (0..vectors).map(|vector| Self::lane_of(&(run * vectors + vector), width)).collect()
+    }
+
     /// Writes code that runs if `condition` holds; `None` always does.
     pub fn when(&mut self, condition: Option<Value>, write: impl FnOnce(&mut Self)) {
         match condition {

@@ -3,7 +3,9 @@
 //! A schedule gives a thread a run of neighbours, whose offsets then differ only by constants.
 //! Where their common part shows the alignment, they share one load of a word or of four.
 
-use mtlc_ir::{Value, conventions::element_type};
+use std::collections::HashSet;
+
+use mtlc_ir::{Op, Value, conventions::element_type};
 use mtlc_kernel::lower::{bits, memory::typed_view};
 
 use super::{Key, Writer, memory::Scratch};
@@ -57,6 +59,29 @@ impl Writer<'_> {
         }
         let shifted = bits::with_constant(self.builder, "arith.shrui", word, bit);
         Some(bits::from_integer(self.builder, shifted, ty))
+    }
+
+    /// Moves the arithmetic that gives `values`, and that nothing else needs, to where the next op
+    /// goes. The loads behind it are then in flight while the code in between runs.
+    pub fn postpone(&mut self, values: &[Value]) {
+        let (mut wanted, mut moved): (HashSet<Value>, HashSet<Op>) =
+            (values.iter().copied().collect(), HashSet::new());
+        let mut ops = self.builder.block().ops();
+        ops.reverse();
+        ops.retain(|&op| {
+            let is_arithmetic = op.dialect() == "arith" || op.is("vector.extract");
+            let moves = is_arithmetic
+                && op.results().iter().all(|result| {
+                    wanted.contains(result)
+                        && result.each_use().all(|(user, _)| moved.contains(&user))
+                });
+            if moves {
+                wanted.extend(op.operands());
+                moved.insert(op);
+            }
+            moves
+        });
+        ops.into_iter().rev().for_each(|op| _ = self.builder.insert(op));
     }
 
     fn word(&mut self, tensor: Value, number: Index) -> Value {

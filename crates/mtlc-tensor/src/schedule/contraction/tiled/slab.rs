@@ -7,7 +7,11 @@ use mtlc_ir::Value;
 use super::Tiled;
 use crate::{
     analysis::Index,
-    schedule::{Writer, contraction::product::Product, writer::Scratch},
+    schedule::{
+        Writer,
+        contraction::product::{Factor, Product},
+        writer::Scratch,
+    },
 };
 
 /// The part of a factor that one step needs: some levels of the depth, along one side of the tile.
@@ -40,8 +44,10 @@ impl<'a> Slab<'a> {
         let Tiled { product, shape, task, .. } = tiled;
         let (threads, elements) = (shape.threads(), shape.tile[side] * shape.depth);
         let has_vectors = elements >= 4 * threads && product.reads_vectors(writer.analysis, side);
-        let (runs_along_depth, width) =
-            (product.factors[side].runs_along_depth, if has_vectors { 4 } else { 1 });
+        let Factor { runs_along_depth, in_word, .. } = product.factors[side];
+        let line = if runs_along_depth { shape.depth } else { shape.tile[side] };
+        let packed = in_word[usize::from(runs_along_depth)].min(elements / threads).min(line);
+        let width = if has_vectors { packed.max(4) } else { 1 };
         let mut slab = Self { tiled, side, memory, runs_along_depth, width, pieces: Vec::new() };
 
         let [levels, breadth] =
@@ -106,9 +112,14 @@ impl<'a> Slab<'a> {
     /// wait for the loads.
     pub fn put(&self, writer: &mut Writer<'_>, values: &[Value]) {
         let ty = self.tiled.shape.slab_type(self.tiled.product, self.side);
-        for (piece, values) in self.pieces.iter().zip(values.chunks(self.width as usize)) {
+        if self.tiled.product.factors[self.side].in_word != [1, 1] {
+            writer.postpone(values);
+        }
+        let vectors =
+            self.pieces.iter().flat_map(|piece| self.lanes_at(&piece.in_tile, &piece.level));
+        for (at, values) in vectors.zip(values.chunks(self.width.min(4) as usize)) {
             let values = Vec::from_iter(values.iter().map(|&it| Product::widen(writer, it, ty)));
-            let offset = self.offset(writer, self.lanes_at(&piece.in_tile, &piece.level));
+            let offset = self.offset(writer, at);
             writer.write_lanes(self.memory, &offset, &values);
         }
     }
@@ -136,13 +147,25 @@ impl<'a> Slab<'a> {
         self.width / self.depth_width()
     }
 
-    /// The position along the side and the level of each lane of a piece.
-    fn lanes_at(&self, along_side: &Index, level: &Index) -> [Index; 2] {
-        [Writer::lane_of(along_side, self.side_width()), Writer::lane_of(level, self.depth_width())]
+    /// For each vector of a piece, the position along the side and the level of its lanes.
+    fn lanes_at(&self, along_side: &Index, level: &Index) -> Vec<[Index; 2]> {
+        let lanes = Writer::lanes_in_run(
+            if self.runs_along_depth { level } else { along_side },
+            self.width,
+        );
+        let at = |lane| {
+            if self.runs_along_depth { [along_side.clone(), lane] } else { [lane, level.clone()] }
+        };
+        lanes.into_iter().map(at).collect()
     }
 
     fn elements(&self, writer: &mut Writer<'_>, along_side: &Index, level: &Index) -> Vec<Value> {
-        let (Tiled { product, task, .. }, at) = (self.tiled, self.lanes_at(along_side, level));
-        writer.for_lanes(self.width, |writer| product.factor(writer, task, self.side, at.clone()))
+        let Tiled { product, task, .. } = self.tiled;
+        let vector = |at: [Index; 2]| {
+            writer.for_lanes(self.width.min(4), |writer| {
+                product.factor(writer, task, self.side, at.clone())
+            })
+        };
+        self.lanes_at(along_side, level).into_iter().flat_map(vector).collect()
     }
 }
