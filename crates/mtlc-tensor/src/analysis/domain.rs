@@ -1,6 +1,6 @@
 //! The iterations of a reduction, seen as rows and columns, or as a product of matrices.
 
-use mtlc_ir::{Type, Value, shaped::is_tensor_reshape};
+use mtlc_ir::Value;
 
 use super::{Algebra, Analysis, Generic, Index, Source};
 
@@ -99,27 +99,6 @@ fn is_at_least(generic: &Generic, loops: &[usize], least: i64) -> bool {
 }
 
 impl Analysis {
-    /// The type that `value` of the body of `generic` has before all extensions of floats.
-    pub fn narrowest_type(&mut self, generic: &Generic, value: Value) -> Type {
-        if let Some(extension) =
-            value.defined_by("arith.extf").filter(|it| it.operand(0).ty().float_width() == Some(16))
-        {
-            return extension.operand(0).ty();
-        }
-        let read = value.defined_by("tensor.extract").map(|read| read.operand(0));
-        let Some(mut tensor) = read.or_else(|| Some(generic.operands[generic.operand_of(value)?]))
-        else {
-            return value.ty();
-        };
-        while let Some(reshape) = tensor.defining_op().filter(|&op| is_tensor_reshape(op)) {
-            tensor = reshape.operand(0);
-        }
-        match tensor.defining_op().and_then(|op| self.generic(op)) {
-            Some(producer) => self.narrowest_type(&producer, producer.yielded()[tensor.number()]),
-            None => value.ty(),
-        }
-    }
-
     /// Any position in an array of `shape`.
     pub fn any_place(&mut self, shape: Vec<Index>) -> Place {
         Place {

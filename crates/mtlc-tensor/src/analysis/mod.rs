@@ -15,6 +15,7 @@ mod order;
 mod ordering;
 mod shapes;
 mod trace;
+mod widths;
 
 pub use access::Access;
 pub use algebra::{Algebra, Source};

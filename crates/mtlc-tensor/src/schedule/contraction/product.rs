@@ -127,6 +127,9 @@ impl Product {
         let loops = self.iteration(writer.analysis, &task.batch, side, at);
         let [mut value] = writer.body_values(&self.root, &loops, [self.contraction.factors[side]]);
         let ty = self.factors[side].ty;
+        if !ty.is_float() {
+            return writer.builder.cast("arith.trunci", value, ty);
+        }
         while let Some(extension) = value.defined_by("arith.extf").filter(|_| value.ty() != ty) {
             value = extension.operand(0);
         }
@@ -137,7 +140,7 @@ impl Product {
     pub fn widen(writer: &Writer<'_>, factor: Value, to: Type) -> Value {
         match to.is_float() {
             true => writer.builder.convert_float(factor, to),
-            false => writer.builder.cast("arith.extui", factor, to),
+            false => writer.builder.cast("arith.extsi", factor, to),
         }
     }
 

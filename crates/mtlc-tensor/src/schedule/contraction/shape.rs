@@ -107,10 +107,12 @@ impl TileShape {
         self.threads_along(0) * self.threads_along(1) * self.slices
     }
 
-    /// Matrices multiply `f16` as it is. Threads would have to widen it at every use.
+    /// Matrices multiply `f16` as it is. Threads would have to convert it at every use, while
+    /// extending an integer costs them little.
     pub fn slab_type(&self, product: &Product, side: usize) -> Type {
         let ty = product.factors[side].ty;
-        if self.uses_matrices && ty.is_f16() { ty } else { product.wide }
+        let is_narrow = matches!(ty.integer_width(), Some(8 | 16));
+        if is_narrow || self.uses_matrices && ty.is_f16() { ty } else { product.wide }
     }
 
     /// Whether a slab lies in lines along the depth, as its factor does, rather than level by level.

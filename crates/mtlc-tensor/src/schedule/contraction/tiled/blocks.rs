@@ -5,7 +5,7 @@ use mtlc_ir::Value;
 use super::{Accumulators, Run, Tiled, Visit, slab::Slab};
 use crate::{
     analysis::Index,
-    schedule::{Writer, writer::Scratch},
+    schedule::{Writer, contraction::product::Product, writer::Scratch},
 };
 
 pub struct Blocks<'a> {
@@ -76,7 +76,11 @@ impl Accumulators for Blocks<'_> {
             let mut scalars = |vectors: &[Value]| -> Vec<Value> {
                 let lanes =
                     vectors.iter().flat_map(|&vector| (0..4).map(move |lane| (vector, lane)));
-                lanes.map(|(vector, lane)| writer.component(vector, lane)).collect()
+                let widened = |(vector, lane)| {
+                    let factor = writer.component(vector, lane);
+                    Product::widen(writer, factor, self.tiled.product.wide)
+                };
+                lanes.map(widened).collect()
             };
             let (rows, columns) =
                 (scalars(&rows), if is_float { columns } else { scalars(&columns) });
