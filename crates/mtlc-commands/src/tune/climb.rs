@@ -8,9 +8,9 @@ use std::collections::HashMap;
 use mtlc_format::tuning::Choice;
 
 /// The search goes on from a candidate that takes at most this many times as long as the fastest.
-const PROMISING: f64 = 1.15;
+const PROMISING: f64 = 1.3;
 /// It ends after this many candidates without a gain.
-const PATIENCE: usize = 96;
+const PATIENCE: usize = 192;
 /// The least ratio of two times that is a gain.
 const GAIN: f64 = 1.01;
 
@@ -107,6 +107,6 @@ mod tests {
             round = std::iter::from_fn(|| climb.propose()).take(12).collect();
         }
         assert_eq!(climb.fastest(), 1.0);
-        assert!(climb.count() < 6 * 6 * 6 * 6 / 10, "{}", climb.count());
+        assert!(climb.count() < 6 * 6 * 6 * 6 / 8, "{}", climb.count());
     }
 }

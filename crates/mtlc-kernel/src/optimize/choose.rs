@@ -38,7 +38,8 @@ pub(super) fn mark_loops(kernel: Op, evaluator: Evaluator) {
     let mut chooser = Chooser { evaluator, causes, wanted, contents };
     let arrays = memory::arrays(kernel).into_iter().filter(|&root| promote::is_plain(root));
     let mut needs: Vec<HashSet<Op>> = arrays.flat_map(|root| chooser.loops_for(root)).collect();
-    let is_asked = |op: &Op| is_loop(*op) && op.attr(UNROLL).is_some_and(|it| it.as_int().is_none());
+    let is_asked =
+        |op: &Op| is_loop(*op) && op.attr(UNROLL).is_some_and(|it| it.as_int().is_none());
     let asked = kernel.descendants().into_iter().filter(is_asked);
     needs.extend(asked.flat_map(|op| chooser.with_causes(vec![op])));
     chooser.wanted.extend(needs.iter().flatten());

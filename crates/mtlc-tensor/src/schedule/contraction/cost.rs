@@ -102,7 +102,7 @@ pub fn cost(product: &Product, sizes: Sizes, method: Method, parts: i64) -> i64 
             let work = area * STREAMED + fetch(shape.side, SCALAR_FETCH);
             (
                 CORES,
-                4 * shape.team * shape.rounds,
+                shape.run * shape.team * shape.rounds,
                 work,
                 area * (STORE + shape.team as f64 * COLLECT),
             )
@@ -112,7 +112,9 @@ pub fn cost(product: &Product, sizes: Sizes, method: Method, parts: i64) -> i64 
     let steps = (sizes.depth as f64 / (parts * levels) as f64).ceil();
     let depth = match method {
         Method::Tiled(_) => steps * levels as f64,
-        Method::Streamed(_) => sizes.depth as f64 / parts as f64,
+        Method::Streamed(shape) => {
+            (sizes.depth as f64 / parts as f64).max((shape.run * shape.team) as f64)
+        }
     };
     let waiting = steps * LATENCY;
     let working = groups * (depth * work + end);

@@ -42,6 +42,8 @@ const THIN: i64 = 8;
 const FAIRLY_THIN: i64 = 32;
 /// About as many threads as keep a large GPU's memory busy.
 const ENOUGH_THREADS: i64 = 1 << 16;
+/// A product of a vector and packed weights has this many terms for each column of a block.
+const TERMS_FOR_EACH_COLUMN: i64 = 1 << 21;
 
 pub struct Defaults<'a> {
     pub product: &'a Product,
@@ -143,23 +145,32 @@ impl<'a> Defaults<'a> {
     }
 
     /// For a factor that is packed along the depth. Unpacking it takes longer than loading it, so
-    /// long runs share a scale, and a team's last round is as full as it can be.
+    /// the runs of a large one are long and share a scale, and a team's last round is full if it can be.
     fn streamed_words(&self, sizes: Sizes, side: usize) -> StreamShape {
         let in_word = self.product.factors[side].in_word[1];
-        let mut block = [4; 2];
-        block[1 - side] = power_of_two_above(sizes.sides[1 - side]).min(8);
-        let mut run = in_word.max(8);
-        if block[1 - side] == 1 {
-            block[side] =
-                power_of_two_above((sizes.results().saturating_mul(sizes.depth)) >> 21).min(4);
-            run = (power_of_two_above(sizes.depth / 64 + 1) / 2).clamp(run, 4 * in_word);
+        let thin = power_of_two_above(sizes.sides[1 - side]).min(8);
+        let (mut block, mut run) = ([thin; 2], in_word.max(8));
+        block[side] = 4;
+        if thin == 1 {
+            let terms = sizes.results().saturating_mul(sizes.depth);
+            block[side] = power_of_two_above(terms / TERMS_FOR_EACH_COLUMN).min(4);
+            if block[side] == 4 {
+                run = (power_of_two_above(sizes.depth / 64 + 1) / 2).clamp(run, 4 * in_word);
+            }
         }
         let run = run.min(self.product.longest_run());
         let turns = (sizes.depth / run).max(1);
-        let most = if block[1 - side] == 1 { 128 } else { 32 };
-        let team = (1 << turns.trailing_zeros()).clamp(32, most).min(power_of_two_above(turns));
-        let rounds = (32 / run / block[1 - side]).max(1);
-        StreamShape { side, block, team, threads: 128, run, rounds }
+        let least = power_of_two_above(ENOUGH_THREADS / sizes.tiles(block)).clamp(8, 32);
+        let team = (1 << turns.trailing_zeros()).clamp(least, (256 / thin).min(128));
+        let rounds = (64 / run / thin).clamp(1, 4);
+        StreamShape {
+            side,
+            block,
+            team: team.min(power_of_two_above(turns)),
+            threads: 128,
+            run,
+            rounds,
+        }
     }
 
     fn tiled(&self, sizes: Sizes, uses_matrices: bool) -> TileShape {

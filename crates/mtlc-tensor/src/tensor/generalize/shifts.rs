@@ -2,10 +2,7 @@
 
 use mtlc_ir::{Builder, Compare, Op, Value, shaped::before_reshapes};
 
-use crate::{
-    analysis::Generic,
-    tensor::build,
-};
+use crate::{analysis::Generic, tensor::build};
 
 /// The most amounts in a table: one for each pair of bits in a word.
 const LONGEST_TABLE: usize = 16;

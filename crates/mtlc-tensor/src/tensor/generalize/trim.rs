@@ -42,7 +42,8 @@ pub fn trim(op: Op) {
 /// Whether only axes of size one tell the results' maps apart. Such a map, which torch-mlir writes
 /// before a scatter, fuses once each result has an op of its own.
 fn differ_in_unit_axes(generic: &Generic) -> bool {
-    let loops = |result: usize| generic.result_map(result).iter().filter_map(|index| index.as_dim());
+    let loops =
+        |result: usize| generic.result_map(result).iter().filter_map(|index| index.as_dim());
     let is_apart = |result: usize| !generic.accumulators()[result].is_used();
     !generic.has_alike_results()
         && (0..generic.inits().len()).all(|result| loops(result).eq(loops(0)) && is_apart(result))
