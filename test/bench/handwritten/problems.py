@@ -36,15 +36,17 @@ class Problem:
     def of(name: str, is_small: bool) -> "Problem":
         return PROBLEMS[name](np.random.default_rng(0), is_small)
 
+    def tolerances(self) -> tuple[float, float]:
+        """The relative and the absolute one, which add up."""
+        if self.expected.dtype.kind != "f":
+            return 0, 0
+        return TOLERANCE, TOLERANCE * float(np.abs(self.expected).mean())
+
     def is_solved_by(self, result: Array) -> bool:
-        expected = self.expected.ravel()
-        found = result.ravel().view(expected.dtype)
-        if expected.dtype.kind != "f":
-            return np.array_equal(found, expected)
-        magnitudes = np.abs(expected)
-        return bool(
-            np.all(np.abs(found - expected) <= TOLERANCE * (magnitudes + magnitudes.mean()))
-        )
+        relative, absolute = self.tolerances()
+        if not relative:
+            return np.array_equal(result, self.expected)
+        return np.allclose(result, self.expected, relative, absolute)
 
 
 PROBLEMS: dict[str, Callable[[Generator, bool], Problem]] = {}

@@ -16,6 +16,7 @@ from .problems import Problem
 
 ELEMENTS = {"float32": "f32", "int32": "i32", "uint32": "u32"}
 TIMEOUT_SECONDS = 10
+SHORTEST_SECONDS = 0.001
 
 
 @dataclasses.dataclass
@@ -51,25 +52,19 @@ class Trial:
             np.save(self.folder / f"{index}.npy", array)
         result = list(problem.expected.shape), problem.expected.dtype.name
         record = Record(len(problem.inputs), *result, problem.scalars, problem.threadgroups, [])
-        output = self.folder / "result.npy"
-        for build in self.builds:
-            try:
-                if vendor and build.form == VENDOR:
-                    with self.launch(vendor, record) as launch:
-                        launch.run()
-                        found = launch.read(record.inputs)
-                else:
-                    command = [*self.command([build], record), f"--output={record.inputs}={output}"]
-                    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-                    found = np.load(output)
-                    output.unlink()
-            except (opencl.Error, subprocess.CalledProcessError) as error:
-                print(f"error: {build} does not run: {error}", file=sys.stderr)
-                continue
-            if problem.is_solved_by(found):
-                record.right.append(str(build))
-            else:
-                print(f"error: {build} gives wrong values", file=sys.stderr)
+        if vendor and (peer := Build(self.kernel, VENDOR)) in self.builds:
+            with self.launch(vendor, record) as launch:
+                launch.run()
+                record.right += [str(peer)] * problem.is_solved_by(launch.read(record.inputs))
+        # One process takes all the others, and times only those that pass.
+        np.save(expected := self.folder / "expected.npy", problem.expected)
+        relative, absolute = problem.tolerances()
+        flags = [f"--expect={record.inputs}={expected}", f"--rtol={relative}", f"--atol={absolute}"]
+        ours = [build for build in self.builds if build.form != VENDOR]
+        record.right += map(str, self.run(ours, record, SHORTEST_SECONDS, *flags))
+        expected.unlink()
+        for name in sorted(names - set(record.right)):
+            print(f"error: {name} fails, or gives wrong values", file=sys.stderr)
         path.write_text(json.dumps(dataclasses.asdict(record)))
         return names <= set(record.right)
 
@@ -81,26 +76,28 @@ class Trial:
             right.remove(peer)
             with self.launch(vendor, record) as launch:
                 times[peer] = launch.time(seconds)
-        if right:
-            flags = ["--benchmark=json", f"--benchmark-time={seconds}"]
-            ran = subprocess.run(self.command(right, record) + flags, stdout=subprocess.PIPE)
-            builds = {build.executable(self.bundle): build for build in right}
-            for timing in map(json.loads, ran.stdout.splitlines()):
-                times[builds[Path(timing["file"])]] = timing["seconds"]
-                self.vulkan_device = timing["device"]
-        return times
+        return times | (self.run(right, record, seconds) if right else {})
 
     def record(self) -> Record:
         return Record(**json.loads((self.folder / "record.json").read_text()))
 
-    def command(self, builds: list[Build], record: Record) -> list[str]:
-        files = [self.bundle / "mtlc-run", *(build.executable(self.bundle) for build in builds)]
+    def run(
+        self, builds: list[Build], record: Record, seconds: float, *flags: str
+    ) -> dict[Build, float]:
+        """The seconds for one call of each build that runs and passes."""
+        files = {build.executable(self.bundle): build for build in builds}
         values = [str(self.folder / f"{index}.npy") for index in range(record.inputs)]
         values += ["x".join([*map(str, record.result_shape), ELEMENTS[record.result_type]]) + "=0"]
         values += [f"i32={scalar}" for scalar in record.scalars]
-        flags = ["--device=vulkan", f"--timeout={TIMEOUT_SECONDS}"]
-        flags += [f"--threadgroups={','.join(map(str, record.threadgroups))}"]
-        return [*map(str, files), *flags, *(f"--input={value}" for value in values)]
+        flags += ("--device=vulkan", "--benchmark=json", f"--benchmark-time={seconds}")
+        flags += (f"--threadgroups={','.join(map(str, record.threadgroups))}",)
+        flags += (f"--timeout={TIMEOUT_SECONDS}", *(f"--input={value}" for value in values))
+        ran = subprocess.run([self.bundle / "mtlc-run", *files, *flags], stdout=subprocess.PIPE)
+        times = {}
+        for timing in map(json.loads, ran.stdout.splitlines()):
+            times[files[Path(timing["file"])]] = timing["seconds"]
+            self.vulkan_device = timing["device"]
+        return times
 
     def launch(
         self, vendor: opencl.Device, record: Record

@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from ..gpu.language.catalog import CASES
 from ..handwritten import builds
 from ..models.catalog import MODELS
 from ..models.prepare import ROOT, convert
@@ -34,19 +35,23 @@ def parse_arguments() -> argparse.Namespace:
     return parser.parse_args()
 
 
-def inputs(arguments: argparse.Namespace) -> Iterator[tuple[str, Path]]:
-    """Each with the name that the table gives it."""
+def inputs(arguments: argparse.Namespace) -> Iterator[tuple[str, Path | str]]:
+    """Each with the name that the table gives it. Text is MLIR."""
     if arguments.files:
         yield from ((file.name, file) for file in arguments.files)
         return
     programs = sorted((ROOT / "test/bench/programs").rglob("*.mlir"))
     yield from ((file.stem, file) for file in programs)
     yield from ((f"hand-written {file.name}", file) for file in builds.sources())
+    yield from ((f"language {name}", case.source) for name, case in CASES.items())
     if not arguments.no_models:
         yield from ((name, convert(name, is_seeded=False) / "model.mlir") for name in MODELS)
 
 
-def compiled(file: Path, folder: Path, arguments: argparse.Namespace) -> Path:
+def compiled(source: Path | str, folder: Path, arguments: argparse.Namespace) -> Path:
+    file = source if isinstance(source, Path) else folder / "program.mlir"
+    if isinstance(source, str):
+        file.write_text(source)
     if file.suffix == ".mtl1":
         return file
     outputs = ["-o", str(folder / "out.mtl1"), f"--emit=spirv={folder / 'spirv'}"]
@@ -68,9 +73,9 @@ def main() -> int:
     mesa = Mesa(arguments.mesa)
     print(HEADER, flush=True)
     judged, misfits, unused, unbuilt = 0, [], [], []
-    for program, file in inputs(arguments):
+    for program, source in inputs(arguments):
         with tempfile.TemporaryDirectory() as folder:
-            kernels = kernels_of(compiled(file, Path(folder), arguments))
+            kernels = kernels_of(compiled(source, Path(folder), arguments))
             results = measure(mesa, [kernel.spirv for kernel in kernels])
         for kernel, figures in zip(kernels, results, strict=True):
             name = f"{program}: {kernel.name}"

@@ -7,9 +7,9 @@
 # RUN: not %python %t --small --opencl-device cpu --seconds 0.01 2>&1 | FileCheck %s
 # RUN: %python %s
 
-# CHECK-NOT: error
-# CHECK: error: scan.wgsl@wrong gives wrong values
-# CHECK-NOT: error
+# CHECK-NOT: fails
+# CHECK: error: scan.wgsl@wrong fails, or gives wrong values
+# CHECK-NOT: fails
 # CHECK: | scan | OpenCL C | {{[0-9.]+}} | {{[0-9.]+}} |
 # CHECK-NEXT: | scan | GLSL | {{[0-9.]+}} | [[UNCHECKED:[0-9.]+]] |
 # CHECK-NEXT: | scan | gpu dialect | {{[0-9.]+}} | [[UNCHECKED]] |
