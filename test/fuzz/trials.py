@@ -31,7 +31,7 @@ from .functions import (
 )
 from .kernels import programs as kernels
 from .program import Draws, PartName, Program
-from .shaders import modules
+from .shaders import edges, modules
 
 KINDS: dict[str, Callable[[Draws, str], Program]] = {
     "tensors": tensors.generate,
@@ -50,6 +50,7 @@ KINDS: dict[str, Callable[[Draws, str], Program]] = {
     "wgsl": partial(modules.generate, language="wgsl"),
     "glsl": partial(modules.generate, language="glsl"),
     "spirv": partial(modules.generate, language="spirv"),
+    "edges": edges.generate,
 }
 BATCH = 20
 REFERENCE_CRASHED = "the reference crashed"

@@ -29,5 +29,5 @@ pub fn read(source: &InputFile, settings: &Settings<'_>) -> Result<Shader> {
             shader.kernels.push(Binary { name: name.to_owned(), position, words: words.clone() });
         }
     }
-    Ok(shader)
+    Ok(Shader { module: Some(module), ..shader })
 }

@@ -72,6 +72,8 @@ pub struct Shader {
     /// The keys of the specializations that name one of its constants.
     pub specialized: Vec<String>,
     pub warnings: Vec<Diagnostic>,
+    /// The module of all its kernels, if reading the file took validating it.
+    module: Option<import::ReadyModule>,
 }
 
 /// One entry point.

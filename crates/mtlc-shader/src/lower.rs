@@ -140,6 +140,7 @@ pub(super) fn write(module: &Module, info: &ModuleInfo, parsed: &Parsed<'_>) -> 
         capabilities: Some(CAPABILITIES.iter().copied().collect()),
         zero_initialize_workgroup_memory: spv::ZeroInitializeWorkgroupMemoryMode::Native,
         force_loop_bounding: false,
+        emit_int_div_checks: false,
         use_storage_input_output_16: false,
         debug_info: Some(spv::DebugInfo {
             source_code: &parsed.file.text,

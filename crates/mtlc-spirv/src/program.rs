@@ -253,7 +253,8 @@ impl Program {
         self.decoration(target, decoration)?.first().map(Operand::unwrap_literal_bit32)
     }
 
-    fn member_decoration(
+    /// The operands of `decoration` on a member of the struct `ty`.
+    pub fn member_decoration(
         &self,
         ty: Word,
         member: u32,

@@ -20,7 +20,8 @@ impl<'context> Front<'_, 'context> {
         if origin == Origin::Binary {
             self.accept_every_id();
         }
-        self.partition_shader(&file.name, &binaries, origin, false)
+        let kernels = self.import(|mut importer| importer.binaries(&binaries, origin))?;
+        self.partition_shader(&file.name, &binaries, origin, kernels)
     }
 }
 

@@ -85,8 +85,7 @@ impl<'context> Front<'_, 'context> {
     /// Runs `work` with an importer of SPIR-V.
     fn import<T>(&mut self, work: impl FnOnce(Importer<'_>) -> T) -> T {
         let settings = &self.options.for_shaders();
-        let importer =
-            Importer { settings, specialized: &mut self.specialized, is_generated: false };
+        let importer = Importer { settings, specialized: &mut self.specialized };
         self.timing.measure("import SPIR-V", || work(importer))
     }
 

@@ -1,8 +1,11 @@
 //! WGSL, GLSL and SPIR-V, whose kernels join the back end as SPIR-V.
 
-use mtlc_interface::partition::{self, Member};
+use mtlc_interface::{
+    Kernel,
+    partition::{self, Member},
+};
 use mtlc_ir::{Result, native::Partition};
-use mtlc_shader::{Binary, Importer, Language, import::Origin};
+use mtlc_shader::{Binary, Language, import::Origin};
 use mtlc_support::input::InputFile;
 
 use super::{Front, shader_ir};
@@ -23,7 +26,8 @@ impl<'context> Front<'_, 'context> {
             self.accept_every_id();
         }
         let origin = if language == Language::Spirv { Origin::Binary } else { Origin::Source };
-        self.partition_shader(&file.name, &shader.kernels, origin, origin == Origin::Source)
+        let kernels = self.import(|mut importer| importer.shader(&mut shader, origin))?;
+        self.partition_shader(&file.name, &shader.kernels, origin, kernels)
     }
 
     pub(super) fn partition_shader(
@@ -31,10 +35,8 @@ impl<'context> Front<'_, 'context> {
         name: &str,
         binaries: &[Binary],
         origin: Origin,
-        is_generated: bool,
+        kernels: Vec<Kernel>,
     ) -> Result<Unit<'context>> {
-        let kernels = self
-            .import(|importer| Importer { is_generated, ..importer }.binaries(binaries, origin))?;
         let members = kernels.iter().map(|it| Member { name: &it.name, weight: 1, pin: None });
         let groups = partition::group(members.enumerate().collect(), self.options.partitioning);
         let (mut partitions, mut homes) = (Vec::new(), vec![0; kernels.len()]);

@@ -6,6 +6,7 @@
 
 use std::collections::HashSet;
 
+use mtlc_ranges::Analysis;
 use mtlc_spirv::{
     graph::find,
     program::{Numeric, Program, id, statement},
@@ -55,6 +56,10 @@ pub(super) fn find_all(program: &Program, is_lowered: bool) -> HashSet<Word> {
                 found.insert(header);
             }
         }
+    }
+    if !found.is_empty() {
+        let ranges = Analysis::of(program);
+        found.retain(|&header| !ranges.ends(header));
     }
     found
 }

@@ -16,7 +16,8 @@ use crate::{
 };
 
 pub fn first_kernel(words: &[u32]) -> Result<Lowered, Error> {
-    ReadyModule::new(words)?.kernel(0, ThreadgroupSize::Declared, &Target::default())
+    let module = ReadyModule::new(words)?;
+    Ok(module.kernel(0, ThreadgroupSize::Declared, &Target::default())?.0)
 }
 
 fn kernel(fixture: &str) -> Lowered {
@@ -138,7 +139,7 @@ fn entry_points_are_split_with_their_own_arguments() {
     .unwrap();
     assert_eq!(module.entry_points().collect::<Vec<_>>(), ["a.b", "other", "wide"]);
     let kernel = |index| module.kernel(index, ThreadgroupSize::Declared, &Target::default());
-    let (first, second) = (kernel(0).unwrap(), kernel(1).unwrap());
+    let (first, second) = (kernel(0).unwrap().0, kernel(1).unwrap().0);
     assert_eq!(first.interface.threadgroup_size, [2, 3, 4]);
     assert_eq!(first.interface.arguments, [opaque(0, 0), opaque(0, 1)]);
     assert_eq!(run_imported(&second, &[&[0]], &[]), [[2]]);

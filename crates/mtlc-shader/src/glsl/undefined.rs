@@ -1,17 +1,15 @@
 //! Gives GLSL the results that WGSL defines, where glslang's SPIR-V leaves them open. naga writes
-//! these for WGSL itself, and `import` checks the indices of both.
+//! these for WGSL itself, and `import` checks the indices and divisions of both.
 
 use mtlc_spirv::{
-    program::{Kind, Numeric, Program, id, statement, zero_extend},
+    program::{Kind, Numeric, Program, id, statement},
     rewriter::{self, Rewriter},
 };
 use rspirv::{
     dr::{Instruction, Operand},
     grammar::INSTRUCTION_TABLE,
-    spirv::{Capability, Decoration, GlslStd450Op, MemorySemantics, Op, Scope, StorageClass, Word},
+    spirv::{Capability, Decoration, GlslStd450Op, MemorySemantics, Op, Scope, StorageClass},
 };
-
-use crate::import::folding;
 
 pub(super) fn define(program: &mut Program) {
     // With it, a Vulkan driver may compute `mediump` in 16 bits, and Metal would not.
@@ -30,7 +28,8 @@ pub(super) fn define(program: &mut Program) {
     rewriter::replace(program, |body, mut instruction| {
         match instruction.class.opcode {
             _ if is_unset(&instruction) => start_as_zero(body.program, &mut instruction),
-            Op::UDiv | Op::SDiv | Op::UMod | Op::SMod => guard_division(body, &mut instruction),
+            // A remainder takes the sign of the dividend, as it does when glslang folds constants.
+            Op::SMod => instruction.class = INSTRUCTION_TABLE.get(Op::SRem),
             Op::ConvertFToU | Op::ConvertFToS => saturate(body, &mut instruction),
             Op::ControlBarrier => order_buffers(body, &mut instruction),
             _ => {}
@@ -64,34 +63,6 @@ fn is_unset(variable: &Instruction) -> bool {
 fn start_as_zero(program: &mut Program, variable: &mut Instruction) {
     let ty = variable.result_id.and_then(|variable| program.pointee(variable));
     variable.operands.push(Operand::IdRef(program.intern(Op::ConstantNull, ty, Vec::new())));
-}
-
-/// Divides by one in place of zero, and where the quotient would overflow. A remainder takes the
-/// sign of the dividend, as it does when glslang folds constants.
-fn guard_division(body: &mut Rewriter, division: &mut Instruction) {
-    let (dividend, divisor) = (id(division, 0), id(division, 1));
-    let Some(ty) = body.program.numeric_of(divisor) else { return };
-    let is_signed = matches!(division.class.opcode, Op::SDiv | Op::SMod);
-    if division.class.opcode == Op::SMod {
-        division.class = INSTRUCTION_TABLE.get(Op::SRem);
-    }
-    let is_safe = |&bits: &u64| bits != 0 && !(is_signed && zero_extend(!bits, ty.width) == 0);
-    if folding::lanes(body.program, divisor).is_some_and(|lanes| lanes.iter().all(is_safe)) {
-        return;
-    }
-    let truth = body.program.type_id(ty.with_kind(Kind::Bool));
-    let equals = |body: &mut Rewriter, value: Word, bits: u64| {
-        let constant = body.program.constant(ty, bits);
-        body.emit(Op::IEqual, truth, &[value, constant])
-    };
-    let mut is_undefined = equals(body, divisor, 0);
-    if is_signed {
-        let both = [equals(body, dividend, 1 << (ty.width - 1)), equals(body, divisor, u64::MAX)];
-        let overflows = body.emit(Op::LogicalAnd, truth, &both);
-        is_undefined = body.emit(Op::LogicalOr, truth, &[is_undefined, overflows]);
-    }
-    let (one, ty) = (body.program.constant(ty, 1), body.program.type_id(ty));
-    division.operands[1] = Operand::IdRef(body.emit(Op::Select, ty, &[is_undefined, one, divisor]));
 }
 
 /// Clamps a float, as an `f32`, to those that the integer type holds.

@@ -5,6 +5,7 @@
 
 use std::collections::HashMap;
 
+use mtlc_ranges::Analysis;
 use mtlc_spirv::{
     program::{Kind, Numeric, Program, id, ids, is_atomic},
     rewriter::{self, Rewriter},
@@ -26,7 +27,7 @@ struct Pointer {
 
 /// Makes a load or atomic outside its array give zero, and a store there do nothing. No loop header
 /// may hold such an access, and no call may take a pointer to a part of a variable.
-pub(super) fn guard(program: &mut Program) {
+pub(super) fn guard(program: &mut Program, analysis: &Analysis) {
     let mut pointers: HashMap<Word, Pointer> = HashMap::new();
     rewriter::replace(program, |body, mut instruction| {
         let op = instruction.class.opcode;
@@ -36,14 +37,14 @@ pub(super) fn guard(program: &mut Program) {
                 let base = id(&instruction, 0);
                 let whole = Pointer { variable: base, is_inside: None, element: None };
                 let base = pointers.get(&base).copied().unwrap_or(whole);
-                let pointer = follow(body, base, &instruction);
+                let pointer = follow(body, base, &instruction, analysis);
                 pointers.extend(instruction.result_id.map(|result| (result, pointer)));
             }
             Op::VectorExtractDynamic | Op::VectorInsertDynamic => {
-                clamp_lane(body, &mut instruction);
+                clamp_lane(body, &mut instruction, analysis);
             }
             Op::ShiftLeftLogical | Op::ShiftRightLogical | Op::ShiftRightArithmetic => {
-                mask_shift(body, &mut instruction);
+                mask_shift(body, &mut instruction, analysis);
             }
             Op::CooperativeMatrixLoadKHR | Op::CooperativeMatrixStoreKHR => {
                 let pointer = pointers.get(&id(&instruction, 0));
@@ -61,10 +62,15 @@ pub(super) fn guard(program: &mut Program) {
     });
 }
 
-/// The pointer that `chain` makes of `base`, with the code that tests its indices.
-fn follow(body: &mut Rewriter, mut pointer: Pointer, chain: &Instruction) -> Pointer {
+/// The pointer that `chain` makes of `base`, with the code that tests those indices which may be out of range.
+fn follow(
+    body: &mut Rewriter,
+    mut pointer: Pointer,
+    chain: &Instruction,
+    analysis: &Analysis,
+) -> Pointer {
     let mut ty = body.program.pointee(id(chain, 0));
-    for index in ids(chain).skip(1) {
+    for (place, index) in ids(chain).enumerate().skip(1) {
         let Some(outer) = ty.and_then(|ty| body.program.global(ty)).cloned() else { break };
         let known = body.program.bits(index);
         let length = match outer.class.opcode {
@@ -83,8 +89,11 @@ fn follow(body: &mut Rewriter, mut pointer: Pointer, chain: &Instruction) -> Poi
         };
         ty = Some(id(&outer, 0));
         pointer.element = Some((index, length));
+        let found = analysis.operand(chain, place);
         let length = match length {
             Some(length) if known.is_some_and(|index| index < length) => continue,
+            Some(length) if found.range.is_below(length) => continue,
+            None if found.is_below_length => continue,
             Some(length) => body.number(length as u32),
             None => trailing_length(body, pointer.variable),
         };
@@ -147,24 +156,29 @@ fn trailing_length(body: &mut Rewriter, variable: Word) -> Word {
 }
 
 /// A lane that a vector value lacks becomes its first.
-fn clamp_lane(body: &mut Rewriter, instruction: &mut Instruction) {
+fn clamp_lane(body: &mut Rewriter, instruction: &mut Instruction, analysis: &Analysis) {
     let place = instruction.operands.len() - 1;
     let index = id(instruction, place);
     let lanes = body.program.numeric_of(id(instruction, 0)).map_or(1, |ty| ty.lanes);
     let Some(ty) = body.program.numeric_of(index) else { return };
+    if analysis.operand(instruction, place).range.is_below(lanes.into()) {
+        return;
+    }
     let (lanes, first) = (body.number(lanes), body.program.constant(ty, 0));
     let is_inside = is_below(body, index, lanes);
     let index = body.emit(Op::Select, ty, &[is_inside, index, first]);
     instruction.operands[place] = Operand::IdRef(index);
 }
 
-fn mask_shift(body: &mut Rewriter, instruction: &mut Instruction) {
+fn mask_shift(body: &mut Rewriter, instruction: &mut Instruction, analysis: &Analysis) {
     let (value, amount) = (id(instruction, 0), id(instruction, 1));
     let program = &mut *body.program;
     let (Some(value), Some(ty)) = (program.numeric_of(value), program.numeric_of(amount)) else {
         return;
     };
-    if program.bits(amount).is_none_or(|amount| amount >= value.width.into()) {
+    if program.bits(amount).is_none_or(|amount| amount >= value.width.into())
+        && !analysis.operand(instruction, 1).range.is_below(value.width.into())
+    {
         let mask = program.constant(ty, (value.width - 1).into());
         instruction.operands[1] = Operand::IdRef(body.emit(Op::BitwiseAnd, ty, &[amount, mask]));
     }

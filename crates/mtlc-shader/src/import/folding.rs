@@ -71,7 +71,7 @@ pub(super) fn fold(
 }
 
 /// The bits of each lane of a constant.
-pub(crate) fn lanes(program: &Program, constant: Word) -> Option<Vec<u64>> {
+pub(super) fn lanes(program: &Program, constant: Word) -> Option<Vec<u64>> {
     let (global, ty) = (program.global(constant)?, program.numeric_of(constant)?);
     match global.class.opcode {
         Op::ConstantNull | Op::Undef => Some(vec![0; ty.lanes as usize]),

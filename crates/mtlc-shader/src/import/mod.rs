@@ -4,8 +4,9 @@ mod bare_types;
 mod bindings;
 mod bounds;
 mod contents;
+mod divisions;
 pub(crate) mod extract;
-pub(crate) mod folding;
+mod folding;
 mod growth;
 mod layout;
 mod lengths;
@@ -22,12 +23,13 @@ use mtlc_format::{
     manifest::{Argument, Requirements},
     target::{MAX_BINDINGS, MAX_CONSTANTS, Target},
 };
-use mtlc_interface::{Interface, Lowered, support, validate};
+use mtlc_interface::{Feature, Interface, Lowered, sharing::Sharing, support, validate};
+use mtlc_ranges::Analysis;
 use mtlc_spirv::{Error, program::Program};
 use mtlc_support::Position;
 use rspirv::{
     binary::Assemble,
-    spirv::{ExecutionModel, MAGIC_NUMBER, Word},
+    spirv::{ExecutionModel, MAGIC_NUMBER, Op, Word},
 };
 
 /// SPIRV-Cross prints each element of a zero, and no GPU gives a thread nearly this much.
@@ -131,7 +133,8 @@ impl ReadyModule {
         specialize::set(&mut self.program, key, value)
     }
 
-    /// Makes a kernel of the entry point at `index` in [`Self::entry_points`].
+    /// Makes a kernel of the entry point at `index` in [`Self::entry_points`], and says what it needs
+    /// beyond the default version of MSL.
     ///
     /// Its bindings are all those of the module, used or not, in the order of set and binding. The
     /// exception is a variable called `KERNEL_arg_N`, which is how MLIR lowers an argument: that
@@ -146,7 +149,7 @@ impl ReadyModule {
         index: usize,
         size: ThreadgroupSize,
         target: &Target,
-    ) -> Result<Lowered, Error> {
+    ) -> Result<(Lowered, Option<Feature>), Error> {
         let operands = &self.program.module.entry_points[index].operands;
         if let Some(stage) = self.other_stage(index) {
             let advice = "mtlc compiles compute kernels only; choose those with --kernel";
@@ -158,8 +161,14 @@ impl ReadyModule {
         let threadgroup_size = threadgroup::settle_size(&mut program, index, is_sized, size)?;
         extract::keep_entry_point(&mut program, index);
         support::check(&program)?;
-        if self.origin == Origin::Source {
-            bounds::guard(&mut program);
+        if self.origin == Origin::Source || zero::has_threadgroup_zeros(&program) {
+            let analysis = Analysis::of(&program);
+            analysis.drop_needless_clearing(&mut program);
+            if self.origin == Origin::Source {
+                analysis.hint_unrolling(&mut program);
+                bounds::guard(&mut program, &analysis);
+                divisions::guard(&mut program, &analysis);
+            }
         }
         let bindings = bindings::make_dense(&mut program, self.origin)?;
         let (own_constants, scalars) = layout::push_constants(&program)?;
@@ -196,6 +205,9 @@ impl ReadyModule {
             requires: Requirements { threadgroup_memory, ..Requirements::default() },
             ..Interface::default()
         };
-        Ok(Lowered { interface, module: validate(program.module.assemble())? })
+        let module = validate(program.module.assemble())?;
+        // A line would part a fence from its barrier.
+        program.edit_blocks(|_, block| block.instructions.retain(|it| it.class.opcode != Op::Line));
+        Ok((Lowered { interface, module }, Sharing::of(&program).feature(&program)))
     }
 }

@@ -19,17 +19,22 @@ enum Step {
     Each(u32),
 }
 
+pub(super) fn has_threadgroup_zeros(program: &Program) -> bool {
+    program.module.types_global_values.iter().any(starts_as_zero)
+}
+
+fn starts_as_zero(global: &Instruction) -> bool {
+    global.class.opcode == Op::Variable
+        && matches!(global.operands[..], [Operand::StorageClass(StorageClass::Workgroup), _])
+}
+
 /// Replaces initializers by a call at the start of the only entry point, in which all `threads`
 /// share the stores and then meet at a barrier.
 pub(super) fn clear_threadgroup_memory(program: &mut Program, threads: u32) {
     let mut variables = Vec::new();
-    for global in &mut program.module.types_global_values {
-        if global.class.opcode == Op::Variable
-            && global.operands[0] == StorageClass::Workgroup.into()
-            && global.operands.drain(1..).count() > 0
-        {
-            variables.extend(global.result_id);
-        }
+    for global in program.module.types_global_values.iter_mut().filter(|it| starts_as_zero(it)) {
+        global.operands.truncate(1);
+        variables.extend(global.result_id);
     }
     if variables.is_empty() {
         return;

@@ -3,6 +3,7 @@
 mod alignment;
 mod constants;
 mod half_frexp;
+mod plain;
 mod rounding;
 mod specialize;
 mod syntax;
@@ -193,6 +194,8 @@ fn kernel(
         let info = lower::validate(module, parsed)?;
         let mut program = lower::write(module, &info, parsed)?;
         rounding::round_before_packing(&mut program);
+        plain::inline_remainders(&mut program);
+        plain::straighten_loops(&mut program);
         Ok(program.module.assemble())
     };
 
