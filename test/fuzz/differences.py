@@ -2,12 +2,13 @@
 
 import subprocess
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 from devices import CHECK, VULKAN, Device
 
-from .program import Array, Program
+from .program import Array, Call, Program
 
 TIMEOUT_SECONDS = 600
 
@@ -28,6 +29,18 @@ def grid_flags(program: Program) -> list[str]:
 def result_prefixes(program: Program) -> list[str]:
     """What comes before a path in `--output` and `--expect`, for each result."""
     return [""] * len(program.result_types) + [f"{position}=" for position in program.written]
+
+
+def call_flags(program: Program, result_flags: list[str]) -> list[str]:
+    """The flags of all calls, given one for each result. The inputs are `inputN.npy`."""
+    inputs = iter(f"--input=input{number}.npy" for number in range(len(program.inputs)))
+    function, results = "main" if program.shading else program.name, iter(result_flags)
+    first, *later = (
+        [f"--function={call.function}", *["--reset"] * call.is_reset, *grid_flags(program)]
+        + [*islice(inputs, call.input_count), *islice(results, call.result_count)]
+        for call in program.calls or [Call(function, len(program.inputs), len(result_flags))]
+    )
+    return first + [f"--then={' '.join(flags)}" for flags in later]
 
 
 def write_source(programs: list[Program], folder: Path, stem: str) -> str:
@@ -102,15 +115,12 @@ def failures(
 def difference(
     device: Device, run: list[str], program: Program, expected: list[Array], folder: Path
 ) -> str | None:
-    function = "main" if program.shading else program.name
-    command = [*run, f"--function={function}", *grid_flags(program)]
     for number, array in enumerate(program.inputs):
         np.save(folder / f"input{number}.npy", array)
-        command.append(f"--input=input{number}.npy")
-    command += [
+    outputs = [
         f"--output={prefix}result{n}.npy" for n, prefix in enumerate(result_prefixes(program))
     ]
-    if failure := failure_of(command, folder, device):
+    if failure := failure_of([*run, *call_flags(program, outputs)], folder, device):
         return failure
     for number, wanted in enumerate(expected):
         actual = np.load(folder / f"result{number}.npy")

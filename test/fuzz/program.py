@@ -32,6 +32,17 @@ class Shading:
 
 
 @dataclass(frozen=True)
+class Call:
+    """One of several calls on one state, which takes the next inputs and gives the next results."""
+
+    function: str
+    input_count: int
+    result_count: int
+    # Whether the state is reset before it.
+    is_reset: bool = False
+
+
+@dataclass(frozen=True)
 class Program:
     """A host function, a kernel with `launch`, or a shader with `shading`.
 
@@ -53,6 +64,8 @@ class Program:
     answers: list[Array] = field(default_factory=list)
     # How far each element of each result may be off. Without these, it must be equal.
     errors: list[Array] = field(default_factory=list)
+    # Without these, there is one call.
+    calls: list[Call] = field(default_factory=list)
 
 
 class Draws(random.Random):

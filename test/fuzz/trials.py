@@ -1,5 +1,6 @@
 """From seeds to verdicts, and from a failure to a small lit test."""
 
+import shlex
 import tempfile
 from collections import deque
 from collections.abc import Callable
@@ -26,6 +27,7 @@ from .functions import (
     quantized,
     rotations,
     rounding,
+    state,
     tensors,
     vectors,
 )
@@ -43,6 +45,8 @@ KINDS: dict[str, Callable[[Draws, str], Program]] = {
     "quantized": quantized.generate,
     "indices": indices.generate,
     "memrefs": memrefs.generate,
+    "updates": state.generate_updates,
+    "state": state.generate_state,
     "vectors": vectors.generate,
     "attention": attention.generate,
     "gpu": partial(kernels.generate, only_c=False),
@@ -168,14 +172,9 @@ def write_test(program: Program, failure: Failure, parent: Path) -> Path:
     with tempfile.TemporaryDirectory() as scratch:
         [expected] = references.results([program], Path(scratch))
     device = failure.device
-    flags = [
-        *device.compile_flags,
-        *device.run_flags,
-        *differences.grid_flags(program),
-    ]
+    flags = []
     for number, array in enumerate(program.inputs):
         np.save(folder / f"input{number}.npy", array)
-        flags.append(f"--input=input{number}.npy")
     comparisons = []
     for number, prefix in enumerate(differences.result_prefixes(program)):
         np.save(folder / f"expected{number}.npy", expected[number])
@@ -186,6 +185,7 @@ def write_test(program: Program, failure: Failure, parent: Path) -> Path:
             comparisons.append(f"RUN: %python -c '{COMPARISON}' {files}")
         else:
             flags.append(f"--expect={prefix}expected{number}.npy")
+    flags = [*device.compile_flags, *device.run_flags, *differences.call_flags(program, flags)]
     flags += [] if program.errors else ["--rtol=0", "--atol=0"]
     lines = [
         f"REQUIRES: {kind}"
@@ -193,7 +193,7 @@ def write_test(program: Program, failure: Failure, parent: Path) -> Path:
         if any(device.run_flags == other.run_flags for other in devices.KINDS[kind])
     ]
     mtlc = "env MTLC_MATRICES=0 mtlc" if device.skips_matrices else "mtlc"
-    lines += [f"RUN: cd %S/Inputs/{program.name}", f"RUN: {mtlc} run {source} {' '.join(flags)}"]
+    lines += [f"RUN: cd %S/Inputs/{program.name}", f"RUN: {mtlc} run {source} {shlex.join(flags)}"]
     lines += comparisons
     test = parent / f"{program.name}.test"
     test.write_text("\n".join([f"Shrunk from {failure.kind} {failure.seed}.", "", *lines, ""]))
