@@ -176,12 +176,28 @@ pub enum Output {
         value: Expr,
         element: ElementType,
     },
+    /// A scalar that is the first element of `buffer`, and is read together with the arrays.
+    Element {
+        buffer: Buffer,
+        element: ElementType,
+    },
 }
 
 impl Output {
-    /// The variable of an array.
+    /// The variable whose memory holds it, if one does.
     pub fn buffer(&self) -> Option<Buffer> {
-        if let Self::Array { buffer, .. } = *self { Some(buffer) } else { None }
+        match *self {
+            Self::Array { buffer, .. } | Self::Element { buffer, .. } => Some(buffer),
+            Self::Scalar { .. } => None,
+        }
+    }
+
+    /// Its element and its sizes.
+    pub fn ty(&self) -> (ElementType, &[Expr]) {
+        match self {
+            Self::Array { element, shape, .. } => (*element, shape),
+            Self::Scalar { element, .. } | Self::Element { element, .. } => (*element, &[]),
+        }
     }
 }
 

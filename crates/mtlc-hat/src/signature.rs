@@ -139,12 +139,9 @@ impl<'a> HostFunction<'a> {
             ));
         }
         let results = function.results.iter().enumerate().map(|(index, result)| {
-            let (element, shape) = match result {
-                Output::Scalar { element, .. } => (element, &[][..]),
-                Output::Array { element, shape, .. } => (element, &shape[..]),
-            };
+            let (element, shape) = result.ty();
             let shape = shape.iter().map(|size| constant(size)?.try_into().ok()).collect();
-            array(format!("result{index}"), element, types.result(index), shape, Usage::Output)
+            array(format!("result{index}"), &element, types.result(index), shape, Usage::Output)
         });
         let action = Action::Call { results: results.collect() };
         Self { name: String::new(), export: &function.name, arguments, action, launches: vec![] }

@@ -97,7 +97,7 @@ pub const PER_TERM: &str = "mtlc.per_term";
 /// destination, so that the kernel writes only what it changes.
 pub const UPDATES: &str = "mtlc.updates";
 /// On a `bufferization.to_tensor`: its memref is about to be overwritten, and nothing else reads it
-/// before that. So an update of the tensor may be made in the memref.
+/// before that. So an update of the tensor may be made in the memref. Also on the op that overwrites it.
 pub const LENT: &str = "mtlc.lent";
 
 /// On a function without a body: it is the pure built-in function of OpenCL C with this name. What

@@ -20,3 +20,8 @@ pub fn trace(message: fmt::Arguments<'_>) {
 pub fn say(message: fmt::Arguments<'_>) {
     let _ = io::stderr().write_all(format!("mtlc: {message}\n").as_bytes());
 }
+
+/// `items` for a line of the trace. They cost nothing unless it is on.
+pub fn list(items: impl Iterator<Item: fmt::Debug> + Clone) -> impl fmt::Debug {
+    fmt::from_fn(move |f| f.debug_list().entries(items.clone()).finish())
+}

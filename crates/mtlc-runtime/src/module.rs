@@ -1,11 +1,13 @@
 //! A program on a device. `plan` and `kernel` have the methods that call it.
 
 use std::{
-    collections::{BTreeSet, HashMap},
+    collections::BTreeSet,
     hash::Hash,
     sync::{Arc, Mutex, OnceLock},
     time::Instant,
 };
+
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{
     Device, Error, Program,
@@ -31,10 +33,12 @@ pub struct Module {
 pub(crate) struct Shared {
     program: Program,
     pipelines: Vec<OnceLock<Arc<dyn Pipeline>>>,
-    weights: Mutex<HashMap<String, Storage>>,
-    literals: Mutex<HashMap<Vec<u8>, Storage>>,
+    /// The addresses of the lists of steps whose pipelines are there.
+    pub prepared: Mutex<FxHashSet<usize>>,
+    weights: Mutex<FxHashMap<String, Storage>>,
+    literals: Mutex<FxHashMap<Vec<u8>, Storage>>,
     /// The results of each initializer of constants that has run, by its name.
-    pub constants: Mutex<HashMap<String, Arc<[Content]>>>,
+    pub constants: Mutex<FxHashMap<String, Arc<[Content]>>>,
     pub clean_words: CleanWords,
     /// Dropped last, after its memory.
     device: Device,
@@ -50,10 +54,18 @@ impl Device {
             program.functions().count()
         ));
         let pipelines = program.executable().pipelines.iter().map(|_| OnceLock::new()).collect();
-        let (weights, literals, constants, clean_words) = Default::default();
+        let (prepared, weights, literals, constants, clean_words) = Default::default();
         let device = self.clone();
-        let shared =
-            Shared { program, pipelines, weights, literals, constants, clean_words, device };
+        let shared = Shared {
+            program,
+            pipelines,
+            prepared,
+            weights,
+            literals,
+            constants,
+            clean_words,
+            device,
+        };
         Module::new(Arc::new(shared))
     }
 }
@@ -175,7 +187,7 @@ impl Module {
              constants {constants:?}",
             info.name,
             info.threadgroup_size,
-            Vec::from_iter(bindings.iter().map(|storage| storage.len())),
+            log::list(bindings.iter().map(|storage| storage.len())),
         ));
         let pipeline = self.shared.pipelines[index].get().expect("the pipeline was prepared");
         // A generated kernel writes each new result whole, before it reads any of it.
@@ -207,7 +219,7 @@ impl Module {
 
 /// What `known` has for `key`, which `make` gives the first time.
 pub(crate) fn once<K: Hash + Eq + ToOwned<Owned: Hash + Eq> + ?Sized, V: Clone>(
-    known: &Mutex<HashMap<K::Owned, V>>,
+    known: &Mutex<FxHashMap<K::Owned, V>>,
     key: &K,
     make: impl FnOnce() -> Result<V, Error>,
 ) -> Result<V, Error> {

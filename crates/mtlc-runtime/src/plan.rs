@@ -5,6 +5,7 @@ mod arguments;
 mod call;
 #[cfg(feature = "internal")]
 mod contest;
+mod expressions;
 mod globals;
 mod memory;
 mod multiply;
@@ -12,20 +13,19 @@ mod operator;
 mod outputs;
 mod variants;
 
-use std::{collections::HashMap, rc::Rc, time::Instant};
+use std::{rc::Rc, time::Instant};
 
-use mtlc_format::plan::{self, Expr, Extent, Operator, Step};
+use mtlc_format::plan::{self, Expr, Extent, Step};
+use rustc_hash::FxHashMap;
 
 use self::{
     arena::Arena,
     memory::{Held, Owner},
-    operator::Refusal,
 };
 use crate::{
-    ElementType, Error, Module, Number, Value,
+    ElementType, Error, Module, Number,
     faults::Faults,
     session::{Session, Storage},
-    value::to_index,
 };
 
 /// The state of one call.
@@ -34,18 +34,30 @@ struct Run<'a> {
     module: &'a Module,
     session: &'a Session<'a>,
     name: &'a str,
-    scalars: HashMap<plan::Scalar, Number>,
-    buffers: HashMap<plan::Buffer, Rc<Held<'a>>>,
+    scalars: FxHashMap<plan::Scalar, Number>,
+    buffers: FxHashMap<plan::Buffer, Rc<Held<'a>>>,
     arena: Option<Arena>,
     faults: Faults<'a>,
     deadline: Option<Instant>,
+    /// Whether the plan is an initializer, which runs once and so is not worth tuning.
+    is_initializer: bool,
 }
 
 impl<'a> Run<'a> {
     fn new(module: &'a Module, session: &'a Session<'a>, name: &'a str) -> Self {
         let faults = Faults::new(session, &module.shared.clean_words, name);
         let (scalars, buffers) = Default::default();
-        Self { module, session, name, scalars, buffers, arena: None, faults, deadline: None }
+        Self {
+            module,
+            session,
+            name,
+            scalars,
+            buffers,
+            arena: None,
+            faults,
+            deadline: None,
+            is_initializer: false,
+        }
     }
 
     /// Stores an array of `sizes` in the variables of a parameter.
@@ -71,8 +83,7 @@ impl<'a> Run<'a> {
         match step {
             Step::Let { scalar, value } => _ = self.scalars.insert(*scalar, self.evaluate(value)?),
             Step::Allocate { buffer, element, shape } => {
-                let (_, count) = self.shape(shape)?;
-                let storage = self.allocate(*buffer, count * element.size())?;
+                let storage = self.allocate(*buffer, self.len(*element, shape)?)?;
                 self.hold(*buffer, Held::new(storage, Owner::Call));
             }
             Step::Fill { buffer, bytes } => self.fill(*buffer, bytes)?,
@@ -90,8 +101,8 @@ impl<'a> Run<'a> {
                 self.hold(*buffer, Held::new(self.buffer(*source)?.clone(), Owner::Call));
             }
             Step::Update { buffer, element, shape, kept } => {
-                let (len, kept) = (self.shape(shape)?.1, self.size(kept)? as usize);
-                self.update(*buffer, len * element.size(), kept.saturating_mul(element.size()))?;
+                let (len, kept) = (self.len(*element, shape)?, self.size(kept)? as usize);
+                self.update(*buffer, len, kept.saturating_mul(element.size()))?;
             }
             Step::Release { buffer } => _ = self.buffers.remove(buffer),
             Step::Dispatch { kernel, bindings, constants, threadgroups, faults } => {
@@ -115,7 +126,8 @@ impl<'a> Run<'a> {
             }
             Step::Write { value, buffer, element, index } => {
                 let (buffer, offset) = self.element(*buffer, *element, index)?;
-                session.write(buffer, offset, &self.bytes(value, *element)?)?;
+                let bits = self.bits(self.evaluate(value)?, *element)?;
+                session.write(buffer, offset, &bits.to_le_bytes()[..element.size()])?;
             }
             Step::Assert { condition, message } => {
                 if self.integer(condition)? == 0 {
@@ -159,12 +171,17 @@ impl<'a> Run<'a> {
         threadgroups: &[Expr; 3],
     ) -> Result<(), Error> {
         let (word, first) = checks.unzip();
-        let bindings = bindings.iter().map(|&buffer| self.buffer(buffer));
-        let bindings: Vec<&Storage> =
-            word.iter().map(Ok).chain(bindings).collect::<Result<_, _>>()?;
-        let mut words = Vec::from_iter(first);
+        let mut bound = Vec::with_capacity(1 + bindings.len());
+        bound.extend(&word);
+        for &buffer in bindings {
+            bound.push(self.buffer(buffer)?);
+        }
+        let mut words = Vec::with_capacity(1 + 2 * constants.len());
+        words.extend(first);
         for plan::Constant { element, value } in constants {
-            words.extend(Value::new(*element, Vec::new(), self.bytes(value, *element)?)?.words());
+            let bits = self.bits(self.evaluate(value)?, *element)?;
+            words.push(bits as u32);
+            words.extend((element.size() > 4).then_some((bits >> 32) as u32));
         }
         let mut counts = [0; 3];
         for (count, expr) in counts.iter_mut().zip(threadgroups) {
@@ -174,7 +191,7 @@ impl<'a> Run<'a> {
             })?;
         }
         let index = self.module.program().kernel_index(kernel)?;
-        self.module.launch(self.session, index, &bindings, &words, counts, self.deadline)
+        self.module.launch(self.session, index, &bound, &words, counts, self.deadline)
     }
 
     fn buffer(&self, buffer: plan::Buffer) -> Result<&Storage, Error> {
@@ -204,73 +221,14 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// The sizes, and their product.
-    fn shape(&self, sizes: &[Expr]) -> Result<(Vec<u64>, usize), Error> {
-        let shape: Vec<u64> = sizes.iter().map(|size| self.size(size)).collect::<Result<_, _>>()?;
-        let count = Value::count(&shape).map_err(|error| self.stopped(error.to_string()))?;
-        Ok((shape, count))
-    }
-
-    fn size(&self, expr: &Expr) -> Result<u64, Error> {
-        let size = self.integer(expr)?;
-        size.try_into().map_err(|_| self.stopped(format!("a size is negative: {size}")))
-    }
-
-    /// The value of `expr` as memory holds it.
-    fn bytes(&self, expr: &Expr, element: ElementType) -> Result<Vec<u8>, Error> {
-        self.bytes_of(self.evaluate(expr)?, element)
-    }
-
-    fn bytes_of(&self, number: Number, element: ElementType) -> Result<Vec<u8>, Error> {
-        if let (ElementType::Index, Number::Int(integer)) = (element, number) {
-            to_index(integer).map_err(|cause| self.stopped(cause))?;
-        }
-        let bits = number
-            .to_bits(element)
-            .ok_or_else(|| self.damaged(format!("{number:?} is not of type {element}")))?;
-        Ok(bits.to_le_bytes()[..element.size()].to_vec())
-    }
-
-    fn integer(&self, expr: &Expr) -> Result<i64, Error> {
-        match self.evaluate(expr)? {
-            Number::Int(integer) => Ok(integer),
-            Number::Float(float) => Err(self.damaged(format!("{float:?} stands for an integer"))),
-        }
-    }
-
-    fn evaluate(&self, expr: &Expr) -> Result<Number, Error> {
-        match expr {
-            Expr::Int(integer) => Ok(Number::Int(*integer)),
-            Expr::Float(bits) => Ok(Number::Float(f64::from_bits(*bits))),
-            Expr::Scalar(scalar) => self
-                .scalars
-                .get(scalar)
-                .copied()
-                .ok_or_else(|| self.damaged(format!("scalar {} has no value", scalar.0))),
-            // Only the chosen side is evaluated, so a selection can guard a division.
-            Expr::Apply { op: Operator::Select, operands, .. } if operands.len() == 3 => {
-                self.evaluate(&operands[if self.integer(&operands[0])? != 0 { 1 } else { 2 }])
-            }
-            Expr::Apply { op, from, to, operands } => {
-                let operands: Vec<Number> = operands
-                    .iter()
-                    .map(|operand| self.evaluate(operand))
-                    .collect::<Result<_, _>>()?;
-                operator::apply(*op, *from, *to, &operands).map_err(|refusal| match refusal {
-                    Refusal::DivisionByZero => self.stopped("division by zero".into()),
-                    Refusal::IllTyped => self
-                        .damaged(format!("{op:?} from {from} to {to} does not take {operands:?}")),
-                })
-            }
-        }
-    }
-
     /// An error that the arguments caused.
+    #[cold]
     fn stopped(&self, cause: String) -> Error {
         Error::Stopped { function: self.name.into(), cause }
     }
 
     /// An error that no sound plan has.
+    #[cold]
     fn damaged(&self, cause: String) -> Error {
         Error::Manifest(format!("the launch plan of `{}` is damaged: {cause}", self.name))
     }

@@ -2,7 +2,7 @@
 
 use std::{
     borrow::Cow,
-    collections::{HashMap, HashSet},
+    collections::HashSet,
     fs,
     path::{Path, PathBuf},
     sync::OnceLock,
@@ -18,6 +18,7 @@ use mtlc_format::{
     target::Container,
 };
 use mtlc_support::files;
+use rustc_hash::FxHashMap;
 
 use crate::{Error, log, weights::Weights};
 
@@ -28,7 +29,7 @@ pub struct Program {
     weights: Option<Weights>,
     spirv: Spirv,
     /// The first pipeline of each name.
-    indices: HashMap<String, usize>,
+    indices: FxHashMap<String, usize>,
     /// The globals, by initializer and position, of which some plan reads an element.
     watched: HashSet<(String, usize)>,
     /// The hash of each library's code, once it is needed.

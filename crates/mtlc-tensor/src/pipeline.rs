@@ -116,6 +116,11 @@ pub const MODULE_PASSES: &[Pass] = &[
         run: crate::tensor::resolve_sizes,
     },
     Pass {
+        flag: "mtlc-hoist-weights",
+        summary: "Move expressions of constants to an initializer, which runs once",
+        run: crate::tensor::hoist_weights,
+    },
+    Pass {
         flag: "mtlc-fit-operands",
         summary: "Split and pack ops that have more operands than a dispatch can bind",
         run: crate::tensor::fit_operands,

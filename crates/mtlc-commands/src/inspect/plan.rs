@@ -75,12 +75,12 @@ fn parameter(parameter: &Parameter, source_type: Option<SourceType>) -> String {
 }
 
 fn output(output: &Output, source_type: Option<SourceType>) -> String {
-    let (Output::Array { element, .. } | Output::Scalar { element, .. }) = output;
-    let element = spell_element(*element, source_type);
+    let element = spell_element(output.ty().0, source_type);
     match output {
         Output::Array { buffer: Buffer(b), shape, .. } => {
             format!("b{b}: {}", array(element, shape))
         }
+        Output::Element { buffer: Buffer(b), .. } => format!("b{b}[0]: {element}"),
         Output::Scalar { value, .. } => format!("{}: {element}", expr(value)),
     }
 }

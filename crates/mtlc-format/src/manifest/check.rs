@@ -41,8 +41,8 @@ fn check_globals(function: &Function, plans: &HashMap<&str, &Function>) -> Resul
         let plan = plans.get(&**initializer);
         let plan = plan.filter(|plan| plan.parameters.is_empty() && plan.globals.is_empty());
         let suits = |output: &Output| match (parameter, output) {
-            (Parameter::Scalar { element, .. }, Output::Scalar { element: own, .. }) => {
-                element == own
+            (Parameter::Scalar { element, .. }, Output::Scalar { .. } | Output::Element { .. }) => {
+                *element == output.ty().0
             }
             (
                 Parameter::Array { element, shape, mutable: false, .. },

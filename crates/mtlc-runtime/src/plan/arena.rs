@@ -1,8 +1,7 @@
 //! The one allocation that holds the temporaries of a call.
 
-use std::collections::HashMap;
-
 use mtlc_format::plan;
+use rustc_hash::FxHashMap;
 
 use super::Run;
 use crate::{Error, session::Storage};
@@ -13,7 +12,7 @@ const ALIGNMENT: usize = plan::Arena::ALIGNMENT as usize;
 pub(super) struct Arena {
     memory: Storage,
     /// For each temporary, its offset and the bytes that it may take.
-    places: HashMap<plan::Buffer, (usize, usize)>,
+    places: FxHashMap<plan::Buffer, (usize, usize)>,
 }
 
 impl Run<'_> {
@@ -28,7 +27,8 @@ impl Run<'_> {
         };
         let too_large = || self.damaged("its frame is larger than any memory".into());
         let mut end = grown(0, layout.size).ok_or_else(too_large)?;
-        let mut places = HashMap::new();
+        let mut places = FxHashMap::default();
+        places.reserve(layout.fields.len() + layout.slots.iter().map(Vec::len).sum::<usize>());
         for &plan::ArenaField { buffer, offset, size } in &layout.fields {
             let is_inside = offset.checked_add(size).is_some_and(|end| end <= layout.size);
             if !is_inside || !offset.is_multiple_of(plan::Arena::ALIGNMENT) {
@@ -39,9 +39,8 @@ impl Run<'_> {
         }
         for slot in &layout.slots {
             // A bad shape is for its step to report, after the assertions that come before it.
-            let bytes = |field: &plan::SlotField| {
-                self.shape(&field.shape).map_or(0, |(_, count)| count * field.element.size())
-            };
+            let bytes =
+                |field: &plan::SlotField| self.len(field.element, &field.shape).unwrap_or(0);
             let size = slot.iter().map(bytes).max().unwrap_or(0);
             places.extend(slot.iter().map(|field| (field.buffer, (end, size))));
             end = grown(end, size as u64).ok_or_else(too_large)?;

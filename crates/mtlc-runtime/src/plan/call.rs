@@ -73,7 +73,7 @@ fn call_function(
     let (conformed, uses) = arguments::conform(module.device(), function, arguments)?;
     let outputs = outputs(module, function, options)?;
     let arrays = arguments::arrays(module.program(), function, arguments, &conformed)?;
-    module.prepare_steps(&function.steps, Wanted::Certain)?;
+    module.prepare_once(&function.steps)?;
     let globals = module.globals(function, state, options)?;
 
     // The plan may release any variable, so the memory is held here for as long as the session.

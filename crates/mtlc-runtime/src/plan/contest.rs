@@ -40,8 +40,8 @@ impl<'a> Run<'a> {
         usual: &'a [Step],
     ) -> Result<(), Error> {
         let (module, last) = (self.module, usual.last());
-        let (Some(judge), Some(Step::Dispatch { kernel, bindings, .. })) = (&module.judge, last)
-        else {
+        let judge = module.judge.as_ref().filter(|_| !self.is_initializer);
+        let (Some(judge), Some(Step::Dispatch { kernel, bindings, .. })) = (judge, last) else {
             return Ok(());
         };
         let (program, mut results) = (module.program(), Vec::new());

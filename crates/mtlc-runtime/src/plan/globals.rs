@@ -30,11 +30,11 @@ impl Module {
             let (name, constants) = (&*run[0].initializer, &self.shared.constants);
             let shared: Arc<[Content]>;
             let all = if run[0].state.is_none() {
-                shared = once(constants, name, || self.compute_constants(name, options))?;
+                shared = once(constants, name, || self.compute_constants(name, function, options))?;
                 &shared[..]
             } else {
                 if !state.contents.contains_key(name) {
-                    state.contents.insert(name.into(), self.initialize(name, options)?);
+                    state.contents.insert(name.into(), self.initialize(name, function, options)?);
                 }
                 &state.contents[name]
             };
@@ -47,8 +47,13 @@ impl Module {
         Ok(contents)
     }
 
-    fn compute_constants(&self, name: &str, options: &RunOptions) -> Result<Arc<[Content]>, Error> {
-        let contents = self.initialize(name, options)?;
+    fn compute_constants(
+        &self,
+        name: &str,
+        function: &Function,
+        options: &RunOptions,
+    ) -> Result<Arc<[Content]>, Error> {
+        let contents = self.initialize(name, function, options)?;
         let plans = self.program().manifest().into_iter().flat_map(|manifest| manifest.plans());
         let steps = plans.filter(|plan| plan.name != name).flat_map(Function::all_steps);
         let needed: HashSet<&str> = steps
@@ -60,12 +65,18 @@ impl Module {
         Ok(contents.into())
     }
 
-    fn initialize(&self, name: &str, options: &RunOptions) -> Result<Vec<Content>, Error> {
+    /// Runs the initializer `name` for a call of `function`.
+    fn initialize(
+        &self,
+        name: &str,
+        function: &Function,
+        options: &RunOptions,
+    ) -> Result<Vec<Content>, Error> {
         log::trace(format_args!("running the initializer `{name}`"));
         let (plan, uses) = (self.program().initializer(name)?, Uses::default());
         self.prepare_steps(&plan.steps, Wanted::Certain)?;
         let session = Session::open(self.device(), &uses)?;
-        let mut run = Run::new(self, &session, &plan.name);
+        let mut run = Run { is_initializer: true, ..Run::new(self, &session, &function.name) };
         let outputs = plan.results.iter().enumerate();
         let outputs = outputs.map(|(position, output)| (output, self.place_of(name, position)));
         let left = run.complete(plan, &Vec::from_iter(outputs), options)?;

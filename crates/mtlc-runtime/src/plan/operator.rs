@@ -23,6 +23,13 @@ pub fn apply(
     use Number::{Float, Int};
     let (from, to) = (widen_index(from), widen_index(to));
     let result = match (op, operands) {
+        // Most of a plan is arithmetic on sizes.
+        (Operator::AddI, &[Int(a), Int(b)]) if to == ElementType::I64 => {
+            return Ok(Int(a.wrapping_add(b)));
+        }
+        (Operator::MulI, &[Int(a), Int(b)]) if to == ElementType::I64 => {
+            return Ok(Int(a.wrapping_mul(b)));
+        }
         (Operator::Bitcast, [operand]) => {
             operand.to_bits(from).map(|bits| Number::from_bits(to, bits))
         }

@@ -33,22 +33,25 @@ impl Run<'_> {
     pub(super) fn conclude(&mut self, outputs: &[(&Output, Place)]) -> Result<Vec<Left>, Error> {
         let (mut all, mut staying) = (Vec::new(), Vec::new());
         for &(output, place) in outputs {
-            all.push(match output {
-                Output::Scalar { value, .. } => Left::Scalar(self.evaluate(value)?),
-                Output::Array { buffer, element, shape } => {
-                    let ((shape, count), held) = (self.shape(shape)?, self.held(*buffer)?);
-                    let len = count * element.size();
-                    held.storage.check(0, len)?;
-                    self.session.clear_stale(&held.storage)?;
-                    if place != Place::Host {
-                        staying.push((all.len(), Rc::clone(held)));
-                    }
-                    let is_read =
-                        place == Place::Host || (place == Place::Both && len <= LITERAL_BYTES);
-                    let bytes = is_read.then(|| zeros(len)).transpose()?;
-                    Left::Array { shape, storage: held.storage.prefix(len), bytes }
+            let buffer = match *output {
+                Output::Scalar { ref value, .. } => {
+                    all.push(Left::Scalar(self.evaluate(value)?));
+                    continue;
                 }
-            });
+                Output::Array { buffer, .. } | Output::Element { buffer, .. } => buffer,
+            };
+            let place = if let Output::Element { .. } = output { Place::Host } else { place };
+            let ((element, shape), held) = (output.ty(), self.held(buffer)?);
+            let (shape, count) = self.shape(shape)?;
+            let len = count * element.size();
+            held.storage.check(0, len)?;
+            self.session.clear_stale(&held.storage)?;
+            if place != Place::Host {
+                staying.push((all.len(), Rc::clone(held)));
+            }
+            let is_read = place == Place::Host || (place == Place::Both && len <= LITERAL_BYTES);
+            let bytes = is_read.then(|| zeros(len)).transpose()?;
+            all.push(Left::Array { shape, storage: held.storage.prefix(len), bytes });
         }
         self.buffers.clear();
         for (position, held) in staying {
@@ -62,16 +65,25 @@ impl Run<'_> {
             Left::Array { storage, bytes: Some(bytes), .. } => Some((&*storage, 0, &mut bytes[..])),
             _ => None,
         }))?;
+        for (left, (output, _)) in all.iter_mut().zip(outputs) {
+            if let (Left::Array { bytes: Some(bytes), .. }, Output::Element { element, .. }) =
+                (&*left, output)
+            {
+                *left = Left::Scalar(Number::from_bytes(*element, bytes));
+            }
+        }
         Ok(all)
     }
 
     /// What the caller gets for `output`.
     pub(super) fn result(&self, output: &Output, left: Left) -> Result<Value, Error> {
-        let (Output::Array { element, .. } | Output::Scalar { element, .. }) = *output;
+        let (element, _) = output.ty();
         match left {
-            Left::Scalar(number) => {
-                Value::new(element, Vec::new(), self.bytes_of(number, element)?)
-            }
+            Left::Scalar(number) => Value::new(
+                element,
+                Vec::new(),
+                self.bits(number, element)?.to_le_bytes()[..element.size()].into(),
+            ),
             Left::Array { shape, bytes: Some(bytes), .. } => {
                 Value::from_device(element, shape, bytes)
             }

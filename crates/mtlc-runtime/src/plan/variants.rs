@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, time::Instant};
 use mtlc_format::plan::{Step, Variant};
 
 use super::Run;
-use crate::{Error, Module};
+use crate::{Error, Module, sync::lock};
 
 /// The variants whose kernels to build.
 #[derive(Clone, Copy, PartialEq)]
@@ -17,6 +17,17 @@ pub(super) enum Wanted {
 }
 
 impl Module {
+    /// Compiles the kernels that `steps` are certain to need, unless an earlier call has. They are
+    /// a list of the module's program.
+    pub(super) fn prepare_once(&self, steps: &[Step]) -> Result<(), Error> {
+        let (prepared, address) = (&self.shared.prepared, steps.as_ptr().addr());
+        if !lock(prepared).contains(&address) {
+            self.prepare_steps(steps, Wanted::Certain)?;
+            lock(prepared).insert(address);
+        }
+        Ok(())
+    }
+
     /// Compiles the kernels that `steps` may dispatch.
     pub(super) fn prepare_steps(&self, steps: &[Step], wanted: Wanted) -> Result<(), Error> {
         let (mut pending, mut kernels) = (Vec::from_iter(steps), BTreeSet::new());
@@ -88,7 +99,7 @@ impl<'a> Run<'a> {
         }
         // A time limit is on running, not on building.
         let start = self.deadline.map(|_| Instant::now());
-        self.module.prepare_steps(chosen, Wanted::Certain)?;
+        self.module.prepare_once(chosen)?;
         self.deadline =
             self.deadline.zip(start).and_then(|(at, start)| at.checked_add(start.elapsed()));
         #[cfg(feature = "internal")]

@@ -32,6 +32,10 @@ impl Planner<'_> {
                 self.steps.push(Step::Write { value, buffer, element: array.element, index });
                 return Ok(());
             }
+            "tensor.extract" if is_only_returned(op) => {
+                let (array, _) = self.locate(op, operands[0], &operands[1..]);
+                Held::Array(Array { shape: Vec::new(), ..array })
+            }
             "memref.load" | "tensor.extract" => {
                 let (array, index) = self.locate(op, operands[0], &operands[1..]);
                 let (scalar, buffer) = (self.new_scalar(), self.buffer(&array));
@@ -187,4 +191,13 @@ impl Planner<'_> {
         self.steps.push(step);
         Ok(())
     }
+}
+
+/// Whether `read` takes the one element that a dispatch computed, and no step needs that. It then
+/// comes to the host with the other results, and costs no wait of its own.
+fn is_only_returned(read: Op) -> bool {
+    let tensor = read.operand(0);
+    tensor.ty().element_count() == Some(1)
+        && tensor.defined_by("func.call").is_some()
+        && read.result(0).each_use().all(|(user, _)| user.is("func.return"))
 }

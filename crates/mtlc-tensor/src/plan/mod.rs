@@ -164,11 +164,14 @@ impl<'a> Planner<'a> {
 
     fn output(&mut self, terminator: Op, value: Value) -> Result<Output> {
         let element = element_type(terminator, value.ty())?;
-        if !value.ty().is_shaped() {
-            return Ok(Output::Scalar { value: self.scalar(value), element });
+        if let Held::Scalar(value) = self.held[&value].clone() {
+            return Ok(Output::Scalar { value, element });
         }
         let array = self.dense_array(terminator, value)?;
         let buffer = self.buffer(&array);
+        if !value.ty().is_shaped() {
+            return Ok(Output::Element { buffer, element });
+        }
         // A size is a number just where the type has one, because host functions in C follow this.
         let sizes = array.shape.into_iter().zip(value.ty().shape());
         let shape = sizes.map(|(size, declared)| match declared {

@@ -13,6 +13,7 @@ pub(super) fn split_expressions(function: &mut Function, scalars: u32) {
     let stored = function.globals.iter_mut().flat_map(|global| &mut global.stored);
     let results = function.results.iter_mut().chain(stored).flat_map(|output| match output {
         Output::Array { shape, .. } => shape.as_mut_slice(),
+        Output::Element { .. } => &mut [],
         Output::Scalar { value, .. } => std::slice::from_mut(value),
     });
     for expr in results.chain(&mut function.operations) {

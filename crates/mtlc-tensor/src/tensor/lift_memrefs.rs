@@ -14,7 +14,7 @@ use super::{
     host_blocks, tensor_hosts,
 };
 
-const WRITE_BACK: &str = "bufferization.materialize_in_destination";
+pub(super) const WRITE_BACK: &str = "bufferization.materialize_in_destination";
 
 /// Rewrites the linalg ops on memrefs in host functions as ops on tensors. A run of such ops passes
 /// tensors along, so that it fuses, and its results are copied to their memrefs at its end, unless
@@ -48,6 +48,7 @@ fn lift_block(block: Block) {
             if may_alias {
                 run.finish(Builder::before(op));
             }
+            run.may_alias = may_alias;
             let writes = run.lift(op);
             if may_alias && let [(_, result), _, ..] = writes[..] {
                 // Every result must exist before the first is written over what the op reads.
@@ -57,7 +58,6 @@ fn lift_block(block: Block) {
             for (target, result) in writes {
                 run.write(Builder::before(op), target, result);
                 if may_alias {
-                    run.reads.clear();
                     run.finish(Builder::before(op));
                 }
             }
@@ -79,8 +79,10 @@ fn lift_block(block: Block) {
 #[derive(Default)]
 struct Run {
     contents: HashMap<Value, Content>,
-    /// The op that read each memref, unless some of them may overlap.
+    /// The op that read each memref.
     reads: HashMap<Value, Op>,
+    /// Whether some of its memrefs may overlap. It then has one op.
+    may_alias: bool,
     writes: usize,
 }
 
@@ -182,13 +184,16 @@ impl Run {
         written.sort_by_key(|(_, content)| content.written_at);
         let reads = mem::take(&mut self.reads);
         for (memref, Content { tensor, .. }) in written {
-            if let Some(read) = reads.get(&memref) {
+            if let Some(read) = reads.get(&memref).filter(|_| !self.may_alias) {
                 read.set_attr(LENT, builder.context().unit_attr());
             }
             let is_dense = memref.ty().has_identity_layout();
             let dense = if is_dense { memref } else { dense_like(builder, memref) };
             let op = builder.op(WRITE_BACK).attr("writable", builder.context().unit_attr());
-            op.operands(&[tensor, dense]).build();
+            let op = op.operands(&[tensor, dense]).build();
+            if !self.may_alias {
+                op.set_attr(LENT, builder.context().unit_attr());
+            }
             if !is_dense {
                 builder.op("memref.copy").operands(&[dense, memref]).build();
             }

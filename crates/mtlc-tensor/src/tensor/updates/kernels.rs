@@ -1,6 +1,9 @@
 //! The forms of dispatches that write a result into part of another tensor.
 
-use std::collections::{HashMap, HashSet};
+use std::{
+    collections::{HashMap, HashSet},
+    rc::Rc,
+};
 
 use mtlc_ir::{
     Builder, Op, Type, Value,
@@ -10,16 +13,16 @@ use mtlc_ir::{
     symbols::Symbols,
 };
 
-use super::readers;
+use super::{INSERT, readers};
 use crate::{
-    analysis::{Analysis, Form, limits},
+    analysis::{Analysis, Form, Generic, limits},
     tensor::build,
 };
 
 /// The part of a tensor that an update writes.
 pub struct Window {
     pub whole: Value,
-    /// The offsets and then the strides.
+    /// The offsets and then the strides, unless it is all of the tensor.
     numbers: Vec<Mixed>,
 }
 
@@ -38,6 +41,11 @@ impl Window {
         };
         let numbers = slice.offsets.iter().chain(&slice.strides).enumerate().map(number);
         Self { whole, numbers: numbers.collect() }
+    }
+
+    /// All of `whole`.
+    pub fn whole(whole: Value) -> Self {
+        Self { whole, numbers: Vec::new() }
     }
 
     /// What a dispatch takes to write there.
@@ -188,11 +196,13 @@ impl Change {
         arguments.iter().zip(originals).for_each(|(new, old)| new.set_location(old.location()));
 
         let mut returned = builder.inline(self.kernel.body(), &arguments);
-        let part = returned[self.result];
-        let slice = [offsets, &builder.sizes(part), strides];
-        returned[self.result] = build::insert_slice(builder, part, whole, slice);
+        if !numbers.is_empty() {
+            let part = returned[self.result];
+            let slice = [offsets, &builder.sizes(part), strides];
+            returned[self.result] = build::insert_slice(builder, part, whole, slice);
+        }
         builder.op("func.return").operands(&returned).build();
-        if self.old.is_some() && !reads_only_what_it_writes(kernel) {
+        if self.old.is_some() && !reads_only_what_it_writes(kernel, whole) {
             kernel.erase();
             return None;
         }
@@ -200,21 +210,24 @@ impl Change {
     }
 }
 
-/// Whether `kernel` has one result, and only the thread that writes an element of it reads that one.
-fn reads_only_what_it_writes(kernel: Op) -> bool {
+/// Whether `kernel` has one result, and only the thread that writes an element of `whole` reads it.
+fn reads_only_what_it_writes(kernel: Op, whole: Value) -> bool {
     let body = kernel.body();
     let [updated] = body.terminator().operands()[..] else { return false };
-    let update = updated.defining_op().expect("the result is an insertion");
-    let (part, whole, mut analysis) = (update.operand(0), update.operand(1), Analysis::new(body));
+    let update = updated.defined_by(INSERT);
+    let (part, mut analysis) = (update.map_or(updated, |it| it.operand(0)), Analysis::new(body));
     let mut ops = body.ops().into_iter();
     if !ops.all(|op| {
-        !op.is("tensor.extract") && analysis.generic(op).is_none_or(|it| it.form == Form::Map)
+        let is_map = |it: Rc<Generic>| it.form == Form::Map && it.has_alike_results();
+        !op.is("tensor.extract") && analysis.generic(op).is_none_or(is_map)
     }) {
         return false;
     }
     let shape = analysis.shape(part);
-    let indices = analysis.any_place(shape).indices;
-    let written = analysis.inserted_at(update, &indices);
-    let reads = analysis.element_accesses(part, indices, &|tensor| tensor.defining_op().is_none());
+    let place = analysis.any_place(shape);
+    let written =
+        update.map_or_else(|| place.offset(), |it| analysis.inserted_at(it, &place.indices));
+    let reads =
+        analysis.element_accesses(part, place.indices, &|tensor| tensor.defining_op().is_none());
     reads.iter().all(|read| read.tensor != whole || read.offset == written)
 }
