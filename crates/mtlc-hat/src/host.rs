@@ -31,6 +31,9 @@ pub fn source(interface: &Interface<'_>, contents: Contents<'_>) -> String {
     text += &interface.declarations();
     text += "\n#pragma GCC visibility pop\n\n";
     text += &format!("const char *{}(void) {{ return mtlc_hat_error; }}\n\n", interface.last_error);
+    if let Some(reset) = &interface.reset {
+        text += &format!("int {reset}(void) {{ return mtlc_hat_reset(\"{reset}\"); }}\n\n");
+    }
     for function in &interface.functions {
         text += &format!("{} {{\n{}}}\n\n", function.prototype(), body(function));
     }

@@ -50,6 +50,14 @@ static mtlc_status mtlc_hat_module(const mtlc_module **module) {
 }
 
 __attribute__((unused))
+static int mtlc_hat_reset(const char *function) {
+  const mtlc_module *module = NULL;
+  mtlc_status status = mtlc_hat_module(&module);
+  if (status == MTLC_OK) status = mtlc_module_reset(module);
+  return status == MTLC_OK ? 0 : mtlc_hat_fail(function, status, mtlc_last_error());
+}
+
+__attribute__((unused))
 static int mtlc_hat_dispatch(const char *function, const char *name, const mtlc_value *arguments,
                              size_t argument_count, const int64_t *grid, bool counts_threads) {
   uint32_t sizes[3];

@@ -6,7 +6,7 @@ use mtlc_format::{
     effects::written_parameters,
     element::ElementType,
     executable::Executable,
-    plan::{self, Expr, Output, Step},
+    plan::{self, Expr, Step},
 };
 
 use crate::{
@@ -23,6 +23,8 @@ pub struct Interface<'a> {
     pub name: String,
     /// The function that gives the latest message.
     pub last_error: String,
+    /// The name of the function that resets the state, if there is any.
+    pub reset: Option<String>,
     /// Sorted by name. hatlib finds a function by the start of its name, and takes the first.
     pub functions: Vec<HostFunction<'a>>,
     pub kernels: Vec<DeviceFunction<'a>>,
@@ -105,7 +107,11 @@ impl<'a> Interface<'a> {
         for device in &mut kernels {
             device.name = scope.add(&format!("{prefix}{}_device", device.kernel.pipeline.name));
         }
-        Self { name: names::identifier(&format!("{prefix}{name}")), last_error, functions, kernels }
+        let mut globals = contents.manifest.functions.iter().flat_map(|function| &function.globals);
+        let has_state = globals.any(|global| global.state.is_some());
+        let reset = has_state.then(|| scope.add(&format!("{prefix}{name}_reset")));
+        let name = names::identifier(&format!("{prefix}{name}"));
+        Self { name, last_error, reset, functions, kernels }
     }
 
     /// The prototypes of all functions.
@@ -113,6 +119,11 @@ impl<'a> Interface<'a> {
         let mut text = String::new();
         for function in &self.functions {
             text += &format!("/* {} */\n{};\n\n", function.summary(), function.prototype());
+        }
+        if let Some(reset) = &self.reset {
+            text += &format!(
+                "/* Gives every mutable global its initial value. */\nint {reset}(void);\n\n"
+            );
         }
         text += "/* Why this thread's latest call that returned other than 0 failed. */\n";
         text + &format!("const char *{}(void);\n", self.last_error)

@@ -32,7 +32,7 @@ pub fn choose(ops: &[Op]) -> HashSet<Op> {
         let chain = producer.and_then(|op| chains.get(&op)).map_or(1, |length| length + 1);
         chains.insert(op, chain);
         let is_in_memory = producer.is_none_or(|op| {
-            op.dialect() == "scf" || op.is("bufferization.to_tensor") || chosen.contains(&op)
+            takes_memory(op) || op.is("bufferization.to_tensor") || chosen.contains(&op)
         });
         let is_large = whole.ty().element_count().is_none_or(|count| count > SMALL_TENSOR);
         if (is_in_memory && needed.contains(&op)) || (chain > LONGEST_FUSED_CHAIN && is_large) {
@@ -55,14 +55,17 @@ fn changed_by(op: Op) -> Option<Value> {
     }
 }
 
+/// Whether the tensors that `op` carries or changes are stored, before it and after it.
+fn takes_memory(op: Op) -> bool {
+    op.dialect() == "scf" || matches!(op.name(), "tensor.scatter" | "tm_tensor.scatter")
+}
+
 /// Whether something that fuses with nothing takes `tensor`, or one of the updates `needed` changes it.
 fn must_be_stored(tensor: Value, needed: &HashSet<Op>) -> bool {
     tensor.each_use().any(|(user, _)| match user.name() {
         _ if is_tensor_reshape(user) => must_be_stored(user.result(0), needed),
         "func.return" | "bufferization.materialize_in_destination" => true,
-        _ => {
-            user.dialect() == "scf" || (needed.contains(&user) && changed_by(user) == Some(tensor))
-        }
+        _ => takes_memory(user) || (needed.contains(&user) && changed_by(user) == Some(tensor)),
     })
 }
 

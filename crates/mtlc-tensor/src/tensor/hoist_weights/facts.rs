@@ -5,7 +5,11 @@
 
 use std::collections::{HashMap, HashSet};
 
-use mtlc_ir::{Op, Value, conventions::element_type, shaped::is_tensor_reshape};
+use mtlc_ir::{
+    Op, Value,
+    conventions::{INLINE, element_type},
+    shaped::is_tensor_reshape,
+};
 use mtlc_kernel::faults::Check;
 
 use crate::{
@@ -112,7 +116,8 @@ impl Facts {
             || body.iter().any(|&op| is_arithmetic(op))
             || inputs.iter().any(|(_, fact)| fact.has_work);
         let is_packed = is_packed && is_map;
-        let is_worth_keeping = room == size && !is_packed && (has_work || is_stored(result));
+        let may_be_stored = room == size && !is_packed && !op.has_attr(INLINE);
+        let is_worth_keeping = may_be_stored && (has_work || is_stored(result));
         Some(Fact {
             room,
             has_work: has_work && !is_worth_keeping,
