@@ -21,7 +21,9 @@ Substitutions:
   %vulkan CMD          runs CMD with MTLC_TEST_DEVICE=vulkan, so that the helpers use lavapipe alone
 
 Features for `REQUIRES:` are cargo, cmake (with Ninja), darwin, flatc, glslang, hatlib, iree, metal,
-metal-double (the tools were built for tests, and so have the test double for Metal), numpy, onnx, piglit, pocl and vulkan.
+numpy, onnx, piglit, pocl and vulkan, and these:
+  matrices             the device has `simdgroup_matrix`, unless MTLC_MATRICES=0 says otherwise
+  metal-double         the tools were built for tests, and so have the test double for Metal
 """
 
 import atexit
@@ -91,6 +93,8 @@ config.environment.update(
 )
 if on_metal:
     config.available_features.add("metal")
+if os.environ.get("MTLC_MATRICES") != "0":
+    config.available_features.add("matrices")
 if (tools / "mtlc").exists():
     with open(tools / "mtlc", "rb") as file:
         if mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ).find(b"MTLC_METAL_DOUBLE") >= 0:

@@ -24,6 +24,8 @@ jobs:
       CI: "false"
       MTL_DEBUG_LAYER: "1"
       MTLC_TEST_DEVICE: metal
+      # The virtual GPU has no `simdgroup_matrix`, so the tests that insist on it are skipped.
+      MTLC_MATRICES: ${{ vars.MTLC_MACOS_RUNNER && '1' || '0' }}
     steps:
       - uses: actions/checkout@v4
 

@@ -1,6 +1,6 @@
 # Sums with so many terms that an f32 would lose the last, or that a word cannot count them.
 #
-# REQUIRES: numpy
+# REQUIRES: matrices, numpy
 # RUN: %python %s
 
 import numpy as np

@@ -1,6 +1,6 @@
 # Each way to compute a product, and the variant that a launch chooses among them.
 #
-# REQUIRES: numpy
+# REQUIRES: matrices, numpy
 # RUN: %python %s
 
 import json

@@ -50,7 +50,7 @@ pub fn scatter(node: &Node) -> Result<Tensor> {
         node.assert(at, at.compare(Compare::Eq, last, x[0]), "an index occurs twice");
         last
     });
-    Ok(scatter(&updates, &old))
+    Ok(scatter(updates, old))
 }
 
 /// Looks up 8 bits, or interpolates between entries by the low 7 of 16.
