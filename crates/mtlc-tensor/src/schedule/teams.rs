@@ -255,7 +255,6 @@ impl Teams {
     }
 
     /// Combines `own` over the earlier threads of the team, and over all. `neutral` changes nothing.
-    /// The team may use `exchange` again at once.
     pub fn prefix(
         &self,
         writer: &mut Writer<'_>,
@@ -289,7 +288,6 @@ impl Teams {
             earlier = builder.select(is_own, total, earlier);
             total = add(total, writer.read(exchange, &self.slot(seat, &other.into())));
         }
-        builder.barrier();
         [add(earlier, before), total]
     }
 }

@@ -19,7 +19,8 @@ UP, DOWN = ("f32", "ole"), ("f32", "oge")
 CASES = [
     ("scan", FIXED, scan, [3, 2500], 1, "f16", "add"),
     ("scan", FIXED, scan, [2, 100, 40], 1, "i64", "max", False),
-    ("partial_scan", FIXED, scan, [13001], 0, "i32", "add"),
+    ("partial_scan", FIXED, scan, [700, 99], 0, "i32", "add"),
+    ("partial_scan", FIXED, scan, [70001], 0, "i8", "add"),
     ("partial_scan", DYNAMIC, scan, [1, 13000], 1, "f32", "add"),
     ("general_scan", FIXED, scan, [70, 9], 1, "i8", "sub"),
     ("sort", FIXED, sort, [20, 7], 0, [("i64", "ult"), UP]),

@@ -10,7 +10,11 @@ use super::{
 };
 use crate::{
     analysis::{Generic, Ordering},
-    tensor::build::{self, dims},
+    globals::Global,
+    tensor::{
+        before_reshapes,
+        build::{self, dims},
+    },
 };
 
 struct Scatter {
@@ -97,10 +101,11 @@ impl Scatter {
             return self.target;
         }
 
+        let target = writable(builder, self.target);
         let scatter =
             |ordering: Ordering, numbers: Value, body: &dyn Fn(Builder, &[Value]) -> Value| {
                 let inputs = [(numbers, dims([0])), (updates, dims(0..=inner))];
-                let init = (self.target, vec![AffineExpr::Constant(0); rank]);
+                let init = (target, vec![AffineExpr::Constant(0); rank]);
                 super::generic(builder, (ordering, 1 + inner), &inputs, init, body)
             };
         let combine = |at: Builder, update: Value, old: Value| {
@@ -186,6 +191,21 @@ impl Scatter {
             )
         })
     }
+}
+
+/// `tensor`, or a copy if it is the caller's. The launch plan would make that too, but a device's
+/// command for it can be several times as slow as a kernel.
+fn writable(builder: Builder, tensor: Value) -> Value {
+    let source = before_reshapes(tensor);
+    let host =
+        source.block().parent().filter(|op| op.is("func.func") && source.defining_op().is_none());
+    let is_given =
+        |host: Op| source.number() + Global::counts(host).0 < host.body().arguments().len();
+    if !host.is_some_and(is_given) {
+        return tensor;
+    }
+    let input = (tensor, dims(0..tensor.ty().rank()));
+    build::map(builder, tensor.ty(), &builder.sizes(tensor), &[input], |_, elements| elements[0])
 }
 
 /// `tensor` with its first `count` axes as one.
