@@ -81,7 +81,7 @@ impl Writer<'_> {
             }
             moves
         });
-        ops.into_iter().rev().for_each(|op| _ = self.builder.insert(op));
+        ops.into_iter().rev().for_each(|op| self.builder.insert(op));
     }
 
     fn word(&mut self, tensor: Value, number: Index) -> Value {
