@@ -146,7 +146,7 @@ def sort(
     """Each key is an element type and a predicate. `ne` and `one` are no order, and stand alone."""
     arrays = [f.values(shape, element, is_wild=len(keys) == 1) for element, _ in keys]
     arrays.append(np.indices(shape)[axis].astype(np.int64))
-    lines = []
+    lines: list[str] = []
     for number, (element, direction) in reversed(list(enumerate(keys))):
         pair = f"%x{number}", f"%y{number}", element
         if not lines:

@@ -76,7 +76,7 @@ def save(case: Case, inputs: list[torch.Tensor], folder: Path) -> None:
     """Writes the inputs, the results in f64 rounded to f32, and mtlc-run's flags for them."""
     wide = [it.double() if it.is_floating_point() else it for it in inputs]
     exact = REFERENCES[case.peer](*wide, *case.settings)
-    results = [exact] if torch.is_tensor(exact) else list(exact)
+    results: list[torch.Tensor] = [exact] if torch.is_tensor(exact) else list(exact)
     typical = results[0].double().square().mean().sqrt().item()
     flags = [f"--rtol={case.tolerance}", f"--atol={case.tolerance * typical}"]
     values = [("--input", it) for it in inputs]

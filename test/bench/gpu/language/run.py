@@ -35,7 +35,8 @@ def run_mtlc(name: str, data: Path, *flags: str) -> list[str]:
     """Checks the program's executable and each `PROGRAM@VARIANT.mtl1`, and gives what is printed."""
     files = [BUNDLE / "mtlc" / f"{name}.mtl1", *sorted(BUNDLE.glob(f"mtlc/{name}@*.mtl1"))]
     values = json.loads((data / name / "flags.json").read_text())
-    command = [BUNDLE / "mtlc-run", *files, "--device=vulkan", "--timeout=10", *values, *flags]
+    command = [*map(str, [BUNDLE / "mtlc-run", *files]), "--device=vulkan", "--timeout=10"]
+    command += [*values, *flags]
     return subprocess.run(command, stdout=subprocess.PIPE, text=True).stdout.splitlines()
 
 

@@ -1,8 +1,8 @@
 //! Writes a list of rows into a tensor that is in the result's memory already.
 //!
 //! A team has each row. Where several may replace the same row of the result, only the last does. In
-//! a short list, a team looks for a later one itself. For a long list, two earlier stages leave the
-//! last one's number in a table, of which they touch only the entries that are named.
+//! a short list, a team looks for a later one itself. For a long list, an earlier stage leaves the
+//! last one's number in a table, of which it touches only the entries that are named.
 
 use mtlc_format::target::Target;
 use mtlc_ir::{AtomicKind, Compare, Result, Type, Value};
@@ -37,8 +37,9 @@ enum Repeats {
     Table,
 }
 
-/// A stage that updates the table with each update's number.
-struct Claim(AtomicKind);
+/// The stage that fills the table. Nothing clears that: each update takes its row's entry, and puts
+/// back what it found there if that is a later update of the same row.
+struct Claim;
 
 impl Scatter {
     pub fn new(
@@ -180,12 +181,7 @@ impl Schedule for Scatter {
     }
 
     fn earlier_stages(&self) -> Vec<Box<dyn Schedule>> {
-        match self.repeats {
-            Repeats::Table => {
-                vec![Box::new(Claim(AtomicKind::Assign)), Box::new(Claim(AtomicKind::MaxU))]
-            }
-            _ => Vec::new(),
-        }
+        Vec::from_iter(matches!(self.repeats, Repeats::Table).then(|| Box::new(Claim) as _))
     }
 }
 
@@ -210,17 +206,26 @@ impl Schedule for Claim {
         let (takes_part, update) = (writer.is_less(&update, &count), writer.clamp(&update, &count));
         let number = row_number(root, writer, &update);
         with_row(writer, takes_part, number, |writer, row| {
-            let own = word(writer, &update);
-            writer.update_atomically(writer.scratch[0], row, self.0, own);
+            let (at, table, own) = (writer.builder, writer.scratch[0], word(writer, &update));
+            let found = writer.update_atomically(table, row, AtomicKind::Assign, own);
+            let other: Index = writer.analysis.algebra.data(at.as_index(found)).into();
+            let conditions =
+                [Some(at.compare(Compare::Ugt, found, own)), writer.is_less(&other, &count)];
+            let is_later = writer.all(&conditions);
+            writer.when(is_later, |writer| {
+                let other = row_number(root, writer, &other);
+                let is_rival = writer.builder.compare(Compare::Eq, other, number);
+                writer.when(Some(is_rival), |writer| {
+                    _ = writer.update_atomically(table, row, AtomicKind::MaxU, found)
+                });
+            });
         });
     }
 
     fn scratch(&self, dispatch: &Dispatch, analysis: &mut Analysis) -> Vec<(Type, Index)> {
         let (root, shape) = (&dispatch.roots[0], analysis.shape(dispatch.outputs[0].tensor));
         let rows = shape[..shape.len() - root.reduced.len()].iter().product();
-        Vec::from_iter(
-            (self.0 == AtomicKind::Assign).then(|| (root.op.context().integer(32), rows)),
-        )
+        vec![(root.op.context().integer(32), rows)]
     }
 }
 

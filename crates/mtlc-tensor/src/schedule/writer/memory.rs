@@ -147,15 +147,16 @@ impl Writer<'_> {
         store.operands(&operands).build();
     }
 
+    /// Gives the element as it was.
     pub fn update_atomically(
         &mut self,
         Scratch(memory): Scratch,
         offset: &Index,
         kind: AtomicKind,
         value: Value,
-    ) {
+    ) -> Value {
         let offset = self.index(offset);
-        kind.build(self.builder, value, memory, offset);
+        kind.build(self.builder, value, memory, offset)
     }
 
     /// Writes one value for each lane of `offset`.
