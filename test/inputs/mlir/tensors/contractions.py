@@ -31,7 +31,7 @@ for m, k, n in [(36, 20, 44), (37, 19, 43), (70, 1, 1), (5, 0, 8), (0, 3, 8)]:
     product("mk,kn->mn", floats(m, k), floats(k, n), dynamic=True)
 product("km,nk->mn", floats(24, 40), floats(52, 24))
 product("mk,kn->nm", floats(33, 16), floats(16, 20))
-product("bmk,kn->bmn", floats(3, 10, 36), floats(36, 8))
+product("bmk,kn->bmn", floats(3, 10, 36), floats(36, 12))
 product("mbk,knb->mnb", floats(9, 3, 7), floats(7, 10, 3))
 product("bhmk,bhnk->bmhn", floats(2, 3, 12, 8), floats(2, 3, 20, 8), dynamic=True)
 product("mjk,kjn->mn", floats(17, 3, 8), floats(8, 3, 12))

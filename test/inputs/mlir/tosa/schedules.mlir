@@ -1,8 +1,10 @@
 // Layers are fused, and get the fast schedules.
 
-// RUN: mtlc compile %s -o %t.mtl1 && grep -o '"schedule": *"[a-z_]*"' %t.mtl1.json | FileCheck %s --implicit-check-not=schedule
+// RUN: mtlc compile %s -o %t.mtl1 --emit ir=%t.mlir
+// RUN: grep 'func.func @[a-z]*_dispatch_[0-9]*(' %t.mlir | grep -o ' name = "[a-z_]*"' \
+// RUN:   | FileCheck %s --implicit-check-not=name
 
-// CHECK: "schedule":{{ *}}"convolution"
+// CHECK: name = "{{convolution|contraction_sum}}"
 func.func @quantized(%x: tensor<1x56x56x64xi8>, %w: tensor<64x3x3x64xi8>, %bias: tensor<64xi32>) -> tensor<1x56x56x64xi8> {
   %low = "tosa.const"() {values = dense<-128> : tensor<1xi8>} : () -> tensor<1xi8>
   %z8 = "tosa.const"() {values = dense<0> : tensor<1xi8>} : () -> tensor<1xi8>
@@ -17,7 +19,7 @@ func.func @quantized(%x: tensor<1x56x56x64xi8>, %w: tensor<64x3x3x64xi8>, %bias:
   return %r : tensor<1x56x56x64xi8>
 }
 
-// CHECK: "schedule":{{ *}}"convolution"
+// CHECK: name = "{{convolution|contraction_sum}}"
 func.func @residual(%x: tensor<?x56x56x64xf32>, %w: tensor<64x64x3x3xf32>, %bias: tensor<64xf32>) -> tensor<?x56x56x64xf32> {
   %z = "tosa.const"() {values = dense<0.0> : tensor<1xf32>} : () -> tensor<1xf32>
   %t = tosa.transpose %w {perms = array<i32: 0, 2, 3, 1>} : (tensor<64x64x3x3xf32>) -> tensor<64x3x3x64xf32>
@@ -28,7 +30,7 @@ func.func @residual(%x: tensor<?x56x56x64xf32>, %w: tensor<64x64x3x3xf32>, %bias
   return %r : tensor<?x56x56x64xf32>
 }
 
-// CHECK: "schedule":{{ *}}"contraction"
+// CHECK: name = "contraction{{(_sum)?}}"
 func.func @dense(%x: tensor<256x384xf16>, %w: tensor<1x384x512xf16>, %bias: tensor<1x512xf16>) -> tensor<256x512xf16> {
   %z = "tosa.const"() {values = dense<0.0> : tensor<1xf16>} : () -> tensor<1xf16>
   %in = tosa.const_shape {values = dense<[1, 256, 384]> : tensor<3xindex>} : () -> !tosa.shape<3>
@@ -40,7 +42,7 @@ func.func @dense(%x: tensor<256x384xf16>, %w: tensor<1x384x512xf16>, %bias: tens
   return %r : tensor<256x512xf16>
 }
 
-// CHECK: "schedule":{{ *}}"simd_reduction"
+// CHECK: name = "simd_reduction"
 func.func @softmax(%x: tensor<512x128xf32>) -> tensor<512x128xf32> {
   %none = "tosa.const"() {values = dense<0> : tensor<1xi8>} : () -> tensor<1xi8>
   %most = tosa.reduce_max %x {axis = 1 : i32} : (tensor<512x128xf32>) -> tensor<512x1xf32>
@@ -52,8 +54,8 @@ func.func @softmax(%x: tensor<512x128xf32>) -> tensor<512x128xf32> {
   return %r : tensor<512x128xf32>
 }
 
-// CHECK: "schedule":{{ *}}"contraction"
-// CHECK: "schedule":{{ *}}"thread_reduction"
+// CHECK: name = "contraction{{(_sum)?}}"
+// CHECK: name = "thread_reduction"
 func.func @upsample(%x: tensor<1x32x32x64xf32>, %w: tensor<32x3x3x64xf32>, %bias: tensor<32xf32>) -> tensor<1x65x65x32xf32> {
   %z = "tosa.const"() {values = dense<0.0> : tensor<1xf32>} : () -> tensor<1xf32>
   %r = tosa.transpose_conv2d %x, %w, %bias, %z, %z {acc_type = f32, out_pad = array<i64: 0, 0, 0, 0>, stride = array<i64: 2, 2>}

@@ -9,23 +9,35 @@ use super::{
 };
 use crate::analysis::Index;
 
-/// The cores of the GPU that the defaults were measured on, and of one of Apple's larger ones, which are those with matrices.
-const CORES: f64 = 132.0;
-const CORES_WITH_MATRICES: f64 = 32.0;
-/// Starting a kernel, and waiting for it.
-const LAUNCH: f64 = 450_000.0;
+/// What differs among GPUs.
+struct Gpu {
+    cores: f64,
+    /// Passing a part's total through memory.
+    part: f64,
+}
+
+/// The GPU that the defaults were measured on.
+const MEASURED: Gpu = Gpu { cores: 132.0, part: 34.0 };
+/// A middling one of Apple's, which are those with matrices. By their published rates, they have
+/// less bandwidth for each core.
+const APPLE: Gpu = Gpu { cores: 16.0, part: 160.0 };
+/// Starting a kernel and waiting for it, and the same for the one that sums the parts.
+const LAUNCH: f64 = 410_000.0;
+const SUM: f64 = 610_000.0;
 /// Waiting for a load.
-const LATENCY: f64 = 75_000.0;
+const LATENCY: f64 = 60_000.0;
 /// Moving an element to a slab in a vector, and by itself.
-const VECTOR_FETCH: f64 = 5.0;
-const SCALAR_FETCH: f64 = 20.0;
+const VECTOR_FETCH: f64 = 1.0;
+const SCALAR_FETCH: f64 = 12.0;
 /// Reading an element from a slab.
-const READ: f64 = 0.7;
-/// Storing an element of the result, and passing a part's total through memory.
-const STORE: f64 = 35.0;
-const PART: f64 = 45.0;
-/// A multiplication whose factors come straight from memory.
+const READ: f64 = 0.5;
+/// What each level of a slab costs, whatever its size.
+const LEVEL: f64 = 270.0;
+/// Storing an element of the result.
+const STORE: f64 = 30.0;
+/// A multiplication whose factors come straight from memory, and loading one of the larger.
 const STREAMED: f64 = 2.0;
+const LOAD: f64 = 3.0;
 /// Handing a total to the rest of a team.
 const COLLECT: f64 = 10.0;
 
@@ -84,24 +96,21 @@ impl Method {
 pub fn cost(product: &Product, sizes: Sizes, method: Method, parts: i64) -> i64 {
     let tile = method.tile().map(|size| size as f64);
     let area = tile[0] * tile[1];
-    let fetch = |side: usize, scalar| {
-        tile[side] * if product.factors[side].has_vectors { VECTOR_FETCH } else { scalar }
+    let fetch = |side: usize| {
+        tile[side] * if product.factors[side].has_vectors { VECTOR_FETCH } else { SCALAR_FETCH }
     };
     // The levels of the depth for which a threadgroup waits once, the work for each, and at the end.
-    let (cores, levels, work, end) = match method {
+    let (Gpu { cores, part }, levels, work, end) = match method {
         Method::Tiled(shape) => {
-            let cores = if shape.uses_matrices { CORES_WITH_MATRICES } else { CORES };
+            let gpu = if shape.uses_matrices { APPLE } else { MEASURED };
             let [rows, columns] = shape.block.map(|size| size as f64);
-            // Gathered elements wait in registers, of which a large block leaves few.
-            let scalar = SCALAR_FETCH * if rows * columns > 32.0 { 1.7 } else { 1.0 };
-            let work =
-                area * (1.0 + READ / rows + READ / columns) + fetch(0, scalar) + fetch(1, scalar);
-            (cores, shape.depth, work, area * shape.slices as f64 * STORE)
+            let work = area * (1.0 + READ / rows + READ / columns) + fetch(0) + fetch(1);
+            (gpu, shape.depth, LEVEL + work, area * shape.slices as f64 * STORE)
         }
         Method::Streamed(shape) => {
-            let work = area * STREAMED + fetch(shape.side, SCALAR_FETCH);
+            let work = area * STREAMED + tile[shape.side] * LOAD + fetch(shape.side);
             (
-                CORES,
+                MEASURED,
                 shape.run * shape.team * shape.rounds,
                 work,
                 area * (STORE + shape.team as f64 * COLLECT),
@@ -119,6 +128,6 @@ pub fn cost(product: &Product, sizes: Sizes, method: Method, parts: i64) -> i64 
     let waiting = steps * LATENCY;
     let working = groups * (depth * work + end);
     let sum =
-        if parts > 1 { LAUNCH + sizes.results() as f64 * parts as f64 * PART / cores } else { 0.0 };
+        if parts > 1 { SUM + sizes.results() as f64 * parts as f64 * part / cores } else { 0.0 };
     (LAUNCH + waiting.hypot(working) + sum) as i64
 }

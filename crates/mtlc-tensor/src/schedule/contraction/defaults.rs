@@ -38,8 +38,9 @@ const MATRIX_TILES: [([i64; 2], [i64; 2], i64); 6] = [
 const PARTS: [i64; 15] = [1, 2, 3, 4, 5, 6, 8, 12, 16, 24, 32, 64, 128, 256, 512];
 /// A product with a side this thin is streamed.
 const THIN: i64 = 8;
-/// Up to this, it may be, unless there are matrices.
+/// Up to this it may be, unless there are matrices, or a team would have too few terms to share.
 const FAIRLY_THIN: i64 = 32;
+const LEAST_STREAMED_DEPTH: i64 = 256;
 /// About as many threads as keep a large GPU's memory busy.
 const ENOUGH_THREADS: i64 = 1 << 16;
 /// A product of a vector and packed weights has this many terms for each column of a block.
@@ -103,6 +104,7 @@ impl<'a> Defaults<'a> {
         let is_cheaper = || {
             sizes.sides[1 - side] <= FAIRLY_THIN
                 && sizes.sides[side] > FAIRLY_THIN
+                && sizes.depth >= LEAST_STREAMED_DEPTH
                 && self.product.factors[side].has_vectors
                 && cost(Method::Streamed(self.streamed(sizes, side))) < cost(Method::Tiled(tiled))
         };
@@ -124,14 +126,17 @@ impl<'a> Defaults<'a> {
             sizes.depth / if factor.has_vectors || !factor.runs_along_depth { 4 } else { 1 };
         let longest = power_of_two_above(turns / 2);
         if factor.runs_along_depth {
-            let team = to_fill_gpu.clamp(32, 128).min(longest);
+            // A vector's time is that of the loads, which are best all in flight at once.
+            let at_once = if block[1 - side] == 1 { power_of_two_above(turns / 4) } else { 1 };
+            let team = to_fill_gpu.clamp(32, 128).max(at_once.min(256));
+            let team = team.min(longest);
             return StreamShape {
                 side,
                 block,
                 team,
-                threads: 128,
+                threads: team.max(128),
                 run: 4,
-                rounds: 16 / block[side].max(4),
+                rounds: if block[1 - side] == 1 { 8 } else { 4 },
             };
         }
         // A thread takes whole words, and several levels for each fetch of their scales.
@@ -179,11 +184,22 @@ impl<'a> Defaults<'a> {
             false => TILES.map(|(tile, ..)| tile).to_vec(),
         };
         let shapes = tiles.into_iter().map(|tile| self.with_tile(sizes, tile, uses_matrices));
-        // An Apple GPU runs the products of integers, and has too few registers for larger blocks.
-        let shapes = shapes.filter(|it| self.product.wide.is_float() || it.block != [8, 8]);
+        // A long, thin tile is for a product that is as thin.
+        let is_too_long = |tile: [i64; 2]| {
+            (0..2).any(|side| tile[1 - side] >= 4 * tile[side] && sizes.sides[side] > tile[side])
+        };
+        let shapes = shapes.filter(|it| !is_too_long(it.tile));
+        // The largest blocks leave no registers for gathering. Nor has an Apple GPU enough for them,
+        // and it runs these tiles for integers.
+        let has_registers = self.product.wide.is_float() && self.has_vectors();
+        let shapes = shapes.filter(|it| has_registers || it.block != [8, 8]);
         shapes
             .min_by_key(|&shape| self.best_parts(sizes, Method::Tiled(shape)).1)
             .expect("there are tiles")
+    }
+
+    fn has_vectors(&self) -> bool {
+        self.product.factors.iter().all(|factor| factor.has_vectors)
     }
 
     /// The usual shape that has `tile`.
@@ -195,9 +211,8 @@ impl<'a> Defaults<'a> {
             false => TILES.iter().find(|it| it.0 == tile).map(|it| (it.1, it.2, it.3)),
         };
         // Slices need deep slabs, of which a thread would gather too many elements.
-        let has_vectors = self.product.factors.iter().all(|factor| factor.has_vectors);
         let suits = |&(_, slices, depth): &(_, i64, i64)| {
-            slices == 1 || has_vectors && sizes.depth >= 4 * depth
+            slices == 1 || self.has_vectors() && sizes.depth >= 4 * depth
         };
         let other = (if uses_matrices { [large[0], 4] } else { large }, 1, 16);
         let (block, slices, depth) = known.filter(suits).unwrap_or(other);
