@@ -44,8 +44,9 @@ const MOST_RELEASED_BYTES: usize = 256 << 20;
 /// ones fill a GPU alone.
 const MOST_SPARED_BYTES: usize = 4 << 20;
 
-/// The bytes that an array gets when it first grows.
-const LEAST_ROOM: usize = 16 << 10;
+/// The bytes that an array gets when it first grows. A driver takes as long for one allocation as
+/// for dozens of dispatches, and the caches of all layers are full at once.
+const LEAST_ROOM: usize = 256 << 10;
 
 /// What a threadgroup adds to the size of a batch, however little memory its kernel has.
 const THREADGROUP_BYTES: usize = 1 << 10;

@@ -17,6 +17,8 @@ use crate::Error;
 pub struct Context {
     pub device: ash::Device,
     pub name: String,
+    /// False if the host's own processor imitates it.
+    pub is_gpu: bool,
     pub limits: vk::PhysicalDeviceLimits,
     pub memory: vk::PhysicalDeviceMemoryProperties,
     pub features: Features,
@@ -52,6 +54,7 @@ impl Context {
             // SAFETY: The instance listed this device.
             memory: unsafe { instance.handle.get_physical_device_memory_properties(best.physical) },
             name: best.name,
+            is_gpu: best.properties.device_type != vk::PhysicalDeviceType::CPU,
             limits: best.properties.limits,
             features: best.features,
             queue_family: best.family,

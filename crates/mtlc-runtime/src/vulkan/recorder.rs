@@ -3,12 +3,19 @@
 //! All recorders submit to one queue, where a barrier covers every earlier submission, and so does
 //! a fence. A failure or a timeout abandons the device; then every method fails.
 
-use std::{mem, slice, sync::Arc, time::Instant};
+use std::{
+    hint, mem, slice,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use ash::vk::{self, AccessFlags as Accesses, PipelineStageFlags as Stages};
 
 use super::{context::Context, failed, pipeline::ComputePipeline};
 use crate::{Error, backend::last_chance, sync::lock};
+
+/// Waking a thread takes tens of microseconds, which matters only beside a wait shorter than this.
+const LONGEST_POLL: Duration = Duration::from_millis(2);
 
 pub struct Recorder {
     context: Arc<Context>,
@@ -139,9 +146,21 @@ impl Recorder {
         self.submit_and_wait()
     }
 
+    /// Returns once the fence is signalled, or it is better to sleep.
+    fn poll(&self, deadline: Option<Instant>) {
+        let end = Instant::now() + LONGEST_POLL;
+        let end = deadline.map_or(end, |deadline| deadline.min(end));
+        // SAFETY: The fence is this device's.
+        let is_busy = || unsafe { self.context.device.get_fence_status(self.fence) } == Ok(false);
+        while self.context.is_gpu && is_busy() && Instant::now() < end {
+            hint::spin_loop();
+        }
+    }
+
     fn submit_and_wait(&mut self) -> Result<(), Error> {
         self.submit_with(self.fence)?;
         let Unfinished { pipelines, deadline, .. } = mem::take(&mut self.unfinished);
+        self.poll(deadline);
         let nanoseconds = deadline.map_or(u64::MAX, |deadline| {
             let left = deadline.saturating_duration_since(Instant::now());
             left.as_nanos().try_into().unwrap_or(u64::MAX)

@@ -54,8 +54,8 @@ func.func @add(%x: tensor<2xf32>, %times: index) -> tensor<2xf32> {
 // RUN: run-exactly %t.mtl1 --function step --input 1x2x2x4xf32=1,1,1,1,2,2,2,2,3,3,3,3,4,4,4,4 \
 // RUN:   --expect 1x2xf32=20,100 --then '--function step --input 1x2x1x4xf32=5,5,5,5,6,6,6,6 --expect 1x2xf32=120,244' \
 // RUN:   --then '--function first_column --expect 1x2x3xf32=1,4,25,9,16,36' \
-// RUN:   --then '--function step --input 1x2x700x4xf32=1 --repeat 2 --expect 1x2xf32=5720,5844' \
-// RUN:   --then '--function forget --input index=1 --expect index=1403' \
+// RUN:   --then '--function step --input 1x2x5000x4xf32=1 --repeat 2 --expect 1x2xf32=40120,40244' \
+// RUN:   --then '--function forget --input index=1 --expect index=10003' \
 // RUN:   --then '--function step --input 1x2x1x4xf32=2 --expect 1x2xf32=20,52' \
 // RUN:   --then '--reset --function step --input 3x2x1x4xf32=1 --repeat 2 --expect 3x2xf32=8'
 // RUN: not mtlc run %t.mtl1 --function step --input 1x2x1x4xf32=1 --then '--function step --input 2x2x1x4xf32=1' 2>&1 \
