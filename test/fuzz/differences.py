@@ -6,7 +6,7 @@ from itertools import islice
 from pathlib import Path
 
 import numpy as np
-from devices import CHECK, VULKAN, Device
+from devices import Device
 
 from .program import Array, Call, Program
 
