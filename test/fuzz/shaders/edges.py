@@ -82,8 +82,8 @@ class Edges(Twins):
         with self.counting(d, start, test, bound, operator, amount):
             self.statements(d, depth + 1)
 
-    def statements(self, d: Draws, depth: int) -> None:
-        kinds: list[Callable[[Draws, int], None]] = [self.observe, self.assign] * 3 + [self.leave]
+    def statements(self, d: Draws, depth: int = 0) -> None:
+        kinds: list[Callable[[Draws, int], None]] = [*[self.observe, self.assign] * 3, self.leave]
         kinds += [self.branch, self.branch, self.loop] if depth < 2 else []
         for part in [d.part() for _ in range(d.randint(1, 3) if depth else 7)]:
             if part:
@@ -198,7 +198,8 @@ let given = numbers[group.x];
         """Runs the Python. Threads take turns at barriers."""
         traces = [[0] for _ in range(GROUPS * self.threads)]
         for group in range(GROUPS):
-            scope = given | {f"tile{n}": [0] * size for n, size in enumerate(self.tiles)}
+            scope: dict[str, Any] = {f"tile{n}": [0] * size for n, size in enumerate(self.tiles)}
+            scope |= given
             exec(PRELUDE + "\n".join(line.python for line in self.lines), scope)
             for case in range(cases):
                 places = range(group * self.threads, (group + 1) * self.threads)
@@ -223,7 +224,7 @@ def generate(d: Draws, name: str) -> Program:
     for part in [d.part() for _ in range(8)]:
         if part:
             with m.function(f"case{cases}"):
-                part.choice([m.tile, m.own_array, *[lambda d: m.statements(d, 0)] * 2])(part)
+                part.choice([m.tile, m.own_array, m.statements, m.statements])(part)
             cases += 1
 
     count = GROUPS * m.threads
