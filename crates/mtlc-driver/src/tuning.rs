@@ -80,11 +80,11 @@ impl Tuning {
         }
         let taken: HashSet<usize> = sites.iter().flat_map(|site| site.entries.clone()).collect();
         let mut gpus = Vec::new();
-        for (index, Entry { gpu, key, line, .. }) in self.entries().enumerate() {
+        for (index, entry @ Entry { gpu, key, line, .. }) in self.entries().enumerate() {
             let cause = if taken.contains(&index) {
                 gpus.push(format!("`{gpu}`"));
                 continue;
-            } else if sites.iter().any(|site| site.key == *key) {
+            } else if sites.iter().any(|site| site.key == entry.site().0) {
                 "the dispatch's schedule does not take these parameters for this target"
             } else if is_partial {
                 continue;

@@ -44,13 +44,30 @@ impl fmt::Display for Choice {
 pub struct Entry {
     /// What the device calls itself.
     pub gpu: String,
-    /// That of a [`Site`].
+    /// That of a [`Site`], and for dynamic sizes an `@` and the [`size_class`] of each.
     pub key: String,
     pub choice: Choice,
     /// For people.
     pub comment: String,
     /// Where it stands in its file, counted from 1.
     pub line: u32,
+}
+
+impl Entry {
+    /// The key of its site, and the classes of sizes that it is for. `None` if those are malformed.
+    pub fn site(&self) -> (&str, Option<Vec<i64>>) {
+        let Some((key, classes)) = self.key.split_once('@') else {
+            return (&self.key, Some(Vec::new()));
+        };
+        let class = |word: &str| word.parse().ok().filter(|&most| size_class(most) == most);
+        (key, classes.split(',').map(class).collect())
+    }
+}
+
+/// A choice says little about sizes far from those that it was timed at. So it is for the sizes up
+/// to a power of four, which this gives, that are larger than a quarter of it.
+pub fn size_class(size: i64) -> i64 {
+    (0..16).map(|exponent| 1 << (2 * exponent)).find(|&most| most >= size).unwrap_or(1 << 32)
 }
 
 /// What a compilation does beyond the default schedules.
@@ -69,6 +86,8 @@ pub struct Steering {
 pub struct Site {
     /// A hash of what the dispatch computes, and after a dot the name of the variant.
     pub key: String,
+    /// The places, among the dynamic sizes of its arguments, of those that may differ from each other.
+    pub sizes: Vec<usize>,
     /// The kernel that stores its results.
     pub kernel: String,
     /// Its schedule and its inputs.
@@ -79,6 +98,15 @@ pub struct Site {
     pub candidates: Vec<(Choice, Vec<Choice>)>,
     /// The places among [`Steering::entries`] of those that it took.
     pub entries: Vec<usize>,
+}
+
+impl Site {
+    /// The key of the entry for a launch with these dynamic `sizes`.
+    pub fn key_at(&self, sizes: &[i64]) -> String {
+        let classes =
+            self.sizes.iter().filter_map(|&place| Some(size_class(*sizes.get(place)?).to_string()));
+        format!("{}@{}", self.key, Vec::from_iter(classes).join(",")).trim_end_matches('@').into()
+    }
 }
 
 /// The text of a tuning file, and its entries.
@@ -130,7 +158,7 @@ impl TuningFile {
         let (content, comment) = text.split_once('#').unwrap_or((text, ""));
         let mut words = content.split_whitespace();
         let Some(key) = words.next() else { return Ok(()) };
-        let hash = key.split('.').next().unwrap_or_default();
+        let hash = key.split(['.', '@']).next().unwrap_or_default();
         if hash.len() != KEY_DIGITS || !hash.bytes().all(|byte| byte.is_ascii_hexdigit()) {
             return Err((
                 key,

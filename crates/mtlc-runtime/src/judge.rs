@@ -13,6 +13,9 @@ pub trait Contest {
     /// The kernel with which the call would store the results.
     fn kernel(&self) -> &str;
 
+    /// The dynamic sizes of that kernel's arguments.
+    fn sizes(&self) -> &[i64];
+
     /// Builds those of these variants that the device can run, and says which they are.
     fn prepare(&mut self, names: &[&str]) -> Result<Vec<bool>, Error>;
 

@@ -117,3 +117,18 @@ Path("t.txt").write_bytes((others + rest).encode())
 mtlc("tune", "f.mlir", "--device=cpu", "-o", "t.txt")
 merged = Path("t.txt").read_bytes().decode()
 assert re.fullmatch(f"{re.escape(others)}{key} [^\n]*\r\n{re.escape(rest)}", merged), merged
+
+# With dynamic sizes, an entry is for those near the ones that were timed.
+dynamic = SOURCE.format(name="f", n="?").replace("tensor.empty()", "tensor.empty(%n)")
+size = "%zero = arith.constant 0 : index\n%n = tensor.dim %a, %zero : tensor<?x50xf32>\n"
+Path("g.mlir").write_text(dynamic.replace("  %e =", f"{size}  %e ="))
+mtlc("tune", "g.mlir", "--device=cpu", "--input=30x50xf32", "-o", "sized.txt")
+[key] = re.findall(r"^([0-9a-f]{16})@64 ", Path("sized.txt").read_text(), re.MULTILINE)
+said = build(
+    f"[{CPU}]\n{key}@64 threads=64\n{key}@256 threads=128\n{key}@50 threads=32\n", "g.mlir"
+)
+assert said.count("the stale entry") == 1 and "t.txt:4:1" in said, said
+for rows, expected in [(16, 256), (17, 64), (64, 64), (65, 128), (257, 256)]:
+    np.save("a", np.resize(a, (rows, 50)))
+    np.save("sum", np.resize(a, (rows, 50)) + b)
+    assert threads("f.mtl1")[0] == expected, rows

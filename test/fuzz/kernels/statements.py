@@ -40,7 +40,13 @@ class Function(Terms):
         # Reads of memory that is valid only until the end of the block that added them.
         self.scoped_makers: list[Maker] = []
         self.simple: list[Statement] = [self.assign, self.assign]
-        self.compound: list[Statement] = [self.branch, self.branch, self.loop, self.loop, self.switch]
+        self.compound: list[Statement] = [
+            self.branch,
+            self.branch,
+            self.loop,
+            self.loop,
+            self.switch,
+        ]
         self.collective: list[Statement] = []
 
     def scope(self, place: Place, is_uniform: bool = False) -> Scope:

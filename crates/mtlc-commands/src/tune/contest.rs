@@ -194,6 +194,10 @@ mod tests {
             "scripted"
         }
 
+        fn sizes(&self) -> &[i64] {
+            &[]
+        }
+
         fn prepare(&mut self, names: &[&str]) -> Result<Vec<bool>, Error> {
             Ok(names.iter().map(|name| !self.entrant(Some(name)).1.is_empty()).collect())
         }

@@ -27,6 +27,7 @@ struct Trials<'run, 'a> {
     variants: &'a [Variant],
     usual: &'a [Step],
     kernel: &'a str,
+    sizes: Vec<i64>,
     results: Vec<(ElementType, Storage)>,
     /// What the results held before any variant ran.
     saved: Option<Vec<Storage>>,
@@ -41,23 +42,27 @@ impl<'a> Run<'a> {
     ) -> Result<(), Error> {
         let (module, last) = (self.module, usual.last());
         let judge = module.judge.as_ref().filter(|_| !self.is_initializer);
-        let (Some(judge), Some(Step::Dispatch { kernel, bindings, .. })) = (judge, last) else {
+        let (Some(judge), Some(Step::Dispatch { kernel, bindings, constants, .. })) = (judge, last) else {
             return Ok(());
         };
         let (program, mut results) = (module.program(), Vec::new());
         let index = program.kernel_index(kernel)?;
         let arguments = program.signature(index).into_iter().flat_map(|it| &it.arguments);
-        let elements = Vec::from_iter(arguments.filter_map(|argument| match argument {
-            Argument::Buffer(buffer) => Some(buffer.element),
+        let types = Vec::from_iter(arguments.filter_map(|argument| match argument {
+            Argument::Buffer(buffer) => Some(buffer),
             _ => None,
         }));
+        let hidden = types.iter().flat_map(|ty| &ty.shape).filter(|size| size.is_none()).count();
+        let sizes = constants[constants.len().saturating_sub(hidden)..].iter();
+        let sizes = sizes.map(|size| self.integer(&size.value)).collect::<Result<_, _>>()?;
+        let elements = types.iter().map(|ty| ty.element);
         // From the end, because a kernel with checks has one more binding at the start.
         let immutable = program.executable().pipelines[index].immutable_bindings.iter().rev();
-        let bound = bindings.iter().rev().zip(elements.into_iter().rev()).zip(immutable);
+        let bound = bindings.iter().rev().zip(elements.rev()).zip(immutable);
         for ((&buffer, element), _) in bound.filter(|(_, is_immutable)| !**is_immutable) {
             results.push((element, self.buffer(buffer)?.clone()));
         }
-        let mut trials = Trials { run: self, variants, usual, kernel, results, saved: None };
+        let mut trials = Trials { run: self, variants, usual, kernel, sizes, results, saved: None };
         judge(&mut trials)?;
         if trials.saved.is_some() { trials.restore() } else { Ok(()) }
     }
@@ -94,6 +99,10 @@ impl<'a> Trials<'_, 'a> {
 impl Contest for Trials<'_, '_> {
     fn kernel(&self) -> &str {
         self.kernel
+    }
+
+    fn sizes(&self) -> &[i64] {
+        &self.sizes
     }
 
     fn prepare(&mut self, names: &[&str]) -> Result<Vec<bool>, Error> {

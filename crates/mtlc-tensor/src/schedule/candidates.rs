@@ -9,14 +9,14 @@ use mtlc_format::{
     target::Target,
     tuning::{Choice, KEY_DIGITS, Site, Steering},
 };
-use mtlc_ir::{Attribute, Op, conventions::PER_TERM};
+use mtlc_ir::{Attribute, Op, Value, conventions::PER_TERM};
 
 use super::{
     Dispatch, Knobs, Variant, choose_within_limits,
     knobs::Knob,
     plain_product::{MPS, PlainProduct},
 };
-use crate::analysis::Analysis;
+use crate::analysis::{Analysis, Index};
 
 /// How many places a parameter moves among its values from one candidate to a near one.
 const REACH: usize = 2;
@@ -48,7 +48,7 @@ impl<'a> Tuner<'a> {
     pub fn new(steering: &'a Steering, target: &'a Target) -> Option<Self> {
         let mut entries: HashMap<_, Vec<_>> = HashMap::new();
         for (index, entry) in steering.entries.iter().enumerate() {
-            entries.entry(entry.key.as_str()).or_default().push(index);
+            entries.entry(entry.site().0).or_default().push(index);
         }
         let is_needed = steering.is_search || steering.seed.is_some() || !entries.is_empty();
         is_needed.then_some(Self { steering, target, entries, sites: Vec::new() })
@@ -74,45 +74,59 @@ impl<'a> Tuner<'a> {
         let key =
             [candidates.hash(), usual.name.clone()].join(".").trim_end_matches('.').to_owned();
         let default = choice_of(&knobs);
+        let sizes = candidates.dynamic_sizes();
+        let variant = |gpu, Choice(parameters)| Variant {
+            name: "tuned".into(),
+            parameters,
+            gpu,
+            ..usual.clone()
+        };
         let (mut tuned, mut taken) = (Vec::new(), Vec::new());
         for &index in self.entries.get(key.as_str()).into_iter().flatten() {
             let entry = &self.steering.entries[index];
+            let Some(classes) = entry.site().1.filter(|it| it.len() == sizes.len()) else {
+                continue;
+            };
             if default.includes(&entry.choice) {
                 taken.push(index);
             } else if let Some(choice) = candidates.nearest(target, &entry.choice)
                 && choice.includes(&entry.choice)
             {
+                let within = |variant: Variant, ((_, size), most): (&(_, Index), i64)| {
+                    variant.when_at_most(most / 4 + 1, size).when_at_most(size, most)
+                };
                 taken.push(index);
-                tuned.push((Some(entry.gpu.clone()), choice));
+                tuned.push(
+                    sizes
+                        .iter()
+                        .zip(classes)
+                        .fold(variant(Some(entry.gpu.clone()), choice), within),
+                );
             }
         }
         if let Some(seed) = self.steering.seed {
             let choice = candidates.random(target, default.clone(), &format!("{seed} {key}"));
-            tuned.extend((choice != default).then_some((None, choice)));
+            tuned.extend((choice != default).then(|| variant(None, choice)));
         }
 
-        let listed = [&default].into_iter().chain(tuned.iter().map(|(_, choice)| choice));
-        let listed = listed.filter(|_| self.steering.is_search);
-        let mut listed: Vec<_> =
-            listed.map(|choice| (choice.clone(), candidates.near(target, choice))).collect();
+        let choices = tuned.iter().map(|variant| Choice(variant.parameters.clone()));
+        let listed =
+            [default.clone()].into_iter().chain(choices).filter(|_| self.steering.is_search);
+        let mut listed =
+            Vec::from_iter(listed.map(|choice| (choice.clone(), candidates.near(target, &choice))));
         if let Some((_, near)) = listed.first_mut().filter(|_| candidates.product.is_some()) {
             near.insert(0, library());
         }
         self.sites.push(Site {
             key,
+            sizes: sizes.iter().map(|&(place, _)| place).collect(),
             kernel: symbol.into(),
             description: candidates.describe(name),
             default,
             candidates: listed,
             entries: taken,
         });
-        let variant = |(gpu, Choice(parameters))| Variant {
-            name: "tuned".into(),
-            parameters,
-            conditions: usual.conditions.clone(),
-            gpu,
-        };
-        tuned.into_iter().map(variant).collect()
+        tuned
     }
 }
 
@@ -167,6 +181,24 @@ impl Candidates<'_> {
             };
             near.min_by_key(rank).unwrap_or(choice)
         })
+    }
+
+    /// The dynamic sizes of the inputs that may differ from each other, each with its place among all.
+    fn dynamic_sizes(&mut self) -> Vec<(usize, Index)> {
+        let mut inputs = self.kernel.body().arguments();
+        inputs.truncate(inputs.len() - self.dispatch.outputs.len());
+        let dynamic = |input: Value| {
+            let axes = input.ty().shape().into_iter().enumerate();
+            axes.filter_map(move |(axis, size)| size.is_none().then_some((input, axis)))
+        };
+        let mut sizes: Vec<(usize, Index)> = Vec::new();
+        for (place, (input, axis)) in inputs.into_iter().flat_map(dynamic).enumerate() {
+            let size = self.analysis.shape(input).swap_remove(axis);
+            if size.as_constant().is_none() && sizes.iter().all(|(_, known)| *known != size) {
+                sizes.push((place, size));
+            }
+        }
+        sizes
     }
 
     /// Of the ops and types alone, so that neither names nor the rest of the program change it.

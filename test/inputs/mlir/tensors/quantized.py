@@ -52,7 +52,10 @@ for rows, is_dynamic in [(2, False), (4, False), (8, False), (64, False), (1, Tr
 build(Case(uses=("embedding", "product", "matmul"), zero_point="floats"))
 build(Case("i4", uses=("embedding", "product"), is_constant=True))
 _, msl = build(Case("i8", element="i32", zero_point="integers", block=0, rows=512))
-assert sorted(set(re.findall(r"threadgroup (?:spvUnsafeArray<)?(uchar|ushort)", msl))) == ["uchar", "ushort"]
+assert sorted(set(re.findall(r"threadgroup (?:spvUnsafeArray<)?(uchar|ushort)", msl))) == [
+    "uchar",
+    "ushort",
+]
 
 
 # Ops that state their zero points, and a blob as ONNX packs it.

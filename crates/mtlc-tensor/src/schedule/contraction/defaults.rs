@@ -153,7 +153,7 @@ impl<'a> Defaults<'a> {
     /// the runs of a large one are long and share a scale, and a team's last round is full if it can be.
     fn streamed_words(&self, sizes: Sizes, side: usize) -> StreamShape {
         let in_word = self.product.factors[side].in_word[1];
-        let thin = power_of_two_above(sizes.sides[1 - side]).min(8);
+        let thin = power_of_two_above(sizes.sides[1 - side]).min(4);
         let (mut block, mut run) = ([thin; 2], in_word.max(8));
         block[side] = 4;
         if thin == 1 {
