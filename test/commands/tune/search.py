@@ -81,6 +81,13 @@ inputs = ["--function=product", "--input=a.npy", "--input=b.npy", "--input=c.npy
 said = mtlc("run", "both.mlir", *VULKAN, *inputs, "--tuning=t.txt", "--expect=r.npy", "--atol=1e-4")
 assert "warning" not in said, said
 
+# A product in parts is several kernels, which are checked and timed as one.
+stated = "split = 4, stream = 0, tile_m = 16, tile_n = 16, block_m = 4, block_n = 4, tile_k = 16"
+deep = PRODUCT.format(m=16, k=256, n=16)
+Path("deep.mlir").write_text(deep.replace("matmul", f"matmul {{mtlc.schedule = {{{stated}}}}}"))
+said = mtlc("tune", "deep.mlir", *VULKAN, "-o=deep.txt")
+assert "of 1 dispatches are tuned, after 2 candidates" in said and "warning" not in said, said
+
 # One call of this takes the CPU device many minutes.
 Path("long.mlir").write_text(PRODUCT.format(m=8192, k=8192, n=8192))
 said = mtlc("tune", "long.mlir", "--device=cpu", "--seconds=0.5", "-o=long.txt")

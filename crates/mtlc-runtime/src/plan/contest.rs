@@ -40,9 +40,11 @@ impl<'a> Run<'a> {
         variants: &'a [Variant],
         usual: &'a [Step],
     ) -> Result<(), Error> {
-        let (module, last) = (self.module, usual.last());
+        let (module, last) =
+            (self.module, usual.iter().rfind(|step| matches!(step, Step::Dispatch { .. })));
         let judge = module.judge.as_ref().filter(|_| !self.is_initializer);
-        let (Some(judge), Some(Step::Dispatch { kernel, bindings, constants, .. })) = (judge, last) else {
+        let (Some(judge), Some(Step::Dispatch { kernel, bindings, constants, .. })) = (judge, last)
+        else {
             return Ok(());
         };
         let (program, mut results) = (module.program(), Vec::new());

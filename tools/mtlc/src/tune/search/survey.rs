@@ -81,6 +81,9 @@ impl Search<'_> {
             return Err(failures.remove(0));
         }
         failures.iter().for_each(|error| self.warn(format!("a function is left out: {error:#}")));
+        if self.targets.is_empty() {
+            self.warn("with these arguments, no dispatch runs".into());
+        }
         self.targets.sort_by(|a, b| b.total().total_cmp(&a.total()));
         for Target { site, .. } in self.targets.iter().filter(|it| !it.is_checkable) {
             self.warn(format!("`{}` is left as it is: with these arguments it gives no finite value to check candidates by; pass others with --input", site.kernel));
