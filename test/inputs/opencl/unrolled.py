@@ -1,6 +1,6 @@
 # RUN: %python %s %t
 # REQUIRES: numpy
-"""A kernel with so many blocks that it is structured in pieces, and has many variables."""
+"""A kernel with many blocks and many variables."""
 
 import sys
 from collections.abc import Callable

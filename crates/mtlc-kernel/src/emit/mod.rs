@@ -1,4 +1,4 @@
-//! Writes a lowered kernel as SPIR-V 1.3 for Vulkan, in the forms that SPIRV-Cross translates well.
+//! Writes a lowered kernel as SPIR-V for Vulkan, in the forms that SPIRV-Cross translates well.
 
 mod arithmetic;
 mod collectives;

@@ -136,8 +136,9 @@ impl Builder {
                         *result = only(constants).map_or(*result, Source::Bits);
                     }
                 }
-                if let Some((target, sources)) = self.scout.shortcut(&self.aliases, op, &results) {
-                    return Err(self.jump(target, sources));
+                if let Some(shortcut) = self.scout.shortcut(&self.aliases, op, &results) {
+                    nodes.extend(shortcut.ops.into_iter().map(Node::Op));
+                    return Err(self.jump(shortcut.target, shortcut.sources));
                 }
                 merged.push(constants);
                 Ok(Jump {

@@ -21,10 +21,11 @@ pub(super) fn find(whole: &mut Loop, aliases: &Aliases) {
 /// Makes a `break` that nothing but arithmetic comes before the test.
 fn take_test(whole: &mut Loop, aliases: &Aliases) -> Option<()> {
     let nodes = &whole.body.nodes;
-    let place = nodes.iter().position(|node| !matches!(node, Node::Op(op) if is_formula(*op)))?;
+    let only_computes = |node: &Node| matches!(node, Node::Op(op) if is_formula(*op));
+    let place = nodes.iter().position(|node| !only_computes(node))?;
     let Node::Choice(choice) = &nodes[place] else { return None };
     let leaves = choice.arms.iter().position(|arm| arm.end.target == Target::Break)?;
-    if choice.op.is("scf.index_switch") || !choice.arms[leaves].nodes.is_empty() {
+    if choice.op.is("scf.index_switch") || !choice.arms[leaves].nodes.iter().all(only_computes) {
         return None;
     }
     let test = formula(whole.op, aliases.resolve(choice.op.operand(0)).value()?, aliases)?;

@@ -23,6 +23,9 @@ pub const AXES: &[Axis] = &[
     axis("OpenCL C: branches", "cl", 200, branches),
     axis("OpenCL C: variables and branches", "cl", 200, variables),
     axis("OpenCL C: loops", "cl", 100, loops),
+    axis("OpenCL C: exits of one loop", "cl", 15, exits),
+    axis("OpenCL C: cases that fall through", "cl", 100, cases),
+    axis("OpenCL C: loops over private arrays", "cl", 50, private_arrays),
     axis("OpenCL C: depth of loops", "cl", 6, nested_opencl_loops),
     axis("WGSL: statements", "wgsl", 300, shader),
     axis("Kernels: depth of loops", "mlir", 15, nested_kernel_loops),
@@ -66,6 +69,24 @@ fn variables(n: usize) -> String {
     let loads = lines(n, |j| format!("float x{j} = b[i + {j}];"));
     let updates = lines(n, |j| format!("if (i + {j} < n) x{j} *= 2;"));
     opencl("k", &(loads + &updates + &lines(n, |j| format!("s += x{j};"))))
+}
+
+fn exits(n: usize) -> String {
+    let exit = |j: usize| ["break", "return"][j % 2];
+    let body = lines(n, |j| format!("a[i + {j}] = s += b[k]; if (s > {j}) {};", exit(j)));
+    let whole = format!("for (int k = 0; k < n; k++) {{\n{body}}}");
+    lines(NESTS, |kernel| opencl(&format!("k{kernel}"), &whole))
+}
+
+fn cases(n: usize) -> String {
+    let cases = lines(n, |j| format!("case {j}: s += b[i + {j}];"));
+    opencl("k", &format!("switch (n) {{\n{cases}}}"))
+}
+
+fn private_arrays(n: usize) -> String {
+    let each = "for (int k = 0; k < 4; k++)";
+    let part = |j| format!("{{ float x[4]; {each} x[k] = b[i + k + {j}]; {each} s += x[3 - k]; }}");
+    opencl("k", &lines(n, part))
 }
 
 fn loops(n: usize) -> String {

@@ -25,6 +25,10 @@ impl Emitter<'_> {
             (Action::Plain(name @ ("arith.divsi" | "arith.remsi")), &[lhs, rhs]) => {
                 divide_signed(at, name, lhs, rhs)
             }
+            // MSL would show `i--` as the sum with a large unsigned number.
+            (Action::Plain("arith.addi"), &[lhs, rhs]) if rhs.constant_int() == Some(-1) => {
+                at.sub(lhs, at.int(ty, 1))
+            }
             (Action::Plain(name), _) => at.value(name, operands, ty),
             (&Action::Compare(predicate), &[lhs, rhs]) => compare(at, predicate, lhs, rhs),
             (Action::CompareFloats(predicate), &[lhs, rhs]) => {

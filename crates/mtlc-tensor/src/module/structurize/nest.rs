@@ -4,10 +4,7 @@
 //! what follows is guarded by a test of that number. Each such number is a constant where it starts,
 //! so the emitter of SPIR-V finds the jumps again, and drops the numbers and the tests.
 
-use std::{
-    collections::{BTreeMap, BTreeSet, HashMap},
-    iter::successors,
-};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use mtlc_ir::{Attribute, Block, Builder, Compare, Op, Type, Value, conventions::UNROLL};
 
@@ -41,6 +38,8 @@ struct Nester<'a> {
     /// What each loop that is being written carries.
     carried: HashMap<usize, Vec<Value>>,
     escaping: Vec<Value>,
+    /// The new blocks that have one so far.
+    has_choice: HashSet<Block>,
 }
 
 /// Moves all code to the first block, which then lacks a terminator, and gives what it returns.
@@ -61,6 +60,7 @@ pub(super) fn nest(layout: &Layout, results: &[Type]) -> Vec<Value> {
         hints: layout.latches.iter().map(hint).collect(),
         carried: HashMap::new(),
         escaping: Vec::new(),
+        has_choice: HashSet::new(),
     };
     let at = Builder::at_end(blocks[0], blocks[0].terminator().location());
     let flow = nester.write(at, 0, Vec::new());
@@ -248,8 +248,7 @@ impl Nester<'_> {
     /// Ends the `arms` of `draft`, and gives it a result for each thing in which they differ.
     fn join(&mut self, draft: Op, arms: Vec<Flow>) -> Flow {
         let (blocks, mut joined, mut varying) = (draft.blocks(), Flow::default(), BTreeSet::new());
-        let mut earlier = successors(draft.block().first_op(), |op| op.next());
-        let is_first = earlier.find(|op| !op.regions().is_empty()) == Some(draft);
+        let is_first = self.has_choice.insert(draft.block());
         for (arm, &block) in arms.iter().zip(&blocks) {
             joined.targets.extend(&arm.targets);
             for (&key, &value) in &arm.passed {
@@ -266,25 +265,54 @@ impl Nester<'_> {
             }
         }
         let chooses = joined.targets.len() > 1;
+        let (places, firsts) = self.share_results(&arms, &varying, &joined);
         for (arm, &block) in arms.iter().zip(&blocks) {
-            let at = Builder::at_end(block, draft.location());
-            let value = |key: &Key| {
+            let (at, mut given) =
+                (Builder::at_end(block, draft.location()), vec![None; firsts.len()]);
+            for (key, &value) in arm.passed.iter().filter(|(key, _)| varying.contains(key)) {
+                given[places[key]] = Some(value);
+            }
+            let value = |(given, key): (Option<Value>, &Key)| {
                 let unchanged = || self.carried.get(&key.0).map(|carried| carried[key.1]);
-                let known = arm.passed.get(key).copied().or_else(unchanged);
-                known.unwrap_or_else(|| at.poison(joined.passed[key].ty()))
+                given.or_else(unchanged).unwrap_or_else(|| at.poison(joined.passed[key].ty()))
             };
             let choice = chooses.then(|| arm.choice(at));
-            let yielded: Vec<Value> = varying.iter().map(value).chain(choice).collect();
+            let yielded: Vec<Value> =
+                given.into_iter().zip(&firsts).map(value).chain(choice).collect();
             at.op("scf.yield").operands(&yielded).build();
         }
         let types: Vec<Type> = blocks[0].terminator().operands().iter().map(|it| it.ty()).collect();
         let op = Builder::before(draft).rebuild(draft, &draft.operands(), &types);
         draft.erase();
         let argument = |key: &Key| Some(self.layout.graph.blocks.get(key.0)?.argument(key.1));
-        hints::name_values(op, varying.iter().map(argument));
+        hints::name_values(op, firsts.iter().map(argument));
         joined.choice = op.results().pop().filter(|_| chooses);
-        joined.passed.extend(varying.into_iter().zip(op.results()));
+        joined.passed.extend(places.into_iter().map(|(key, place)| (key, op.result(place))));
         joined
+    }
+
+    /// The result for each of `keys`, and the first key of each result. In a `switch`, targets that no
+    /// arm has beside another share theirs, or else each case would yield the values of all.
+    fn share_results(
+        &self,
+        arms: &[Flow],
+        keys: &BTreeSet<Key>,
+        joined: &Flow,
+    ) -> (HashMap<Key, usize>, Vec<Key>) {
+        let mixed = arms.iter().filter(|arm| arm.targets.len() > 1).flat_map(|arm| &arm.targets);
+        let apart: BTreeSet<&usize> = mixed.chain(self.carried.keys()).chain([&ESCAPES]).collect();
+        let (mut places, mut firsts, mut shared) = (HashMap::new(), Vec::new(), HashMap::new());
+        for &key in keys {
+            let ty = joined.passed[&key].ty();
+            let may_share = arms.len() > 2 && !apart.contains(&key.0) && !ty.is_shaped();
+            let place =
+                *shared.entry(((!may_share).then_some(key.0), key.1, ty)).or_insert_with(|| {
+                    firsts.push(key);
+                    firsts.len() - 1
+                });
+            places.insert(key, place);
+        }
+        (places, firsts)
     }
 }
 
