@@ -34,7 +34,7 @@ check("wait_record", 2, [zeros(4, np.int16)], {0: [5, 0, 6, 0]})
 for kernel in ["widths", "aggregates", "wait_uchar", "wait_short", "wait_half", "wait_record"]:
     inspect = ["mtlc", "inspect", next(iter(program.files.values())), f"--msl={kernel}"]
     msl = subprocess.check_output(inspect, text=True)
-    accesses = re.findall(r".*(?:binding\w+\.\w+|tile\w+)\[.*", msl)
+    accesses = re.findall(r".*(?:\.data_0|[&= ]\w+_\d+)\[(?!1\];).*", msl)
     plain = [line for line in accesses if "atomic_" not in line]
     assert accesses and not plain, plain
 
