@@ -61,7 +61,8 @@ def write(d: Draws, name: str, f: Function, likes: list[Tensor]) -> Written:
 
 
 def program(name: str, source: str, calls: list[tuple[Call, list[Array], list[Array]]]) -> Program:
-    inputs, answers = ([array for call in calls for array in call[part]] for part in (1, 2))
+    inputs = [array for _, arrays, _ in calls for array in arrays]
+    answers = [array for _, _, arrays in calls for array in arrays]
     result_types = [(answer.dtype, answer.ndim) for answer in answers]
     return Program(
         name,

@@ -24,8 +24,9 @@ use crate::{
 const STAGING_BYTES: usize = 16 << 20;
 /// How many dispatches can be recorded before the host waits.
 const DISPATCHES: u32 = 1024;
-/// A submission costs as much as several dispatches, and drivers allow it seconds.
-const BATCH: BatchLimits = BatchLimits { commands: 256, bytes: 1 << 30 };
+/// A submission costs as much as several dispatches, but the GPU starts none of its commands while
+/// the host records them. Drivers allow it seconds.
+const BATCH: BatchLimits = BatchLimits { commands: 64, bytes: 1 << 30 };
 
 pub struct Stream {
     /// It is dropped first, and so ends the GPU's use of the rest.
