@@ -6,7 +6,7 @@
 //! with a thread for each row.
 
 use mtlc_format::target::Target;
-use mtlc_ir::{Result, Type, Value};
+use mtlc_ir::{Compare, Result, Type, Value};
 
 use crate::{
     analysis::{Algebra, Analysis, Fold, Generic, Index},
@@ -27,7 +27,7 @@ const LEAST_SPLIT_TERMS: i64 = 12 << 10;
 const MOST_REREAD_TERMS: i64 = 1 << 16;
 /// The team that does so, and the terms that each of its threads has in flight.
 const REREADING_TEAM: i64 = 512;
-const REREAD_TERMS: i64 = 32;
+const REREAD_TERMS: i64 = 48;
 
 #[derive(Clone)]
 pub struct Scan {
@@ -138,7 +138,16 @@ impl Scan {
             carried[0] = teams.combine(writer, seat, fold, share, exchanges[0]);
         }
         writer.count_loop(tiles, &carried, |writer, tile, carried| {
-            let (mut totals, next) = (carried[1..].to_vec(), terms(writer, &(&tile + 1)));
+            let (mut totals, following) = (carried[1..].to_vec(), &tile + 1);
+            let mut next = totals.clone();
+            if !tiles.is(1) {
+                let [number, count] = [&following, tiles].map(|index| writer.index(index));
+                let has_next = writer.builder.compare(Compare::Ult, number, count);
+                let types = [neutral.ty(); TERMS as usize];
+                next = writer.branch(has_next, &types, |writer, has_next| {
+                    if has_next { terms(writer, &following) } else { totals.clone() }
+                });
+            }
             (1..totals.len())
                 .for_each(|it| totals[it] = pass.add(writer, totals[it - 1], totals[it]));
             let own = totals[totals.len() - 1];

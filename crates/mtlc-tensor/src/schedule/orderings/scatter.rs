@@ -111,6 +111,12 @@ impl Scatter {
         let is_combined = root.accumulators()[0].is_used();
         let vectors = length.exactly_over(4).filter(|_| !is_combined);
         let (width, steps) = vectors.map_or((1, length.clone()), |vectors| (4, vectors));
+        // The update is read whether it is stored or not, so that both reads overlap.
+        let is_last = matches!(self.repeats, Repeats::Table).then(|| {
+            let (last, own) =
+                (writer.read(writer.scratch[0], row), word(writer, &seat.row.offset()));
+            writer.builder.compare(Compare::Eq, last, own)
+        });
         let (first, stride) =
             (&seat.part * self.teams.size + &seat.member, &self.teams.parts * self.teams.size);
         writer.stride_loop([&first, &steps], stride, &[], |writer, step, _| {
@@ -129,7 +135,7 @@ impl Scatter {
             let old =
                 Vec::from_iter(is_combined.then(|| writer.load_again(output.destination, &offset)));
             let values = writer.for_lanes(width, |writer| writer.iterate(root, &loops, &old)[0]);
-            writer.store(output, &offset, &values);
+            writer.when(is_last, |writer| writer.store(output, &offset, &values));
             Vec::new()
         });
     }
@@ -157,21 +163,14 @@ impl Schedule for Scatter {
             .then(|| self.is_last(root, writer, &seat, number));
         let takes_part = writer.all(&[seat.has_row, is_last]);
         with_row(writer, takes_part, number, |writer, row| {
-            let is_last = matches!(self.repeats, Repeats::Table).then(|| {
-                let (last, own) =
-                    (writer.read(writer.scratch[0], row), word(writer, &seat.row.offset()));
-                writer.builder.compare(Compare::Eq, last, own)
-            });
             let is_combined = root.accumulators()[0].is_used();
             let sizes = if is_combined {
                 Vec::new()
             } else {
                 writer.analysis.loop_sizes(root, &root.reduced)
             };
-            writer.when(is_last, |writer| {
-                writer.specialize(&sizes[sizes.len().saturating_sub(1)..], |writer| {
-                    self.write_row(dispatch, writer, &seat, row)
-                });
+            writer.specialize(&sizes[sizes.len().saturating_sub(1)..], |writer| {
+                self.write_row(dispatch, writer, &seat, row)
             });
         });
     }
