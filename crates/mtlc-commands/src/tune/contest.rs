@@ -5,10 +5,12 @@ use std::time::{Duration, Instant};
 use mtlc_runtime::{ElementType, Error, Number, Value, internal::Contest};
 
 /// A sample holds enough runs to last this long, so that the clock's own cost vanishes.
-const SAMPLE_TIME: Duration = Duration::from_millis(1);
-const MOST_RUNS_PER_SAMPLE: f64 = 64.0;
-/// A GPU raises its clock under load, and has been idle while candidates were compiled.
-const WARM_UP: Duration = Duration::from_millis(20);
+const SAMPLE_TIME: Duration = Duration::from_millis(2);
+const MOST_RUNS_PER_SAMPLE: f64 = 128.0;
+/// A GPU lowers its clock while candidates are compiled, and other ones win at a low clock. So the
+/// default runs for up to this long, until it takes at most so many times its usual time.
+const LONGEST_WARM_UP: Duration = Duration::from_millis(1500);
+const WARM: f64 = 1.15;
 /// In each of the first samples, a candidate must stay within this many times the fastest one.
 const CUTS: [f64; 3] = [1.5, 1.15, 1.1];
 /// How many candidates then meet the champion.
@@ -23,6 +25,8 @@ pub struct Field {
     pub names: Vec<String>,
     /// The place of the one that has won so far, unless that is the default.
     pub champion: Option<usize>,
+    /// The default's seconds on a busy device, if they are known.
+    pub usual: Option<f64>,
 }
 
 /// What became of one candidate.
@@ -68,11 +72,13 @@ pub fn hold(contest: &mut dyn Contest, field: &Field, deadline: Instant) -> Resu
         }
     }
 
-    let (start, mut once) = (Instant::now(), contest.time(None, 1)?);
-    while alive.len() > 1 && start.elapsed() < WARM_UP {
-        once = contest.time(None, 1)?;
-    }
-    let runs = SAMPLE_TIME.div_duration_f64(once).clamp(1.0, MOST_RUNS_PER_SAMPLE) as u32;
+    let once = match field.usual.filter(|_| alive.len() > 1) {
+        Some(usual) => {
+            warm_up(contest, usual * WARM, deadline.min(Instant::now() + LONGEST_WARM_UP))?
+        }
+        None => contest.time(None, 1)?,
+    };
+    let runs = runs_in(SAMPLE_TIME, once);
     let mut sample = |entrant: Entrant| {
         let time = contest.time(entrant.map(|index| names[index]), runs)?;
         // A dispatch without threads takes no time at all.
@@ -128,6 +134,20 @@ pub fn hold(contest: &mut dyn Contest, field: &Field, deadline: Instant) -> Resu
         }
     }
     Ok(Ruling { seconds, is_checkable, verdicts, champion })
+}
+
+/// Keeps the device busy with the default until that takes at most `seconds`, or until `end`. Gives
+/// its last time.
+pub fn warm_up(contest: &mut dyn Contest, seconds: f64, end: Instant) -> Result<Duration, Error> {
+    let mut time = contest.time(None, 1)?;
+    while time.as_secs_f64() > seconds && Instant::now() < end {
+        time = contest.time(None, runs_in(4 * SAMPLE_TIME, time))?;
+    }
+    Ok(time)
+}
+
+fn runs_in(sample: Duration, once: Duration) -> u32 {
+    sample.div_duration_f64(once).clamp(1.0, MOST_RUNS_PER_SAMPLE) as u32
 }
 
 /// Whether the times of `a` are less than those of `b` in the same turns, beyond noise.
@@ -221,8 +241,12 @@ mod tests {
         let names = (1..entrants.len()).map(|number| (number - 1).to_string()).collect();
         let entrants = entrants.iter().map(|(result, times)| (result.into(), times.to_vec()));
         let deadline = Instant::now() + Duration::from_secs(3600);
-        hold(&mut Scripted { entrants: entrants.collect() }, &Field { names, champion }, deadline)
-            .unwrap()
+        hold(
+            &mut Scripted { entrants: entrants.collect() },
+            &Field { names, champion, usual: None },
+            deadline,
+        )
+        .unwrap()
     }
 
     #[test]
@@ -237,6 +261,14 @@ mod tests {
 
         let unknown = rule(&[([f32::NAN; 4], &[100]), ([f32::NAN; 4], &[10])], None);
         assert_eq!((unknown.is_checkable, unknown.champion), (false, None));
+    }
+
+    #[test]
+    fn the_default_runs_until_the_device_is_as_fast_as_usual() {
+        let mut ramping =
+            Scripted { entrants: vec![(Vec::new(), vec![1, 500, 400, 200, 110, 100])] };
+        let end = Instant::now() + Duration::from_secs(3600);
+        assert_eq!(warm_up(&mut ramping, 0.1 * WARM, end).unwrap(), Duration::from_millis(110));
     }
 
     #[test]

@@ -8,7 +8,7 @@ mod survey;
 use std::{
     collections::HashMap,
     sync::{Arc, Mutex, PoisonError, mpsc::Sender},
-    time::Instant,
+    time::{Duration, Instant},
 };
 
 use anyhow::Result;
@@ -22,6 +22,9 @@ use mtlc_runtime::{CpuOptions, Device, MetalOptions, Module, RunOptions, Value};
 use mtlc_support::cleanup::TempFolder;
 
 use crate::compile::in_memory;
+
+/// How long the device is kept busy before the default schedules are first timed.
+const FIRST_WARM_UP: Duration = Duration::from_millis(300);
 
 pub struct Request {
     pub source: Source,
@@ -163,6 +166,9 @@ impl Search<'_> {
         let module = self.load(compilation)?.judged_by(Box::new(move |contest| {
             let Some(key) = keys.get(contest.kernel()) else { return Ok(()) };
             let mut rulings = shared.lock().unwrap_or_else(PoisonError::into_inner);
+            if rulings.is_empty() && fields.values().all(|field| field.usual.is_none()) {
+                contest::warm_up(contest, 0.0, deadline.min(Instant::now() + FIRST_WARM_UP))?;
+            }
             let visits = rulings.entry(key.clone()).or_default();
             visits.count += 1;
             if let Some(field) = fields.get(key).filter(|_| visits.count == 1) {

@@ -10,7 +10,7 @@ use super::{Event, Search, Target};
 
 /// The whole program is timed in turns this often, for this long each.
 const TURNS: usize = 7;
-const TURN_TIME: Duration = Duration::from_millis(20);
+const TURN_TIME: Duration = Duration::from_millis(100);
 /// The calls that one such timing makes at least.
 const CALLS_PER_TURN: f64 = 12.0;
 
@@ -18,7 +18,7 @@ impl Search<'_> {
     /// What to leave for [`confirm`](Self::confirm), where compiling and one call take `cost`.
     pub(super) fn time_to_confirm(&self, cost: Duration) -> Duration {
         let call: f64 = self.targets.iter().map(Target::total).sum();
-        let timing = (TURN_TIME * 2).max(Duration::from_secs_f64(call * CALLS_PER_TURN));
+        let timing = (TURN_TIME * 3 / 2).max(Duration::from_secs_f64(call * CALLS_PER_TURN));
         let left = self.request.deadline.saturating_duration_since(Instant::now());
         (cost * 2 + timing * 2 * TURNS as u32).min(left * 2 / 5)
     }

@@ -32,7 +32,7 @@ impl Search<'_> {
             if size == 0 {
                 return Ok(());
             }
-            let round = pending.pop().unwrap_or_else(|| self.propose(size, (2 * cores).max(12)));
+            let round = pending.pop().unwrap_or_else(|| self.propose(size, (3 * cores).max(12)));
             let Some((first, choice)) = round.first() else { return Ok(()) };
             let tried: usize = self.targets.iter().map(|target| target.climb.count() - 1).sum();
             let kernel = self.targets[*first].site.kernel.clone();
@@ -78,7 +78,7 @@ impl Search<'_> {
             .for_each(|(index, choice)| choices.entry(*index).or_default().push(choice.clone()));
         let (mut entries, mut fields) = (Vec::new(), HashMap::new());
         for (&index, choices) in &mut choices {
-            let Target { site, key, champion, .. } = &self.targets[index];
+            let Target { site, key, champion, seconds, .. } = &self.targets[index];
             if !champion.is_default() && !choices.contains(champion) {
                 choices.push(champion.clone());
             }
@@ -91,7 +91,11 @@ impl Search<'_> {
             }));
             fields.insert(
                 site.key.clone(),
-                Field { names, champion: choices.iter().position(|it| it == champion) },
+                Field {
+                    names,
+                    champion: choices.iter().position(|it| it == champion),
+                    usual: Some(*seconds),
+                },
             );
         }
         let compilation = self.compile(entries, true)?;
@@ -113,7 +117,8 @@ impl Search<'_> {
             let target = &mut self.targets[index];
             target.champion =
                 ruling.champion.map(|place| choices[place].clone()).unwrap_or_default();
-            (target.seconds, target.ratio) = (ruling.seconds, 1.0);
+            // A device that never again gets as fast, such as a hot one, is not waited for each time.
+            (target.seconds, target.ratio) = (ruling.seconds.min(target.seconds * 1.1), 1.0);
             for (choice, verdict) in verdicts() {
                 if *verdict == Verdict::Wrong && *choice == target.earlier {
                     target.earlier = Choice::default();

@@ -117,8 +117,9 @@ impl Search<'_> {
         function: &Function,
     ) -> Result<(Vec<Value>, Rulings)> {
         let attempt = |arguments: Vec<Value>| {
-            let empty =
-                |site: &Site| (site.key.clone(), Field { names: Vec::new(), champion: None });
+            let empty = |site: &Site| {
+                (site.key.clone(), Field { names: Vec::new(), champion: None, usual: None })
+            };
             let (fields, mut calls) = (
                 compilation.sites().iter().map(empty).collect(),
                 [(function.name.clone(), arguments)],
