@@ -123,7 +123,7 @@ class Function(Lines):
             return stored(bits, form), form
         if form == "words":
             words = stored(pack(bits.reshape(-1, count, inner), 1), "i32")
-            table = self.given(np.arange(0, 32, 4, np.int32), "i32", is_constant=True)
+            table = self.given(np.arange(0, 32, 4, dtype=np.int32), "i32", is_constant=True)
             shape = (outer // count, count, inner)
             wide = self.map("i,k j -> i,j,k", [words, table], shift("i32", "%y"), "i32", *shape)
             return self.reshape(wide, "i32", outer, inner), "i32"
@@ -150,7 +150,7 @@ class Function(Lines):
         packed = stored(pack(bits.reshape(-1, count, run), 1).reshape(shape), "i8")
         whole = (shape[0], count, run)
         if form in ["table", "quarters"]:
-            table = self.given(np.arange(0, 8, width, np.int8), "i8", is_constant=True)
+            table = self.given(np.arange(0, 8, width, dtype=np.int8), "i8", is_constant=True)
             joined = self.map("i,0,k j -> i,j,k", [packed, table], shift("i8", "%y"), "i8", *whole)
         else:
             bodies = [f"%by = arith.constant {n} : i8\n{shift('i8', '%by')}" for n in [0, 4]]
