@@ -190,9 +190,9 @@ mod tests {
     #[test]
     fn speed_is_judged_by_the_geometric_mean_and_memory_by_each_program() {
         let slow = (cost(1.0, 1.0), cost(2.0, 9.0));
-        assert!(judge(&[slow, (cost(1.0, 1.0), cost(163.0, 2.0))]).is_ok());
-        assert!(judge(&[slow, (cost(1.0, 1.0), cost(161.0, 2.0))]).is_err());
-        assert!(judge(&[slow, (cost(1.0, 3.0), cost(163.0, 2.0))]).is_err());
+        assert!(judge(&[slow, (cost(1.0, 1.0), cost(113.0, 2.0))]).is_ok());
+        assert!(judge(&[slow, (cost(1.0, 1.0), cost(112.0, 2.0))]).is_err());
+        assert!(judge(&[slow, (cost(1.0, 3.0), cost(113.0, 2.0))]).is_err());
     }
 
     #[test]

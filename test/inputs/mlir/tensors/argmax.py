@@ -102,7 +102,7 @@ x, start = hard_rows(301)
 check(OF_FLOATS, x, 1, start, "threadgroup_reduction " * 6)
 check(OF_FLOATS[:2], x.T.astype(np.float16), 0, start.astype(np.float16))
 x, start = hard_rows(33000)
-check([LAST], x, 1, start, "threadgroup_reduction partial_reduction")
+check([LAST], x, 1, start, "partial_reduction threadgroup_reduction")
 for length in [33000, 0]:
     check([(TORCH, torch)], x[:, :length], 1, start, dynamic=True)
 

@@ -50,7 +50,7 @@ ANSWERS = {
     "matmul_ragged": (partial(summed, np.matmul), "contraction"),
     "matvec": (partial(summed, np.matmul), "matrix_vector"),
     "softmax": (softmax, "threadgroup_reduction"),
-    "sum": (partial(summed, np.sum), "threadgroup_reduction partial_reduction"),
+    "sum": (partial(summed, np.sum), "partial_reduction threadgroup_reduction"),
     "transpose": (np.transpose, "transpose"),
 }
 

@@ -11,7 +11,7 @@ ANSWERS = {"addf": np.add, "addi": np.add, "muli": np.multiply, "xori": np.bitwi
 ANSWERS |= {"maximumf": np.maximum, "minnumf": np.fmin, "maxsi": np.maximum, "ori": np.bitwise_or}
 # Earlier stages and variants come last among the kernels.
 ROWS = "threadgroup_reduction"
-SPLIT = f"{ROWS} partial_reduction"
+SPLIT = f"partial_reduction {ROWS}"
 
 
 def reduce(combiner, x, axes, schedules, **options):
@@ -37,21 +37,21 @@ reduce("addf", floats(301, 45), [0], "column_reduction")
 reduce("addf", floats(5, 70, 6, 20), [1, 3], "threadgroup_reduction")
 reduce("addf", floats(100003) + 1, [0], SPLIT)
 reduce("addf", floats(3, 50001) + 1, [1], SPLIT)
-reduce("addf", floats(9001, 40), [0], "column_reduction partial_reduction")
+reduce("addf", floats(9001, 40), [0], "partial_reduction column_reduction")
 reduce("addf", floats(40000, dtype=np.float16) / 2 + 1, [0], None)
 for shape in [(9, 260), (9, 261), (37, 128), (37, 129), (3, 1), (4, 0), (0, 4), (2, 999)]:
-    reduce("addf", floats(*shape), [1], f"{ROWS} {SPLIT} {ROWS}", dynamic=True)
+    reduce("addf", floats(*shape), [1], ROWS, dynamic=True)
 for shape in [(70, 33), (3001, 33), (0, 5)]:
     reduce(
         "addf",
         floats(*shape),
         [0],
-        "column_reduction column_reduction partial_reduction",
+        "column_reduction",
         dynamic=True,
     )
 reduce("maximumf", floats(3001, 5), [0], None, dynamic=True)
 for length in [7, 50001]:
-    reduce("addf", floats(length) + 1, [0], f"{ROWS} {SPLIT}", dynamic=True)
+    reduce("addf", floats(length) + 1, [0], ROWS, dynamic=True)
 
 with_nans = floats(6, 200)
 with_nans[1, 77] = with_nans[2] = np.nan
@@ -83,7 +83,7 @@ softmax(floats(3, 50, 21), 1, "column_reduction")
 softmax(floats(4, 1, 5), 1, "elementwise")
 softmax(floats(6, 80, dtype=np.float16), 1, "simd_reduction", tolerance=3e-3)
 softmax(floats(1, 70001), 1, f"{SPLIT} partial_reduction")
-softmax(floats(1100, 35), 0, "column_reduction partial_reduction partial_reduction")
+softmax(floats(1100, 35), 0, "partial_reduction partial_reduction column_reduction")
 for shape in [(2, 3, 132), (2, 3, 131), (1, 2, 1000), (1, 2, 40000), (2, 1, 33001)]:
     softmax(floats(*shape), 2, f"{ROWS} {SPLIT} partial_reduction {ROWS}", dynamic=True)
 

@@ -1,7 +1,7 @@
 // Layers are fused, and get the fast schedules.
 
 // RUN: mtlc compile %s -o %t.mtl1 --emit ir=%t.mlir
-// RUN: grep 'func.func @[a-z]*_dispatch_[0-9]*(' %t.mlir | grep -o ' name = "[a-z_]*"' \
+// RUN: grep 'func.func @[a-z]*_dispatch_[0-9]*(' %t.mlir | grep -o '[{ ]name = "[a-z_]*"' \
 // RUN:   | FileCheck %s --implicit-check-not=name
 
 // CHECK: name = "{{convolution|contraction_sum}}"

@@ -126,7 +126,10 @@ pub fn cost(product: &Product, sizes: Sizes, method: Method, parts: i64) -> i64 
         }
     };
     let waiting = steps * LATENCY;
-    let working = groups * (depth * work + end);
+    // Parts of unequal length have to test for their end, which gathering makes dear.
+    let is_gathered = product.factors.iter().any(|factor| !factor.has_vectors);
+    let is_uneven = sizes.depth % levels == 0 && sizes.depth % (parts * levels) != 0;
+    let working = groups * (depth * work + end) * if is_gathered && is_uneven { 1.3 } else { 1.0 };
     let sum =
         if parts > 1 { SUM + sizes.results() as f64 * parts as f64 * part / cores } else { 0.0 };
     (LAUNCH + waiting.hypot(working) + sum) as i64
