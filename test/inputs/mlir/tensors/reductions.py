@@ -82,10 +82,10 @@ softmax(floats(3, 9000), 1, "threadgroup_reduction")
 softmax(floats(3, 50, 21), 1, "column_reduction")
 softmax(floats(4, 1, 5), 1, "elementwise")
 softmax(floats(6, 80, dtype=np.float16), 1, "simd_reduction", tolerance=3e-3)
-softmax(floats(1, 70001), 1, f"{SPLIT} partial_reduction")
+softmax(floats(1, 70001), 1, f"partial_reduction {SPLIT}")
 softmax(floats(1100, 35), 0, "partial_reduction partial_reduction column_reduction")
 for shape in [(2, 3, 132), (2, 3, 131), (1, 2, 1000), (1, 2, 40000), (2, 1, 33001)]:
-    softmax(floats(*shape), 2, f"{ROWS} {SPLIT} partial_reduction {ROWS}", dynamic=True)
+    softmax(floats(*shape), 2, ROWS, dynamic=True)
 
 # Layer norm of a sum, written as exporters do: the producer, both reductions and the maps between
 # them are one dispatch, which also gives the means.
