@@ -163,6 +163,9 @@ impl Emitter {
     fn atomic_operands(&mut self, access: Access) -> [Id; 2] {
         let in_device = Space::of_root(memory::root_of(access.memory())) == Space::Device;
         let scope = if in_device { Scope::Device } else { Scope::Workgroup };
+        if in_device && self.has_matrices {
+            self.writer.require(Capability::VulkanMemoryModelDeviceScope);
+        }
         [scope as u32, MemorySemantics::RELAXED.bits()].map(|word| self.word(word))
     }
 
