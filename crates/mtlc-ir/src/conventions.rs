@@ -88,6 +88,10 @@ pub const ORDERING: &str = "mtlc.ordering";
 pub const CHEAP: &str = "mtlc.cheap";
 /// On a `linalg.generic`: it is the last product of an attention, whose other ops are [`INLINE`].
 pub const ATTENTION: &str = "mtlc.attention";
+/// On a `linalg.generic`: it is part of a norm, which the products of a few rows that read it compute.
+pub const NORM: &str = "mtlc.norm";
+/// On a dispatch: it has several products of the same rows, a [`NORM`], or maps of several sizes.
+pub const SIBLINGS: &str = "mtlc.siblings";
 /// On a `linalg.generic`: it is stored, even if its consumers could compute its elements.
 pub const STORE: &str = "mtlc.store";
 /// On a dispatch with reductions: for each result, 1 if it has an element for each term of the

@@ -236,6 +236,16 @@ impl Generic {
         found
     }
 
+    /// The tensors that the body reads for `value`.
+    pub fn tensors_behind(&self, value: Value) -> Vec<Value> {
+        let tensor = |value: Value| match self.operand_of(value) {
+            Some(operand) => Some(self.operands[operand]),
+            None => value.defined_by("tensor.extract").map(|read| read.operand(0)),
+        };
+        let read = self.dependencies(&[value]).into_iter().filter_map(tensor);
+        read.filter(|tensor| tensor.ty().is_tensor()).collect()
+    }
+
     /// The operand for which `value` stands, if it is an argument of the body.
     pub fn operand_of(&self, value: Value) -> Option<usize> {
         (value.defining_op().is_none() && value.block() == self.op.body()).then(|| value.number())

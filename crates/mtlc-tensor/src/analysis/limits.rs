@@ -41,3 +41,8 @@ fn left_over(arguments: &[Value], has_checks: bool) -> Option<(usize, usize)> {
 pub fn dynamic_sizes(tensor: Value) -> usize {
     tensor.ty().shape().into_iter().filter(Option::is_none).count()
 }
+
+/// The number of elements of `tensor` where each of its dynamic sizes is one.
+pub fn fixed_count(tensor: Value) -> i64 {
+    tensor.ty().shape().into_iter().flatten().fold(1, i64::saturating_mul)
+}

@@ -2,7 +2,7 @@
 
 use mtlc_ir::{
     Builder, Op, PassContext, Result, Type,
-    conventions::{PER_TERM, SCRATCH, STAGE, STAGES, THREADGROUP_SIZE, VARIANTS, hosts},
+    conventions::{PER_TERM, SCRATCH, SIBLINGS, STAGE, STAGES, THREADGROUP_SIZE, VARIANTS, hosts},
 };
 use mtlc_kernel::faults::{self, Check};
 
@@ -47,7 +47,7 @@ pub fn apply_schedules(module: Op, context: &mut PassContext<'_>) -> Result {
             new.set_location(old.location());
         }
         for (name, value) in function.attrs() {
-            let is_done = [PER_TERM, SCRATCH, STAGE, STAGES, VARIANTS].contains(&&*name);
+            let is_done = [PER_TERM, SCRATCH, SIBLINGS, STAGE, STAGES, VARIANTS].contains(&&*name);
             if !is_done && (name.starts_with("mtlc.") || name.starts_with("native.")) {
                 kernel.set_attr(&name, value);
             }

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use mtlc_ir::{
     Op, Result, Value,
-    conventions::{FAULT_COUNT, PER_TERM},
+    conventions::{FAULT_COUNT, PER_TERM, SIBLINGS},
     shaped::is_tensor_reshape,
 };
 
@@ -19,6 +19,8 @@ pub struct Dispatch {
     pub outputs: Vec<Output>,
     /// How many more arrays a kernel has room for.
     pub spare_bindings: usize,
+    /// Whether it joins pieces of work that are independent of each other, or a norm and a product.
+    pub has_siblings: bool,
 }
 
 /// One result of a dispatch.
@@ -74,8 +76,14 @@ impl Dispatch {
         Ok(Self {
             roots,
             outputs,
+            has_siblings: function.has_attr(SIBLINGS),
             spare_bindings: spare_bindings(&arguments, function.has_attr(FAULT_COUNT)),
         })
+    }
+
+    /// Some of the work, as a dispatch of its own.
+    pub fn part(&self, roots: Vec<Rc<Generic>>, outputs: Vec<Output>) -> Self {
+        Self { roots, outputs, has_siblings: false, ..*self }
     }
 
     /// Whether `tensor` comes from memory.

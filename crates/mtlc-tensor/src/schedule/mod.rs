@@ -15,6 +15,8 @@ mod orderings;
 mod plain_product;
 mod reduction;
 mod select;
+mod side_by_side;
+mod team;
 mod teams;
 mod transpose;
 mod variant;
@@ -91,6 +93,12 @@ fn choose(
         });
     }
     Ok(match dispatch.roots.first() {
+        Some(_) if dispatch.has_siblings => {
+            Box::new(contraction::Siblings::new(dispatch, analysis, target, knobs)?)
+        }
+        None if dispatch.has_siblings => {
+            Box::new(side_by_side::Maps::new(dispatch, analysis, knobs)?)
+        }
         Some(root) if let Some(ordering) = Ordering::of(root.op) => {
             orderings::choose(ordering, dispatch, analysis, target, knobs)?
         }

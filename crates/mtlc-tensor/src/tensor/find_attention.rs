@@ -8,7 +8,7 @@ use mtlc_ir::{
     shaped::is_tensor_reshape,
 };
 
-use super::{before_reshapes, generics, tensor_hosts};
+use super::{before_reshapes, generalize::check_counts, generics, tensor_hosts};
 use crate::analysis::{Analysis, Attention, Form, Generic};
 
 /// The most ops from the scores to the last product.
@@ -20,7 +20,8 @@ const LONGEST_VALUE: i64 = 512;
 const FEW_QUERIES: i64 = 8;
 
 /// Marks the last product of each attention, and has it compute everything from the scores on. The
-/// ops stay as they are, so that they still say what the result is.
+/// ops stay as they are, so that they still say what the result is. Only then is it known which
+/// tensors are too large.
 pub fn find_attention(module: Op, _: &mut PassContext<'_>) -> Result {
     for host in tensor_hosts(module) {
         let ops = generics(host);
@@ -50,6 +51,7 @@ pub fn find_attention(module: Op, _: &mut PassContext<'_>) -> Result {
         if !found.is_empty() {
             host.erase_dead_ops();
         }
+        check_counts(host)?;
     }
     Ok(())
 }
@@ -84,20 +86,11 @@ fn between(analysis: &mut Analysis, attention: &Attention) -> Option<Vec<Op>> {
 
     let is_inside = |tensor: Value| tensor.defining_op().is_some_and(|op| ops.contains(&op));
     let is_used_apart =
-        tensors_behind(root, attention.value).chain([root.inits()[0]]).any(is_inside);
+        root.tensors_behind(attention.value).into_iter().chain([root.inits()[0]]).any(is_inside);
     let mut columns = root.parallel.clone();
     columns.retain(|&dim| !root.varies_with(attention.probability, dim));
     let is_long = root.static_size(&columns).is_some_and(|size| size > LONGEST_VALUE);
     (!is_used_apart && !is_long).then_some(ops)
-}
-
-/// The tensors that `generic` reads for `value` of its body.
-fn tensors_behind(generic: &Generic, value: Value) -> impl Iterator<Item = Value> {
-    let tensor = |value: Value| match generic.operand_of(value) {
-        Some(operand) => Some(generic.operands[operand]),
-        None => value.defined_by("tensor.extract").map(|read| read.operand(0)),
-    };
-    generic.dependencies(&[value]).into_iter().filter_map(tensor).filter(|it| it.ty().is_tensor())
 }
 
 /// Spares a mask its memory, and keys and values a copy that only scales, casts or repeats them.
@@ -113,10 +106,10 @@ fn mark_cheap(attention: &Attention) {
         (generic.form == Form::Map && generic.inits().len() == 1).then_some(generic)
     };
     let [keys, values] = [(scores, attention.scores.key), (root, attention.value)]
-        .map(|(generic, factor)| tensors_behind(generic, factor).max_by_key(size));
+        .map(|(generic, factor)| generic.tensors_behind(factor).into_iter().max_by_key(size));
     for mut tensor in keys.into_iter().chain(values) {
         while let Some(generic) = producer(tensor) {
-            let mut inputs: Vec<Value> = tensors_behind(&generic, generic.yielded()[0]).collect();
+            let mut inputs: Vec<Value> = generic.tensors_behind(generic.yielded()[0]);
             inputs.sort_by_key(|input| std::cmp::Reverse(size(input)));
             let readers = generic.op.result(0).each_use().filter(|(it, _)| !it.is("tensor.dim"));
             let is_alone = inputs.get(1).is_none_or(|second| size(second) < size(&inputs[0]));
@@ -131,7 +124,8 @@ fn mark_cheap(attention: &Attention) {
     let mut queries = scores.parallel.clone();
     queries.retain(|&dim| !scores.varies_with(attention.scores.key, dim));
     if scores.static_size(&queries).is_some_and(|count| count <= FEW_QUERIES) {
-        let producers = tensors_behind(scores, attention.scores.query).filter_map(producer);
+        let producers =
+            scores.tensors_behind(attention.scores.query).into_iter().filter_map(producer);
         producers.for_each(|generic| mark(generic.op, CHEAP));
     }
 }

@@ -3,8 +3,8 @@
 use std::collections::{HashMap, HashSet};
 
 use mtlc_ir::{
-    Block, Builder, Op, PassContext, Result, Type, Value,
-    conventions::{FAULTS, KERNEL, OWNER, PER_TERM, SCHEDULE, UPDATES},
+    Block, Builder, Compare, Op, PassContext, Result, Type, Value,
+    conventions::{FAULTS, KERNEL, NORM, OWNER, PER_TERM, SCHEDULE, SIBLINGS, UPDATES},
     native,
     shaped::is_tensor_reshape,
     symbols::Symbols,
@@ -14,7 +14,7 @@ use mtlc_kernel::faults::{self, Check};
 use super::{
     build,
     checks::KEEP,
-    fuse::{Fusion, Group, fuse},
+    fuse::{DynamicRows, Fusion, Group, fuse},
     host_blocks, host_ops, limits,
     resolve_sizes::size_of,
     tensor_hosts,
@@ -85,15 +85,17 @@ impl Former<'_> {
                 self.chains.insert(op, longest.unwrap_or(0) + 1);
             }
         }
-        host_blocks(self.host).into_iter().for_each(|block| self.form_block(block));
+        host_blocks(self.host)
+            .into_iter()
+            .for_each(|block| self.form_block(block, DynamicRows::Few));
         self.host.find_all(KEEP).into_iter().for_each(Op::erase);
         // A dead op may now come before a reshape that it uses, which keeps that alive for one round.
         self.host.erase_dead_ops();
         self.host.erase_dead_ops();
     }
 
-    fn form_block(&mut self, block: Block) {
-        let fusion = fuse(block);
+    fn form_block(&mut self, block: Block, rows: DynamicRows) {
+        let fusion = fuse(block, rows);
         let positions: HashMap<Op, usize> = block.ops().into_iter().zip(0..).collect();
         let mut groups: Vec<&Group> = fusion.groups.iter().collect();
         groups.sort_by_key(|group| group.members.last().map(|last| positions[last]));
@@ -107,7 +109,7 @@ impl Former<'_> {
             let Some(&last) = group.members.last().filter(|_| !results.is_empty()) else {
                 continue;
             };
-            let call = self.form(&fusion, group, &results, Builder::after(last));
+            let call = self.form_by_rows(&fusion, group, &results, Builder::after(last));
             // The call stands at the last member, so earlier reshapes of its results move behind it.
             let behind_call = Builder::after(call);
             for (old, new) in results.into_iter().zip(call.results()) {
@@ -125,6 +127,49 @@ impl Former<'_> {
                 }
             }
         }
+    }
+
+    /// Siblings whose dynamic sizes make more than a few rows are fused again, each on its own.
+    fn form_by_rows(
+        &mut self,
+        fusion: &Fusion,
+        group: &Group,
+        results: &[Value],
+        builder: Builder,
+    ) -> Op {
+        let is_own = |op: Op| group.members.contains(&op) || fusion.inlined.contains(&op);
+        let Some(rows) = group.rows.filter(|_| group.has_siblings) else {
+            return self.form(fusion, group, results, builder);
+        };
+        let mut contents = Contents::default();
+        let goes_inside = |op: Op| is_own(op) || is_tensor_reshape(op) || op.is("tensor.empty");
+        results.iter().for_each(|&result| contents.gather(result, &goes_inside));
+        let norm = contents.ops.iter().filter(|op| op.has_attr(NORM)).map(|op| op.result(0));
+        let mut conditions = Vec::new();
+        for tensor in norm.chain([rows.tensor]) {
+            let axes = (0..tensor.ty().rank()).filter(|&axis| tensor.ty().shape()[axis].is_none());
+            let sizes = axes.map(|axis| size_of(builder, tensor, axis));
+            conditions.extend(sizes.filter(|size| !conditions.contains(size)).collect::<Vec<_>>());
+        }
+        if conditions.is_empty() {
+            return self.form(fusion, group, results, builder);
+        }
+        let is_one = |size| builder.compare(Compare::Ule, size, builder.index(1));
+        let are_few = builder.all(conditions.into_iter().map(is_one));
+        let types = Vec::from_iter(results.iter().map(|result| result.ty()));
+        let branch = builder.if_else(are_few, &types, |inner, are_few| {
+            if are_few {
+                return self.form(fusion, group, results, inner).results();
+            }
+            let mut mapping = HashMap::new();
+            contents
+                .ops
+                .iter()
+                .for_each(|&op| inner.copy_mapped(op, &mut mapping).remove_attr(NORM));
+            results.iter().map(|result| mapping[result]).collect()
+        });
+        self.form_block(branch.blocks()[1], DynamicRows::Many);
+        branch
     }
 
     fn form(&mut self, fusion: &Fusion, group: &Group, results: &[Value], builder: Builder) -> Op {
@@ -198,6 +243,9 @@ impl Former<'_> {
                     &results.iter().map(|result| is_per_term(result).into()).collect::<Vec<_>>(),
                 ),
             );
+        }
+        if group.has_siblings {
+            kernel.set_attr(SIBLINGS, context.unit_attr());
         }
         if updated.is_some() {
             kernel.set_attr(UPDATES, context.i32_array_attr(&[1]));

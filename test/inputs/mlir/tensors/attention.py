@@ -81,6 +81,13 @@ for inputs in [
     for device, [result] in runs.run(files, inputs, results=1):
         np.testing.assert_allclose(result, answer(*inputs), 0, 2e-6, err_msg=device.name)
 
+# There may be more scores than any tensor holds.
+f = Function("long")
+q, k, v = (f.argument("f16", shape) for shape in [[32, 16384, 8], [32, 8, 16384], [32, 16384, 8]])
+(folder / "long.mlir").write_text(f.returning(f.matmul(f.softmax(f.matmul(q, k)), v)))
+runs.mtlc("compile", str(folder / "long.mlir"), "-o", str(folder / "long.mtl1"), "--metallib=never")
+assert schedules(folder / "long.mtl1") == {"attention"}
+
 # Weights that are a result are stored anyway.
 (folder / "g.mlir").write_text(source("g", returns_weights=True))
 runs.mtlc("compile", str(folder / "g.mlir"), "-o", str(folder / "g.mtl1"), "--metallib=never")

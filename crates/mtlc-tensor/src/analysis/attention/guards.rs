@@ -2,18 +2,8 @@
 
 use mtlc_ir::{Attribute, Compare};
 
-use super::matcher::{Matcher, Softmax};
+use super::matcher::{Guard, Matcher, Softmax};
 use crate::analysis::Site;
-
-/// The rows whose weights are all zero.
-pub enum Guard {
-    /// Those in which every logit is minus infinity.
-    Masked,
-    /// Those whose softmax is NaN.
-    Undefined,
-    /// Those for which `condition` is not `keeps_if`. It is the same for all keys.
-    Chosen { condition: Site, keeps_if: bool },
-}
 
 /// What a condition is for minus infinity, and for all else; or for a row of only minus infinities,
 /// and for any other; or for NaN, and for a number.

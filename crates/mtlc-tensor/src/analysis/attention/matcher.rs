@@ -4,14 +4,14 @@ use std::collections::HashSet;
 
 use mtlc_ir::{Attribute, Op, Value};
 
-use super::{Guard, Scores};
+use super::Scores;
 use crate::analysis::{Analysis, Fold, Generic, Place, Site};
 
 /// The most ops that one match looks at.
 const MOST_STEPS: usize = 512;
 /// A maximum that starts from no more than this, the lowest `f16`, starts from "nothing".
 const LOWEST_START: f64 = -65504.0;
-pub(super) const MAXIMA: [&str; 2] = ["arith.maximumf", "arith.maxnumf"];
+const MAXIMA: [&str; 2] = ["arith.maximumf", "arith.maxnumf"];
 
 pub(super) struct Matcher<'a> {
     pub analysis: &'a mut Analysis,
@@ -31,6 +31,16 @@ pub(super) struct Softmax {
     pub guards: Vec<Guard>,
     /// The results of the reductions over the keys.
     pub totals: Vec<Value>,
+}
+
+/// The rows whose weights are all zero.
+pub enum Guard {
+    /// Those in which every logit is minus infinity.
+    Masked,
+    /// Those whose softmax is NaN.
+    Undefined,
+    /// Those for which `condition` is not `keeps_if`. It is the same for all keys.
+    Chosen { condition: Site, keeps_if: bool },
 }
 
 /// An element of a reduction over the keys.

@@ -8,7 +8,7 @@ use std::{collections::HashSet, rc::Rc};
 
 use mtlc_ir::{Op, Value};
 
-pub use self::guards::Guard;
+pub use self::matcher::Guard;
 use self::matcher::Matcher;
 use super::{Analysis, Element, Fold, Generic, Index, Leaves, Site, Source};
 

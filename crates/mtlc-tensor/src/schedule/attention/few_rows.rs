@@ -5,17 +5,16 @@
 //! the softmax, and each thread adds some columns of some values.
 
 use mtlc_format::target::Target;
-use mtlc_ir::{Result, Value};
+use mtlc_ir::{Result, Type, Value};
 
 use super::{
     layout::Sizes,
     parts::Row,
     task::{Clamped, Operand, Run, Task},
-    team::Team,
 };
 use crate::{
     analysis::Index,
-    schedule::{Knobs, Writer, power_of_two_above, writer::Scratch},
+    schedule::{Knobs, Writer, power_of_two_above, team::Team, writer::Scratch},
 };
 
 /// The threads that share a key.
@@ -32,7 +31,8 @@ pub struct FewRows {
     pub columns: i64,
     /// The keys of one round.
     pub keys: i64,
-    simd_width: Option<i64>,
+    /// The threads that take the softmax of one row.
+    row_team: Team,
 }
 
 /// The threadgroup's memory.
@@ -46,7 +46,7 @@ struct Shared {
 }
 
 impl FewRows {
-    pub fn new(sizes: &Sizes, target: &Target, knobs: &mut Knobs) -> Result<Self> {
+    pub fn new(sizes: &Sizes, value: Type, target: &Target, knobs: &mut Knobs) -> Result<Self> {
         let [all_rows, columns, depth] =
             [&sizes.rows, &sizes.columns, &sizes.depth].map(Index::as_constant);
         // Rows that one threadgroup cannot hold are shared evenly.
@@ -63,8 +63,13 @@ impl FewRows {
         if least > room {
             return Err(knobs.error("there are too many threads for so many rows".to_owned()));
         }
-        let keys = knobs.power_of_two("tile_n", threads * 32 / longest, [least, room.min(128)])?;
-        Ok(Self { threads, rows, columns, keys, simd_width: target.simd_width().map(i64::from) })
+        // A thread holds 32 registers of values, which are of the type `value`.
+        let held = if value.is_f32() { 32 } else { 64 };
+        let keys =
+            knobs.power_of_two("tile_n", threads * held / longest, [least, room.min(128)])?;
+        let row_team =
+            Team::new((threads / power_of_two_above(rows)).min(keys).min(32), threads, target);
+        Ok(Self { threads, rows, columns, keys, row_team })
     }
 
     pub fn write(&self, task: &Task<'_>, writer: &mut Writer<'_>) {
@@ -133,7 +138,7 @@ impl FewRows {
             [vec![after.largest, after.sum], totals].concat()
         });
 
-        let sum = self.row_team().combine(writer, "arith.addf", &state[1..2])[0];
+        let sum = self.row_team.combine(writer, "arith.addf", &state[1..2])[0];
         let (row, _, leads) = self.softmax_seat(writer);
         writer.builder.barrier();
         writer.when(leads, |writer| {
@@ -173,14 +178,9 @@ impl FewRows {
         (self.rows + 3) / 4 * 4
     }
 
-    fn row_team(&self) -> Team {
-        let size = (self.threads / power_of_two_above(self.rows)).min(self.keys).min(32);
-        Team { size, threads: self.threads, simd_width: self.simd_width }
-    }
-
     /// The row whose softmax the thread shares, its place in that team, and whether it leads it.
     fn softmax_seat(&self, writer: &mut Writer<'_>) -> (Index, Index, Option<Value>) {
-        let (thread, size) = (writer.thread.clone(), self.row_team().size);
+        let (thread, size) = (writer.thread.clone(), self.row_team.size);
         let [row, member] =
             writer.coordinates(&thread, [self.threads / size, size].map(Into::into));
         let conditions = [writer.is_less(&row, &self.rows.into()), writer.is_zero(&member)];
@@ -281,7 +281,7 @@ impl FewRows {
         before: Row,
     ) -> Row {
         let (builder, team, (seat, member, leads)) =
-            (writer.builder, self.row_team(), self.softmax_seat(writer));
+            (writer.builder, self.row_team, self.softmax_seat(writer));
         let in_tile = Clamped::new(writer, &seat, 1, &self.rows.into());
         let row = self.row(task, writer, &in_tile.index);
         let mut logit = |at: i64| {

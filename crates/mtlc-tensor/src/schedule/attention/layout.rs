@@ -37,6 +37,13 @@ pub struct Sizes {
     pub depth: Index,
 }
 
+impl Sizes {
+    pub fn are_fixed(&self) -> bool {
+        let all = [&self.batch, &self.rows, &self.columns, &self.keys, &self.depth];
+        all.iter().all(|size| size.as_constant().is_some())
+    }
+}
+
 impl Layout {
     pub fn of(attention: &Attention, analysis: &mut Analysis) -> Self {
         let root = &*attention.root;

@@ -11,7 +11,6 @@ mod parts;
 mod product;
 mod skipping;
 mod task;
-mod team;
 mod tiled;
 
 use std::rc::Rc;
@@ -27,15 +26,16 @@ use self::{
     task::{Problem, Task},
     tiled::Tiled,
 };
-use super::{Dispatch, Knobs, Schedule, Variant, Writer, contraction::has_matrices};
+use super::{
+    Dispatch, Knobs, Schedule, Variant, Writer, contraction::has_matrices, power_of_two_above,
+};
 use crate::analysis::{Analysis, Attention, Generic, Index};
 
 /// Up to this many rows with the same keys, tiles would hold mostly nothing.
 const FEW_ROWS: i64 = 16;
-/// About as many threadgroups as keep a large GPU's memory busy.
-const WANTED_THREADGROUPS: i64 = 1024;
 /// With this many threadgroups already, a second kernel costs more than it gains.
 const ENOUGH_THREADGROUPS: i64 = 512;
+const ENOUGH_TILES: i64 = 192;
 const MOST_PARTS: i64 = 128;
 /// The parts, where the number of threadgroups is known only at run time.
 const TYPICAL_PARTS: i64 = 32;
@@ -74,7 +74,10 @@ impl OnePass {
         let is_open = !knobs.has_stated();
         let is_few = sizes.rows.as_constant().is_some_and(|rows| rows <= FEW_ROWS);
         let kernel = match knobs.one_of("few_rows", is_few.into(), &[0, 1])? == 1 {
-            true => Kernel::FewRows(FewRows::new(&sizes, target, knobs)?),
+            true => {
+                let value = analysis.narrowest_type(root, attention.value);
+                Kernel::FewRows(FewRows::new(&sizes, value, target, knobs)?)
+            }
             false => {
                 let uses_matrices = knobs.switch("simdgroup_matrix", has_matrices(target))?;
                 Kernel::Tiled(Tiled::new(&sizes, uses_matrices, target, knobs)?)
@@ -92,12 +95,16 @@ impl OnePass {
 
         let [rows, columns, length] = schedule.tile();
         let groups = schedule.grid(analysis, &sizes, [rows, columns]).iter().product::<Index>();
-        // A tile takes far longer than a round of a few rows, so that fewer of them fill the GPU.
-        let (scale, least_rounds) = if is_tiled { (4, 8) } else { (1, 3) };
-        let wanted = match groups.as_constant().map(|groups| groups * scale) {
-            _ if sizes.keys.as_constant().is_some_and(|keys| keys < least_rounds * length) => 1,
-            Some(ENOUGH_THREADGROUPS..) => 1,
-            Some(groups) => 1 << (WANTED_THREADGROUPS / groups).ilog2(),
+        // A tile's round takes so long that a part needs two, and fewer tiles fill the GPU.
+        let (enough, least_rounds) =
+            if is_tiled { (ENOUGH_TILES, 2) } else { (ENOUGH_THREADGROUPS, 1) };
+        let rounds = sizes.keys.as_constant().map_or(i64::MAX, |keys| keys / length);
+        let wanted = match groups.as_constant() {
+            _ if rounds < 3 * least_rounds => 1,
+            Some(groups) if groups >= enough => 1,
+            Some(groups) => {
+                power_of_two_above(2 * enough / groups).min(rounds / least_rounds).min(64)
+            }
             None if is_tiled => 1,
             None => TYPICAL_PARTS,
         };

@@ -34,34 +34,18 @@ impl Shape {
 
     /// The elements of threadgroup memory: the slabs, and after them the results of matrices.
     pub fn memory(&self) -> i64 {
-        let slabs = self.slab_size(0) + self.slab_size(1);
+        let slabs = self.depth * (self.pitch(0) + self.pitch(1));
         slabs.max(if self.uses_matrices { self.tile[0] * self.pitch(1) } else { 0 })
     }
 
     /// Where an element of a slab is, which is stored level by level.
-    pub fn slot(
-        &self,
-        writer: &mut Writer<'_>,
-        side: usize,
-        along: &Index,
-        level: &Index,
-    ) -> Index {
-        let fours = writer.analysis.algebra.divide(level, &4.into());
-        level * self.pitch(side) + fours * self.gap() + along + side as i64 * self.slab_size(0)
+    pub fn slot(&self, side: usize, along: &Index, level: &Index) -> Index {
+        level * self.pitch(side) + along + side as i64 * self.depth * self.pitch(0)
     }
 
-    /// Padding spreads a slab over the memory's banks. The levels of a matrix are evenly apart.
+    /// The padding spreads the levels of a slab over the memory's banks.
     fn pitch(&self, side: usize) -> i64 {
-        self.tile[side] + if self.uses_matrices { 4 } else { 0 }
-    }
-
-    /// The padding after every fourth level. Neighbouring threads write levels that are four apart.
-    fn gap(&self) -> i64 {
-        if self.uses_matrices { 0 } else { (128 / self.depth).max(4) }
-    }
-
-    fn slab_size(&self, side: usize) -> i64 {
-        self.depth * self.pitch(side) + self.depth / 4 * self.gap()
+        self.tile[side] + 4
     }
 }
 
@@ -133,8 +117,7 @@ impl Product {
         writer.unrolled_loop(self.shape.depth, totals, |writer, level, totals| {
             let [rows, columns]: [Vec<Value>; 2] = [0, 1].map(|side| {
                 let read = |own: i64| {
-                    let start =
-                        self.shape.slot(writer, side, &(self.vector(side, own) * 4), &level);
+                    let start = self.shape.slot(side, &(self.vector(side, own) * 4), &level);
                     writer.read_vector(self.memory, &start)
                 };
                 (0..self.shape.block[side] / 4).map(read).collect()
@@ -166,7 +149,7 @@ impl Product {
             let [rows, columns]: [Vec<Value>; 2] = [0, 1].map(|side| {
                 let read = |number| {
                     let along = &corner[side] + number * MATRIX_SIZE;
-                    let start = shape.slot(writer, side, &along, &(&step * MATRIX_SIZE));
+                    let start = shape.slot(side, &along, &(&step * MATRIX_SIZE));
                     writer.read_matrix(self.memory, &start, shape.pitch(side), side == 0, side)
                 };
                 (0..counts[side]).map(read).collect()
@@ -263,7 +246,7 @@ impl<'a> Slab<'a> {
                 values.iter().map(|&it| level.or(writer.builder, it, 0.0)).collect();
             let [along, level] =
                 [0, 1].map(|axis| Writer::lane_of(&piece[axis], self.widths[axis]));
-            let slot = self.product.shape.slot(writer, self.side, &along, &level);
+            let slot = self.product.shape.slot(self.side, &along, &level);
             writer.write_lanes(self.product.memory, &slot, &values);
         }
     }

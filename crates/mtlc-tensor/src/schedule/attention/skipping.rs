@@ -10,9 +10,11 @@ use mtlc_ir::{Builder, Value};
 use super::{
     product::{Shape, Slab},
     task::{Clamped, Task},
-    team::Team,
 };
-use crate::{analysis::Index, schedule::Writer};
+use crate::{
+    analysis::Index,
+    schedule::{Writer, team::Team},
+};
 
 /// A logit of at most this for a score of zero looks masked.
 const MASKED: f64 = -1000.0;

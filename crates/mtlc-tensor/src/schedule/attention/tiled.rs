@@ -10,23 +10,21 @@ use super::{
     product::{Product, SIMD_WIDTH, Shape, Slab},
     skipping::Skipping,
     task::{Clamped, Operand, Task},
-    team::Team,
 };
 use crate::{
     analysis::Index,
-    schedule::{Knobs, Writer, power_of_two_above},
+    schedule::{Knobs, Writer, power_of_two_above, team::Team},
 };
 
 /// With fewer threadgroups than this, smaller tiles gain more in parallelism than they lose in reuse.
 const ENOUGH_TILES: i64 = 384;
-/// What an unknown number of rows is taken to be, over all batches.
-const TYPICAL_ROWS: i64 = 16384;
 
 #[derive(Clone, Copy)]
 pub struct Tiled {
     /// The tile's columns are keys in the first product, and elements of values in the second.
     pub shape: Shape,
-    simd_width: Option<i64>,
+    /// The threads that have the same rows.
+    team: Team,
 }
 
 /// What a thread knows of its place.
@@ -45,21 +43,18 @@ impl Tiled {
         target: &Target,
         knobs: &mut Knobs,
     ) -> Result<Self> {
-        let rows = sizes.rows.as_constant();
-        let all_rows = (&sizes.batch * &sizes.rows).as_constant().unwrap_or(TYPICAL_ROWS);
+        let all_rows = (&sizes.batch * &sizes.rows).as_constant().filter(|_| sizes.are_fixed());
         let room = i64::from(target.max_threadgroup_memory()) / 4;
         let columns = power_of_two_above(sizes.columns.as_constant().unwrap_or(64));
         let columns = knobs.power_of_two("tile_n", columns, [32, 128])?;
-        // 128 threads have blocks of 4 by 4 up to 8 by 8. An M1 has registers for the smallest.
-        let mut area = if uses_matrices || room < 8 << 10 { 2048 } else { 8192 };
-        let is_too_large = |area: i64| {
-            all_rows < area / columns * ENOUGH_TILES
-                || rows.is_some_and(|it| area / columns >= 2 * it)
+        // Blocks of 8 by 8 take all of a thread's registers, and an M1 has room only for 4 by 4.
+        let rows = match all_rows {
+            _ if uses_matrices || room < 8 << 10 => 2048 / columns,
+            Some(rows) if rows >= 128 * ENOUGH_TILES => 128,
+            _ => 4096 / columns,
         };
-        while area > 2048 && is_too_large(area) {
-            area /= 2;
-        }
-        let tile = [knobs.power_of_two("tile_m", area / columns, [16, 128])?, columns];
+        let rows = rows.min(power_of_two_above(sizes.rows.as_constant().unwrap_or(rows)));
+        let tile = [knobs.power_of_two("tile_m", rows, [16, 128])?, columns];
         let area = tile[0] * tile[1];
         let is_long = |least| area >= least && !uses_matrices;
         let block = [
@@ -69,9 +64,8 @@ impl Tiled {
         let depth = knobs.power_of_two("tile_k", 16, [8, columns.min(64)])?;
         let shape = Shape { tile, block, depth, uses_matrices };
 
-        let simd_width = target.simd_width().map(i64::from);
-        let exchanged = if simd_width.is_some() { 0 } else { shape.threads() * block[0] };
-        if shape.memory() + exchanged + 3 * shape.threads() > room {
+        let team = Team::new(shape.threads_along(1), shape.threads(), target);
+        if shape.memory() + team.words() * block[0] + 3 * team.whole().words() > room {
             return Err(knobs.error("the tile is too large for threadgroup memory".to_owned()));
         }
         let has_simd_parts = tile[0] >= block[0] * 4 && tile[1] >= block[1] * SIMD_WIDTH / 4;
@@ -80,16 +74,14 @@ impl Tiled {
         {
             return Err(knobs.error("the blocks do not suit the tile".to_owned()));
         }
-        Ok(Self { shape, simd_width })
+        Ok(Self { shape, team })
     }
 
     pub fn write(&self, task: &Task<'_>, writer: &mut Writer<'_>) {
         let (shape, product) = (&self.shape, Product::new(self.shape, writer));
         let operands = [Operand::Queries, Operand::Keys, Operand::Values];
         let slabs = operands.map(|operand| Slab::new(task, &product, operand, writer));
-        let (threads, simd_width) = (shape.threads(), self.simd_width);
-        let team = Team { size: shape.threads_along(1), threads, simd_width };
-        let seat = Seat { task, product: &product, slabs: &slabs, team };
+        let seat = Seat { task, product: &product, slabs: &slabs, team: self.team };
 
         // The state is each row's largest logit, the thread's part of each row's sum, and its block.
         let (Row { largest, sum }, [rows, columns]) =
@@ -98,8 +90,7 @@ impl Tiled {
         let round = |writer: &mut Writer<'_>, round: Index, state: &[Value]| {
             seat.round(writer, &(round * shape.tile[1]), state)
         };
-        let group = Team { size: threads, ..team };
-        let state = match Skipping::new(task, shape, &slabs, group) {
+        let state = match Skipping::new(task, shape, &slabs, self.team.whole()) {
             Some(skipping) => skipping.run(writer, &initial, rows, round),
             None => task.each_round(writer, shape.tile[1], &initial, round),
         };
@@ -219,8 +210,7 @@ impl Seat<'_> {
         let (shape, [rows, columns]) = (&self.product.shape, self.product.shape.block);
         for own in 0..columns / 4 {
             let in_slab = self.product.vector(1, own) - step * (shape.depth / 4);
-            let (position, end) = (writer.index(&in_slab), writer.builder.index(shape.depth / 4));
-            let is_in_slab = writer.builder.compare(mtlc_ir::Compare::Ult, position, end);
+            let is_in_slab = writer.is_within(&in_slab, &(shape.depth / 4).into());
             writer.when(Some(is_in_slab), |writer| {
                 let first = writer.bounded(&in_slab, shape.depth / 4) * 4;
                 for (lane, row) in (0..4).flat_map(|lane| (0..rows / 4).map(move |row| (lane, row)))
@@ -228,7 +218,7 @@ impl Seat<'_> {
                     let weight =
                         |at: i64| weights[((row * 4 + at) * columns + own * 4 + lane) as usize];
                     let along = Writer::lane_of(&self.product.vector(0, row), 4);
-                    let slot = shape.slot(writer, 0, &along, &(&first + lane));
+                    let slot = shape.slot(0, &along, &(&first + lane));
                     writer.write_lanes(self.product.memory, &slot, &[0, 1, 2, 3].map(weight));
                 }
             });

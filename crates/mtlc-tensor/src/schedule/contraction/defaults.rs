@@ -111,7 +111,8 @@ impl<'a> Defaults<'a> {
         (self.is_thin(sizes) || !self.product.root.has_window() && is_cheaper()).then_some(side)
     }
 
-    fn streamed(&self, sizes: Sizes, side: usize) -> StreamShape {
+    /// The usual shape in which the factor of `side` is streamed.
+    pub fn streamed(&self, sizes: Sizes, side: usize) -> StreamShape {
         let factor = self.product.factors[side];
         if factor.runs_along_depth && factor.in_word[1] > 1 {
             return self.streamed_words(sizes, side);

@@ -7,6 +7,7 @@ mod cost;
 mod defaults;
 mod product;
 mod shape;
+mod siblings;
 mod streamed;
 mod sum_of_parts;
 mod tiled;
@@ -17,12 +18,12 @@ use std::rc::Rc;
 use mtlc_format::target::Target;
 use mtlc_ir::{Result, Type};
 
-pub use self::shape::has_matrices;
 use self::{
     cost::{Method, Sizes},
     defaults::Defaults,
     product::Product,
 };
+pub use self::{shape::has_matrices, siblings::Siblings};
 use super::{Dispatch, Knobs, Schedule, Variant, Writer};
 use crate::analysis::{Analysis, Index};
 

@@ -245,25 +245,35 @@ impl Product {
         at: [Index; 3],
         totals: &[Value],
     ) {
-        let dims = [&self.contraction.batch, &self.contraction.rows, &self.contraction.columns];
-        let loops = self.iteration_at(writer.analysis, dims.map(Vec::as_slice), at);
+        let loops = self.result_iteration(writer.analysis, at);
         let place = writer.analysis.result_place(&self.root, &loops);
         let mut remaining = totals.iter();
         let lanes = writer.for_lanes(totals.len() as i64, |writer| {
             let total = *remaining.next().expect("each lane has a total");
-            let initial = writer.initial_values(&self.root, &loops)[0];
-            let total = match total.ty().is_float() {
-                true => total,
-                false => writer.builder.cast("arith.trunci", total, initial.ty()),
-            };
-            let result = writer.finish_fold(self.fold, initial, total);
-            writer.held.insert(self.root.op.result(0), result);
+            self.hold(writer, &loops, total);
             Vec::from_iter(dispatch.outputs.iter().map(|it| writer.element_at(it.tensor, &place)))
         });
         for (index, &output) in dispatch.outputs.iter().enumerate() {
             let values = Vec::from_iter(lanes.iter().map(|values| values[index]));
             writer.store(output, &place.offset(), &values);
         }
+    }
+
+    /// The first iteration for the element at a batch, a row and a column.
+    pub fn result_iteration(&self, analysis: &mut Analysis, at: [Index; 3]) -> Vec<Index> {
+        let dims = [&self.contraction.batch, &self.contraction.rows, &self.contraction.columns];
+        self.iteration_at(analysis, dims.map(Vec::as_slice), at)
+    }
+
+    /// Has the writer hold the element of the iteration `loops`, whose terms sum to `total`.
+    pub fn hold(&self, writer: &mut Writer<'_>, loops: &[Index], total: Value) {
+        let initial = writer.initial_values(&self.root, loops)[0];
+        let total = match total.ty().is_float() {
+            true => total,
+            false => writer.builder.cast("arith.trunci", total, initial.ty()),
+        };
+        let result = writer.finish_fold(self.fold, initial, total);
+        writer.held.insert(self.root.op.result(0), result);
     }
 
     fn iteration(

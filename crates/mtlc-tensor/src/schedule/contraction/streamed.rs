@@ -43,9 +43,47 @@ pub fn write(
     dispatch: &Dispatch,
     writer: &mut Writer<'_>,
 ) {
-    let exchange = writer.threadgroup_array(product.wide, shape.exchange_size());
+    let exchanges = exchanges(writer, product, shape, 1);
+    write_bundle(std::slice::from_ref(product), shape, parts, dispatch, writer, &exchanges);
+}
+
+/// The threadgroup memory for a bundle of `count` products like `product`.
+pub fn exchanges(
+    writer: &mut Writer<'_>,
+    product: &Product,
+    shape: &StreamShape,
+    count: usize,
+) -> Vec<Scratch> {
+    (0..count).map(|_| writer.threadgroup_array(product.wide, shape.exchange_size())).collect()
+}
+
+/// Writes `products` of the same sizes, so that the outputs may use the same element of each.
+pub fn write_bundle(
+    products: &[Product],
+    shape: &StreamShape,
+    parts: i64,
+    dispatch: &Dispatch,
+    writer: &mut Writer<'_>,
+    exchanges: &[Scratch],
+) {
     let sizes = writer.row_lengths();
     writer.specialize(&sizes, |writer| {
+        let all = Vec::from_iter(products.iter().map(|it| Streamed::new(it, shape, parts, writer)));
+        let totals = Vec::from_iter(all.iter().map(|streamed| streamed.accumulate(writer)));
+        for ((streamed, totals), &exchange) in all.iter().zip(totals).zip(exchanges) {
+            streamed.hand_in(writer, exchange, &totals);
+        }
+        all[0].collect(dispatch, writer, &exchanges[..all.len()], &products[1..]);
+    });
+}
+
+impl<'a> Streamed<'a> {
+    fn new(
+        product: &'a Product,
+        shape: &'a StreamShape,
+        parts: i64,
+        writer: &mut Writer<'_>,
+    ) -> Self {
         let (task, thread) =
             (product.task(writer, shape.tile(), parts, 1 - shape.side), writer.thread.clone());
         let is_along_depth = product.factors[shape.side].runs_along_depth;
@@ -66,13 +104,9 @@ pub fn write(
             let width = product.factors[side].in_word[0].min(shape.block[side]).max(4);
             if has_vectors[side] && is_along_side && shape.block[side] % 4 == 0 { width } else { 1 }
         });
-        let streamed = Streamed { product, shape, task, team, member, levels, widths };
-        let totals = streamed.accumulate(writer);
-        streamed.collect(dispatch, writer, exchange, &totals);
-    });
-}
+        Self { product, shape, task, team, member, levels, widths }
+    }
 
-impl Streamed<'_> {
     /// Where the elements of the thread's block lie along one side of the tile, in runs of that
     /// side's width.
     fn in_tile(&self, side: usize, run: i64) -> Index {
@@ -181,34 +215,47 @@ impl Streamed<'_> {
         elements
     }
 
-    /// Sums the totals of each team, and delivers them.
-    fn collect(
-        &self,
-        dispatch: &Dispatch,
-        writer: &mut Writer<'_>,
-        exchange: Scratch,
-        totals: &[Value],
-    ) {
+    /// Where a member of a team leaves its total for an element of the tile.
+    fn slot(&self, member: &Index, element: &Index) -> Index {
+        member * self.shape.exchange_pitch() + element
+    }
+
+    /// Leaves the thread's totals for its team.
+    fn hand_in(&self, writer: &mut Writer<'_>, exchange: Scratch, totals: &[Value]) {
         let (shape, tile) = (self.shape, self.shape.tile());
-        let elements = tile[0] * tile[1];
-        let slot = |member: &Index, element: &Index| member * shape.exchange_pitch() + element;
         for (index, &total) in (0..).zip(totals) {
             let in_block = [index / shape.block[1], index % shape.block[1]];
             let [row, column] = [0, 1].map(|side| {
                 let width = self.widths[side];
                 self.in_tile(side, in_block[side] / width) * width + in_block[side] % width
             });
-            writer.write(exchange, &slot(&self.member, &(row * tile[1] + column)), total);
+            writer.write(exchange, &self.slot(&self.member, &(row * tile[1] + column)), total);
         }
+    }
+
+    /// Sums the totals of each team, and delivers them. The later `exchanges` are those of `others`.
+    fn collect(
+        &self,
+        dispatch: &Dispatch,
+        writer: &mut Writer<'_>,
+        exchanges: &[Scratch],
+        others: &[Product],
+    ) {
+        let (shape, tile) = (self.shape, self.shape.tile());
+        let elements = tile[0] * tile[1];
         writer.builder.barrier();
-        // The sum of `count` members from `first` on, `stride` apart.
+        // In each exchange, the sum of `count` members from `first` on, `stride` apart.
         let sum =
             |writer: &mut Writer<'_>, element: &Index, first: &Index, count: i64, stride: i64| {
-                let zero = writer.builder.zero(self.product.wide);
-                writer.unrolled_loop(count, &[zero], |writer, member, total| {
-                    let own = writer.read(exchange, &slot(&(first + member * stride), element));
-                    vec![self.product.sum(writer, &[total[0], own])]
-                })[0]
+                let zeros = vec![writer.builder.zero(self.product.wide); exchanges.len()];
+                writer.unrolled_loop(count, &zeros, |writer, member, totals| {
+                    let slot = self.slot(&(first + member * stride), element);
+                    let add = |(&exchange, &total)| {
+                        let own = writer.read(exchange, &slot);
+                        self.product.sum(writer, &[total, own])
+                    };
+                    exchanges.iter().zip(totals).map(add).collect()
+                })
             };
         let mut members = shape.team;
         if members > MOST_COLLECTED && elements < shape.threads {
@@ -216,17 +263,26 @@ impl Streamed<'_> {
             each_below(writer, helpers * elements, shape.threads, |writer, number| {
                 let [helper, element] =
                     writer.coordinates(&number, [helpers, elements].map(Index::from));
-                let total = sum(writer, &element, &helper, members / helpers, helpers);
-                writer.write(exchange, &slot(&helper, &element), total);
+                let totals = sum(writer, &element, &helper, members / helpers, helpers);
+                for (&exchange, total) in exchanges.iter().zip(totals) {
+                    writer.write(exchange, &self.slot(&helper, &element), total);
+                }
             });
             writer.builder.barrier();
             members = helpers;
         }
         each_below(writer, elements, shape.threads, |writer, element| {
-            let total = sum(writer, &element, &0.into(), members, 1);
+            let totals = sum(writer, &element, &0.into(), members, 1);
             let in_tile = writer.coordinates(&element, tile.map(Index::from));
             let at = [0, 1].map(|side| &self.task.tile[side] * tile[side] + &in_tile[side]);
-            self.product.deliver(dispatch, writer, &self.task, at, &[total]);
+            for (other, &total) in others.iter().zip(&totals[1..]) {
+                let [row, column] =
+                    [0, 1].map(|side| writer.clamp(&at[side], &self.task.extents.sides[side]));
+                let loops =
+                    other.result_iteration(writer.analysis, [self.task.batch.clone(), row, column]);
+                other.hold(writer, &loops, total);
+            }
+            self.product.deliver(dispatch, writer, &self.task, at, &totals[..1]);
         });
     }
 }

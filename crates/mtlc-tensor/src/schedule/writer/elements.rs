@@ -45,6 +45,10 @@ impl Writer<'_> {
         }
         self.once(Key::Element(tensor, indices.clone(), self.lane_for(&indices)), |writer| {
             match tensor.defining_op() {
+                _ if let Some(&array) = writer.shared.get(&tensor) => {
+                    let offset = Algebra::linearize(&indices, &writer.analysis.shape(tensor));
+                    writer.read_shared(tensor, array, &offset)
+                }
                 None => {
                     let offset = Algebra::linearize(&indices, &writer.analysis.shape(tensor));
                     writer.load(tensor, &offset)

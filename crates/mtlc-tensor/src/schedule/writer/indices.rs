@@ -15,11 +15,13 @@ impl Writer<'_> {
 
     /// Whether `index < limit`; `None` where that is certain. A negative index is not less.
     pub fn is_less(&mut self, index: &Index, limit: &Index) -> Option<Value> {
-        if self.analysis.algebra.is_less(index, limit) {
-            return None;
-        }
+        (!self.analysis.algebra.is_less(index, limit)).then(|| self.is_within(index, limit))
+    }
+
+    /// Whether `0 <= index < limit`.
+    pub fn is_within(&mut self, index: &Index, limit: &Index) -> Value {
         let (index, limit) = (self.index(index), self.index(limit));
-        Some(self.builder.compare(Compare::Ult, index, limit))
+        self.builder.compare(Compare::Ult, index, limit)
     }
 
     /// Whether `index` is zero; `None` where that is certain.

@@ -8,6 +8,7 @@ mod elements;
 mod indices;
 mod matrices;
 mod memory;
+mod shared;
 mod words;
 
 use std::collections::{HashMap, HashSet};
@@ -31,6 +32,8 @@ pub struct Writer<'a> {
     pub held: HashMap<Value, Value>,
     /// The arrays that the stages up to this one hand on.
     pub scratch: Vec<Scratch>,
+    /// Tensors that the threadgroup has in its memory.
+    shared: HashMap<Value, Scratch>,
     kernel: Op,
     /// For each argument of the dispatch, that of the kernel.
     arguments: HashMap<Value, Value>,
@@ -83,6 +86,7 @@ impl<'a> Writer<'a> {
             analysis,
             builder,
             held: HashMap::new(),
+            shared: HashMap::new(),
             kernel,
             scratch,
             arguments: arguments.iter().copied().zip(own).collect(),

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use mtlc_ir::{Op, Value, conventions::ATTENTION, shaped::is_tensor_reshape};
 
-use super::Fuser;
+use super::{DynamicRows, Fuser, siblings::Rows};
 use crate::{
     analysis::{Contraction, Form, Generic, Index, Place},
     tensor::limits,
@@ -14,6 +14,8 @@ use crate::{
 const MOST_MEMBERS: usize = 256;
 /// The most results of reductions in a group. Each takes threadgroup memory.
 const MOST_FOLDS: usize = 4;
+/// The most products in a group.
+const MOST_SIBLINGS: usize = 3;
 
 /// The ops of one dispatch.
 pub struct Group {
@@ -21,6 +23,10 @@ pub struct Group {
     pub members: Vec<Op>,
     /// The members that have an element for each term of the group's reductions.
     pub per_term: HashSet<Op>,
+    /// Whether it has members that are independent of each other, or products that compute a norm.
+    pub has_siblings: bool,
+    /// What its products read, if they have a few rows and nothing else keeps siblings out.
+    pub rows: Option<Rows>,
     /// The stored tensors that it reads.
     inputs: HashSet<Value>,
     /// Any element of the members that are not in `per_term`.
@@ -49,9 +55,65 @@ impl Fuser<'_> {
     }
 
     pub(super) fn group_to_join(&mut self, generic: &Generic, sources: &[Value]) -> Option<usize> {
+        if Rows::of(generic).is_some_and(|(rows, _)| rows.are_normed()) {
+            return None;
+        }
         self.open_groups(sources).into_iter().find(|&group| {
-            self.has_room(group, generic.op, sources) && self.try_join(group, generic)
+            self.has_room(group, generic.op, sources)
+                && match self.fusion.groups[group].has_siblings {
+                    true => self.joins_siblings(group, generic, sources),
+                    false => self.try_join(group, generic),
+                }
         })
+    }
+
+    /// The group that `generic` shares with ops of which it reads nothing, or else a new one.
+    ///
+    /// Products of the same few rows are such siblings, and so are the maps that follow them.
+    pub(super) fn group_of_siblings(&mut self, generic: &Generic, sources: &[Value]) -> usize {
+        let rows = Rows::of(generic).map(|(rows, _)| rows);
+        let rows = rows.filter(|_| self.dynamic_rows == DynamicRows::Few);
+        let has_products = |&index: &usize| {
+            let group = &self.fusion.groups[index];
+            group.has_siblings && group.rows.is_some()
+        };
+        let followed = sources.iter().filter_map(|&it| self.group_computing(it)).find(has_products);
+        let followed =
+            followed.filter(|_| generic.form == Form::Map && generic.has_alike_results());
+        let known = rows.and_then(|rows| self.products.get(&rows));
+        let known = known.or_else(|| self.followers.get(&followed?)).copied().filter(|&index| {
+            let group = &self.fusion.groups[index];
+            let products = group.members.iter().flat_map(|&op| Generic::of(op));
+            !group.is_closed
+                && (group.rows, group.is_only_maps) == (rows, rows.is_none())
+                && group.per_term.is_empty()
+                && (group.has_siblings || group.fold_count == 1 || group.is_only_maps)
+                && products.filter(|it| it.form != Form::Map).count() < MOST_SIBLINGS
+                && !self.open_groups(sources).contains(&index)
+                && self.has_room(index, generic.op, sources)
+        });
+
+        let is_normed = rows.is_some_and(|rows| rows.are_normed());
+        let index = known.unwrap_or_else(|| self.start_group(generic, sources, !is_normed));
+        let group = &mut self.fusion.groups[index];
+        group.has_siblings |= known.is_some() || is_normed;
+        group.rows = rows;
+        self.products.extend(rows.map(|rows| (rows, index)));
+        self.followers.extend(followed.map(|followed| (followed, index)));
+        index
+    }
+
+    /// Whether the map `generic` reads only its own element of members that are as large.
+    fn joins_siblings(&mut self, index: usize, generic: &Generic, sources: &[Value]) -> bool {
+        let sizes = self.analysis.loop_sizes(generic, &generic.parallel);
+        let place = self.analysis.any_place(sizes);
+        let loops = self.analysis.iteration(generic, &[(&generic.parallel, &place)]);
+        let mut members = sources.to_vec();
+        members.retain(|&source| self.group_computing(source) == Some(index));
+        generic.form == Form::Map
+            && generic.has_alike_results()
+            && members.into_iter().all(|member| self.analysis.count(member) == place.count())
+            && self.reads_at(index, generic, &loops, &place, None)
     }
 
     /// Whether `op` reads the members of `group` only where the same thread holds them. If so,
@@ -161,11 +223,12 @@ impl Fuser<'_> {
         })
     }
 
-    pub(super) fn start_group(&mut self, generic: &Generic, sources: &[Value]) -> usize {
+    /// `may_chain` is whether other folds and their terms may be in it.
+    fn start_group(&mut self, generic: &Generic, sources: &[Value], may_chain: bool) -> usize {
         let sizes = self.analysis.loop_sizes(generic, &generic.parallel);
         let row = self.analysis.any_place(sizes);
         let mut term = None;
-        if is_plain_fold(generic) {
+        if may_chain && is_plain_fold(generic) {
             let sizes = self.analysis.loop_sizes(generic, &generic.reduced);
             let column = self.analysis.any_place(sizes);
             let loops = self.analysis.reduction_iteration(generic, &row, &column);
@@ -174,6 +237,8 @@ impl Fuser<'_> {
         let group = Group {
             members: Vec::new(),
             per_term: HashSet::new(),
+            has_siblings: false,
+            rows: None,
             inputs: HashSet::new(),
             row,
             term,
@@ -190,6 +255,7 @@ impl Fuser<'_> {
             for index in self.open_groups(sources) {
                 let maps = &self.fusion.groups[index];
                 if maps.is_only_maps
+                    && !maps.has_siblings
                     && maps.row.count() == term.count()
                     && self.has_room(index, generic.op, sources)
                     && self.reads_at(index, generic, &term.indices, term, None)

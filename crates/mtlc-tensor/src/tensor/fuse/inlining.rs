@@ -2,14 +2,10 @@
 
 use std::collections::HashSet;
 
-use mtlc_ir::{
-    Op, Value,
-    conventions::{CHEAP, INLINE},
-    shaped::is_tensor_reshape,
-};
+use mtlc_ir::{Op, Value, conventions::CHEAP, shaped::is_tensor_reshape};
 use mtlc_kernel::faults::Check;
 
-use super::Fuser;
+use super::{Fuser, must_inline};
 use crate::{
     analysis::{Form, Ordering},
     tensor::before_reshapes,
@@ -59,7 +55,7 @@ impl Fuser<'_> {
         while let Some(tensor) = pending.pop() {
             let Some(op) = before_reshapes(tensor).defining_op() else { continue };
             match self.efforts.get(&op).filter(|_| seen.insert(op)) {
-                Some(_) if op.has_attr(INLINE) => {
+                Some(_) if must_inline(op) => {
                     pending.extend(op.used_values().filter(|value| value.ty().is_tensor()));
                 }
                 Some(effort) => chosen.push((op, effort.sources.len())),
@@ -73,7 +69,7 @@ impl Fuser<'_> {
     /// Computes the effort of each inlined op behind `tensors` anew, after one was stored.
     pub(super) fn update_efforts(&mut self, tensors: &[Value], seen: &mut HashSet<Op>) {
         for op in tensors.iter().filter_map(|&tensor| before_reshapes(tensor).defining_op()) {
-            if op.has_attr(INLINE) && self.efforts.contains_key(&op) && seen.insert(op) {
+            if must_inline(op) && self.efforts.contains_key(&op) && seen.insert(op) {
                 let own: Vec<Value> = op.used_values().filter(|it| it.ty().is_tensor()).collect();
                 self.update_efforts(&own, seen);
                 let sources = self.effort(&own).sources;

@@ -6,13 +6,14 @@
 
 mod groups;
 mod inlining;
+mod siblings;
 mod unpacking;
 
 use std::collections::{HashMap, HashSet};
 
 use mtlc_ir::{
     Block, Op, Value,
-    conventions::{INLINE, STORE},
+    conventions::{INLINE, NORM, STORE},
     shaped::is_tensor_reshape,
 };
 
@@ -34,9 +35,19 @@ pub struct Fusion {
     pub stored: HashSet<Value>,
 }
 
+/// What the products of a block whose number of rows is dynamic are fused for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum DynamicRows {
+    Few,
+    Many,
+}
+
 /// Fuses the generics of `block`. A round that takes back its inlining of some ops only serves to
 /// find them all, and the next starts over without inlining those.
-pub fn fuse(block: Block) -> Fusion {
+pub fn fuse(block: Block, rows: DynamicRows) -> Fusion {
+    if rows == DynamicRows::Few {
+        siblings::mark_norms(block);
+    }
     let mut never_inlined = HashSet::new();
     loop {
         let known = never_inlined.len();
@@ -47,6 +58,9 @@ pub fn fuse(block: Block) -> Fusion {
             efforts: HashMap::new(),
             group_of: HashMap::new(),
             never_inlined: &mut never_inlined,
+            dynamic_rows: rows,
+            products: HashMap::new(),
+            followers: HashMap::new(),
         };
         block.ops().into_iter().for_each(|op| fuser.place(op));
         if fuser.never_inlined.len() == known {
@@ -64,6 +78,16 @@ struct Fuser<'a> {
     group_of: HashMap<Op, usize>,
     /// The ops that gave a consumer more tensors than a dispatch can bind, when they were inlined.
     never_inlined: &'a mut HashSet<Op>,
+    dynamic_rows: DynamicRows,
+    /// The latest group of products of some rows.
+    products: HashMap<siblings::Rows, usize>,
+    /// For a group of sibling products, the latest group of maps that read its results.
+    followers: HashMap<usize, usize>,
+}
+
+/// Whether `op` is inlined whatever that costs.
+fn must_inline(op: Op) -> bool {
+    op.has_attr(INLINE) || op.has_attr(NORM)
 }
 
 impl Fuser<'_> {
@@ -101,11 +125,12 @@ impl Fuser<'_> {
         .then(|| self.reads_per_element(op))
         .flatten();
         let only_moves = reads.is_some() && effort.work == 0;
-        if !op.has_attr(INLINE) && !only_moves {
+        if !must_inline(op) && !only_moves {
             let is_cheap = self.is_cheap(op, &effort) || unpacking::unpacks(op, &effort);
             let group = self.group_to_join(&generic, &effort.sources);
             if group.is_some() || !reads.is_some_and(|reads| reads <= 1 || is_cheap) {
-                let group = group.unwrap_or_else(|| self.start_group(&generic, &effort.sources));
+                let group =
+                    group.unwrap_or_else(|| self.group_of_siblings(&generic, &effort.sources));
                 self.add_member(group, op, &effort.sources);
                 return;
             }

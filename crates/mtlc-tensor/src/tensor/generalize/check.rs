@@ -1,9 +1,12 @@
 //! What a function on tensors may not contain.
 
 use mtlc_format::target::MAX_ELEMENTS;
-use mtlc_ir::{Op, Result, Type};
+use mtlc_ir::{Op, Result, Type, Value, conventions::INLINE, shaped::before_reshapes};
 
-/// Refuses tensors whose shape no Metal buffer can hold.
+/// The most elements of a tensor that may turn out never to exist, such as the scores of an attention.
+const MOST_IMAGINED: u64 = 1 << 46;
+
+/// Refuses tensors whose shape no Metal buffer can hold. [`check_counts`] does the rest later.
 pub fn check_types(host: Op) -> Result {
     for op in std::iter::once(host).chain(host.descendants()) {
         op.given_values().into_iter().try_for_each(|value| check_type(op, value.ty()))?;
@@ -26,7 +29,29 @@ fn check_type(op: Op, ty: Type) -> Result {
     if ty.element().is_shaped() {
         return Err(op.unsupported(format!("the elements of {ty} are not scalars")));
     }
-    if ty.element_count().is_some_and(|count| count as u64 > MAX_ELEMENTS) {
+    check_count(op, ty, MOST_IMAGINED)
+}
+
+/// Refuses tensors with more elements than a word counts, unless they are never stored.
+pub fn check_counts(host: Op) -> Result {
+    let is_inline = |op: Op| op.has_attr(INLINE);
+    let is_imagined = |tensor: Value| match before_reshapes(tensor).defining_op() {
+        Some(op) if op.is("tensor.empty") => {
+            op.result(0).each_use().all(|(user, _)| is_inline(user) || user.is("tensor.dim"))
+        }
+        producer => producer.is_some_and(is_inline),
+    };
+    for op in std::iter::once(host).chain(host.descendants()) {
+        for value in op.given_values().into_iter().filter(|value| value.ty().is_tensor()) {
+            check_count(op, value.ty(), MAX_ELEMENTS)
+                .or_else(|error| if is_imagined(value) { Ok(()) } else { Err(error) })?;
+        }
+    }
+    Ok(())
+}
+
+fn check_count(op: Op, ty: Type, most: u64) -> Result {
+    if ty.element_count().is_some_and(|count| count as u64 > most) {
         return Err(op
             .over_limit(format!(
                 "{ty} has more than {MAX_ELEMENTS} elements, which a 32-bit `index` cannot count"

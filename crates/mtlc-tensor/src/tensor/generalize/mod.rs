@@ -14,7 +14,7 @@ use mtlc_ir::{
 };
 use mtlc_kernel::faults::Check;
 
-pub(super) use self::{tensor::concat, trim::with_results};
+pub(super) use self::{check::check_counts, tensor::concat, trim::with_results};
 use super::{checks, generics, host_blocks, orderings, tensor_hosts};
 
 /// Rewrites every op on tensors as a `linalg.generic`, so that later passes know only that op,

@@ -1,5 +1,6 @@
 //! Combining values over runs of neighbouring threads.
 
+use mtlc_format::target::Target;
 use mtlc_ir::Value;
 
 use crate::{
@@ -13,10 +14,25 @@ pub struct Team {
     pub size: i64,
     /// The threads of the group.
     pub threads: i64,
-    pub simd_width: Option<i64>,
+    simd_width: Option<i64>,
 }
 
 impl Team {
+    pub fn new(size: i64, threads: i64, target: &Target) -> Self {
+        Self { size, threads, simd_width: target.simd_width().map(i64::from) }
+    }
+
+    /// The team of all threads.
+    pub fn whole(self) -> Self {
+        Self { size: self.threads, ..self }
+    }
+
+    /// The words of threadgroup memory that [`combine`](Self::combine) needs for each value.
+    pub fn words(self) -> i64 {
+        let near = self.simd_width.unwrap_or(1);
+        if near >= self.size { 0 } else { self.threads / near }
+    }
+
     /// Combines each of `values`, which are `f32`, over the thread's team.
     pub fn combine(
         self,
