@@ -98,6 +98,12 @@ enum BenchGpu {
         #[arg(allow_hyphen_values = true)]
         arguments: Vec<OsString>,
     },
+    /// Likewise for whole decoders, whose peers are llama.cpp and torch.compile
+    #[command(disable_help_flag = true)]
+    Decoders {
+        #[arg(allow_hyphen_values = true)]
+        arguments: Vec<OsString>,
+    },
     /// Likewise for the hand-written kernels, which are timed against the vendor's OpenCL
     #[command(disable_help_flag = true)]
     Handwritten {
@@ -121,6 +127,9 @@ fn main() -> ExitCode {
         Task::Coverage => coverage::run(),
         Task::Generate => generate::write(),
         Task::Bench { part, runs } => bench::run(part, runs),
+        Task::BenchGpu(BenchGpu::Decoders { arguments }) => {
+            scripts::run("bench.decoders.prepare", &arguments)
+        }
         Task::BenchGpu(BenchGpu::Prepare { arguments }) => {
             scripts::run("bench.gpu.prepare", &arguments)
         }

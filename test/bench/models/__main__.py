@@ -9,23 +9,32 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from ..decoders import real
 from . import bundle
 from .cases import check
-from .catalog import MODELS
-from .prepare import ROOT, convert, write_cases
+from .catalog import MODELS, SMOLLM2, floats
+from .prepare import CACHE, ROOT, convert, write_cases
+
+# It is checked on its own terms, and has a benchmark of its own in place of a bundle.
+DECODER = "smollm2"
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="cargo xtask models", description=__doc__)
     add = parser.add_argument
-    add("names", nargs="*", metavar="MODEL", help=f"of {', '.join(MODELS)} (default: all)")
+    add(
+        "names",
+        nargs="*",
+        metavar="MODEL",
+        help=f"of {', '.join([*MODELS, DECODER])} (default: all)",
+    )
     add("--device", default="cpu", help="where kernels run (default: cpu)")
     add("--flag", action="append", default=[], help="for mtlc, as in --flag=--gpu-family=mac2")
     add("--runs", type=int, default=3, help="timed runs of each compiler; 0 leaves out IREE")
     add("--mtlc", default=str(ROOT / "target/release/mtlc"), help="the compiler to test")
     add("--bundle", type=Path, metavar="DIR", help="instead, write a folder to run on a GPU")
     arguments = parser.parse_args()
-    if unknown := set(arguments.names) - set(MODELS):
+    if unknown := set(arguments.names) - {*MODELS, *([] if arguments.bundle else [DECODER])}:
         parser.error(f"there is no model called {unknown.pop()}")
     return arguments
 
@@ -75,7 +84,7 @@ def compare_compilers(folder: Path, build: list[str], runs: int) -> None:
 
 def main() -> int:
     arguments = parse_arguments()
-    names = arguments.names or list(MODELS)
+    names = [name for name in arguments.names or MODELS if name != DECODER]
     if arguments.bundle:
         bundle.write(arguments.bundle, names, Path(arguments.mtlc), arguments.flag)
         return 0
@@ -91,6 +100,10 @@ def main() -> int:
             all_match &= check(name, case, run)
         if arguments.runs > 0:
             compare_compilers(folder, build, arguments.runs)
+    if not arguments.names or DECODER in arguments.names:
+        (folder := CACHE / DECODER).mkdir(parents=True, exist_ok=True)
+        tensors, mtlc = floats(SMOLLM2.fetch(CACHE)), Path(arguments.mtlc)
+        all_match &= real.check(tensors, mtlc, arguments.device, folder, arguments.flag)
     return 0 if all_match else 1
 
 

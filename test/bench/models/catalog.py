@@ -61,20 +61,21 @@ def tokens(batch: int, length: int) -> Inputs:
     return {"input_ids": words, "attention_mask": mask, "token_type_ids": np.zeros_like(words)}
 
 
+def floats(safetensors: bytes) -> Inputs:
+    """The tensors of f32 or bf16 in a file, as f32."""
+    start, tensors = 8 + int.from_bytes(safetensors[:8], "little"), {}
+    for name, entry in json.loads(safetensors[8:start]).items():
+        if stored := {"F32": np.uint32, "BF16": np.uint16}.get(entry.get("dtype")):
+            first, end = (start + offset for offset in entry["data_offsets"])
+            bits: NDArray[Any] = np.frombuffer(safetensors[first:end], stored)
+            wide = bits.astype(np.uint32) << 32 - 8 * bits.itemsize
+            tensors[name] = wide.view(np.float32).reshape(entry["shape"])
+    return tensors
+
+
 def resnet18(safetensors: bytes) -> onnx.ModelProto:
     """The network around timm's weights, for one image of 224 by 224."""
-    start = 8 + int.from_bytes(safetensors[:8], "little")
-    weights = [
-        onnx.helper.make_tensor(
-            name,
-            onnx.TensorProto.FLOAT,
-            entry["shape"],
-            safetensors[start + entry["data_offsets"][0] : start + entry["data_offsets"][1]],
-            raw=True,
-        )
-        for name, entry in json.loads(safetensors[8:start]).items()
-        if entry.get("dtype") == "F32"
-    ]
+    weights = [onnx.numpy_helper.from_array(it, name) for name, it in floats(safetensors).items()]
     nodes: list[onnx.NodeProto] = []
 
     def add(operator: str, *inputs: str, **attributes: Any) -> str:
@@ -121,6 +122,11 @@ RESNET18 = Download(
     "timm/resnet18.a1_in1k",
     "model.safetensors",
     "80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612",
+)
+SMOLLM2 = Download(
+    "HuggingFaceTB/SmolLM2-135M-Instruct",
+    "model.safetensors",
+    "5af571cbf074e6d21a03528d2330792e532ca608f24ac70a143f6b369968ab8c",
 )
 MODELS = {
     "minilm": Model(
