@@ -1,4 +1,4 @@
-//! Recognizes a softmax, whatever ops, casts and layouts it is spread over.
+//! Follows values through ops, casts and layouts, to the parts of a softmax.
 
 use std::collections::HashSet;
 
@@ -20,6 +20,16 @@ pub(super) struct Matcher<'a> {
     /// The generics that were looked into.
     pub parts: HashSet<Op>,
     steps: usize,
+}
+
+/// The rows whose weights are all zero.
+pub enum Guard {
+    /// Those in which every logit is minus infinity.
+    Masked,
+    /// Those whose softmax is NaN.
+    Undefined,
+    /// Those for which `condition` is not `keeps_if`. It is the same for all keys.
+    Chosen { condition: Site, keeps_if: bool },
 }
 
 /// `exp(logit - max) / sum`, and what is then done to it.
@@ -88,43 +98,6 @@ impl<'a> Matcher<'a> {
         found
     }
 
-    pub fn softmax(&mut self, site: &Site) -> Option<Softmax> {
-        let site = self.uncast(site)?;
-        if let Some([power, sum]) = site.operands(&["arith.divf"])
-            && let Some(softmax) = self.attempt(|it| it.quotient(&site, &power, &sum))
-        {
-            return Some(softmax);
-        }
-        if let Some([condition, first, second]) = site.operands(&["arith.select"]) {
-            let sides = [(&first, &second, true), (&second, &first, false)];
-            return sides.into_iter().find_map(|(kept, zero, keeps_if)| {
-                self.attempt(|it| {
-                    it.constant(zero).filter(|&zero| zero == 0.0)?;
-                    let mut softmax = it.softmax(kept)?;
-                    let guard = it.guard(&softmax, &condition, keeps_if)?;
-                    softmax.guards.push(guard);
-                    Some(softmax)
-                })
-            });
-        }
-        let [first, second] = site.operands(&["arith.mulf"])?;
-        [[&first, &second], [&second, &first]].into_iter().find_map(|[own, factor]| {
-            let by_reciprocal = self.attempt(|it| {
-                let [one, sum] = it.uncast(factor)?.operands(&["arith.divf"])?;
-                it.constant(&one).filter(|&one| one == 1.0)?;
-                it.quotient(&site, own, &sum)
-            });
-            by_reciprocal.or_else(|| {
-                self.attempt(|it| {
-                    let mut softmax = it.softmax(own).filter(|it| it.guards.is_empty())?;
-                    it.is_apart(&softmax, factor).then_some(())?;
-                    softmax.weights.push(factor.clone());
-                    Some(softmax)
-                })
-            })
-        })
-    }
-
     /// Whether the value at `site` needs neither the softmax nor a product.
     pub fn is_apart(&mut self, softmax: &Softmax, site: &Site) -> bool {
         let is_inside = |tensor: Value| {
@@ -134,22 +107,6 @@ impl<'a> Matcher<'a> {
         };
         let leaves = self.analysis.leaves(site);
         leaves.is_some_and(|it| !it.reads.iter().any(|(_, element)| is_inside(element.tensor)))
-    }
-
-    fn quotient(&mut self, quotient: &Site, power: &Site, sum: &Site) -> Option<Softmax> {
-        let [difference] = self.uncast(power)?.operands(&["math.exp"])?;
-        let [logit, largest] = self.uncast(&difference)?.operands(&["arith.subf"])?;
-        let (largest, sum) = (self.largest(&largest, &logit)?, self.total(sum)?);
-        let is_sum = sum.fold.combiner == "arith.addf"
-            && self.constant(&sum.initial) == Some(0.0)
-            && self.are_equal(&sum.term, power);
-        is_sum.then(|| Softmax {
-            logit,
-            quotient: quotient.clone(),
-            weights: Vec::new(),
-            guards: Vec::new(),
-            totals: vec![largest.tensor, sum.tensor],
-        })
     }
 
     /// The reduction, if the value at `site` is the largest `logit` of all keys.

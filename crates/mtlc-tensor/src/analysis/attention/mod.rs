@@ -3,6 +3,7 @@
 
 mod guards;
 mod matcher;
+mod softmax;
 
 use std::{collections::HashSet, rc::Rc};
 
