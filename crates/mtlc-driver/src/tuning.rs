@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use mtlc_format::tuning::{Entry, Site, TuningFile};
+use mtlc_format::tuning::{Entry, KEY_DIGITS, Site, TuningFile};
 use mtlc_support::{DiagnosticKind, Position, input::InputFile};
 
 use crate::{Diagnostic, Error, Severity, report};
@@ -86,6 +86,8 @@ impl Tuning {
                 continue;
             } else if sites.iter().any(|site| site.key == entry.site().0) {
                 "the dispatch's schedule does not take these parameters for this target"
+            } else if sites.iter().any(|site| site.key.get(..KEY_DIGITS) == key.get(..KEY_DIGITS)) {
+                "the dispatch has no such variant or range of sizes for this target"
             } else if is_partial {
                 continue;
             } else {

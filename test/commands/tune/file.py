@@ -87,6 +87,8 @@ Path("g.mlir").write_text(SOURCE.format(name="f", n=31))
 said = build(both, "g.mlir")
 assert f"t.txt:3:1: warning: the stale entry `{key}` for `Apple M9` is ignored" in said, said
 assert "the input has no such dispatch" in said and tuned_gpus() == []
+said = build(f"[{CPU}]\n{key}.matrices threads=64\n")
+assert "the dispatch has no such variant" in said and tuned_gpus() == [], said
 for wrong in ["threads=48", "threads=4096", "threads=-1", "tile=32"]:
     said = build(f"[{CPU}]\n{key} {wrong}\n")
     assert "t.txt:2:1: warning: the stale entry" in said and "does not take these" in said, said
