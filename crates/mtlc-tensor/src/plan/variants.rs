@@ -2,7 +2,7 @@
 
 use mtlc_format::{
     element::ElementType,
-    plan::{Expr, Product, Step, Variant},
+    plan::{Expr, Operator, Product, Step, Variant},
 };
 use mtlc_ir::{
     Attribute, Compare, Op, Result, Value,
@@ -32,8 +32,6 @@ impl Planner<'_> {
             Call { op, arguments, sizes: size_symbols(arguments).into_iter().map(size).collect() };
         let mut variants = Vec::new();
         for entry in listed(kernel, VARIANTS) {
-            let holds =
-                |value| scalars::compare(Compare::Sge, ElementType::Index, value, Expr::Int(0));
             let conditions =
                 call.apply(entry.get("when")).ok_or_else(|| malformed(kernel, VARIANTS))?;
             let steps = match entry.get("product") {
@@ -46,7 +44,7 @@ impl Planner<'_> {
                 }
             };
             variants.push(Variant {
-                conditions: conditions.into_iter().map(holds).collect(),
+                conditions: conditions.into_iter().map(is_not_negative).collect(),
                 gpu: entry.get("gpu").and_then(Attribute::as_str).map(str::to_owned),
                 steps,
             });
@@ -122,6 +120,23 @@ impl Call<'_> {
         })?;
         Ok([count, Expr::Int(1), Expr::Int(1)])
     }
+}
+
+/// `value >= 0`, as a person would write it: `size <= 4` for `-size + 4 >= 0`.
+fn is_not_negative(value: Expr) -> Expr {
+    let with_number = |value: &Expr, wanted| match value {
+        Expr::Apply { op, operands, .. } if *op == wanted => match &operands[..] {
+            [rest, Expr::Int(number)] => Some((rest.clone(), *number)),
+            _ => None,
+        },
+        _ => None,
+    };
+    let (rest, offset) = with_number(&value, Operator::AddI).unwrap_or((value, 0));
+    let (predicate, size, bound) = match with_number(&rest, Operator::MulI) {
+        Some((size, -1)) => (Compare::Sle, size, offset),
+        _ => (Compare::Sge, rest, offset.saturating_neg()),
+    };
+    scalars::compare(predicate, ElementType::Index, size, Expr::Int(bound))
 }
 
 fn malformed(kernel: Op, attribute: &str) -> mtlc_ir::Diagnostic {

@@ -78,6 +78,17 @@ impl Knobs {
         self.stated?.get(name)
     }
 
+    /// Likewise, if it is a number. A default that is asked for earlier should leave room for it.
+    pub fn stated_number(&self, name: &str) -> Option<i64> {
+        self.stated(name)?.as_int()
+    }
+
+    /// Whether `choose` accepts what is stated. Nothing is chosen by that.
+    pub fn allows<T>(&self, choose: impl FnOnce(&mut Self) -> Result<T>) -> bool {
+        !self.has_stated()
+            || choose(&mut Self::wishing(self.kernel, self.stated, self.wished.clone())).is_ok()
+    }
+
     fn take(&mut self, name: &'static str, default: i64, mut values: Vec<i64>) -> Option<i64> {
         let value = match self.stated(name) {
             Some(stated) => {

@@ -92,6 +92,13 @@ STATED = [
     Layer("mk,kn", MIXED, 7, 300, 52, "team = 64, threads = 256, split = 3"),
     Layer("km,kn", HALVES, 52, 35, 4, "stream = 1"),
     Layer("mk,kn", "i8 i8 i32", 2, 67, 33),
+    # The usual slices, tile, block, team and streaming would each rule these out.
+    Layer("mk,kn", FLOATS, 20, 260, 36, "tile_m = 16, tile_n = 16, tile_k = 4"),
+    Layer("mk,kn", FLOATS, 20, 36, 20, "block_m = 16, tile_k = 4"),
+    Layer("mk,kn", FLOATS, 36, 52, 2, "threads = 1024"),
+    Layer("mk,nk", FLOATS, 1, 2048, 9, "threads = 32"),
+    Layer("mk,nk", FLOATS, 1, 2048, 70, "threads = 32"),
+    Layer("mk,kn", FLOATS, 6, 20, 72, "block_n = 16"),
 ]
 with tempfile.TemporaryDirectory() as folder:
     files = compile_all(STATED, folder)
@@ -127,6 +134,8 @@ LAUNCHES = [
 ]
 with tempfile.TemporaryDirectory() as folder:
     files = compile_all(DYNAMIC, folder)
+    plan = subprocess.check_output(["mtlc", "inspect", next(iter(files.values()))], text=True)
+    assert "variant if cmpi.sle(s0, 4)" in plan, plan
     for number, sizes, patterns in LAUNCHES:
         inputs, expected = DYNAMIC[number].case(*sizes)
         check(files, f"f{number}", inputs, expected)

@@ -68,17 +68,23 @@ impl<'a> Defaults<'a> {
     pub fn choose(&self, sizes: Sizes, knobs: &mut Knobs) -> Result<(Method, i64)> {
         let Self { product, target, .. } = self;
         let uses_matrices = knobs.switch("simdgroup_matrix", self.has_matrices())?;
-        let tiled = self.tiled(sizes, uses_matrices);
+        let adjust = |shape: TileShape, knobs: &mut Knobs| {
+            let usual_for = |tile| self.with_tile(sizes, tile, uses_matrices);
+            shape.adjusted(product, target, knobs, usual_for)
+        };
+        let tiled = self.tiled(sizes, uses_matrices, |it| knobs.allows(|knobs| adjust(it, knobs)));
+        let states = |names: &[&str]| names.iter().any(|name| knobs.stated(name).is_some());
         let has_tiles = uses_matrices
-            || ["tile_m", "tile_n", "tile_k"].iter().any(|name| knobs.stated(name).is_some());
-        let usual = self.streamed_side(sizes, tiled).filter(|_| !has_tiles);
+            || states(&["tile_m", "tile_n", "tile_k", "slices"])
+            || ["block_m", "block_n"].iter().any(|name| knobs.stated_number(name) > Some(8));
+        let side = usize::from(sizes.sides[1] >= sizes.sides[0]);
+        let has_teams =
+            sizes.sides[1 - side] <= FAIRLY_THIN && states(&["team", "threads", "rounds", "run"]);
+        let usual = (!has_tiles && (has_teams || self.streams(sizes, side, tiled))).then_some(side);
         let streams: &[i64] = if uses_matrices { &[0] } else { &[0, 1, 2] };
         let method =
             match knobs.one_of("stream", usual.map_or(0, |side| side as i64 + 1), streams)? {
-                0 => {
-                    let usual_for = |tile| self.with_tile(sizes, tile, uses_matrices);
-                    Method::Tiled(tiled.adjusted(product, target, knobs, usual_for)?)
-                }
+                0 => Method::Tiled(adjust(tiled, knobs)?),
                 stream => {
                     let usual = self.streamed(sizes, stream as usize - 1);
                     Method::Streamed(usual.adjusted(product, target, knobs)?)
@@ -98,8 +104,7 @@ impl<'a> Defaults<'a> {
         (thin < 4 || thin <= THIN && wide >= 16) && !self.product.root.has_window()
     }
 
-    fn streamed_side(&self, sizes: Sizes, tiled: TileShape) -> Option<usize> {
-        let side = usize::from(sizes.sides[1] >= sizes.sides[0]);
+    fn streams(&self, sizes: Sizes, side: usize, tiled: TileShape) -> bool {
         let cost = |method| self.best_parts(sizes, method).1;
         let is_cheaper = || {
             sizes.sides[1 - side] <= FAIRLY_THIN
@@ -108,7 +113,7 @@ impl<'a> Defaults<'a> {
                 && self.product.factors[side].has_vectors
                 && cost(Method::Streamed(self.streamed(sizes, side))) < cost(Method::Tiled(tiled))
         };
-        (self.is_thin(sizes) || !self.product.root.has_window() && is_cheaper()).then_some(side)
+        self.is_thin(sizes) || !self.product.root.has_window() && is_cheaper()
     }
 
     /// The usual shape in which the factor of `side` is streamed.
@@ -179,7 +184,13 @@ impl<'a> Defaults<'a> {
         }
     }
 
-    fn tiled(&self, sizes: Sizes, uses_matrices: bool) -> TileShape {
+    /// The cheapest shape that `suits`, if any does.
+    fn tiled(
+        &self,
+        sizes: Sizes,
+        uses_matrices: bool,
+        suits: impl Fn(TileShape) -> bool,
+    ) -> TileShape {
         let tiles = match uses_matrices {
             true => MATRIX_TILES.map(|(tile, ..)| tile).to_vec(),
             false => TILES.map(|(tile, ..)| tile).to_vec(),
@@ -195,7 +206,7 @@ impl<'a> Defaults<'a> {
         let has_registers = self.product.wide.is_float() && self.has_vectors();
         let shapes = shapes.filter(|it| has_registers || it.block != [8, 8]);
         shapes
-            .min_by_key(|&shape| self.best_parts(sizes, Method::Tiled(shape)).1)
+            .min_by_key(|&shape| (!suits(shape), self.best_parts(sizes, Method::Tiled(shape)).1))
             .expect("there are tiles")
     }
 

@@ -79,9 +79,11 @@ impl TileShape {
             false => (room / (tile[0] * tile[1] * size_of(product.wide)))
                 .clamp(1, shape.block[0] * shape.block[1] / 4),
         };
-        shape.slices = knobs.power_of_two("slices", usual.slices, [1, most_slices])?;
-        let least = if self.uses_matrices { MATRIX_SIZE } else { 4 * shape.slices };
-        let shallowest = (shape.threads() / tile[0].min(tile[1])).max(least);
+        let least = if self.uses_matrices { MATRIX_SIZE } else { 4 };
+        let least = (shape.threads() / tile[0].min(tile[1])).max(least);
+        let in_step = knobs.stated_number("tile_k").map_or(most_slices, |depth| depth / least);
+        shape.slices = knobs.power_of_two("slices", usual.slices.min(in_step), [1, most_slices])?;
+        let shallowest = least * shape.slices;
         // A long sum needs the matrices' exchange and the slabs at the same time.
         let exchange = shape.exchange_size().filter(|_| self.uses_matrices).unwrap_or(0);
         let fits = |depth| {
@@ -146,12 +148,17 @@ impl TileShape {
 impl StreamShape {
     /// The shape that `knobs` state. What they leave open is as in `self`.
     pub fn adjusted(self, product: &Product, target: &Target, knobs: &mut Knobs) -> Result<Self> {
-        let mut side = |name, side: usize| knobs.power_of_two(name, self.block[side], [1, 8]);
-        let block = [side("block_m", 0)?, side("block_n", 1)?];
         let room = i64::from(target.max_threadgroup_memory()) / size_of(product.wide);
-        let most = (1 << (room / (block[0] * block[1] + 1)).ilog2())
-            .clamp(32, target.max_threads().into());
-        let team = knobs.power_of_two("team", self.team, [1, most])?;
+        let most_for = |block: [i64; 2]| {
+            (1 << (room / (block[0] * block[1] + 1)).ilog2()).clamp(32, target.max_threads().into())
+        };
+        let threads = knobs.stated_number("threads");
+        let is_crowded = threads.or(knobs.stated_number("team")) > Some(most_for(self.block));
+        let usual = if is_crowded { [1, 1] } else { self.block };
+        let mut side = |name, side: usize| knobs.power_of_two(name, usual[side], [1, 8]);
+        let block = [side("block_m", 0)?, side("block_n", 1)?];
+        let most = most_for(block);
+        let team = knobs.power_of_two("team", self.team.min(threads.unwrap_or(most)), [1, most])?;
         let threads = knobs.power_of_two("threads", self.threads, [team.max(32), most])?;
         let run = match product.longest_run() {
             4 => 4,

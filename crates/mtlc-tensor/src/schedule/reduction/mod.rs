@@ -61,6 +61,7 @@ impl Reduction {
             true => team_for(&rows).min(most_threads / rows.side_by_side()),
             false => most_threads.min(PART_THREADS) / rows.side_by_side(),
         };
+        let team = team.min(knobs.stated_number("threads").unwrap_or(team));
         let team = knobs.power_of_two("team", team, [1, 1024])?;
         let threads = (team * rows.side_by_side()).max(128);
         let threads = knobs.power_of_two("threads", threads, [team.max(32), 1024])?;
