@@ -22,16 +22,6 @@ pub(super) struct Matcher<'a> {
     steps: usize,
 }
 
-/// The rows whose weights are all zero.
-pub enum Guard {
-    /// Those in which every logit is minus infinity.
-    Masked,
-    /// Those whose softmax is NaN.
-    Undefined,
-    /// Those for which `condition` is not `keeps_if`. It is the same for all keys.
-    Chosen { condition: Site, keeps_if: bool },
-}
-
 /// `exp(logit - max) / sum`, and what is then done to it.
 pub(super) struct Softmax {
     pub logit: Site,
