@@ -225,16 +225,31 @@ impl Builder {
         let mut breaks = Vec::new();
         whole.body.each_jump(&mut |jump| {
             if jump.target == Target::Break {
-                breaks.push(jump.copies.iter().map(|&(_, it)| self.constants(it)).collect());
+                breaks.push(jump.sources());
             }
         });
         let end = (!is_for && breaks.is_empty()).then(|| Jump::bare(Target::Nowhere));
-        self.note_flags(op, breaks);
+        let constants = |given: &Vec<Source>| given.iter().map(|&it| self.constants(it)).collect();
+        self.note_flags(op, breaks.iter().map(constants).collect());
         if !is_for {
+            self.merge_results(op, &breaks);
             clauses::find(&mut whole, &self.aliases);
         }
         nodes.push(Node::Loop(Box::new(whole)));
         Ok(end)
+    }
+
+    /// Results to which all `breaks` give the same become one, as a variable's do that goes on to
+    /// several labels. Only one can share the variable of a carried value, which a `for` needs.
+    fn merge_results(&mut self, op: Op, breaks: &[Vec<Source>]) {
+        let mut firsts = HashMap::new();
+        for result in op.results().into_iter().filter(|result| result.is_used()) {
+            let given: Vec<Source> = breaks.iter().map(|it| it[result.number()]).collect();
+            let first = *firsts.entry((result.ty(), given)).or_insert(result);
+            if first != result {
+                self.aliases.add([result], &[self.aliases.resolve(first)]);
+            }
+        }
     }
 
     /// Both regions of an `scf.while`, with a `break` between them.

@@ -12,7 +12,7 @@ use crate::{
 /// An `index` has 32 bits by now.
 pub(super) const EVALUATOR: Evaluator = Evaluator { index_width: 32 };
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Source {
     Value(Value),
     /// An integer constant.
