@@ -22,7 +22,7 @@ use std::collections::HashSet;
 use mtlc_spirv::program::Program;
 use rspirv::{
     dr::Instruction,
-    spirv::{LoopControl, Op, Word},
+    spirv::{Op, Word},
 };
 
 use self::{facts::Findings, outline::Outline};
@@ -52,15 +52,19 @@ impl Analysis {
         self.0.as_ref().is_some_and(|(_, findings)| !findings.maybe_endless.contains(&header))
     }
 
-    /// Asks later compilers to unroll the loops that keep an array of a thread out of registers.
+    /// Asks later compilers to unroll the loops that keep an array of a thread out of registers, and
+    /// not those with too many turns.
     pub fn hint_unrolling(&self, program: &mut Program) {
         let Some((outline, _)) = &self.0 else { return };
         let chosen = unrolling::choose(outline);
         program.edit_blocks(|_, block| {
-            if block.label_id().is_some_and(|label| chosen.contains(&label)) {
+            if let Some(&control) = block.label_id().and_then(|label| chosen.get(&label)) {
                 let merges =
                     block.instructions.iter_mut().filter(|it| it.class.opcode == Op::LoopMerge);
-                merges.for_each(|merge| merge.operands[2] = LoopControl::UNROLL.into());
+                merges.for_each(|merge| {
+                    merge.operands.truncate(2);
+                    merge.operands.push(control.into());
+                });
             }
         });
     }

@@ -20,6 +20,9 @@ use crate::{
 const BUDGET: usize = 2048;
 /// Likewise, if the source asks for it.
 const ASKED_BUDGET: usize = 32_768;
+/// The copies of a loop that is to be unrolled whole, but has too many turns. Left to itself, clang
+/// would make thousands. It makes this many where it cannot count the turns.
+const PARTIAL_COPIES: i64 = 8;
 /// How many ops deep an index is traced, and how many ops of a loop's condition are looked at.
 const MAX_TRACED: usize = 64;
 
@@ -51,6 +54,9 @@ pub(super) fn mark_loops(kernel: Op, evaluator: Evaluator) {
         let mut room = if op.has_attr(UNROLL) { ASKED_BUDGET } else { BUDGET };
         if chooser.spend(op, &Known::new(), &mut room).is_none() {
             refused.insert(op);
+            if is_asked(&op) && turns(op, &Known::new(), evaluator).is_none() {
+                op.set_attr(UNROLL, op.context().int_attr(PARTIAL_COPIES));
+            }
             pending.extend(&chooser.contents[&op].1);
         }
     }

@@ -4,15 +4,20 @@ use std::collections::HashMap;
 
 use mtlc_spirv::{
     graph::{Graph, find, successors},
-    program::{Program, statement},
+    program::{Program, id, statement},
 };
 use rspirv::{
-    dr::{Instruction, Operand},
+    dr::{Block, Instruction, Operand},
     spirv::{LoopControl, Op, Word},
 };
 
 /// The file of the `#line`s that stand for hints. Their line is a number of copies, or 0 for all.
 const FILE: &str = "unroll";
+
+/// clang makes as many copies as a pragma says, however long that takes. So a count is lowered to
+/// this, and further until its loop has about so many instructions.
+const MAX_COPIES: usize = 128;
+const MAX_INSTRUCTIONS: usize = 32_768;
 
 /// A hint that cannot be followed is no fault.
 pub(super) const QUIET: &str = "#pragma clang diagnostic ignored \"-Wpass-failed\"";
@@ -28,10 +33,11 @@ pub(super) fn mark(program: &mut Program) -> bool {
             continue;
         };
         let order = Graph::new(&function.blocks).in_order(entry);
+        let counts = bounded_counts(&order);
         let (mut later, mut marks): (HashMap<Word, u32>, HashMap<Word, u32>) = Default::default();
         for (label, block) in order.into_iter().rev() {
             marks.extend(successors(block).find_map(|next| Some((label, *later.get(&next)?))));
-            later.extend(find(block, Op::LoopMerge).and_then(copies).map(|count| (label, count)));
+            later.extend(counts.get(&label).map(|&count| (label, count)));
         }
         for block in &mut function.blocks {
             if let Some(&count) = block.label_id().and_then(|label| marks.get(&label)) {
@@ -45,13 +51,33 @@ pub(super) fn mark(program: &mut Program) -> bool {
     true
 }
 
+/// The copies to ask for, by the header of each loop with a hint. The blocks of a loop are together.
+fn bounded_counts(order: &[(Word, &Block)]) -> HashMap<Word, u32> {
+    let (mut counts, mut size) = (HashMap::new(), 0);
+    // The instructions from each block on, once the loops there are unrolled.
+    let mut sizes: HashMap<Word, usize> = HashMap::new();
+    for &(label, block) in order.iter().rev() {
+        size += block.instructions.len();
+        if let Some(merge) = find(block, Op::LoopMerge)
+            && let Some(count) = copies(merge)
+        {
+            let body = size - sizes.get(&id(merge, 0)).unwrap_or(&0);
+            let count = count.min((MAX_INSTRUCTIONS / body).clamp(1, MAX_COPIES) as u32);
+            size += body * count.saturating_sub(1) as usize;
+            counts.insert(label, count);
+        }
+        sizes.insert(label, size);
+    }
+    counts
+}
+
 fn copies(merge: &Instruction) -> Option<u32> {
     let Operand::LoopControl(control) = merge.operands[2] else { return None };
     match merge.operands.last() {
         _ if control.contains(LoopControl::DONT_UNROLL) => Some(1),
         // Of the controls with an operand, this one comes last.
         Some(&Operand::LiteralBit32(count)) if control.contains(LoopControl::PARTIAL_COUNT) => {
-            Some(count.clamp(1, i32::MAX as u32))
+            Some(count.max(1))
         }
         _ => control.contains(LoopControl::UNROLL).then_some(0),
     }
