@@ -27,10 +27,11 @@ def check(
     tensors: dict[str, Array], mtlc: Path, device: str, folder: Path, flags: list[str]
 ) -> bool:
     """`tensors` are those of the model's file, in f32."""
-    wide: Weights = {name: tensors[f"model.{name}.weight"] for name in SHAPE.weights()}
-    narrow: Weights = {name: np.asarray(it, np.float16) for name, it in wide.items()}
+    arrays = {name: tensors[f"model.{name}.weight"] for name in SHAPE.weights()}
+    wide: Weights = {**arrays}
+    narrow: Weights = {name: it.astype(np.float16) for name, it in arrays.items()}
     packed: Weights = {
-        name: Quantized.of(np.asarray(it)) if np.ndim(it) == 2 else it for name, it in wide.items()
+        name: Quantized.of(it) if it.ndim == 2 else it for name, it in arrays.items()
     }
     cases = [
         ("f32", "f32", wide, "PyTorch", PYTORCH_F32),

@@ -100,7 +100,7 @@ class Decoder:
         count, kept = c_size_t(len(self.arguments)), (byref(c_size_t(1)), c_size_t(not with_logits))
         results = self.create("call_keeping", function, self.arguments, count, *kept)
         arrays, value = [], Value()
-        for index, dtype in enumerate([np.int64, self.dtype][: 1 + with_logits]):
+        for index, dtype in enumerate([np.dtype(np.int64), self.dtype][: 1 + with_logits]):
             self.call("results_get", results, c_size_t(index), byref(value))
             arrays.append(np.frombuffer(ctypes.string_at(value.data, value.size), dtype))
         self.library.mtlc_results_release(results)

@@ -41,7 +41,8 @@ def parse_arguments() -> argparse.Namespace:
 
 def count_dispatches(manifest: Path) -> int:
     """The dispatch steps of the plans, at any depth, without those of variants."""
-    steps, unused = [], []
+    steps: list[str | None] = []
+    unused: list[str] = []
 
     def note(entry: dict[str, Any]) -> dict[str, Any]:
         steps.append(entry.get("step"))

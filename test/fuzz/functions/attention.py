@@ -5,13 +5,14 @@ NumPy computes each step on its own, so that a kernel must treat NaN and hidden 
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from exporter import Function, Size, Tensor
 
 from ..program import Array, Draws, Program
 
-TYPES = {"f16": np.float16, "f32": np.float32}
+TYPES: dict[str, Any] = {"f16": np.float16, "f32": np.float32}
 QUERIES = [1, 1, 1, 2, 3, 5, 17, 40, 64, 131]
 KEYS = [2, 7, 32, 61, 100, 200, 257, 320, 700]
 WIDTHS = [2, 5, 8, 16, 24, 32, 64, 64, 80, 128, 150]

@@ -63,8 +63,8 @@ impl FewRows {
         if least > room {
             return Err(knobs.error("there are too many threads for so many rows".to_owned()));
         }
-        // A thread holds 32 registers of values, which are of the type `value`.
-        let held = if value.is_f32() { 32 } else { 64 };
+        // A thread holds 32 registers of values of the type `value`, if an M1 has room beside its sums.
+        let held = if value.is_f32() || rows * longest > 256 { 32 } else { 64 };
         let keys =
             knobs.power_of_two("tile_n", threads * held / longest, [least, room.min(128)])?;
         let row_team =
