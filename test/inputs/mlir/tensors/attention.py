@@ -92,3 +92,21 @@ assert schedules(folder / "long.mtl1") == {"attention"}
 (folder / "g.mlir").write_text(source("g", returns_weights=True))
 runs.mtlc("compile", str(folder / "g.mlir"), "-o", str(folder / "g.mtl1"), "--metallib=never")
 assert not any("attention" in name for name in schedules(folder / "g.mtl1"))
+
+# A maximum that starts from a finite number is never below that. So the powers of lower logits are
+# all zero, and no row is found to have only minus infinities.
+for start, hidden in [(-65504, -1e9), (LOWEST, -math.inf)]:
+    f, inputs = Function("floor"), [floats(2, 8), floats(8, 20), floats(20, 8)]
+    inputs.append(np.array([[hidden], [0]], np.float32))
+    q, k, v, bias = (f.argument("f32", x.shape) for x in inputs)
+    logits = f.apply("arith.addf", f.matmul(q, k), bias)
+    largest = f.reduce("arith.maximumf", logits, start)
+    powers = f.apply("math.exp", f.apply("arith.subf", logits, largest))
+    weights = f.apply("arith.divf", powers, f.reduce("arith.addf", powers, 0))
+    if hidden == -math.inf:
+        weights = f.where(f.apply("arith.cmpf une,", largest, hidden, to="i1"), weights, 0)
+    (folder / "floor.mlir").write_text(f.returning(f.matmul(weights, v)))
+    seen = np.exp(exact(inputs[0][1]) @ inputs[1])
+    expected = [[math.nan] * 8, seen / seen.sum() @ inputs[2]]
+    for device, [result] in runs.run(runs.from_source(folder / "floor.mlir"), inputs, results=1):
+        np.testing.assert_allclose(result, expected, 0, 2e-6, err_msg=device.name)

@@ -69,7 +69,7 @@ impl Matcher<'_> {
     fn of_row(&mut self, site: &Site, logit: &Site) -> Option<Truth> {
         if let Some((largest, truth)) = self.against_minus_infinity(site) {
             // With `maxnumf`, a row that has a NaN too would count.
-            let combiner = self.largest(&largest, logit)?.fold.combiner;
+            let combiner = self.largest(&largest, logit, f64::NEG_INFINITY)?.fold.combiner;
             return (combiner == "arith.maximumf").then_some(truth);
         }
         let total = self.total(site)?;

@@ -9,8 +9,6 @@ use crate::analysis::{Analysis, Fold, Generic, Place, Site};
 
 /// The most ops that one match looks at.
 const MOST_STEPS: usize = 512;
-/// A maximum that starts from no more than this, the lowest `f16`, starts from "nothing".
-const LOWEST_START: f64 = -65504.0;
 const MAXIMA: [&str; 2] = ["arith.maximumf", "arith.maxnumf"];
 
 pub(super) struct Matcher<'a> {
@@ -99,16 +97,17 @@ impl<'a> Matcher<'a> {
         leaves.is_some_and(|it| !it.reads.iter().any(|(_, element)| is_inside(element.tensor)))
     }
 
-    /// The reduction, if the value at `site` is the largest `logit` of all keys.
-    pub fn largest(&mut self, site: &Site, logit: &Site) -> Option<Total> {
+    /// The reduction, if the value at `site` is the largest `logit` of all keys, in a maximum that
+    /// starts from no more than `floor`.
+    pub fn largest(&mut self, site: &Site, logit: &Site, floor: f64) -> Option<Total> {
         let is_start = |it: &mut Self, site: &Site| {
-            it.attempt(|it| it.constant(site).filter(|&start| start <= LOWEST_START)).is_some()
+            it.attempt(|it| it.constant(site).filter(|&start| start <= floor)).is_some()
         };
         // JAX takes the maximum with the initial value once more.
         if let Some([first, second]) = self.uncast(site)?.operands(&MAXIMA) {
             let mut orders = [[&first, &second], [&second, &first]].into_iter();
             let [_, inner] = orders.find(|[start, _]| is_start(self, start))?;
-            return self.largest(inner, logit);
+            return self.largest(inner, logit, floor);
         }
         let total = self.total(site).filter(|total| MAXIMA.contains(&total.fold.combiner))?;
         (is_start(self, &total.initial) && self.are_equal(&total.term, logit)).then_some(total)

@@ -1,5 +1,7 @@
 //! Recognizes a softmax, whatever ops it is spread over.
 
+use mtlc_ir::Type;
+
 use super::matcher::{Matcher, Softmax};
 use crate::analysis::Site;
 
@@ -44,7 +46,8 @@ impl Matcher<'_> {
     fn quotient(&mut self, quotient: &Site, power: &Site, sum: &Site) -> Option<Softmax> {
         let [difference] = self.uncast(power)?.operands(&["math.exp"])?;
         let [logit, largest] = self.uncast(&difference)?.operands(&["arith.subf"])?;
-        let (largest, sum) = (self.largest(&largest, &logit)?, self.total(sum)?);
+        let largest = self.largest(&largest, &logit, lowest(logit.value.ty()))?;
+        let sum = self.total(sum)?;
         let is_sum = sum.fold.combiner == "arith.addf"
             && self.constant(&sum.initial) == Some(0.0)
             && self.are_equal(&sum.term, power);
@@ -55,5 +58,14 @@ impl Matcher<'_> {
             guards: Vec::new(),
             totals: vec![largest.tensor, sum.tensor],
         })
+    }
+}
+
+/// The lowest finite number of a type. A maximum that starts any higher may be none of its terms.
+fn lowest(ty: Type) -> f64 {
+    match ty {
+        _ if ty.is_f16() => -65504.0,
+        _ if ty.is_bf16() => f32::from_bits(f32::MIN.to_bits() & 0xffff_0000).into(),
+        _ => f32::MIN.into(),
     }
 }
