@@ -133,3 +133,21 @@ func.func @ring(%x: tensor<4xi32>) -> tensor<4xi32> {
 // The IR can be compiled again.
 // RUN: mtlc compile %s -o %t.again.mtl1 --metallib=never --emit ir=%t.mlir
 // RUN: mtlc run %t.mlir --kernel add --function add --input 2xf32=1,2 --input index=3 --repeat 2 --expect 2xf32=3,6
+
+// An assertion about a small argument stops the call before the update, so the state is not lost.
+// RUN: run-exactly %t.mtl1 --function guarded --input 1xf32=3 --then '--function guarded --input 1xf32=4' \
+// RUN:   --then '--function peek --expect i64=7 --expect 3xi8=1,2,3 --expect 2xf32=0,4'
+// RUN: not mtlc run %t.mtl1 --function guarded --input 1xf32=-3 2>&1 | FileCheck %s --check-prefix=GUARDED
+// GUARDED: error: function `guarded` stopped: {{.*}}not positive
+
+func.func @guarded(%x: tensor<1xf32>) {
+  %c0 = arith.constant 0 : index
+  %zero = arith.constant 0.0 : f32
+  %first = tensor.extract %x[%c0] : tensor<1xf32>
+  %is_positive = arith.cmpf ogt, %first, %zero : f32
+  cf.assert %is_positive, "not positive"
+  %old = ml_program.global_load @total : tensor<2xf32>
+  %new = tensor.insert_slice %x into %old[1] [1] [1] : tensor<1xf32> into tensor<2xf32>
+  ml_program.global_store @total = %new : tensor<2xf32>
+  return
+}

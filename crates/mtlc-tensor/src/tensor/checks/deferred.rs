@@ -1,17 +1,27 @@
 //! The host's assertions about elements that are on the device. To read those, it would have to
 //! wait for every dispatch before, so a dispatch checks them instead.
+//!
+//! A dispatch cannot stop the call, which may go on to overwrite state. So in a function that stores
+//! state, the host still checks the small arguments and globals that it can read without waiting.
 
 use std::collections::{HashMap, HashSet};
 
-use mtlc_ir::{Builder, Op, Value};
+use mtlc_format::plan::LITERAL_BYTES;
+use mtlc_ir::{Builder, Op, Value, shaped::before_reshapes};
 use mtlc_kernel::double;
 
-use crate::tensor::{build, host_elements, host_ops};
+use crate::{
+    globals::Global,
+    tensor::{build, host_elements, host_ops},
+};
 
 /// Moves each such assertion into a generic of its own, and gives those.
 pub fn move_to_device(host: Op) -> Vec<Op> {
     let assertions = host_ops(host, |op| op.is("cf.assert"));
-    let mut slices = Slices::default();
+    let stores_state = Global::all(host).iter().any(|global| global.is_stored);
+    let mut at_hand = if stores_state { host.body().arguments() } else { Vec::new() };
+    at_hand.retain(|&argument| is_small(argument));
+    let mut slices = Slices { at_hand, waits: HashMap::new() };
     let move_one = |assertion: Op| {
         let mut ops = Vec::new();
         slices.gather(assertion.operand(0), &mut HashSet::new(), &mut ops);
@@ -33,8 +43,9 @@ pub fn move_to_device(host: Op) -> Vec<Op> {
     assertions.into_iter().filter_map(move_one).collect()
 }
 
-#[derive(Default)]
 struct Slices {
+    /// The arguments whose elements the host is to check itself.
+    at_hand: Vec<Value>,
     /// For each scalar, whether it depends on a read that the host could do without.
     waits: HashMap<Value, bool>,
 }
@@ -53,13 +64,25 @@ impl Slices {
             return known;
         }
         let waits = value.defining_op().filter(|&op| is_scalar_op(op)).is_some_and(|op| {
-            let is_read = op.is("tensor.extract") && !host_elements::has_on_host(op.operand(0));
+            let is_read = op.is("tensor.extract")
+                && !self.at_hand.contains(&before_reshapes(op.operand(0)))
+                && !host_elements::has_on_host(op.operand(0));
             (is_read && !is_needed_by_host(value))
                 || op.operands().into_iter().any(|operand| self.waits(operand))
         });
         self.waits.insert(value, waits);
         waits
     }
+}
+
+/// Whether `value` is a tensor of which the runtime keeps a copy on the host.
+fn is_small(value: Value) -> bool {
+    let bytes = || {
+        let element = value.ty().element();
+        let bits = element.float_width().or(element.integer_width()).unwrap_or(32);
+        value.ty().element_count()?.checked_mul(bits.div_ceil(8).into())
+    };
+    value.ty().is_tensor() && bytes().is_some_and(|bytes| bytes as usize <= LITERAL_BYTES)
 }
 
 fn is_scalar_op(op: Op) -> bool {
