@@ -3,6 +3,7 @@
 # REQUIRES: numpy
 # RUN: %python %s %t %tools
 
+import re
 import sys
 from pathlib import Path
 
@@ -49,7 +50,13 @@ def logits(weights, tokens):
 
 weights, tokens = shapes.seeded(shape, np.float16, is_quantized=True), [5, 200, 17, 17, 3, 99, 42]
 executable, expected = folder / "tiny.mtl1", logits(weights, tokens)
-compile_decoder(tools / "mtlc", source.module(shape, "f16", is_quantized=True), executable, [])
+text, ir = source.module(shape, "f16", is_quantized=True), folder / "tiny.mlir"
+compile_decoder(tools / "mtlc", text, executable, [f"--emit=ir={ir}"])
+
+# Weights in blocks are read in words, of which each holds eight.
+runs = re.findall(r'name = "matrix_vectors", [^}]*run = (\d+)', ir.read_text())
+assert runs and min(map(int, runs)) >= 8, runs
+
 decoder = Decoder(tools, "cpu", executable, weights)
 np.testing.assert_allclose(decoder.logits(tokens[:4]), expected[3], atol=0.02)
 np.testing.assert_allclose(decoder.logits(tokens[4:5]), expected[4], atol=0.02)

@@ -89,6 +89,15 @@ impl Analysis {
             AffineExpr::Dim(dim) => return loops[*dim].clone(),
             AffineExpr::Constant(number) => return (*number).into(),
             AffineExpr::Symbol(_) => unreachable!("linalg's verifier refuses symbols"),
+            // A loop is never negative, though that may not show where it is a remainder.
+            AffineExpr::Binary(op @ (AffineOperator::FloorDiv | AffineOperator::Mod), lhs, rhs)
+                if let (AffineExpr::Dim(dim), &AffineExpr::Constant(step @ 1..)) =
+                    (&**lhs, &**rhs) =>
+            {
+                let quotient = self.algebra.divide(&loops[*dim], &step.into());
+                let is_remainder = matches!(op, AffineOperator::Mod);
+                return if is_remainder { &loops[*dim] - quotient * step } else { quotient };
+            }
             AffineExpr::Binary(op, lhs, rhs) => {
                 (op, self.apply(lhs, loops), self.apply(rhs, loops))
             }
