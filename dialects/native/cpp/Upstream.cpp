@@ -3,11 +3,9 @@
 
 #include "mlir/CAPI/IR.h"
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
-#include "mlir/Conversion/ControlFlowToSCF/ControlFlowToSCF.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Affine/Transforms/Transforms.h"
 #include "mlir/Dialect/SPIRV/IR/SPIRVOps.h"
-#include "mlir/IR/Dominance.h"
 #include "mlir/Target/SPIRV/Serialization.h"
 #include "mlir/Transforms/DialectConversion.h"
 
@@ -28,13 +26,6 @@ bool mtlcLowerAffine(MlirOperation root) {
   ConversionConfig config;
   config.foldingMode = DialectConversionFoldingMode::Never;
   return succeeded(applyPartialConversion(unwrap(root), target, std::move(patterns), config));
-}
-
-// Turns the branches between the blocks of `region` into scf ops.
-bool mtlcLiftControlFlow(MlirRegion region) {
-  ControlFlowToSCFTransformation transformation;
-  DominanceInfo dominance;
-  return succeeded(transformCFGToSCF(*unwrap(region), transformation, dominance));
 }
 
 bool mtlcSerializeSpirv(MlirOperation module, bool lines, MlirStringCallback receive, void *data) {

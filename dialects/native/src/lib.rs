@@ -7,7 +7,7 @@
 use std::ffi::{c_char, c_int, c_void};
 
 use mlir_sys::{
-    MlirAttribute, MlirContext, MlirDialectRegistry, MlirLocation, MlirOperation, MlirRegion,
+    MlirAttribute, MlirContext, MlirDialectRegistry, MlirLocation, MlirOperation,
     MlirStringCallback, MlirStringRef, MlirType,
 };
 
@@ -55,7 +55,6 @@ unsafe extern "C" {
 
     // Upstream.cpp
     pub fn mtlcLowerAffine(root: MlirOperation) -> bool;
-    pub fn mtlcLiftControlFlow(region: MlirRegion) -> bool;
     pub fn mtlcSerializeSpirv(
         module: MlirOperation,
         lines: bool,
