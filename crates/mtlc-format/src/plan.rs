@@ -8,7 +8,10 @@ mod verify;
 use serde::{Deserialize, Serialize};
 pub use verify::Overwritten;
 
-use crate::{element::ElementType, source_type::SourceTypes};
+use crate::{
+    element::ElementType,
+    source_type::{SourceType, SourceTypes},
+};
 
 /// The largest constant that stands in the manifest rather than in the weights file.
 pub const LITERAL_BYTES: usize = 64;
@@ -51,11 +54,21 @@ pub struct Global {
     /// The initializer whose result at `position` is the first value. The two identify the global.
     pub initializer: String,
     pub position: usize,
+    /// The axis of the source's type that is kept as the first, because the state grows along it.
+    #[serde(default, skip_serializing_if = "is_first")]
+    pub outermost: usize,
+    /// What the source says of the state's elements beyond how they are stored.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source_type: Option<SourceType>,
     /// The variables that receive it.
     pub parameter: Parameter,
     /// What the state is once the call has succeeded, if the function may change it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stored: Option<Output>,
+}
+
+fn is_first(axis: &usize) -> bool {
+    *axis == 0
 }
 
 impl Global {
@@ -66,6 +79,11 @@ impl Global {
 }
 
 impl Function {
+    /// Whether it reads or writes a mutable global.
+    pub fn uses_state(&self) -> bool {
+        self.globals.iter().any(|global| global.state.is_some())
+    }
+
     /// All that is evaluated after the last step and kept: the results, and then the new state.
     pub fn outputs(&self) -> impl Iterator<Item = &Output> {
         self.results.iter().chain(self.globals.iter().flat_map(|global| &global.stored))

@@ -70,6 +70,7 @@ pub const FAULTS: &str = "mtlc.faults";
 /// On a kernel with assertions: the name of its checked copy, and that copy's [`FAULTS`].
 pub const CHECKED_AS: &str = "mtlc.checked_as";
 /// On a function: for each parameter and then each result, the name of its `SourceType` or `""`.
+/// On a global: that one name.
 pub const SOURCE_TYPES: &str = "mtlc.source_types";
 /// On a kernel that was written in OpenCL C: its `OpenClInterface`, as JSON.
 pub const OPENCL: &str = "mtlc.opencl";

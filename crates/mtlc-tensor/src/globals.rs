@@ -1,5 +1,6 @@
 //! What a host function takes from its module, as arguments that callers do not see.
 
+use mtlc_format::source_type::SourceType;
 use mtlc_ir::{
     Attribute, Builder, Op, Value,
     conventions::{GLOBALS, HOST, INITIALIZER, update_signature},
@@ -16,6 +17,9 @@ pub struct Global {
     pub initializer: &'static str,
     pub position: usize,
     pub is_stored: bool,
+    /// The axis of the source's type that is kept as the first.
+    pub outermost: usize,
+    pub source_type: Option<SourceType>,
 }
 
 impl Global {
@@ -27,6 +31,8 @@ impl Global {
                 initializer: entry.get("initializer")?.as_str()?,
                 position: entry.get("position")?.as_int()?.try_into().ok()?,
                 is_stored: entry.get("stored").is_some(),
+                outermost: entry.get("outermost").and_then(Attribute::as_int).unwrap_or(0) as usize,
+                source_type: entry.get("type").and_then(|it| SourceType::from_name(it.as_str()?)),
             })
         };
         let entries = host.attr(GLOBALS).and_then(Attribute::as_array).unwrap_or_default();
@@ -49,6 +55,10 @@ impl Global {
             ];
             entries.extend(global.state.map(|name| ("state", context.string_attr(name))));
             entries.extend(global.is_stored.then(|| ("stored", context.unit_attr())));
+            let axis = Some(global.outermost as i64).filter(|&axis| axis > 0);
+            entries.extend(axis.map(|axis| ("outermost", context.int_attr(axis))));
+            let name = global.source_type.map(String::from);
+            entries.extend(name.map(|name| ("type", context.string_attr(&name))));
             context.dictionary_attr(&entries)
         };
         let entries = Vec::from_iter(Self::all(host).iter().chain(globals).map(write));
@@ -83,7 +93,14 @@ impl Initializer {
     pub fn give(&mut self, value: Value) -> Global {
         self.results.push(value);
         let (initializer, position) = (self.function.symbol(), self.results.len() - 1);
-        Global { state: None, initializer, position, is_stored: false }
+        Global {
+            state: None,
+            initializer,
+            position,
+            is_stored: false,
+            outermost: 0,
+            source_type: None,
+        }
     }
 
     pub fn finish(self) {

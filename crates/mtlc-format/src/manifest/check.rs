@@ -37,7 +37,9 @@ fn check_kernel(kernel: &Kernel) -> Result<(), String> {
 
 fn check_globals(function: &Function, plans: &HashMap<&str, &Function>) -> Result<(), String> {
     let mut seen = HashSet::new();
-    for Global { state, initializer, position, parameter, stored } in &function.globals {
+    for Global { state, initializer, position, outermost, parameter, stored, .. } in
+        &function.globals
+    {
         let plan = plans.get(&**initializer);
         let plan = plan.filter(|plan| plan.parameters.is_empty() && plan.globals.is_empty());
         let suits = |output: &Output| match (parameter, output) {
@@ -52,6 +54,7 @@ fn check_globals(function: &Function, plans: &HashMap<&str, &Function>) -> Resul
         };
         let is_sound = plan.and_then(|plan| plan.results.get(*position)).is_some_and(suits)
             && stored.iter().all(|stored| state.is_some() && suits(stored))
+            && *outermost < parameter.ty().1.len().max(1)
             && seen.insert((initializer, position));
         if !is_sound {
             let name = initializer.escape_debug();

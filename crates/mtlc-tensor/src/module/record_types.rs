@@ -6,12 +6,16 @@ use mtlc_ir::{Attribute, Op, PassContext, Result, Type, conventions::SOURCE_TYPE
 use crate::globals::Global;
 
 /// Notes on each function the signs, narrow widths and 8-bit floats of its signature, which later
-/// passes replace by plain integers.
+/// passes replace by plain integers. A global gets the note for its own type.
 pub fn record_types(module: Op, _: &mut PassContext<'_>) -> Result {
     let (context, mut pending) = (module.context(), vec![module]);
     while let Some(op) = pending.pop() {
         if op.is("builtin.module") || op.is("gpu.module") {
             pending.extend(op.body().ops());
+        } else if op.is("ml_program.global") {
+            if let Some(ty) = op.attr("type").and_then(Attribute::as_type).and_then(source_type) {
+                op.set_attr(SOURCE_TYPES, context.string_attr(&String::from(ty)));
+            }
         } else if op.is("func.func") {
             let types = source_types(op);
             if !types.is_empty() {

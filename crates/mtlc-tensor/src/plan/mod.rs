@@ -276,10 +276,20 @@ fn take_globals(
     parameters: &mut Vec<Parameter>,
     results: &mut Vec<Output>,
 ) -> Result<Vec<Global>> {
-    let take = |globals::Global { state, initializer, position, is_stored }| {
+    let take = |global: globals::Global| {
+        let globals::Global { state, initializer, position, is_stored, outermost, source_type } =
+            global;
         let stored = if is_stored { Some(results.pop()?) } else { None };
         let (state, initializer) = (state.map(str::to_owned), initializer.to_owned());
-        Some(Global { state, initializer, position, parameter: parameters.pop()?, stored })
+        Some(Global {
+            state,
+            initializer,
+            position,
+            outermost,
+            source_type,
+            parameter: parameters.pop()?,
+            stored,
+        })
     };
     let taken: Option<Vec<_>> = globals::Global::all(host).into_iter().rev().map(take).collect();
     let taken = taken.ok_or_else(|| host.invalid("this function has fewer values than globals"))?;

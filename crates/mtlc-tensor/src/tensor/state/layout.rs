@@ -33,6 +33,11 @@ impl Layouts {
         Self { axes, kept: HashMap::new() }
     }
 
+    /// The axis that the global `name` keeps as the first.
+    pub fn outermost(&self, name: &str) -> usize {
+        self.axes.get(name).copied().unwrap_or(0)
+    }
+
     /// The global `name` as the source sees it, when it is kept as `kept`.
     pub fn loaded(&mut self, builder: Builder, name: &str, kept: Value) -> Value {
         self.axes.get(name).copied().map_or(kept, |axis| self.restore(builder, kept, axis))
@@ -47,7 +52,7 @@ impl Layouts {
 
     /// Zeros of type `ty` and of `sizes`, as the global `name` keeps them.
     pub fn blank(&self, builder: Builder, name: &str, ty: Type, sizes: &[Value]) -> Value {
-        let order = axis_first(ty, self.axes.get(name).copied().unwrap_or(0));
+        let order = axis_first(ty, self.outermost(name));
         build::empty(builder, permuted(ty, &order), &pick(sizes, &order))
     }
 

@@ -4,9 +4,10 @@ mod layout;
 
 use std::collections::{BTreeSet, HashMap};
 
+use mtlc_format::source_type::SourceType;
 use mtlc_ir::{
     Attribute, Block, Builder, Op, PassContext, Result, Type, Value,
-    conventions::{hosts, kernels},
+    conventions::{SOURCE_TYPES, hosts, kernels},
     symbols::Symbols,
 };
 
@@ -53,7 +54,14 @@ pub fn keep_state(module: Op, _: &mut PassContext<'_>) -> Result {
             let global = global.ok_or_else(|| access.invalid("there is no such global"))?;
             let builder = initializer.builder().located(global.location());
             let value = first_value(builder, global, access, &layouts)?;
-            let variable = Global { state: Some(global.symbol()), ..initializer.give(value) };
+            let variable = Global {
+                state: Some(global.symbol()),
+                outermost: layouts.outermost(global.symbol()),
+                source_type: global
+                    .attr(SOURCE_TYPES)
+                    .and_then(|it| SourceType::from_name(it.as_str()?)),
+                ..initializer.give(value)
+            };
             variables.insert(global.symbol(), (variable, value.ty()));
         }
     }
