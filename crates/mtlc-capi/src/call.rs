@@ -2,16 +2,23 @@
 
 use std::ptr;
 
-use mtlc_runtime::{Grid, RunOptions};
+use mtlc_runtime::Value;
 
 use crate::{
-    handles::{Function, Kernel},
-    pointer::{give, items, items_mut, release, required},
+    handles::{Entry, Function, Kernel},
+    options::{GridKind, Launch, RawGrid, RawOptions, run_options},
+    pointer::{give_if_wanted, items, items_mut, release, required, store},
     status::{Failure, Status, guard},
     value::{Arguments, RawValue, Returned},
 };
 
 pub struct Results(Vec<Returned>);
+
+impl Results {
+    pub fn new(values: impl IntoIterator<Item = Value>) -> Self {
+        Self(values.into_iter().map(Returned::new).collect())
+    }
+}
 
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mtlc_kernel_threadgroup_size(
@@ -19,7 +26,7 @@ pub unsafe extern "C" fn mtlc_kernel_threadgroup_size(
     size: *mut u32,
 ) -> Status {
     guard(|| {
-        let Kernel { module, name } = required(kernel, "kernel")?;
+        let Kernel(Entry { module, name, .. }) = required(kernel, "kernel")?;
         // SAFETY: The crate's contract.
         let size = unsafe { items_mut(size, 3, "size") }?;
         size.copy_from_slice(&module.program().threadgroup_size(name)?);
@@ -37,8 +44,9 @@ pub unsafe extern "C" fn mtlc_dispatch_threadgroups(
 ) -> Status {
     // SAFETY: The crate's contract.
     guard(|| unsafe {
-        let grid = Grid::Threadgroups(axes(counts, dimensions, 1, "counts")?);
-        dispatch(required(kernel, "kernel")?, grid, dimensions, [0; 3], arguments, argument_count)
+        let (size, kind) = (axes(counts, dimensions, "counts")?, GridKind::THREADGROUPS);
+        let grid = RawGrid { kind, dimensions, size, offset: [0; 3], buffer: ptr::null() };
+        dispatch(kernel, &grid, arguments, argument_count, None)
     })
 }
 
@@ -53,46 +61,54 @@ pub unsafe extern "C" fn mtlc_dispatch_threads(
 ) -> Status {
     // SAFETY: The crate's contract.
     guard(|| unsafe {
-        let kernel = required(kernel, "kernel")?;
-        let size = axes(global_size, dimensions, 1, "global_size")?;
+        let size = axes(global_size, dimensions, "global_size")?;
         let offset = match global_offset.is_null() {
             true => [0; 3],
-            false => axes(global_offset, dimensions, 0, "global_offset")?,
+            false => axes(global_offset, dimensions, "global_offset")?,
         };
-        dispatch(kernel, Grid::Threads(size), dimensions, offset, arguments, argument_count)
+        let grid =
+            RawGrid { kind: GridKind::THREADS, dimensions, size, offset, buffer: ptr::null() };
+        dispatch(kernel, &grid, arguments, argument_count, None)
     })
 }
 
-/// The numbers at `start`, and `rest` for each axis that they leave out.
-unsafe fn axes(
-    start: *const u32,
-    dimensions: usize,
-    rest: u32,
-    name: &str,
-) -> Result<[u32; 3], Failure> {
-    if !(1..=3).contains(&dimensions) {
-        return Err(Failure::usage(format!("a grid has 1 to 3 dimensions, not {dimensions}")));
-    }
-    let mut all = [rest; 3];
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mtlc_dispatch_with(
+    kernel: Option<&Kernel>,
+    grid: Option<&RawGrid>,
+    arguments: *const RawValue,
+    argument_count: usize,
+    options: Option<&RawOptions>,
+) -> Status {
     // SAFETY: The crate's contract.
-    all[..dimensions].copy_from_slice(unsafe { items(start, dimensions, name) }?);
+    guard(|| unsafe {
+        dispatch(kernel, required(grid, "grid")?, arguments, argument_count, options)
+    })
+}
+
+/// The numbers at `start`, for the fields of a grid.
+unsafe fn axes(start: *const u32, dimensions: usize, name: &str) -> Result<[u32; 3], Failure> {
+    let mut all = [0; 3];
+    // SAFETY: The crate's contract.
+    let given = unsafe { items(start, RawGrid::check_dimensions(dimensions)?, name) }?;
+    all[..dimensions].copy_from_slice(given);
     Ok(all)
 }
 
 unsafe fn dispatch(
-    Kernel { module, name }: &Kernel,
-    grid: Grid,
-    dimensions: usize,
-    offset: [u32; 3],
+    kernel: Option<&Kernel>,
+    grid: &RawGrid,
     arguments: *const RawValue,
     count: usize,
+    options: Option<&RawOptions>,
 ) -> Result<(), Failure> {
+    let Kernel(Entry { module, name, .. }) = required(kernel, "kernel")?;
     // SAFETY: The crate's contract.
-    let mut arguments =
-        unsafe { Arguments::new(arguments, count, module.program().has_manifest()) }?;
-    let mut options = RunOptions::default();
-    (options.work_dimensions, options.global_offset) = (Some(dimensions as u32), offset);
-    let outcome = module.dispatch(name, &mut arguments.values, grid, &options)?;
+    let (launch, mut arguments) = unsafe {
+        let is_typed = module.program().has_manifest();
+        (Launch::new(grid, options)?, Arguments::new(arguments, count, is_typed)?)
+    };
+    let outcome = launch.run(module, name, &mut arguments.values)?;
     arguments.write_back(&outcome.written)
 }
 
@@ -104,7 +120,7 @@ pub unsafe extern "C" fn mtlc_call(
     results: Option<&mut *mut Results>,
 ) -> Status {
     // SAFETY: The crate's contract.
-    unsafe { mtlc_call_keeping(function, arguments, argument_count, ptr::null(), 0, results) }
+    unsafe { mtlc_call_with(function, arguments, argument_count, None, results) }
 }
 
 #[unsafe(no_mangle)]
@@ -116,21 +132,28 @@ pub unsafe extern "C" fn mtlc_call_keeping(
     kept_count: usize,
     results: Option<&mut *mut Results>,
 ) -> Status {
-    let call = || {
-        let mut options = RunOptions::default();
+    let options = RawOptions { timeout: 0.0, interrupt: ptr::null(), kept, kept_count };
+    // SAFETY: The crate's contract.
+    unsafe { mtlc_call_with(function, arguments, argument_count, Some(&options), results) }
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mtlc_call_with(
+    function: Option<&Function>,
+    arguments: *const RawValue,
+    argument_count: usize,
+    options: Option<&RawOptions>,
+    results: Option<&mut *mut Results>,
+) -> Status {
+    give_if_wanted(results, || {
+        let Function(Entry { module, name, .. }) = required(function, "function")?;
         // SAFETY: The crate's contract.
-        options.on_device = unsafe { items(kept, kept_count, "kept") }?.into();
-        let Function { module, name } = required(function, "function")?;
-        // SAFETY: The crate's contract.
-        let mut arguments = unsafe { Arguments::new(arguments, argument_count, true) }?;
+        let (options, mut arguments) =
+            unsafe { (run_options(options)?, Arguments::new(arguments, argument_count, true)?) };
         let outcome = module.call(name, &mut arguments.values, &options)?;
         arguments.write_back(&outcome.written)?;
-        Ok(Results(outcome.results.into_iter().map(Returned::new).collect()))
-    };
-    match results {
-        Some(_) => give(results, "results", call),
-        None => guard(|| call().map(drop)),
-    }
+        Ok(Results::new(outcome.results))
+    })
 }
 
 #[unsafe(no_mangle)]
@@ -154,7 +177,6 @@ pub unsafe extern "C" fn mtlc_results_get(
         let missing = || Failure::usage(format!("there is no result {index} among {}", all.len()));
         let described = all.get(index).ok_or_else(missing)?.describe();
         // SAFETY: The crate's contract.
-        unsafe { required(ptr::NonNull::new(value), "value")?.write(described) };
-        Ok(())
+        unsafe { store(value, described, "value") }
     })
 }

@@ -1,53 +1,85 @@
-//! Devices, modules and buffers.
+//! Devices, and modules with their functions and kernels.
 
 use std::{
     borrow::Cow,
     collections::HashMap,
-    ffi::{CString, OsStr, c_char, c_void},
+    ffi::{CString, OsStr, c_char, c_int, c_void},
     os::unix::ffi::OsStrExt,
     ptr,
-    sync::Arc,
+    sync::OnceLock,
 };
 
-use mtlc_runtime::{Buffer, Error, Program, Statistics};
+use mtlc_runtime::{CpuMode, DeviceOptions, Error, Program, Statistics};
 
 use crate::{
-    pointer::{give, items, items_mut, release, required, string},
+    description::{Description, Slots},
+    pointer::{copied, give, items, release, required, string},
     status::{Failure, Status, c_string, guard},
 };
 
 pub struct Device {
-    inner: mtlc_runtime::Device,
+    pub inner: mtlc_runtime::Device,
     name: CString,
 }
 
 pub struct Module {
-    inner: Arc<mtlc_runtime::Module>,
-    kernels: HashMap<String, Kernel>,
-    functions: HashMap<String, Function>,
+    pub inner: mtlc_runtime::Module,
+    pub kernels: HashMap<String, Kernel>,
+    pub functions: HashMap<String, Function>,
+    /// The name of each, and whether it is a kernel.
+    pub exports: OnceLock<Vec<(String, bool)>>,
+    pub globals: OnceLock<Slots>,
 }
 
-pub struct Kernel {
-    pub module: Arc<mtlc_runtime::Module>,
+pub struct Kernel(pub Entry);
+
+pub struct Function(pub Entry);
+
+/// A kernel or a function.
+pub struct Entry {
+    pub module: mtlc_runtime::Module,
     pub name: String,
+    pub description: OnceLock<Box<Description>>,
 }
 
-pub struct Function {
-    pub module: Arc<mtlc_runtime::Module>,
-    pub name: String,
+#[repr(C)]
+pub struct RawDeviceOptions {
+    pub cache_folder: *const c_char,
+    pub check: c_int,
+    pub harsh: c_int,
+}
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct RawFile {
+    pub data: *const c_void,
+    pub size: usize,
+}
+
+#[repr(C)]
+pub struct RawFiles {
+    pub executable: RawFile,
+    pub manifest: RawFile,
+    pub weights: RawFile,
+    pub spirv: *const RawFile,
+    pub spirv_count: usize,
+    pub lends_weights: c_int,
 }
 
 impl Module {
-    fn new(module: mtlc_runtime::Module) -> Self {
-        let module = Arc::new(module);
-        let kernel =
-            |name: &str| (name.into(), Kernel { module: module.clone(), name: name.into() });
-        let function =
-            |name: &str| (name.into(), Function { module: module.clone(), name: name.into() });
+    fn new(inner: mtlc_runtime::Module) -> Self {
+        let entry = |name: &str| Entry {
+            module: inner.clone(),
+            name: name.into(),
+            description: OnceLock::new(),
+        };
+        let program = inner.program();
         Self {
-            kernels: module.program().kernels().map(kernel).collect(),
-            functions: module.program().functions().map(function).collect(),
-            inner: module.clone(),
+            kernels: program.kernels().map(|name| (name.into(), Kernel(entry(name)))).collect(),
+            functions: program.functions().map(|it| (it.into(), Function(entry(it)))).collect(),
+            exports: OnceLock::new(),
+            globals: OnceLock::new(),
+            inner,
         }
     }
 }
@@ -57,10 +89,30 @@ pub unsafe extern "C" fn mtlc_device_open(
     name: *const c_char,
     device: Option<&mut *mut Device>,
 ) -> Status {
+    // SAFETY: The crate's contract.
+    unsafe { mtlc_device_open_with(name, None, device) }
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mtlc_device_open_with(
+    name: *const c_char,
+    options: Option<&RawDeviceOptions>,
+    device: Option<&mut *mut Device>,
+) -> Status {
     give(device, "device", || {
+        let mut settings = DeviceOptions::default();
+        if let Some(&RawDeviceOptions { cache_folder, check, harsh }) = options {
+            // SAFETY: The crate's contract.
+            if let Ok(folder) = unsafe { string(cache_folder, "cache_folder") } {
+                let folder = OsStr::from_bytes(folder.to_bytes());
+                settings.cache_folder = (!folder.is_empty()).then(|| folder.into());
+            }
+            settings.check = check != 0;
+            settings.mode = if harsh != 0 { CpuMode::Harsh } else { CpuMode::Exact };
+        }
         // SAFETY: The crate's contract.
         let name = unsafe { string(name, "name") }.unwrap_or(c"auto");
-        let inner = mtlc_runtime::Device::open(&name.to_string_lossy())?;
+        let inner = mtlc_runtime::Device::open_with(&name.to_string_lossy(), &settings)?;
         Ok(Device { name: c_string(inner.name()), inner })
     })
 }
@@ -128,16 +180,56 @@ pub unsafe extern "C" fn mtlc_module_load_memory(
     weights_size: usize,
     module: Option<&mut *mut Module>,
 ) -> Status {
+    let files = RawFiles {
+        executable: RawFile { data: executable, size: executable_size },
+        manifest: RawFile { data: manifest, size: manifest_size },
+        weights: RawFile { data: weights, size: weights_size },
+        spirv: ptr::null(),
+        spirv_count: 0,
+        lends_weights: 0,
+    };
+    // SAFETY: The crate's contract.
+    unsafe { mtlc_module_load(device, Some(&files), module) }
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mtlc_module_load(
+    device: Option<&Device>,
+    files: Option<&RawFiles>,
+    module: Option<&mut *mut Module>,
+) -> Status {
     give(module, "module", || {
-        let device = required(device, "device")?;
+        let (device, files) = (required(device, "device")?, required(files, "files")?);
+        // SAFETY: The crate's contract, by which weights that are lent outlast the program.
+        let bytes = |file: RawFile, name| unsafe { items::<u8>(file.data.cast(), file.size, name) };
+        let executable = bytes(files.executable, "executable")?;
+        let manifest = Some(bytes(files.manifest, "manifest")?).filter(|it| !it.is_empty());
+        let weights = match files.lends_weights {
+            // SAFETY: The crate's contract.
+            0 => Cow::Owned(unsafe { copied(files.weights.data, files.weights.size, "weights") }?),
+            _ => Cow::Borrowed(bytes(files.weights, "weights")?),
+        };
+        let mut spirv = Vec::new();
         // SAFETY: The crate's contract.
-        let file = |start: *const c_void, size, name| unsafe { items(start.cast(), size, name) };
-        let executable = file(executable, executable_size, "executable")?;
-        let manifest = file(manifest, manifest_size, "manifest")?;
-        let weights = file(weights, weights_size, "weights")?;
-        let manifest = (!manifest.is_empty()).then_some(manifest);
-        let weights = (!weights.is_empty()).then(|| Cow::Owned(weights.into()));
-        Ok(Module::new(device.inner.load(Program::from_memory(executable, manifest, weights)?)))
+        for &file in unsafe { items(files.spirv, files.spirv_count, "spirv") }? {
+            let words = bytes(file, "spirv")?.as_chunks().0.iter();
+            spirv.push(words.copied().map(u32::from_le_bytes).collect());
+        }
+        let weights = Some(weights).filter(|weights| !weights.is_empty());
+        let program = Program::from_memory(executable, manifest, weights)?.with_spirv(spirv);
+        Ok(Module::new(device.inner.load(program)))
+    })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mtlc_module_compile(
+    module: Option<&Module>,
+    name: *const c_char,
+) -> Status {
+    guard(|| {
+        // SAFETY: The crate's contract.
+        let name = unsafe { string(name, "name") }?.to_string_lossy();
+        Ok(required(module, "module")?.inner.compile(&name)?)
     })
 }
 
@@ -152,6 +244,14 @@ pub extern "C" fn mtlc_module_create_instance(
     instance: Option<&mut *mut Module>,
 ) -> Status {
     give(instance, "instance", || Ok(Module::new(required(module, "module")?.inner.instance())))
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn mtlc_module_fork(
+    module: Option<&Module>,
+    instance: Option<&mut *mut Module>,
+) -> Status {
+    give(instance, "instance", || Ok(Module::new(required(module, "module")?.inner.fork()?)))
 }
 
 #[unsafe(no_mangle)]
@@ -193,64 +293,5 @@ unsafe fn find<T>(
         let found = required(all, "module")?.get(&*name);
         *output = found.ok_or_else(|| Error::NotFound { kind, name: name.into() })?;
         Ok(())
-    })
-}
-
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn mtlc_buffer_create(
-    device: Option<&Device>,
-    size: usize,
-    contents: *const c_void,
-    buffer: Option<&mut *mut Buffer>,
-) -> Status {
-    give(buffer, "buffer", || {
-        let device = &required(device, "device")?.inner;
-        if contents.is_null() {
-            return Ok(Buffer::zeroed(device, size)?);
-        }
-        // SAFETY: The crate's contract.
-        Ok(Buffer::with_bytes(device, unsafe { items(contents.cast(), size, "contents") }?)?)
-    })
-}
-
-#[unsafe(no_mangle)]
-pub extern "C" fn mtlc_buffer_retain(
-    buffer: Option<&Buffer>,
-    handle: Option<&mut *mut Buffer>,
-) -> Status {
-    give(handle, "handle", || required(buffer, "buffer").cloned())
-}
-
-#[unsafe(no_mangle)]
-pub extern "C" fn mtlc_buffer_release(buffer: Option<Box<Buffer>>) {
-    release(buffer);
-}
-
-/// Other threads may hold the handle too, so it is not `&mut`.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn mtlc_buffer_write(
-    buffer: *mut Buffer,
-    offset: usize,
-    data: *const c_void,
-    size: usize,
-) -> Status {
-    guard(|| {
-        // SAFETY: The crate's contract.
-        let (buffer, data) = unsafe { (buffer.as_ref(), items(data.cast(), size, "data")?) };
-        Ok(required(buffer, "buffer")?.write(offset, data)?)
-    })
-}
-
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn mtlc_buffer_read(
-    buffer: Option<&Buffer>,
-    offset: usize,
-    data: *mut c_void,
-    size: usize,
-) -> Status {
-    guard(|| {
-        // SAFETY: The crate's contract.
-        let data = unsafe { items_mut(data.cast(), size, "data") }?;
-        Ok(required(buffer, "buffer")?.read(offset, data)?)
     })
 }

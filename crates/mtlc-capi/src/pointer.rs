@@ -1,9 +1,11 @@
 //! Checks the caller's pointers. `name` is the parameter's name in the header.
 
 use std::{
-    ffi::{CStr, c_char},
-    ptr, slice,
+    ffi::{CStr, c_char, c_void},
+    io, ptr, slice,
 };
+
+use mtlc_runtime::Error;
 
 use crate::status::{Failure, Status, guard};
 
@@ -52,6 +54,31 @@ pub unsafe fn items_mut<'a, T>(
     Ok(unsafe { slice::from_raw_parts_mut(start, count) })
 }
 
+/// A copy of the caller's bytes.
+///
+/// # Safety
+///
+/// `start` is null, or points to `len` bytes.
+pub unsafe fn copied(start: *const c_void, len: usize, name: &str) -> Result<Vec<u8>, Failure> {
+    // SAFETY: The caller's promise.
+    let (data, mut bytes) = (unsafe { items::<u8>(start.cast(), len, name) }?, Vec::new());
+    let refused = |error| Error::OutOfMemory { bytes: len, error: io::Error::other(error) };
+    bytes.try_reserve_exact(len).map_err(refused)?;
+    bytes.extend_from_slice(data);
+    Ok(bytes)
+}
+
+/// Stores `value` in the caller's memory, which need not have been initialized.
+///
+/// # Safety
+///
+/// `place` is null, or has room for it.
+pub unsafe fn store<T>(place: *mut T, value: T, name: &str) -> Result<(), Failure> {
+    // SAFETY: The pointer is not null, and the caller vouches for the rest.
+    unsafe { required(ptr::NonNull::new(place), name)?.write(value) };
+    Ok(())
+}
+
 /// # Safety
 ///
 /// `start` is null, or points to a string that ends in a zero.
@@ -72,6 +99,17 @@ pub fn give<T>(
         *output = Box::into_raw(Box::new(body()?));
         Ok(())
     })
+}
+
+/// Likewise, but without an `output` the handle is dropped.
+pub fn give_if_wanted<T>(
+    output: Option<&mut *mut T>,
+    body: impl FnOnce() -> Result<T, Failure>,
+) -> Status {
+    match output {
+        Some(_) => give(output, "", body),
+        None => guard(|| body().map(drop)),
+    }
 }
 
 /// Drops a handle that [`give`] made.

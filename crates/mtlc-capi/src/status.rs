@@ -27,6 +27,8 @@ pub enum Status {
     Device = 13,
     Internal = 14,
     StateLost = 15,
+    Interrupted = 16,
+    Skipped = 17,
 }
 
 pub struct Failure {
@@ -43,7 +45,7 @@ impl Failure {
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         let status = match error {
-            Error::Range { .. } | Error::UnknownDevice(_) => Status::Usage,
+            Error::Range { .. } | Error::Mapped { .. } | Error::UnknownDevice(_) => Status::Usage,
             Error::Io { .. } => Status::Io,
             Error::Executable(_) | Error::Manifest(_) => Status::Executable,
             Error::NotFound { .. } => Status::NotFound,
@@ -57,7 +59,10 @@ impl From<Error> for Failure {
             Error::Msl { .. } | Error::Clang { .. } => Status::Compile,
             Error::Stopped { .. } => Status::Stopped,
             Error::StateLost { .. } => Status::StateLost,
-            Error::Fault { .. } => Status::Fault,
+            Error::Interrupted => Status::Interrupted,
+            Error::Skipped { .. } => Status::Skipped,
+            Error::Panic(_) => Status::Internal,
+            Error::Fault { .. } | Error::Check { .. } => Status::Fault,
             Error::Timeout { .. } => Status::Timeout,
             Error::OutOfMemory { .. } => Status::OutOfMemory,
             Error::Metal { failure: MetalFailure::Compile, .. } => Status::Compile,
@@ -79,11 +84,7 @@ pub fn guard(body: impl FnOnce() -> Result<(), Failure>) -> Status {
     let failure = match panic::catch_unwind(AssertUnwindSafe(body)) {
         Ok(Ok(())) => return Status::Ok,
         Ok(Err(failure)) => failure,
-        Err(panic) => {
-            let text = panic.downcast_ref::<String>().map(String::as_str);
-            let text = text.or(panic.downcast_ref().copied()).unwrap_or("a panic");
-            Failure { status: Status::Internal, message: format!("a bug in mtlc: {text}") }
-        }
+        Err(panic) => Error::from_panic(&*panic).into(),
     };
     // A thread that is ending may have lost its storage, and then has only the status.
     let _ = LAST_ERROR.try_with(|last| last.replace(c_string(&failure.message)));

@@ -1,11 +1,11 @@
 //! `mtlc_value`, to and from the runtime's values.
 
-use std::{ffi::c_void, io, ptr};
+use std::{ffi::c_void, ptr};
 
-use mtlc_runtime::{Buffer, ElementType, Error, Number, SourceType, Value};
+use mtlc_runtime::{Buffer, ElementType, Number, SourceType, Value};
 
 use crate::{
-    pointer::{items, items_mut, required},
+    pointer::{copied, items, items_mut, required},
     status::Failure,
 };
 
@@ -26,6 +26,16 @@ impl Kind {
 #[derive(Clone, Copy)]
 #[repr(transparent)]
 pub struct Type(pub u32);
+
+impl Type {
+    pub const UNTYPED: Self = Self(0);
+
+    pub fn of(element: Option<ElementType>, source_type: Option<SourceType>) -> Self {
+        let plain = TYPES.into_iter().find(|(_, one)| Some(*one) == element).map(|it| it.0);
+        let unsigned = UNSIGNED_TYPES.into_iter().find(|(_, one)| Some(*one) == source_type);
+        unsigned.map(|it| it.0).or(plain).map_or(Self::UNTYPED, Self)
+    }
+}
 
 /// The types by their numbers, which can never change.
 pub const TYPES: [(u32, ElementType); 10] = [
@@ -106,6 +116,15 @@ impl<'a> Arguments<'a> {
         Ok(arguments)
     }
 
+    /// The values, for a command that outlasts the caller's arrays.
+    pub fn detached(self) -> Result<Vec<Value>, Failure> {
+        if self.sources.iter().any(|raw| raw.kind == Kind::INOUT) {
+            let message = "a command that is started takes no MTLC_VALUE_INOUT; pass a buffer";
+            return Err(Failure::usage(message.into()));
+        }
+        Ok(self.values)
+    }
+
     /// Copies the values at `written` to those of the caller's arrays that asked for it.
     pub fn write_back(&self, written: &[usize]) -> Result<(), Failure> {
         for &index in written.iter().filter(|&&index| self.sources[index].kind == Kind::INOUT) {
@@ -160,13 +179,7 @@ impl RawValue {
         }
         let len = Value::count(&shape)? * element.size();
         // SAFETY: As above.
-        let data = unsafe { items::<u8>(self.data.cast(), len, "data") }?;
-        let mut bytes = Vec::new();
-        bytes
-            .try_reserve_exact(len)
-            .map_err(|error| Error::OutOfMemory { bytes: len, error: io::Error::other(error) })?;
-        bytes.extend_from_slice(data);
-        Ok(Value::new(element, shape, bytes)?)
+        Ok(Value::new(element, shape, unsafe { copied(self.data, len, "data") }?)?)
     }
 }
 
@@ -189,12 +202,9 @@ impl Returned {
 
     pub fn describe(&self) -> RawValue {
         let Self { value, aligned } = self;
-        let found = TYPES.into_iter().find(|(_, element)| *element == value.element());
-        let plain = found.expect("every type has a number").0;
-        let unsigned = UNSIGNED_TYPES.into_iter().find(|(_, ty)| Some(*ty) == value.source_type());
         let described = RawValue {
             kind: Kind::INPUT,
-            r#type: Type(unsigned.map_or(plain, |(number, _)| number)),
+            r#type: Type::of(Some(value.element()), value.source_type()),
             rank: value.shape().len(),
             shape: value.shape().as_ptr(),
             data: aligned.as_ref().map_or(value.bytes().as_ptr().cast(), |own| own.as_ptr().cast()),

@@ -3,7 +3,6 @@
 use std::{
     collections::BTreeSet,
     sync::{Arc, Mutex, PoisonError},
-    time::Instant,
 };
 
 use mtlc_format::{
@@ -16,7 +15,7 @@ use mtlc_support::parallel;
 use crate::{
     CpuMode, CpuOptions, Error, MAX_THREADGROUP_MEMORY,
     check::Checker,
-    dispatch::{Dispatch, Failure, StackPool},
+    dispatch::{Dispatch, Failure, Patience, StackPool},
     fiber::{self, Fault, Launch},
     library::{self, Code},
     memory::Guarded,
@@ -110,7 +109,7 @@ impl Kernel {
         bindings: &[&Guarded],
         constants: &[u32],
         threadgroups: [u32; 3],
-        deadline: Option<Instant>,
+        patience: Patience<'_>,
     ) -> Result<(), Error> {
         let mut launch = Launch { bindings: [0; MAX_BINDINGS], constants: [0; _], threadgroups };
         let addresses: Vec<_> = bindings.iter().map(|memory| memory.addresses()).collect();
@@ -130,7 +129,7 @@ impl Kernel {
             stacks: &self.cpu.stacks,
             checker: checker.as_ref(),
         };
-        let outcome = dispatch.run(deadline);
+        let outcome = dispatch.run(patience);
         // What the check found is the likely cause of any other failure.
         if let Some(checker) = checker {
             checker.into_inner().unwrap_or_else(PoisonError::into_inner).verdict()?;

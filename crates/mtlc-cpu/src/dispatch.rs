@@ -26,6 +26,37 @@ const MAX_FIBERS: usize = 8192;
 /// A signal that arrives between two fibers stops nothing, so it is repeated.
 const INTERRUPT_INTERVAL: Duration = Duration::from_millis(2);
 
+/// How often a dispatch asks whether it should stop.
+const ASK_INTERVAL: Duration = Duration::from_millis(10);
+
+/// When to give a dispatch up.
+#[derive(Clone, Copy)]
+pub struct Patience<'a> {
+    pub deadline: Option<Instant>,
+    /// It is asked on the thread that dispatches.
+    pub should_stop: Option<&'a dyn Fn() -> bool>,
+}
+
+impl Patience<'_> {
+    /// Waits for the first failure, or until every worker has ended.
+    fn watch(self, failures: &mpsc::Receiver<Failure>) -> Option<Failure> {
+        let longest = if self.should_stop.is_some() { ASK_INTERVAL } else { Duration::MAX };
+        loop {
+            let left = (self.deadline)
+                .map_or(Duration::MAX, |at| at.saturating_duration_since(Instant::now()));
+            match failures.recv_timeout(left.min(longest)) {
+                Ok(failure) => return Some(failure),
+                Err(RecvTimeoutError::Disconnected) => return None,
+                Err(RecvTimeoutError::Timeout) if left <= longest => return Some(Failure::Timeout),
+                Err(RecvTimeoutError::Timeout) => {}
+            }
+            if self.should_stop.is_some_and(|should_stop| should_stop()) {
+                return Some(Failure::Other(Error::Interrupted));
+            }
+        }
+    }
+}
+
 /// Why a dispatch did not finish.
 pub enum Failure {
     Fault { fault: Fault, threadgroup: [u32; 3] },
@@ -77,7 +108,7 @@ struct Queue {
 
 impl Dispatch<'_> {
     /// Runs every threadgroup, of which there is at least one.
-    pub fn run(&self, deadline: Option<Instant>) -> Result<(), Failure> {
+    pub fn run(&self, patience: Patience<'_>) -> Result<(), Failure> {
         let counts = self.launch.threadgroups.map(u64::from);
         let total = counts.into_iter().fold(1, u64::saturating_mul);
         let workers = total.min(self.cores.min(MAX_FIBERS / self.fibers()) as u64);
@@ -102,13 +133,7 @@ impl Dispatch<'_> {
             }
             drop(sender);
 
-            let patience =
-                deadline.map_or(Duration::MAX, |at| at.saturating_duration_since(Instant::now()));
-            let failure = match failures.recv_timeout(patience) {
-                Ok(failure) => failure,
-                Err(RecvTimeoutError::Timeout) => Failure::Timeout,
-                Err(RecvTimeoutError::Disconnected) => return Ok(()),
-            };
+            let Some(failure) = patience.watch(&failures) else { return Ok(()) };
             queue.cancelled.store(true, Ordering::SeqCst);
             while !handles.iter().all(|handle| handle.is_finished()) {
                 for thread in identities.iter().filter_map(OnceLock::get) {

@@ -16,6 +16,7 @@ pub enum Error {
     Fault { kernel: String, threadgroup: [u32; 3], cause: String },
     Check { kernel: String, report: String },
     Timeout { kernel: String },
+    Interrupted,
     OutOfMemory { bytes: usize, error: io::Error },
     Thread(io::Error),
     NoClang(Missing),

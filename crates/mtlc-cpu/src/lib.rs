@@ -25,6 +25,7 @@ mod syntax;
 mod threadgroup;
 
 pub use cpu::{Cpu, Kernel};
+pub use dispatch::Patience;
 pub use error::Error;
 pub use memory::Guarded;
 pub use options::{CpuMode, CpuOptions};

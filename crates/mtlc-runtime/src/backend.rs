@@ -6,10 +6,11 @@
 
 use std::{
     any::Any,
+    ptr::NonNull,
     time::{Duration, Instant},
 };
 
-use crate::{ElementType, Error, Program};
+use crate::{ElementType, Error, Interrupt, Program};
 
 /// What a device can run.
 #[derive(Clone, Copy)]
@@ -54,6 +55,11 @@ pub trait Backend: Send + Sync {
     /// within its capacity. The caller's queue, and no other, may have commands that still use it.
     fn reuse(&self, memory: &mut dyn Memory, bytes: usize) -> Result<(), Error>;
 
+    /// Where the host can read and write `memory` while no command uses it, if it can.
+    fn host_address(&self, _memory: &dyn Memory) -> Option<NonNull<u8>> {
+        None
+    }
+
     /// A hash of all that the pipeline at `index` is built from.
     fn fingerprint(&self, program: &Program, index: usize) -> Result<blake3::Hash, Error> {
         Ok(program.fingerprint(index))
@@ -66,7 +72,11 @@ pub trait Backend: Send + Sync {
 }
 
 /// Device memory. While a queue has commands that write it, no other queue uses it.
-pub trait Memory: Any + Send + Sync {}
+pub trait Memory: Any + Send + Sync {
+    /// Its `bytes` bytes from `at`, which is a whole number of words. So is `bytes`, unless they are
+    /// its last. The part is dropped first.
+    fn part(&self, at: usize, bytes: usize) -> Box<dyn Memory>;
+}
 
 /// The `len` bytes at `offset` of `buffer`. The offset is a whole number of words, and nothing
 /// else uses the rest of the last word.
@@ -76,7 +86,11 @@ pub struct Region<B> {
     pub len: usize,
 }
 
-impl<B: Send + Sync + 'static> Memory for Region<B> {}
+impl<B: Clone + Send + Sync + 'static> Memory for Region<B> {
+    fn part(&self, at: usize, bytes: usize) -> Box<dyn Memory> {
+        Box::new(Self { buffer: self.buffer.clone(), offset: self.offset + at, len: bytes })
+    }
+}
 
 /// A kernel that is ready to run.
 pub trait Pipeline: Any + Send + Sync {}
@@ -88,6 +102,8 @@ pub struct Dispatch<'a> {
     pub constants: &'a [u32],
     pub threadgroups: [u32; 3],
     pub deadline: Option<Instant>,
+    /// For a device that can stop a kernel.
+    pub interrupt: Option<&'a Interrupt>,
 }
 
 /// Products of dense row-major matrices of `f16` or `f32`. No size is zero.

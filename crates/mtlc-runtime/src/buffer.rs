@@ -1,20 +1,29 @@
 //! Device memory that the caller keeps between calls.
 
-use std::{fmt, sync::Arc};
+use std::{fmt, ops::Range, sync::Arc};
 
 use crate::{
-    Device, Error,
-    session::{Kept, Session, Storage, Uses},
+    Device, Error, order,
+    session::{Kept, Session, Span, Storage, Uses},
 };
 
-/// Memory of one device. Its clones are the same memory, and only they are equal to it.
+/// Memory of one device, or a [range](Self::range) of it. Buffers are equal if they are the same
+/// bytes of the same memory, as clones are.
 ///
 /// Any number of threads may use a buffer. Calls that only read it run together; one that may
 /// write it runs alone. [`Value::in_buffer`](crate::Value::in_buffer) makes it an argument.
 #[derive(Clone)]
-pub struct Buffer(pub(crate) Arc<Kept>);
+pub struct Buffer {
+    pub(crate) kept: Arc<Kept>,
+    /// What it is of that memory.
+    pub(crate) bytes: Range<usize>,
+}
 
 impl Buffer {
+    /// A call uses a range in place if it starts at a multiple of this, which suits every GPU. It
+    /// works on a copy of any other, and copies back what it may have written.
+    pub const ALIGNMENT: usize = 256;
+
     /// A buffer of `len` zeros.
     pub fn zeroed(device: &Device, len: usize) -> Result<Self, Error> {
         Self::create(device, len, |session, storage| session.clear_stale(storage))
@@ -27,26 +36,88 @@ impl Buffer {
 
     /// The size in bytes.
     pub fn size(&self) -> usize {
-        self.0.size
+        self.bytes.len()
+    }
+
+    /// The device whose memory it is.
+    pub fn device(&self) -> &Device {
+        &self.kept.device
+    }
+
+    /// The `len` bytes at `offset`, as a buffer that shares them with this one and keeps all of it
+    /// alive. Calls take turns at the whole memory, whichever ranges they use.
+    pub fn range(&self, offset: usize, len: usize) -> Result<Self, Error> {
+        if offset.checked_add(len).is_none_or(|end| end > self.size()) {
+            return Err(Error::Range { offset, len, size: self.size() });
+        }
+        let start = self.bytes.start + offset;
+        Ok(Self { kept: Arc::clone(&self.kept), bytes: start..start + len })
     }
 
     /// Fills `bytes` from `offset` of the buffer.
     pub fn read(&self, offset: usize, bytes: &mut [u8]) -> Result<(), Error> {
-        self.access(offset, bytes.len(), false, |session| {
-            session.read_into(&self.0.storage()?, offset, bytes)
-        })
+        let part = self.range(offset, bytes.len())?;
+        part.access(false, |session, storage| session.read_into(storage, part.bytes.start, bytes))
     }
 
     /// Copies `bytes` to `offset` of the buffer.
     pub fn write(&self, offset: usize, bytes: &[u8]) -> Result<(), Error> {
-        self.access(offset, bytes.len(), true, |session| {
-            session.write(&self.0.storage()?, offset, bytes)
+        let part = self.range(offset, bytes.len())?;
+        part.access(true, |session, storage| session.write(storage, part.bytes.start, bytes))
+    }
+
+    /// Repeats `pattern` through the buffer, whose size is a multiple of the pattern's.
+    pub fn fill(&self, pattern: &[u8]) -> Result<(), Error> {
+        let (size, len) = (self.size(), pattern.len());
+        if len == 0 || !size.is_multiple_of(len) {
+            return Err(Error::Value(format!("a pattern of {len} bytes cannot fill {size} bytes")));
+        }
+        self.access(true, |session, storage| {
+            session.fill_range(storage, self.bytes.clone(), pattern)
         })
+    }
+
+    /// Copies all of `source`, which has the same size and device. The two may overlap.
+    pub fn copy_from(&self, source: &Self) -> Result<(), Error> {
+        let refuse =
+            |problem| Error::Value(format!("the source of a copy does not suit: {problem}"));
+        if source.size() != self.size() {
+            let (given, wanted) = (source.size(), self.size());
+            return Err(refuse(format!("it has {given} bytes, and the target {wanted}")));
+        }
+        let mut uses = Uses::of(&self.kept, self.span(true));
+        uses.add(self.device(), &source.kept, source.span(false)).map_err(refuse)?;
+        order::follow(None, |claims| {
+            claims.add(&source.kept.line, false);
+            claims.add(&self.kept.line, true);
+        })?;
+        let session = Session::open(self.device(), &uses)?;
+        let (from, to) = (source.kept.storage()?, self.kept.storage()?);
+        session.copy_range(&from, source.bytes.clone(), &to, self.bytes.start)?;
+        session.finish()
     }
 
     /// Takes memory that has been written whole, and that nothing else will use.
     pub(crate) fn holding(device: &Device, storage: Storage) -> Self {
-        Self(Arc::new(Kept::new(storage, device.clone())))
+        Self { bytes: 0..storage.len(), kept: Arc::new(Kept::new(storage, device.clone())) }
+    }
+
+    pub(crate) fn span(&self, writes: bool) -> Span {
+        Span { bytes: self.bytes.clone(), writes }
+    }
+
+    pub(crate) fn is_whole(&self) -> bool {
+        self.size() == self.kept.size
+    }
+
+    /// Whether the two are ranges of one memory.
+    pub(crate) fn is_beside(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.kept, &other.kept)
+    }
+
+    /// Waits for the started commands that a use of this buffer must follow.
+    pub(crate) fn follow_commands(&self, writes: bool) -> Result<(), Error> {
+        order::follow(None, |claims| claims.add(&self.kept.line, writes))
     }
 
     fn create(
@@ -62,26 +133,23 @@ impl Buffer {
         Ok(Self::holding(device, storage))
     }
 
+    /// `command` is given all of the memory.
     fn access(
         &self,
-        offset: usize,
-        len: usize,
         writes: bool,
-        command: impl FnOnce(&Session<'_>) -> Result<(), Error>,
+        command: impl FnOnce(&Session<'_>, &Storage) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        if offset.checked_add(len).is_none_or(|end| end > self.size()) {
-            return Err(Error::Range { offset, len, size: self.size() });
-        }
-        let uses = Uses::of(&self.0, writes);
-        let session = Session::open(&self.0.device, &uses)?;
-        command(&session)?;
+        self.follow_commands(writes)?;
+        let uses = Uses::of(&self.kept, self.span(writes));
+        let session = Session::open(self.device(), &uses)?;
+        command(&session, &self.kept.storage()?)?;
         session.finish()
     }
 }
 
 impl PartialEq for Buffer {
     fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0)
+        self.is_beside(other) && self.bytes == other.bytes
     }
 }
 
@@ -89,6 +157,6 @@ impl Eq for Buffer {}
 
 impl fmt::Debug for Buffer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} bytes on {}", self.size(), self.0.device.name())
+        write!(f, "{} bytes on {}", self.size(), self.device().name())
     }
 }

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use crate::{Timing, Value};
+use crate::{Interrupt, Timing, Value};
 
 /// How many threads run a kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,6 +21,8 @@ pub enum Grid {
 pub struct RunOptions {
     /// How long the call may run, once its kernels are compiled.
     pub timeout: Option<Duration>,
+    /// Lets another thread, or a signal handler, stop the call.
+    pub interrupt: Option<Interrupt>,
     /// After the call, repeat it for about this long to time it. The results and the new
     /// state are those of the first call. Each repetition has the arguments of that, and state of
     /// the same sizes. The timeout applies to each.

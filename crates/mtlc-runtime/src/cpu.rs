@@ -3,11 +3,14 @@
 
 use std::{
     mem,
+    ptr::NonNull,
     sync::Arc,
     time::{Duration, Instant},
 };
 
-use mtlc_cpu::{Cpu, CpuMode, Guarded, Kernel, MAX_THREADGROUP_MEMORY, MAX_THREADS, SIMD_WIDTH};
+use mtlc_cpu::{
+    Cpu, CpuMode, Guarded, Kernel, MAX_THREADGROUP_MEMORY, MAX_THREADS, Patience, SIMD_WIDTH,
+};
 
 use crate::{
     Error, Program,
@@ -17,7 +20,11 @@ use crate::{
 /// Harsh mode puts off no more commands than this.
 const MOST_WAITING: usize = 256;
 
-impl Memory for Guarded {}
+impl Memory for Guarded {
+    fn part(&self, at: usize, bytes: usize) -> Box<dyn Memory> {
+        Box::new(Guarded::part(self, at, bytes))
+    }
+}
 
 impl Pipeline for Arc<Kernel> {}
 
@@ -42,6 +49,10 @@ impl Backend for Cpu {
 
     fn place(&self, arena: &dyn Memory, at: usize, bytes: usize) -> Result<Box<dyn Memory>, Error> {
         Ok(Box::new(Cpu::place(self, own(arena), at, bytes)?))
+    }
+
+    fn host_address(&self, memory: &dyn Memory) -> Option<NonNull<u8>> {
+        NonNull::new(own::<Guarded>(memory).start())
     }
 
     fn compile(&self, program: &Program, wanted: &[usize]) -> Result<Compiled, Error> {
@@ -70,6 +81,7 @@ impl From<mtlc_cpu::Error> for Error {
             Fault { kernel, threadgroup, cause } => Self::Fault { kernel, threadgroup, cause },
             Check { kernel, report } => Self::Check { kernel, report },
             Timeout { kernel } => Self::Timeout { name: kernel },
+            Interrupted => Self::Interrupted,
             OutOfMemory { bytes, error } => Self::OutOfMemory { bytes, error },
             Thread(error) => Self::Thread(error),
             NoClang(missing) => Self::NoClang { chosen: missing.chosen },
@@ -137,12 +149,16 @@ impl Queue for HostQueue {
     }
 
     fn dispatch(&mut self, dispatch: Dispatch<'_>) -> Result<(), Error> {
-        let Dispatch { pipeline, bindings, constants, threadgroups, deadline } = dispatch;
+        let Dispatch { pipeline, bindings, constants, threadgroups, deadline, interrupt } =
+            dispatch;
         let (kernel, constants) = (Arc::clone(own::<Arc<Kernel>>(pipeline)), constants.to_vec());
         let bindings =
             Vec::from_iter(bindings.iter().map(|&memory| own::<Guarded>(memory).share()));
+        let interrupt = interrupt.cloned();
         self.add(move || {
-            Ok(kernel.dispatch(&Vec::from_iter(&bindings), &constants, threadgroups, deadline)?)
+            let is_due = interrupt.as_ref().map(|interrupt| || interrupt.is_due());
+            let patience = Patience { deadline, should_stop: is_due.as_ref().map(|it| it as _) };
+            Ok(kernel.dispatch(&Vec::from_iter(&bindings), &constants, threadgroups, patience)?)
         })
     }
 

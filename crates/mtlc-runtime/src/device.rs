@@ -1,14 +1,19 @@
 //! Devices: a backend, and the pools around it.
 
-use std::{env, sync::Arc};
+use std::{
+    env,
+    path::PathBuf,
+    sync::{Arc, Mutex},
+};
 
 use mtlc_cpu::Cpu;
 
 use crate::{
-    CpuOptions, Error, MetalOptions, Statistics, VulkanOptions,
+    CpuMode, CpuOptions, Error, MetalOptions, Statistics, VulkanOptions,
     backend::{Backend, Limits},
     log, metal,
-    pool::{BufferPool, Counters, PipelineCache, QueuePool},
+    order::Started,
+    pool::{BufferPool, Counters, PipelineCache, QueuePool, Workers},
     vulkan::Vulkan,
 };
 
@@ -17,7 +22,29 @@ use crate::{
 #[derive(Clone)]
 pub struct Device(Arc<Shared>);
 
+/// The settings of a device that is opened by its name.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct DeviceOptions {
+    /// The folder that `--cache-dir` would name, in which compiled kernels are kept. By default it
+    /// is `mtlc` in the user's cache folder. With `None`, nothing is kept.
+    pub cache_folder: Option<PathBuf>,
+    /// As [`CpuOptions::check`]. `auto` is then the CPU device, and any other is refused.
+    pub check: bool,
+    /// As [`CpuOptions::mode`]. Likewise, only the CPU device is harsh.
+    pub mode: CpuMode,
+}
+
+impl Default for DeviceOptions {
+    fn default() -> Self {
+        let cache_folder = dirs::cache_dir().map(|folder| folder.join("mtlc"));
+        Self { cache_folder, check: false, mode: CpuMode::default() }
+    }
+}
+
 struct Shared {
+    workers: Workers,
+    started: Mutex<Started>,
     queues: QueuePool,
     pipelines: PipelineCache,
     buffers: Arc<BufferPool>,
@@ -30,15 +57,28 @@ impl Device {
     /// The device called `metal`, `cpu` or `vulkan`, with default options. `auto` is the one that
     /// [`auto_name`](Self::auto_name) gives.
     pub fn open(name: &str) -> Result<Self, Error> {
+        Self::open_with(name, &DeviceOptions::default())
+    }
+
+    /// Likewise, with these options.
+    pub fn open_with(name: &str, options: &DeviceOptions) -> Result<Self, Error> {
+        let folder = |part| options.cache_folder.as_ref().map(|folder| folder.join(part));
+        let (mut cpu, metal) =
+            (CpuOptions::default(), MetalOptions { cache_folder: folder("metal") });
+        (cpu.cache_folder, cpu.check, cpu.mode) = (folder("cpu"), options.check, options.mode);
+        let needs_cpu = options.check || options.mode != CpuMode::Exact;
         match name {
-            "auto" => Self::open(Self::auto_name()?),
-            "cpu" => Ok(Self::cpu(CpuOptions::default())),
-            "metal" => Self::metal(&MetalOptions::default()),
+            "auto" if !needs_cpu => Self::open_with(Self::auto_name()?, options),
+            "auto" | "cpu" => Ok(Self::cpu(cpu)),
+            "metal" | "metal-double" | "vulkan" if needs_cpu => Err(Error::Unsupported(format!(
+                "only the CPU device checks kernels and has a harsh mode, and not `{name}`"
+            ))),
+            "metal" => Self::metal(&metal),
             #[cfg(feature = "metal-double")]
-            "metal-double" => Self::metal_double(
-                metal::double::Role::from_environment()?,
-                &MetalOptions::default(),
-            ),
+            "metal-double" => {
+                let role = metal::double::Role { cpu, ..metal::double::Role::from_environment()? };
+                Self::metal_double(role, &metal)
+            }
             "vulkan" => Self::vulkan(&VulkanOptions::default()),
             _ => Err(Error::UnknownDevice(format!("`{name}`"))),
         }
@@ -102,6 +142,8 @@ impl Device {
         limits.has_matrices &= env::var_os("MTLC_MATRICES").is_none_or(|text| text != "0");
         Self(Arc::new(Shared {
             limits,
+            workers: Workers::default(),
+            started: Mutex::default(),
             queues: QueuePool::default(),
             pipelines: PipelineCache::default(),
             buffers: Arc::default(),
@@ -120,6 +162,14 @@ impl Device {
 
     pub(crate) fn limits(&self) -> Limits {
         self.0.limits
+    }
+
+    pub(crate) fn workers(&self) -> &Workers {
+        &self.0.workers
+    }
+
+    pub(crate) fn started(&self) -> &Mutex<Started> {
+        &self.0.started
     }
 
     pub(crate) fn queues(&self) -> &QueuePool {

@@ -1,6 +1,7 @@
 //! Why a program cannot be loaded or run.
 
 use std::{
+    any::Any,
     fmt, io,
     path::{Path, PathBuf},
 };
@@ -35,6 +36,10 @@ pub enum Error {
     /// A read or write is not inside its [`Buffer`](crate::Buffer).
     #[error("{len} bytes at offset {offset} are not inside a buffer of {size} bytes")]
     Range { offset: usize, len: usize, size: usize },
+
+    /// The bytes that a call or a copy needs are [mapped](crate::Buffer::map).
+    #[error("the {len} bytes at offset {offset} of the buffer are mapped; unmap them first")]
+    Mapped { offset: usize, len: usize },
 
     #[error("`{name}` takes {}, and was given {given}", list(expected))]
     ArgumentCount { name: String, expected: Vec<String>, given: usize },
@@ -83,6 +88,18 @@ pub enum Error {
     #[error("`{name}` was still running at the timeout, and was stopped")]
     Timeout { name: String },
 
+    /// The call's [`Interrupt`](crate::Interrupt) was raised.
+    #[error("the call was interrupted")]
+    Interrupted,
+
+    /// Nothing was done, because a [`Command`](crate::Command) that had to come first failed.
+    #[error("this was skipped, because an earlier command failed: {cause}")]
+    Skipped { cause: String },
+
+    /// A command panicked.
+    #[error("a bug in mtlc: {0}")]
+    Panic(String),
+
     #[error("cannot allocate {bytes} bytes: {error}")]
     OutOfMemory { bytes: usize, error: io::Error },
 
@@ -123,7 +140,47 @@ pub enum Error {
     Clang { clang: PathBuf, output: String },
 }
 
+/// Any number of threads may wait for one failure. A copy of an error of the system keeps its kind
+/// and its message.
+impl Clone for Error {
+    fn clone(&self) -> Self {
+        let copy = |error: &io::Error| io::Error::new(error.kind(), error.to_string());
+        macro_rules! cloning {
+            ($($named:ident { $($field:ident)* })* ; $($plain:ident)*) => {
+                match self {
+                    Self::Io { action, path, error } => Self::io(action, path, copy(error)),
+                    Self::OutOfMemory { bytes, error } => {
+                        Self::OutOfMemory { bytes: *bytes, error: copy(error) }
+                    }
+                    Self::Thread(error) => Self::Thread(copy(error)),
+                    Self::Interrupted => Self::Interrupted,
+                    $(Self::$named { $($field),* } => {
+                        Self::$named { $($field: Clone::clone($field)),* }
+                    })*
+                    $(Self::$plain(text) => Self::$plain(text.clone()),)*
+                }
+            };
+        }
+        cloning! {
+            NotFound { kind name } Range { offset len size } Mapped { offset len }
+            ArgumentCount { name expected given } Unbound { kernel expected given }
+            Argument { name index problem } Grid { kernel problem } Stopped { function cause }
+            StateLost { cause } Msl { library line column message text } Check { kernel report }
+            Fault { kernel threadgroup cause } Timeout { name } Skipped { cause }
+            Metal { action failure message } Vulkan { action cause } NoClang { chosen }
+            Clang { clang output };
+            Executable Manifest Value Unsupported Panic UnknownDevice NoMetal NoVulkan
+        }
+    }
+}
+
 impl Error {
+    /// The error for what a panic carried.
+    pub fn from_panic(payload: &(dyn Any + Send)) -> Self {
+        let text = payload.downcast_ref::<String>().map(String::as_str);
+        Self::Panic(text.or(payload.downcast_ref().copied()).unwrap_or("a panic").into())
+    }
+
     pub(crate) fn io(action: &'static str, path: &Path, error: io::Error) -> Self {
         Self::Io { action, path: path.to_owned(), error }
     }

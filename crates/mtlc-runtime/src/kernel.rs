@@ -5,12 +5,13 @@ use std::borrow::Cow;
 use mtlc_format::{executable::Pipeline, manifest::Argument, opencl::Launch};
 
 use crate::{
-    ElementType, Error, Grid, Module, Outcome, RunOptions, Value,
+    Buffer, ElementType, Error, Grid, Module, Outcome, RunOptions, Value,
     benchmark::{self, Work},
     faults::Faults,
     layout::{self, Placement},
     opencl,
-    overlap::{Array, Arrays},
+    order::{self, Claims},
+    overlap::{self, Array, Arrays},
     session::{Session, Uses},
     types::{self, Declared},
     value::{NO_TENSOR, SCALAR_IN_BUFFER, type_name},
@@ -42,8 +43,42 @@ impl Module {
         options: &RunOptions,
     ) -> Result<Outcome, Error> {
         let index = self.program().kernel_index(kernel)?;
+        let claim = |claims: &mut Claims| self.claim_for_dispatch(index, arguments, claims);
+        order::follow(options.interrupt.as_ref(), claim)?;
         let call = |arguments: &mut [Value]| dispatch(self, index, arguments, grid, options);
         types::guard(kernel, &Declared::of_kernel(self.program(), kernel), arguments, call)
+    }
+
+    /// Likewise, on as many threadgroups along x, y and z as the first three 32-bit words of `counts`
+    /// say. The host reads and checks them, once the commands that write them have ended.
+    pub fn dispatch_indirect(
+        &self,
+        kernel: &str,
+        arguments: &mut [Value],
+        counts: &Buffer,
+        options: &RunOptions,
+    ) -> Result<Outcome, Error> {
+        order::follow(options.interrupt.as_ref(), |claims| claims.add(&counts.kept.line, false))?;
+        let mut words = [[0; 4]; 3];
+        counts.read(0, words.as_flattened_mut())?;
+        self.dispatch(kernel, arguments, Grid::Threadgroups(words.map(u32::from_le_bytes)), options)
+    }
+
+    /// Adds the buffers that a dispatch of the kernel at `index` uses.
+    pub(crate) fn claim_for_dispatch(&self, index: usize, values: &[Value], claims: &mut Claims) {
+        let parameters = self.program().signature(index).map(|kernel| &kernel.arguments);
+        let is_binding = |(index, value): &(usize, &Value)| match parameters {
+            Some(all) => {
+                !matches!(all.get(*index), Some(Argument::Scalar { .. } | Argument::Value(_)))
+            }
+            None => !value.shape().is_empty(),
+        };
+        let immutable = &self.program().executable().pipelines[index].immutable_bindings;
+        for ((_, value), immutable) in values.iter().enumerate().filter(is_binding).zip(immutable) {
+            if let Some(buffer) = value.buffer() {
+                claims.add(&buffer.kept.line, !immutable);
+            }
+        }
     }
 }
 
@@ -72,7 +107,7 @@ fn dispatch(
     let (index, messages) = module.program().with_checks(index)?;
     let arrays = arrays(pipeline, arguments, &bindings)?;
     module.prepare([index].into())?;
-    let session = Session::open(module.device(), &uses)?;
+    let session = Session::open_for_call(module.device(), &uses, options.interrupt.as_ref())?;
     let buffers = arrays.load(&session)?;
 
     let mut faults = Faults::new(&session, &module.shared.clean_words, &pipeline.name);
@@ -90,6 +125,7 @@ fn dispatch(
     {
         let Binding { index, value, placement } = binding;
         if !immutable && value.buffer().is_some() {
+            overlap::write_back(&session, &value, buffer)?;
             updates.push((index, value.into_owned()));
         } else if !immutable {
             let bytes = placement.gather(session.read(buffer, 0, buffer.len())?);
@@ -145,7 +181,7 @@ fn uses(
         match bindings.find(|(binding, _)| binding.index == index) {
             _ if value.is_given_up() => Err(NO_TENSOR.into()),
             Some((Binding { placement: Placement::Dense, .. }, immutable)) => {
-                uses.add(module.device(), &buffer.0, !immutable)
+                uses.add(module.device(), &buffer.kept, buffer.span(!immutable))
             }
             Some(_) => Err("its layout is not dense, so it cannot be in a buffer".into()),
             None => Err(SCALAR_IN_BUFFER.into()),

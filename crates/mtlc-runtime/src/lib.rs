@@ -24,17 +24,22 @@ mod backend;
 mod benchmark;
 mod buffer;
 mod call;
+mod command;
 mod cpu;
 mod device;
 mod error;
+mod event;
+mod export;
 mod faults;
 #[cfg(feature = "internal")]
 pub mod internal;
+mod interrupt;
 #[cfg(feature = "internal")]
 mod judge;
 mod kernel;
 mod layout;
 mod log;
+mod mapping;
 #[cfg_attr(
     not(any(target_vendor = "apple", feature = "metal-double")),
     allow(dead_code, unused_imports, reason = "nothing here implements Metal's API")
@@ -44,6 +49,7 @@ mod metal;
 mod module;
 mod number;
 mod opencl;
+mod order;
 mod overlap;
 mod plan;
 mod pool;
@@ -66,8 +72,13 @@ pub use crate::{
     benchmark::Timing,
     buffer::Buffer,
     call::{Grid, Outcome, RunOptions},
-    device::Device,
+    command::{Command, Finished, Pending},
+    device::{Device, DeviceOptions},
     error::{Error, MetalFailure},
+    event::{Event, Times, Trigger},
+    export::{Export, Passing, Slot},
+    interrupt::Interrupt,
+    mapping::{MapMode, Mapping},
     metal::MetalOptions,
     module::Module,
     number::Number,

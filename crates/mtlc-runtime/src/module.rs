@@ -14,19 +14,24 @@ use crate::{
     backend::Pipeline,
     faults::CleanWords,
     log,
+    order::Line,
     session::{Session, Storage},
     state::{Content, State},
     sync::lock,
 };
 
 /// One instance of a program on a device, whose functions and kernels can be called from any number
-/// of threads. It has its own state: the values of the program's mutable globals.
+/// of threads. It has its own state: the values of the program's mutable globals. Its clones are
+/// the same instance.
+#[derive(Clone)]
 pub struct Module {
     /// A call that uses it has it to itself.
-    pub(crate) state: Mutex<State>,
+    pub(crate) state: Arc<Mutex<State>>,
+    /// The started commands that use the state.
+    pub(crate) line: Line,
     pub(crate) shared: Arc<Shared>,
     #[cfg(feature = "internal")]
-    pub(crate) judge: Option<crate::judge::Judge>,
+    pub(crate) judge: Option<Arc<crate::judge::Judge>>,
 }
 
 /// What all instances have in common.
@@ -73,7 +78,8 @@ impl Device {
 impl Module {
     fn new(shared: Arc<Shared>) -> Self {
         Self {
-            state: Mutex::default(),
+            state: Arc::default(),
+            line: Line::default(),
             shared,
             #[cfg(feature = "internal")]
             judge: None,
@@ -93,10 +99,12 @@ impl Module {
 
     /// Gives every mutable global its initial value, once the calls that use the state have ended.
     pub fn reset(&self) {
+        self.line.start_afresh();
         *lock(&self.state) = State::default();
     }
 
-    pub(crate) fn device(&self) -> &Device {
+    /// The device that it was loaded on.
+    pub fn device(&self) -> &Device {
         &self.shared.device
     }
 

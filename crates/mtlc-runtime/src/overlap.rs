@@ -1,7 +1,8 @@
 //! Gives the array arguments of a call their memory, also where they overlap.
 //!
-//! Arrays that start at one place are one memory on the device too, and a tensor keeps the value
-//! that it had when the call began. Any other overlap with a written array is refused.
+//! Arrays that are used in place overlap as they are. Of those that are copied, the ones that start
+//! at one place get one copy. A tensor keeps the value that it had when the call began. Any other
+//! overlap with a written array is refused.
 
 use std::borrow::Cow;
 
@@ -25,11 +26,11 @@ pub struct Array<'a> {
 /// Where an array's memory comes from.
 #[derive(Clone, Copy)]
 enum Source {
-    /// Its buffer, or else an upload.
+    /// Its buffer if it is in place, or else a copy.
     Own,
     /// A copy of its buffer, which the call writes through another argument.
     Snapshot,
-    /// The start of the upload of the array at this position.
+    /// The start of the copy of the array at this position.
     Shared(usize),
 }
 
@@ -55,9 +56,9 @@ impl<'a> Arrays<'a> {
             let memrefs = || group.iter().filter(|(_, array)| !array.is_tensor);
             let longest = memrefs().max_by_key(|(_, array)| array.given.size());
             for &(position, other) in &group {
-                let is_in_buffer = other.given.buffer().is_some();
+                let is_in_place = other.given.is_in_place();
                 if other.is_tensor {
-                    sources[position] = if is_in_buffer { Source::Snapshot } else { Source::Own };
+                    sources[position] = if is_in_place { Source::Snapshot } else { Source::Own };
                     continue;
                 }
                 if other.index != target.index {
@@ -65,7 +66,7 @@ impl<'a> Arrays<'a> {
                         Error::Argument { name: name.into(), index: other.index, problem }
                     })?;
                 }
-                if let Some(&(longest, _)) = longest.filter(|_| !is_in_buffer) {
+                if let Some(&(longest, _)) = longest.filter(|_| !is_in_place) {
                     sources[position] = Source::Shared(longest);
                 }
             }
@@ -75,20 +76,43 @@ impl<'a> Arrays<'a> {
 
     /// The memory of each array, in order.
     pub fn load(self, session: &Session<'_>) -> Result<Vec<Storage>, Error> {
-        let mut uploads: Vec<Option<Storage>> = vec![None; self.0.len()];
+        let mut copies: Vec<Option<Storage>> = vec![None; self.0.len()];
         let load = |(position, (array, source)): (usize, &(Array<'_>, Source))| {
-            let owner = match (array.given.storage()?, *source) {
-                (Some(storage), Source::Snapshot) => return session.duplicate(&storage),
-                (Some(storage), _) => return Ok(storage),
-                (None, Source::Shared(owner)) => owner,
-                (None, _) => position,
+            let owner = match (array.given.buffer(), *source) {
+                (Some(buffer), Source::Own) if array.given.is_in_place() => {
+                    let (storage, start) = (buffer.kept.storage()?, buffer.bytes.start);
+                    return Ok(match buffer.is_whole() {
+                        true => storage.prefix(array.len()),
+                        false => storage.part(start..start + array.len()),
+                    });
+                }
+                (_, Source::Shared(owner)) => owner,
+                _ => position,
             };
-            let upload = || session.upload(&self.0[owner].0.contents);
-            let storage = uploads[owner].take().map_or_else(upload, Ok)?;
-            Ok(uploads[owner].insert(storage).prefix(array.contents.len()))
+            let storage = copies[owner].take().map_or_else(|| self.0[owner].0.copy(session), Ok)?;
+            Ok(copies[owner].insert(storage).prefix(array.len()))
         };
         self.0.iter().enumerate().map(load).collect()
     }
+}
+
+impl Array<'_> {
+    /// The bytes that it takes on the device.
+    fn len(&self) -> usize {
+        if self.given.buffer().is_some() { self.given.size() } else { self.contents.len() }
+    }
+
+    fn copy(&self, session: &Session<'_>) -> Result<Storage, Error> {
+        let Some(buffer) = self.given.buffer() else { return session.upload(&self.contents) };
+        let start = buffer.bytes.start;
+        session.extract(&buffer.kept.storage()?, start..start + self.len())
+    }
+}
+
+/// Puts what a call left in `memory` into the buffer of `given`, if the call had a copy of that.
+pub fn write_back(session: &Session<'_>, given: &Value, memory: &Storage) -> Result<(), Error> {
+    let Some(buffer) = given.buffer().filter(|_| !given.is_in_place()) else { return Ok(()) };
+    session.copy_range(memory, 0..memory.len(), &buffer.kept.storage()?, buffer.bytes.start)
 }
 
 /// Says why `other` cannot be the memory of `target`, which it overlaps and which is written.
@@ -99,8 +123,13 @@ fn check_sharing(
 ) -> Result<(), String> {
     let reason = if !keeps_order() {
         "the function was compiled for memrefs that do not overlap"
+    } else if other.given.is_in_place() && target.given.is_in_place() {
+        return Ok(());
     } else if other.given.address() != target.given.address() {
-        "the two start at different addresses"
+        match target.given.buffer() {
+            Some(_) => "the two do not both start at a multiple of 256 bytes",
+            None => "the two start at different addresses",
+        }
     } else if !other.is_verbatim || !target.is_verbatim {
         "one of the two is converted for the device"
     } else {

@@ -11,6 +11,7 @@ mod memory;
 mod multiply;
 mod operator;
 mod outputs;
+mod snapshot;
 mod variants;
 
 use std::{rc::Rc, time::Instant};
@@ -147,6 +148,7 @@ impl<'a> Run<'a> {
                     break;
                 }
                 self.steps(body)?;
+                session.check_interrupt()?;
                 if self.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
                     return Err(Error::Timeout { name: self.name.into() });
                 }

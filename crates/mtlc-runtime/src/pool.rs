@@ -4,12 +4,14 @@ mod buffers;
 mod counters;
 mod pipelines;
 mod queues;
+mod workers;
 
 pub use self::{
     buffers::{Block, BufferPool, GRANULE, bucket},
     counters::Counters,
     pipelines::PipelineCache,
     queues::{Lease, QueuePool},
+    workers::Workers,
 };
 
 /// What a device has done since it was opened, and what its pools hold now.

@@ -160,7 +160,7 @@ impl Program {
         Ok(program)
     }
 
-    fn plans(&self) -> impl Iterator<Item = &Function> {
+    pub(crate) fn plans(&self) -> impl Iterator<Item = &Function> {
         self.manifest.iter().flat_map(|manifest| &manifest.functions)
     }
 
@@ -237,7 +237,20 @@ impl Program {
             ))
         };
         let folder = match &self.spirv {
-            Spirv::Modules(modules) => return modules.get(index).cloned().ok_or_else(missing),
+            Spirv::Modules(modules) => {
+                let words = modules.get(index).ok_or_else(missing)?;
+                let hash = || {
+                    manifest::hash(&Vec::from_iter(words.iter().flat_map(|it| it.to_le_bytes())))
+                };
+                let wanted = self.signature(index).and_then(|kernel| kernel.spirv_hash.as_ref());
+                if wanted.is_some_and(|wanted| *wanted != hash()) {
+                    return Err(Error::Manifest(format!(
+                        "SPIR-V module {index} is not that of kernel `{}`",
+                        self.executable.pipelines[index].name
+                    )));
+                }
+                return Ok(words.clone());
+            }
             Spirv::Files(folder) => folder,
         };
         let kernel = self.signature(index).ok_or_else(missing)?;

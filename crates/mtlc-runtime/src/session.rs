@@ -9,12 +9,14 @@
 
 mod batch;
 mod hazards;
+mod ranges;
 mod storage;
 mod turns;
 
 use std::{
     cell::{Cell, RefCell, RefMut},
     io,
+    ops::Range,
     sync::{Arc, atomic::Ordering::Relaxed},
     time::{Duration, Instant},
 };
@@ -27,10 +29,10 @@ use self::{
 };
 pub use self::{
     storage::Storage,
-    turns::{Kept, Uses},
+    turns::{Kept, Span, Uses},
 };
 use crate::{
-    Device, Error,
+    Device, Error, Interrupt,
     backend::{Dispatch, Pipeline, Product, Queue},
     log,
     pool::{self, Block, Lease},
@@ -73,6 +75,7 @@ pub struct Session<'a> {
     /// Whether there are commands that the host has not waited for.
     is_busy: Cell<bool>,
     is_timing: Cell<bool>,
+    interrupt: Option<Interrupt>,
     uses: &'a Uses,
     _turn: Turn<'a>,
 }
@@ -80,10 +83,36 @@ pub struct Session<'a> {
 impl<'a> Session<'a> {
     /// Waits for the buffers and then for a queue, so that whoever has a queue waits for neither.
     pub fn open(device: &'a Device, uses: &'a Uses) -> Result<Self, Error> {
-        let _turn = uses.wait();
+        let _turn = uses.wait()?;
         let lease = device.queues().lend(|| device.backend().new_queue())?;
-        let (blocks, hazards, batch, is_busy, is_timing) = Default::default();
-        Ok(Self { device, lease, blocks, hazards, batch, is_busy, is_timing, uses, _turn })
+        let (blocks, hazards, batch, is_busy, is_timing, interrupt) = Default::default();
+        Ok(Self {
+            device,
+            lease,
+            blocks,
+            hazards,
+            batch,
+            is_busy,
+            is_timing,
+            interrupt,
+            uses,
+            _turn,
+        })
+    }
+
+    /// Likewise, for a call that `interrupt` stops before any dispatch.
+    pub fn open_for_call(
+        device: &'a Device,
+        uses: &'a Uses,
+        interrupt: Option<&Interrupt>,
+    ) -> Result<Self, Error> {
+        let mut session = Self::open(device, uses)?;
+        session.interrupt = interrupt.cloned();
+        session.check_interrupt().map(|()| session)
+    }
+
+    pub fn check_interrupt(&self) -> Result<(), Error> {
+        Interrupt::check(self.interrupt.as_ref())
     }
 
     /// The queue, ready for a command with these accesses and this many threadgroups.
@@ -307,6 +336,7 @@ impl<'a> Session<'a> {
         threadgroups: [u32; 3],
         deadline: Option<Instant>,
     ) -> Result<(), Error> {
+        self.check_interrupt()?;
         bindings.iter().try_for_each(|storage| self.clear_stale(storage))?;
         let accesses = bindings.iter().zip(immutable).map(|(storage, &is_immutable)| {
             storage.whole(if is_immutable { Use::Read } else { storage.changed_by })
@@ -320,6 +350,7 @@ impl<'a> Session<'a> {
             constants,
             threadgroups,
             deadline,
+            interrupt: self.interrupt.as_ref(),
         })
     }
 
@@ -344,15 +375,20 @@ impl<'a> Session<'a> {
 
     /// Runs `work`, and then puts back what the caller's buffers held before.
     pub fn undoing<T>(&self, work: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
-        let save = |storage| Ok((self.duplicate(&storage)?, storage));
+        let save = |(storage, bytes): (Storage, Range<usize>)| {
+            Ok((bytes.start, self.extract(&storage, bytes)?, storage))
+        };
         let saved = self.uses.written().map(save).collect::<Result<Vec<_>, Error>>()?;
         let done = work()?;
-        saved.iter().try_for_each(|(copy, storage)| self.copy(copy, storage, copy.len))?;
+        for (start, copy, storage) in saved {
+            self.copy_range(&copy, 0..copy.len, &storage, start)?;
+        }
         Ok(done)
     }
 
     /// How long the device takes for all that `work` asks of it.
     pub fn time(&self, work: impl FnOnce() -> Result<(), Error>) -> Result<Duration, Error> {
+        self.check_interrupt()?;
         self.finish()?;
         self.lease.queue().start_clock()?;
         self.unpoisoned(work)?;

@@ -29,6 +29,10 @@ pub struct State {
 }
 
 impl State {
+    pub fn holding(contents: HashMap<String, Vec<Content>>) -> Self {
+        Self { contents, ..Self::default() }
+    }
+
     /// Refuses state that is lost.
     pub fn check(&self) -> Result<(), Error> {
         let cause = || self.cause.clone().unwrap_or_else(|| "it was interrupted".into());

@@ -4,10 +4,7 @@ use std::borrow::Cow;
 
 use mtlc_format::target::MAX_ELEMENTS;
 
-use crate::{
-    Buffer, ElementType, Error, Number, SourceType,
-    session::{Storage, zeros},
-};
+use crate::{Buffer, ElementType, Error, Number, SourceType, session::zeros};
 
 /// A dense row-major array. One with an empty shape is also a scalar.
 ///
@@ -55,8 +52,8 @@ impl Value {
         Ok(value)
     }
 
-    /// An array at the start of `buffer`. A call uses it in place, and copies nothing. The host
-    /// reaches its elements through the buffer only: [`bytes`](Self::bytes) is empty.
+    /// An array at the start of `buffer`, which may be a [range](Buffer::range). A call uses it in
+    /// place if it is [aligned](Buffer::ALIGNMENT). The host reaches its elements through the buffer only: [`bytes`](Self::bytes) is empty.
     pub fn in_buffer(
         element: ElementType,
         shape: Vec<u64>,
@@ -142,6 +139,11 @@ impl Value {
         &self.bytes
     }
 
+    /// The same, without a copy.
+    pub fn into_bytes(self) -> Vec<u8> {
+        self.bytes
+    }
+
     /// The elements in row-major order, read as the [source type](Self::source_type) says. An
     /// unsigned integer of 64 bits has the bits of its `i64`.
     pub fn numbers(&self) -> impl ExactSizeIterator<Item = Number> {
@@ -174,18 +176,18 @@ impl Value {
         self.buffer.as_ref()
     }
 
-    /// The part of that buffer that holds the elements.
-    pub(crate) fn storage(&self) -> Result<Option<Storage>, Error> {
-        self.buffer().map(|buffer| Ok(buffer.0.storage()?.prefix(self.size()))).transpose()
+    /// Whether it is in a buffer at a place that kernels can be given.
+    pub(crate) fn is_in_place(&self) -> bool {
+        self.buffer().is_some_and(|buffer| buffer.bytes.start.is_multiple_of(Buffer::ALIGNMENT))
     }
 
     pub(crate) fn is_given_up(&self) -> bool {
         self.is_given_up
     }
 
-    /// Where the caller has this array in the host's memory, if that is known.
+    /// Where the caller has this array: in its buffer's memory, or if that is known in the host's.
     pub(crate) fn address(&self) -> Option<usize> {
-        self.origin.map(|origin| origin.address)
+        self.buffer().map(|buffer| buffer.bytes.start).or(self.origin.map(|it| it.address))
     }
 
     /// Whether writing this argument changes memory that another may be in too.
@@ -195,10 +197,11 @@ impl Value {
 
     /// Whether the caller has some byte of the two in one place.
     pub(crate) fn overlaps(&self, other: &Self) -> bool {
-        let starts = match &self.buffer {
-            Some(_) => (self.buffer == other.buffer).then_some((0, 0)),
-            None => self.address().zip(other.address()),
+        let is_one_memory = match (&self.buffer, &other.buffer) {
+            (Some(a), Some(b)) => a.is_beside(b),
+            (a, b) => a.is_none() && b.is_none(),
         };
+        let starts = self.address().zip(other.address()).filter(|_| is_one_memory);
         starts.is_some_and(|(a, b)| a.max(b) < (a + self.size()).min(b + other.size()))
     }
 

@@ -3,7 +3,7 @@
 //! Each method stands for one of Apple's, with Apple's rules, and decides nothing. Metal answers a
 //! broken rule by ending the process, or by undefined behaviour where the method is `unsafe`.
 
-use std::{ops::Range, path::Path};
+use std::{ops::Range, path::Path, ptr::NonNull};
 
 use mtlc_format::{executable::Executable, target::MslVersion};
 
@@ -103,6 +103,8 @@ pub trait Api: Send + Sync + Sized + 'static {
     fn new_buffer(&self, bytes: usize, is_shared: bool) -> Option<Self::Buffer>;
     /// Tells buffers apart.
     fn identity(buffer: &Self::Buffer) -> usize;
+    /// Where the host reaches a buffer that is shared.
+    fn contents(buffer: &Self::Buffer) -> NonNull<u8>;
     /// # Safety
     ///
     /// The buffer is shared, the bytes are in bounds, and no unfinished command writes them.

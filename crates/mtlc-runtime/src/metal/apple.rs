@@ -144,6 +144,10 @@ impl Api for Apple {
         Retained::as_ptr(&buffer.0).addr()
     }
 
+    fn contents(buffer: &Self::Buffer) -> NonNull<u8> {
+        buffer.contents().cast()
+    }
+
     unsafe fn peek((buffer, at): Place<'_, Self>, bytes: &mut [u8]) {
         buffer.contents().cast::<u8>().as_ptr().add(at).copy_to(bytes.as_mut_ptr(), bytes.len());
     }

@@ -1,6 +1,6 @@
 //! Opens a GPU as a backend.
 
-use std::{env, sync::Arc};
+use std::{env, ptr::NonNull, sync::Arc};
 
 use super::{
     MetalOptions,
@@ -74,6 +74,12 @@ impl<A: Api> Backend for Metal<A> {
     fn reuse(&self, memory: &mut dyn Memory, bytes: usize) -> Result<(), Error> {
         own_mut::<Region<A::Buffer>>(memory).len = bytes;
         Ok(())
+    }
+
+    fn host_address(&self, memory: &dyn Memory) -> Option<NonNull<u8>> {
+        let Region::<A::Buffer> { buffer, offset, .. } = own(memory);
+        // SAFETY: A region is inside its buffer.
+        self.gpu.facts.is_unified.then(|| unsafe { A::contents(buffer).add(*offset) })
     }
 
     fn compile(&self, program: &Program, wanted: &[usize]) -> Result<Compiled, Error> {

@@ -13,7 +13,7 @@ mod products;
 mod role;
 mod validation;
 
-use std::{ops::Range, path::Path, sync::Arc};
+use std::{ops::Range, path::Path, ptr::NonNull, sync::Arc};
 
 use mtlc_cpu::{Cpu, MAX_THREADGROUP_MEMORY, MAX_THREADS};
 use mtlc_format::target::MslVersion;
@@ -90,6 +90,10 @@ impl Api for Double {
 
     fn identity(buffer: &Buffer) -> usize {
         buffer.memory().number
+    }
+
+    fn contents(buffer: &Buffer) -> NonNull<u8> {
+        NonNull::new(buffer.span(0, 0, true).on_host().part().start()).expect("memory is mapped")
     }
 
     unsafe fn peek((buffer, at): Place<'_, Self>, bytes: &mut [u8]) {

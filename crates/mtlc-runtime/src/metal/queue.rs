@@ -174,7 +174,7 @@ impl<A: Api> MetalQueue<A> {
     }
 
     fn encode_dispatch(&mut self, dispatch: Dispatch<'_>) -> Result<(), Error> {
-        let Dispatch { pipeline, bindings, constants, threadgroups, deadline } = dispatch;
+        let Dispatch { pipeline, bindings, constants, threadgroups, deadline, .. } = dispatch;
         let MetalPipeline::<A> { info, state, arguments } = own(pipeline);
         let bindings = Vec::from_iter(bindings.iter().map(|&memory| own(memory)));
         let arguments =

@@ -35,15 +35,24 @@ pub(super) fn conform<'a>(
         let (element, shape) = parameter.ty();
         conformed.push(value.conform(element, &shape).map_err(bad)?);
         let Some(buffer) = value.buffer() else { continue };
-        let sharing = || arguments.iter().filter(|other| other.buffer() == Some(buffer)).count();
+        let sharing = || {
+            arguments
+                .iter()
+                .filter_map(Value::buffer)
+                .filter(|other| other.is_beside(buffer))
+                .count()
+        };
         match *parameter {
             Parameter::Scalar { .. } => Err(SCALAR_IN_BUFFER.into()),
             Parameter::Array { mutable: true, .. } if value.is_given_up() => Err(NO_TENSOR.into()),
+            _ if value.is_given_up() && !buffer.is_whole() => {
+                Err("only a whole buffer can be given up, and it is in a range of one".into())
+            }
             _ if value.is_given_up() && sharing() > 1 => {
                 Err("its buffer is given up, and is another argument too".into())
             }
             Parameter::Array { mutable, .. } => {
-                uses.add(device, &buffer.0, mutable || value.is_given_up())
+                uses.add(device, &buffer.kept, buffer.span(mutable || value.is_given_up()))
             }
         }
         .map_err(bad)?;

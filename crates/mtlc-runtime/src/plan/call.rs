@@ -14,6 +14,8 @@ use crate::{
     Error, Module, Number, Outcome, RunOptions, Value,
     benchmark::{self, Work},
     log,
+    order::{self, Claims},
+    overlap,
     session::{Session, Storage},
     state::State,
     sync::lock,
@@ -46,8 +48,10 @@ impl Module {
         log::trace(format_args!("calling `{function}`"));
         let (plan, parameters) =
             (self.program().function(function)?, Declared::of_function(self.program(), function));
+        let claim = |claims: &mut Claims| self.claim_for_call(plan, arguments, claims);
+        order::follow(options.interrupt.as_ref(), claim)?;
         let call = |arguments: &mut [Value]| {
-            if plan.globals.iter().all(|global| global.state.is_none()) {
+            if !plan.uses_state() {
                 return call_function(self, plan, arguments, &mut State::default(), options);
             }
             let mut state = lock(&self.state);
@@ -60,6 +64,18 @@ impl Module {
             result.set_source_type(plan.source_types.result(index));
         }
         Ok(outcome)
+    }
+
+    /// Adds the state and the buffers that a call uses.
+    pub(crate) fn claim_for_call(&self, plan: &Function, arguments: &[Value], claims: &mut Claims) {
+        if plan.uses_state() {
+            claims.add(&self.line, true);
+        }
+        for (parameter, value) in plan.parameters.iter().zip(arguments) {
+            let Some(buffer) = value.buffer() else { continue };
+            let is_memref = matches!(parameter, Parameter::Array { mutable: true, .. });
+            claims.add(&buffer.kept.line, is_memref || value.is_given_up());
+        }
     }
 }
 
@@ -78,7 +94,7 @@ fn call_function(
 
     // The plan may release any variable, so the memory is held here for as long as the session.
     let memories: Vec<Storage>;
-    let session = Session::open(module.device(), &uses)?;
+    let session = Session::open_for_call(module.device(), &uses, options.interrupt.as_ref())?;
     memories = arrays.load(&session)?;
     let mut run = Run::new(module, &session, &function.name);
     let mutable = run.receive_arguments(function, arguments, &conformed, &memories);
@@ -95,6 +111,7 @@ fn call_function(
         results.map(|(output, left)| run.result(output, left)).collect::<Result<_, _>>()?;
 
     for &(index, memory) in &mutable {
+        overlap::write_back(&session, &arguments[index], memory)?;
         if arguments[index].buffer().is_none() {
             let (shape, bytes) = (arguments[index].shape(), session.read(memory, 0, memory.len())?);
             let element = function.parameters[index].ty().0;
@@ -185,8 +202,8 @@ impl<'a> Run<'a> {
                     held(Owner::Other)
                 }
                 None => held(Owner::Call).with_bytes(value.bytes()),
-                Some(kept) if given[index].is_given_up() => {
-                    kept.0.give_up();
+                Some(buffer) if given[index].is_given_up() => {
+                    buffer.kept.give_up();
                     held(Owner::Call)
                 }
                 Some(_) => held(Owner::Other),

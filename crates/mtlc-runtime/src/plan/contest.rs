@@ -17,7 +17,7 @@ use crate::{
 impl Module {
     /// This module, whose calls consult `judge`.
     pub fn judged_by(mut self, judge: Judge) -> Self {
-        self.judge = Some(judge);
+        self.judge = Some(judge.into());
         self
     }
 }

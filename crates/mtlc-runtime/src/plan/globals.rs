@@ -66,7 +66,7 @@ impl Module {
     }
 
     /// Runs the initializer `name` for a call of `function`.
-    fn initialize(
+    pub(super) fn initialize(
         &self,
         name: &str,
         function: &Function,
@@ -75,7 +75,7 @@ impl Module {
         log::trace(format_args!("running the initializer `{name}`"));
         let (plan, uses) = (self.program().initializer(name)?, Uses::default());
         self.prepare_steps(&plan.steps, Wanted::Certain)?;
-        let session = Session::open(self.device(), &uses)?;
+        let session = Session::open_for_call(self.device(), &uses, options.interrupt.as_ref())?;
         let mut run = Run { is_initializer: true, ..Run::new(self, &session, &function.name) };
         let outputs = plan.results.iter().enumerate();
         let outputs = outputs.map(|(position, output)| (output, self.place_of(name, position)));

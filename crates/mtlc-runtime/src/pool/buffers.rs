@@ -129,7 +129,11 @@ impl Drop for Block {
 mod tests {
     use super::*;
 
-    impl Memory for () {}
+    impl Memory for () {
+        fn part(&self, _: usize, _: usize) -> Box<dyn Memory> {
+            Box::new(())
+        }
+    }
 
     #[test]
     fn buckets_are_powers_of_two_up_to_a_limit() {

@@ -9,7 +9,7 @@ use super::Statistics;
 use crate::{Error, backend::Queue, sync::lock};
 
 /// Callers beyond this many wait for their turn.
-const MOST_QUEUES: usize = 8;
+pub const MOST_QUEUES: usize = 8;
 
 #[derive(Default)]
 pub struct QueuePool {

@@ -1,6 +1,7 @@
 //! References to device memory.
 
 use std::{
+    ops::Range,
     ptr,
     sync::{
         Arc,
@@ -76,6 +77,18 @@ impl Storage {
     /// The first `len` bytes, or all if there are fewer, of memory that has been written whole.
     pub fn prefix(&self, len: usize) -> Self {
         Self { len: len.min(self.len), ..self.clone() }
+    }
+
+    /// These bytes of memory that has been written whole. They start at a whole number of words.
+    pub fn part(&self, bytes: Range<usize>) -> Self {
+        let (start, len) = (bytes.start, bytes.len());
+        if len == 0 || len == self.len {
+            return self.prefix(len);
+        }
+        // The rest of the last word is not the part's to overwrite, so the device must know of it.
+        let part = self.memory().part(start, len.next_multiple_of(4).min(self.room - start));
+        let (part, offset) = (Some(part.into()), self.offset + start);
+        Self { part, offset, len, room: len, stale: Arc::default(), ..self.clone() }
     }
 
     /// The first `len` bytes of memory that has been written whole, if it has room for them.

@@ -1,9 +1,12 @@
-//! Lets calls take turns at the buffers that they share.
+//! Lets calls take turns at the buffers that they share, with each other and with the host.
 
-use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+use std::{
+    ops::Range,
+    sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard},
+};
 
 use super::Storage;
-use crate::{Device, Error, sync::lock};
+use crate::{Device, Error, order::Line, sync::lock};
 
 /// Memory that the caller keeps between calls.
 pub struct Kept {
@@ -11,13 +14,38 @@ pub struct Kept {
     storage: Mutex<Option<Storage>>,
     pub size: usize,
     access: RwLock<()>,
+    /// What the host has mapped.
+    mapped: Mutex<Vec<Span>>,
+    pub line: Line,
     pub device: Device,
+}
+
+/// One use of some bytes of a buffer.
+#[derive(Clone, PartialEq)]
+pub struct Span {
+    pub bytes: Range<usize>,
+    pub writes: bool,
+}
+
+impl Span {
+    fn conflicts(&self, other: &Self) -> bool {
+        (self.writes || other.writes)
+            && self.bytes.start.max(other.bytes.start) < self.bytes.end.min(other.bytes.end)
+    }
+
+    /// A GPU may write a part of a word by writing all of it.
+    fn in_whole_words(&self) -> Self {
+        let Range { start, end } = self.bytes;
+        let is_widened = self.writes && start < end;
+        let bytes = if is_widened { start / 4 * 4..end.next_multiple_of(4) } else { start..end };
+        Self { bytes, writes: self.writes }
+    }
 }
 
 impl Kept {
     pub fn new(storage: Storage, device: Device) -> Self {
-        let (size, access) = (storage.len(), RwLock::default());
-        Self { storage: Some(storage).into(), size, access, device }
+        let (size, (access, mapped, line)) = (storage.len(), Default::default());
+        Self { storage: Some(storage).into(), size, access, mapped, line, device }
     }
 
     /// The memory, for a call whose turn it is.
@@ -30,47 +58,75 @@ impl Kept {
     pub fn give_up(&self) {
         lock(&self.storage).take();
     }
+
+    /// Reserves `span` for the host, which has the turn to write.
+    pub fn map(&self, span: Span) -> Result<(), Error> {
+        self.check_unmapped(&span)?;
+        lock(&self.mapped).push(span);
+        Ok(())
+    }
+
+    pub fn unmap(&self, span: &Span) {
+        let mut mapped = lock(&self.mapped);
+        if let Some(index) = mapped.iter().position(|other| other == span) {
+            mapped.swap_remove(index);
+        }
+    }
+
+    fn check_unmapped(&self, span: &Span) -> Result<(), Error> {
+        let mapped = lock(&self.mapped);
+        let found = mapped.iter().find(|other| other.conflicts(span));
+        found
+            .map_or(Ok(()), |it| Err(Error::Mapped { offset: it.bytes.start, len: it.bytes.len() }))
+    }
 }
 
-/// The buffers of one call, each once and with whether the call may write it. They are in the
-/// order of their addresses, so that no two calls wait for each other.
+/// The buffers of one call, with each use of them. They are in the order of their addresses, so
+/// that no two calls wait for each other.
 #[derive(Default)]
-pub struct Uses(Vec<(Arc<Kept>, bool)>);
+pub struct Uses(Vec<(Arc<Kept>, Span)>);
 
 /// The right to use the buffers of a [`Uses`].
 pub type Turn<'a> = (Vec<RwLockReadGuard<'a, ()>>, Vec<RwLockWriteGuard<'a, ()>>);
 
 impl Uses {
-    pub fn of(buffer: &Arc<Kept>, writes: bool) -> Self {
-        Self(vec![(Arc::clone(buffer), writes)])
+    pub fn of(buffer: &Arc<Kept>, span: Span) -> Self {
+        Self(vec![(Arc::clone(buffer), span)])
+    }
+
+    /// The turn to write `buffer`, whatever is mapped of it.
+    pub fn alone_at(buffer: &Arc<Kept>) -> Self {
+        Self::of(buffer, Span { bytes: 0..0, writes: true })
     }
 
     /// Adds a buffer for a call on `device`, or says what is wrong with it.
-    pub fn add(&mut self, device: &Device, buffer: &Arc<Kept>, writes: bool) -> Result<(), String> {
+    pub fn add(&mut self, device: &Device, buffer: &Arc<Kept>, span: Span) -> Result<(), String> {
         if !device.is(&buffer.device) {
             return Err("its buffer belongs to another device".into());
         }
-        match self.0.binary_search_by_key(&Arc::as_ptr(buffer), |(one, _)| Arc::as_ptr(one)) {
-            Ok(index) => self.0[index].1 |= writes,
-            Err(index) => self.0.insert(index, (buffer.clone(), writes)),
-        }
+        let index = self.0.partition_point(|(one, _)| Arc::as_ptr(one) < Arc::as_ptr(buffer));
+        self.0.insert(index, (Arc::clone(buffer), span));
         Ok(())
     }
 
-    /// The memory that the call may write.
-    pub fn written(&self) -> impl Iterator<Item = Storage> {
-        self.0.iter().filter(|(_, writes)| *writes).flat_map(|(buffer, _)| buffer.storage())
+    /// The memory that the call may write, and which bytes of it.
+    pub fn written(&self) -> impl Iterator<Item = (Storage, Range<usize>)> {
+        let written = self.0.iter().filter(|(_, span)| span.writes);
+        written.filter_map(|(buffer, span)| Some((buffer.storage().ok()?, span.bytes.clone())))
     }
 
-    pub fn wait(&self) -> Turn<'_> {
+    /// Waits for the buffers, and refuses those that the host has mapped.
+    pub fn wait(&self) -> Result<Turn<'_>, Error> {
         let (mut shared, mut sole) = Turn::default();
-        for (buffer, writes) in &self.0 {
-            if *writes {
+        for uses in self.0.chunk_by(|(a, _), (b, _)| Arc::ptr_eq(a, b)) {
+            let buffer = &uses[0].0;
+            if uses.iter().any(|(_, span)| span.writes) {
                 sole.push(buffer.access.write().unwrap_or_else(PoisonError::into_inner));
             } else {
                 shared.push(buffer.access.read().unwrap_or_else(PoisonError::into_inner));
             }
+            uses.iter().try_for_each(|(_, span)| buffer.check_unmapped(&span.in_whole_words()))?;
         }
-        (shared, sole)
+        Ok((shared, sole))
     }
 }

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod check;
+mod commands;
 mod cooperation;
 mod faults;
 mod fixture;
@@ -13,4 +14,5 @@ mod mps;
 mod order;
 mod plans;
 mod pools;
+mod ranges;
 mod rejections;

@@ -15,8 +15,10 @@ use mtlc_runtime::{
 };
 
 use crate::{
+    commands,
     fixture::{cpu_options, ints, kernel, manifest, scalar, to_ints},
     order::{Plan, allocate, check_hazards, increment},
+    ranges,
 };
 
 pub fn role() -> Role {
@@ -303,4 +305,14 @@ fn a_kernel_that_faults_or_never_ends_fails_its_call() {
         "`k` was still running at the timeout",
     );
     assert_eq!(kind(Buffer::zeroed(&device, 4)), Some(MetalFailure::Lost));
+}
+
+#[test]
+fn ranges_mappings_and_started_commands_work_with_both_memories() {
+    for (device, is_copy) in both_memories().into_iter().zip([false, true]) {
+        ranges::check_copies_and_fills(&device);
+        ranges::check_mappings(&device, is_copy);
+        ranges::check_arguments(&device);
+        commands::check_order(&device);
+    }
 }

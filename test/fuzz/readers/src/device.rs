@@ -30,7 +30,13 @@ struct Part {
     range: Range<usize>,
 }
 
-impl Memory for Part {}
+impl Memory for Part {
+    fn part(&self, at: usize, bytes: usize) -> Box<dyn Memory> {
+        let start = self.range.start + at;
+        assert!(bytes > 0 && start + bytes <= self.range.end);
+        Box::new(Part { whole: Arc::clone(&self.whole), range: start..start + bytes })
+    }
+}
 
 struct Counts((usize, usize));
 
@@ -42,7 +48,7 @@ impl Backend for Idle {
     }
 
     fn limits(&self) -> Limits {
-        Limits { simd_width: 32, threads: 1024, threadgroup_memory: 32 << 10 }
+        Limits { simd_width: 32, threads: 1024, threadgroup_memory: 32 << 10, has_matrices: true }
     }
 
     fn allocate(&self, bytes: usize, capacity: usize) -> Result<Box<dyn Memory>, Error> {

@@ -134,9 +134,8 @@ impl ComputeEncoder {
             &spans,
             Box::new(move |deadline| {
                 let (kernel, bindings) = (&pipeline.kernel, Vec::from_iter(&bindings));
-                kernel
-                    .dispatch(&bindings, &constants, threadgroups, Some(deadline))
-                    .map_err(failure)
+                let patience = mtlc_cpu::Patience { deadline: Some(deadline), should_stop: None };
+                kernel.dispatch(&bindings, &constants, threadgroups, patience).map_err(failure)
             }),
         );
     }
