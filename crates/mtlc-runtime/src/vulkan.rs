@@ -4,8 +4,11 @@
 //! [`pipeline`] builds it. A call's dispatches and copies are recorded in a [`stream`], whose
 //! [`recorder`] submits them as it goes.
 
+mod barriers;
 mod buffer;
+mod command_pool;
 mod context;
+mod descriptors;
 mod features;
 mod loop_exits;
 mod pipeline;
@@ -14,7 +17,10 @@ mod shader;
 mod stream;
 mod workaround;
 
-use std::sync::Arc;
+use std::sync::{
+    Arc,
+    atomic::{AtomicU64, Ordering},
+};
 
 use ash::vk;
 use mtlc_support::parallel;
@@ -97,6 +103,21 @@ impl Backend for Vulkan {
 /// The error of a Vulkan call that was to do `action`.
 fn failed(action: &'static str) -> impl Fn(vk::Result) -> Error {
     move |result| Error::Vulkan { action, cause: format!("{result:?}") }
+}
+
+/// A number for a new object. Unlike its handle, no later object gets it again.
+fn next_serial() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(0);
+    NEXT.fetch_add(1, Ordering::Relaxed)
+}
+
+/// The memory, padded to whole words. A buffer's capacity has room for that.
+fn words(memory: &dyn Memory) -> vk::DescriptorBufferInfo {
+    let memory: &VulkanMemory = own(memory);
+    vk::DescriptorBufferInfo::default()
+        .buffer(memory.buffer.handle)
+        .offset(memory.offset as u64)
+        .range(memory.len.next_multiple_of(4) as u64)
 }
 
 impl Pipeline for Arc<ComputePipeline> {}

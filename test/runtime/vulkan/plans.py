@@ -19,6 +19,22 @@ loop = f"""
   }}"""
 check(loop, [a, 2500], a * 2501)
 
+# Each round binds memory of another length, so the descriptor sets that are kept run out.
+growing = f"""
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %start = tensor.cast %a : $A to tensor<?xi32>
+  %all = scf.for %i = %c0 to %b step %c1 iter_args(%t = %start) -> tensor<?xi32> {{
+    %number = arith.index_cast %i : index to i32
+    %next = tensor.pad %t low[1] high[0] {{
+    ^bb0(%at: index):
+      tensor.yield %number : i32
+    }} : tensor<?xi32> to tensor<?xi32>
+    scf.yield %next : tensor<?xi32>
+  }}
+  %r = tensor.extract_slice %all[0] [{2500 + len(a)}] [1] : tensor<?xi32> to $R"""
+check(growing, [a, 2500], np.concatenate([np.arange(2500, dtype=np.int32)[::-1], a]))
+
 # The host reads what each round wrote.
 a = np.array([3, 1], np.int32)
 until = f"""

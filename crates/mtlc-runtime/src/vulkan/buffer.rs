@@ -4,7 +4,7 @@ use std::{io, slice, sync::Arc};
 
 use ash::vk::{self, MemoryPropertyFlags as Kind};
 
-use super::{context::Context, failed};
+use super::{context::Context, failed, next_serial};
 use crate::Error;
 
 /// A place in a buffer, in bytes.
@@ -17,6 +17,7 @@ pub struct Address {
 /// A buffer with an allocation of its own.
 pub struct Buffer {
     pub handle: vk::Buffer,
+    pub serial: u64,
     pub capacity: usize,
     memory: vk::DeviceMemory,
     context: Arc<Context>,
@@ -41,8 +42,13 @@ impl Buffer {
         );
         // SAFETY: No caller asks for zero bytes.
         let handle = unsafe { device.create_buffer(&info, None) }.map_err(refused)?;
-        let mut buffer =
-            Self { handle, capacity, memory: vk::DeviceMemory::null(), context: context.clone() };
+        let mut buffer = Self {
+            handle,
+            serial: next_serial(),
+            capacity,
+            memory: vk::DeviceMemory::null(),
+            context: context.clone(),
+        };
 
         // SAFETY: The buffer is this device's.
         let needs = unsafe { device.get_buffer_memory_requirements(handle) };

@@ -7,13 +7,14 @@ use mtlc_format::executable::Pipeline as PipelineInfo;
 use mtlc_spirv::program::Program;
 use rspirv::binary::Assemble;
 
-use super::{context::Context, failed, shader::Shader, workaround};
+use super::{context::Context, failed, next_serial, shader::Shader, workaround};
 use crate::Error;
 
 /// Its buffers are descriptor set 0, and its constants are push constants.
 pub struct ComputePipeline {
     pub name: String,
     pub handle: vk::Pipeline,
+    pub serial: u64,
     pub layout: vk::PipelineLayout,
     pub set_layout: vk::DescriptorSetLayout,
     /// For each binding.
@@ -43,6 +44,7 @@ impl ComputePipeline {
         let mut pipeline = Self {
             name: info.name.clone(),
             handle: vk::Pipeline::null(),
+            serial: next_serial(),
             layout: vk::PipelineLayout::null(),
             set_layout: vk::DescriptorSetLayout::null(),
             descriptor_types,
@@ -60,19 +62,20 @@ impl ComputePipeline {
         Ok(pipeline)
     }
 
-    /// Refuses a dispatch that is beyond the GPU's limits.
-    pub fn check(
-        &self,
-        ranges: &[vk::DescriptorBufferInfo],
-        threadgroups: [u32; 3],
-    ) -> Result<(), Error> {
-        let limits = &self.context.limits;
-        let most = limits.max_compute_work_group_count;
+    /// Refuses a grid that is beyond the GPU's limits.
+    pub fn check_grid(&self, threadgroups: [u32; 3]) -> Result<(), Error> {
+        let most = self.context.limits.max_compute_work_group_count;
         if exceeds(threadgroups, most) {
             return Err(self.exceeds(&format!(
                 "{threadgroups:?} threadgroups (maxComputeWorkGroupCount is {most:?})"
             )));
         }
+        Ok(())
+    }
+
+    /// Likewise for bindings.
+    pub fn check_ranges(&self, ranges: &[vk::DescriptorBufferInfo]) -> Result<(), Error> {
+        let limits = &self.context.limits;
         for (range, &ty) in ranges.iter().zip(&self.descriptor_types) {
             let (name, most) = match ty {
                 vk::DescriptorType::UNIFORM_BUFFER => {

@@ -9,20 +9,28 @@ use std::{
     time::{Duration, Instant},
 };
 
-use ash::vk::{self, AccessFlags as Accesses, PipelineStageFlags as Stages};
+use ash::vk;
 
-use super::{context::Context, failed, pipeline::ComputePipeline};
+use super::{
+    barriers::{Barriers, Scope},
+    command_pool::CommandPool,
+    context::Context,
+    failed,
+    pipeline::ComputePipeline,
+};
 use crate::{Error, backend::last_chance, sync::lock};
 
 /// Waking a thread takes tens of microseconds, which matters only beside a wait shorter than this.
 const LONGEST_POLL: Duration = Duration::from_millis(2);
 
+/// The most command buffers that are begun for the next call, which is taken to be like this one.
+const MOST_BEGUN_AHEAD: usize = 8;
+
 pub struct Recorder {
     context: Arc<Context>,
-    pool: vk::CommandPool,
-    /// All that were allocated. They are used in order, from the first after each wait.
-    buffers: Vec<vk::CommandBuffer>,
-    fence: vk::Fence,
+    pool: CommandPool,
+    /// The pool of the wait before. It is made ready again while the host has nothing else to do.
+    spare: CommandPool,
     unfinished: Unfinished,
 }
 
@@ -32,7 +40,10 @@ struct Unfinished {
     submitted: usize,
     /// The command buffer after those, while it is recording.
     open: Option<vk::CommandBuffer>,
-    /// One for each dispatch.
+    /// The pipeline that it has bound.
+    bound: vk::Pipeline,
+    barriers: Barriers,
+    /// Those of the dispatches, in order.
     pipelines: Vec<Arc<ComputePipeline>>,
     /// The latest of the dispatches' deadlines.
     deadline: Option<Instant>,
@@ -40,79 +51,59 @@ struct Unfinished {
 
 impl Recorder {
     pub fn new(context: &Arc<Context>) -> Result<Self, vk::Result> {
-        // Handles that are still null after a failure are ignored when this is dropped.
-        let (pool, buffers, fence, unfinished) = Default::default();
-        let mut recorder = Self { context: Arc::clone(context), pool, buffers, fence, unfinished };
-        let info = vk::CommandPoolCreateInfo::default().queue_family_index(context.queue_family);
-        // SAFETY: Neither description points to anything, or needs an optional feature.
-        unsafe {
-            recorder.pool = context.device.create_command_pool(&info, None)?;
-            recorder.fence = context.device.create_fence(&vk::FenceCreateInfo::default(), None)?;
+        let (pool, spare) = (CommandPool::new(context)?, CommandPool::new(context)?);
+        Ok(Self { context: Arc::clone(context), pool, spare, unfinished: Unfinished::default() })
+    }
+
+    /// Binds the pipeline of a dispatch, which `command` then adds, and keeps it alive.
+    pub fn record_dispatch(
+        &mut self,
+        pipeline: &Arc<ComputePipeline>,
+        deadline: Option<Instant>,
+        command: impl FnOnce(&ash::Device, vk::CommandBuffer),
+    ) -> Result<(), Error> {
+        let has_uniforms = pipeline.descriptor_types.contains(&vk::DescriptorType::UNIFORM_BUFFER);
+        let commands = self.ready_for(if has_uniforms { Scope::Any } else { Scope::Kernels })?;
+        let (device, unfinished) = (&self.context.device, &mut self.unfinished);
+        unfinished.deadline = unfinished.deadline.max(deadline);
+        if mem::replace(&mut unfinished.bound, pipeline.handle) != pipeline.handle {
+            unfinished.pipelines.push(Arc::clone(pipeline));
+            let compute = vk::PipelineBindPoint::COMPUTE;
+            // SAFETY: The pipeline lives until the submission has ended.
+            unsafe { device.cmd_bind_pipeline(commands, compute, pipeline.handle) };
         }
-        Ok(recorder)
+        command(device, commands);
+        Ok(())
     }
 
-    /// How many there have been since the last wait.
-    pub fn dispatches(&self) -> usize {
-        self.unfinished.pipelines.len()
-    }
-
-    /// Comes before the commands of a dispatch, and keeps its pipeline alive.
-    pub fn add_dispatch(&mut self, pipeline: &Arc<ComputePipeline>, deadline: Option<Instant>) {
-        self.unfinished.pipelines.push(Arc::clone(pipeline));
-        self.unfinished.deadline = self.unfinished.deadline.max(deadline);
-    }
-
-    /// Has `command` add to a command buffer that is recording.
+    /// Has `command` add something other than a dispatch.
     pub fn record(
         &mut self,
         command: impl FnOnce(&ash::Device, vk::CommandBuffer),
     ) -> Result<(), Error> {
-        self.context.usable_device()?;
-        let commands = match self.unfinished.open {
-            Some(commands) => commands,
-            None => self.begin().map_err(failed("record commands"))?,
-        };
+        let commands = self.ready_for(Scope::Any)?;
         command(&self.context.device, commands);
         Ok(())
     }
 
-    fn begin(&mut self) -> Result<vk::CommandBuffer, vk::Result> {
-        let (device, next) = (&self.context.device, self.unfinished.submitted);
-        let one = vk::CommandBufferAllocateInfo::default().command_pool(self.pool);
-        let once = vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT;
-        // SAFETY: The pool is reset only while none of its buffers is submitted, and the next has
-        // not been used since.
-        unsafe {
-            if next == 0 {
-                device.reset_command_pool(self.pool, Default::default())?;
+    /// A command buffer that is recording, with any barrier that `command` needs.
+    fn ready_for(&mut self, command: Scope) -> Result<vk::CommandBuffer, Error> {
+        let device = self.context.usable_device()?;
+        let open = self.unfinished.open.map_or_else(|| self.pool.take(), Ok);
+        let commands = *self.unfinished.open.insert(open.map_err(failed("record commands"))?);
+        if let Some(scope) = self.unfinished.barriers.before(command) {
+            let (([before, after], barrier), flags) = (scope.dependency(), Default::default());
+            // SAFETY: The stages have these accesses.
+            unsafe {
+                device.cmd_pipeline_barrier(commands, before, after, flags, &[barrier], &[], &[]);
             }
-            if next == self.buffers.len() {
-                self.buffers.extend(device.allocate_command_buffers(&one.command_buffer_count(1))?);
-            }
-            let info = vk::CommandBufferBeginInfo::default().flags(once);
-            device.begin_command_buffer(self.buffers[next], &info)?;
         }
-        Ok(*self.unfinished.open.insert(self.buffers[next]))
+        Ok(commands)
     }
 
     /// Makes later commands wait for the earlier ones, and see what those wrote.
-    pub fn barrier(&mut self) -> Result<(), Error> {
-        self.barrier_also_for(Stages::empty(), Accesses::empty())
-    }
-
-    fn barrier_also_for(&mut self, stages: Stages, accesses: Accesses) -> Result<(), Error> {
-        let own = Stages::COMPUTE_SHADER | Stages::TRANSFER;
-        let writes = Accesses::SHADER_WRITE | Accesses::TRANSFER_WRITE;
-        let reads = Accesses::SHADER_READ | Accesses::UNIFORM_READ | Accesses::TRANSFER_READ;
-        let barriers = [vk::MemoryBarrier::default()
-            .src_access_mask(writes)
-            .dst_access_mask(writes | reads | accesses)];
-        let flags = vk::DependencyFlags::empty();
-        // SAFETY: The stages have these accesses.
-        self.record(|device, commands| unsafe {
-            device.cmd_pipeline_barrier(commands, own, own | stages, flags, &barriers, &[], &[]);
-        })
+    pub fn barrier(&mut self) {
+        self.unfinished.barriers.request();
     }
 
     /// Starts the recorded commands.
@@ -126,6 +117,7 @@ impl Recorder {
         let device = self.context.usable_device()?;
         let open = self.unfinished.open.take();
         self.unfinished.submitted += open.iter().len();
+        self.unfinished.bound = vk::Pipeline::null();
         let submission = vk::SubmitInfo::default().command_buffers(open.as_slice());
         // SAFETY: The commands are complete, the fence is unsignalled, and the queue is locked
         // while it is used.
@@ -142,35 +134,40 @@ impl Recorder {
         if self.unfinished.open.is_none() && self.unfinished.submitted == 0 {
             return Ok(());
         }
-        self.barrier_also_for(Stages::HOST, Accesses::HOST_READ)?;
+        self.ready_for(Scope::Host)?;
         self.submit_and_wait()
     }
 
-    /// Returns once the fence is signalled, or it is better to sleep.
-    fn poll(&self, deadline: Option<Instant>) {
+    /// Whether the fence is signalled before it is better to sleep.
+    fn poll(&self, deadline: Option<Instant>) -> bool {
         let end = Instant::now() + LONGEST_POLL;
         let end = deadline.map_or(end, |deadline| deadline.min(end));
-        // SAFETY: The fence is this device's.
-        let is_busy = || unsafe { self.context.device.get_fence_status(self.fence) } == Ok(false);
-        while self.context.is_gpu && is_busy() && Instant::now() < end {
-            hint::spin_loop();
+        while self.context.is_gpu && Instant::now() < end {
+            // SAFETY: The fence is this device's.
+            match unsafe { self.context.device.get_fence_status(self.pool.fence) } {
+                Ok(false) => hint::spin_loop(),
+                status => return status.is_ok(),
+            }
         }
+        false
     }
 
     fn submit_and_wait(&mut self) -> Result<(), Error> {
-        self.submit_with(self.fence)?;
-        let Unfinished { pipelines, deadline, .. } = mem::take(&mut self.unfinished);
-        self.poll(deadline);
-        let nanoseconds = deadline.map_or(u64::MAX, |deadline| {
-            let left = deadline.saturating_duration_since(Instant::now());
-            left.as_nanos().try_into().unwrap_or(u64::MAX)
+        self.submit_with(self.pool.fence)?;
+        let Unfinished { pipelines, deadline, submitted, .. } = mem::take(&mut self.unfinished);
+        // SAFETY: The spare pool's submissions were waited for.
+        let ran = unsafe { self.spare.reset(submitted.min(MOST_BEGUN_AHEAD)) }.and_then(|()| {
+            if self.poll(deadline) {
+                return Ok(());
+            }
+            let nanoseconds = deadline.map_or(u64::MAX, |deadline| {
+                let left = deadline.saturating_duration_since(Instant::now());
+                left.as_nanos().try_into().unwrap_or(u64::MAX)
+            });
+            // SAFETY: The fence was submitted.
+            unsafe { self.context.device.wait_for_fences(&[self.pool.fence], true, nanoseconds) }
         });
-        let (device, fences) = (&self.context.device, [self.fence]);
-        // SAFETY: The fence was submitted, and is reset only once it is signalled.
-        let ran = unsafe {
-            (device.wait_for_fences(&fences, true, nanoseconds))
-                .and_then(|()| device.reset_fences(&fences))
-        };
+        mem::swap(&mut self.pool, &mut self.spare);
         ran.map_err(|result| {
             self.context.abandon();
             match (result, pipelines.last()) {
@@ -188,12 +185,6 @@ impl Drop for Recorder {
             self.unfinished.open = None;
             self.unfinished.deadline = last_chance(self.unfinished.deadline);
             let _ = self.submit_and_wait();
-        }
-        let Some(device) = self.context.live_device() else { return };
-        // SAFETY: Nothing is running. Commands that were never submitted go with their pool.
-        unsafe {
-            device.destroy_command_pool(self.pool, None);
-            device.destroy_fence(self.fence, None);
         }
     }
 }

@@ -1,19 +1,21 @@
 //! Turns a queue's commands into Vulkan's, with the staging memory and descriptors that they need.
 //!
-//! Both are handed out in order, and taken back all at once when the host has waited.
+//! Staging memory is handed out in order, and taken back all at once when the host has waited.
 
-use std::{slice, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use ash::vk;
-use mtlc_format::target::MAX_BINDINGS;
+use mtlc_format::target::MAX_CONSTANTS;
 
 use super::{
     VulkanMemory,
     buffer::{Address, Staging},
     context::Context,
+    descriptors::{self, Descriptors},
     failed,
     pipeline::ComputePipeline,
     recorder::Recorder,
+    words,
 };
 use crate::{
     Error,
@@ -22,48 +24,41 @@ use crate::{
 
 /// How many bytes can move between the host and the GPU before the host waits.
 const STAGING_BYTES: usize = 16 << 20;
+/// Up to this many bytes travel inside a command buffer, which spares the GPU a read of the host's
+/// memory.
+const MOST_INLINE_BYTES: usize = 256;
 /// How many dispatches can be recorded before the host waits.
-const DISPATCHES: u32 = 1024;
+const MOST_DISPATCHES: usize = descriptors::NEW_SETS;
 /// A submission costs as much as several dispatches, but the GPU starts none of its commands while
 /// the host records them. Drivers allow it seconds.
-const BATCH: BatchLimits = BatchLimits { commands: 64, bytes: 1 << 30 };
+const BATCH: BatchLimits = BatchLimits { commands: 128, bytes: 1 << 30 };
 
 pub struct Stream {
     /// It is dropped first, and so ends the GPU's use of the rest.
     recorder: Recorder,
-    pools: Pools,
+    descriptors: Descriptors,
+    timestamps: Timestamps,
     staging: Staging,
     staged_bytes: usize,
+    /// How many there have been since the last wait.
+    dispatches: usize,
     context: Arc<Context>,
     poisons: bool,
     is_timing: bool,
 }
 
-struct Pools {
-    descriptors: vk::DescriptorPool,
-    timestamps: vk::QueryPool,
+struct Timestamps {
+    pool: vk::QueryPool,
     context: Arc<Context>,
 }
 
-impl Pools {
+impl Timestamps {
     fn new(context: &Arc<Context>) -> Result<Self, vk::Result> {
-        // Handles that are still null after a failure are ignored when this is dropped.
-        let (descriptors, timestamps) = Default::default();
-        let mut pools = Self { descriptors, timestamps, context: Arc::clone(context) };
-        let sizes =
-            [vk::DescriptorType::STORAGE_BUFFER, vk::DescriptorType::UNIFORM_BUFFER].map(|ty| {
-                vk::DescriptorPoolSize { ty, descriptor_count: DISPATCHES * MAX_BINDINGS as u32 }
-            });
-        let descriptors =
-            vk::DescriptorPoolCreateInfo::default().max_sets(DISPATCHES).pool_sizes(&sizes);
         let queries =
             vk::QueryPoolCreateInfo::default().query_type(vk::QueryType::TIMESTAMP).query_count(2);
-        // SAFETY: Each description borrows what it points to, and needs no optional feature.
-        unsafe {
-            pools.descriptors = context.device.create_descriptor_pool(&descriptors, None)?;
-            pools.timestamps = context.device.create_query_pool(&queries, None)?;
-        }
-        Ok(pools)
+        // SAFETY: The description points to nothing, and needs no optional feature.
+        let pool = unsafe { context.device.create_query_pool(&queries, None) }?;
+        Ok(Self { pool, context: Arc::clone(context) })
     }
 }
 
@@ -71,9 +66,11 @@ impl Stream {
     pub fn new(context: Arc<Context>, poisons: bool) -> Result<Self, Error> {
         Ok(Self {
             recorder: Recorder::new(&context).map_err(failed("set up its queue"))?,
-            pools: Pools::new(&context).map_err(failed("set up its queue"))?,
+            descriptors: Descriptors::new(&context).map_err(failed("set up its queue"))?,
+            timestamps: Timestamps::new(&context).map_err(failed("set up its queue"))?,
             staging: Staging::new(&context, STAGING_BYTES)?,
             staged_bytes: 0,
+            dispatches: 0,
             poisons,
             is_timing: false,
             context,
@@ -121,7 +118,7 @@ impl Stream {
     }
 
     fn record_timestamp(&mut self, query: u32) -> Result<(), Error> {
-        let (pool, end) = (self.pools.timestamps, vk::PipelineStageFlags::BOTTOM_OF_PIPE);
+        let (pool, end) = (self.timestamps.pool, vk::PipelineStageFlags::BOTTOM_OF_PIPE);
         // SAFETY: The pool has this query, and the queue has timestamps.
         self.recorder.record(|device, commands| unsafe {
             device.cmd_reset_query_pool(commands, pool, query, 1);
@@ -132,7 +129,8 @@ impl Stream {
 
 impl Queue for Stream {
     fn barrier(&mut self) -> Result<(), Error> {
-        self.recorder.barrier()
+        self.recorder.barrier();
+        Ok(())
     }
 
     /// None while timing, or the GPU's clock would count its waits for the host.
@@ -170,6 +168,12 @@ impl Queue for Stream {
 
     fn write(&mut self, memory: &dyn Memory, offset: usize, bytes: &[u8]) -> Result<(), Error> {
         let mut target = address(memory, offset);
+        if bytes.len() <= MOST_INLINE_BYTES && (target.offset | bytes.len()).is_multiple_of(4) {
+            // SAFETY: The range is in bounds and not empty, and starts and ends at multiples of four.
+            return self.recorder.record(|device, commands| unsafe {
+                device.cmd_update_buffer(commands, target.buffer, target.offset as u64, bytes);
+            });
+        }
         for chunk in bytes.chunks(STAGING_BYTES) {
             let staged = self.stage(chunk.len())?;
             // SAFETY: No command uses what `stage` gives.
@@ -201,39 +205,23 @@ impl Queue for Stream {
     fn dispatch(&mut self, dispatch: Dispatch<'_>) -> Result<(), Error> {
         let Dispatch { bindings, constants, threadgroups: [x, y, z], deadline, .. } = dispatch;
         let pipeline: &Arc<ComputePipeline> = own(dispatch.pipeline);
-        let ranges: Vec<_> = bindings.iter().map(|&memory| words(memory)).collect();
-        pipeline.check(&ranges, [x, y, z])?;
-        if self.recorder.dispatches() == DISPATCHES as usize {
+        pipeline.check_grid([x, y, z])?;
+        if self.dispatches == MOST_DISPATCHES {
             self.finish()?;
         }
-        self.recorder.add_dispatch(pipeline, deadline);
-
-        let info = vk::DescriptorSetAllocateInfo::default()
-            .descriptor_pool(self.pools.descriptors)
-            .set_layouts(slice::from_ref(&pipeline.set_layout));
-        // SAFETY: The pool has room for a set of any layout for each dispatch.
-        let sets = unsafe { self.context.usable_device()?.allocate_descriptor_sets(&info) }
-            .map_err(failed("bind a kernel's buffers"))?;
-        let write = |(binding, (range, &ty))| {
-            vk::WriteDescriptorSet::default()
-                .dst_set(sets[0])
-                .dst_binding(binding)
-                .descriptor_type(ty)
-                .buffer_info(slice::from_ref(range))
-        };
-        let writes: Vec<_> =
-            (0..).zip(ranges.iter().zip(&pipeline.descriptor_types)).map(write).collect();
-        let constants: Vec<u8> = constants.iter().flat_map(|word| word.to_ne_bytes()).collect();
+        self.dispatches += 1;
+        let set = self.descriptors.set(pipeline, bindings)?;
+        let mut bytes = [[0; 4]; MAX_CONSTANTS];
+        bytes.iter_mut().zip(constants).for_each(|(bytes, word)| *bytes = word.to_ne_bytes());
+        let constants = bytes[..constants.len()].as_flattened();
         let (compute, layout) = (vk::PipelineBindPoint::COMPUTE, pipeline.layout);
         // SAFETY: Bindings and constants match the layout, the grid is within the limits, and the
-        // pipeline and the buffers live until the submission has ended.
-        self.recorder.record(|device, commands| unsafe {
-            device.update_descriptor_sets(&writes, &[]);
-            device.cmd_bind_pipeline(commands, compute, pipeline.handle);
-            device.cmd_bind_descriptor_sets(commands, compute, layout, 0, &sets, &[]);
+        // buffers live until the submission has ended.
+        self.recorder.record_dispatch(pipeline, deadline, |device, commands| unsafe {
+            device.cmd_bind_descriptor_sets(commands, compute, layout, 0, &[set], &[]);
             if !constants.is_empty() {
                 let stage = vk::ShaderStageFlags::COMPUTE;
-                device.cmd_push_constants(commands, layout, stage, 0, &constants);
+                device.cmd_push_constants(commands, layout, stage, 0, constants);
             }
             device.cmd_dispatch(commands, x, y, z);
         })
@@ -256,23 +244,17 @@ impl Queue for Stream {
         let mut ticks = [0u64; 2];
         let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT;
         // SAFETY: Both queries were written by submissions that have ended.
-        unsafe { device.get_query_pool_results(self.pools.timestamps, 0, &mut ticks, flags) }
+        unsafe { device.get_query_pool_results(self.timestamps.pool, 0, &mut ticks, flags) }
             .map_err(failed("read timestamps"))?;
         let elapsed = ticks[1].wrapping_sub(ticks[0]) & u64::MAX >> (64 - timestamp_bits);
         Ok(Duration::from_secs_f64(elapsed as f64 * f64::from(limits.timestamp_period) * 1e-9))
     }
 
     fn finish(&mut self) -> Result<(), Error> {
-        let had_dispatches = self.recorder.dispatches() > 0;
         self.recorder.wait()?;
-        self.staged_bytes = 0;
-        if had_dispatches {
-            let (device, flags) = (&self.context.device, Default::default());
-            // SAFETY: The stream is idle, so no set is in use.
-            unsafe { device.reset_descriptor_pool(self.pools.descriptors, flags) }
-                .map_err(failed("record commands"))?;
-        }
-        Ok(())
+        (self.staged_bytes, self.dispatches) = (0, 0);
+        // SAFETY: The stream is idle.
+        unsafe { self.descriptors.make_room() }
     }
 }
 
@@ -281,22 +263,10 @@ fn address(memory: &dyn Memory, offset: usize) -> Address {
     Address { buffer: memory.buffer.handle, offset: memory.offset + offset }
 }
 
-/// The memory, padded to whole words. A buffer's capacity has room for that.
-fn words(memory: &dyn Memory) -> vk::DescriptorBufferInfo {
-    let memory: &VulkanMemory = own(memory);
-    vk::DescriptorBufferInfo::default()
-        .buffer(memory.buffer.handle)
-        .offset(memory.offset as u64)
-        .range(memory.len.next_multiple_of(4) as u64)
-}
-
-impl Drop for Pools {
+impl Drop for Timestamps {
     fn drop(&mut self) {
         let Some(device) = self.context.live_device() else { return };
-        // SAFETY: The stream's recorder is gone, so no command uses them.
-        unsafe {
-            device.destroy_descriptor_pool(self.descriptors, None);
-            device.destroy_query_pool(self.timestamps, None);
-        }
+        // SAFETY: The stream's recorder is gone, so no command uses the pool.
+        unsafe { device.destroy_query_pool(self.pool, None) };
     }
 }
