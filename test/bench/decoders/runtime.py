@@ -1,5 +1,6 @@
 """A compiled decoder on a device, through the C API."""
 
+import array
 import ctypes
 import sys
 from ctypes import POINTER, byref, c_char_p, c_int, c_size_t, c_uint64, c_void_p
@@ -13,6 +14,7 @@ from .shapes import Array, Quantized, Weights
 LIBRARY = "libmtlc.dylib" if sys.platform == "darwin" else "libmtlc.so"
 TYPES = {"int64": 5, "float16": 7, "float32": 9, "uint8": 2}
 INPUT, BUFFER = 1, 3
+SIZES = [c_size_t(0), c_size_t(1)]
 
 
 class Value(ctypes.Structure):
@@ -53,7 +55,13 @@ class Decoder:
         for weight in weights.values():
             arrays += [weight.packed, weight.scales] if isinstance(weight, Quantized) else [weight]
         self.dtype = arrays[-1].dtype
-        self.arguments = (Value * (1 + len(arrays)))(Value(), *map(self.upload, arrays))
+        self.shape = (c_uint64 * 2)(1, 0)
+        tokens = Value(INPUT, TYPES["int64"], 2, self.shape)
+        self.arguments = (Value * (1 + len(arrays)))(tokens, *map(self.upload, arrays))
+        self.tokens, self.count = self.arguments[0], c_size_t(len(self.arguments))
+        self.results, self.result = c_void_p(), Value()
+        # The position of the logits among the results.
+        self.kept = byref(c_size_t(1))
 
     def close(self) -> None:
         for argument in self.arguments[1:]:
@@ -70,12 +78,12 @@ class Decoder:
         self.call(name, *arguments, byref(handle))
         return handle
 
-    def upload(self, array: Array) -> Value:
-        data = np.ascontiguousarray(array)
+    def upload(self, weight: Array) -> Value:
+        data = np.ascontiguousarray(weight)
         size, contents = c_size_t(data.nbytes), c_void_p(data.ctypes.data)
-        return describe(
-            BUFFER, data, buffer=self.create("buffer_create", self.device, size, contents)
-        )
+        buffer = self.create("buffer_create", self.device, size, contents)
+        shape = (c_uint64 * data.ndim)(*data.shape)
+        return Value(BUFFER, TYPES[data.dtype.name], data.ndim, shape, buffer=buffer)
 
     def reset(self) -> None:
         """Empties the caches."""
@@ -88,25 +96,19 @@ class Decoder:
         return Counts(*(number.value for number in numbers))
 
     def next_token(self, tokens: list[int]) -> int:
-        return int(self.step(tokens, with_logits=False)[0][0])
+        return int.from_bytes(self.step(tokens, 0), sys.byteorder)
 
     def logits(self, tokens: list[int]) -> Array:
-        return self.step(tokens, with_logits=True)[1]
+        return np.frombuffer(self.step(tokens, 1), self.dtype)
 
-    def step(self, tokens: list[int], with_logits: bool) -> list[Array]:
-        array = np.array([tokens], np.int64)
-        self.arguments[0] = describe(INPUT, array, data=array.ctypes.data)
+    def step(self, tokens: list[int], wanted: int) -> bytes:
+        """Result 0 is the next token, and result 1 the logits."""
+        numbers = array.array("q", tokens)
+        self.tokens.data, self.shape[1] = numbers.buffer_info()
         function = self.token if len(tokens) == 1 else self.prompt
-        count, kept = c_size_t(len(self.arguments)), (byref(c_size_t(1)), c_size_t(not with_logits))
-        results = self.create("call_keeping", function, self.arguments, count, *kept)
-        arrays, value = [], Value()
-        for index, dtype in enumerate([np.dtype(np.int64), self.dtype][: 1 + with_logits]):
-            self.call("results_get", results, c_size_t(index), byref(value))
-            arrays.append(np.frombuffer(ctypes.string_at(value.data, value.size), dtype))
-        self.library.mtlc_results_release(results)
-        return arrays
-
-
-def describe(kind: int, array: Array, **place: Any) -> Value:
-    shape = (c_uint64 * array.ndim)(*array.shape)
-    return Value(kind, TYPES[array.dtype.name], array.ndim, shape, **place)
+        kept = self.kept, SIZES[1 - wanted]
+        self.call("call_keeping", function, self.arguments, self.count, *kept, byref(self.results))
+        self.call("results_get", self.results, SIZES[wanted], byref(self.result))
+        contents = ctypes.string_at(self.result.data, self.result.size)
+        self.library.mtlc_results_release(self.results)
+        return contents
