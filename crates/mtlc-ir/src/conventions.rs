@@ -92,6 +92,7 @@ pub const ATTENTION: &str = "mtlc.attention";
 /// On a `linalg.generic`: it is part of a norm, which the products of a few rows that read it compute.
 pub const NORM: &str = "mtlc.norm";
 /// On a dispatch: it has several products of the same rows, a [`NORM`], or maps of several sizes.
+/// If it is a number, the outputs mix the products' columns in pairs that are so far apart.
 pub const SIBLINGS: &str = "mtlc.siblings";
 /// On a `linalg.generic`: it is stored, even if its consumers could compute its elements.
 pub const STORE: &str = "mtlc.store";

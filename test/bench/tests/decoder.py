@@ -61,10 +61,10 @@ decoder = Decoder(tools, "cpu", executable, weights)
 np.testing.assert_allclose(decoder.logits(tokens[:4]), expected[3], atol=0.02)
 np.testing.assert_allclose(decoder.logits(tokens[4:5]), expected[4], atol=0.02)
 
-# The function for any number of tokens fuses as well as that for one, if it is given one.
-for position, function in [(5, decoder.token), (6, decoder.prompt)]:
+# The function for any number of tokens fuses nearly as well as that for one, if it is given one.
+for position, function, each in [(5, decoder.token, 6), (6, decoder.prompt, 8)]:
     decoder.token, before = function, decoder.counts()
     assert decoder.next_token([tokens[position]]) == expected[position].argmax()
     counts = decoder.counts().since(before)
-    assert counts.dispatches <= 8 * shape.layers + 6, counts
+    assert counts.dispatches <= each * shape.layers + 6, counts
     assert (counts.waits, counts.bytes_to_device) == (1, 8) and counts.bytes_to_host <= 12, counts

@@ -20,9 +20,17 @@ pub struct Access {
 }
 
 struct Walk<'a> {
+    /// Whether to leave out guarded reads that are certain to be outside their tensor.
+    trusts_guards: bool,
     is_stored: &'a dyn Fn(Value) -> bool,
     seen: HashSet<(Value, Vec<Index>, bool)>,
     found: Vec<Access>,
+}
+
+impl<'a> Walk<'a> {
+    fn new(is_stored: &'a dyn Fn(Value) -> bool) -> Self {
+        Self { trusts_guards: false, is_stored, seen: HashSet::new(), found: Vec::new() }
+    }
 }
 
 impl Analysis {
@@ -35,8 +43,21 @@ impl Analysis {
         values: &[Value],
         is_stored: &dyn Fn(Value) -> bool,
     ) -> Vec<Access> {
-        let mut walk = Walk { is_stored, seen: HashSet::new(), found: Vec::new() };
+        let mut walk = Walk::new(is_stored);
         self.walk_body(&mut walk, generic, loops, values, false);
+        walk.found
+    }
+
+    /// The [`accesses`](Self::accesses) behind all results, without those that a condition must
+    /// rule out: of the parts of a concatenation that do not have the element, say.
+    pub fn possible_accesses(
+        &mut self,
+        generic: &Generic,
+        loops: &[Index],
+        is_stored: &dyn Fn(Value) -> bool,
+    ) -> Vec<Access> {
+        let mut walk = Walk { trusts_guards: true, ..Walk::new(is_stored) };
+        self.walk_body(&mut walk, generic, loops, &generic.yielded(), false);
         walk.found
     }
 
@@ -47,7 +68,7 @@ impl Analysis {
         indices: Vec<Index>,
         is_stored: &dyn Fn(Value) -> bool,
     ) -> Vec<Access> {
-        let mut walk = Walk { is_stored, seen: HashSet::new(), found: Vec::new() };
+        let mut walk = Walk::new(is_stored);
         self.walk_tensor(&mut walk, tensor, indices, false);
         walk.found
     }
@@ -123,6 +144,12 @@ impl Analysis {
         }
     }
 
+    fn is_outside(&mut self, tensor: Value, indices: &[Index]) -> bool {
+        self.shape(tensor).iter().zip(indices).any(|(size, index)| {
+            self.algebra.is_less(index, &0.into()) || self.algebra.is_non_negative(&(index - size))
+        })
+    }
+
     fn walk_tensor(
         &mut self,
         walk: &mut Walk<'_>,
@@ -130,7 +157,9 @@ impl Analysis {
         indices: Vec<Index>,
         is_guarded: bool,
     ) {
-        if !walk.seen.insert((tensor, indices.clone(), is_guarded)) {
+        if !walk.seen.insert((tensor, indices.clone(), is_guarded))
+            || walk.trusts_guards && is_guarded && self.is_outside(tensor, &indices)
+        {
             return;
         }
         match tensor.defining_op() {

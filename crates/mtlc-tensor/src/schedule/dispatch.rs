@@ -21,6 +21,8 @@ pub struct Dispatch {
     pub spare_bindings: usize,
     /// Whether it joins pieces of work that are independent of each other, or a norm and a product.
     pub has_siblings: bool,
+    /// How far apart the two columns of a pair are, if the outputs mix those of products.
+    pub pair_distance: Option<i64>,
 }
 
 /// One result of a dispatch.
@@ -77,6 +79,7 @@ impl Dispatch {
             roots,
             outputs,
             has_siblings: function.has_attr(SIBLINGS),
+            pair_distance: function.int(SIBLINGS).filter(|it| (1..1 << 30).contains(it)),
             spare_bindings: spare_bindings(&arguments, function.has_attr(FAULT_COUNT)),
         })
     }

@@ -245,7 +245,8 @@ impl Former<'_> {
             );
         }
         if group.has_siblings {
-            kernel.set_attr(SIBLINGS, context.unit_attr());
+            let distance = group.pair_distance.map(|distance| context.int_attr(distance));
+            kernel.set_attr(SIBLINGS, distance.unwrap_or_else(|| context.unit_attr()));
         }
         if updated.is_some() {
             kernel.set_attr(UPDATES, context.i32_array_attr(&[1]));

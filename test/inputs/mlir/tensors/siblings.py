@@ -8,6 +8,8 @@ import subprocess
 
 import numpy as np
 from exporter import Function
+from fuzz.functions.siblings import Writer
+from fuzz.program import Draws
 from tensor_runs import Sum, exact, floats, run
 
 INVERT = """%zero = arith.constant 0.0 : f32
@@ -42,6 +44,22 @@ def check(x, columns, schedules, is_dynamic=False, returns_norm=False):
         results, expected = [*results, normed], [*expected, Sum(z, 1 + abs(z))]
     run(f.returning(*results), [x, *weights], expected, schedules)
 
+
+def check_rotation(rows, size, form, is_transposed, schedules):
+    """Queries and keys are rotated, and keys and values are appended to their caches."""
+    w = Writer(Draws(0, frozenset()), "f", "f32")
+    x, angles = w.norm(w.input(rows, 72)), [w.input(size), w.input(size)]
+    q, k, v = (w.split(w.product(x, heads * size, is_transposed), size) for heads in [7, 3, 3])
+    q, k = (w.rotate(form, it, angles) for it in [q, k])
+    results = [q, *(w.join(0, w.input(2, 3, size, is_dynamic=True), it) for it in [k, v])]
+    expected = [Sum(it.value, 2 * it.magnitude) for it in results]
+    run(w.f.returning(*(it.tensor for it in results)), w.inputs, expected, schedules)
+
+
+check_rotation(1, 64, "halves", False, "matrix_vectors")
+check_rotation(3, 12, "halves", True, "matrix_vectors")
+check_rotation(1, 6, "neighbours", True, "matrix_vectors")
+check_rotation(1, 16, "shifted", True, "matrix_vectors elementwise")
 
 check(floats(3, 70), [33, 100, 33], "matrix_vectors")
 check(floats(1, 128), [40, 24], "simd_reduction matrix_vectors", returns_norm=True)

@@ -31,6 +31,8 @@ pub struct FewRows {
     pub columns: i64,
     /// The keys of one round.
     pub keys: i64,
+    /// Whether a thread has the registers to load its values together with its keys.
+    loads_values_early: bool,
     /// The threads that take the softmax of one row.
     row_team: Team,
 }
@@ -69,7 +71,8 @@ impl FewRows {
             knobs.power_of_two("tile_n", threads * held / longest, [least, room.min(128)])?;
         let row_team =
             Team::new((threads / power_of_two_above(rows)).min(keys).min(32), threads, target);
-        Ok(Self { threads, rows, columns, keys, row_team })
+        let loads_values_early = held == 64 && rows < 4 && keys * longest <= 32 * threads;
+        Ok(Self { threads, rows, columns, keys, loads_values_early, row_team })
     }
 
     pub fn write(&self, task: &Task<'_>, writer: &mut Writer<'_>) {
@@ -106,27 +109,28 @@ impl FewRows {
         let initial = [vec![largest], vec![sum; (1 + self.rows * runs * width) as usize]].concat();
         let state = task.each_round(writer, self.keys, &initial, |writer, round, state| {
             let first = round * self.keys;
+            let clamp = |key| Clamped::new(writer, &(&first + key), 1, &task.sizes.keys);
+            let keys: Vec<Clamped> = own_keys.iter().map(clamp).collect();
+            let places =
+                || keys.iter().flat_map(|key| columns.iter().map(|it| [&it.index, &key.index]));
+            if self.loads_values_early {
+                places().for_each(|at| task.prefetch(writer, Operand::Values, at, width));
+            }
             self.multiply_keys(task, writer, &shared, &first);
             // The values are on their way during the softmax.
-            let mut fetch = |key: &Index| {
-                let key = Clamped::new(writer, &(&first + key), 1, &task.sizes.keys);
-                let lanes = columns.iter().flat_map(|column| {
-                    let at = [&column.index, &key.index];
-                    writer.for_lanes(width, |writer| task.element(writer, Operand::Values, at))
-                });
-                (lanes.collect(), key)
-            };
-            let values: Vec<(Vec<Value>, Clamped)> = own_keys.iter().map(&mut fetch).collect();
+            let fetch = |at| writer.for_lanes(width, |it| task.element(it, Operand::Values, at));
+            let values: Vec<Value> = places().flat_map(fetch).collect();
             writer.builder.barrier();
             let before = Row { largest: state[0], sum: state[1] };
             let after = self.softmax(task, writer, &shared, &first, before);
             writer.builder.barrier();
 
+            writer.postpone(&values);
             let (builder, each) = (writer.builder, (runs * width) as usize);
             let scales = self.read_rows(writer, &shared, &self.keys.into());
             let scale = |(at, &total)| builder.apply("arith.mulf", &[total, scales[at / each]]);
             let mut totals: Vec<Value> = state[2..].iter().enumerate().map(scale).collect();
-            for (own, (values, key)) in own_keys.iter().zip(values) {
+            for ((own, key), values) in own_keys.iter().zip(&keys).zip(values.chunks(each)) {
                 let values: Vec<Value> =
                     values.iter().map(|&it| key.or(builder, it, 0.0)).collect();
                 let weights = self.read_rows(writer, &shared, own);
@@ -194,15 +198,22 @@ impl FewRows {
     fn keep_queries(&self, task: &Task<'_>, writer: &mut Writer<'_>, shared: &Shared) {
         let Some((memory, pitch)) = shared.queries else { return };
         let (thread, count) = (writer.thread.clone(), &task.sizes.depth * self.rows);
-        writer.stride_loop([&thread, &count], self.threads, &[], |writer, position, _| {
+        let fetch = |writer: &mut Writer<'_>, position: &Index| {
             let sizes = [self.rows.into(), task.sizes.depth.clone()];
-            let [row, level] = writer.coordinates(&position, sizes);
+            let [row, level] = writer.coordinates(position, sizes);
             let own = self.row(task, writer, &row);
             let query = task.element(writer, Operand::Queries, [&own, &level]);
-            let query = writer.builder.convert_float(query, query.ty().context().f32());
-            writer.write(memory, &(row * pitch + level), query);
-            Vec::new()
-        });
+            (row * pitch + level, writer.builder.convert_float(query, query.ty().context().f32()))
+        };
+        // All loads come before the first store, so that they are in flight together.
+        let firsts = (0..count.as_constant().unwrap_or(0)).step_by(self.threads as usize);
+        let load = |first: i64| {
+            let position = Clamped::new(writer, &(&thread + first), 1, &count);
+            (fetch(writer, &position.index), position.exists)
+        };
+        for ((slot, query), exists) in Vec::from_iter(firsts.map(load)) {
+            writer.when(exists, |writer| writer.write(memory, &slot, query));
+        }
         writer.builder.barrier();
     }
 

@@ -69,6 +69,13 @@ impl Task<'_> {
         writer.body_values(&site.generic, &site.loops, [site.value])[0]
     }
 
+    /// Starts the loads behind `width` lanes of that element.
+    pub fn prefetch(&self, writer: &mut Writer<'_>, operand: Operand, at: [&Index; 2], width: i64) {
+        let Site { generic, loops, value, .. } = self.site(writer.analysis, operand, at);
+        let reads = writer.analysis.accesses(&generic, &loops, &[value], &Dispatch::is_argument);
+        writer.prefetch(&reads, width);
+    }
+
     /// Whether four neighbours along the rows (0) or the depth (1) are an aligned vector in memory.
     /// If not, whether they are neighbours there at all.
     pub fn run_along(&self, analysis: &mut Analysis, operand: Operand, direction: usize) -> Run {

@@ -5,6 +5,8 @@
 
 mod cost;
 mod defaults;
+mod norm;
+mod pairs;
 mod product;
 mod shape;
 mod siblings;

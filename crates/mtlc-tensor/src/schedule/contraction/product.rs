@@ -136,6 +136,19 @@ impl Product {
         writer.builder.convert_float(value, ty)
     }
 
+    /// The reads of memory behind that factor.
+    pub fn reads(
+        &self,
+        analysis: &mut Analysis,
+        task: &Task,
+        side: usize,
+        at: [Index; 2],
+    ) -> Vec<Access> {
+        let loops = self.iteration(analysis, &task.batch, side, at);
+        let factor = [self.contraction.factors[side]];
+        analysis.accesses(&self.root, &loops, &factor, &Dispatch::is_argument)
+    }
+
     /// A factor in the type `to`, which is its own or that of the accumulators.
     pub fn widen(writer: &Writer<'_>, factor: Value, to: Type) -> Value {
         match to.is_float() {

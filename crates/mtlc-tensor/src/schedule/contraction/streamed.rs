@@ -5,11 +5,14 @@
 //! by side where the factor runs along its side, and else one after another, so that neighbouring
 //! threads read neighbouring elements.
 
+mod collect;
+
 use mtlc_ir::Value;
 
 use super::{
+    pairs::Pairs,
     product::{Product, Task},
-    shape::StreamShape,
+    shape::{StreamShape, size_of},
 };
 use crate::{
     analysis::Index,
@@ -18,8 +21,8 @@ use crate::{
 
 /// The most floats that a thread adds one by one.
 const STRETCH: i64 = 2048;
-/// The most totals that one thread collects from a team.
-const MOST_COLLECTED: i64 = 32;
+/// The most bytes of the streamed factors that a thread loads before the norm of the other one.
+const MOST_EARLY_BYTES: i64 = 128;
 
 /// One kernel in the writing.
 struct Streamed<'a> {
@@ -33,7 +36,21 @@ struct Streamed<'a> {
     levels: i64,
     /// For each side, the elements along it that are read at once.
     widths: [i64; 2],
+    pairs: Option<Pairs>,
+    /// For each side, where the runs of the thread's block lie.
+    positions: [Vec<Index>; 2],
+    /// All of the thread's turns, if their loads have been started.
+    early_turns: Option<Vec<Turn>>,
 }
+
+/// Some levels of the depth. A turn that does not exist repeats the last.
+struct Turn {
+    number: Index,
+    exists: Option<Value>,
+}
+
+/// Writes the code that the rows come from.
+pub type Prologue<'a> = &'a dyn Fn(&mut Writer<'_>);
 
 /// Writes the kernel's body.
 pub fn write(
@@ -44,7 +61,7 @@ pub fn write(
     writer: &mut Writer<'_>,
 ) {
     let exchanges = exchanges(writer, product, shape, 1);
-    write_bundle(std::slice::from_ref(product), shape, parts, dispatch, writer, &exchanges);
+    write_bundle(std::slice::from_ref(product), shape, parts, dispatch, writer, &exchanges, None);
 }
 
 /// The threadgroup memory for a bundle of `count` products like `product`.
@@ -58,6 +75,7 @@ pub fn exchanges(
 }
 
 /// Writes `products` of the same sizes, so that the outputs may use the same element of each.
+/// Their weights are on their way while the `prologue` runs.
 pub fn write_bundle(
     products: &[Product],
     shape: &StreamShape,
@@ -65,15 +83,24 @@ pub fn write_bundle(
     dispatch: &Dispatch,
     writer: &mut Writer<'_>,
     exchanges: &[Scratch],
+    prologue: Option<Prologue<'_>>,
 ) {
     let sizes = writer.row_lengths();
     writer.specialize(&sizes, |writer| {
-        let all = Vec::from_iter(products.iter().map(|it| Streamed::new(it, shape, parts, writer)));
+        let pairs = dispatch.pair_distance.map(|distance| Pairs::new(distance, shape.tile()[1]));
+        let all = products.iter().map(|it| Streamed::new(it, shape, parts, pairs, writer));
+        let mut all = Vec::from_iter(all);
+        let seat = all[0].take_seat(dispatch, writer, products);
+        if let Some(prologue) = prologue {
+            let bytes = MOST_EARLY_BYTES / all.len() as i64;
+            all.iter_mut().for_each(|streamed| streamed.start_loads(writer, bytes));
+            prologue(writer);
+        }
         let totals = Vec::from_iter(all.iter().map(|streamed| streamed.accumulate(writer)));
         for ((streamed, totals), &exchange) in all.iter().zip(totals).zip(exchanges) {
             streamed.hand_in(writer, exchange, &totals);
         }
-        all[0].collect(dispatch, writer, &exchanges[..all.len()], &products[1..]);
+        all[0].collect(dispatch, writer, &exchanges[..all.len()], products, seat);
     });
 }
 
@@ -82,6 +109,7 @@ impl<'a> Streamed<'a> {
         product: &'a Product,
         shape: &'a StreamShape,
         parts: i64,
+        pairs: Option<Pairs>,
         writer: &mut Writer<'_>,
     ) -> Self {
         let (task, thread) =
@@ -102,9 +130,52 @@ impl<'a> Streamed<'a> {
         let widths = [0, 1].map(|side| {
             let is_along_side = !product.factors[side].runs_along_depth;
             let width = product.factors[side].in_word[0].min(shape.block[side]).max(4);
-            if has_vectors[side] && is_along_side && shape.block[side] % 4 == 0 { width } else { 1 }
+            let is_kept = side == 0 || pairs.is_none_or(|pairs| pairs.keeps(width));
+            if has_vectors[side] && is_along_side && shape.block[side] % 4 == 0 && is_kept {
+                width
+            } else {
+                1
+            }
         });
-        Self { product, shape, task, team, member, levels, widths }
+        let (positions, early_turns) = Default::default();
+        let mut new = Self {
+            product,
+            shape,
+            task,
+            team,
+            member,
+            levels,
+            widths,
+            pairs,
+            positions,
+            early_turns,
+        };
+        new.positions = [0, 1].map(|side| new.positions_along(writer, side));
+        new
+    }
+
+    fn positions_along(&self, writer: &mut Writer<'_>, side: usize) -> Vec<Index> {
+        let width = self.widths[side];
+        let runs = writer.analysis.algebra.divide(&self.task.extents.sides[side], &width.into());
+        let start = &self.task.tile[side] * (self.shape.tile()[side] / width);
+        let position = |run| {
+            let position = writer.clamp(&(&start + self.in_tile(side, run)), &runs);
+            self.run_at(writer, side, &position, width)
+        };
+        (0..self.shape.block[side] / width).map(position).collect()
+    }
+
+    /// Whether a team has only one row or column of the thin side.
+    fn has_one_vector(&self) -> bool {
+        self.shape.block[1 - self.shape.side] == 1
+    }
+
+    /// The run of `width` that lies at `position` among the tiles of a side. It must exist.
+    fn run_at(&self, writer: &mut Writer<'_>, side: usize, position: &Index, width: i64) -> Index {
+        let Some(pairs) = self.pairs.filter(|_| side == 1) else { return position.clone() };
+        let column = pairs.column(&mut writer.analysis.algebra, position, width);
+        let runs = writer.analysis.algebra.divide(&self.task.extents.sides[1], &width.into());
+        writer.bounded(&column, runs)
     }
 
     /// Where the elements of the thread's block lie along one side of the tile, in runs of that
@@ -113,16 +184,9 @@ impl<'a> Streamed<'a> {
         if side == self.shape.side { &self.team + run * self.shape.teams() } else { run.into() }
     }
 
-    /// The thread's totals, in row-major order.
-    fn accumulate(&self, writer: &mut Writer<'_>) -> Vec<Value> {
-        let (shape, Task { extents, tile, part, parts, .. }) = (self.shape, &self.task);
-        let positions: [Vec<Index>; 2] = [0, 1].map(|side| {
-            let width = self.widths[side];
-            let runs = writer.analysis.algebra.divide(&extents.sides[side], &width.into());
-            let start = &tile[side] * (shape.tile()[side] / width);
-            let position = |run| writer.clamp(&(&start + self.in_tile(side, run)), &runs);
-            (0..shape.block[side] / width).map(position).collect()
-        });
+    /// The turns of the whole depth, a thread's steps, and the rounds of each.
+    fn pace(&self, writer: &mut Writer<'_>) -> (Index, Index, i64) {
+        let (shape, Task { extents, parts, .. }) = (self.shape, &self.task);
         let algebra = &mut writer.analysis.algebra;
         let turns = algebra.divide(&extents.depth, &self.levels.into());
         let all_rounds = algebra.divide_up(&turns, shape.team * parts);
@@ -130,22 +194,55 @@ impl<'a> Streamed<'a> {
         let over = |a: i64, b: i64| ((a + b - 1) / b).max(1);
         let rounds =
             all_rounds.as_constant().map_or(shape.rounds, |all| over(all, over(all, shape.rounds)));
-        let steps = algebra.divide_up(&all_rounds, rounds);
+        (turns, algebra.divide_up(&all_rounds, rounds), rounds)
+    }
 
+    /// The thread's turn in a round, counted over all parts, among `turns`.
+    fn turn(&self, writer: &mut Writer<'_>, round: Index, turns: &Index) -> Turn {
+        let number = round * self.shape.team + &self.member;
+        Turn { exists: writer.is_less(&number, turns), number: writer.clamp(&number, turns) }
+    }
+
+    /// Starts to load up to `bytes` of the streamed factor, if the thread has only one step.
+    fn start_loads(&mut self, writer: &mut Writer<'_>, bytes: i64) {
+        let (side, (turns, steps, rounds)) = (self.shape.side, self.pace(writer));
+        let factor = self.product.factors[side];
+        let (count, in_word) =
+            (self.shape.block[side] * self.levels, factor.in_word[0].max(factor.in_word[1]));
+        let each = if in_word > 1 { count * 4 / in_word } else { count * size_of(factor.ty) };
+        if !steps.is(1) || !self.has_one_vector() || each > bytes {
+            return;
+        }
+        let first = &self.task.part * rounds;
+        let turns = Vec::from_iter((0..rounds).map(|it| self.turn(writer, &first + it, &turns)));
+        for turn in turns.iter().take((bytes / each.max(1)) as usize) {
+            for levels in Writer::lanes_in_run(&turn.number, self.levels) {
+                for position in &self.positions[side] {
+                    for (width, at) in self.places(writer, side, position, &levels).concat() {
+                        let reads = self.product.reads(writer.analysis, &self.task, side, at);
+                        writer.prefetch(&reads, width);
+                    }
+                }
+            }
+        }
+        self.early_turns = Some(turns);
+    }
+
+    /// The thread's totals, in row-major order.
+    fn accumulate(&self, writer: &mut Writer<'_>) -> Vec<Value> {
+        let count = self.shape.block[0] * self.shape.block[1];
+        let zeros = vec![writer.builder.zero(self.product.wide); count as usize];
+        if let Some(turns) = &self.early_turns {
+            return turns.iter().fold(zeros, |totals, turn| self.multiply(writer, turn, &totals));
+        }
+        let (turns, steps, rounds) = self.pace(writer);
         let step = |writer: &mut Writer<'_>, step: Index, totals: &[Value]| {
             writer.unrolled_loop(rounds, totals, |writer, round, totals| {
-                let turn = ((part * &steps + step) * rounds + round) * shape.team + &self.member;
-                let (exists, turn) = (writer.is_less(&turn, &turns), writer.clamp(&turn, &turns));
-                let sums = self.multiply(writer, &positions, &turn, totals);
-                let keep =
-                    |(sum, &total)| exists.map_or(sum, |it| writer.builder.select(it, sum, total));
-                sums.into_iter().zip(totals).map(keep).collect()
+                let round = (&self.task.part * &steps + step) * rounds + round;
+                let turn = self.turn(writer, round, &turns);
+                self.multiply(writer, &turn, totals)
             })
         };
-        let zeros = vec![
-            writer.builder.zero(self.product.wide);
-            (shape.block[0] * shape.block[1]) as usize
-        ];
         let stretch = STRETCH / (rounds * self.levels);
         if !self.product.wide.is_float()
             || steps.as_constant().is_some_and(|steps| steps <= stretch)
@@ -162,19 +259,13 @@ impl<'a> Streamed<'a> {
     }
 
     /// Adds the terms of one turn to `totals`.
-    fn multiply(
-        &self,
-        writer: &mut Writer<'_>,
-        positions: &[Vec<Index>; 2],
-        turn: &Index,
-        totals: &[Value],
-    ) -> Vec<Value> {
+    fn multiply(&self, writer: &mut Writer<'_>, turn: &Turn, totals: &[Value]) -> Vec<Value> {
         // Four levels at a time, so that few factors are alive at once.
-        let vectors = Writer::lanes_in_run(turn, self.levels);
-        vectors.iter().fold(totals.to_vec(), |totals, levels| {
+        let vectors = Writer::lanes_in_run(&turn.number, self.levels);
+        let sums = vectors.iter().fold(totals.to_vec(), |totals, levels| {
             let [rows, columns]: [Vec<Vec<Value>>; 2] = [0, 1].map(|side| {
                 let fetch = |position| self.fetch(writer, side, position, levels);
-                positions[side].iter().flat_map(fetch).collect()
+                self.positions[side].iter().flat_map(fetch).collect()
             });
             let pairs = rows.iter().flat_map(|row| columns.iter().map(move |column| (row, column)));
             let add = |total, (&a, &b)| self.product.add_product(writer, [a, b], total);
@@ -182,7 +273,30 @@ impl<'a> Streamed<'a> {
                 .zip(totals)
                 .map(|((row, column), total)| row.iter().zip(column).fold(total, add))
                 .collect()
-        })
+        });
+        let keep =
+            |(sum, &total)| turn.exists.map_or(sum, |it| writer.builder.select(it, sum, total));
+        sums.into_iter().zip(totals).map(keep).collect()
+    }
+
+    /// The places in a factor of the run at `position` along its side for the lanes of `levels`, each
+    /// with its number of lanes. Where the run has vectors, each has a list with one place a level.
+    fn places(
+        &self,
+        writer: &Writer<'_>,
+        side: usize,
+        position: &Index,
+        levels: &Index,
+    ) -> Vec<Vec<(i64, [Index; 2])>> {
+        let count = self.levels.min(4);
+        if self.widths[side] == 1 {
+            return vec![vec![(count, [position.clone(), levels.clone()])]];
+        }
+        let each_level = |vector: Index| {
+            let level = |lane| (4, [vector.clone(), writer.analysis.algebra.at_lane(levels, lane)]);
+            (0..count).map(level).collect()
+        };
+        Writer::lanes_in_run(position, self.widths[side]).into_iter().map(each_level).collect()
     }
 
     /// For each element of the run at `position` along a side, its factor for each lane of `levels`.
@@ -193,114 +307,20 @@ impl<'a> Streamed<'a> {
         position: &Index,
         levels: &Index,
     ) -> Vec<Vec<Value>> {
-        let count = self.levels.min(4);
-        let each_level =
-            Vec::from_iter((0..count).map(|lane| writer.analysis.algebra.at_lane(levels, lane)));
-        let mut lanes = |count, at: [Index; 2]| {
-            writer.for_lanes(count, |writer| {
-                let factor = self.product.factor(writer, &self.task, side, at.clone());
-                Product::widen(writer, factor, self.product.wide)
-            })
-        };
-        if self.widths[side] == 1 {
-            return vec![lanes(count, [position.clone(), levels.clone()])];
-        }
         let mut elements = Vec::new();
-        for vector in Writer::lanes_in_run(position, self.widths[side]) {
-            let levels = Vec::from_iter(
-                each_level.iter().map(|level| lanes(4, [vector.clone(), level.clone()])),
-            );
+        for places in self.places(writer, side, position, levels) {
+            let lanes = |(count, at): (i64, [Index; 2])| {
+                writer.for_lanes(count, |writer| {
+                    let factor = self.product.factor(writer, &self.task, side, at.clone());
+                    Product::widen(writer, factor, self.product.wide)
+                })
+            };
+            let levels = Vec::from_iter(places.into_iter().map(lanes));
+            if self.widths[side] == 1 {
+                return levels;
+            }
             elements.extend((0..4).map(|lane| levels.iter().map(|level| level[lane]).collect()));
         }
         elements
     }
-
-    /// Where a member of a team leaves its total for an element of the tile.
-    fn slot(&self, member: &Index, element: &Index) -> Index {
-        member * self.shape.exchange_pitch() + element
-    }
-
-    /// Leaves the thread's totals for its team.
-    fn hand_in(&self, writer: &mut Writer<'_>, exchange: Scratch, totals: &[Value]) {
-        let (shape, tile) = (self.shape, self.shape.tile());
-        for (index, &total) in (0..).zip(totals) {
-            let in_block = [index / shape.block[1], index % shape.block[1]];
-            let [row, column] = [0, 1].map(|side| {
-                let width = self.widths[side];
-                self.in_tile(side, in_block[side] / width) * width + in_block[side] % width
-            });
-            writer.write(exchange, &self.slot(&self.member, &(row * tile[1] + column)), total);
-        }
-    }
-
-    /// Sums the totals of each team, and delivers them. The later `exchanges` are those of `others`.
-    fn collect(
-        &self,
-        dispatch: &Dispatch,
-        writer: &mut Writer<'_>,
-        exchanges: &[Scratch],
-        others: &[Product],
-    ) {
-        let (shape, tile) = (self.shape, self.shape.tile());
-        let elements = tile[0] * tile[1];
-        writer.builder.barrier();
-        // In each exchange, the sum of `count` members from `first` on, `stride` apart.
-        let sum =
-            |writer: &mut Writer<'_>, element: &Index, first: &Index, count: i64, stride: i64| {
-                let zeros = vec![writer.builder.zero(self.product.wide); exchanges.len()];
-                writer.unrolled_loop(count, &zeros, |writer, member, totals| {
-                    let slot = self.slot(&(first + member * stride), element);
-                    let add = |(&exchange, &total)| {
-                        let own = writer.read(exchange, &slot);
-                        self.product.sum(writer, &[total, own])
-                    };
-                    exchanges.iter().zip(totals).map(add).collect()
-                })
-            };
-        let mut members = shape.team;
-        if members > MOST_COLLECTED && elements < shape.threads {
-            let helpers = (shape.threads / elements).min(1 << (members.ilog2() / 2));
-            each_below(writer, helpers * elements, shape.threads, |writer, number| {
-                let [helper, element] =
-                    writer.coordinates(&number, [helpers, elements].map(Index::from));
-                let totals = sum(writer, &element, &helper, members / helpers, helpers);
-                for (&exchange, total) in exchanges.iter().zip(totals) {
-                    writer.write(exchange, &self.slot(&helper, &element), total);
-                }
-            });
-            writer.builder.barrier();
-            members = helpers;
-        }
-        each_below(writer, elements, shape.threads, |writer, element| {
-            let totals = sum(writer, &element, &0.into(), members, 1);
-            let in_tile = writer.coordinates(&element, tile.map(Index::from));
-            let at = [0, 1].map(|side| &self.task.tile[side] * tile[side] + &in_tile[side]);
-            for (other, &total) in others.iter().zip(&totals[1..]) {
-                let [row, column] =
-                    [0, 1].map(|side| writer.clamp(&at[side], &self.task.extents.sides[side]));
-                let loops =
-                    other.result_iteration(writer.analysis, [self.task.batch.clone(), row, column]);
-                other.hold(writer, &loops, total);
-            }
-            self.product.deliver(dispatch, writer, &self.task, at, &totals[..1]);
-        });
-    }
-}
-
-/// Shares out the numbers below `count` among the threads. Both are powers of two.
-fn each_below(
-    writer: &mut Writer<'_>,
-    count: i64,
-    threads: i64,
-    visit: impl FnOnce(&mut Writer<'_>, Index),
-) {
-    let thread = writer.thread.clone();
-    let has_work = writer.is_less(&thread, &count.into());
-    writer.when(has_work, |writer| {
-        writer.count_loop(&(count / threads).max(1).into(), &[], |writer, round, _| {
-            let number = writer.bounded(&(round * threads + thread), count);
-            visit(writer, number);
-            Vec::new()
-        });
-    });
 }

@@ -41,7 +41,10 @@ impl Writer<'_> {
     /// The element of `tensor` at `indices`.
     pub fn element(&mut self, tensor: Value, indices: Vec<Index>) -> Value {
         if let Some(&element) = self.held.get(&tensor) {
-            return element;
+            let Some((own, partner)) = self.partners.get(&tensor).cloned() else { return element };
+            let offset = Algebra::linearize(&indices, &self.analysis.shape(tensor));
+            let is_own = (offset != own).then(|| self.is_within(&(offset - own), &1.into()));
+            return is_own.map_or(element, |it| self.builder.select(it, element, partner));
         }
         self.once(Key::Element(tensor, indices.clone(), self.lane_for(&indices)), |writer| {
             match tensor.defining_op() {
@@ -63,6 +66,19 @@ impl Writer<'_> {
                 },
             }
         })
+    }
+
+    /// Runs `write`, in which each held tensor of `partners` has its other element at any row-major
+    /// position but `own`.
+    pub fn with_partners(
+        &mut self,
+        own: Index,
+        partners: Vec<(Value, Value)>,
+        write: impl FnOnce(&mut Self),
+    ) {
+        self.partners.extend(partners.into_iter().map(|(tensor, it)| (tensor, (own.clone(), it))));
+        self.forgetting(write);
+        self.partners.clear();
     }
 
     /// Values of the body of `generic` in the iteration `loops`. They may not use an accumulator.

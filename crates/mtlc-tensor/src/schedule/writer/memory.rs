@@ -5,7 +5,7 @@ use mtlc_ir::{
     conventions::{element_type, threadgroup_space},
 };
 
-use super::{Key, Writer};
+use super::{Key, Writer, prefetch::is_input};
 use crate::{
     analysis::{Algebra, Index, Place, Term},
     schedule::dispatch::Output,
@@ -80,6 +80,11 @@ impl Writer<'_> {
                     writer.read_vector(memory, &start)
                 });
                 self.component(vector, self.lane)
+            }
+            None if is_input(tensor) => {
+                let lane = self.lane_for(std::slice::from_ref(offset));
+                let key = Key::Scalar(tensor, offset.clone(), lane);
+                self.once(key, |writer| writer.load_again(tensor, offset))
             }
             None => self.load_again(tensor, offset),
         }

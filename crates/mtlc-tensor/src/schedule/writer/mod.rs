@@ -8,6 +8,7 @@ mod elements;
 mod indices;
 mod matrices;
 mod memory;
+mod prefetch;
 mod shared;
 mod words;
 
@@ -30,6 +31,9 @@ pub struct Writer<'a> {
     pub group: Index,
     /// Tensors of which the schedule holds the one element that will be asked for.
     pub held: HashMap<Value, Value>,
+    /// For held tensors of which one other element may be asked for: the position of the held one,
+    /// and the other.
+    partners: HashMap<Value, (Index, Value)>,
     /// The arrays that the stages up to this one hand on.
     pub scratch: Vec<Scratch>,
     /// Tensors that the threadgroup has in its memory.
@@ -56,6 +60,8 @@ enum Key {
     Element(Value, Vec<Index>, i64),
     /// A tensor's buffer in one dimension.
     Flat(Value),
+    /// The element at an offset of an argument.
+    Scalar(Value, Index, i64),
     /// The four elements from an offset on.
     Vector(Value, Index),
     /// One of the parts of so many bytes that a tensor is made of.
@@ -86,6 +92,7 @@ impl<'a> Writer<'a> {
             analysis,
             builder,
             held: HashMap::new(),
+            partners: HashMap::new(),
             shared: HashMap::new(),
             kernel,
             scratch,
@@ -270,16 +277,17 @@ impl<'a> Writer<'a> {
 
     /// Runs `write` in an inner block. What it computes is forgotten afterwards.
     fn nested<T>(&mut self, inner: Builder, write: impl FnOnce(&mut Self) -> T) -> T {
-        let (outer, depth, held) = (
+        let (outer, depth, held, shared) = (
             std::mem::replace(&mut self.builder, inner),
             self.known_order.len(),
             self.held.clone(),
+            self.shared.clone(),
         );
         let result = write(self);
         for key in self.known_order.drain(depth..) {
             self.known.remove(&key);
         }
-        (self.builder, self.held) = (outer, held);
+        (self.builder, self.held, self.shared) = (outer, held, shared);
         result
     }
 

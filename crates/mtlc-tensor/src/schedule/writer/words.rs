@@ -8,7 +8,7 @@ use std::collections::HashSet;
 use mtlc_ir::{Op, Value, conventions::element_type};
 use mtlc_kernel::lower::{bits, memory::typed_view};
 
-use super::{Key, Writer, memory::Scratch};
+use super::{Key, Writer, memory::Scratch, prefetch::is_input};
 use crate::analysis::{Algebra, Index};
 
 impl Writer<'_> {
@@ -24,11 +24,8 @@ impl Writer<'_> {
             _ => algebra.vector_start(offset).is_some() && self.lanes_agree,
         };
         // Other threads write the rest of a word in a tensor that is updated in place.
-        let block = tensor.block();
-        let is_input =
-            tensor.number() + block.terminator().operands().len() < block.arguments().len();
         let offset = algebra.at_lane(offset, self.lane);
-        if !is_wanted || !is_input || algebra.depends_on(&offset, Algebra::LANE) {
+        if !is_wanted || !is_input(tensor) || algebra.depends_on(&offset, Algebra::LANE) {
             return None;
         }
         let constant = offset.constant_term();

@@ -27,6 +27,8 @@ pub struct Group {
     pub has_siblings: bool,
     /// What its products read, if they have a few rows and nothing else keeps siblings out.
     pub rows: Option<Rows>,
+    /// How far apart the two columns of a pair are, if members mix those.
+    pub pair_distance: Option<i64>,
     /// The stored tensors that it reads.
     inputs: HashSet<Value>,
     /// Any element of the members that are not in `per_term`.
@@ -50,7 +52,7 @@ impl Fuser<'_> {
         groups
     }
 
-    fn group_computing(&self, tensor: Value) -> Option<usize> {
+    pub(super) fn group_computing(&self, tensor: Value) -> Option<usize> {
         self.group_of.get(&tensor.defining_op()?).copied()
     }
 
@@ -103,17 +105,23 @@ impl Fuser<'_> {
         index
     }
 
-    /// Whether the map `generic` reads only its own element of members that are as large.
+    /// Whether the map `generic` reads only its own element of members that are as large, or its
+    /// own pair of their columns.
     fn joins_siblings(&mut self, index: usize, generic: &Generic, sources: &[Value]) -> bool {
         let sizes = self.analysis.loop_sizes(generic, &generic.parallel);
         let place = self.analysis.any_place(sizes);
         let loops = self.analysis.iteration(generic, &[(&generic.parallel, &place)]);
         let mut members = sources.to_vec();
         members.retain(|&source| self.group_computing(source) == Some(index));
-        generic.form == Form::Map
+        let is_alike = generic.form == Form::Map
             && generic.has_alike_results()
-            && members.into_iter().all(|member| self.analysis.count(member) == place.count())
-            && self.reads_at(index, generic, &loops, &place, None)
+            && members.into_iter().all(|member| self.analysis.count(member) == place.count());
+        if !is_alike || self.reads_at(index, generic, &loops, &place, None) {
+            return is_alike;
+        }
+        let Some(distance) = self.pair_distance(index, generic) else { return false };
+        self.fusion.groups[index].pair_distance = Some(distance);
+        true
     }
 
     /// Whether `op` reads the members of `group` only where the same thread holds them. If so,
@@ -239,6 +247,7 @@ impl Fuser<'_> {
             per_term: HashSet::new(),
             has_siblings: false,
             rows: None,
+            pair_distance: None,
             inputs: HashSet::new(),
             row,
             term,

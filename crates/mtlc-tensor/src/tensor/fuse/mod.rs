@@ -6,6 +6,7 @@
 
 mod groups;
 mod inlining;
+mod pairs;
 mod siblings;
 mod unpacking;
 

@@ -59,6 +59,11 @@ impl Rows {
         suits.then_some((Self { tensor, batches, terms }, columns))
     }
 
+    /// How many there are, if no size is dynamic.
+    pub fn count(&self) -> Option<i64> {
+        self.tensor.ty().element_count()?.checked_div(self.terms).filter(|&count| count > 0)
+    }
+
     pub fn are_normed(&self) -> bool {
         self.tensor.defining_op().is_some_and(|op| op.has_attr(NORM))
     }

@@ -9,7 +9,7 @@ use mtlc_ir::{
 };
 
 use super::{INSERT, blocks_with, in_block, readers};
-use crate::analysis::limits::dynamic_sizes;
+use crate::analysis::{Form, Generic, limits::dynamic_sizes};
 use crate::tensor::{
     build::{self, dims},
     checks::KEEP,
@@ -30,14 +30,48 @@ pub fn prepare_updates(module: Op, _: &mut PassContext<'_>) -> Result {
     Ok(())
 }
 
+/// Whether an update may move down past `op`. The memref of which a tensor is the contents may
+/// change at any op with effects.
+fn lets_pass(op: Op) -> bool {
+    op != op.block().terminator() && (op.is_pure() || matches!(op.name(), "cf.assert" | KEEP))
+}
+
+/// Moves the ops that only rearrange an updated tensor down to their first users, so that the update
+/// can follow them.
+fn sink_rearrangements(block: Block) {
+    let (ops, mut sinking) = (block.ops(), HashSet::new());
+    for &op in &ops {
+        let copies = |it: Generic| {
+            it.form == Form::Map && it.input_count == 1 && it.yielded() == [op.body().argument(0)]
+        };
+        let source = op.operands().first().and_then(|source| source.defining_op());
+        if source.is_some_and(|source| source.is(INSERT) || sinking.contains(&source))
+            && (is_tensor_reshape(op) || op.is_pure() && Generic::of(op).is_some_and(copies))
+        {
+            sinking.insert(op);
+        }
+    }
+    // Each op that stays has a position, which those that move before it share.
+    let (mut positions, mut firsts, mut limit) = (HashMap::new(), ops.clone(), ops.len() - 1);
+    for (mut position, &op) in ops.iter().enumerate().rev() {
+        if sinking.contains(&op) {
+            let users = op.result(0).each_use().filter_map(|(user, _)| in_block(user, block));
+            position = users.map(|user| positions[&user]).fold(limit, usize::min);
+            Builder::before(firsts[position]).insert(op);
+            firsts[position] = op;
+        } else if !lets_pass(op) {
+            limit = position;
+        }
+        positions.insert(op, position);
+    }
+}
+
 fn prepare_block(block: Block) {
+    sink_rearrangements(block);
     // The updates that are on their way down, each with its number.
     let (mut moving, mut passed) = (HashMap::<Value, usize>::new(), HashSet::new());
     for (number, op) in block.ops().into_iter().enumerate() {
-        // The memref of which a tensor is the contents may change at any op with effects.
-        let lets_pass =
-            op != block.terminator() && (op.is_pure() || matches!(op.name(), "cf.assert" | KEEP));
-        let mut stopped: Vec<(Value, usize)> = match lets_pass {
+        let mut stopped: Vec<(Value, usize)> = match lets_pass(op) {
             _ if moving.is_empty() => Vec::new(),
             true => op.used_values().filter_map(|used| moving.remove_entry(&used)).collect(),
             false => std::mem::take(&mut moving).into_iter().collect(),
