@@ -89,9 +89,11 @@ impl<'a> Arguments<'a> {
         count: usize,
         is_typed: bool,
     ) -> Result<Self, Failure> {
-        let mut arguments = Self { values: Vec::new(), sources: Vec::new() };
         // SAFETY: The caller's promise.
-        for (index, raw) in unsafe { items(start, count, "arguments") }?.iter().enumerate() {
+        let given = unsafe { items(start, count, "arguments") }?;
+        let (values, sources) = (Vec::with_capacity(count), Vec::with_capacity(count));
+        let mut arguments = Self { values, sources };
+        for (index, raw) in given.iter().enumerate() {
             // SAFETY: As above.
             let mut value = unsafe { raw.to_value() }.map_err(|failure| Failure {
                 message: format!("argument {index}: {}", failure.message),

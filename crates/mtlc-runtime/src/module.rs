@@ -38,6 +38,8 @@ pub struct Module {
 pub(crate) struct Shared {
     program: Program,
     pipelines: Vec<OnceLock<Arc<dyn Pipeline>>>,
+    /// Whether the device can run each, once a call has asked.
+    runnable: Vec<OnceLock<bool>>,
     /// The addresses of the lists of steps whose pipelines are there.
     pub prepared: Mutex<FxHashSet<usize>>,
     weights: Mutex<FxHashMap<String, Storage>>,
@@ -59,11 +61,13 @@ impl Device {
             program.functions().count()
         ));
         let pipelines = program.executable().pipelines.iter().map(|_| OnceLock::new()).collect();
+        let runnable = vec![OnceLock::new(); program.executable().pipelines.len()];
         let (prepared, weights, literals, constants, clean_words) = Default::default();
         let device = self.clone();
         let shared = Shared {
             program,
             pipelines,
+            runnable,
             prepared,
             weights,
             literals,
@@ -126,9 +130,12 @@ impl Module {
 
     /// Whether a variant that dispatches the pipeline at `index` may be chosen.
     pub(crate) fn can_run(&self, index: usize) -> bool {
-        let has_matrices = self.program().signature(index).is_some_and(|it| it.requires.matrices);
-        (!has_matrices || self.device().limits().has_matrices)
-            && self.check_requirements(index).is_ok()
+        *self.shared.runnable[index].get_or_init(|| {
+            let signature = self.program().signature(index);
+            (!signature.is_some_and(|it| it.requires.matrices)
+                || self.device().limits().has_matrices)
+                && self.check_requirements(index).is_ok()
+        })
     }
 
     fn check_requirements(&self, index: usize) -> Result<(), Error> {

@@ -77,22 +77,28 @@ impl<'a> Arrays<'a> {
     /// The memory of each array, in order.
     pub fn load(self, session: &Session<'_>) -> Result<Vec<Storage>, Error> {
         let mut copies: Vec<Option<Storage>> = vec![None; self.0.len()];
-        let load = |(position, (array, source)): (usize, &(Array<'_>, Source))| {
-            let owner = match (array.given.buffer(), *source) {
-                (Some(buffer), Source::Own) if array.given.is_in_place() => {
-                    let (storage, start) = (buffer.kept.storage()?, buffer.bytes.start);
-                    return Ok(match buffer.is_whole() {
-                        true => storage.prefix(array.len()),
-                        false => storage.part(start..start + array.len()),
-                    });
-                }
-                (_, Source::Shared(owner)) => owner,
-                _ => position,
+        let mut load =
+            |(position, (array, source)): (usize, &(Array<'_>, Source))| -> Result<_, Error> {
+                let owner = match (array.given.buffer(), *source) {
+                    (Some(buffer), Source::Own) if array.given.is_in_place() => {
+                        let (storage, start) = (buffer.kept.storage()?, buffer.bytes.start);
+                        return Ok(match buffer.is_whole() {
+                            true => storage.into_prefix(array.len()),
+                            false => storage.part(start..start + array.len()),
+                        });
+                    }
+                    (_, Source::Shared(owner)) => owner,
+                    _ => position,
+                };
+                let storage =
+                    copies[owner].take().map_or_else(|| self.0[owner].0.copy(session), Ok)?;
+                Ok(copies[owner].insert(storage).prefix(array.len()))
             };
-            let storage = copies[owner].take().map_or_else(|| self.0[owner].0.copy(session), Ok)?;
-            Ok(copies[owner].insert(storage).prefix(array.len()))
-        };
-        self.0.iter().enumerate().map(load).collect()
+        let mut memories = Vec::with_capacity(self.0.len());
+        for array in self.0.iter().enumerate() {
+            memories.push(load(array)?);
+        }
+        Ok(memories)
     }
 }
 

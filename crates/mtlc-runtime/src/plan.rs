@@ -14,14 +14,14 @@ mod outputs;
 mod snapshot;
 mod variants;
 
-use std::{rc::Rc, time::Instant};
+use std::{borrow::Cow, rc::Rc, time::Instant};
 
 use mtlc_format::plan::{self, Expr, Extent, Step};
 use rustc_hash::FxHashMap;
 
 use self::{
     arena::Arena,
-    memory::{Held, Owner},
+    memory::{Held, Owner, Reference},
 };
 use crate::{
     ElementType, Error, Module, Number,
@@ -36,7 +36,7 @@ struct Run<'a> {
     session: &'a Session<'a>,
     name: &'a str,
     scalars: FxHashMap<plan::Scalar, Number>,
-    buffers: FxHashMap<plan::Buffer, Rc<Held<'a>>>,
+    buffers: FxHashMap<plan::Buffer, Reference<'a>>,
     arena: Option<Arena>,
     faults: Faults<'a>,
     deadline: Option<Instant>,
@@ -62,17 +62,23 @@ impl<'a> Run<'a> {
     }
 
     /// Stores an array of `sizes` in the variables of a parameter.
-    fn receive(&mut self, buffer: plan::Buffer, shape: &[Extent], sizes: &[u64], held: Held<'a>) {
+    fn receive(
+        &mut self,
+        buffer: plan::Buffer,
+        shape: &[Extent],
+        sizes: &[u64],
+        array: Reference<'a>,
+    ) {
         for (extent, size) in shape.iter().zip(sizes) {
             if let Extent::Into(scalar) = extent {
                 self.scalars.insert(*scalar, Number::Int(size.cast_signed()));
             }
         }
-        self.hold(buffer, held);
+        self.buffers.insert(buffer, array);
     }
 
     fn hold(&mut self, buffer: plan::Buffer, held: Held<'a>) {
-        self.buffers.insert(buffer, Rc::new(held));
+        self.buffers.insert(buffer, held.into());
     }
 
     fn steps(&mut self, steps: &'a [Step]) -> Result<(), Error> {
@@ -96,7 +102,7 @@ impl<'a> Run<'a> {
                 self.hold(*buffer, Held::new(self.module.weight(session, name)?, Owner::Other));
             }
             Step::Alias { buffer, source } => {
-                _ = self.buffers.insert(*buffer, Rc::clone(self.held(*source)?))
+                _ = self.buffers.insert(*buffer, self.reference(*source)?.clone())
             }
             Step::Borrow { buffer, source } => {
                 self.hold(*buffer, Held::new(self.buffer(*source)?.clone(), Owner::Call));
@@ -117,7 +123,8 @@ impl<'a> Run<'a> {
             }
             Step::Read { scalar, buffer, element, index } => {
                 let (_, offset) = self.element(*buffer, *element, index)?;
-                let (held, bytes) = (Rc::clone(self.held(*buffer)?), &mut [0; 8][..element.size()]);
+                let (held, bytes) =
+                    (self.held(*buffer)?.into_owned(), &mut [0; 8][..element.size()]);
                 match held.known.as_ref().and_then(|known| known.get(offset..offset + bytes.len()))
                 {
                     Some(known) => bytes.copy_from_slice(known),
@@ -197,10 +204,14 @@ impl<'a> Run<'a> {
     }
 
     fn buffer(&self, buffer: plan::Buffer) -> Result<&Storage, Error> {
-        Ok(&self.held(buffer)?.storage)
+        self.reference(buffer).map(Reference::storage)
     }
 
-    fn held(&self, buffer: plan::Buffer) -> Result<&Rc<Held<'a>>, Error> {
+    fn held(&self, buffer: plan::Buffer) -> Result<Cow<'_, Rc<Held<'a>>>, Error> {
+        self.reference(buffer).map(Reference::held)
+    }
+
+    fn reference(&self, buffer: plan::Buffer) -> Result<&Reference<'a>, Error> {
         self.buffers
             .get(&buffer)
             .ok_or_else(|| self.damaged(format!("buffer {} refers to nothing", buffer.0)))

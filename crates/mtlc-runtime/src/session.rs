@@ -199,28 +199,28 @@ impl<'a> Session<'a> {
         }
         arena.check(offset, len)?;
         let part = self.device.backend().place(arena.memory(), offset, len)?;
-        self.poisoned(Storage::new(Some(part.into()), Arc::clone(&arena.block), offset, len))
+        self.poisoned(Storage::new(Some(part), Arc::clone(&arena.place.block), offset, len))
     }
 
     /// Zeroes the bytes that nothing has written.
     pub fn clear_stale(&self, storage: &Storage) -> Result<(), Error> {
-        match storage.stale.load(Relaxed) {
+        match storage.place.stale.load(Relaxed) {
             0 => return Ok(()),
             stale if stale == storage.len => {
                 self.enqueue([storage.whole(Use::Write)], 0)?.clear(storage.memory(), stale)?
             }
             stale => self.fill_from(storage, storage.len - stale, &[0])?,
         }
-        storage.stale.store(0, Relaxed);
+        storage.place.stale.store(0, Relaxed);
         Ok(())
     }
 
     /// Comes before a command that writes `len` bytes at `offset`.
     fn note_write(&self, storage: &Storage, offset: usize, len: usize) -> Result<(), Error> {
-        if offset > storage.len - storage.stale.load(Relaxed) {
+        if offset > storage.len - storage.place.stale.load(Relaxed) {
             self.clear_stale(storage)?;
         }
-        storage.stale.fetch_min(storage.len - (offset + len), Relaxed);
+        storage.place.stale.fetch_min(storage.len - (offset + len), Relaxed);
         Ok(())
     }
 
@@ -367,7 +367,7 @@ impl<'a> Session<'a> {
             return Err(Error::Manifest("the launch plan multiplies into an operand".into()));
         }
         // MPS adds zero times the old result, and is not documented to skip a NaN there.
-        result.stale.store(result.len, Relaxed);
+        result.place.stale.store(result.len, Relaxed);
         operands.iter().try_for_each(|storage| self.clear_stale(storage))?;
         self.device.counters().dispatches.add(1);
         self.enqueue(accesses, 0)?.multiply(product, operands.map(Storage::memory), deadline)

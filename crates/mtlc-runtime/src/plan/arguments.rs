@@ -4,7 +4,7 @@ use std::{borrow::Cow, cell::LazyCell};
 
 use mtlc_format::{
     effects,
-    plan::{Function, Parameter},
+    plan::{Extent, Function, Parameter},
 };
 
 use crate::{
@@ -29,10 +29,19 @@ pub(super) fn conform<'a>(
             given: arguments.len(),
         });
     }
-    let (mut conformed, mut uses) = (Vec::new(), Uses::default());
+    let (count, mut shape) = (arguments.len(), Vec::new());
+    let (mut conformed, mut uses) = (Vec::with_capacity(count), Uses::with_capacity(count));
     for (index, (parameter, value)) in function.parameters.iter().zip(arguments).enumerate() {
         let bad = |problem| Error::Argument { name: function.name.clone(), index, problem };
-        let (element, shape) = parameter.ty();
+        let (element, extents) = match parameter {
+            Parameter::Array { element, shape, .. } => (*element, &shape[..]),
+            Parameter::Scalar { element, .. } => (*element, &[][..]),
+        };
+        shape.clear();
+        shape.extend(extents.iter().map(|extent| match *extent {
+            Extent::Fixed(size) => Some(size),
+            Extent::Into(_) => None,
+        }));
         conformed.push(value.conform(element, &shape).map_err(bad)?);
         let Some(buffer) = value.buffer() else { continue };
         let sharing = || {
@@ -73,7 +82,8 @@ pub(super) fn arrays<'a>(
         let (contents, is_verbatim) = (value.bytes().into(), given.size() == value.size());
         Some(Array { index, given, contents, is_verbatim, is_tensor: !mutable })
     };
-    let arrays = function.parameters.iter().enumerate().filter_map(array).collect();
+    let mut arrays = Vec::with_capacity(given.len());
+    arrays.extend(function.parameters.iter().enumerate().filter_map(array));
     let written = LazyCell::new(|| effects::written_parameters(function, program.executable()));
     let keeps_order = || effects::keeps_order(function, program.signatures());
     Arrays::new(&function.name, arrays, |index| written[index], keeps_order)

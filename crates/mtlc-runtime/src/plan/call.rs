@@ -6,7 +6,7 @@ use mtlc_format::plan::{Function, Output, Parameter};
 
 use super::{
     Run, arguments,
-    memory::{Held, Owner},
+    memory::{Held, Owner, Reference},
     outputs::{Left, Place},
     variants::Wanted,
 };
@@ -178,13 +178,15 @@ impl<'a> Run<'a> {
 
     /// Stores the arguments in their variables, and takes the buffers that the caller gives up.
     /// `memories` are those of the arrays. Gives the position and the memory of each memref.
-    fn receive_arguments<'m>(
+    fn receive_arguments(
         &mut self,
         function: &Function,
         given: &[Value],
         conformed: &[Cow<'_, Value>],
-        memories: &'m [Storage],
-    ) -> Vec<(usize, &'m Storage)> {
+        memories: &'a [Storage],
+    ) -> Vec<(usize, &'a Storage)> {
+        self.buffers.reserve(memories.len() + function.globals.len());
+        self.scalars.reserve(function.steps.len() / 2);
         let (mut memrefs, mut memories) = (Vec::new(), memories.iter());
         for (index, (parameter, value)) in function.parameters.iter().zip(conformed).enumerate() {
             let (buffer, shape, mutable) = match *parameter {
@@ -196,19 +198,19 @@ impl<'a> Run<'a> {
             };
             let memory = memories.next().expect("each array has memory");
             let held = |owner| Held::new(memory.clone(), owner);
-            let held = match given[index].buffer() {
+            let array = match given[index].buffer() {
                 _ if mutable => {
                     memrefs.push((index, memory));
-                    held(Owner::Other)
+                    held(Owner::Other).into()
                 }
-                None => held(Owner::Call).with_bytes(value.bytes()),
+                None => held(Owner::Call).with_bytes(value.bytes()).into(),
                 Some(buffer) if given[index].is_given_up() => {
                     buffer.kept.give_up();
-                    held(Owner::Call)
+                    held(Owner::Call).into()
                 }
-                Some(_) => held(Owner::Other),
+                Some(_) => Reference::Lent(memory),
             };
-            self.receive(buffer, shape, value.shape(), held);
+            self.receive(buffer, shape, value.shape(), array);
         }
         memrefs
     }

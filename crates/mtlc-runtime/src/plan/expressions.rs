@@ -8,6 +8,9 @@ use super::{
 };
 use crate::{ElementType, Error, Number, Value, value::to_index};
 
+/// How deep an expression is searched for plain arithmetic, which bounds the work that a failure wastes.
+const PLAIN_DEPTH: u32 = 8;
+
 impl Run<'_> {
     /// The sizes, and their product.
     pub(super) fn shape(&self, sizes: &[Expr]) -> Result<(Vec<u64>, usize), Error> {
@@ -60,7 +63,30 @@ impl Run<'_> {
                 Some(&number) => Ok(number),
                 None => Err(self.damaged(format!("scalar {} has no value", scalar.0))),
             },
-            Expr::Apply { op, from, to, ref operands } => self.apply(op, from, to, operands),
+            Expr::Apply { op, from, to, ref operands } => {
+                match self.plain_size(expr, PLAIN_DEPTH) {
+                    Some(size) => Ok(Number::Int(size)),
+                    None => self.apply(op, from, to, operands),
+                }
+            }
+        }
+    }
+
+    /// The value of `expr`, if it is the usual arithmetic on sizes, no deeper than `depth`, and has
+    /// no error. Most of a plan is.
+    fn plain_size(&self, expr: &Expr, depth: u32) -> Option<i64> {
+        match *expr {
+            Expr::Int(integer) => Some(integer),
+            Expr::Scalar(scalar) => match *self.scalars.get(&scalar)? {
+                Number::Int(integer) => Some(integer),
+                Number::Float(_) => None,
+            },
+            Expr::Apply { op, from, to, ref operands } => {
+                let ([a, b], depth) = (&operands[..], depth.checked_sub(1)?) else { return None };
+                let operands = [self.plain_size(a, depth)?, self.plain_size(b, depth)?];
+                operator::on_sizes(op, from, to, operands)
+            }
+            Expr::Float(_) => None,
         }
     }
 

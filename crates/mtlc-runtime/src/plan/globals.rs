@@ -114,7 +114,7 @@ impl<'a> Run<'a> {
                         None => Owner::Other,
                     };
                     let held = Held { storage: storage.clone(), owner, known: known.clone() };
-                    self.receive(*buffer, shape, sizes, held);
+                    self.receive(*buffer, shape, sizes, held.into());
                 }
                 _ => return Err(self.damaged("a global is not of the kind that it takes".into())),
             }

@@ -3,12 +3,45 @@
 //! The compiler ends each reference as early as it can, and the count of those that are left decides.
 //! So a reference that it keeps by mistake costs a copy, and never a wrong result.
 
-use std::{cell::Cell, rc::Rc};
+use std::{borrow::Cow, cell::Cell, rc::Rc};
 
 use mtlc_format::plan::{self, LITERAL_BYTES};
 
 use super::Run;
 use crate::{Error, log, session::Storage};
+
+/// What a variable refers to.
+#[derive(Clone)]
+pub(super) enum Reference<'a> {
+    /// Memory that the caller has and the call only reads. Weights may be hundreds of arguments,
+    /// which this spares an allocation each before the device can start.
+    Lent(&'a Storage),
+    Counted(Rc<Held<'a>>),
+}
+
+impl<'a> Reference<'a> {
+    pub fn storage(&self) -> &Storage {
+        match self {
+            Self::Lent(storage) => storage,
+            Self::Counted(held) => &held.storage,
+        }
+    }
+
+    pub fn held(&self) -> Cow<'_, Rc<Held<'a>>> {
+        match self {
+            Self::Lent(storage) => {
+                Cow::Owned(Rc::new(Held::new(Storage::clone(storage), Owner::Other)))
+            }
+            Self::Counted(held) => Cow::Borrowed(held),
+        }
+    }
+}
+
+impl<'a> From<Held<'a>> for Reference<'a> {
+    fn from(held: Held<'a>) -> Self {
+        Self::Counted(Rc::new(held))
+    }
+}
 
 /// One array. All variables that refer to it share one `Rc`.
 pub(super) struct Held<'a> {

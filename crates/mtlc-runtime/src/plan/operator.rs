@@ -23,13 +23,6 @@ pub fn apply(
     use Number::{Float, Int};
     let (from, to) = (widen_index(from), widen_index(to));
     let result = match (op, operands) {
-        // Most of a plan is arithmetic on sizes.
-        (Operator::AddI, &[Int(a), Int(b)]) if to == ElementType::I64 => {
-            return Ok(Int(a.wrapping_add(b)));
-        }
-        (Operator::MulI, &[Int(a), Int(b)]) if to == ElementType::I64 => {
-            return Ok(Int(a.wrapping_mul(b)));
-        }
         (Operator::Bitcast, [operand]) => {
             operand.to_bits(from).map(|bits| Number::from_bits(to, bits))
         }
@@ -46,6 +39,30 @@ pub fn apply(
     };
     let bits = result.and_then(|result| result.to_bits(to)).ok_or(Refusal::IllTyped)?;
     Ok(Number::from_bits(to, bits))
+}
+
+/// The same as [`apply`] for the operators that sizes usually meet, and sooner. `None` for others.
+pub fn on_sizes(op: Operator, from: ElementType, to: ElementType, [a, b]: [i64; 2]) -> Option<i64> {
+    let (u, v) = (a.cast_unsigned(), b.cast_unsigned());
+    Some(match (op, widen_index(from), widen_index(to)) {
+        (Operator::CmpI(predicate), ElementType::I64, ElementType::I1) => {
+            compare_integers(predicate, [a, b], [u, v])?.into()
+        }
+        (_, ElementType::I64, ElementType::I64) => match op {
+            Operator::AddI => a.wrapping_add(b),
+            Operator::SubI => a.wrapping_sub(b),
+            Operator::MulI => a.wrapping_mul(b),
+            Operator::MinUI => u.min(v).cast_signed(),
+            Operator::FloorDivSI if b > 0 => a.div_euclid(b),
+            _ => return None,
+        },
+        _ => return None,
+    })
+}
+
+fn compare_integers(predicate: u8, [x, y]: [i64; 2], [u, v]: [u64; 2]) -> Option<bool> {
+    let outcomes = [x == y, x != y, x < y, x <= y, x > y, x >= y, u < v, u <= v, u > v, u >= v];
+    outcomes.get(usize::from(predicate)).copied()
 }
 
 fn widen_index(element: ElementType) -> ElementType {
@@ -116,9 +133,8 @@ fn binary_integer(op: Operator, a: Integer, b: Integer) -> Result<Option<i64>, R
         MinUI => u.min(v),
         MaxUI => u.max(v),
         CmpI(predicate) => {
-            let outcomes =
-                [x == y, x != y, x < y, x <= y, x > y, x >= y, u < v, u <= v, u > v, u >= v];
-            return Ok(outcomes.get(usize::from(predicate)).map(|&holds| holds.into()));
+            let holds = compare_integers(predicate, [a.signed, b.signed], [a.unsigned, b.unsigned]);
+            return Ok(holds.map(i64::from));
         }
         _ => return Ok(None),
     };
@@ -182,4 +198,27 @@ fn compare_floats(predicate: u8, a: f64, b: f64) -> Option<bool> {
         15 => true,
         _ => return None,
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{ElementType::*, Operator::*, *};
+
+    #[test]
+    fn the_short_way_for_sizes_agrees_with_the_general_one() {
+        let numbers = [i64::MIN, -65, -64, -1, 0, 1, 7, 64, 1 << 31, 1 << 40, i64::MAX];
+        let arithmetic = [AddI, SubI, MulI, MinUI, FloorDivSI].map(|op| (op, Index));
+        for (op, to) in arithmetic.into_iter().chain((0..10).map(|number| (CmpI(number), I1))) {
+            for pair in numbers.into_iter().flat_map(|a| numbers.map(|b| [a, b])) {
+                match on_sizes(op, Index, to, pair) {
+                    Some(size) => {
+                        let general = apply(op, Index, to, &pair.map(Number::Int));
+                        assert_eq!(general, Ok(Number::Int(size)), "{op:?} of {pair:?}");
+                    }
+                    None => assert!(op == FloorDivSI && pair[1] <= 0, "{op:?} of {pair:?}"),
+                }
+                assert_eq!(on_sizes(op, I32, to, pair), None);
+            }
+        }
+    }
 }

@@ -47,7 +47,7 @@ impl Run<'_> {
             held.storage.check(0, len)?;
             self.session.clear_stale(&held.storage)?;
             if place != Place::Host {
-                staying.push((all.len(), Rc::clone(held)));
+                staying.push((all.len(), Rc::clone(&held)));
             }
             let is_read = place == Place::Host || (place == Place::Both && len <= LITERAL_BYTES);
             let bytes = is_read.then(|| zeros(len)).transpose()?;

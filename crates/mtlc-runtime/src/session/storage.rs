@@ -19,36 +19,34 @@ pub(super) fn identity(block: &Block) -> usize {
 /// A reference to device memory, which may be empty.
 #[derive(Clone)]
 pub struct Storage {
-    /// What is used of the block, if that is an arena.
-    part: Option<Arc<dyn Memory>>,
-    pub(super) block: Arc<Block>,
-    /// Where it starts in the block.
-    offset: usize,
+    pub(super) place: Arc<Place>,
     pub(super) len: usize,
-    /// The bytes that the memory has, of which `len` are in use.
-    room: usize,
     /// What a kernel does with it as a binding that is not immutable.
     pub(super) changed_by: Use,
+}
+
+/// What the references to some memory have in common.
+pub(super) struct Place {
+    /// What is used of the block, if not all.
+    part: Option<Box<dyn Memory>>,
+    pub block: Arc<Block>,
+    /// Where it starts in the block.
+    offset: usize,
+    /// The bytes that the memory has, of which a reference may use fewer.
+    room: usize,
     /// How many bytes at the end have been neither written nor cleared.
-    pub(super) stale: Arc<AtomicUsize>,
+    pub stale: AtomicUsize,
 }
 
 impl Storage {
     pub(super) fn new(
-        part: Option<Arc<dyn Memory>>,
+        part: Option<Box<dyn Memory>>,
         block: Arc<Block>,
         offset: usize,
         len: usize,
     ) -> Self {
-        Self {
-            part,
-            block,
-            offset,
-            len,
-            room: len,
-            changed_by: Use::Write,
-            stale: Arc::new(len.into()),
-        }
+        let place = Arc::new(Place { part, block, offset, room: len, stale: len.into() });
+        Self { place, len, changed_by: Use::Write }
     }
 
     /// Promises that kernels use it only by atomic operations whose order does not matter, so
@@ -58,8 +56,8 @@ impl Storage {
     }
 
     pub(super) fn access(&self, offset: usize, len: usize, how: Use) -> Access {
-        let start = self.offset + offset;
-        Access { allocation: identity(&self.block), bytes: start..start + len, how }
+        let start = self.place.offset + offset;
+        Access { allocation: identity(&self.place.block), bytes: start..start + len, how }
     }
 
     pub(super) fn whole(&self, how: Use) -> Access {
@@ -67,7 +65,7 @@ impl Storage {
     }
 
     pub fn memory(&self) -> &dyn Memory {
-        self.part.as_deref().unwrap_or(self.block.memory())
+        self.place.part.as_deref().unwrap_or(self.place.block.memory())
     }
 
     pub fn len(&self) -> usize {
@@ -76,7 +74,11 @@ impl Storage {
 
     /// The first `len` bytes, or all if there are fewer, of memory that has been written whole.
     pub fn prefix(&self, len: usize) -> Self {
-        Self { len: len.min(self.len), ..self.clone() }
+        self.clone().into_prefix(len)
+    }
+
+    pub fn into_prefix(self, len: usize) -> Self {
+        Self { len: len.min(self.len), ..self }
     }
 
     /// These bytes of memory that has been written whole. They start at a whole number of words.
@@ -86,24 +88,27 @@ impl Storage {
             return self.prefix(len);
         }
         // The rest of the last word is not the part's to overwrite, so the device must know of it.
-        let part = self.memory().part(start, len.next_multiple_of(4).min(self.room - start));
-        let (part, offset) = (Some(part.into()), self.offset + start);
-        Self { part, offset, len, room: len, stale: Arc::default(), ..self.clone() }
+        let part = self.memory().part(start, len.next_multiple_of(4).min(self.place.room - start));
+        let part =
+            Self::new(Some(part), Arc::clone(&self.place.block), self.place.offset + start, len);
+        part.will_be_overwritten();
+        Self { changed_by: self.changed_by, ..part }
     }
 
     /// The first `len` bytes of memory that has been written whole, if it has room for them.
     pub fn resized(&self, len: usize) -> Option<Self> {
-        (len <= self.room).then(|| Self { len, ..self.clone() })
+        (len <= self.place.room).then(|| Self { len, ..self.clone() })
     }
 
     /// Whether the two start at one place.
     pub fn is(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.block, &other.block) && self.offset == other.offset
+        Arc::ptr_eq(&self.place.block, &other.place.block)
+            && self.place.offset == other.place.offset
     }
 
     /// Promises that the next command writes every byte and reads none before that.
     pub fn will_be_overwritten(&self) {
-        self.stale.store(0, Relaxed);
+        self.place.stale.store(0, Relaxed);
     }
 
     /// Refuses a range that is out of bounds, and says whether it has any bytes.

@@ -2,7 +2,10 @@
 
 use std::{
     ops::Range,
-    sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard},
+    sync::{
+        Arc, Mutex, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
 };
 
 use super::Storage;
@@ -16,6 +19,8 @@ pub struct Kept {
     access: RwLock<()>,
     /// What the host has mapped.
     mapped: Mutex<Vec<Span>>,
+    /// Whether it has ever mapped any. The turns order this with the calls that ask.
+    was_mapped: AtomicBool,
     pub line: Line,
     pub device: Device,
 }
@@ -44,8 +49,8 @@ impl Span {
 
 impl Kept {
     pub fn new(storage: Storage, device: Device) -> Self {
-        let (size, (access, mapped, line)) = (storage.len(), Default::default());
-        Self { storage: Some(storage).into(), size, access, mapped, line, device }
+        let (size, (access, mapped, was_mapped, line)) = (storage.len(), Default::default());
+        Self { storage: Some(storage).into(), size, access, mapped, was_mapped, line, device }
     }
 
     /// The memory, for a call whose turn it is.
@@ -63,6 +68,7 @@ impl Kept {
     pub fn map(&self, span: Span) -> Result<(), Error> {
         self.check_unmapped(&span)?;
         lock(&self.mapped).push(span);
+        self.was_mapped.store(true, Relaxed);
         Ok(())
     }
 
@@ -74,6 +80,9 @@ impl Kept {
     }
 
     fn check_unmapped(&self, span: &Span) -> Result<(), Error> {
+        if !self.was_mapped.load(Relaxed) {
+            return Ok(());
+        }
         let mapped = lock(&self.mapped);
         let found = mapped.iter().find(|other| other.conflicts(span));
         found
@@ -81,8 +90,7 @@ impl Kept {
     }
 }
 
-/// The buffers of one call, with each use of them. They are in the order of their addresses, so
-/// that no two calls wait for each other.
+/// The buffers of one call, with each use of them.
 #[derive(Default)]
 pub struct Uses(Vec<(Arc<Kept>, Span)>);
 
@@ -92,6 +100,10 @@ pub type Turn<'a> = (Vec<RwLockReadGuard<'a, ()>>, Vec<RwLockWriteGuard<'a, ()>>
 impl Uses {
     pub fn of(buffer: &Arc<Kept>, span: Span) -> Self {
         Self(vec![(Arc::clone(buffer), span)])
+    }
+
+    pub fn with_capacity(count: usize) -> Self {
+        Self(Vec::with_capacity(count))
     }
 
     /// The turn to write `buffer`, whatever is mapped of it.
@@ -104,8 +116,7 @@ impl Uses {
         if !device.is(&buffer.device) {
             return Err("its buffer belongs to another device".into());
         }
-        let index = self.0.partition_point(|(one, _)| Arc::as_ptr(one) < Arc::as_ptr(buffer));
-        self.0.insert(index, (Arc::clone(buffer), span));
+        self.0.push((Arc::clone(buffer), span));
         Ok(())
     }
 
@@ -117,8 +128,11 @@ impl Uses {
 
     /// Waits for the buffers, and refuses those that the host has mapped.
     pub fn wait(&self) -> Result<Turn<'_>, Error> {
-        let (mut shared, mut sole) = Turn::default();
-        for uses in self.0.chunk_by(|(a, _), (b, _)| Arc::ptr_eq(a, b)) {
+        // Calls take buffers in the order of their addresses, so that no two wait for each other.
+        let mut ordered = Vec::from_iter(&self.0);
+        ordered.sort_by_key(|(buffer, _)| Arc::as_ptr(buffer));
+        let (mut shared, mut sole) = (Vec::with_capacity(ordered.len()), Vec::new());
+        for uses in ordered.chunk_by(|(a, _), (b, _)| Arc::ptr_eq(a, b)) {
             let buffer = &uses[0].0;
             if uses.iter().any(|(_, span)| span.writes) {
                 sole.push(buffer.access.write().unwrap_or_else(PoisonError::into_inner));
