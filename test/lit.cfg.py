@@ -6,7 +6,9 @@ the tests' files elsewhere than in target/lit. `-Dcache=DIR` keeps mtlc's caches
 README.md describes the layout and the devices.
 
 Substitutions:
-  %python              the Python of target/venv, with NumPy; it imports from test and test/support
+  %python              the Python of target/venv, with NumPy; it imports mtlc, and from test and
+                       test/support
+  %pytorch             likewise, a Python with PyTorch and transformers
   %root                the repository
   %tools               the folder of mtlc's tools and libraries
   %cache               the folder of the caches that the tests share
@@ -21,7 +23,7 @@ Substitutions:
   %vulkan CMD          runs CMD with MTLC_TEST_DEVICE=vulkan, so that the helpers use lavapipe alone
 
 Features for `REQUIRES:` are cargo, cmake (with Ninja), darwin, flatc, glslang, hatlib, iree, metal,
-numpy, onnx, piglit, pocl and vulkan, and these:
+numpy, onnx, piglit, pocl, pytorch and vulkan, and these:
   matrices             the device has `simdgroup_matrix`, unless MTLC_MATRICES=0 says otherwise
   metal-double         the tools were built for tests, and so have the test double for Metal
 """
@@ -30,6 +32,7 @@ import atexit
 import importlib.util
 import mmap
 import os
+import runpy
 import shlex
 import shutil
 import sys
@@ -124,8 +127,10 @@ rust_homes = [
     for name, default in [("CARGO_HOME", ".cargo"), ("RUSTUP_HOME", ".rustup")]
 ]
 system_folders = [folder for folder in folders[len(own_folders) :] if "llvm" not in folder]
+runpy.run_path(str(tests / "support/python_package.py"))["lay_out"](home / "package", tools)
 # lit's own `cat` and `diff` would overwrite a PYTHONPATH in the environment.
-python_path = os.pathsep.join([str(tests), str(tests / "support")])
+python_path = os.pathsep.join([str(tests), str(tests / "support"), str(home / "package")])
+pytorch = str(target / "pytorch/bin/python")
 config.substitutions += [
     ("%cargo", shlex.join(["env", *rust_homes, "cargo"])),
     ("%rust-homes", shlex.join(["env", *rust_homes])),
@@ -137,6 +142,7 @@ config.substitutions += [
     ("%cache", shlex.quote(config.environment["XDG_CACHE_HOME"])),
     ("%host-xcrun", with_path(own_folders + host_folders)),
     ("%python", shlex.join(["env", f"PYTHONPATH={python_path}", sys.executable])),
+    ("%pytorch", shlex.join(["env", f"PYTHONPATH={python_path}", pytorch])),
     ("%vulkan", "env MTLC_TEST_DEVICE=vulkan"),
     ("%root", shlex.quote(str(root))),
 ]
@@ -155,8 +161,9 @@ for module in ["numpy", "onnx"]:
     if importlib.util.find_spec(module):
         config.available_features.add(module)
 
-if (target / "hatlib/installed.txt").exists():
-    config.available_features.add("hatlib")
+for name in ["hatlib", "pytorch"]:
+    if (target / name / "installed.txt").exists():
+        config.available_features.add(name)
 if importlib.util.find_spec("pyopencl") and Path("/etc/OpenCL/vendors/pocl.icd").exists():
     config.available_features.add("pocl")
 if (target / "piglit").exists():

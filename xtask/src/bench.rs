@@ -17,7 +17,7 @@ use clap::ValueEnum;
 
 use crate::{
     process::{CommandExt, command},
-    root,
+    root, scripts,
     setup::{Llvm, Venv},
     target, tools,
 };
@@ -43,6 +43,8 @@ pub enum Part {
     Growth,
     /// The overhead of a dispatch, and the runtime's pools and caches
     Runtime,
+    /// A call from Python against one from C; memory over many calls; threads
+    Python,
 }
 
 /// Runs one benchmark or all, and fails if mtlc misses a bound.
@@ -54,6 +56,7 @@ pub fn run(only: Option<Part>, runs: u32) -> Result<()> {
         Some(Part::Scaling) => scaling::measure_all(runs),
         Some(Part::Growth) => growth::measure_all(runs),
         Some(Part::Runtime) => runtime::measure_all(),
+        Some(Part::Python) => scripts::run("bench.python", &[]),
         None => {
             let compared = compare(runs);
             println!();
@@ -61,7 +64,9 @@ pub fn run(only: Option<Part>, runs: u32) -> Result<()> {
             println!();
             let grown = growth::measure_all(runs);
             println!();
-            compared.and(scaled).and(grown).and(runtime::measure_all())
+            let ran = runtime::measure_all();
+            println!();
+            compared.and(scaled).and(grown).and(ran).and(scripts::run("bench.python", &[]))
         }
     }
 }

@@ -12,7 +12,7 @@ use crate::{
     process::{CommandExt, command},
     root,
     setup::Llvm,
-    target, tools,
+    target, tools, wheel,
 };
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -50,10 +50,10 @@ const SYSTEM_LIBRARIES: [&str; 12] = [
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// The folder that gets the archive [default: target/dist]
+    /// The folder that gets the archive and the wheel [default: target/dist]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
-    /// Pack the tools as they were last built
+    /// Pack the tools as they were last built, and make no wheel
     #[arg(long)]
     no_build: bool,
     /// Write a .tar, not a .tar.gz
@@ -61,7 +61,7 @@ pub struct Options {
     no_compress: bool,
 }
 
-/// Writes the archive and prints its path.
+/// Writes the archive and prints its path, and then builds the wheel.
 pub fn run(options: &Options) -> Result<()> {
     if !options.no_build {
         tools::build(&Llvm::install()?)?;
@@ -82,7 +82,7 @@ pub fn run(options: &Options) -> Result<()> {
     fs::rename(staging.join(&file), out.join(&file))?;
     fs::remove_dir_all(staging)?;
     println!("{}", out.join(file).display());
-    Ok(())
+    if options.no_build { Ok(()) } else { wheel::build(&Llvm::find()?, &out) }
 }
 
 fn stage(top: &Path) -> Result<()> {

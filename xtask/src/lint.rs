@@ -12,8 +12,16 @@ use crate::{
 };
 
 /// The Python that is not itself a test.
-const TYPED_PYTHON: [&str; 5] =
-    ["crates/mtlc-kernel/scripts", "test/bench", "test/conformance", "test/fuzz", "test/support"];
+const TYPED_PYTHON: [&str; 8] = [
+    "crates/mtlc-kernel/scripts",
+    "crates/mtlc-python/packaging",
+    "crates/mtlc-python/python",
+    "docs/examples",
+    "test/bench",
+    "test/conformance",
+    "test/fuzz",
+    "test/support",
+];
 
 /// The runtime and its users that need no C++ for macOS.
 const MACOS_CRATES: [&str; 5] =

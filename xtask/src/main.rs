@@ -13,6 +13,7 @@ mod scripts;
 mod setup;
 mod test;
 mod tools;
+mod wheel;
 
 use std::{
     env,
@@ -34,7 +35,7 @@ enum Task {
     Build,
     /// Install what building needs, build, and compile and run an example
     Demo,
-    /// Build an archive of the tools and libraries that works wherever it is unpacked
+    /// Build an archive of the tools and libraries that works wherever it is unpacked, and the wheel
     Dist(dist::Options),
     /// Set up, build, and run every test
     Test,

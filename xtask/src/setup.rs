@@ -11,10 +11,15 @@ mod packages;
 pub mod piglit;
 pub mod pocl;
 mod python;
+mod pytorch;
 
 use anyhow::Result;
 
-pub use self::{flatc::Flatc, llvm::Llvm, python::Venv};
+pub use self::{
+    flatc::Flatc,
+    llvm::Llvm,
+    python::{Venv, interpreter},
+};
 
 /// What [`everything`] found or installed.
 pub struct Tools {
@@ -32,6 +37,7 @@ pub fn everything() -> Result<Tools> {
     pocl::install()?;
     cmake::install()?;
     hatlib::install()?;
+    pytorch::install()?;
     macos::install()?;
     Ok(Tools { llvm: Llvm::install()?, venv: Venv::install()?, flatc: Flatc::install()? })
 }

@@ -24,15 +24,15 @@ use mtlc_driver::{
 #[command(about = None, long_about = None, next_help_heading = "Compiling")]
 pub struct CompilerFlags {
     /// The language of the inputs, where their extensions do not say: mlir, cl, wgsl, glsl or spirv
-    #[arg(short = 'x', value_name = "LANG")]
+    #[arg(short = 'x', alias = "language", value_name = "LANG")]
     language: Option<Language>,
 
     /// Define a macro for OpenCL C or GLSL
-    #[arg(short = 'D', value_name = "NAME[=V]")]
+    #[arg(short = 'D', alias = "define", value_name = "NAME[=V]")]
     defines: Vec<String>,
 
     /// Look for included files here too
-    #[arg(short = 'I', value_name = "DIR")]
+    #[arg(short = 'I', alias = "include", value_name = "DIR")]
     include_folders: Vec<PathBuf>,
 
     /// A build option of OpenCL. It may also stand alone: -cl-std=CL3.0, -cl-mad-enable, -w
@@ -72,11 +72,11 @@ pub struct CompilerFlags {
     partition: Partitioning,
 
     /// Debug information: 1 locations, 2 Metal's symbols, 3 embedded sources
-    #[arg(short = 'g', value_name = "0..3", default_value_t = 1, value_parser = clap::value_parser!(u8).range(0..=3))]
+    #[arg(short = 'g', alias = "debug-level", value_name = "0..3", default_value_t = 1, value_parser = clap::value_parser!(u8).range(0..=3))]
     debug_level: u8,
 
     /// The number of workers [default: one for each core]
-    #[arg(short = 'j', value_name = "N")]
+    #[arg(short = 'j', alias = "jobs", value_name = "N")]
     jobs: Option<NonZeroUsize>,
 
     /// The threadgroup size of KERNEL, or of every kernel that has none

@@ -59,6 +59,10 @@ pub struct TuneArgs {
     #[arg(long, value_name = "S", value_parser = seconds, default_value = "60")]
     seconds: Duration,
 
+    /// The form of the compiler's errors, warnings and notes
+    #[arg(long, value_name = "FORMAT", default_value = "text")]
+    diagnostics: console::Format,
+
     #[command(flatten)]
     flags: CompilerFlags,
 

@@ -63,3 +63,21 @@ pub fn conda_create(folder: &str, packages: &[&str]) -> Result<()> {
     create.args(["create", "--yes", "--quiet", "--prefix"]).arg(crate::target(folder));
     create.args(["--override-channels", "--channel", "conda-forge"]).args(packages).run()
 }
+
+/// Makes such an environment with a Python among `packages`, and adds `pins` with pip. It is left
+/// alone if it already has them.
+pub fn python_environment(folder: &str, packages: &[&str], pins: &[&str]) -> Result<()> {
+    let top = crate::target(folder);
+    let stamp = top.join("installed.txt");
+    let wanted = format!("{} {} {}", top.display(), packages.join(" "), pins.join(" "));
+    if fs::read_to_string(&stamp).is_ok_and(|installed| installed == wanted) {
+        return Ok(());
+    }
+    let installed = conda_create(folder, &[packages, &["pip"]].concat()).and_then(|()| {
+        let mut pip = command(top.join("bin/python"));
+        pip.args(["-m", "pip", "install", "--quiet", "--disable-pip-version-check"]);
+        pip.arg("--root-user-action=ignore").args(pins).run()?;
+        Ok(fs::write(stamp, wanted)?)
+    });
+    installed.or_else(|error| crate::skip(&format!("cannot install {folder}: {error:#}")))
+}

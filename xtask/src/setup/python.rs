@@ -85,7 +85,7 @@ impl Venv {
 }
 
 /// A Python that is new enough and can make environments, installed if need be.
-fn interpreter() -> Result<&'static str> {
+pub fn interpreter() -> Result<&'static str> {
     let check = format!("import ensurepip; {VERSION_CHECK}");
     let find =
         || INTERPRETERS.into_iter().find(|name| command(name).args(["-c", &check]).read().is_ok());
@@ -97,5 +97,5 @@ fn interpreter() -> Result<&'static str> {
     } else if on_path("apt-get").is_some() {
         packages::apt_install(&["python3-venv"])?;
     }
-    find().context("the tests need Python 3.11 or later, with its venv module, on PATH")
+    find().context("this needs Python 3.11 or later, with its venv module, on PATH")
 }

@@ -1,0 +1,171 @@
+"""From a caller's arguments to the runtime's."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from . import _host, _native
+from ._device import Device, DeviceArray
+from ._elements import Array, dtype_of, is_narrow, is_raw, range_of
+from ._errors import ArgumentError, bad_argument
+
+# Between these, a Python float rounds to a normal f32.
+SMALLEST_F32, LARGEST_F32 = 1.2e-38, 3.4e38
+
+# An array of the caller that is written, and the copy that the call gets.
+Staged = tuple[Array, Array]
+
+
+class Parameter:
+    """One parameter or result of a function or kernel, or one part of a module's state.
+
+    Attributes:
+        name: What the source calls it, or None.
+        dtype: The type of its arrays, or None if it takes any bytes.
+        shape: Its sizes, with None for a dynamic one; or None if it takes any shape.
+        is_written: Whether a call may change the argument.
+    """
+
+    def __init__(self, described: "_native.Described", *, is_of_kernel: bool = False) -> None:
+        self.name, self.is_written = described["name"], described["is_written"]
+        self.shape = None if described["shape"] is None else tuple(described["shape"])
+        self._element, self._type_name = described["element"] or "", described["type_name"]
+        self.dtype = dtype_of(self._element) if self._element else None
+        self._class = np.ndarray if self.dtype is None else _host.class_of(self.dtype)
+        self._integers = range_of(self._element) or range(0)
+        # Arrays of this type need no look at their values.
+        self._plain = None if self.dtype is None or is_narrow(self._element) else self.dtype
+        self._is_of_kernel = is_of_kernel
+        # Where a hand-written kernel's integers have no sign, its own ops decide what they are.
+        has_no_sign = is_of_kernel and self._element in ("i8", "i16", "i32", "i64")
+        self._unsigned = f"u{self._element}" if has_no_sign else ""
+
+    def __repr__(self) -> str:
+        name = f"{self.name}: " if self.name else ""
+        return f"<mtlc.Parameter {name}{self._type_name}>"
+
+    def _take(self, value: Any) -> "_native.Argument | None":
+        """The argument for the common values that need no conversion. This is each call's cost."""
+        kind = type(value)
+        if kind is np.ndarray:
+            if value.dtype is self._plain and value.flags.carray:
+                return value, self._element
+        elif kind is DeviceArray:
+            if value._element == self._element and not is_raw(value.dtype):
+                on_device: _native.Value = value._value
+                return on_device
+        elif self.is_written:
+            return None
+        elif kind is int:
+            if value in self._integers:
+                return np.array(value, self.dtype), self._element
+        elif kind is float:
+            if self._element == "f32" and (SMALLEST_F32 < abs(value) < LARGEST_F32 or not value):
+                return np.array(value, self.dtype), self._element
+        elif isinstance(value, np.generic) and value.dtype is self._plain:
+            return np.array(value), self._element
+        return None
+
+    def _check_on_device(self, value: DeviceArray) -> _native.Value:
+        is_bytes = self._is_of_kernel and (self.dtype is None or is_raw(value.dtype))
+        is_same = self._plain is not None and value.dtype == self._plain
+        if is_bytes or is_same or value._element == self._unsigned:
+            return value._value
+        expected = self._element if self._plain is None else self._plain
+        raise bad_argument(f"expected {expected}, got {value.dtype}, which a device array keeps")
+
+    def _convert(self, value: Any, array: Array) -> tuple[Array, str]:
+        """`array`, which is made of `value`, as a dense one that the runtime takes."""
+        if self.is_written and not array.flags.writeable:
+            raise bad_argument(
+                "it is written, so it must be a writable array, "
+                f"and this {type(value).__name__} is read-only or would be copied"
+            )
+        if self.dtype is None and _host.is_literal(value):
+            raise bad_argument("it has no one type, so pass NumPy's numbers, arrays or records")
+        if self.dtype is None or self._is_of_kernel and is_raw(array.dtype):
+            return _host.as_it_is(array)
+        element = self._element
+        if self._unsigned and array.dtype.kind in "iu" and array.size:
+            is_high = _host.is_literal(value) and int(array.max()) not in self._integers
+            if is_high or array.dtype.name == dtype_of(self._unsigned).name:
+                element = self._unsigned
+        if self.is_written and array.dtype.name != dtype_of(element).name:
+            if not (element == "index" and array.dtype.name == "int64"):
+                raise bad_argument(f"it is written, so it must be {self.dtype}, not {array.dtype}")
+        return _host.as_elements(value, array, element), element
+
+    def _give(self, device: Device, shape: list[int], elements: Any) -> Any:
+        """What the caller gets for a result."""
+        if type(elements) is not _native.Value:
+            return self._class(shape, self.dtype, elements)
+        return DeviceArray(device, elements, tuple(shape), dtype_of(self._element), self._element)
+
+
+def in_order(
+    signature: str, parameters: Sequence[Parameter], given: Sequence[Any], named: Mapping[str, Any]
+) -> list[Any]:
+    """A value for each parameter."""
+
+    def refuse(problem: str) -> ArgumentError:
+        return bad_argument(f"{problem}; the signature is {signature}")
+
+    if len(given) > len(parameters):
+        raise refuse(f"too many arguments were given, {len(given)} for {len(parameters)}")
+    names = [parameter.name or "" for parameter in parameters]
+    rest = names[len(given) :]
+    if len(named) == len(rest) and named.keys() == set(rest):
+        return [*given, *(named[name] for name in rest)]
+    for name in named:
+        if name not in rest:
+            twice = name in names
+            raise refuse(
+                f"`{name}` is given twice" if twice else f"no parameter is called `{name}`"
+            )
+    missing = [
+        f"`{name}`" if name else f"argument {index}"
+        for index, name in enumerate(rest, len(given))
+        if name not in named or rest.count(name) > 1
+    ]
+    raise refuse(f"no value was given for {', '.join(missing)}")
+
+
+def prepare(
+    owner: str, parameters: Sequence[Parameter], values: Sequence[Any]
+) -> tuple[list["_native.Argument"], list[Staged]]:
+    """The runtime's arguments, and the copies that `finish` must copy back."""
+    taken: list[Any] = list(map(Parameter._take, parameters, values))
+    if None not in taken:
+        return taken, []
+    arrays: dict[int, Array] = {}
+    copies: dict[int, Array] = {}
+    for index, (parameter, value) in enumerate(zip(parameters, values, strict=True)):
+        try:
+            if isinstance(value, DeviceArray):
+                taken[index] = parameter._check_on_device(value)
+            elif taken[index] is None:
+                arrays[index] = _host.as_array(value)
+                dense, element = parameter._convert(value, arrays[index])
+                taken[index] = _host.stored(dense), element
+                if dense is not arrays[index]:
+                    copies[index] = dense
+            elif type(value) is np.ndarray:
+                arrays[index] = value
+        except ArgumentError as error:
+            name = f"`{parameter.name}`" if parameter.name else index
+            raise bad_argument(f"input {name} of `{owner}`: {error}") from error.__cause__
+    written = [index for index in arrays if parameters[index].is_written]
+    # The runtime sees the overlaps of all that it gets in place.
+    for index, other in ((a, b) for a in written for b in arrays if a != b):
+        if (index in copies or other in copies) and np.shares_memory(arrays[index], arrays[other]):
+            raise bad_argument(
+                f"input {other} of `{owner}`: it overlaps input {index}, which is written, "
+                "and one of the two is converted for the device; pass a copy"
+            )
+    return taken, [(arrays[index], copies[index]) for index in written if index in copies]
+
+
+def finish(staged: Sequence[Staged]) -> None:
+    for array, copy in staged:
+        array[...] = copy

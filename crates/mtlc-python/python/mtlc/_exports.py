@@ -1,0 +1,283 @@
+"""The functions and kernels of a module."""
+
+import operator
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NoReturn, Self, SupportsIndex
+
+from . import _arguments, _native
+from ._arguments import Parameter
+from ._device import Device, DeviceArray
+from ._errors import MissingAttributeError, NotFoundError, bad_argument
+
+Grid = SupportsIndex | Sequence[SupportsIndex]
+NO_TIMES = (None, None)
+NO_OFFSET = (0, 0, 0)
+
+
+@dataclass(frozen=True)
+class Timing:
+    """How fast a call is, once its kernels are compiled and its arguments are on the device.
+
+    Attributes:
+        seconds: The median time of one call, by the GPU's clock where there is one.
+        latency_seconds: The median time of one call alone, by the host's clock.
+        samples, calls_per_sample: How many calls were timed.
+        bytes: The size of the array arguments and results.
+        operations: The arithmetic operations of one call, if they are known.
+    """
+
+    seconds: float
+    latency_seconds: float
+    samples: int
+    calls_per_sample: int
+    bytes: int
+    operations: int | None
+
+
+class Results(tuple[Any, ...]):
+    """The results of a function that has several: a tuple that also takes their names."""
+
+    _names: Sequence[str | None] = ()
+
+    @classmethod
+    def _of(cls, values: Iterable[Any], names: Sequence[str | None]) -> Self:
+        results = cls(values)
+        results._names = names
+        return results
+
+    def keys(self) -> list[str]:
+        """The names of those that have one, so that `dict(results)` works."""
+        return [name for name in self._names if name]
+
+    def __getitem__(self, key: Any) -> Any:
+        if isinstance(key, str):
+            if key not in self._names:
+                raise NotFoundError(f"no result is called `{key}`; the names are {self.keys()}")
+            key = self._names.index(key)
+        return super().__getitem__(key)
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in self._names:
+            raise MissingAttributeError(
+                f"no result is called `{name}`; the names are {self.keys()}"
+            )
+        return self[name]
+
+
+class Export:
+    """What functions and kernels have in common.
+
+    Attributes:
+        name: Its name in the module.
+        parameters: What it takes, in order.
+    """
+
+    def __init__(
+        self,
+        module: _native.Module,
+        device: Device,
+        name: str,
+        signature: str,
+        parameters: Iterable[Parameter],
+    ) -> None:
+        self._module, self._device, self._signature = module, device, signature
+        self.name, self.parameters = name, tuple(parameters)
+
+    def __repr__(self) -> str:
+        return f"<mtlc.{type(self).__name__} {self._signature}>"
+
+    def _prepare(
+        self, values: Sequence[Any], named: Mapping[str, Any]
+    ) -> tuple[list["_native.Argument"], list[_arguments.Staged]]:
+        if named or len(values) != len(self.parameters):
+            values = _arguments.in_order(self._signature, self.parameters, values, named)
+        return _arguments.prepare(self.name, self.parameters, values)
+
+
+class Function(Export):
+    """A function on tensors, such as a model. It chooses and launches its own kernels.
+
+    Attributes:
+        name, parameters, results: Its signature.
+    """
+
+    results: tuple[Parameter, ...]
+
+    def __call__(
+        self,
+        /,
+        *arguments: Any,
+        on_device: bool | int | str | Iterable[int | str] = False,
+        timeout: float | None = None,
+        **named: Any,
+    ) -> Any:
+        """Gives None, one array or `Results`, as the function has no, one or more results.
+
+        Args:
+            arguments, named: NumPy arrays, anything with DLPack, device arrays, numbers or lists.
+                They are converted only if no value changes.
+            on_device: Whether results stay on the device, or the positions or names of those that do.
+            timeout: Seconds after which the call is stopped, not counting the time to compile.
+        """
+        taken, staged = self._prepare(arguments, named)
+        kept = () if on_device is False else self._positions(on_device)
+        times = NO_TIMES if timeout is None else (check_seconds(timeout), None)
+        outputs, _ = self._module.call(self.name, taken, kept, times)
+        if staged:
+            _arguments.finish(staged)
+        if len(outputs) == 1:
+            return self.results[0]._give(self._device, *outputs[0])
+        pairs = zip(self.results, outputs, strict=True)
+        values = [result._give(self._device, *output) for result, output in pairs]
+        return Results._of(values, [result.name for result in self.results]) if values else None
+
+    def benchmark(self, /, *arguments: Any, seconds: float = 1.0, **named: Any) -> Timing:
+        """Makes the call, and then repeats it for about `seconds` to time it.
+
+        Arguments and state are left as by the one call.
+        """
+        taken, staged = self._prepare(arguments, named)
+        _, timing = self._module.call(self.name, taken, (), (None, check_seconds(seconds)))
+        _arguments.finish(staged)
+        return Timing(**timing or {})
+
+    def dispatch(self, /, *arguments: Any, **named: Any) -> NoReturn:
+        """Refuses, because only a kernel takes a grid."""
+        raise bad_argument(f"`{self.name}` is a function, which chooses its own grids; call it")
+
+    def _positions(self, chosen: bool | int | str | Iterable[int | str]) -> Sequence[int]:
+        every = range(len(self.results))
+        if chosen is True:
+            return every
+        names = [result.name for result in self.results]
+        try:
+            keys = [chosen] if isinstance(chosen, int | str) else chosen
+            return [names.index(key) if isinstance(key, str) else every[key] for key in keys]
+        except (IndexError, TypeError, ValueError):
+            problem = f"`on_device` is {chosen!r}, which names no result of {self._signature}"
+            raise bad_argument(problem) from None
+
+
+class Kernel(Export):
+    """A hand-written kernel, which the caller launches on a grid.
+
+    Attributes:
+        name, parameters: Its signature.
+    """
+
+    @property
+    def threadgroup_size(self) -> tuple[int, ...]:
+        """The threads of one threadgroup, along each of the three axes."""
+        return tuple(self._module.threadgroup_size(self.name))
+
+    def dispatch(
+        self,
+        /,
+        *arguments: Any,
+        threadgroups: Grid | DeviceArray | None = None,
+        global_size: Grid | None = None,
+        global_offset: Grid | None = None,
+        timeout: float | None = None,
+        **named: Any,
+    ) -> None:
+        """Runs the kernel, which changes the arrays that it writes in place.
+
+        Args:
+            arguments, named: As for a function. Records and `bytes` are passed as their bytes.
+            threadgroups: Their number along up to three axes, or a device array of three `uint32`.
+            global_size: Or else the number of threads. It must be a multiple of the threadgroup
+                size, except for OpenCL C without barriers.
+            global_offset: In OpenCL C, the global id of the first work-item.
+            timeout: Seconds after which the kernel is stopped, not counting the time to compile.
+        """
+        launch = self._launch(threadgroups, global_size, global_offset)
+        taken, staged = self._prepare(arguments, named)
+        times = NO_TIMES if timeout is None else (check_seconds(timeout), None)
+        self._module.dispatch(self.name, taken, launch, times)
+        if staged:
+            _arguments.finish(staged)
+
+    __call__ = dispatch
+
+    def benchmark(
+        self,
+        /,
+        *arguments: Any,
+        threadgroups: Grid | DeviceArray | None = None,
+        global_size: Grid | None = None,
+        global_offset: Grid | None = None,
+        seconds: float = 1.0,
+        **named: Any,
+    ) -> Timing:
+        """Runs the kernel, and then repeats it for about `seconds` to time it.
+
+        The arguments are left as by the one run.
+        """
+        launch = self._launch(threadgroups, global_size, global_offset)
+        taken, staged = self._prepare(arguments, named)
+        _, timing = self._module.dispatch(self.name, taken, launch, (None, check_seconds(seconds)))
+        _arguments.finish(staged)
+        return Timing(**timing or {})
+
+    def _launch(self, groups: Any, threads: Any, offset: Any) -> "_native.Launch":
+        if (groups is None) == (threads is None):
+            raise bad_argument(f"kernel `{self.name}` needs one of threadgroups= and global_size=")
+        if isinstance(groups, DeviceArray):
+            if groups.shape != (3,) or groups.dtype.name not in ("int32", "uint32"):
+                raise bad_argument(f"`threadgroups` must be three uint32, and is {groups}")
+            if offset is not None:
+                raise bad_argument("a grid in a device array takes no `global_offset`")
+            return groups._value
+        first = NO_OFFSET if offset is None else (*axes(offset), 0, 0)[:3]
+        sizes = axes(groups if threads is None else threads)
+        return (*sizes, 1, 1)[:3], None if threads is None else len(sizes), first
+
+
+class UntypedKernel(Kernel):
+    """A kernel without a manifest. Arrays fill its bindings in order, and scalars its constants."""
+
+    def _prepare(
+        self, values: Sequence[Any], named: Mapping[str, Any]
+    ) -> tuple[list["_native.Argument"], list[_arguments.Staged]]:
+        def parameter(is_written: bool) -> Parameter:
+            described: _native.Described = {
+                "name": None,
+                "element": None,
+                "shape": None,
+                "type_name": "any array",
+                "is_written": is_written,
+            }
+            return Parameter(described, is_of_kernel=True)
+
+        # Scalars may stand anywhere among the arrays.
+        bindings = iter(self.parameters)
+        is_array = [isinstance(value, bytes | bytearray) or bool(ndim(value)) for value in values]
+        found = [next(bindings, None) if is_one else None for is_one in is_array]
+        parameters = [parameter(it is not None and it.is_written) for it in found]
+        values = _arguments.in_order(self._signature, parameters, values, named)
+        return _arguments.prepare(self.name, parameters, values)
+
+
+def ndim(value: Any) -> int:
+    return len(getattr(value, "shape", ()))
+
+
+def axes(grid: Any) -> list[int]:
+    if type(grid) is int and 0 <= grid < 1 << 32:
+        return [grid]
+    try:
+        is_several = isinstance(grid, Sequence) or ndim(grid) > 0
+        sizes = list(map(operator.index, grid if is_several else [grid]))
+    except TypeError:
+        sizes = []
+    if not 1 <= len(sizes) <= 3 or min(sizes) < 0 or max(sizes) >= 1 << 32:
+        raise bad_argument(f"a grid is one to three whole numbers below 2**32, not {grid!r}")
+    return sizes
+
+
+def check_seconds(seconds: float) -> float:
+    if not seconds > 0:
+        raise bad_argument(f"a time must be a positive number of seconds, not {seconds!r}")
+    # Longer than any program runs, and within what the runtime counts.
+    return min(seconds, 1e9)

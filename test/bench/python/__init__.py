@@ -1,0 +1,1 @@
+"""The benchmark of the Python package: `cargo xtask bench python`."""
