@@ -14,12 +14,13 @@ use crate::{
     Container, Error, MslVersion, Options, Source,
     cache::Cache,
     compilation::Products,
-    front::Front,
+    front::{Front, Models},
     library::{Job, Worker},
     link, report,
     timing::Timing,
     toolchains::Toolchains,
     unit::Unit,
+    weights::WeightsFile,
     workers::{self, Progress},
 };
 
@@ -50,9 +51,10 @@ pub fn build(
         warnings,
         sites,
         specialized,
+        models: Models::among(sources),
     };
     let units = sources.iter_mut().map(|source| front.read(source)).collect::<Result<Vec<_>, _>>();
-    let Front { weights, mut warnings, sites, specialized, .. } = front;
+    let Front { weights, mut warnings, sites, specialized, models, .. } = front;
     let rejected = |error: Diagnostic| {
         let files: Vec<_> = sources.iter().map(|it| &it.file).chain(&includes.files).collect();
         Error::Rejected(report::message(&error, &files).into())
@@ -86,7 +88,8 @@ pub fn build(
     }
     let inputs = (&*sources, &includes.files[..]);
     let products = timing.measure("link", || {
-        link::link(units, libraries, entry_points, &weights, inputs, (options, msl_version))
+        let weights = WeightsFile::lay_out(&weights, &models.contents)?;
+        link::link(units, libraries, entry_points, weights, inputs, (options, msl_version))
     })?;
     if options.leak_memory {
         std::mem::forget(context);

@@ -11,7 +11,7 @@ use mtlc_format::{
 use mtlc_interface::Validated;
 use serde::{Deserialize, Serialize};
 
-use crate::{Diagnostic, Error, MslVersion};
+use crate::{Diagnostic, Error, MslVersion, weights::WeightsFile};
 
 /// A compiled executable and all that belongs to it, in memory. [`write`](Self::write) saves it.
 pub struct Compilation {
@@ -35,9 +35,7 @@ pub(crate) struct Products {
     /// Without the hashes, which are those of the files.
     pub manifest: Manifest,
     pub msl_version: MslVersion,
-    /// A safetensors file.
-    #[serde(with = "serde_bytes")]
-    pub weights: Option<Vec<u8>>,
+    pub weights: Option<WeightsFile>,
     /// For each pipeline.
     pub spirv: Vec<Validated>,
     /// For each library, a name that is safe in a path.
@@ -58,9 +56,10 @@ impl Compilation {
         self.manifest_with_hashes().to_json()
     }
 
-    /// The contents of `OUT.mtl1.safetensors`, if there are weights.
+    /// The contents of `OUT.mtl1.safetensors`, if there are weights. This copies those of a model into
+    /// memory, which [`write`](Self::write) does not.
     pub fn weights(&self) -> Option<&[u8]> {
-        self.products.weights.as_deref()
+        self.products.weights.as_ref().map(WeightsFile::joined)
     }
 
     /// For each kernel in export order, the contents of its `.spv` file.
@@ -118,7 +117,7 @@ impl Compilation {
     pub(crate) fn manifest_with_hashes(&self) -> Manifest {
         Manifest {
             executable_hash: manifest::hash(&self.executable),
-            weights_hash: self.weights().map(manifest::hash),
+            weights_hash: self.products.weights.as_ref().map(|weights| weights.hash().to_owned()),
             ..self.products.manifest.clone()
         }
     }

@@ -14,6 +14,7 @@ use crate::{
     report, source,
     timing::Timing,
     toolchains::Toolchains,
+    weights::WeightsFile,
     workers::{self, Progress},
 };
 
@@ -48,6 +49,12 @@ fn reuse_or_build(
     if options.keep_ir && sources.len() > 1 {
         return Err(Error::Usage("--emit ir takes one input".to_owned()));
     }
+    let flag = [("--dim", options.dims.len()), ("--state", options.state.len())];
+    if let Some((flag, _)) = flag.into_iter().find(|&(_, count)| count > 0)
+        && sources.iter().all(|source| source.language != Language::Onnx)
+    {
+        return Err(Error::Usage(format!("{flag} is for ONNX models, and no input is one")));
+    }
     mtlc_opencl::check(&options.for_opencl()).map_err(Error::Usage)?;
     source::name_files(&mut sources);
     let (start, timing) = (SystemTime::now(), Timing::default());
@@ -80,7 +87,7 @@ fn reuse_or_build(
         };
         let (products, cached_libraries) = build::build(&mut sources, &mut includes, &session)?;
         if let Some((cache, key)) = entry
-            && products.weights.as_ref().map_or(0, Vec::len) <= MAX_CACHED_WEIGHTS
+            && products.weights.as_ref().map_or(0, WeightsFile::len) <= MAX_CACHED_WEIGHTS
         {
             cache.store_with_includes(key, &products, &includes, start);
         }
@@ -128,13 +135,13 @@ fn key(
     options: &Options,
     tools: Option<&Toolchain>,
 ) -> Option<Key> {
-    if sources.iter().map(|source| source.file.bytes.len()).sum::<usize>() > MAX_CACHED_INPUT {
+    if sources.iter().map(|source| source.bytes().len()).sum::<usize>() > MAX_CACHED_INPUT {
         return None;
     }
     let mut key = cache.key("compilation");
     key.fields(options.for_cache_key()).fields(tools);
-    for Source { file, language } in sources {
-        key.bytes(&file.name).fields(language).bytes(&file.bytes);
+    for source @ Source { file, language, .. } in sources {
+        key.bytes(&file.name).fields(language).bytes(source.bytes());
         key.fields(language.has_includes().then_some((&file.path, file.is_file)));
     }
     if sources.iter().any(|source| source.language == Language::OpenCl) {

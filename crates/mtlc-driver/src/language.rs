@@ -16,6 +16,8 @@ pub enum Language {
     Glsl,
     /// A SPIR-V binary for Vulkan.
     Spirv,
+    /// An ONNX model.
+    Onnx,
 }
 
 impl Language {
@@ -41,7 +43,8 @@ impl FromStr for Language {
             "wgsl" => Ok(Self::Wgsl),
             "comp" | "glsl" => Ok(Self::Glsl),
             "spv" | "spirv" => Ok(Self::Spirv),
-            _ => Err("expected one of mlir, cl, wgsl, glsl, spirv".to_owned()),
+            "onnx" => Ok(Self::Onnx),
+            _ => Err("expected one of mlir, cl, wgsl, glsl, spirv, onnx".to_owned()),
         }
     }
 }

@@ -37,6 +37,7 @@ mod toolchains;
 mod tuning;
 mod unbuildable;
 mod unit;
+mod weights;
 mod workers;
 
 pub use compilation::Compilation;

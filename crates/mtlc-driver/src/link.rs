@@ -11,8 +11,6 @@ use mtlc_format::{
 use mtlc_msl::EntryPointName;
 use mtlc_msl_syntax::{Outline, Tokens};
 use mtlc_support::input::InputFile;
-use mtlc_tensor::plan::Weights;
-use safetensors::{Dtype, tensor::TensorView};
 
 use crate::{
     Container, Error, MslVersion, Options, Source,
@@ -20,6 +18,7 @@ use crate::{
     library::{CompiledKernel, CompiledLibrary},
     source_maps::Names,
     unit::{Export, Unit},
+    weights::WeightsFile,
 };
 
 /// `libraries` has one entry for each partition with a kernel, in the order of `units`.
@@ -27,7 +26,7 @@ pub fn link(
     mut units: Vec<Unit<'_>>,
     libraries: Vec<CompiledLibrary>,
     entry_points: Vec<EntryPointName>,
-    weights: &Weights,
+    weights: Option<WeightsFile>,
     (sources, included): (&[Source], &[InputFile]),
     (options, msl_version): (&Options, MslVersion),
 ) -> Result<Products, Error> {
@@ -125,7 +124,7 @@ pub fn link(
             initializers,
             designs: manifest_units,
         },
-        weights: serialize_weights(weights)?,
+        weights,
         msl_version,
         spirv,
         library_names,
@@ -218,29 +217,4 @@ fn embed_sources<'a>(
 
 fn msl_path(library_name: &str) -> String {
     format!("msl/{library_name}.metal")
-}
-
-fn serialize_weights(weights: &Weights) -> Result<Option<Vec<u8>>, Error> {
-    use mtlc_format::element::ElementType;
-    if weights.tensors().is_empty() {
-        return Ok(None);
-    }
-    let views = weights.tensors().iter().map(|weight| {
-        let dtype = match weight.element {
-            ElementType::I1 => Dtype::BOOL,
-            ElementType::I8 => Dtype::I8,
-            ElementType::I16 => Dtype::I16,
-            ElementType::I32 | ElementType::Index => Dtype::I32,
-            ElementType::I64 => Dtype::I64,
-            ElementType::F16 => Dtype::F16,
-            ElementType::BF16 => Dtype::BF16,
-            ElementType::F32 => Dtype::F32,
-            ElementType::F64 => Dtype::F64,
-            other => unreachable!("safetensors has no type for {other}"),
-        };
-        Ok((&weight.name, TensorView::new(dtype, weight.shape.clone(), &weight.bytes)?))
-    });
-    let bytes =
-        views.collect::<Result<Vec<_>, _>>().and_then(|views| safetensors::serialize(views, None));
-    bytes.map(Some).map_err(|error| Error::Internal(format!("cannot lay out the weights: {error}")))
 }

@@ -46,6 +46,13 @@ pub struct Options {
     pub local_memory: Vec<(String, String, u32)>,
     /// Values for specialization constants, by name or id.
     pub specializations: Vec<(String, String)>,
+    /// Values for symbolic sizes of ONNX models. An axis without a name is `INPUT:AXIS`.
+    pub dims: Vec<(String, u64)>,
+    /// Inputs of ONNX models that are state, each with the output that is its next value. A `*`
+    /// stands for the same text in both.
+    pub state: Vec<(String, String)>,
+    /// Lets symbolic links lead a model's external data out of its folder.
+    pub follow_data_links: bool,
     /// Narrows every f64 to f32, in arguments and results too.
     pub demote_f64: bool,
     /// The schedules that `mtlc tune` chose.
@@ -109,6 +116,9 @@ impl Default for Options {
             opencl_flags: Vec::new(),
             local_memory: Vec::new(),
             specializations: Vec::new(),
+            dims: Vec::new(),
+            state: Vec::new(),
+            follow_data_links: false,
             demote_f64: false,
             tuning: None,
             steering: Steering::default(),

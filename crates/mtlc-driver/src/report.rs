@@ -46,7 +46,15 @@ fn paragraph(
         let _ = writeln!(text, "{label}: {message}");
         return remark;
     };
+    // A place in a model is its name, a colon and a part such as a node.
+    let in_model = |source: &&InputFile| {
+        let part = position.file.strip_prefix(&source.name)?.strip_prefix(": ")?;
+        Some((source.position(), part))
+    };
     let source = sources.iter().find(|source| source.name == position.file);
+    if let Some((whole, part)) = sources.iter().find_map(in_model).filter(|_| source.is_none()) {
+        return paragraph(text, Some(&whole), label, &format!("{part}: {message}"), sources);
+    }
     *text += remark.file.insert(
         source.map_or_else(|| position.file.clone(), |source| source.path.display().to_string()),
     );

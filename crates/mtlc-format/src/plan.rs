@@ -29,6 +29,12 @@ pub struct Buffer(pub u32);
 pub struct Function {
     pub name: String,
     pub parameters: Vec<Parameter>,
+    /// What the source calls each parameter. Empty if it has no names.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub parameter_names: Vec<String>,
+    /// Likewise for each result.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub result_names: Vec<String>,
     /// What it takes from its module beside the arguments.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub globals: Vec<Global>,

@@ -1,6 +1,6 @@
 //! Attributes. Each `as_*` method gives `None` for an attribute of another kind.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, ffi::c_void};
 
 use crate::{
     AffineMap, ContextRef, Size, Type,
@@ -136,6 +136,28 @@ impl Type {
         assert!(self.element_count().is_some() && (self.is_tensor() || self.is_vector()));
         let data = bytes.as_ptr().cast();
         Attribute::nullable(call!(mlirDenseElementsAttrRawBufferGet(self.0, bytes.len(), data)))
+    }
+
+    /// The `dense_resource` constant of this static tensor type that is a view of `bytes`. The context
+    /// keeps them, and copies nothing.
+    pub fn resource_attr<T: AsRef<[u8]> + Send + 'static>(self, name: &str, bytes: T) -> Attribute {
+        unsafe extern "C" fn release<T>(owner: *mut c_void, _: *const c_void, _: usize, _: usize) {
+            // SAFETY: `owner` is the box below, and MLIR releases a resource once.
+            drop(unsafe { Box::from_raw(owner.cast::<T>()) });
+        }
+        assert!(self.is_tensor() && self.element_count().is_some());
+        let owner = Box::leak(Box::new(bytes));
+        let (data, length) = ((*owner).as_ref().as_ptr(), (*owner).as_ref().len());
+        Attribute(call!(mlirUnmanagedDenseResourceElementsAttrGet(
+            self.0,
+            string_ref(name),
+            data.cast_mut().cast(),
+            length,
+            1,
+            false,
+            Some(release::<T>),
+            std::ptr::from_mut(owner).cast()
+        )))
     }
 }
 

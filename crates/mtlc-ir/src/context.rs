@@ -2,7 +2,7 @@
 
 use std::{marker::PhantomData, ptr};
 
-use crate::{Diagnostic, Op, diagnostic, ffi::string_ref, text};
+use crate::{Diagnostic, Location, Op, diagnostic, ffi::string_ref, text};
 
 /// The dialects whose ops the passes create. They are loaded up front, because loading is not safe
 /// once several threads share the context; all others load when the parser meets them.
@@ -67,6 +67,14 @@ impl Context {
         }
     }
 
+    /// An empty module, for a front end that builds functions on tensors. It may hold the ops of
+    /// `tm_tensor`, which MLIR does not know.
+    pub fn module_for_tensors(&self, location: Location) -> Module<'_> {
+        call!(mlirContextSetAllowUnregisteredDialects(self.0.0, true));
+        ["linalg", "ml_program", "tensor"].into_iter().for_each(|name| self.0.load_dialect(name));
+        Module::empty(location)
+    }
+
     /// Makes MLIR lock its tables, which must happen before a second thread uses the context.
     pub fn share_between_threads(&self) {
         call!(mlirContextEnableMultithreading(self.0.0, true));
@@ -104,7 +112,11 @@ unsafe impl Send for Module<'_> {}
 impl<'context> Module<'context> {
     /// An empty module in the same context.
     pub fn sibling(&self) -> Module<'context> {
-        let module = call!(mlirModuleCreateEmpty(self.op.location().0));
+        Self::empty(self.op.location())
+    }
+
+    fn empty(location: Location) -> Self {
+        let module = call!(mlirModuleCreateEmpty(location.0));
         Self { op: Op(call!(mlirModuleGetOperation(module))), context: PhantomData }
     }
 

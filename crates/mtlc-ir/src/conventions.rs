@@ -72,6 +72,10 @@ pub const CHECKED_AS: &str = "mtlc.checked_as";
 /// On a function: for each parameter and then each result, the name of its `SourceType` or `""`.
 /// On a global: that one name.
 pub const SOURCE_TYPES: &str = "mtlc.source_types";
+/// On a host function: what the source calls each parameter.
+pub const PARAMETER_NAMES: &str = "mtlc.parameter_names";
+/// On a host function: what the source calls each result.
+pub const RESULT_NAMES: &str = "mtlc.result_names";
 /// On a kernel that was written in OpenCL C: its `OpenClInterface`, as JSON.
 pub const OPENCL: &str = "mtlc.opencl";
 /// On a `gpu.launch`: it holds nothing but the call of a kernel.

@@ -61,7 +61,10 @@ impl Check {
 
 /// `message` after the place of `op` in the source.
 pub fn located(op: Op, message: &str) -> String {
-    let place = op.position().map(|at| format!("{}:{}:{}: ", at.file, at.line, at.column));
+    let place = op.position().map(|at| match at.line {
+        0 => format!("{}: ", at.file),
+        _ => format!("{}:{}:{}: ", at.file, at.line, at.column),
+    });
     place.unwrap_or_default() + message
 }
 

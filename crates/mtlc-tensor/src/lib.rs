@@ -12,3 +12,5 @@ pub mod pipeline;
 pub mod plan;
 mod schedule;
 mod tensor;
+
+pub use tensor::build;

@@ -23,7 +23,7 @@ use crate::{
 
 #[derive(Args)]
 pub struct CompileArgs {
-    /// MLIR, OpenCL C, WGSL, GLSL or SPIR-V; `-` is standard input
+    /// An ONNX model, MLIR, OpenCL C, WGSL, GLSL or SPIR-V; `-` is standard input
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
 
@@ -174,12 +174,12 @@ fn build(
 pub fn read(path: &Path, flags: &CompilerFlags) -> Result<Source, Error> {
     let Some(language) = flags.language_of(path) else {
         return Err(Error::Usage(format!(
-            "{}: mtlc compiles .mlir, .mlirbc, .cl, .wgsl, .comp and .spv files; pass `-x LANG` if this is one",
+            "{}: mtlc compiles .onnx, .mlir, .mlirbc, .cl, .wgsl, .comp and .spv files; pass `-x LANG` if this is one",
             path.display()
         )));
     };
     if path != "-" {
-        return Ok(Source::read(path)?.in_language(language));
+        return Source::read_as(path, language);
     }
     let bytes = mtlc_support::files::read_stream(io::stdin())
         .map_err(|source| Error::Read { path: path.to_owned(), source })?;

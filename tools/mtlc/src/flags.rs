@@ -23,7 +23,7 @@ use mtlc_driver::{
 #[derive(Args)]
 #[command(about = None, long_about = None, next_help_heading = "Compiling")]
 pub struct CompilerFlags {
-    /// The language of the inputs, where their extensions do not say: mlir, cl, wgsl, glsl or spirv
+    /// The language of the inputs, where their extensions do not say: mlir, cl, wgsl, glsl, spirv or onnx
     #[arg(short = 'x', alias = "language", value_name = "LANG")]
     language: Option<Language>,
 
@@ -91,6 +91,18 @@ pub struct CompilerFlags {
     #[arg(long, value_name = "NAME")]
     kernel: Vec<String>,
 
+    /// Fix a symbolic size of an ONNX model. An axis without a name is INPUT:AXIS
+    #[arg(long, value_name = "NAME=N", value_parser = dim)]
+    dim: Vec<(String, u64)>,
+
+    /// Keep output OUT of an ONNX model on the device, as the next call's input IN; `*` matches alike in both
+    #[arg(long, value_name = "IN=OUT", value_parser = state)]
+    state: Vec<(String, String)>,
+
+    /// Let symbolic links lead an ONNX model's external data out of its folder
+    #[arg(long)]
+    follow_data_links: bool,
+
     /// Narrow every f64 to f32, in arguments and results too
     #[arg(long)]
     demote_f64: bool,
@@ -137,6 +149,9 @@ impl CompilerFlags {
         options.include_folders = self.include_folders.clone();
         options.opencl_flags = self.opencl_option.clone();
         options.local_memory = self.local_mem.clone();
+        options.dims = self.dim.clone();
+        options.state = self.state.clone();
+        options.follow_data_links = self.follow_data_links;
         options.demote_f64 = self.demote_f64;
         options.specializations = self.spec.clone();
         options.tuning = self.tuning.as_ref().map(Tuning::read).transpose()?;
@@ -187,6 +202,16 @@ fn threadgroup_size(text: &str) -> Result<(Option<String>, [u32; 3]), String> {
         return Err("`0` is not a positive number".to_owned());
     }
     Ok((kernel, sizes))
+}
+
+fn dim(text: &str) -> Result<(String, u64), String> {
+    let (name, size) = assignment(text).map_err(|_| "expected NAME=N")?;
+    let number = size.parse().ok().filter(|&number| number <= mtlc_format::target::MAX_ELEMENTS);
+    Ok((name, number.ok_or_else(|| format!("`{size}` is not a size that a tensor can have"))?))
+}
+
+fn state(text: &str) -> Result<(String, String), &'static str> {
+    assignment(text).map_err(|_| "expected IN=OUT")
 }
 
 fn assignment(text: &str) -> Result<(String, String), &'static str> {

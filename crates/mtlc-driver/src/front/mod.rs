@@ -4,6 +4,7 @@ mod foreign;
 mod lower;
 mod mlir;
 mod nesting;
+mod onnx;
 mod shader;
 mod shader_ir;
 
@@ -15,6 +16,7 @@ use mtlc_shader::Importer;
 use mtlc_support::input::{Includes, InputFile};
 use mtlc_tensor::plan::Weights;
 
+pub use self::onnx::Models;
 use crate::{Language, Options, Source, timing::Timing, unit::Unit};
 
 /// The front ends, and what all inputs of a compilation add to.
@@ -29,29 +31,28 @@ pub struct Front<'a, 'context> {
     pub sites: Vec<Site>,
     /// The keys of `--spec` that an input has taken.
     pub specialized: Vec<String>,
+    pub models: Models,
 }
 
 impl<'context> Front<'_, 'context> {
     /// Runs the front end of the source's language.
     pub fn read(&mut self, source: &mut Source) -> Result<Unit<'context>> {
         let whole_file = source.file.position();
-        let unit = self.read_language(&mut source.file, source.language);
+        let unit = self.read_language(source);
         let unit =
             unit.and_then(|unit| nesting::check_kernel_count(unit.exports.len()).map(|()| unit));
         unit.map_err(|error| Diagnostic { position: error.position.or(Some(whole_file)), ..error })
     }
 
-    fn read_language(
-        &mut self,
-        file: &mut InputFile,
-        language: Language,
-    ) -> Result<Unit<'context>> {
+    fn read_language(&mut self, source: &mut Source) -> Result<Unit<'context>> {
+        let Source { file, language, mapped } = source;
         if file.bytes.starts_with(b"\xff\xfe") || file.bytes.starts_with(b"\xfe\xff") {
             return Err(Diagnostic::new(DiagnosticKind::Invalid, None, "the file is UTF-16")
                 .help("save it as UTF-8"));
         }
         match language {
             Language::Mlir => self.read_mlir(file),
+            Language::Onnx => self.read_onnx(file, mapped.clone()),
             Language::OpenCl => self.read_opencl(file),
             Language::Wgsl => self.read_shader(file, mtlc_shader::Language::Wgsl),
             Language::Glsl => self.read_shader(file, mtlc_shader::Language::Glsl),

@@ -5,6 +5,7 @@ mod package;
 
 use std::{
     collections::HashSet,
+    io::{self, Write},
     path::{Component, Path, PathBuf},
 };
 
@@ -78,6 +79,14 @@ impl Staged {
     }
 
     pub fn add(&mut self, path: &Path, bytes: &[u8]) -> Result<(), Error> {
+        self.add_with(path, |file| file.write_all(bytes))
+    }
+
+    pub fn add_with(
+        &mut self,
+        path: &Path,
+        write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> Result<(), Error> {
         if let Some(target) = files::resolve(path).ok().filter(|_| !files::is_stream(path)) {
             if self.inputs.contains(&target) {
                 return Err(Error::Usage(format!(
@@ -89,22 +98,40 @@ impl Staged {
                 return Err(Error::Usage(format!("two outputs go to {}", path.display())));
             }
         }
-        Ok(self.files.add(path, bytes)?)
+        Ok(self.files.add_with(path, write)?)
     }
 }
 
 impl Compilation {
     /// Writes the files. After a failure, files that existed are as they were.
     pub fn write(&self, outputs: &Outputs) -> Result<(), Error> {
+        self.write_with_progress(outputs, |_, _| {})
+    }
+
+    /// Like [`write`](Self::write), and tells `progress` how many bytes of the weights are written and
+    /// how many there are.
+    pub fn write_with_progress(
+        &self,
+        outputs: &Outputs,
+        progress: impl Fn(usize, usize),
+    ) -> Result<(), Error> {
         let others = self.included_files.iter().chain(&outputs.dependencies);
         let inputs = self.input_files.iter().chain(others.clone());
         let inputs = inputs.flat_map(|path| files::resolve(path)).collect();
         let mut staged = Staged { files: FileSet::new(), inputs, targets: HashSet::new() };
-        let mut manifest = self.manifest_with_hashes();
         let path = &outputs.executable;
         self.check_stream(path)?;
 
         staged.add(path, self.executable())?;
+        match self.products.weights.as_ref() {
+            _ if files::is_stream(path) => {}
+            Some(weights) => {
+                staged
+                    .add_with(&paths::weights_path(path), |file| weights.write(file, &progress))?;
+            }
+            None => staged.files.remove(&paths::weights_path(path)),
+        }
+        let mut manifest = self.manifest_with_hashes();
         let runtime = self.stage_for_c(outputs, &manifest, &mut staged)?;
         if let Some(ir_path) = &outputs.ir {
             let ir = self
@@ -132,10 +159,6 @@ impl Compilation {
             staged.add(file, &depfile::text(path, &self.input_files, others.chain(&runtime))?)?;
         }
         if !files::is_stream(path) {
-            match &self.products.weights {
-                Some(weights) => staged.add(&paths::weights_path(path), weights)?,
-                None => staged.files.remove(&paths::weights_path(path)),
-            }
             staged.add(&paths::manifest_path(path), manifest.to_json().as_bytes())?;
         }
         Ok(staged.files.commit()?)

@@ -24,11 +24,14 @@ impl Compilation {
         let prefix = &outputs.c_prefix;
         mtlc_hat::check_prefix(prefix)
             .map_err(|problem| Error::Usage(format!("--c-prefix: {problem}")))?;
+        if [&outputs.c_header, &outputs.hat, &outputs.hat_source].iter().all(|it| it.is_none()) {
+            return Ok(None);
+        }
         let contents = Contents {
             executable: &self.products.executable,
             bytes: self.executable(),
             manifest,
-            weights: self.products.weights.as_deref(),
+            weights: self.weights(),
             target: self.target,
             min_os: &self.min_os,
         };

@@ -32,6 +32,8 @@ fn plan(places: &[(u64, u64)], steps: Vec<Step>) -> Function {
     let field = |(buffer, &(offset, size))| ArenaField { buffer: Buffer(buffer), offset, size };
     Function {
         source_types: Default::default(),
+        parameter_names: Vec::new(),
+        result_names: Vec::new(),
         name: "f".into(),
         parameters: Vec::new(),
         frame: Arena {

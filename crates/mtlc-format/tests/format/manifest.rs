@@ -42,6 +42,8 @@ fn example() -> Manifest {
         }],
         functions: vec![Function {
             source_types: Default::default(),
+            parameter_names: Vec::new(),
+            result_names: Vec::new(),
             frame: Default::default(),
             name: "f".into(),
             parameters: Vec::new(),

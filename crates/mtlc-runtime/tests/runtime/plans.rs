@@ -46,6 +46,8 @@ fn call_in(
         name: "f".into(),
         parameters,
         source_types: Default::default(),
+        parameter_names: Vec::new(),
+        result_names: Vec::new(),
         frame,
         steps,
         results,

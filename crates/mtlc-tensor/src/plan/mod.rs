@@ -21,7 +21,7 @@ use mtlc_format::{
 };
 use mtlc_ir::{
     Block, DiagnosticKind, Op, PassContext, Position, Result, Type, Value,
-    conventions::{self, hosts},
+    conventions::{self, PARAMETER_NAMES, RESULT_NAMES, hosts},
     symbols::Symbols,
 };
 use mtlc_kernel::{faults, frames::Layout};
@@ -113,9 +113,15 @@ impl<'a> Planner<'a> {
             .collect::<Result<_>>()?;
         let operations = self.operations(host);
         let globals = take_globals(host, &mut parameters, &mut results)?;
+        let names = |list| {
+            let names = conventions::listed(host, list).into_iter();
+            names.map(|name| name.as_str().unwrap_or_default().to_owned()).collect()
+        };
         let mut function = Function {
             name: host.symbol().to_owned(),
             parameters,
+            parameter_names: names(PARAMETER_NAMES),
+            result_names: names(RESULT_NAMES),
             globals,
             source_types: source_types(host),
             frame: Arena::default(),

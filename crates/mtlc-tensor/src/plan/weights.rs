@@ -3,13 +3,20 @@
 use std::{borrow::Cow, collections::HashMap};
 
 use mtlc_format::element::ElementType;
-use mtlc_ir::Attribute;
+use mtlc_ir::{Attribute, Type};
 
 /// Constants, each once. Their bytes are borrowed from the MLIR context where possible.
 #[derive(Default)]
 pub struct Weights {
     tensors: Vec<Weight>,
-    by_attribute: HashMap<Attribute, usize>,
+    places: HashMap<Identity, usize>,
+}
+
+/// Several resources may be views of the same bytes.
+#[derive(PartialEq, Eq, Hash)]
+enum Identity {
+    View(*const [u8], Type),
+    Attribute(Attribute),
 }
 
 /// One tensor of the weights file.
@@ -33,7 +40,11 @@ impl Weights {
         element: ElementType,
         bytes: Cow<'static, [u8]>,
     ) -> String {
-        let index = *self.by_attribute.entry(value).or_insert_with(|| {
+        let identity = match bytes {
+            Cow::Borrowed(bytes) => Identity::View(bytes, value.ty()),
+            Cow::Owned(_) => Identity::Attribute(value),
+        };
+        let index = *self.places.entry(identity).or_insert_with(|| {
             let shape =
                 value.ty().shape().into_iter().flatten().map(|size| size as usize).collect();
             self.tensors.push(Weight {

@@ -247,6 +247,32 @@ pub fn joined(builder: Builder, ty: Type, axis: usize, parts: &[Value]) -> Value
     builder.op("tensor.concat").operands(parts).attr("dim", axis).value(ty)
 }
 
+/// A `tensor.pad` with `[before, after]` more elements along each axis, which `filler` makes.
+pub fn pad(
+    builder: Builder,
+    tensor: Value,
+    ty: Type,
+    padding: &[[Value; 2]],
+    filler: impl FnOnce(Builder) -> Value,
+) -> Value {
+    let [low, high] = [0, 1].map(|end| padding.iter().map(|p| p[end]).collect::<Vec<_>>());
+    let dynamic = builder.context().sizes_attr(&vec![None; ty.rank()]);
+    let op = builder
+        .op("tensor.pad")
+        .segments(&[&[tensor], &low, &high])
+        .attr("static_low", dynamic)
+        .attr("static_high", dynamic)
+        .results(&[ty])
+        .regions(1)
+        .build();
+    let indices = vec![builder.context().index(); ty.rank()];
+    let inner =
+        Builder::at_end(op.region(0).add_block(&indices, builder.location()), builder.location());
+    let filler = filler(inner);
+    inner.op("tensor.yield").operands(&[filler]).build();
+    op.result(0)
+}
+
 /// A `tensor.insert_slice` of `part`, which has the rank of `whole`. `sizes` are those of `part`.
 pub fn insert_slice(
     builder: Builder,

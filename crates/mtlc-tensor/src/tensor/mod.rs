@@ -3,7 +3,7 @@
 //! A dispatch is a kernel that is still a function on tensors. Its last arguments give only the
 //! shapes of its results.
 
-mod build;
+pub mod build;
 mod checks;
 mod find_attention;
 mod fit_operands;

@@ -118,6 +118,8 @@ pub fn identity(element: ElementType, rank: u32) -> Function {
         name: element.to_string(),
         parameters,
         source_types: Default::default(),
+        parameter_names: Vec::new(),
+        result_names: Vec::new(),
         frame: Default::default(),
         steps: Vec::new(),
         results,
@@ -134,6 +136,8 @@ pub fn constants() -> Function {
         name: "constants".into(),
         parameters: Vec::new(),
         source_types: Default::default(),
+        parameter_names: Vec::new(),
+        result_names: Vec::new(),
         steps: vec![Step::Weight { buffer, name: "w".into() }],
         results: vec![
             Output::Array { buffer, element, shape: vec![Expr::Int(2)] },

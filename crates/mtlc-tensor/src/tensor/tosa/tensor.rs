@@ -152,21 +152,12 @@ impl Tensor {
         let grow =
             |(&size, &[before, after]): (&Value, &[Value; 2])| at.add(size, at.add(before, after));
         let sizes: Vec<Value> = self.sizes.iter().zip(padding).map(grow).collect();
-        let [low, high] = [0, 1].map(|end| padding.iter().map(|p| p[end]).collect::<Vec<_>>());
-        let dynamic = at.context().sizes_attr(&vec![None; self.rank()]);
-        let op = at
-            .op("tensor.pad")
-            .segments(&[&[self.value], &low, &high])
-            .attr("static_low", dynamic)
-            .attr("static_high", dynamic)
-            .results(&[build::tensor_type(self.element.ty, &sizes)])
-            .regions(1)
-            .build();
-        let indices = vec![at.context().index(); self.rank()];
-        let inner = Builder::at_end(op.region(0).add_block(&indices, at.location()), at.location());
-        let filler = filler(inner);
-        inner.op("tensor.yield").operands(&[filler]).build();
-        Self { value: op.result(0), element: self.element, sizes }
+        let ty = build::tensor_type(self.element.ty, &sizes);
+        Self {
+            value: build::pad(at, self.value, ty, padding, filler),
+            element: self.element,
+            sizes,
+        }
     }
 
     /// The elements of a constant of integers; one for a splat.

@@ -1,0 +1,37 @@
+//! The operators on tensors. Each file has a table of those of one family.
+
+mod constants;
+mod samples;
+
+use std::{collections::HashMap, sync::LazyLock};
+
+use mtlc_ir::Result;
+
+use crate::{node::Node, tensor::Tensor};
+
+/// Gives a node's outputs, in order.
+pub type Translate = fn(&Node<'_>) -> Result<Vec<Tensor>>;
+
+/// An operator's name, the first opset that the function is right for, and the function. The name
+/// has its domain in front, as in `com.microsoft.Gelu`, unless that is ONNX's own. Of several entries
+/// with one name, a node takes the latest that its opset has.
+pub type Operator = (&'static str, i64, Translate);
+
+#[rustfmt::skip]
+const FAMILIES: &[&[Operator]] = &[
+    constants::OPERATORS,
+    samples::OPERATORS,
+];
+
+/// The versions of the operator `name`, oldest first.
+pub fn versions(name: &str) -> &'static [Operator] {
+    static BY_NAME: LazyLock<HashMap<&str, Vec<Operator>>> = LazyLock::new(|| {
+        let mut all: HashMap<_, Vec<Operator>> = HashMap::new();
+        for &operator in FAMILIES.iter().copied().flatten() {
+            all.entry(operator.0).or_default().push(operator);
+        }
+        all.values_mut().for_each(|versions| versions.sort_by_key(|version| version.1));
+        all
+    });
+    BY_NAME.get(name).map_or(&[], Vec::as_slice)
+}

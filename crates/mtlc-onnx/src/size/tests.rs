@@ -1,0 +1,1 @@
+//! The algebra of sizes against plain integers.
