@@ -73,6 +73,8 @@ for name, text, may_not_end in [
     ("for.mlir", MLIR.format(FOR), False),
     ("while.mlir", MLIR.format(WHILE), True),
     ("while.cl", OPENCL.format("while (i != n) i += 2;"), True),
+    ("steps.cl", OPENCL.format("for (; i != n; i += 2) { if (o[0] == 9) break; }"), True),
+    ("ones.cl", OPENCL.format("for (; i != n; i++) { if (o[0] == 9) break; }"), False),
     ("for.cl", OPENCL.format("for (; i < n; i++) { if (o[0] == 9) break; }"), False),
     ("do.cl", OPENCL.format("do i++; while (i < n);"), False),
 ]:

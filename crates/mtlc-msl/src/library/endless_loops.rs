@@ -4,7 +4,7 @@
 //! anything, and drop the code and the bounds checks around it. So each thread counts the turns of
 //! such loops, and leaves them after about 2^64.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use mtlc_ranges::Analysis;
 use mtlc_spirv::{
@@ -12,7 +12,7 @@ use mtlc_spirv::{
     program::{Numeric, Program, id, statement},
 };
 use rspirv::{
-    dr::Operand,
+    dr::{Block, Instruction, Operand},
     spirv::{Op, Word},
 };
 
@@ -36,18 +36,22 @@ inline bool spvOutOfTurns(thread uint2& turns)
 
 /// The first blocks of the loops that are not known to end. In a module that mtlc has `lowered`,
 /// only a counted loop stores in its continue block. The emitter keeps an `scf.for` from wrapping, and
-/// other such loops come from languages that let a compiler assume their end, as C++ does.
+/// other such loops are taken to end, as in C++, unless their counter can step over its bound.
 pub(super) fn find_all(program: &Program, is_lowered: bool) -> HashSet<Word> {
     let mut found = HashSet::new();
     for function in &program.module.functions {
         let mut prover = None;
         let counting = function.blocks.iter().filter(|block| find(block, Op::Store).is_some());
-        let counting: HashSet<Word> = counting.flat_map(|block| block.label_id()).collect();
-        for block in &function.blocks {
+        let counting: HashMap<Word, &Block> =
+            counting.flat_map(|block| block.label_id().zip(Some(block))).collect();
+        for (block, test) in function.blocks.iter().zip(function.blocks.iter().skip(1)) {
             let Some((header, merge)) = block.label_id().zip(find(block, Op::LoopMerge)) else {
                 continue;
             };
-            let is_for = is_lowered && counting.contains(&id(merge, 1));
+            let is_for = is_lowered
+                && counting
+                    .get(&id(merge, 1))
+                    .is_some_and(|step| !tests_equality(test) || is_odd(program, step));
             if !is_for
                 && !prover
                     .get_or_insert_with(|| Prover::new(program, function))
@@ -62,6 +66,21 @@ pub(super) fn find_all(program: &Program, is_lowered: bool) -> HashSet<Word> {
         found.retain(|&header| !ranges.ends(header));
     }
     found
+}
+
+fn tests_equality(block: &Block) -> bool {
+    let condition = find(block, Op::BranchConditional).map(|branch| id(branch, 0));
+    block.instructions.iter().any(|each| {
+        each.result_id == condition && matches!(each.class.opcode, Op::IEqual | Op::INotEqual)
+    })
+}
+
+/// Whether all that a continue block computes is an odd step, which reaches every value in time.
+fn is_odd(program: &Program, step: &Block) -> bool {
+    let computes = |each: &&Instruction| each.result_id.is_some() && each.class.opcode != Op::Load;
+    let arithmetic: Vec<_> = step.instructions.iter().filter(computes).collect();
+    matches!(arithmetic[..], [sum] if matches!(sum.class.opcode, Op::IAdd | Op::ISub)
+        && program.bits(id(sum, 1)).is_some_and(|bits| bits % 2 == 1))
 }
 
 /// Starts each of the loops with an assignment to a new counter, whose name this returns. A branch
