@@ -33,6 +33,7 @@ pub trait Backend: Send + Sync {
     fn limits(&self) -> Limits;
 
     /// What else a bug report should say of it.
+    #[cfg_attr(not(feature = "internal"), expect(dead_code, reason = "only `mtlc doctor` asks"))]
     fn traits(&self) -> Vec<String> {
         Vec::new()
     }

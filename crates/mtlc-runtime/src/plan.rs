@@ -41,6 +41,7 @@ struct Run<'a> {
     faults: Faults<'a>,
     deadline: Option<Instant>,
     /// Whether the plan is an initializer, which runs once and so is not worth tuning.
+    #[cfg_attr(not(feature = "internal"), expect(dead_code, reason = "only `mtlc tune` asks"))]
     is_initializer: bool,
 }
 

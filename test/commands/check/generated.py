@@ -12,37 +12,35 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+from bench.gpu.language import sources
 from numpy.lib.stride_tricks import sliding_window_view
 from tensor_runs import Array, exact, floats, function, generic, integers
 
 seen: set[str] = set()
 
 
+def check_source(source: str, inputs: list[Array], results: list[Array], *flags: str) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "f.mlir").write_text(source)
+        run = ["run", "f.mtl1", "--check", "--rtol=1e-3", "--atol=1e-3"]
+        values = [("--input", it) for it in inputs] + [("--expect", it) for it in results]
+        for index, (flag, value) in enumerate(values):
+            np.save(Path(folder, str(index)), value)
+            run.append(f"{flag}={index}.npy")
+        build = ["compile", "f.mlir", "-of.mtl1", "-g2", "--metallib=never", *flags]
+        for command in [build, run]:
+            assert subprocess.call(["mtlc", *command], cwd=folder) == 0, source
+        manifest = json.loads(Path(folder, "f.mtl1.json").read_text())
+        seen.update(kernel["schedule"] for kernel in manifest["kernels"])
+
+
 def check(body: str, cases: list[tuple[list[Array], Array]], *flags: str) -> None:
     """Runs the first case with static sizes, and all of them with dynamic ones."""
     for dynamic, chosen in [(False, cases[:1]), (True, cases)]:
-        with tempfile.TemporaryDirectory() as folder:
-            for inputs, expected in chosen:
-                wanted = expected.astype(inputs[0].dtype)
-                source, sizes = function(body, inputs, [wanted], dynamic)
-                Path(folder, "f.mlir").write_text(source)
-                np.save(Path(folder, "expected"), wanted)
-                run = [
-                    "run",
-                    "f.mtl1",
-                    "--check",
-                    "--expect=expected.npy",
-                    "--rtol=1e-3",
-                    "--atol=1e-3",
-                ]
-                for index, value in enumerate([*inputs, *sizes]):
-                    np.save(Path(folder, str(index)), value)
-                    run.append(f"--input={index}.npy")
-                build = ["compile", "f.mlir", "-of.mtl1", "-g2", "--metallib=never", *flags]
-                for command in [build, run]:
-                    assert subprocess.call(["mtlc", *command], cwd=folder) == 0, source
-            manifest = json.loads(Path(folder, "f.mtl1.json").read_text())
-            seen.update(kernel["schedule"] for kernel in manifest["kernels"])
+        for inputs, expected in chosen:
+            wanted = expected.astype(inputs[0].dtype)
+            source, sizes = function(body, inputs, [wanted], dynamic)
+            check_source(source, [*inputs, *sizes], [wanted], *flags)
 
 
 def each(
@@ -103,7 +101,41 @@ check(body, [([a], a @ 3 ** np.arange(9)[::-1])])
 body = generic("i -> i,i", ["%a:$A"], "%b:$B", "%v = arith.addf %acc, %x : f32")
 check(body, each([[(5,), (5, 5)], [(67,), (67, 67)]], lambda x, y: y + np.diag(x)))
 
+
+def attend(queries: int, keys: int) -> None:
+    q, k, v = (floats(2, length, 16) for length in [queries, keys, keys])
+    weights = np.exp(exact(q) @ exact(k).mT / 4)
+    weights = np.tril(weights) if queries == keys else weights
+    expected = (weights / weights.sum(2, keepdims=True) @ v).astype(np.float32)
+    check_source(sources.attention(2, queries, keys, 16), [q, k, v], [expected])
+
+
+attend(37, 37)
+attend(1, 1001)
+
+a = floats(1, 20001)
+check_source(sources.cumsum(*a.shape), [a], [exact(a).cumsum(1).astype(np.float32)])
+a = floats(3, 11)
+differences = sources.cumsum(*a.shape).replace("arith.addf", "arith.subf")
+check_source(differences, [a], [np.subtract.accumulate(a, 1)])
+
+a = floats(1, 2501)
+order = np.argsort(-a, stable=True)
+check_source(sources.sort(*a.shape), [a], [a[:, order[0]], order])
+
+a, rows, updates = floats(50, 3), np.arange(5001)[:, None] * 7 % 50, floats(5001, 1, 3)
+totals = exact(a)
+np.add.at(totals, rows[:, 0], updates[:, 0])
+check_source(sources.scatter(50, 3, 5001, True), [a, rows, updates], [totals.astype(np.float32)])
+
+check(MATMUL, each([[(1, 9001), (9001, 13)]], np.matmul))
+SIBLINGS = """%p = linalg.matmul ins(%a, %b : $A, $B) outs(%zeros : $R) -> $R
+%q = linalg.matmul ins(%a, %c : $A, $C) outs(%zeros : $R) -> $R
+%r = arith.mulf %p, %q : $R"""
+check(SIBLINGS, each([[(1, 70), (70, 33), (70, 33)]], lambda x, y, z: (x @ y) * (x @ z)))
+
 # The manual's first table names every schedule.
 manual = Path(sys.argv[1]).read_text().split("\n## ")[0]
 rows = [line.split("|")[1] for line in manual.splitlines() if line.startswith("| `")]
-assert seen == set(re.findall(r"`(\w+)`", "".join(rows))), seen
+named = set(re.findall(r"`(\w+)`", "".join(rows)))
+assert seen == named, seen ^ named
