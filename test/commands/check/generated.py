@@ -114,7 +114,7 @@ attend(37, 37)
 attend(1, 1001)
 
 a = floats(1, 20001)
-check_source(sources.cumsum(*a.shape), [a], [exact(a).cumsum(1).astype(np.float32)])
+check_source(sources.cumsum("?", "?"), [a], [exact(a).cumsum(1).astype(np.float32)])
 a = floats(3, 11)
 differences = sources.cumsum(*a.shape).replace("arith.addf", "arith.subf")
 check_source(differences, [a], [np.subtract.accumulate(a, 1)])
@@ -127,8 +127,12 @@ a, rows, updates = floats(50, 3), np.arange(5001)[:, None] * 7 % 50, floats(5001
 totals = exact(a)
 np.add.at(totals, rows[:, 0], updates[:, 0])
 check_source(sources.scatter(50, 3, 5001, True), [a, rows, updates], [totals.astype(np.float32)])
+last = a.copy()
+last[rows[:, 0]] = updates[:, 0]
+repeated = sources.scatter(50, 3, 5001).replace("unique_indices(true)", "unique_indices(false)")
+check_source(repeated, [a, rows, updates], [last])
 
-check(MATMUL, each([[(1, 9001), (9001, 13)]], np.matmul))
+check(MATMUL, each([[(1, 20001), (20001, 64)]], np.matmul))
 SIBLINGS = """%p = linalg.matmul ins(%a, %b : $A, $B) outs(%zeros : $R) -> $R
 %q = linalg.matmul ins(%a, %c : $A, $C) outs(%zeros : $R) -> $R
 %r = arith.mulf %p, %q : $R"""

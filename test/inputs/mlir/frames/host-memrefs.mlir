@@ -25,7 +25,8 @@ func.func @main(%out: memref<?xi32>, %at: index) {
     memref.store %five, %fixed[%at] : memref<8xi32>
     gpu.terminator
   }
-  %a = memref.load %fixed[%at] : memref<8xi32>
+  %c7 = arith.constant 7 : index
+  %a = memref.load %fixed[%c7] : memref<8xi32>
   %b = memref.load %sized[%at] : memref<?xi32>
   memref.store %a, %out[%c0] : memref<?xi32>
   memref.store %b, %out[%c1] : memref<?xi32>
