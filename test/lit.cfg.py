@@ -22,8 +22,8 @@ Substitutions:
   %host-xcrun CMD      runs CMD with the machine's own xcrun, if any; nothing else sees it
   %vulkan CMD          runs CMD with MTLC_TEST_DEVICE=vulkan, so that the helpers use lavapipe alone
 
-Features for `REQUIRES:` are cargo, cmake (with Ninja), darwin, flatc, glslang, hatlib, iree, metal,
-numpy, onnx, piglit, pocl, pytorch and vulkan, and these:
+Features for `REQUIRES:` are bazel, cargo, cmake (with Ninja), darwin, flatc, glslang, hatlib, iree,
+metal, numpy, onnx, piglit, pocl, pytorch and vulkan, and these:
   matrices             the device has `simdgroup_matrix`, unless MTLC_MATRICES=0 says otherwise
   metal-double         the tools were built for tests, and so have the test double for Metal
 """
@@ -161,6 +161,8 @@ for module in ["numpy", "onnx"]:
     if importlib.util.find_spec(module):
         config.available_features.add(module)
 
+if (target / "bazel/bin/bazel-real").exists() and Path("/usr/share/bazel/rules/cc").exists():
+    config.available_features.add("bazel")
 for name in ["hatlib", "pytorch"]:
     if (target / name / "installed.txt").exists():
         config.available_features.add(name)

@@ -31,6 +31,8 @@ def install(folder: Path, tools: Path) -> None:
         "include": ROOT / "crates/mtlc-capi/include",
         "lib/cmake/mtlc/mtlcConfig.cmake": ROOT / "tools/cmake/mtlcConfig.cmake",
         "share/doc/mtlc/docs": ROOT / "docs",
+        "bazel": ROOT / "tools/bazel/rules",
+        **{file.name: file for file in (ROOT / "tools/bazel/top").iterdir()},
         **{f"bin/{name}": tools / name for name in ["mtlc", "mtlc-opt", "mtlc-run"]},
         **{f"lib/{library.name}": library for library in tools.glob("libmtlc.*")},
     }

@@ -24,6 +24,13 @@ const COPIED: [(&str, &str); 4] = [
     ("LICENSE", "share/doc/mtlc/LICENSE"),
     ("README.md", "share/doc/mtlc/README.md"),
 ];
+/// Folders that are copied with all that they hold.
+const COPIED_FOLDERS: [(&str, &str); 4] = [
+    ("docs", "share/doc/mtlc/docs"),
+    ("schemas", "share/doc/mtlc/schemas"),
+    ("tools/bazel/rules", "bazel"),
+    ("tools/bazel/top", ""),
+];
 const EXAMPLES_BUILD_IN: [&str; 2] = ["build", "target"];
 /// What `mtlc` prints for the archive, and where it goes.
 const PRINTED: [(&[&str], &str); 4] = [
@@ -109,12 +116,19 @@ fn stage(top: &Path) -> Result<()> {
     for (from, to) in COPIED {
         copy(&root().join(from), to)?;
     }
-    let mut manual = vec![root().join("docs"), root().join("schemas")];
-    while let Some(path) = manual.pop() {
-        if path.is_file() {
-            copy(&path, &format!("share/doc/mtlc/{}", path.strip_prefix(root())?.display()))?;
-        } else if !EXAMPLES_BUILD_IN.iter().any(|folder| path.ends_with(folder)) {
-            manual.extend(fs::read_dir(path)?.flatten().map(|entry| entry.path()));
+    for (from, to) in COPIED_FOLDERS {
+        let from = root().join(from);
+        let mut pending = vec![from.clone()];
+        while let Some(path) = pending.pop() {
+            // Bazel leaves links to its outputs in an example.
+            if path.is_symlink() || EXAMPLES_BUILD_IN.iter().any(|folder| path.ends_with(folder)) {
+                continue;
+            }
+            if path.is_file() {
+                copy(&path, &Path::new(to).join(path.strip_prefix(&from)?).to_string_lossy())?;
+            } else {
+                pending.extend(fs::read_dir(path)?.flatten().map(|entry| entry.path()));
+            }
         }
     }
     let versions = fs::read_to_string(root().join("tools/cmake/mtlcConfigVersion.cmake.in"))?;

@@ -1,5 +1,6 @@
 //! Finding and installing what the build, the tests and the lints need.
 
+mod bazel;
 mod cmake;
 mod flatc;
 pub mod glslang;
@@ -36,6 +37,7 @@ pub fn everything() -> Result<Tools> {
     piglit::install()?;
     pocl::install()?;
     cmake::install()?;
+    bazel::install()?;
     hatlib::install()?;
     pytorch::install()?;
     macos::install()?;

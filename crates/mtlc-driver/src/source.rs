@@ -1,6 +1,6 @@
 //! Input files.
 
-use std::path::{self, Path};
+use std::path::{self, Component, Path, PathBuf};
 
 use mtlc_onnx::Bytes;
 use mtlc_support::input::InputFile;
@@ -56,25 +56,38 @@ impl Source {
 
 /// Gives each file its [`InputFile::name`].
 pub(crate) fn name_files(sources: &mut [Source]) {
-    let absolute = |source: &InputFile| {
-        let path = path::absolute(&source.path).unwrap_or_else(|_| source.path.clone());
-        let folder = path.parent().and_then(|folder| folder.canonicalize().ok());
-        folder
-            .zip(path.file_name())
-            .map_or_else(|| path.clone(), |(folder, file)| folder.join(file))
-    };
-    let mut files: Vec<_> = sources
-        .iter_mut()
-        .map(|source| &mut source.file)
-        .filter(|source| source.is_file)
-        .map(|source| (absolute(source), source))
-        .collect();
-    let Some((first, _)) = files.first() else { return };
-    let holds_all = |folder: &&Path| files.iter().all(|(path, _)| path.starts_with(folder));
-    let root = first.ancestors().skip(1).find(holds_all).unwrap_or(Path::new("")).to_owned();
-    for (path, source) in &mut files {
-        source.name = path.strip_prefix(&root).unwrap_or(path).to_string_lossy().into_owned();
+    let files = sources.iter_mut().map(|source| &mut source.file);
+    let mut files: Vec<_> = files.filter(|file| file.is_file).collect();
+    let paths = |form: fn(&Path) -> PathBuf| Vec::from_iter(files.iter().map(|it| form(&it.path)));
+    // A build system may reach its sources through links, whose targets differ between checkouts. So
+    // links are followed only where the paths do not say how the files lie to each other.
+    let mut names = from_common_folder(&paths(absolute));
+    let goes_up = |name: &PathBuf| name.components().any(|part| part == Component::ParentDir);
+    let is_mixed = files.windows(2).any(|it| it[0].path.is_absolute() != it[1].path.is_absolute());
+    if is_mixed || names.iter().any(goes_up) {
+        names = from_common_folder(&paths(in_real_folder));
     }
+    for (file, name) in files.iter_mut().zip(names) {
+        file.name = name.to_string_lossy().into_owned();
+    }
+}
+
+fn absolute(path: &Path) -> PathBuf {
+    path::absolute(path).unwrap_or_else(|_| path.to_owned())
+}
+
+fn in_real_folder(path: &Path) -> PathBuf {
+    let path = absolute(path);
+    let folder = path.parent().and_then(|folder| folder.canonicalize().ok());
+    folder.zip(path.file_name()).map_or_else(|| path.clone(), |(folder, file)| folder.join(file))
+}
+
+/// Each of `paths` from the folder that holds them all.
+fn from_common_folder(paths: &[PathBuf]) -> Vec<PathBuf> {
+    let holds_all = |folder: &&Path| paths.iter().all(|path| path.starts_with(folder));
+    let root = paths.first().and_then(|first| first.ancestors().skip(1).find(holds_all));
+    let root = root.unwrap_or(Path::new(""));
+    paths.iter().map(|path| path.strip_prefix(root).unwrap_or(path).to_owned()).collect()
 }
 
 /// A file whose contents no message or output quotes.

@@ -43,6 +43,10 @@ pub struct CompileArgs {
     #[arg(long, value_name = "PATH")]
     depfile: Option<PathBuf>,
 
+    /// Fail if the outputs depend on a file that is not in this list, which has one path on each line
+    #[arg(long, value_name = "LIST")]
+    declared_inputs: Option<PathBuf>,
+
     /// The form of errors, warnings and notes
     #[arg(long, value_name = "FORMAT", default_value = "text")]
     diagnostics: Format,
@@ -80,6 +84,7 @@ pub fn compile(args: &CompileArgs, response_files: Vec<PathBuf>) -> ExitCode {
     outputs.depfile = args.depfile.as_deref().map(stream);
     outputs.c_prefix = args.c_prefix.clone().unwrap_or_default();
     outputs.dependencies = response_files;
+    outputs.declared_inputs = args.declared_inputs.clone();
     for (kind, path) in &args.emit {
         match kind {
             Emit::Ir => outputs.ir = Some(stream(path)),

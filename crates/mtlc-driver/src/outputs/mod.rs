@@ -1,5 +1,6 @@
 //! Writing a compilation's files, all of them or none.
 
+mod declared;
 mod depfile;
 mod package;
 
@@ -42,6 +43,8 @@ pub struct Outputs {
     /// More files that the outputs depend on, such as response files. The depfile names them, and
     /// no output may replace one.
     pub dependencies: Vec<PathBuf>,
+    /// A file with one path on each line. Nothing is written if the outputs depend on any other.
+    pub declared_inputs: Option<PathBuf>,
 }
 
 impl Outputs {
@@ -59,6 +62,7 @@ impl Outputs {
             c_prefix: String::new(),
             depfile: None,
             dependencies: Vec::new(),
+            declared_inputs: None,
         }
     }
 }
@@ -117,6 +121,10 @@ impl Compilation {
     ) -> Result<(), Error> {
         let others = self.included_files.iter().chain(&outputs.dependencies);
         let inputs = self.input_files.iter().chain(others.clone());
+        if let Some(list) = &outputs.declared_inputs {
+            declared::check(list, inputs.clone())?;
+        }
+        let inputs = inputs.chain(&outputs.declared_inputs);
         let inputs = inputs.flat_map(|path| files::resolve(path)).collect();
         let mut staged = Staged { files: FileSet::new(), inputs, targets: HashSet::new() };
         let path = &outputs.executable;

@@ -1,0 +1,2 @@
+#include "hidden.h"
+kernel void k(global int *out) { *out = HIDDEN; }

@@ -1,0 +1,3 @@
+kernel void race(global int *out) {
+  *out = get_global_id(0);
+}

@@ -1,0 +1,1 @@
+#define TENS 4
