@@ -36,11 +36,11 @@ same = mtlc.compile(
 
 
 def single(value):
-    return same.scalar_f32(value, [])
+    return same.scalar_f32(value, np.zeros(0, np.float32))
 
 
 def byte(value):
-    return same.scalar_i8(value, [])
+    return same.scalar_i8(value, np.zeros(0, np.float32))
 
 
 # Python's own numbers compare exactly, so they say which conversions keep the value.
@@ -100,6 +100,11 @@ for function, value in [
     (single, np.float64(0.1)),
     (same.f32, [np.float64(0.1)]),
     (byte, 128),
+    (byte, -129),
+    (byte, np.uint8(128)),
+    (same.i8, same.ui8([200], on_device=True)),
+    (same.i4, same.i8([1], on_device=True)),
+    (same.f8E5M2, same.f8E4M3FN([1], on_device=True)),
     (byte, 1.5),
     (same.i64, [2**53 + 1, 1.0]),
     (same.i64, [2**70]),

@@ -1,6 +1,6 @@
 //! Element types, which pass to and from Python by their names in MLIR.
 
-use mtlc_runtime::{Buffer, ElementType, Error, SourceType, Value};
+use mtlc_runtime::{Buffer, ElementType, Error, Number, SourceType, Value};
 use pyo3::{exceptions::PyValueError, prelude::*};
 
 /// How elements are stored, and what they stand for.
@@ -25,6 +25,39 @@ impl Element {
 
     pub fn in_buffer(self, shape: Vec<u64>, buffer: &Buffer) -> Result<Value, Error> {
         Value::in_buffer(self.stored, shape, buffer).map(|value| self.mark(value))
+    }
+
+    pub fn is_that_of(self, value: &Value) -> bool {
+        let is_unsigned = |ty| matches!(ty, Some(SourceType::Unsigned(_)));
+        let is_whole = |ty: Option<SourceType>| ty.is_none_or(SourceType::is_whole_integer);
+        let (own, other) = (self.source, value.source_type());
+        let are_alike = is_whole(own) && is_whole(other) && is_unsigned(own) == is_unsigned(other);
+        self.stored == value.element() && (own == other || are_alike)
+    }
+
+    /// A scalar, if this is `f32` and the number is in its normal range.
+    pub fn of_float(self, number: f64) -> Option<Value> {
+        let is_usual = (number as f32).is_normal() || number == 0.0;
+        (self.stored == ElementType::F32 && is_usual).then(|| self.scalar(Number::Float(number)))?
+    }
+
+    /// A scalar, if this type plainly holds the number.
+    pub fn of_integer(self, number: i64) -> Option<Value> {
+        let signed = SourceType::Signed(8 * self.size() as u8);
+        let integers = match (self.stored, self.source.unwrap_or(signed)) {
+            (ElementType::F32, _) if number.unsigned_abs() <= 1 << f32::MANTISSA_DIGITS => {
+                return self.of_float(number as f64);
+            }
+            (stored, _) if stored.is_float() || stored == ElementType::I1 => return None,
+            (_, ty @ (SourceType::Signed(_) | SourceType::Unsigned(_))) => ty.range(),
+            _ => return None,
+        };
+        integers.contains(&number.into()).then(|| self.scalar(Number::Int(number)))?
+    }
+
+    fn scalar(self, number: Number) -> Option<Value> {
+        let bytes = number.to_bits(self.stored)?.to_le_bytes();
+        self.on_host(Vec::new(), bytes[..self.size()].into()).ok()
     }
 
     fn mark(self, mut value: Value) -> Value {

@@ -3,6 +3,8 @@
 //! The package checks and converts arguments, and `python/mtlc/_native.pyi` declares what it finds
 //! here. The compiler is not linked in: the package runs the `mtlc` command.
 
+mod argument;
+mod callee;
 mod device;
 mod dlpack;
 mod element;
@@ -14,7 +16,9 @@ mod work;
 #[pyo3::pymodule]
 mod _native {
     #[pymodule_export]
-    use crate::{device::Device, dlpack::dlpack_type, module::Module, value::Value};
+    use crate::{
+        callee::Callee, device::Device, dlpack::dlpack_type, module::Module, value::Value,
+    };
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

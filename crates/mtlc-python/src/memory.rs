@@ -36,6 +36,10 @@ impl<'py> Lent<'py> {
         self.view.buf.addr()
     }
 
+    pub fn is_writable(&self) -> bool {
+        self.view.readonly == 0
+    }
+
     pub fn bytes(&self) -> &[u8] {
         // SAFETY: The view is contiguous, and holds its memory until it is released.
         unsafe { items(self.view.buf.cast(), self.view.len as usize) }
@@ -59,7 +63,7 @@ impl<'py> Lent<'py> {
     }
 
     pub fn overwrite(&self, bytes: &[u8]) -> Result<(), Error> {
-        if self.view.readonly != 0 || bytes.len() != self.view.len as usize {
+        if !self.is_writable() || bytes.len() != self.view.len as usize {
             return Err(Error::Value("the call wrote an array that cannot take the result".into()));
         }
         if !bytes.is_empty() {

@@ -10,9 +10,6 @@ from ._device import Device, DeviceArray
 from ._elements import Array, dtype_of, is_narrow, is_raw, range_of
 from ._errors import ArgumentError, bad_argument
 
-# Between these, a Python float rounds to a normal f32.
-SMALLEST_F32, LARGEST_F32 = 1.2e-38, 3.4e38
-
 # An array of the caller that is written, and the copy that the call gets.
 Staged = tuple[Array, Array]
 
@@ -33,7 +30,6 @@ class Parameter:
         self._element, self._type_name = described["element"] or "", described["type_name"]
         self.dtype = dtype_of(self._element) if self._element else None
         self._class = np.ndarray if self.dtype is None else _host.class_of(self.dtype)
-        self._integers = range_of(self._element) or range(0)
         # Arrays of this type need no look at their values.
         self._plain = None if self.dtype is None or is_narrow(self._element) else self.dtype
         self._is_of_kernel = is_of_kernel
@@ -45,32 +41,11 @@ class Parameter:
         name = f"{self.name}: " if self.name else ""
         return f"<mtlc.Parameter {name}{self._type_name}>"
 
-    def _take(self, value: Any) -> "_native.Argument | None":
-        """The argument for the common values that need no conversion. This is each call's cost."""
-        kind = type(value)
-        if kind is np.ndarray:
-            if value.dtype is self._plain and value.flags.carray:
-                return value, self._element
-        elif kind is DeviceArray:
-            if value._element == self._element and not is_raw(value.dtype):
-                on_device: _native.Value = value._value
-                return on_device
-        elif self.is_written:
-            return None
-        elif kind is int:
-            if value in self._integers:
-                return np.array(value, self.dtype), self._element
-        elif kind is float:
-            if self._element == "f32" and (SMALLEST_F32 < abs(value) < LARGEST_F32 or not value):
-                return np.array(value, self.dtype), self._element
-        elif isinstance(value, np.generic) and value.dtype is self._plain:
-            return np.array(value), self._element
-        return None
-
     def _check_on_device(self, value: DeviceArray) -> _native.Value:
         is_bytes = self._is_of_kernel and (self.dtype is None or is_raw(value.dtype))
         is_same = self._plain is not None and value.dtype == self._plain
-        if is_bytes or is_same or value._element == self._unsigned:
+        is_named = value._element in (self._element, self._unsigned) and not is_raw(value.dtype)
+        if is_bytes or is_same or is_named:
             return value._value
         expected = self._element if self._plain is None else self._plain
         raise bad_argument(f"expected {expected}, got {value.dtype}, which a device array keeps")
@@ -88,7 +63,7 @@ class Parameter:
             return _host.as_it_is(array)
         element = self._element
         if self._unsigned and array.dtype.kind in "iu" and array.size:
-            is_high = _host.is_literal(value) and int(array.max()) not in self._integers
+            is_high = _host.is_literal(value) and int(array.max()) not in (range_of(element) or ())
             if is_high or array.dtype.name == dtype_of(self._unsigned).name:
                 element = self._unsigned
         if self.is_written and array.dtype.name != dtype_of(element).name:
@@ -105,7 +80,7 @@ class Parameter:
 
 def in_order(
     signature: str, parameters: Sequence[Parameter], given: Sequence[Any], named: Mapping[str, Any]
-) -> list[Any]:
+) -> tuple[Any, ...]:
     """A value for each parameter."""
 
     def refuse(problem: str) -> ArgumentError:
@@ -116,7 +91,7 @@ def in_order(
     names = [parameter.name or "" for parameter in parameters]
     rest = names[len(given) :]
     if len(named) == len(rest) and named.keys() == set(rest):
-        return [*given, *(named[name] for name in rest)]
+        return (*given, *[named[name] for name in rest])
     for name in named:
         if name not in rest:
             twice = name in names
@@ -134,24 +109,20 @@ def in_order(
 def prepare(
     owner: str, parameters: Sequence[Parameter], values: Sequence[Any]
 ) -> tuple[list["_native.Argument"], list[Staged]]:
-    """The runtime's arguments, and the copies that `finish` must copy back."""
-    taken: list[Any] = list(map(Parameter._take, parameters, values))
-    if None not in taken:
-        return taken, []
+    """The runtime's arguments, and the copies that must be copied back after the call."""
+    taken: list[_native.Argument] = []
     arrays: dict[int, Array] = {}
     copies: dict[int, Array] = {}
     for index, (parameter, value) in enumerate(zip(parameters, values, strict=True)):
         try:
             if isinstance(value, DeviceArray):
-                taken[index] = parameter._check_on_device(value)
-            elif taken[index] is None:
-                arrays[index] = _host.as_array(value)
-                dense, element = parameter._convert(value, arrays[index])
-                taken[index] = _host.stored(dense), element
-                if dense is not arrays[index]:
-                    copies[index] = dense
-            elif type(value) is np.ndarray:
-                arrays[index] = value
+                taken.append(parameter._check_on_device(value))
+                continue
+            arrays[index] = _host.as_array(value)
+            dense, element = parameter._convert(value, arrays[index])
+            taken.append((_host.stored(dense), element))
+            if dense is not arrays[index]:
+                copies[index] = dense
         except ArgumentError as error:
             name = f"`{parameter.name}`" if parameter.name else index
             raise bad_argument(f"input {name} of `{owner}`: {error}") from error.__cause__
@@ -164,8 +135,3 @@ def prepare(
                 "and one of the two is converted for the device; pass a copy"
             )
     return taken, [(arrays[index], copies[index]) for index in written if index in copies]
-
-
-def finish(staged: Sequence[Staged]) -> None:
-    for array, copy in staged:
-        array[...] = copy

@@ -1,9 +1,12 @@
 """The functions and kernels of a module."""
 
+import functools
 import operator
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NoReturn, Self, SupportsIndex
+
+import numpy as np
 
 from . import _arguments, _native
 from ._arguments import Parameter
@@ -11,8 +14,6 @@ from ._device import Device, DeviceArray
 from ._errors import MissingAttributeError, NotFoundError, bad_argument
 
 Grid = SupportsIndex | Sequence[SupportsIndex]
-NO_TIMES = (None, None)
-NO_OFFSET = (0, 0, 0)
 
 
 @dataclass(frozen=True)
@@ -81,18 +82,34 @@ class Export:
         signature: str,
         parameters: Iterable[Parameter],
     ) -> None:
-        self._module, self._device, self._signature = module, device, signature
+        self._device, self._signature = device, signature
         self.name, self.parameters = name, tuple(parameters)
+        self._callee = module.callee(name, self._plain_parameters(), (np.ndarray, DeviceArray))
 
     def __repr__(self) -> str:
         return f"<mtlc.{type(self).__name__} {self._signature}>"
 
-    def _prepare(
-        self, values: Sequence[Any], named: Mapping[str, Any]
-    ) -> tuple[list["_native.Argument"], list[_arguments.Staged]]:
-        if named or len(values) != len(self.parameters):
-            values = _arguments.in_order(self._signature, self.parameters, values, named)
-        return _arguments.prepare(self.name, self.parameters, values)
+    def _plain_parameters(self) -> list["_native.Plain | None"]:
+        """Those whose usual arguments the extension takes by itself."""
+        return [
+            None if it._plain is None else (it._plain, it._element, it.is_written)
+            for it in self.parameters
+        ]
+
+    def _parameters_for(self, values: Sequence[Any]) -> Sequence[Parameter]:
+        return self.parameters
+
+    def _run(self, values: tuple[Any, ...], named: Mapping[str, Any], *how: Any) -> Any:
+        """Makes any call. Without names, callers first try the extension alone."""
+        parameters = self._parameters_for(values)
+        values = _arguments.in_order(self._signature, parameters, values, named)
+        if named and (returned := self._callee.run(values, *how)) is not None:
+            return returned
+        taken, staged = _arguments.prepare(self.name, parameters, values)
+        returned = self._callee.run(taken, *how)
+        for array, copy in staged:
+            array[...] = copy
+        return returned
 
 
 class Function(Export):
@@ -120,14 +137,16 @@ class Function(Export):
             on_device: Whether results stay on the device, or the positions or names of those that do.
             timeout: Seconds after which the call is stopped, not counting the time to compile.
         """
-        taken, staged = self._prepare(arguments, named)
-        kept = () if on_device is False else self._positions(on_device)
-        times = NO_TIMES if timeout is None else (check_seconds(timeout), None)
-        outputs, _ = self._module.call(self.name, taken, kept, times)
-        if staged:
-            _arguments.finish(staged)
+        kept: Sequence[int] | None = None
+        if on_device is not False:
+            kept = self._every_position if on_device is True else self._positions(on_device)
+        if timeout is not None:
+            timeout = check_seconds(timeout)
+        if named or (outputs := self._callee.run(arguments, None, kept, timeout, None)) is None:
+            outputs = self._run(arguments, named, None, kept, timeout, None)
         if len(outputs) == 1:
-            return self.results[0]._give(self._device, *outputs[0])
+            shape, elements = outputs[0]
+            return self.results[0]._give(self._device, shape, elements)
         pairs = zip(self.results, outputs, strict=True)
         values = [result._give(self._device, *output) for result, output in pairs]
         return Results._of(values, [result.name for result in self.results]) if values else None
@@ -137,19 +156,18 @@ class Function(Export):
 
         Arguments and state are left as by the one call.
         """
-        taken, staged = self._prepare(arguments, named)
-        _, timing = self._module.call(self.name, taken, (), (None, check_seconds(seconds)))
-        _arguments.finish(staged)
-        return Timing(**timing or {})
+        return Timing(**self._run(arguments, named, None, None, None, check_seconds(seconds)))
 
     def dispatch(self, /, *arguments: Any, **named: Any) -> NoReturn:
         """Refuses, because only a kernel takes a grid."""
         raise bad_argument(f"`{self.name}` is a function, which chooses its own grids; call it")
 
-    def _positions(self, chosen: bool | int | str | Iterable[int | str]) -> Sequence[int]:
-        every = range(len(self.results))
-        if chosen is True:
-            return every
+    @functools.cached_property
+    def _every_position(self) -> tuple[int, ...]:
+        return tuple(range(len(self.results)))
+
+    def _positions(self, chosen: int | str | Iterable[int | str]) -> Sequence[int]:
+        every = self._every_position
         names = [result.name for result in self.results]
         try:
             keys = [chosen] if isinstance(chosen, int | str) else chosen
@@ -169,7 +187,7 @@ class Kernel(Export):
     @property
     def threadgroup_size(self) -> tuple[int, ...]:
         """The threads of one threadgroup, along each of the three axes."""
-        return tuple(self._module.threadgroup_size(self.name))
+        return tuple(self._callee.threadgroup_size())
 
     def dispatch(
         self,
@@ -192,11 +210,10 @@ class Kernel(Export):
             timeout: Seconds after which the kernel is stopped, not counting the time to compile.
         """
         launch = self._launch(threadgroups, global_size, global_offset)
-        taken, staged = self._prepare(arguments, named)
-        times = NO_TIMES if timeout is None else (check_seconds(timeout), None)
-        self._module.dispatch(self.name, taken, launch, times)
-        if staged:
-            _arguments.finish(staged)
+        if timeout is not None:
+            timeout = check_seconds(timeout)
+        if named or self._callee.run(arguments, launch, None, timeout, None) is None:
+            self._run(arguments, named, launch, None, timeout, None)
 
     __call__ = dispatch
 
@@ -215,31 +232,33 @@ class Kernel(Export):
         The arguments are left as by the one run.
         """
         launch = self._launch(threadgroups, global_size, global_offset)
-        taken, staged = self._prepare(arguments, named)
-        _, timing = self._module.dispatch(self.name, taken, launch, (None, check_seconds(seconds)))
-        _arguments.finish(staged)
-        return Timing(**timing or {})
+        return Timing(**self._run(arguments, named, launch, None, None, check_seconds(seconds)))
 
     def _launch(self, groups: Any, threads: Any, offset: Any) -> "_native.Launch":
         if (groups is None) == (threads is None):
             raise bad_argument(f"kernel `{self.name}` needs one of threadgroups= and global_size=")
+        grid = groups if threads is None else threads
+        if type(grid) is int and 0 <= grid < 1 << 32 and offset is None:
+            return grid, 1, 1, None if threads is None else 1, None
         if isinstance(groups, DeviceArray):
             if groups.shape != (3,) or groups.dtype.name not in ("int32", "uint32"):
                 raise bad_argument(f"`threadgroups` must be three uint32, and is {groups}")
             if offset is not None:
                 raise bad_argument("a grid in a device array takes no `global_offset`")
             return groups._value
-        first = NO_OFFSET if offset is None else (*axes(offset), 0, 0)[:3]
-        sizes = axes(groups if threads is None else threads)
-        return (*sizes, 1, 1)[:3], None if threads is None else len(sizes), first
+        sizes = axes(grid)
+        x, y, z = (*sizes, 1, 1)[:3]
+        first = None if offset is None else (*axes(offset), 0, 0)[:3]
+        return x, y, z, None if threads is None else len(sizes), first
 
 
 class UntypedKernel(Kernel):
     """A kernel without a manifest. Arrays fill its bindings in order, and scalars its constants."""
 
-    def _prepare(
-        self, values: Sequence[Any], named: Mapping[str, Any]
-    ) -> tuple[list["_native.Argument"], list[_arguments.Staged]]:
+    def _plain_parameters(self) -> list["_native.Plain | None"]:
+        return [None] * len(self.parameters)
+
+    def _parameters_for(self, values: Sequence[Any]) -> Sequence[Parameter]:
         def parameter(is_written: bool) -> Parameter:
             described: _native.Described = {
                 "name": None,
@@ -254,9 +273,7 @@ class UntypedKernel(Kernel):
         bindings = iter(self.parameters)
         is_array = [isinstance(value, bytes | bytearray) or bool(ndim(value)) for value in values]
         found = [next(bindings, None) if is_one else None for is_one in is_array]
-        parameters = [parameter(it is not None and it.is_written) for it in found]
-        values = _arguments.in_order(self._signature, parameters, values, named)
-        return _arguments.prepare(self.name, parameters, values)
+        return [parameter(it is not None and it.is_written) for it in found]
 
 
 def ndim(value: Any) -> int:
@@ -264,8 +281,9 @@ def ndim(value: Any) -> int:
 
 
 def axes(grid: Any) -> list[int]:
-    if type(grid) is int and 0 <= grid < 1 << 32:
-        return [grid]
+    if type(grid) is tuple and 0 < len(grid) < 4:
+        if all(type(size) is int and 0 <= size < 1 << 32 for size in grid):
+            return list(grid)
     try:
         is_several = isinstance(grid, Sequence) or ndim(grid) > 0
         sizes = list(map(operator.index, grid if is_several else [grid]))

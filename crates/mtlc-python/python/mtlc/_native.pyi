@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from typing import Any, TypeAlias, TypedDict, final
 
+import numpy as np
 from numpy.typing import NDArray
 
 VERSION: str
@@ -19,11 +20,22 @@ class Described(TypedDict):
 Argument: TypeAlias = tuple[NDArray[Any], str] | Value
 # A shape, and the elements: a `Value`, or an object with their bytes as its buffer.
 Output: TypeAlias = tuple[list[int], Any]
-Returned: TypeAlias = tuple[list[Output], dict[str, Any] | None]
-# The timeout and the time for a benchmark, in seconds.
-Times: TypeAlias = tuple[float | None, float | None]
-# The sizes, their number if they count threads, and the global offset; or where the sizes are.
-Launch: TypeAlias = tuple[Sequence[int], int | None, Sequence[int]] | Value
+# Three sizes, their number if they count threads, and the global offset; or where the sizes are.
+Launch: TypeAlias = tuple[int, int, int, int | None, Sequence[int] | None] | Value
+# A parameter that any array of this type suits: the element type, and whether it is written.
+Plain: TypeAlias = tuple[np.dtype[Any], str, bool]
+
+@final
+class Callee:
+    def run(
+        self,
+        arguments: tuple[Any, ...] | list[Argument],
+        launch: Launch | None,
+        on_device: Sequence[int] | None,
+        timeout: float | None,
+        benchmark: float | None,
+    ) -> Any: ...
+    def threadgroup_size(self) -> list[int]: ...
 
 @final
 class Value:
@@ -36,13 +48,9 @@ class Value:
 class Module:
     def exports(self) -> list[tuple[str, str, bool, list[Described], list[Described]]]: ...
     def has_manifest(self) -> bool: ...
-    def threadgroup_size(self, kernel: str) -> list[int]: ...
-    def call(
-        self, name: str, arguments: list[Argument], on_device: Sequence[int], times: Times
-    ) -> Returned: ...
-    def dispatch(
-        self, name: str, arguments: list[Argument], launch: Launch, times: Times
-    ) -> Returned: ...
+    def callee(
+        self, name: str, plain: list[Plain | None], classes: tuple[type, type]
+    ) -> Callee: ...
     def instance(self) -> Module: ...
     def fork(self) -> Module: ...
     def reset(self) -> None: ...
