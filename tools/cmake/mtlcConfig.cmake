@@ -144,10 +144,14 @@ function(mtlc_add_executable name)
     add_library(${name} STATIC ${outputs})
     set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
     target_link_libraries(${name} PRIVATE mtlc::runtime)
+    # The source would find its weights by __FILE__, which the project's flags may rewrite. It holds
+    # their hash, and so is compiled again when they change.
+    target_compile_definitions(${name} PRIVATE "MTLC_HAT_WEIGHTS=\"${folder}/${name}.hat.c.weights\"")
   else()
     add_library(${name} INTERFACE ${outputs})
   endif()
   target_include_directories(${name} INTERFACE "$<BUILD_INTERFACE:${folder}>")
   set_target_properties(${name} PROPERTIES MTLC_EXECUTABLE "${arg_OUTPUT}")
-  set_property(TARGET ${name} APPEND PROPERTY ADDITIONAL_CLEAN_FILES "${arg_OUTPUT}.safetensors")
+  set_property(TARGET ${name} APPEND PROPERTY ADDITIONAL_CLEAN_FILES
+    "${arg_OUTPUT}.safetensors" "${folder}/${name}.hat.c.weights")
 endfunction()

@@ -45,6 +45,8 @@ pub enum Part {
     Runtime,
     /// A call from Python against one from C; memory over many calls; threads
     Python,
+    /// A HAT package with 100 MB of weights, against the plain compile
+    Package,
 }
 
 /// Runs one benchmark or all, and fails if mtlc misses a bound.
@@ -57,6 +59,7 @@ pub fn run(only: Option<Part>, runs: u32) -> Result<()> {
         Some(Part::Growth) => growth::measure_all(runs),
         Some(Part::Runtime) => runtime::measure_all(),
         Some(Part::Python) => scripts::run("bench.python", &[]),
+        Some(Part::Package) => scripts::run("bench.package", &[]),
         None => {
             let compared = compare(runs);
             println!();
@@ -66,7 +69,14 @@ pub fn run(only: Option<Part>, runs: u32) -> Result<()> {
             println!();
             let ran = runtime::measure_all();
             println!();
-            compared.and(scaled).and(grown).and(ran).and(scripts::run("bench.python", &[]))
+            let called = scripts::run("bench.python", &[]);
+            println!();
+            compared
+                .and(scaled)
+                .and(grown)
+                .and(ran)
+                .and(called)
+                .and(scripts::run("bench.package", &[]))
         }
     }
 }

@@ -15,14 +15,6 @@ const OPENING: &str = "\
 
 ";
 
-const LOAD: &str = "
-static mtlc_status mtlc_hat_load(const mtlc_device *device, mtlc_module **module) {
-  return mtlc_module_load_memory(device, mtlc_hat_executable, sizeof mtlc_hat_executable - 1,
-                                 mtlc_hat_manifest, sizeof mtlc_hat_manifest - 1,
-                                 mtlc_hat_weights, sizeof mtlc_hat_weights - 1, module);
-}
-";
-
 pub fn source(interface: &Interface<'_>, contents: Contents<'_>) -> String {
     let mut text = format!("{OPENING}{}\n", include_str!("prelude.c"));
     text::push_array(&mut text, "mtlc_hat_guard", include_bytes!("hatlib_guard.py"));
@@ -39,8 +31,23 @@ pub fn source(interface: &Interface<'_>, contents: Contents<'_>) -> String {
     }
     text::push_array(&mut text, "mtlc_hat_executable", contents.bytes);
     text::push_array(&mut text, "mtlc_hat_manifest", contents.manifest.to_json().as_bytes());
-    text::push_array(&mut text, "mtlc_hat_weights", contents.weights.unwrap_or_default());
-    text + LOAD
+    let mut weights = "NULL, 0".to_owned();
+    if let Some(size) = contents.weights_size {
+        // One program may hold several packages.
+        text += &format!("\n#define MTLC_HAT_SYMBOL \"mtlc_hat_weights_{}\"\n", interface.name);
+        text += include_str!("weights.c");
+        weights = format!("mtlc_hat_weights, {size}");
+    }
+    text + &format!(
+        "
+static mtlc_status mtlc_hat_load(const mtlc_device *device, mtlc_module **module) {{
+  static const mtlc_files files = {{{{mtlc_hat_executable, sizeof mtlc_hat_executable - 1}},
+                                   {{mtlc_hat_manifest, sizeof mtlc_hat_manifest - 1}},
+                                   {{{weights}}}, NULL, 0, 1}};
+  return mtlc_module_load(device, &files, module);
+}}
+"
+    )
 }
 
 fn body(function: &HostFunction<'_>) -> String {

@@ -6,6 +6,7 @@
 mod array;
 mod description;
 mod device;
+mod elf;
 mod embedding;
 mod host;
 mod library;
@@ -17,7 +18,7 @@ use mtlc_format::{executable::Executable, manifest::Manifest, target::Target};
 
 pub use self::{
     embedding::c_header,
-    library::{Error, Linker},
+    library::{Error, Library, Linker, WriteWeights},
     names::check_prefix,
 };
 
@@ -29,7 +30,8 @@ pub struct Contents<'a> {
     pub bytes: &'a [u8],
     /// With the hashes of `bytes` and `weights`.
     pub manifest: &'a Manifest,
-    pub weights: Option<&'a [u8]>,
+    /// The size of the weights file, if there is one.
+    pub weights_size: Option<usize>,
     pub target: Target,
     pub min_os: &'a str,
 }
@@ -41,6 +43,9 @@ pub struct Package {
     /// The host functions, in C.
     pub source: String,
     pub source_file: String,
+    /// The name of the copy of the weights file that `source` includes, if there are weights.
+    pub weights_file: String,
+    weights_size: Option<usize>,
     /// The name of the library that is made of `source`.
     pub library_file: String,
 }
@@ -55,6 +60,8 @@ impl Package {
         Self {
             hat: description::hat_file(&interface, contents, &library_file, &source_file),
             source: host::source(&interface, contents),
+            weights_file: format!("{source_file}.weights"),
+            weights_size: contents.weights_size,
             source_file,
             library_file,
         }

@@ -1,14 +1,16 @@
 //! Building a package's shared library with the system's C compiler.
 
 use std::{
-    env, fs,
+    env,
+    fs::{self, File},
+    io::{self, Write},
     path::{self, Path, PathBuf},
     process::Command,
 };
 
 use mtlc_support::{clang::locate, cleanup::TempFolder, process};
 
-use crate::Package;
+use crate::{Package, elf};
 
 const RUNTIME: &str = "libmtlc.a";
 const RUNTIME_HEADER: &str = include_str!("../../mtlc-capi/include/mtlc.h");
@@ -43,6 +45,31 @@ const LINKER_FLAGS: &str = if cfg!(target_os = "macos") {
 #[error("{0}")]
 pub struct Error(String);
 
+/// Writes the weights file.
+pub type WriteWeights<'a> = &'a dyn Fn(&mut dyn Write) -> io::Result<()>;
+
+/// A package's library, ready to be written.
+pub struct Library(Parts);
+
+enum Parts {
+    /// All of it is in this folder.
+    Linked(TempFolder),
+    /// The weights come after these bytes.
+    BeforeWeights(Vec<u8>),
+}
+
+impl Library {
+    pub fn write(&self, file: &mut dyn Write, weights: WriteWeights<'_>) -> io::Result<()> {
+        match &self.0 {
+            Parts::Linked(folder) => {
+                let linked = File::open(folder.path().join("library"))?;
+                io::copy(&mut io::BufReader::with_capacity(1 << 20, linked), file).map(drop)
+            }
+            Parts::BeforeWeights(bytes) => file.write_all(bytes).and_then(|()| weights(file)),
+        }
+    }
+}
+
 /// A C compiler and the runtime's static library.
 pub struct Linker {
     compiler: PathBuf,
@@ -64,10 +91,24 @@ impl Linker {
         &self.runtime
     }
 
-    /// The contents of the package's library.
-    pub fn link(&self, package: &Package) -> Result<Vec<u8>, Error> {
-        let failed = |error| Error(format!("cannot build the package's library: {error}"));
+    /// Builds the package's library.
+    pub fn link(&self, package: &Package, weights: WriteWeights<'_>) -> Result<Library, Error> {
+        let has_large_data = cfg!(all(target_os = "linux", target_arch = "x86_64"));
+        if let Some(size) = package.weights_size.filter(|_| has_large_data) {
+            let folder = self.build(package, &|file| file.write_all(elf::PLACEHOLDER))?;
+            let small = fs::read(folder.path().join("library")).map_err(failed)?;
+            if let Some(bytes) = elf::make_room(small, size) {
+                return Ok(Library(Parts::BeforeWeights(bytes)));
+            }
+        }
+        Ok(Library(Parts::Linked(self.build(package, weights)?)))
+    }
+
+    /// Gives a folder with the file `library`.
+    fn build(&self, package: &Package, weights: WriteWeights<'_>) -> Result<TempFolder, Error> {
         let folder = TempFolder::new("mtlc-hat-").map_err(failed)?;
+        let file = File::create(folder.path().join("host.c.weights"));
+        file.and_then(|mut file| weights(&mut file)).map_err(failed)?;
         fs::write(folder.path().join("mtlc.h"), RUNTIME_HEADER).map_err(failed)?;
         fs::write(folder.path().join("host.c"), &package.source).map_err(failed)?;
 
@@ -77,9 +118,10 @@ impl Linker {
         } else {
             ("-soname", file.clone())
         };
-        // The names are relative and fixed, so that no folder's name gets into the library.
+        // The names are relative and fixed, so that no folder's name gets into the library. The
+        // source only passes calls on, and is not worth the time to optimize it.
         let mut command = Command::new(&self.compiler);
-        command.args(&self.flags).args(["-O1", "-fPIC", "-shared", "-I.", "-olibrary", "host.c"]);
+        command.args(&self.flags).args(["-O0", "-fPIC", "-shared", "-I.", "-olibrary", "host.c"]);
         command.arg(&self.runtime).args(SYSTEM_LIBRARIES.iter().map(|(_, flag)| flag));
         command.args([LINKER_FLAGS, "-Xlinker", flag, "-Xlinker", &name]);
         let output = process::output(command.current_dir(folder.path()), process::patience());
@@ -93,8 +135,12 @@ impl Linker {
                 String::from_utf8_lossy(&output.stderr).trim_end()
             )));
         }
-        fs::read(folder.path().join("library")).map_err(failed)
+        Ok(folder)
     }
+}
+
+fn failed(error: io::Error) -> Error {
+    Error(format!("cannot build the package's library: {error}"))
 }
 
 fn find_compiler() -> Result<(PathBuf, Vec<String>), Error> {

@@ -30,7 +30,7 @@ pub struct Outputs {
     pub msl: Option<PathBuf>,
     /// A folder for each library's metallib and symbols.
     pub metallib: Option<PathBuf>,
-    /// `DIR/NAME.hat`, for a HAT package. Its library and source go beside it.
+    /// `DIR/NAME.hat`, for a HAT package. Its library, source and weights go beside it.
     pub hat: Option<PathBuf>,
     /// The same without the library, for which no C compiler is needed.
     pub hat_source: Option<PathBuf>,

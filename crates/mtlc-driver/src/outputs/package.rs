@@ -2,6 +2,7 @@
 
 use std::{
     ffi::OsStr,
+    io::Write,
     path::{Path, PathBuf},
 };
 
@@ -27,11 +28,14 @@ impl Compilation {
         if [&outputs.c_header, &outputs.hat, &outputs.hat_source].iter().all(|it| it.is_none()) {
             return Ok(None);
         }
+        let weights = self.products.weights.as_ref();
+        let write_weights =
+            |file: &mut dyn Write| weights.map_or(Ok(()), |it| it.write(file, &|_, _| {}));
         let contents = Contents {
             executable: &self.products.executable,
             bytes: self.executable(),
             manifest,
-            weights: self.weights(),
+            weights_size: weights.map(|it| it.len()),
             target: self.target,
             min_os: &self.min_os,
         };
@@ -47,11 +51,17 @@ impl Compilation {
             let package = Package::new(package_name(path)?, prefix, contents);
             staged.create_folder_of(path)?;
             staged.add(&path.with_file_name(&package.source_file), package.source.as_bytes())?;
+            let weights_path = path.with_file_name(&package.weights_file);
+            match weights {
+                Some(_) => staged.add_with(&weights_path, write_weights)?,
+                None => staged.files.remove(&weights_path),
+            }
             if has_library {
                 let failed = |error: mtlc_hat::Error| Error::Tool(error.to_string());
                 let linker = Linker::find().map_err(failed)?;
-                let library = linker.link(&package).map_err(failed)?;
-                staged.add(&path.with_file_name(&package.library_file), &library)?;
+                let library = linker.link(&package, &write_weights).map_err(failed)?;
+                let write = |file: &mut dyn Write| library.write(file, &write_weights);
+                staged.add_with(&path.with_file_name(&package.library_file), write)?;
                 runtime = Some(linker.runtime().to_owned());
             }
             staged.add(path, package.hat.as_bytes())?;
