@@ -468,7 +468,8 @@ mtlc_status mtlc_event_times(const mtlc_event *event, double *waited, double *ra
 
 /* Calls `callback` once with the command's status, whose message is then in mtlc_last_error(): now
  * if it has ended, and otherwise on the thread that ends it. mtlc_event_wait does not wait for that;
- * releasing the device's last handle, module or buffer does. */
+ * releasing the device's last handle, module or buffer does. It should not wait for commands, since
+ * it holds up one of the threads that run them. */
 typedef void (*mtlc_callback)(mtlc_status status, void *context);
 mtlc_status mtlc_event_on_done(const mtlc_event *event, mtlc_callback callback, void *context);
 

@@ -215,8 +215,7 @@ pub unsafe extern "C" fn mtlc_module_load(
             let words = bytes(file, "spirv")?.as_chunks().0.iter();
             spirv.push(words.copied().map(u32::from_le_bytes).collect());
         }
-        let weights = Some(weights).filter(|weights| !weights.is_empty());
-        let program = Program::from_memory(executable, manifest, weights)?.with_spirv(spirv);
+        let program = Program::from_memory(executable, manifest, Some(weights))?.with_spirv(spirv);
         Ok(Module::new(device.inner.load(program)))
     })
 }

@@ -32,9 +32,9 @@ fn main() -> Result<ExitCode, Error> {
         "Times are medians, of {DISPATCHES} dispatches of 4 threads and {LOOKUPS} look-ups.\n"
     );
     println!(
-        "| Device | Dispatch on buffers | On host arrays | Pool hits | Build | Look-up | Ratio |"
+        "| Device | Dispatch on buffers | On host arrays | Starting one | In a chain | Pool hits | Build | Look-up | Ratio |"
     );
-    println!("|---|--:|--:|--:|--:|--:|--:|");
+    println!("|---|--:|--:|--:|--:|--:|--:|--:|--:|");
     let mut status = ExitCode::SUCCESS;
     for device in [Device::cpu(cpu), gpu?] {
         if !measure(&device, path.as_ref())? {
@@ -71,16 +71,28 @@ fn measure(device: &Device, path: &Path) -> Result<bool, Error> {
     let overhead = |mut arguments: [Value; 3]| {
         median(DISPATCHES, || time(|| dispatch(&module, &mut arguments)))
     };
+    let (starting, chained) = chain(&module, &in_buffers)?;
     let (resident, copied) = (overhead(in_buffers)?, overhead(arguments(|| on_host(1))?)?);
     let build = first.saturating_sub(resident);
     let ratio = lookup.div_duration_f64(build);
     println!(
-        "| {} | {resident:.1?} | {copied:.1?} | {:.1}% | {build:.1?} | {lookup:.1?} | {:.3}% |",
+        "| {} | {resident:.1?} | {copied:.1?} | {starting:.1?} | {chained:.1?} | {:.1}% | \
+         {build:.1?} | {lookup:.1?} | {:.3}% |",
         device.name(),
         100.0 * hit_rate,
         100.0 * ratio
     );
     Ok(hit_rate > LEAST_HIT_RATE && ratio < MOST_LOOKUP_RATIO)
+}
+
+/// The time to start a dispatch, and that of each in a chain of started ones.
+fn chain(module: &Module, arguments: &[Value]) -> Result<(Duration, Duration), Error> {
+    let (grid, options, first) =
+        (Grid::Threadgroups([1; 3]), RunOptions::default(), Instant::now());
+    let start = || module.start_dispatch(KERNEL, arguments.into(), grid, &options, &[]).map(drop);
+    let starting = median(DISPATCHES, || time(start))?;
+    module.device().finish()?;
+    Ok((starting, first.elapsed() / DISPATCHES as u32))
 }
 
 fn on_host(rows: u64) -> Result<Value, Error> {

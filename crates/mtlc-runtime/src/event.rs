@@ -120,7 +120,8 @@ impl Event {
     }
 
     /// Calls `callback` with the outcome: now if it has ended, and otherwise on the thread that ends
-    /// it. Those who wait for the event do not wait for the callback.
+    /// it. Those who wait for the event do not wait for the callback. It should not wait for commands,
+    /// since it holds up one of the threads that run them.
     pub fn on_done(&self, callback: impl FnOnce(Result<(), Error>) + Send + 'static) {
         let event = self.clone();
         self.at_end(|progress| &mut progress.callbacks, move || callback(event.outcome()));

@@ -11,8 +11,8 @@
 //! # Ok::<(), mtlc_runtime::Error>(())
 //! ```
 //!
-//! `docs/reference/runtime.md` describes the pools and use from many threads, and
-//! `docs/reference/devices.md` the devices.
+//! `docs/reference/runtime.md` describes the pools and use from many threads. Beside it are the
+//! pages on buffers, events and devices.
 //!
 //! Running an executable runs its code. On the CPU device, that code has all the rights of the
 //! process.
@@ -90,4 +90,5 @@ pub use crate::{
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/reference/runtime.md")]
+#[doc = include_str!("../../../docs/reference/buffers.md")]
 struct Manual;

@@ -69,13 +69,13 @@ impl Program {
     }
 
     /// Reads the contents of an executable's file, and of its manifest and weights if it has them.
-    /// Weights that are owned, or embedded in the program, are not copied.
+    /// Weights that are owned, or embedded in the program, are not copied. Empty ones are none.
     pub fn from_memory(
         executable: &[u8],
         manifest: Option<&[u8]>,
         weights: Option<Cow<'static, [u8]>>,
     ) -> Result<Self, Error> {
-        let parsed = read_executable(executable)?;
+        let (parsed, weights) = (read_executable(executable)?, weights.filter(|it| !it.is_empty()));
         let read = |json| Manifest::from_bytes(json, executable).map_err(|error| error.to_string());
         let manifest = manifest.map(read).transpose().map_err(Error::Manifest)?;
         let needed = manifest.as_ref().and_then(|manifest| manifest.weights_hash.clone());
