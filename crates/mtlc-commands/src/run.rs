@@ -5,6 +5,7 @@ mod benchmark;
 mod compare;
 pub mod form;
 pub mod given;
+pub mod names;
 pub mod npy;
 mod paths;
 mod results;
@@ -35,6 +36,7 @@ use mtlc_support::files;
 use self::{
     args::{CallArgs, CpuModeChoice},
     given::Given,
+    names::Names,
     results::Results,
     select::Callee,
 };
@@ -149,6 +151,20 @@ impl Setting {
 }
 
 fn run(file: &Path, program: Program, args: &RunArgs, kept: &mut Kept) -> Result<()> {
+    let mut resolved = args.clone();
+    for (number, flags) in [&mut resolved.first].into_iter().chain(&mut resolved.then).enumerate() {
+        let outcome = select::callee(&program, flags).and_then(|callee| {
+            let [inputs, results] = callee.names(&program);
+            if !inputs.is_empty() {
+                // In the next file, the same names may stand in other places.
+                kept.settings.remove(&number);
+            }
+            let results = Names { kind: "result", all: &results };
+            Ok(names::resolve(flags, Names { kind: "input", all: &inputs }, results)?)
+        });
+        outcome.map_err(|error| in_call(error, number, args))?;
+    }
+    let args = &resolved;
     paths::check_outputs(file, args)?;
     // Each mistake in the flags is found before the first call.
     let mut calls = Vec::new();
@@ -161,10 +177,11 @@ fn run(file: &Path, program: Program, args: &RunArgs, kept: &mut Kept) -> Result
     for (number, mut call) in calls.into_iter().enumerate() {
         let benchmark = args.benchmark.filter(|_| number == args.then.len());
         let outcome = call.make(&device, &module, args, benchmark.is_some());
-        let outcome = outcome.map_err(|error| in_call(error, number, args))?;
+        let outcome = outcome.map_err(|error| in_call(call.naming(error), number, args))?;
         let Call { flags, parameters, setting, .. } = &call;
         let Setting { inputs, given, expected } = setting;
-        let results = Results { outcome: &outcome, inputs, given, parameters };
+        let names = Names { kind: "result", all: &call.names[1] };
+        let results = Results { outcome: &outcome, inputs, given, parameters, names };
         results.deliver(expected, flags, args).map_err(|error| in_call(error, number, args))?;
         if let Some((format, timing)) = benchmark.zip(outcome.timing) {
             let line =
@@ -188,6 +205,8 @@ struct Call<'a> {
     callee: Callee,
     parameters: Vec<Declared>,
     setting: Setting,
+    /// Of the inputs and of the results.
+    names: [Vec<String>; 2],
 }
 
 impl<'a> Call<'a> {
@@ -208,7 +227,18 @@ impl<'a> Call<'a> {
             let bad = |problem| Error::Argument { name: callee.name().into(), index, problem };
             given.check(value, declared, arguments.get(index)).map_err(bad)?;
         }
-        Ok(Self { flags, callee, parameters, setting })
+        Ok(Self { flags, names: callee.names(program), callee, parameters, setting })
+    }
+
+    /// Adds the name of the input that `error` is about.
+    fn naming(&self, error: anyhow::Error) -> anyhow::Error {
+        match error.downcast_ref() {
+            Some(Error::Argument { index, .. }) if *index < self.names[0].len() => {
+                let context = format!("input {:?}", self.names[0][*index]);
+                error.context(context)
+            }
+            _ => error,
+        }
     }
 
     /// Makes it as often as its flags say, and gives the last outcome.

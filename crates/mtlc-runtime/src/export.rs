@@ -95,7 +95,8 @@ impl Program {
                 Parameter::Array { .. } => Passing::of_memory(written[index]),
             };
             let (element, shape) = parameter.ty();
-            Slot::typed(passing, element, function.source_types.parameter(index), shape)
+            let slot = Slot::typed(passing, element, function.source_types.parameter(index), shape);
+            Slot { name: function.parameter_names.get(index).cloned(), ..slot }
         };
         let result = |(index, output): (usize, &Output)| {
             let is_array = matches!(output, Output::Array { .. });
@@ -106,7 +107,8 @@ impl Program {
                 _ => None,
             };
             let shape = sizes.iter().map(fixed).collect();
-            Slot::typed(passing, element, function.source_types.result(index), shape)
+            let slot = Slot::typed(passing, element, function.source_types.result(index), shape);
+            Slot { name: function.result_names.get(index).cloned(), ..slot }
         };
         Export {
             name: function.name.clone(),

@@ -14,7 +14,7 @@ use mtlc_commands::{
     cache::CacheFlags,
     run::{Compiled, RunArgs, run_compiled, run_files},
 };
-use mtlc_driver::{Compilation, Error, Metallib, Options, Outputs, Severity, Source};
+use mtlc_driver::{Compilation, Error, Language, Metallib, Options, Outputs, Severity, Source};
 
 use crate::{
     console::{Format, Progress, report, show_timing},
@@ -28,8 +28,9 @@ pub struct CompileArgs {
     inputs: Vec<PathBuf>,
 
     /// The executable; its manifest and weights go beside it. `-` is standard output, for kernels only
+    /// [default for MODEL.onnx: MODEL.mtl1, in the current folder]
     #[arg(short = 'o', value_name = "OUT.mtl1")]
-    output: PathBuf,
+    output: Option<PathBuf>,
 
     /// Also write ir, c-header, hat or hat-source to a file, or spirv, msl or metallib into a folder
     #[arg(long, value_name = "KIND=PATH", value_parser = emit)]
@@ -80,7 +81,13 @@ pub fn compile(args: &CompileArgs, response_files: Vec<PathBuf>) -> ExitCode {
         Ok(options) => options,
         Err(error) => return fail(error),
     };
-    let mut outputs = Outputs::new(stream(&args.output));
+    let mut outputs = match (&args.output, &args.inputs[..]) {
+        (Some(path), _) => Outputs::new(stream(path)),
+        (None, [model]) if Language::of(model) == Some(Language::Onnx) => {
+            Outputs::new(model.with_extension("mtl1").file_name().unwrap_or_default())
+        }
+        _ => return fail(Error::Usage("name the executable with -o OUT.mtl1".to_owned())),
+    };
     outputs.depfile = args.depfile.as_deref().map(stream);
     outputs.c_prefix = args.c_prefix.clone().unwrap_or_default();
     outputs.dependencies = response_files;
@@ -103,7 +110,9 @@ pub fn compile(args: &CompileArgs, response_files: Vec<PathBuf>) -> ExitCode {
     }
     let written = build(&args.inputs, &options, &args.flags, args.quiet).and_then(|compilation| {
         let compiled = Instant::now();
-        compilation.write(&outputs)?;
+        let progress = Progress::of_writing();
+        compilation
+            .write_with_progress(&outputs, move |done, total| progress.update(done, total))?;
         if args.flags.timing {
             show_timing(&compilation, &[("write the outputs", compiled.elapsed())], start);
         }
@@ -166,7 +175,7 @@ fn build(
     is_quiet: bool,
 ) -> Result<Compilation, Error> {
     let sources = inputs.iter().map(|path| read(path, flags)).collect::<Result<_, _>>()?;
-    let progress = Progress::start();
+    let progress = Progress::of_compiling();
     let update = move |done, total| progress.update(done, total);
     let compile = || mtlc_driver::compile_with_progress(sources, options, update);
     let files = Vec::from_iter(inputs.iter().chain(&flags.tuning).cloned());

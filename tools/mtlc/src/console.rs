@@ -4,9 +4,13 @@ use std::{
     env,
     ffi::OsString,
     fmt::Display,
-    io::{self, Write},
+    io::{self, IsTerminal, Write},
     panic,
-    sync::atomic::{AtomicBool, Ordering},
+    sync::{
+        atomic::{AtomicBool, Ordering},
+        mpsc,
+    },
+    thread,
     time::{Duration, Instant},
 };
 
@@ -88,26 +92,47 @@ pub fn shorten_panics() {
     }
 }
 
-/// A bar of finished partitions, which only a terminal gets. Dropping it clears it.
+/// Shows long work on a terminal: the time so far, and then a bar. Dropping it clears it.
 pub struct Progress {
     bar: ProgressBar,
-    start: Instant,
+    /// The look of the bar, once there is something to count.
+    template: &'static str,
+    /// The thread that redraws, which ends when the sender is dropped.
+    painter: Option<(mpsc::Sender<()>, thread::JoinHandle<()>)>,
 }
 
 impl Progress {
-    pub fn start() -> Self {
-        Self { bar: ProgressBar::hidden(), start: Instant::now() }
+    pub fn of_compiling() -> Self {
+        Self::start("compiling [{bar:30}] {pos}/{len} partitions", "reading and fusing")
+    }
+
+    pub fn of_writing() -> Self {
+        Self::start("writing weights [{bar:30}] {bytes}/{total_bytes}", "writing")
+    }
+
+    fn start(template: &'static str, before: &'static str) -> Self {
+        let bar = ProgressBar::hidden().with_style(style("{msg} {elapsed}")).with_message(before);
+        let (stop, stopped) = mpsc::channel();
+        let shown = bar.clone();
+        let paint = move || {
+            let goes_on = |time| stopped.recv_timeout(time) == Err(mpsc::RecvTimeoutError::Timeout);
+            if goes_on(PATIENCE) {
+                shown.set_draw_target(ProgressDrawTarget::stderr());
+                shown.tick();
+                while goes_on(PATIENCE / 4) {
+                    shown.tick();
+                }
+            }
+        };
+        let is_seen = io::stderr().is_terminal() && !is_json();
+        let painter = is_seen.then(|| thread::Builder::new().spawn(paint).ok()).flatten();
+        Self { bar, template, painter: painter.map(|painter| (stop, painter)) }
     }
 
     pub fn update(&self, done: usize, total: usize) {
-        if self.start.elapsed() < PATIENCE || is_json() {
-            return;
-        }
         if self.bar.length().is_none() {
-            let style = ProgressStyle::with_template("compiling [{bar:30}] {pos}/{len} partitions");
-            self.bar.set_style(style.expect("the template is valid").progress_chars("=> "));
             self.bar.set_length(total as u64);
-            self.bar.set_draw_target(ProgressDrawTarget::stderr());
+            self.bar.set_style(style(self.template));
         }
         self.bar.set_position(done as u64);
     }
@@ -115,14 +140,21 @@ impl Progress {
 
 impl Drop for Progress {
     fn drop(&mut self) {
+        if let Some((stop, painter)) = self.painter.take() {
+            drop(stop);
+            _ = painter.join();
+        }
         self.bar.finish_and_clear();
     }
 }
 
+fn style(template: &str) -> ProgressStyle {
+    ProgressStyle::with_template(template).expect("the template is valid").progress_chars("=> ")
+}
+
 /// A bar of the time that a search has used, which only a terminal gets. Dropping it clears it.
 pub fn search_bar(limit: Duration) -> ProgressBar {
-    let style = ProgressStyle::with_template("tuning [{bar:30}] {elapsed} {wide_msg}");
-    let style = style.expect("the template is valid").progress_chars("=> ");
+    let style = style("tuning [{bar:30}] {elapsed} {wide_msg}");
     let length = limit.as_millis().try_into().unwrap_or(u64::MAX);
     ProgressBar::new(length).with_style(style).with_finish(ProgressFinish::AndClear)
 }

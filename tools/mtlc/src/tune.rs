@@ -48,7 +48,7 @@ pub struct TuneArgs {
 
     /// The next argument, as for `mtlc run`; or only its type, such as 512x64xf32 [default: made
     /// up, where its sizes are static]
-    #[arg(long = "input", value_name = "VALUE")]
+    #[arg(long = "input", value_name = "[NAME=]VALUE")]
     inputs: Vec<String>,
 
     /// Where kernels run

@@ -15,7 +15,9 @@ use super::page::{Page, list, spell_element};
 /// `kind` is the word before its name.
 pub fn function(page: &mut Page, kind: &str, function: &Function) {
     let (types, parameters) = (&function.source_types, function.parameters.iter().enumerate());
-    let parameters = list(parameters.map(|(index, each)| parameter(each, types.parameter(index))));
+    let parameters = list(parameters.map(|(index, each)| {
+        named(&function.parameter_names, index) + &parameter(each, types.parameter(index))
+    }));
     page.block(format_args!("{kind} {}({parameters})", function.name), |page| {
         if !function.frame.is_empty() {
             arena(page, &function.frame);
@@ -30,9 +32,15 @@ pub fn function(page: &mut Page, kind: &str, function: &Function) {
             }
         }
         let results = function.results.iter().enumerate();
-        let results = list(results.map(|(index, each)| output(each, types.result(index))));
+        let results = list(results.map(|(index, each)| {
+            named(&function.result_names, index) + &output(each, types.result(index))
+        }));
         page.line(format!("return {results}").trim_end());
     });
+}
+
+fn named(names: &[String], index: usize) -> String {
+    names.get(index).map(|name| format!("{name:?} ")).unwrap_or_default()
 }
 
 fn place(Global { state, initializer, position, .. }: &Global) -> String {

@@ -72,15 +72,17 @@ pub(super) struct CallArgs {
     pub(super) function: Option<String>,
 
     /// The next argument: a.npy, 2x2xf32=1,2,3,4, 1024xf32=0 (repeated), a scalar such as i32=7
-    /// or u32=7, or a struct's scalars such as {1.5,7}
-    #[arg(id = "run_input", long = "input", value_name = "VALUE")]
+    /// or u32=7, or a struct's scalars such as {1.5,7}. With NAME=, the input of a model with that name
+    #[arg(id = "run_input", long = "input", value_name = "[NAME=]VALUE")]
     pub(super) inputs: Vec<String>,
 
-    /// Save the next result as a .npy file; with N=, what input N holds afterwards
+    /// Save the next result as a .npy file; with NAME=, that output of a model; with N=, what
+    /// input N holds afterwards
     #[arg(id = "run_output", long = "output", value_name = "[N=]PATH", value_parser = addressed::<PathBuf>)]
     pub(super) outputs: Vec<Addressed<PathBuf>>,
 
-    /// Compare the next result with a value; with N=, what input N holds afterwards
+    /// Compare the next result with a value; with NAME=, that output of a model; with N=, what input
+    /// N holds afterwards
     #[arg(long, value_name = "[N=]VALUE", value_parser = addressed::<String>)]
     pub(super) expect: Vec<Addressed<String>>,
 
@@ -151,6 +153,8 @@ pub(super) enum CpuModeChoice {
 #[derive(Clone, Debug)]
 pub(super) struct Addressed<T> {
     pub input: Option<usize>,
+    /// The result that its `NAME=` names, once the function is known.
+    pub result: Option<usize>,
     pub text: T,
 }
 
@@ -162,7 +166,7 @@ fn addressed<T: for<'a> From<&'a str>>(text: &str) -> Result<Addressed<T>, Strin
     if text.is_empty() {
         return Err("it is empty".into());
     }
-    Ok(Addressed { input, text: text.into() })
+    Ok(Addressed { input, result: None, text: text.into() })
 }
 
 fn tolerance(text: &str) -> Result<f64, &'static str> {

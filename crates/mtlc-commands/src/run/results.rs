@@ -16,6 +16,7 @@ use super::{
     compare,
     form::Form,
     given::{self, Given},
+    names::Names,
     npy, text,
 };
 
@@ -25,6 +26,7 @@ pub struct Results<'a> {
     pub inputs: &'a [Value],
     pub given: &'a [Given],
     pub parameters: &'a [Declared],
+    pub names: Names<'a>,
 }
 
 /// One of them.
@@ -72,7 +74,7 @@ impl<'a> Results<'a> {
     /// A function's results, then the writable arguments.
     fn in_order(&self) -> impl Iterator<Item = Shown<'a>> {
         let results = self.outcome.results.iter().enumerate().map(|(index, value)| Shown {
-            label: format!("result {index}"),
+            label: self.names.label(index),
             value: Cow::Borrowed(value),
             form: &Form::Plain,
             declared: value.source_type(),
@@ -82,10 +84,13 @@ impl<'a> Results<'a> {
 
     /// The value that each use of `flag` refers to.
     fn addressed<T>(&self, flag: &str, uses: &[Addressed<T>]) -> Result<Vec<Shown<'a>>, Usage> {
-        let mut next = self.in_order();
-        let found = uses
-            .iter()
-            .map(|each| each.input.map(|index| self.input(index)).or_else(|| next.next()));
+        let is_named = |place| uses.iter().any(|each| each.result == Some(place));
+        let mut next = self.in_order().enumerate().filter(|(place, _)| !is_named(*place));
+        let found = uses.iter().map(|each| match (each.input, each.result) {
+            (Some(index), _) => Some(self.input(index)),
+            (_, Some(place)) => self.in_order().nth(place),
+            _ => next.next().map(|(_, shown)| shown),
+        });
         found.collect::<Option<_>>().ok_or_else(|| {
             Usage(format!(
                 "{flag} is given more often than there are results ({})",

@@ -1,7 +1,7 @@
 //! Decides which function or kernel the flags mean.
 
 use anyhow::{Result, bail};
-use mtlc_runtime::{Grid, Program};
+use mtlc_runtime::{Grid, Program, Slot};
 
 use super::{Usage, args::CallArgs};
 
@@ -17,6 +17,14 @@ impl Callee {
     pub fn name(&self) -> &str {
         let (Self::Function(name) | Self::Kernel(name, _)) = self;
         name
+    }
+
+    /// The names of a function's inputs and of its results, if it has any.
+    pub fn names(&self, program: &Program) -> [Vec<String>; 2] {
+        let Self::Function(name) = self else { return Default::default() };
+        let slots = program.export(name).map(|export| [export.parameters, export.results]);
+        let names = |slots: Vec<Slot>| slots.into_iter().map_while(|slot| slot.name).collect();
+        slots.unwrap_or_default().map(names)
     }
 }
 

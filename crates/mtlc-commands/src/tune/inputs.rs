@@ -4,7 +4,7 @@ use anyhow::{Context, Result, bail};
 use mtlc_format::plan::{Function, Parameter};
 use mtlc_runtime::{ElementType, Number, SourceType, Value};
 
-use crate::run::{Usage, given, text};
+use crate::run::{Usage, given, names::Names, text};
 
 /// What made-up numbers are like. The second is for programs that the first leads to NaN or to a
 /// failed check, as in a logarithm or a lookup.
@@ -20,9 +20,11 @@ pub fn arguments(function: &Function, given: &[String], style: Style) -> Result<
     if given.len() > count {
         bail!("`{name}` takes {count} arguments, and was given {}", given.len());
     }
+    let names = Names { kind: "input", all: &function.parameter_names };
+    let given = names.arrange(given)?;
     let argument = |(index, parameter): (usize, &Parameter)| {
         let (element, shape) = parameter.ty();
-        let (element, shape) = match given.get(index) {
+        let (element, shape) = match given.get(index).and_then(Option::as_ref) {
             Some(text) => match text::parse_type(text) {
                 Ok((element, _, shape)) => (element, Some(shape)),
                 Err(_) => {
@@ -34,6 +36,12 @@ pub fn arguments(function: &Function, given: &[String], style: Style) -> Result<
             None => (element, shape.into_iter().collect()),
         };
         let Some(shape) = shape else {
+            if let Some(input) = names.all.get(index) {
+                bail!(Usage(format!(
+                    "input {input:?} has dynamic sizes; fix them with --dim, or pass a value or a type, \
+                     as in --input {input}=512x64x{element}"
+                )));
+            }
             bail!(Usage(format!(
                 "argument {index} of `{name}` has dynamic sizes; pass --input for each argument up to \
                  it, as a value or as a type such as 512x64x{element}"

@@ -3,17 +3,21 @@
 use mtlc_ir::Diagnostic;
 use mtlc_support::input::InputFile;
 
-const CONVERSIONS: [(&str, &str); 4] = [
+const FROM_STABLEHLO: &str = "convert it to linalg with `iree-opt --iree-stablehlo-input-transformation-pipeline`, from `pip install iree-base-compiler`";
+
+const ROUTES: [(&str, &str); 6] = [
     (
         "torch",
-        "`iree-opt --torch-onnx-to-torch-backend-pipeline --torch-backend-to-linalg-on-tensors-backend-pipeline`, or torch-mlir's linalg-on-tensors output",
+        "compile the model's .onnx file instead, or convert this to linalg with `iree-opt --torch-onnx-to-torch-backend-pipeline --torch-backend-to-linalg-on-tensors-backend-pipeline`",
     ),
+    ("onnx", "compile the model's .onnx file instead"),
+    ("stablehlo", FROM_STABLEHLO),
+    ("chlo", FROM_STABLEHLO),
+    ("mhlo", "export StableHLO or ONNX instead"),
     (
-        "onnx",
-        "`iree-import-onnx` on the model, and then `iree-opt --torch-onnx-to-torch-backend-pipeline --torch-backend-to-linalg-on-tensors-backend-pipeline`",
+        "iree_linalg_ext",
+        "IREE writes sorts, scans and scatters in it; export the model as ONNX instead, with `jax2onnx.to_onnx` or `torch.onnx.export`, and compile that",
     ),
-    ("stablehlo", "`stablehlo-opt --stablehlo-legalize-to-linalg`"),
-    ("mhlo", "`mlir-hlo-opt --hlo-legalize-to-linalg`"),
 ];
 
 /// Rewrites a parser's error about an unknown dialect, whose advice is for `mlir-opt`'s users.
@@ -29,10 +33,14 @@ pub fn explain(mut error: Diagnostic, source: &InputFile) -> Diagnostic {
             });
         }
         error.message = format!("mtlc does not read the `{dialect}` dialect");
-        return error.help(match CONVERSIONS.iter().find(|(name, _)| *name == dialect) {
-            Some((_, command)) => format!("convert it to linalg with {command}"),
-            None => "lower it to linalg on tensors, or to gpu kernels on memrefs".to_owned(),
+        return error.help(match ROUTES.iter().find(|(name, _)| *name == dialect) {
+            Some((_, route)) => route,
+            None => "lower it to linalg on tensors, or to gpu kernels on memrefs",
         });
+    }
+    if error.message.contains("does not support versioning") {
+        error.message = "this bytecode has another tool's versions of MLIR's dialects".into();
+        return error.help("turn it into text with that tool, as in `iree-opt IN.mlirbc -o OUT.mlir`, and compile the text");
     }
     if error.message.contains("is unknown") || error.message.contains("bytecode version") {
         return error.help("mtlc reads MLIR 22; if another version wrote this, have it write text with generic linalg ops (`--linalg-generalize-named-ops`)");

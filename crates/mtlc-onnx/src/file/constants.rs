@@ -67,7 +67,10 @@ impl Storage {
             return Err(malformed());
         }
         let bytes = self.once(tensor, || {
-            let mut dense = vec![0; length as usize];
+            let mut dense = Vec::new();
+            let too_large = |_| error(DiagnosticKind::Limit, "there is no memory for its zeros");
+            dense.try_reserve_exact(length as usize).map_err(too_large)?;
+            dense.resize(length as usize, 0);
             for (value, place) in values.chunks(width).zip(places.chunks(8 * bounds.len())) {
                 let mut indices = place.chunks(8).map(little_endian).zip(bounds);
                 let offset = indices.try_fold(0u64, |outer, (index, &size)| {

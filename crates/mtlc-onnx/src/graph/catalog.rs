@@ -146,6 +146,6 @@ impl<'a> Catalog<'a> {
             );
             error = error.note(None, format!("{shown}, {version}: {}", users.join(", ")));
         }
-        Some(error.help("export the model without them, or for another opset; docs/reference/onnx.md lists what mtlc has"))
+        Some(error.help("export the model without them, or for another opset; docs/reference/onnx-operators.md lists what mtlc has"))
     }
 }

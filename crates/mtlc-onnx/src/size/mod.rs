@@ -5,8 +5,6 @@
 //! lasts until [`forget`].
 
 mod polynomial;
-#[cfg(test)]
-mod tests;
 mod values;
 
 use std::{

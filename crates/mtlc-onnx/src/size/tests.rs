@@ -1,1 +1,0 @@
-//! The algebra of sizes against plain integers.
