@@ -22,7 +22,7 @@ use crate::{
 unsafe fn start<Work: FnOnce() -> Result<Vec<Value>, Error> + Send + 'static>(
     after: *const *mut Event,
     after_count: usize,
-    event: Option<&mut *mut Event>,
+    event: *mut *mut Event,
     prepare: impl FnOnce() -> Result<(Command, Work), Failure>,
 ) -> Status {
     // `event` may be among those of `after`, so they are read first.
@@ -32,7 +32,8 @@ unsafe fn start<Work: FnOnce() -> Result<Vec<Value>, Error> + Send + 'static>(
         let all = all.iter().map(|event| required(unsafe { event.as_ref() }, "an event of after"));
         all.map(|event| Ok(event?.inner.clone())).collect::<Result<Vec<_>, Failure>>()
     });
-    give_if_wanted(event, || {
+    // SAFETY: As above.
+    give_if_wanted(unsafe { event.as_mut() }, || {
         let (after, (command, work)) = (after?, prepare()?);
         Ok(Event::of(command.after(&after).start(work)?))
     })
@@ -50,7 +51,7 @@ pub unsafe extern "C" fn mtlc_start_call(
     options: Option<&RawOptions>,
     after: *const *mut Event,
     after_count: usize,
-    event: Option<&mut *mut Event>,
+    event: *mut *mut Event,
 ) -> Status {
     // SAFETY: The crate's contract.
     unsafe {
@@ -73,7 +74,7 @@ pub unsafe extern "C" fn mtlc_start_dispatch(
     options: Option<&RawOptions>,
     after: *const *mut Event,
     after_count: usize,
-    event: Option<&mut *mut Event>,
+    event: *mut *mut Event,
 ) -> Status {
     // SAFETY: The crate's contract.
     unsafe {
@@ -100,7 +101,7 @@ pub unsafe extern "C" fn mtlc_start_write(
     size: usize,
     after: *const *mut Event,
     after_count: usize,
-    event: Option<&mut *mut Event>,
+    event: *mut *mut Event,
 ) -> Status {
     // SAFETY: The crate's contract.
     unsafe {
@@ -121,7 +122,7 @@ pub unsafe extern "C" fn mtlc_start_read(
     size: usize,
     after: *const *mut Event,
     after_count: usize,
-    event: Option<&mut *mut Event>,
+    event: *mut *mut Event,
 ) -> Status {
     // SAFETY: The crate's contract, by which the bytes are the command's until it ends.
     unsafe {
@@ -146,7 +147,7 @@ pub unsafe extern "C" fn mtlc_start_copy(
     size: usize,
     after: *const *mut Event,
     after_count: usize,
-    event: Option<&mut *mut Event>,
+    event: *mut *mut Event,
 ) -> Status {
     // SAFETY: The crate's contract.
     unsafe {
@@ -168,7 +169,7 @@ pub unsafe extern "C" fn mtlc_start_fill(
     pattern_size: usize,
     after: *const *mut Event,
     after_count: usize,
-    event: Option<&mut *mut Event>,
+    event: *mut *mut Event,
 ) -> Status {
     // SAFETY: The crate's contract.
     unsafe {

@@ -137,12 +137,15 @@ impl<'a> HostFunction<'a> {
         let mut array = |name: String, element: &ElementType, source_type, shape: Vec<_>, usage| {
             Array::new(&mut scope, &name, Element::new(Some(*element), source_type), &shape, usage)
         };
+        let name = |names: &[String], index: usize, stem: &str| {
+            names.get(index).cloned().unwrap_or_else(|| format!("{stem}{index}"))
+        };
         let mut arguments = Vec::new();
         for (index, parameter) in function.parameters.iter().enumerate() {
             let (element, shape) = parameter.ty();
             let usage = if written[index] { Usage::InputOutput } else { Usage::Input };
             arguments.push(array(
-                format!("arg{index}"),
+                name(&function.parameter_names, index, "arg"),
                 &element,
                 types.parameter(index),
                 shape,
@@ -152,7 +155,13 @@ impl<'a> HostFunction<'a> {
         let results = function.results.iter().enumerate().map(|(index, result)| {
             let (element, shape) = result.ty();
             let shape = shape.iter().map(|size| constant(size)?.try_into().ok()).collect();
-            array(format!("result{index}"), &element, types.result(index), shape, Usage::Output)
+            array(
+                name(&function.result_names, index, "result"),
+                &element,
+                types.result(index),
+                shape,
+                Usage::Output,
+            )
         });
         let action = Action::Call { results: results.collect() };
         Self { name: String::new(), export: &function.name, arguments, action, launches: vec![] }
