@@ -20,6 +20,7 @@ pub enum Way<'a> {
     Loop,
     Scan,
     SequenceMap,
+    FlexAttention,
 }
 
 pub struct Catalog<'a> {
@@ -79,6 +80,7 @@ impl<'a> Catalog<'a> {
             "Loop" => Way::Loop,
             "Scan" => Way::Scan,
             "SequenceMap" => Way::SequenceMap,
+            "ai.onnx.preview.FlexAttention" => Way::FlexAttention,
             name => match sequences::OPERATORS.iter().find(|entry| entry.0 == name) {
                 Some(entry) => Way::Items(entry.1),
                 None => Way::Tensors(operators::versions(name).iter().rfind(|it| it.1 <= opset)?.2),

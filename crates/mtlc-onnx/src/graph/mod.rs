@@ -134,6 +134,19 @@ impl Translator<'_> {
             Way::Loop => self.general_loop(&node, scope)?,
             Way::Scan => self.scan(&node, scope)?,
             Way::SequenceMap => self.map_sequence(&node, scope)?,
+            Way::FlexAttention => {
+                let apply = |name: &str, input| match &self.subgraph(
+                    at,
+                    (&node, scope),
+                    name,
+                    vec![Item::Tensor(input)],
+                )?[..]
+                {
+                    [Item::Tensor(result)] => Ok(result.clone()),
+                    _ => Err(node.invalid(format!("`{name}` must give one tensor"))),
+                };
+                vec![Item::Tensor(crate::operators::flexible_attention(&node, apply)?)]
+            }
         };
         if let Some(lacking) = (results.len()..source.outputs.len()).find(|&it| node.wants(it)) {
             return Err(node.invalid(format!("the operator has no output {lacking}")));

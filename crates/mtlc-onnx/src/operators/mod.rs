@@ -1,12 +1,14 @@
 //! The operators on tensors. Each file has a table of those of one family.
 
 mod constants;
+mod networks;
 mod samples;
 
 use std::{collections::HashMap, sync::LazyLock};
 
 use mtlc_ir::Result;
 
+pub use self::networks::flexible_attention;
 use crate::{node::Node, tensor::Tensor};
 
 /// Gives a node's outputs, in order.
@@ -27,7 +29,7 @@ const FAMILIES: &[&[Operator]] = &[
 pub fn versions(name: &str) -> &'static [Operator] {
     static BY_NAME: LazyLock<HashMap<&str, Vec<Operator>>> = LazyLock::new(|| {
         let mut all: HashMap<_, Vec<Operator>> = HashMap::new();
-        for &operator in FAMILIES.iter().copied().flatten() {
+        for &operator in FAMILIES.iter().chain(networks::FAMILIES).copied().flatten() {
             all.entry(operator.0).or_default().push(operator);
         }
         all.values_mut().for_each(|versions| versions.sort_by_key(|version| version.1));

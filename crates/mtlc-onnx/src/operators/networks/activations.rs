@@ -1,0 +1,110 @@
+//! The activations that other operators apply by name, and onnxruntime's fused forms of GELU.
+
+use std::f32::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI};
+
+use mtlc_ir::Result;
+
+use super::formulas::{Float, compute, floats, part, plus, split_axis, working_type};
+use crate::{node::Node, operators::Operator, tensor::Tensor};
+
+pub const OPERATORS: &[Operator] = &[
+    ("com.microsoft.Gelu", 1, |node| after_bias(node, gelu)),
+    ("com.microsoft.BiasGelu", 1, |node| after_bias(node, gelu)),
+    ("com.microsoft.FastGelu", 1, |node| after_bias(node, fast_gelu)),
+    ("com.microsoft.QuickGelu", 1, |node| {
+        let alpha = node.float_or("alpha", 1.702)? as f32;
+        after_bias(node, |x| x * sigmoid(x * alpha))
+    }),
+    ("com.microsoft.BiasSplitGelu", 1, |node| {
+        let (at, x) = (node.at, floats(node, 0, 1)?);
+        let (sum, last) = (with_bias(node, x)?, x.rank() - 1);
+        let halves = split_axis(node, &sum, last, 2, "channels")?;
+        let [left, right] = [0, 1].map(|half| part(at, &halves, last, half));
+        Ok(vec![compute(node, &[&left, &right], x.element, |x| x[0] * gelu(x[1]))?])
+    }),
+    ("com.microsoft.BiasAdd", 1, |node| {
+        Ok(vec![plus(node, floats(node, 0, 0)?, &[node.optional(1)?, node.optional(2)?])?])
+    }),
+];
+
+/// A function of an element and two parameters, with the defaults of those that it has.
+type Formula = (&'static str, &'static [f32], fn(Float, f32, f32) -> Float);
+
+const FORMULAS: [Formula; 13] = [
+    ("Relu", &[], |x, _, _| x.at_least(0.0)),
+    ("Tanh", &[], |x, _, _| x.unary("math.tanh")),
+    ("Sigmoid", &[], |x, _, _| sigmoid(x)),
+    ("Affine", &[1.0, 0.0], |x, alpha, beta| x * alpha + beta),
+    ("LeakyRelu", &[0.01], |x, alpha, _| x.is("olt", 0.0).select(x * alpha, x)),
+    ("ThresholdedRelu", &[1.0], |x, alpha, _| x.is("ole", alpha).select(0.0, x)),
+    ("ScaledTanh", &[1.0, 1.0], |x, alpha, beta| (x * beta).unary("math.tanh") * alpha),
+    ("HardSigmoid", &[0.2, 0.5], |x, alpha, beta| (x * alpha + beta).at_least(0.0).at_most(1.0)),
+    ("HardSwish", &[], |x, _, _| x * (x / 6.0 + 0.5).at_least(0.0).at_most(1.0)),
+    ("Elu", &[1.0], |x, alpha, _| x.is("olt", 0.0).select(x.unary("math.expm1") * alpha, x)),
+    ("Softsign", &[], |x, _, _| x / (x.abs() + 1.0)),
+    ("Softplus", &[], |x, _, _| x.at_least(0.0) + (-x.abs()).unary("math.exp").unary("math.log1p")),
+    ("Clip", &[f32::MIN, f32::MAX], |x, low, high| x.at_least(low).at_most(high)),
+];
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct Activation {
+    formula: usize,
+    parameters: [f32; 2],
+}
+
+impl Activation {
+    /// `given` supplies the first or the second parameter, and is asked only for those that it has.
+    pub fn named(
+        node: &Node<'_>,
+        name: &str,
+        mut given: impl FnMut(usize) -> Option<f64>,
+    ) -> Result<Self> {
+        let found = FORMULAS.iter().position(|formula| formula.0.eq_ignore_ascii_case(name));
+        let formula =
+            found.ok_or_else(|| node.unsupported(format!("mtlc lacks the activation {name:?}")))?;
+        let mut parameters = [0.0; 2];
+        for (place, &default) in FORMULAS[formula].1.iter().enumerate() {
+            parameters[place] = given(place).map_or(default, |number| number as f32);
+        }
+        Ok(Self { formula, parameters })
+    }
+
+    pub fn of(self, x: Float) -> Float {
+        FORMULAS[self.formula].2(x, self.parameters[0], self.parameters[1])
+    }
+}
+
+/// `x` after the activation that the node's attribute `activation` names, if it has one.
+pub fn fused(node: &Node<'_>, x: Tensor, parameters: &[Option<f64>]) -> Result<Tensor> {
+    let Some(name) = node.string("activation")?.filter(|name| !name.is_empty()) else {
+        return Ok(x);
+    };
+    let activation = Activation::named(node, name, |place| *parameters.get(place)?)?;
+    compute(node, &[&x], x.element, |x| activation.of(x[0]))
+}
+
+pub fn sigmoid(x: Float) -> Float {
+    ((-x).unary("math.exp") + 1.0).reciprocal()
+}
+
+pub fn silu(x: Float) -> Float {
+    x / ((-x).unary("math.exp") + 1.0)
+}
+
+fn gelu(x: Float) -> Float {
+    x * 0.5 * ((x * FRAC_1_SQRT_2).unary("math.erf") + 1.0)
+}
+
+pub fn fast_gelu(x: Float) -> Float {
+    let inner = x * (x * x * 0.044_715 + 1.0) * (FRAC_2_SQRT_PI * FRAC_1_SQRT_2);
+    x * 0.5 * (inner.unary("math.tanh") + 1.0)
+}
+
+fn with_bias(node: &Node<'_>, x: &Tensor) -> Result<Tensor> {
+    plus(node, &x.cast(node.at, working_type(&[x])), &[node.optional(1)?])
+}
+
+fn after_bias(node: &Node<'_>, function: impl FnOnce(Float) -> Float) -> Result<Vec<Tensor>> {
+    let x = floats(node, 0, 0)?;
+    Ok(vec![compute(node, &[&with_bias(node, x)?], x.element, |x| function(x[0]))?])
+}

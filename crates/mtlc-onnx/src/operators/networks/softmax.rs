@@ -1,0 +1,135 @@
+//! Softmax and its kin, and the losses that follow it.
+
+use mtlc_ir::{Builder, Compare, Result, Value};
+
+use super::formulas::{
+    MAXIMUM, SUM, Scalar, compute, counter, expect_sizes, float, floats, integers, plus,
+    read_float, totals, working_type,
+};
+use crate::{
+    element::Element,
+    node::Node,
+    operators::Operator,
+    size::Size,
+    tensor::{Tensor, build, dims},
+};
+
+pub const OPERATORS: &[Operator] = &[
+    ("Softmax", 1, |node| along_axis(node, softmax)),
+    ("LogSoftmax", 1, |node| along_axis(node, log_softmax)),
+    ("Hardmax", 1, |node| along_axis(node, hardmax)),
+    ("NegativeLogLikelihoodLoss", 12, |node| Ok(vec![loss(node, floats(node, 0, 2)?)?])),
+    ("SoftmaxCrossEntropyLoss", 12, |node| {
+        let scores = floats(node, 0, 2)?;
+        let logarithms = log_softmax(node, scores, &[1])?;
+        Ok(vec![loss(node, &logarithms)?, logarithms.cast(node.at, scores.element)])
+    }),
+    ("com.microsoft.BiasSoftmax", 1, |node| {
+        let x = floats(node, 0, 1)?;
+        let sum = plus(node, &x.cast(node.at, working_type(&[x])), &[node.optional(1)?])?;
+        Ok(vec![softmax(node, &sum, &axes(node, x, 1)?)?.cast(node.at, x.element)])
+    }),
+];
+
+/// Before opset 13, a row has all axes from `axis` on.
+pub fn axes(node: &Node<'_>, x: &Tensor, opset: i64) -> Result<Vec<usize>> {
+    let axis = node.axis(node.int_or("axis", if opset < 13 { 1 } else { -1 })?, x.rank())?;
+    Ok(Vec::from_iter(axis..if opset < 13 { x.rank() } else { axis + 1 }))
+}
+
+fn along_axis(
+    node: &Node<'_>,
+    function: fn(&Node<'_>, &Tensor, &[usize]) -> Result<Tensor>,
+) -> Result<Vec<Tensor>> {
+    let x = floats(node, 0, 1)?;
+    Ok(vec![function(node, x, &axes(node, x, node.opset)?)?.cast(node.at, x.element)])
+}
+
+/// `exp(x - max)`, its sums and the maxima, in the form in which `mtlc-find-attention` knows them.
+pub fn powers(node: &Node<'_>, x: &Tensor, axes: &[usize]) -> Result<[Tensor; 3]> {
+    let largest = totals(node.at, x, axes, MAXIMUM, |x| x);
+    let powers =
+        compute(node, &[x, &largest], largest.element, |x| (x[0] - x[1]).unary("math.exp"))?;
+    let sums = totals(node.at, &powers, axes, SUM, |x| x);
+    Ok([powers, sums, largest])
+}
+
+/// In the working type.
+pub fn softmax(node: &Node<'_>, x: &Tensor, axes: &[usize]) -> Result<Tensor> {
+    let [powers, sums, _] = powers(node, x, axes)?;
+    compute(node, &[&powers, &sums], sums.element, |x| x[0] / x[1])
+}
+
+fn log_softmax(node: &Node<'_>, x: &Tensor, axes: &[usize]) -> Result<Tensor> {
+    let [_, sums, largest] = powers(node, x, axes)?;
+    let logarithms = compute(node, &[&sums], sums.element, |x| x[0].unary("math.log"))?;
+    compute(node, &[x, &largest, &logarithms], sums.element, |x| x[0] - x[1] - x[2])
+}
+
+fn hardmax(node: &Node<'_>, x: &Tensor, axes: &[usize]) -> Result<Tensor> {
+    let (at, word) = (node.at, Element::I32);
+    let largest = totals(at, x, axes, MAXIMUM, |x| x);
+    let position = |at: Builder| {
+        let indices = Vec::from_iter(axes.iter().map(|&axis| counter(at, axis).value));
+        let sizes = Vec::from_iter(axes.iter().map(|&axis| x.sizes[axis].value(at)));
+        at.cast("arith.index_cast", build::linearize(at, &indices, &sizes), word.ty(at))
+    };
+    let operands = [x.each(), node.spread(&largest, &x.sizes)?];
+    let candidates = Tensor::map(at, word, &x.sizes, &operands, |at, it| {
+        let own = x.element.cast(at, it[0], largest.element);
+        at.select(is_largest(at, own, it[1]), position(at), word.constant(at, f64::INFINITY))
+    });
+    let first = candidates.reduce(at, axes, (word, f64::INFINITY), |at, a, b| word.min(at, a, b));
+    let operands = [node.spread(&first.unsqueeze(at, axes), &x.sizes)?];
+    Ok(Tensor::map(at, x.element, &x.sizes, &operands, |at, first| {
+        let [one, zero] = [1.0, 0.0].map(|number| x.element.constant(at, number));
+        at.select(at.compare(Compare::Eq, position(at), first[0]), one, zero)
+    }))
+}
+
+/// Whether `x` is what made a maximum `largest`, which is NaN if any of its terms is.
+pub fn is_largest(at: Builder, x: Value, largest: Value) -> Value {
+    if !x.ty().is_float() {
+        return at.compare(Compare::Eq, x, largest);
+    }
+    let x = float(at, x);
+    (x.is("oeq", x.with(largest)) | x.is("uno", x)).value
+}
+
+/// The negative log-likelihood, given the logarithms of the probabilities.
+fn loss(node: &Node<'_>, logarithms: &Tensor) -> Result<Tensor> {
+    let (at, work, to) = (node.at, working_type(&[logarithms]), node.input(0)?.element);
+    let (targets, weights) = (integers(node, node.input(1)?)?, node.optional(2)?);
+    let sizes = [&logarithms.sizes[..1], &logarithms.sizes[2..]].concat();
+    expect_sizes(node, &targets, &sizes, "the target")?;
+    if let Some(weights) = weights {
+        expect_sizes(node, weights, &logarithms.sizes[1..2], "the weight")?;
+    }
+    let ignored = node.int("ignore_index")?;
+    let for_each_target = |term: &dyn Fn(Builder, Value) -> Value| {
+        Tensor::map(at, work, &sizes, &[(targets.value, dims(0..sizes.len()))], |at, target| {
+            let Some(ignored) = ignored else { return term(at, at.as_index(target[0])) };
+            let counts = at.compare(Compare::Ne, target[0], at.int(target[0].ty(), ignored));
+            at.either(counts, work.ty(at), |at, counts| {
+                if counts { term(at, at.as_index(target[0])) } else { work.constant(at, 0.0) }
+            })
+        })
+    };
+    let shares = for_each_target(&|at, class| match weights {
+        Some(weights) => weights.element.cast(at, weights.read(at, &[class]), work),
+        None => work.constant(at, 1.0),
+    });
+    let chosen = for_each_target(&|at, class| {
+        let mut indices = Vec::from_iter((0..sizes.len()).map(|dim| counter(at, dim).value));
+        indices.insert(1, class);
+        (-read_float(at, logarithms, &indices)).value
+    });
+    let losses = compute(node, &[&chosen, &shares], work, |x| x[0] * x[1])?;
+    let all = Vec::from_iter(0..sizes.len());
+    let sum = |x: &Tensor| totals(at, x, &all, SUM, |x| x).reshape(at, &[] as &[Size]);
+    match node.case("reduction", &["mean", "sum", "none"])? {
+        "mean" => compute(node, &[&sum(&losses), &sum(&shares)], to, |x| x[0] / x[1]),
+        "sum" => Ok(sum(&losses).cast(at, to)),
+        _ => Ok(losses.cast(at, to)),
+    }
+}
