@@ -1,30 +1,18 @@
-"""ONNX's operator tests as folders: a model, its data, and its conversion to linalg."""
+"""ONNX's operator tests as folders: a model and its data."""
 
 import fcntl
-import importlib
 import json
-import os
 import re
-import signal
 import tempfile
-import threading
 import warnings
-from concurrent.futures import ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass
 from importlib.metadata import version
-from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import onnx
-import onnx_to_linalg
 from numpy.typing import NDArray
-
-CONVERSION_SECONDS = 120
-# torch-mlir can report success and leave these behind.
-FOREIGN_OP = re.compile(r"\b(torch|torch_c|onnx)\.\w+")
 
 
 @dataclass(frozen=True)
@@ -43,8 +31,8 @@ class Case:
         return self.folder.name
 
     @property
-    def program(self) -> Path:
-        return self.folder / "program.mlir"
+    def model(self) -> Path:
+        return self.folder / "model.onnx"
 
     def inputs(self) -> list[NDArray[Any]]:
         return self._load("input", self.input_types)
@@ -63,7 +51,7 @@ class Case:
 
 def collect(cache: Path) -> list[Case]:
     """Every test whose inputs and outputs are tensors of numbers, by name."""
-    home = cache / f"onnx-{version('onnx')}-iree-{version('iree-base-compiler')}"
+    home = cache / f"onnx-{version('onnx')}"
     cache.mkdir(parents=True, exist_ok=True)
     # Writing them is slow, so of several tests that start together only one does it.
     with open(cache / "lock", "w") as lock:
@@ -118,45 +106,3 @@ def _as_array(value: object) -> NDArray[Any]:
     if isinstance(value, onnx.TensorProto):
         return onnx.numpy_helper.to_array(value)
     return np.asarray(None if isinstance(value, list) else value)
-
-
-_workers = threading.local()
-
-
-def converts(case: Case) -> bool:
-    """Writes `case.program`, or else the reason as unconverted.txt, unless one of them is there."""
-    reason = case.folder / "unconverted.txt"
-    if not case.program.exists() and not reason.exists():
-        if getattr(_workers, "pool", None) is None:
-            _workers.pool = ProcessPoolExecutor(1, get_context("spawn"), _start_worker)
-            # A worker that cannot start says nothing about the case.
-            _workers.pool.submit(int).result()
-        try:
-            path, text = case.program, _workers.pool.submit(_convert, case.folder).result()
-        except BrokenProcessPool:
-            path, text, _workers.pool = reason, "torch-mlir crashed or did not finish\n", None
-        except ValueError as error:
-            path, text = reason, f"{error}\n"
-        partial = path.with_suffix(f".{os.getpid()}")
-        partial.write_text(text)
-        partial.rename(path)
-    return case.program.exists()
-
-
-def _start_worker() -> None:
-    importlib.import_module("iree.compiler.ir")
-
-    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
-
-
-def _convert(folder: Path) -> str:
-    signal.alarm(CONVERSION_SECONDS)
-    try:
-        text = onnx_to_linalg.convert(onnx.load(folder / "model.onnx"))
-    except Exception as error:
-        raise ValueError(str(error)) from None
-    finally:
-        signal.alarm(0)
-    if foreign := FOREIGN_OP.search(re.sub(r"attributes \{.*\} \{", "", text)):
-        raise ValueError(f"`{foreign[0]}` is left, which mtlc does not read")
-    return text

@@ -33,6 +33,6 @@ def read(path: Path) -> list[Known]:
     tables = tomllib.loads(path.read_text())
     return [
         Known(verdict, **entry)
-        for verdict in [Verdict.REFUSED, Verdict.MISCONVERTED, Verdict.DISPUTED]
-        for entry in tables.get(verdict.value, [])
+        for verdict in [Verdict.REFUSED, Verdict.DEMOTED, Verdict.DISPUTED]
+        for entry in tables.get(verdict.name.lower(), [])
     ]

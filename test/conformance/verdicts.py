@@ -10,21 +10,19 @@ RUN_SECONDS = 600
 
 class Verdict(Enum):
     PASSED = "passed"
-    DEMOTED = "passed with --demote-f64"
+    DEMOTED = "refused without --demote-f64"
     REFUSED = "refused"
-    MISCONVERTED = "misconverted"
     DISPUTED = "disputed"
     WRONG = "wrong"
-    UNCONVERTED = "not converted"
     LEFT_OUT = "left out"
 
     @property
     def is_good(self) -> bool:
-        return self in [Verdict.PASSED, Verdict.DEMOTED]
+        return self == Verdict.PASSED
 
     @property
     def counts(self) -> bool:
-        return self not in [Verdict.UNCONVERTED, Verdict.LEFT_OUT]
+        return self != Verdict.LEFT_OUT
 
 
 @dataclass(frozen=True)
