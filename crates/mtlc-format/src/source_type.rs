@@ -22,7 +22,8 @@ pub enum SourceType {
     Float8(Float8),
 }
 
-/// The formats of 8-bit floats, by MLIR's names.
+/// The formats of floats that are stored in a byte, by MLIR's names. One of fewer than 8 bits takes
+/// the low ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Float8 {
@@ -33,6 +34,10 @@ pub enum Float8 {
     E5M2FNUZ,
     E4M3FNUZ,
     E4M3B11FNUZ,
+    E8M0FNU,
+    E2M3FN,
+    E3M2FN,
+    E2M1FN,
 }
 
 impl SourceType {
@@ -45,11 +50,8 @@ impl SourceType {
 
     /// The type that MLIR spells `name`.
     pub fn from_name(name: &str) -> Option<Self> {
-        if let Some(format) = name.strip_prefix("f8") {
-            return Float8::ALL
-                .into_iter()
-                .find(|one| format!("{one:?}") == format)
-                .map(Self::Float8);
+        if name.starts_with('f') {
+            return Float8::ALL.into_iter().map(Self::Float8).find(|one| one.to_string() == name);
         }
         let (sign, digits) = name.split_once('i')?;
         let bits = digits.parse().ok().filter(|bits| (2..=64).contains(bits))?;
@@ -74,7 +76,7 @@ impl SourceType {
     pub fn bits(self) -> u8 {
         match self {
             Self::Signless(bits) | Self::Signed(bits) | Self::Unsigned(bits) => bits,
-            Self::Float8(_) => 8,
+            Self::Float8(format) => format.bits(),
         }
     }
 
@@ -114,7 +116,7 @@ impl SourceType {
 }
 
 impl Float8 {
-    const ALL: [Self; 7] = [
+    const ALL: [Self; 11] = [
         Self::E5M2,
         Self::E4M3,
         Self::E3M4,
@@ -122,7 +124,19 @@ impl Float8 {
         Self::E5M2FNUZ,
         Self::E4M3FNUZ,
         Self::E4M3B11FNUZ,
+        Self::E8M0FNU,
+        Self::E2M3FN,
+        Self::E3M2FN,
+        Self::E2M1FN,
     ];
+
+    fn bits(self) -> u8 {
+        match self {
+            Self::E2M1FN => 4,
+            Self::E2M3FN | Self::E3M2FN => 6,
+            _ => 8,
+        }
+    }
 
     /// The number that `byte` stands for.
     pub fn decode(self, byte: u8) -> f64 {
@@ -133,8 +147,14 @@ impl Float8 {
             Self::E5M2FNUZ => (2, 16),
             Self::E4M3FNUZ => (3, 8),
             Self::E4M3B11FNUZ => (3, 11),
+            Self::E2M3FN => (3, 1),
+            Self::E3M2FN => (2, 3),
+            Self::E2M1FN => (1, 1),
+            Self::E8M0FNU if byte == u8::MAX => return f64::NAN,
+            Self::E8M0FNU => return 2f64.powi(i32::from(byte) - 127),
         };
-        let (magnitude, one) = (i32::from(byte & 0x7f), 1 << mantissa_bits);
+        let sign = 1 << (self.bits() - 1);
+        let (magnitude, one) = (i32::from(byte & (sign - 1)), 1 << mantissa_bits);
         let (exponent, mantissa) = (magnitude / one, magnitude % one);
         let number = match self {
             Self::E5M2 | Self::E4M3 | Self::E3M4 if exponent == 0x7f / one => {
@@ -151,7 +171,7 @@ impl Float8 {
                 f64::from(significand) * 2f64.powi(exponent.max(1) - bias - mantissa_bits)
             }
         };
-        if byte < 0x80 { number } else { -number }
+        if byte & sign == 0 { number } else { -number }
     }
 
     /// The byte of the nearest number, with ties to even. `None` beyond the format's largest.
@@ -159,16 +179,21 @@ impl Float8 {
         if number.is_nan() {
             return (0..=u8::MAX).find(|&byte| self.decode(byte).is_nan());
         }
-        let magnitude = number.abs();
-        let above = (0..0x80).find(|&byte| self.decode(byte) >= magnitude)?;
+        if self == Self::E8M0FNU {
+            // A tie has no even neighbour, and goes up.
+            let nearest = (0..u8::MAX).find(|&byte| number < 1.5 * self.decode(byte));
+            return nearest.filter(|_| number > 0.0);
+        }
+        let (magnitude, sign) = (number.abs(), 1 << (self.bits() - 1));
+        let above = (0..sign).find(|&byte| self.decode(byte) >= magnitude)?;
         let below = above.saturating_sub(1);
         let (up, down) = (self.decode(above) - magnitude, magnitude - self.decode(below));
         if up.is_infinite() {
             return None;
         }
         let byte = if down < up || (down == up && below % 2 == 0) { below } else { above };
-        let has_sign = number.is_sign_negative() && !self.decode(byte | 0x80).is_nan();
-        Some(if has_sign { byte | 0x80 } else { byte })
+        let has_sign = number.is_sign_negative() && !self.decode(byte | sign).is_nan();
+        Some(if has_sign { byte | sign } else { byte })
     }
 }
 
@@ -179,7 +204,7 @@ impl fmt::Display for SourceType {
             Self::Signless(bits) => write!(f, "i{bits}"),
             Self::Signed(bits) => write!(f, "si{bits}"),
             Self::Unsigned(bits) => write!(f, "ui{bits}"),
-            Self::Float8(format) => write!(f, "f8{format:?}"),
+            Self::Float8(format) => write!(f, "f{}{format:?}", format.bits()),
         }
     }
 }

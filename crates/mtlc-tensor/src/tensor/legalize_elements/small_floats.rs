@@ -1,4 +1,4 @@
-//! 8-bit floats. They are stored as their bits; each op decodes them, computes in f32 and rounds.
+//! Floats of up to 8 bits. They are stored as their bits, in a byte; each op decodes them, computes in f32 and rounds.
 
 use mtlc_ir::{Builder, Compare, Op, Result, Type, Value, retype::retype};
 use mtlc_kernel::lower::formula::{Float, Int, Sign::Unsigned};
@@ -6,6 +6,7 @@ use mtlc_kernel::lower::formula::{Float, Int, Sign::Unsigned};
 /// A sign, an exponent and `mantissa` bits.
 #[derive(Clone, Copy)]
 struct Format {
+    width: i64,
     mantissa: i64,
     bias: i64,
     special: Special,
@@ -20,6 +21,10 @@ enum Special {
     LargestIsNan,
     /// Negative zero is NaN, and there is no infinity.
     NegativeZeroIsNan,
+    /// Every pattern is a finite number.
+    Neither,
+    /// There is only an exponent, and the largest is NaN.
+    PowersOfTwo,
 }
 
 const F32_MANTISSA: i64 = 23;
@@ -39,9 +44,23 @@ pub fn store_as_bytes(host: Op) -> Result {
             && !matches!(op.name(), "arith.constant" | "arith.select" | "arith.bitcast");
         if computes && op.operands().iter().chain(&op.results()).any(is_small) {
             compute_in_f32(op)?;
+        } else if op.is("arith.bitcast") {
+            cast_through_byte(op);
         }
     }
     retype(host, &to_bytes)
+}
+
+/// The bits of a float of under 8 bits are an integer of that width, which stays as it is.
+fn cast_through_byte(op: Op) {
+    let (at, from, to) = (Builder::before(op), op.operand(0), op.result(0).ty());
+    let is_narrow = |ty: Type| Format::of(ty).is_some_and(|format| format.width < 8);
+    let byte = op.context().integer(8);
+    match (is_narrow(from.ty()), is_narrow(to)) {
+        (true, false) => op.replace(&[at.resize(at.value(op.name(), &[from], byte), to, false)]),
+        (false, true) => op.set_operand(0, at.resize(from, byte, false)),
+        _ => {}
+    }
 }
 
 fn compute_in_f32(op: Op) -> Result {
@@ -66,8 +85,8 @@ fn compute_in_f32(op: Op) -> Result {
 
 impl Format {
     fn of(ty: Type) -> Option<Self> {
-        let name = (ty.float_width() == Some(8)).then(|| ty.to_string())?;
-        let (mantissa, bias, special) = match name.as_str() {
+        let width = ty.float_width().filter(|&width| width <= 8)?.into();
+        let (mantissa, bias, special) = match ty.to_string().as_str() {
             "f8E5M2" => (2, 15, Special::Ieee),
             "f8E4M3" => (3, 7, Special::Ieee),
             "f8E3M4" => (4, 3, Special::Ieee),
@@ -75,17 +94,27 @@ impl Format {
             "f8E5M2FNUZ" => (2, 16, Special::NegativeZeroIsNan),
             "f8E4M3FNUZ" => (3, 8, Special::NegativeZeroIsNan),
             "f8E4M3B11FNUZ" => (3, 11, Special::NegativeZeroIsNan),
+            "f8E8M0FNU" => (0, 127, Special::PowersOfTwo),
+            "f6E2M3FN" => (3, 1, Special::Neither),
+            "f6E3M2FN" => (2, 3, Special::Neither),
+            "f4E2M1FN" => (1, 1, Special::Neither),
             _ => return None,
         };
-        Some(Self { mantissa, bias, special })
+        Some(Self { width, mantissa, bias, special })
     }
 
-    /// The bits that follow those of the largest finite number.
+    fn sign(self) -> i64 {
+        1 << (self.width - 1)
+    }
+
+    /// The bits that stand for a number which is too large.
     fn overflow(self) -> i64 {
         match self.special {
             Special::Ieee => 0x80 - (1 << self.mantissa),
             Special::LargestIsNan => 0x7f,
             Special::NegativeZeroIsNan => 0x80,
+            Special::Neither => self.sign() - 1,
+            Special::PowersOfTwo => 0xff,
         }
     }
 
@@ -96,7 +125,11 @@ impl Format {
     fn decode(self, at: Builder, value: Value) -> Value {
         let byte = at.value("arith.bitcast", &[value], at.context().integer(8));
         let bits = Int { at, value: byte }.widen(Unsigned);
-        let magnitude = bits & 0x7f;
+        if self.special == Special::PowersOfTwo {
+            let power = (bits << F32_MANTISSA).max(Unsigned, 1i64 << (F32_MANTISSA - 1));
+            return bits.is(Compare::Eq, self.overflow()).select(F32_NAN, power).as_f32().value;
+        }
+        let magnitude = bits & (self.sign() - 1);
 
         let shifted = magnitude << (F32_MANTISSA - self.mantissa);
         let normal = shifted + ((F32_BIAS - self.bias) << F32_MANTISSA);
@@ -106,18 +139,28 @@ impl Format {
         let is_nan = match self.special {
             Special::Ieee => {
                 wide = magnitude.is(Compare::Eq, self.overflow()).select(F32_INFINITY, wide);
-                magnitude.is(Compare::Ugt, self.overflow())
+                Some(magnitude.is(Compare::Ugt, self.overflow()))
             }
-            Special::LargestIsNan => magnitude.is(Compare::Eq, 0x7f),
-            Special::NegativeZeroIsNan => bits.is(Compare::Eq, 0x80),
+            Special::LargestIsNan => Some(magnitude.is(Compare::Eq, 0x7f)),
+            Special::NegativeZeroIsNan => Some(bits.is(Compare::Eq, 0x80)),
+            Special::Neither | Special::PowersOfTwo => None,
         };
-        let sign = (bits & 0x80) << 24;
-        (is_nan.select(F32_NAN, wide) | sign).as_f32().value
+        let sign = (bits & self.sign()) << (32 - self.width);
+        (is_nan.map_or(wide, |is_nan| is_nan.select(F32_NAN, wide)) | sign).as_f32().value
     }
 
     /// Rounds to nearest even. What is too large becomes infinity, or NaN if the format has none.
+    /// A format with neither gives its largest number for that, and zero for NaN.
     fn encode(self, at: Builder, value: Value, ty: Type) -> Value {
         let (bits, dropped) = (Float { at, value }.bits(), F32_MANTISSA - self.mantissa);
+        if self.special == Special::PowersOfTwo {
+            // A tie goes up. Zero and negative numbers wrap around to beyond the largest.
+            let nearest = (bits + (1i64 << (dropped - 1))) >> dropped;
+            let nearest = bits.is(Compare::Ult, 3i64 << (dropped - 2)).select(0, nearest);
+            let is_outside = (bits - 1).is(Compare::Uge, F32_INFINITY);
+            let narrow = is_outside.select(self.overflow(), nearest);
+            return narrow.resize(Unsigned, 8).as_float(ty).value;
+        }
         let magnitude = bits & 0x7fff_ffff;
 
         let is_odd = (magnitude >> dropped) & 1;
@@ -130,10 +173,11 @@ impl Format {
         let subnormal = steps.to_int(Unsigned, bits.value.ty());
         let mut narrow = is_subnormal.select(subnormal, normal.min(Unsigned, self.overflow()));
 
-        let mut sign = (bits >> 24) & 0x80;
+        let mut sign = (bits >> (32 - self.width)) & self.sign();
         match self.special {
             Special::Ieee => narrow = magnitude.is(Compare::Ugt, F32_INFINITY).select(0x7f, narrow),
-            Special::LargestIsNan => {}
+            Special::Neither => narrow = magnitude.is(Compare::Ugt, F32_INFINITY).select(0, narrow),
+            Special::LargestIsNan | Special::PowersOfTwo => {}
             Special::NegativeZeroIsNan => sign = narrow.is(Compare::Eq, 0).select(narrow, sign),
         }
         (narrow | sign).resize(Unsigned, 8).as_float(ty).value
