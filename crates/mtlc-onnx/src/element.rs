@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use mtlc_ir::{Builder, Type, Value};
+use mtlc_ir::{Builder, Compare, Type, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Element {
@@ -39,7 +39,6 @@ enum Kind {
     Unsigned,
     /// With the name of its type in MLIR.
     Float(&'static str),
-    Coded,
 }
 
 /// Each type in the order above, with its number and name in ONNX, and its bits.
@@ -65,10 +64,10 @@ const TYPES: [(Element, i64, &str, u32, Kind); 25] = [
     (Element::F8E4M3FNUZ, 18, "float8e4m3fnuz", 8, Kind::Float("f8E4M3FNUZ")),
     (Element::F8E5M2, 19, "float8e5m2", 8, Kind::Float("f8E5M2")),
     (Element::F8E5M2FNUZ, 20, "float8e5m2fnuz", 8, Kind::Float("f8E5M2FNUZ")),
-    (Element::F8E8M0, 24, "float8e8m0", 8, Kind::Coded),
-    (Element::F6E2M3, 27, "float6e2m3", 6, Kind::Coded),
-    (Element::F6E3M2, 28, "float6e3m2", 6, Kind::Coded),
-    (Element::F4E2M1, 23, "float4e2m1", 4, Kind::Coded),
+    (Element::F8E8M0, 24, "float8e8m0", 8, Kind::Float("f8E8M0FNU")),
+    (Element::F6E2M3, 27, "float6e2m3", 6, Kind::Float("f6E2M3FN")),
+    (Element::F6E3M2, 28, "float6e3m2", 6, Kind::Float("f6E3M2FN")),
+    (Element::F4E2M1, 23, "float4e2m1", 4, Kind::Float("f4E2M1FN")),
 ];
 
 impl Element {
@@ -100,11 +99,6 @@ impl Element {
         matches!(self.kind(), Kind::Float(_))
     }
 
-    /// Whether it is a float that the IR lacks, and holds as an unsigned integer with its bits.
-    pub fn is_coded(self) -> bool {
-        self.kind() == Kind::Coded
-    }
-
     /// Also true of `Bool`.
     pub fn is_integer(self) -> bool {
         matches!(self.kind(), Kind::Signed | Kind::Unsigned)
@@ -128,9 +122,9 @@ impl Element {
     /// What the manifest calls it, where the type of its buffer does not say all.
     pub fn source_type(self) -> Option<String> {
         match (self.kind(), self.bits()) {
-            (Kind::Float(name), 8) => Some(name.to_owned()),
+            (Kind::Float(name), ..=8) => Some(name.to_owned()),
             (Kind::Signed, bits @ ..8) => Some(format!("si{bits}")),
-            (Kind::Unsigned | Kind::Coded, bits @ 2..) => Some(format!("ui{bits}")),
+            (Kind::Unsigned, bits @ 2..) => Some(format!("ui{bits}")),
             _ => None,
         }
     }
@@ -145,7 +139,7 @@ impl Element {
         match self.kind() {
             Kind::Float(_) => float,
             Kind::Signed => signed,
-            Kind::Unsigned | Kind::Coded => unsigned,
+            Kind::Unsigned => unsigned,
         }
     }
 
@@ -180,6 +174,36 @@ impl Element {
     /// Integers round toward zero.
     pub fn div(self, at: Builder, a: Value, b: Value) -> Value {
         at.apply(self.choose("arith.divf", "arith.divsi", "arith.divui"), &[a, b])
+    }
+
+    pub fn abs(self, at: Builder, x: Value) -> Value {
+        self.choose(Some("math.absf"), Some("math.absi"), None)
+            .map_or(x, |name| at.apply(name, &[x]))
+    }
+
+    pub fn equal(self, at: Builder, a: Value, b: Value) -> Value {
+        self.compare(at, ("oeq", Compare::Eq, Compare::Eq), [a, b])
+    }
+
+    pub fn less(self, at: Builder, a: Value, b: Value) -> Value {
+        self.compare(at, ("olt", Compare::Slt, Compare::Ult), [a, b])
+    }
+
+    pub fn at_most(self, at: Builder, a: Value, b: Value) -> Value {
+        self.compare(at, ("ole", Compare::Sle, Compare::Ule), [a, b])
+    }
+
+    fn compare(
+        self,
+        at: Builder,
+        predicates: (&str, Compare, Compare),
+        [a, b]: [Value; 2],
+    ) -> Value {
+        match self.kind() {
+            Kind::Float(_) => at.compare_floats(predicates.0, a, b),
+            Kind::Signed => at.compare(predicates.1, a, b),
+            Kind::Unsigned => at.compare(predicates.2, a, b),
+        }
     }
 
     /// NaN if either is.

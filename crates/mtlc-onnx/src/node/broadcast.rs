@@ -1,6 +1,7 @@
 //! NumPy's broadcasting. An axis of size one is repeated, even if only the running program knows that.
 
 use mtlc_ir::{AffineExpr, Builder, Result, Value};
+use mtlc_kernel::lower::formula::Float;
 
 use super::Node;
 use crate::{
@@ -21,6 +22,21 @@ impl Node<'_> {
         let sizes = self.common_sizes(&shapes)?;
         let operands = inputs.iter().map(|input| self.spread(input, &sizes));
         Ok(Tensor::map(self.at, element, &sizes, &operands.collect::<Result<Vec<_>>>()?, body))
+    }
+
+    /// Likewise, for floats of one type. `body` computes in at least `f32`, and is rounded once.
+    pub fn formula(
+        &self,
+        inputs: &[&Tensor],
+        body: impl FnOnce(&[Float]) -> Float,
+    ) -> Result<Tensor> {
+        let element = self.same_element(inputs)?;
+        self.expect_floats(inputs[0])?;
+        let wide = element.computed();
+        self.broadcast(inputs, element, |at, elements| {
+            let widen = |&value: &Value| Float { at, value: element.cast(at, value, wide) };
+            wide.cast(at, body(&Vec::from_iter(elements.iter().map(widen))).value, element)
+        })
     }
 
     /// The sizes to which `shapes` broadcast.

@@ -68,6 +68,34 @@ impl Node<'_> {
         self.check(tensor.element.is_float(), || format!("expected floats, but found {tensor}"))
     }
 
+    /// Refuses a tensor whose elements are not integers or truths.
+    pub fn expect_integers(&self, tensor: &Tensor) -> Result {
+        self.check(tensor.element.is_integer(), || format!("expected integers, but found {tensor}"))
+    }
+
+    pub fn expect_truths(&self, tensor: &Tensor) -> Result {
+        self.check(tensor.element == Element::Bool, || format!("expected bool, but found {tensor}"))
+    }
+
+    /// An input that holds indices.
+    pub fn indices(&self, number: usize) -> Result<&Tensor> {
+        let input = self.input(number)?;
+        self.check(matches!(input.element, Element::I32 | Element::I64), || {
+            format!("indices must be int32 or int64, but are {input}")
+        })?;
+        Ok(input)
+    }
+
+    /// An input that must have `sizes`, with those as its own.
+    pub fn shaped(&self, number: usize, sizes: &[Size]) -> Result<Tensor> {
+        let input = self.ranked(number, sizes.len())?;
+        let problem = format!("input {number} must have the shape {sizes:?}, but is {input}");
+        for (own, &wanted) in input.sizes.iter().zip(sizes) {
+            self.require(own.equals(wanted), &problem)?;
+        }
+        Ok(input.reshape(self.at, sizes))
+    }
+
     /// An axis of a tensor of `rank`, which counts from the end if it is negative.
     pub fn axis(&self, axis: i64, rank: usize) -> Result<usize> {
         let found = usize::try_from(if axis < 0 { axis + rank as i64 } else { axis }).ok();

@@ -1,6 +1,7 @@
 //! One node that is being translated: its inputs, its attributes, and the checks of both.
 
 mod attributes;
+mod axes;
 mod broadcast;
 mod checks;
 
@@ -8,6 +9,7 @@ use std::{cell::RefCell, collections::HashMap, fmt, slice};
 
 use mtlc_ir::{Block, Builder, Diagnostic, DiagnosticKind, Result, Value};
 
+pub use self::axes::unmarked;
 use crate::{element::Element, file::Storage, proto, size::Size, state, tensor::Tensor};
 
 /// What a name in a graph stands for. Sequences and optionals exist only while compiling: an

@@ -1,8 +1,27 @@
 //! The operators on tensors. Each file has a table of those of one family.
 
+mod arithmetic;
+mod casts;
 mod constants;
+mod determinant;
+mod fourier;
+mod functions;
+mod gathers;
 mod networks;
-mod samples;
+mod ngrams;
+mod optimizers;
+mod packing;
+mod pads;
+mod patterns;
+mod random;
+mod reductions;
+mod scans;
+mod scatters;
+mod selections;
+mod shapes;
+mod slices;
+mod suppression;
+mod windows;
 
 use std::{collections::HashMap, sync::LazyLock};
 
@@ -21,8 +40,27 @@ pub type Operator = (&'static str, i64, Translate);
 
 #[rustfmt::skip]
 const FAMILIES: &[&[Operator]] = &[
+    arithmetic::OPERATORS,
+    casts::OPERATORS,
     constants::OPERATORS,
-    samples::OPERATORS,
+    determinant::OPERATORS,
+    fourier::OPERATORS,
+    functions::OPERATORS,
+    gathers::OPERATORS,
+    ngrams::OPERATORS,
+    optimizers::OPERATORS,
+    packing::OPERATORS,
+    pads::OPERATORS,
+    patterns::OPERATORS,
+    random::OPERATORS,
+    reductions::OPERATORS,
+    scans::OPERATORS,
+    scatters::OPERATORS,
+    selections::OPERATORS,
+    shapes::OPERATORS,
+    slices::OPERATORS,
+    suppression::OPERATORS,
+    windows::OPERATORS,
 ];
 
 /// The versions of the operator `name`, oldest first.

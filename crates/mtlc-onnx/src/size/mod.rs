@@ -130,6 +130,11 @@ impl Size {
             }
     }
 
+    /// The quotient, if algebra shows that there is no remainder.
+    pub fn exactly_over(self, divisor: Self) -> Option<Self> {
+        self.polynomial().exactly_over(&divisor.polynomial()).map(Self::of_polynomial)
+    }
+
     /// The quotient, rounded down. A call fails if it divides by zero, unless the divisor cancels.
     pub fn floor_div(self, divisor: impl Into<Self>) -> Self {
         let (divisor, dividend) = (divisor.into(), self.polynomial());

@@ -91,7 +91,9 @@ impl Tensor {
         Self::map(at, element, &[count.into()], &[(self.value, vec![place])], |at, bytes| {
             let within = at.apply("arith.remui", &[build::loop_counter(at, 0), at.index(8 / bits)]);
             let shift = at.mul(at.cast("arith.index_cast", within, byte), at.int(byte, bits));
-            at.cast("arith.trunci", at.apply("arith.shrui", &[bytes[0], shift]), element.ty(at))
+            let field = at.apply("arith.shrui", &[bytes[0], shift]);
+            let field = at.resize(field, at.context().integer(element.bits()), false);
+            at.cast("arith.bitcast", field, element.ty(at))
         })
     }
 

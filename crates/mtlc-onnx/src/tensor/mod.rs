@@ -4,10 +4,12 @@
 mod compute;
 mod contents;
 mod layout;
+mod orderings;
 
 use mtlc_ir::{Builder, Type, Value};
 pub use mtlc_tensor::build::{self, Mapped, dims};
 
+pub use self::orderings::first_where;
 use crate::{element::Element, size::Size};
 
 #[derive(Clone)]
