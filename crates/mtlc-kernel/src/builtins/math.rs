@@ -1,6 +1,6 @@
 //! The math functions that compute in `f32`, by name.
 
-use std::f32::consts::{LOG2_10, LOG10_2};
+use std::f32::consts::{LOG2_10, LOG2_E, LOG10_2, LOG10_E};
 
 use mtlc_ir::{Value, conventions::FAST};
 
@@ -47,8 +47,11 @@ pub fn expand(name: &str, operands: &[Lane], fast: bool) -> Option<Vec<Value>> {
         I(n, sign) => I(n.resize(sign, 32), Sign::Signed),
     };
     let operands: Vec<Lane> = operands.iter().map(wide).collect();
-    if let Some(name) = name.strip_prefix("native_").or_else(|| name.strip_prefix("half_")) {
+    if let Some(name) = name.strip_prefix("native_") {
         return Some(vec![relaxed(name, &operands, true)?.value]);
+    }
+    if let Some(name) = name.strip_prefix("half_") {
+        return Some(vec![half_precision(name, &operands)?.value]);
     }
     // Rounding to `half` hides the GPU's error.
     if let Some(result) = (fast || is_half).then(|| relaxed(name, &operands, false)).flatten() {
@@ -115,6 +118,21 @@ fn binary(name: &str, x: Float, second: Lane) -> Option<Float> {
         ("rootn", I(n, _)) => power::rootn(x, n),
         _ => return None,
     })
+}
+
+/// The `half_` functions, which must be within 8192 ULP. The errors of Metal's fast sines and
+/// logarithms are absolute, and so far beyond that where the result is near zero.
+fn half_precision(name: &str, operands: &[Lane]) -> Option<Float> {
+    let result = relaxed(name, operands, !matches!(name, "cos" | "powr" | "sin" | "tan"))?;
+    let (x, slope) = match (name, operands) {
+        ("log", &[F(x)]) => (x, 1.0),
+        ("log2", &[F(x)]) => (x, LOG2_E),
+        ("log10", &[F(x)]) => (x, LOG10_E),
+        _ => return Some(result),
+    };
+    let offset = x - 1.0;
+    let series = offset * offset.fma(-slope / 2.0, slope);
+    Some(offset.abs().is("olt", 1.0 / 64.0).select(series, result))
 }
 
 /// The functions that follow `native_` and `half_`, from the GPU's own. With `marks`, those are the

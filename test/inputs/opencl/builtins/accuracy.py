@@ -164,7 +164,8 @@ def cases():
             yield case(f"half_{name}", one, reference, 8192)
         yield case("half_powr", two, powr, 8192)
         yield case("native_divide", two, np.divide, 2.5)
-        yield case("native_exp", one, np.exp, 4)
+        # Metal allows its fast `exp` 3 + 2|x| ULP.
+        yield case("native_exp", one, np.exp, 3 + 2 * 104)
 
 
 check(list(cases()))
