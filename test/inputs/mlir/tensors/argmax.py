@@ -99,7 +99,7 @@ def hard_rows(length):
 LAST = plain("f oge", np.greater_equal)
 OF_FLOATS = [(TORCH, torch), (JAX, jax), LAST, plain("f ult", lambda x, best: ~(x >= best))]
 x, start = hard_rows(301)
-check(OF_FLOATS, x, 1, start, "threadgroup_reduction " * 6)
+check(OF_FLOATS, x, 1, start, "threadgroup_reduction " * 5)
 check(OF_FLOATS[:2], x.T.astype(np.float16), 0, start.astype(np.float16))
 x, start = hard_rows(33000)
 check([LAST], x, 1, start, "partial_reduction threadgroup_reduction")
