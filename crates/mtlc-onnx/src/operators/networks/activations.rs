@@ -1,16 +1,21 @@
 //! The activations that other operators apply by name, and onnxruntime's fused forms of GELU.
 
-use std::f32::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI};
-
 use mtlc_ir::Result;
 
-use super::formulas::{Float, compute, floats, part, plus, split_axis, working_type};
-use crate::{node::Node, operators::Operator, tensor::Tensor};
+use super::formulas::{Float, compute, floats, plus, split_axis, working_type};
+use crate::{
+    node::Node,
+    operators::{
+        Operator,
+        functions::{gelu, rough_gelu, sigmoid, softplus},
+    },
+    tensor::Tensor,
+};
 
 pub const OPERATORS: &[Operator] = &[
     ("com.microsoft.Gelu", 1, |node| after_bias(node, gelu)),
     ("com.microsoft.BiasGelu", 1, |node| after_bias(node, gelu)),
-    ("com.microsoft.FastGelu", 1, |node| after_bias(node, fast_gelu)),
+    ("com.microsoft.FastGelu", 1, |node| after_bias(node, rough_gelu)),
     ("com.microsoft.QuickGelu", 1, |node| {
         let alpha = node.float_or("alpha", 1.702)? as f32;
         after_bias(node, |x| x * sigmoid(x * alpha))
@@ -19,7 +24,7 @@ pub const OPERATORS: &[Operator] = &[
         let (at, x) = (node.at, floats(node, 0, 1)?);
         let (sum, last) = (with_bias(node, x)?, x.rank() - 1);
         let halves = split_axis(node, &sum, last, 2, "channels")?;
-        let [left, right] = [0, 1].map(|half| part(at, &halves, last, half));
+        let [left, right] = [0, 1].map(|half| halves.row(at, last, half.into()));
         Ok(vec![compute(node, &[&left, &right], x.element, |x| x[0] * gelu(x[1]))?])
     }),
     ("com.microsoft.BiasAdd", 1, |node| {
@@ -42,7 +47,7 @@ const FORMULAS: [Formula; 13] = [
     ("HardSwish", &[], |x, _, _| x * (x / 6.0 + 0.5).at_least(0.0).at_most(1.0)),
     ("Elu", &[1.0], |x, alpha, _| x.is("olt", 0.0).select(x.unary("math.expm1") * alpha, x)),
     ("Softsign", &[], |x, _, _| x / (x.abs() + 1.0)),
-    ("Softplus", &[], |x, _, _| x.at_least(0.0) + (-x.abs()).unary("math.exp").unary("math.log1p")),
+    ("Softplus", &[], |x, _, _| softplus(x)),
     ("Clip", &[f32::MIN, f32::MAX], |x, low, high| x.at_least(low).at_most(high)),
 ];
 
@@ -83,21 +88,8 @@ pub fn fused(node: &Node<'_>, x: Tensor, parameters: &[Option<f64>]) -> Result<T
     compute(node, &[&x], x.element, |x| activation.of(x[0]))
 }
 
-pub fn sigmoid(x: Float) -> Float {
-    ((-x).unary("math.exp") + 1.0).reciprocal()
-}
-
 pub fn silu(x: Float) -> Float {
-    x / ((-x).unary("math.exp") + 1.0)
-}
-
-fn gelu(x: Float) -> Float {
-    x * 0.5 * ((x * FRAC_1_SQRT_2).unary("math.erf") + 1.0)
-}
-
-pub fn fast_gelu(x: Float) -> Float {
-    let inner = x * (x * x * 0.044_715 + 1.0) * (FRAC_2_SQRT_PI * FRAC_1_SQRT_2);
-    x * 0.5 * (inner.unary("math.tanh") + 1.0)
+    x * sigmoid(x)
 }
 
 fn with_bias(node: &Node<'_>, x: &Tensor) -> Result<Tensor> {

@@ -35,6 +35,11 @@ pub fn index(at: Builder, size: impl Into<Size>) -> Int {
     int(at, size.into().value(at))
 }
 
+/// `size` as an `i32`.
+pub fn word(at: Builder, size: Size) -> Int {
+    index(at, size).resize(Signed, 32)
+}
+
 /// A signed integer of any width as an `index`.
 pub fn as_index(at: Builder, number: Value) -> Int {
     int(at, at.as_index(number))
@@ -137,7 +142,7 @@ pub fn with_axes<'a>(node: &'a Node<'_>, number: usize, rank: usize) -> Result<&
 
 /// `tensor` as `int64`, if it holds integers.
 pub fn integers(node: &Node<'_>, tensor: &Tensor) -> Result<Tensor> {
-    node.check(tensor.element.is_integer(), || format!("expected integers, but found {tensor}"))?;
+    node.expect_integers(tensor)?;
     Ok(tensor.cast(node.at, Element::I64))
 }
 
@@ -190,13 +195,6 @@ pub fn join_axes(at: Builder, x: &Tensor, axis: usize) -> Tensor {
     let mut sizes = x.sizes.clone();
     sizes.splice(axis..axis + 2, [x.sizes[axis] * x.sizes[axis + 1]]);
     x.reshape(at, &sizes)
-}
-
-/// What `x` has at `place` of `axis`, without that axis.
-pub fn part(at: Builder, x: &Tensor, axis: usize, place: impl Into<Size>) -> Tensor {
-    let mut sizes = x.sizes.clone();
-    sizes.remove(axis);
-    x.narrow(at, axis, place.into(), Size::ONE).reshape(at, &sizes)
 }
 
 /// `x` with its last axis second, as convolutions have their channels.

@@ -3,13 +3,13 @@
 use mtlc_ir::{AffineExpr, Builder, Result};
 
 use super::{
-    activations::{fast_gelu, fused},
+    activations::fused,
     formulas::{compute, counter, expect_sizes, floats, integers, plus, with_axes},
 };
 use crate::{
     element::Element,
     node::Node,
-    operators::Operator,
+    operators::{Operator, functions::rough_gelu},
     size::Size,
     tensor::{Mapped, Tensor},
 };
@@ -30,7 +30,7 @@ pub const OPERATORS: &[Operator] = &[
     ("com.microsoft.GemmFastGelu", 1, |node| {
         let x = floats(node, 0, 1)?;
         let sum = plus(node, &matmul(node, x, node.input(1)?)?, &[node.optional(2)?])?;
-        Ok(vec![compute(node, &[&sum], x.element, |x| fast_gelu(x[0]))?])
+        Ok(vec![compute(node, &[&sum], x.element, |x| rough_gelu(x[0]))?])
     }),
 ];
 

@@ -7,7 +7,7 @@ use super::{
     activations::Activation,
     formulas::{
         Float, as_index, compute, counter, expect_sizes, floats, from_axis, index, int, integers,
-        iterate, part, plus, working_type,
+        iterate, plus, working_type,
     },
     products::{Factor, contract},
     quantized::linear::{Quantization, in_own_range},
@@ -99,7 +99,7 @@ impl Network {
         }
         let results = iterate(node, count, &carried, |node, number, carried| {
             let (at, old) = (node.at, &carried[1..]);
-            let new = step(self, node, &part(at, &inputs, 0, number), old)?;
+            let new = step(self, node, &inputs.row(at, 0, number), old)?;
             // A sequence that has ended keeps its states, and gives zeros.
             let until_end = |new: &Tensor, old: &Tensor| match &lengths {
                 Some(lengths) => Tensor::map(

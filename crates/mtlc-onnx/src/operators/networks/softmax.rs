@@ -3,15 +3,13 @@
 use mtlc_ir::{Builder, Compare, Result, Value};
 
 use super::formulas::{
-    MAXIMUM, SUM, Scalar, compute, counter, expect_sizes, float, floats, integers, plus,
-    read_float, totals, working_type,
+    MAXIMUM, SUM, as_index, compute, counter, expect_sizes, floats, integers, plus, read_float,
+    totals, working_type,
 };
 use crate::{
-    element::Element,
     node::Node,
-    operators::Operator,
-    size::Size,
-    tensor::{Tensor, build, dims},
+    operators::{Operator, reductions::position_of_extreme},
+    tensor::Tensor,
 };
 
 pub const OPERATORS: &[Operator] = &[
@@ -67,33 +65,15 @@ fn log_softmax(node: &Node<'_>, x: &Tensor, axes: &[usize]) -> Result<Tensor> {
 }
 
 fn hardmax(node: &Node<'_>, x: &Tensor, axes: &[usize]) -> Result<Tensor> {
-    let (at, word) = (node.at, Element::I32);
-    let largest = totals(at, x, axes, MAXIMUM, |x| x);
-    let position = |at: Builder| {
-        let indices = Vec::from_iter(axes.iter().map(|&axis| counter(at, axis).value));
-        let sizes = Vec::from_iter(axes.iter().map(|&axis| x.sizes[axis].value(at)));
-        at.cast("arith.index_cast", build::linearize(at, &indices, &sizes), word.ty(at))
-    };
-    let operands = [x.each(), node.spread(&largest, &x.sizes)?];
-    let candidates = Tensor::map(at, word, &x.sizes, &operands, |at, it| {
-        let own = x.element.cast(at, it[0], largest.element);
-        at.select(is_largest(at, own, it[1]), position(at), word.constant(at, f64::INFINITY))
-    });
-    let first = candidates.reduce(at, axes, (word, f64::INFINITY), |at, a, b| word.min(at, a, b));
-    let operands = [node.spread(&first.unsqueeze(at, axes), &x.sizes)?];
-    Ok(Tensor::map(at, x.element, &x.sizes, &operands, |at, first| {
+    let (at, axis, mut sizes) = (node.at, axes[0], x.sizes.clone());
+    sizes.splice(axis..axis + axes.len(), [axes.iter().map(|&axis| x.sizes[axis]).product()]);
+    let first = position_of_extreme(at, &x.reshape(at, &sizes), axis, (true, false));
+    let operands = [first.along((0..sizes.len()).filter(|&dim| dim != axis))];
+    let marks = Tensor::map(at, x.element, &sizes, &operands, |at, first| {
         let [one, zero] = [1.0, 0.0].map(|number| x.element.constant(at, number));
-        at.select(at.compare(Compare::Eq, position(at), first[0]), one, zero)
-    }))
-}
-
-/// Whether `x` is what made a maximum `largest`, which is NaN if any of its terms is.
-pub fn is_largest(at: Builder, x: Value, largest: Value) -> Value {
-    if !x.ty().is_float() {
-        return at.compare(Compare::Eq, x, largest);
-    }
-    let x = float(at, x);
-    (x.is("oeq", x.with(largest)) | x.is("uno", x)).value
+        at.select(counter(at, axis).is(Compare::Eq, as_index(at, first[0])).value, one, zero)
+    });
+    Ok(marks.reshape(at, &x.sizes))
 }
 
 /// The negative log-likelihood, given the logarithms of the probabilities.
@@ -107,7 +87,7 @@ fn loss(node: &Node<'_>, logarithms: &Tensor) -> Result<Tensor> {
     }
     let ignored = node.int("ignore_index")?;
     let for_each_target = |term: &dyn Fn(Builder, Value) -> Value| {
-        Tensor::map(at, work, &sizes, &[(targets.value, dims(0..sizes.len()))], |at, target| {
+        Tensor::map(at, work, &sizes, &[targets.each()], |at, target| {
             let Some(ignored) = ignored else { return term(at, at.as_index(target[0])) };
             let counts = at.compare(Compare::Ne, target[0], at.int(target[0].ty(), ignored));
             at.either(counts, work.ty(at), |at, counts| {
@@ -126,7 +106,7 @@ fn loss(node: &Node<'_>, logarithms: &Tensor) -> Result<Tensor> {
     });
     let losses = compute(node, &[&chosen, &shares], work, |x| x[0] * x[1])?;
     let all = Vec::from_iter(0..sizes.len());
-    let sum = |x: &Tensor| totals(at, x, &all, SUM, |x| x).reshape(at, &[] as &[Size]);
+    let sum = |x: &Tensor| totals(at, x, &all, SUM, |x| x).reshape(at, &[]);
     match node.case("reduction", &["mean", "sum", "none"])? {
         "mean" => compute(node, &[&sum(&losses), &sum(&shares)], to, |x| x[0] / x[1]),
         "sum" => Ok(sum(&losses).cast(at, to)),

@@ -1,10 +1,10 @@
 //! onnxruntime's `GroupQueryAttention`.
 //!
 //! Its cache may be a buffer of a fixed length, or grow with each call; only the lengths at run time
-//! tell. In general the new rows are therefore scattered into the cache, after it has been lengthened.
+//! tell. So a cache that comes from the caller is written anew, and state of a fixed length in place.
 //! State of a dynamic length grows in place only by concatenation, so there they must go at its end.
 
-use mtlc_ir::{Builder, Compare, Op, Result, Value, shaped::before_reshapes};
+use mtlc_ir::{Compare, Op, Result, shaped::before_reshapes};
 
 use super::{
     rotary::{counted_from, looked_up, rotated},
@@ -16,10 +16,11 @@ use crate::{
     node::Node,
     operators::{
         Operator,
+        gathers::counters,
         networks::{
             formulas::{
-                arranged, as_index, compute, counter, expect_sizes, floats, index, int, integers,
-                plus, positive,
+                Flag, Int, arranged, compute, counter, expect_sizes, floats, index, int, integers,
+                plus, positive, word,
             },
             norms::{Center, Norm},
         },
@@ -32,17 +33,20 @@ pub const OPERATORS: &[Operator] = &[("com.microsoft.GroupQueryAttention", 1, at
 
 const AT_THE_END: &str = "a cache that is state takes new rows only at its end, so `seqlens_k` must be \
     `total_sequence_length` less one after the first call";
+const INSIDE: &str =
+    "`seqlens_k` must count the new rows, and be less than `total_sequence_length`";
 
 fn attention(node: &Node<'_>) -> Result<Vec<Tensor>> {
     refuse_extensions(node)?;
     let (at, [mut queries, mut keys, values]) = (node.at, heads(node)?);
     let (batch, rows, total) = (queries.sizes[0], queries.sizes[2], node.size_in(node.input(6)?)?);
-    let lasts = arranged(node, &integers(node, node.input(5)?)?, &[batch], "seqlens_k")?;
+    let lasts = arranged(node, &node.indices(5)?.cast(at, Element::I32), &[batch], "seqlens_k")?;
     let past = node.optional(3)?.map(|_| node.ranked(3, 4)).transpose()?;
     let grows = past.is_some_and(|past| past.sizes[2].fixed().is_none() && is_state(past));
 
     // The first call's sequences are padded on the right, and start at zero.
     let is_first = rows.equals(total);
+    assert_once(node, grows, [rows, total])?;
     let starts = match past {
         Some(past) if grows => {
             node.agree(
@@ -50,16 +54,9 @@ fn attention(node: &Node<'_>) -> Result<Vec<Tensor>> {
                 past.sizes[2] + rows,
                 "`total_sequence_length` and the rows of the cache",
             )?;
-            assert_once(node, &lasts, is_first, total)?;
-            Tensor::filled(at, Element::I64, &[batch], as_word(at, past.sizes[2]))
+            Tensor::filled(at, Element::I32, &[batch], word(at, past.sizes[2]).value)
         }
-        _ => lasts.apply(at, Element::I64, |at, last| {
-            at.select(
-                is_first.condition(at),
-                at.zero(last.ty()),
-                at.sub(last, as_word(at, rows - 1)),
-            )
-        }),
+        _ => lasts.apply(at, Element::I32, |at, last| start(int(at, last), rows, is_first).value),
     };
 
     for (x, number, name) in
@@ -74,7 +71,7 @@ fn attention(node: &Node<'_>) -> Result<Vec<Tensor>> {
     if node.flag("do_rotary", false)? {
         let positions = match node.optional(9)? {
             Some(stated) => integers(node, stated)?,
-            None => counted_from(node, &starts, &queries)?,
+            None => counted_from(node, &starts.cast(at, Element::I64), &queries)?,
         };
         let angles = looked_up(node, 7, &positions, &queries, node.ranked(7, 2)?.sizes[1])?;
         let is_interleaved = node.flag("rotary_interleaved", false)?;
@@ -85,15 +82,10 @@ fn attention(node: &Node<'_>) -> Result<Vec<Tensor>> {
     }
 
     let cached = |number: usize, new: Tensor| match node.optional(number)? {
-        Some(past) if !grows => {
-            let mut padding = [[Size::ZERO; 2]; 4];
-            padding[2][1] = (total - node.ranked(number, 4)?.sizes[2]).max(0);
-            let room = match is_state(past) {
-                true => past.clone(),
-                false => past.padded(at, &padding, |at| past.element.constant(at, 0.0)),
-            };
-            written(node, &room, &new, 2, Some(&starts), false)
+        Some(past) if !is_state(past) => {
+            rebuilt(node, node.ranked(number, 4)?, &new, &starts, total)
         }
+        Some(_) if !grows => written(node, node.ranked(number, 4)?, &new, 2, Some(&starts), false),
         past => appended(node, past, new, 2),
     };
     let (keys, values) = (cached(3, keys)?, cached(4, values)?);
@@ -110,8 +102,38 @@ fn is_state(tensor: &Tensor) -> bool {
     before_reshapes(tensor.value).defined_by("ml_program.global_load").is_some()
 }
 
-fn as_word(at: Builder, size: Size) -> Value {
-    at.cast("arith.index_cast", size.value(at), Element::I64.ty(at))
+/// The position of the first of `rows` new rows, given that of the `last`.
+fn start(last: Int, rows: Size, is_first: Size) -> Int {
+    let is_first = Flag { at: last.at, value: is_first.condition(last.at) };
+    is_first.select(0, last - word(last.at, rows - 1))
+}
+
+/// A cache of at least `total` rows, with those of `past` before `starts`, the `new` ones, and zeros.
+fn rebuilt(
+    node: &Node<'_>,
+    past: &Tensor,
+    new: &Tensor,
+    starts: &Tensor,
+    total: Size,
+) -> Result<Tensor> {
+    let (element, mut sizes) = (node.same_element(&[past, new])?, new.sizes.clone());
+    sizes[2] = past.sizes[2];
+    expect_sizes(node, past, &sizes, "the cache")?;
+    sizes[2] = sizes[2].max(total);
+    Ok(Tensor::map(node.at, element, &sizes, &[starts.along([0])], |at, start| {
+        let (mut place, start) = (counters(at, 0..4), int(at, at.as_index(start[0])));
+        let row = int(at, place[2]);
+        at.either(row.is(Compare::Slt, start).value, element.ty(at), |at, is_old| {
+            if is_old {
+                return past.read(at, &place);
+            }
+            place[2] = at.sub(row.value, start.value);
+            let is_new = at.compare(Compare::Ult, place[2], new.sizes[2].value(at));
+            at.either(is_new, element.ty(at), |at, is_new| {
+                if is_new { new.read(at, &place) } else { element.constant(at, 0.0) }
+            })
+        })
+    }))
 }
 
 fn refuse_extensions(node: &Node<'_>) -> Result {
@@ -141,19 +163,22 @@ fn heads(node: &Node<'_>) -> Result<[Tensor; 3]> {
     Ok(parts.map(|(start, count)| all.narrow(node.at, 1, start.into(), count.into())))
 }
 
-/// Has a kernel check [`AT_THE_END`], unless one already does for an earlier layer.
-fn assert_once(node: &Node<'_>, lasts: &Tensor, is_first: Size, total: Size) -> Result {
-    let (at, stated) = (node.at, node.input(5)?);
-    let message = at.context().string_attr(AT_THE_END);
+/// Has a kernel check `seqlens_k`, unless one already does for an earlier layer.
+fn assert_once(node: &Node<'_>, grows: bool, [rows, total]: [Size; 2]) -> Result {
+    let (at, lasts, text) = (node.at, node.input(5)?, if grows { AT_THE_END } else { INSIDE });
+    let message = Some(at.context().string_attr(text));
     let checks = |user: Op| {
         user.block() == at.block()
-            && user.find_all("cf.assert").iter().any(|it| it.attr("msg") == Some(message))
+            && user.find_all("cf.assert").iter().any(|it| it.attr("msg") == message)
     };
-    if !stated.value.uses().into_iter().any(|(user, _)| checks(user)) {
-        stated.apply(at, lasts.element, |at, last| {
-            let is_last = as_index(at, last).is(Compare::Eq, index(at, total - 1));
-            at.assert(at.apply("arith.ori", &[is_first.condition(at), is_last.value]), AT_THE_END);
-            stated.element.cast(at, last, lasts.element)
+    if !lasts.value.uses().into_iter().any(|(user, _)| checks(user)) {
+        let least = rows.equals(total).select(0, if grows { total } else { rows } - 1);
+        lasts.apply(at, Element::I32, |at, last| {
+            let last = int(at, lasts.element.cast(at, last, Element::I32));
+            let holds =
+                last.is(Compare::Sge, word(at, least)) & last.is(Compare::Slt, word(at, total));
+            at.assert(holds.value, text);
+            last.value
         });
     }
     Ok(())
@@ -186,12 +211,8 @@ fn attend(
 
     let (is_causal, window) = (node.flag("causal", true)?, node.int_or("local_window_size", -1)?);
     logits = masked(node, &logits, Some(lasts), |query, key, last| {
-        let (at, last) = (query.at, last.unwrap_or(key));
-        let own = query
-            + int(
-                at,
-                at.select(is_first.condition(at), at.index(0), (last - index(at, rows - 1)).value),
-            );
+        let last = last.unwrap_or(key);
+        let own = query + start(last, rows, is_first);
         let conditions = [
             Some(key.is(Compare::Sle, last)),
             is_causal.then(|| key.is(Compare::Sle, own)),

@@ -10,7 +10,7 @@ use crate::{
         Operator,
         networks::{
             formulas::{
-                compute, count_like, expect_sizes, iterate, join_axes, part, positive, split_axis,
+                compute, count_like, expect_sizes, iterate, join_axes, positive, split_axis,
             },
             products::{Factor, contract},
         },
@@ -63,7 +63,7 @@ fn attention(node: &Node<'_>) -> Result<Vec<Tensor>> {
 
     let mut results = iterate(node, length, &carried, |node, token, mut carried| {
         let (at, mut state) = (node.at, carried[0].clone());
-        let own = |sequence: &Tensor| part(at, sequence, 1, token);
+        let own = |sequence: &Tensor| sequence.row(at, 1, token);
         let times = |vectors: &Tensor, matrices: &Tensor| {
             let factors =
                 [Factor::along(vectors, [0, 1, 3]), Factor::along(matrices, [0, 1, 3, 2])];

@@ -9,7 +9,7 @@ use crate::{
     operators::{
         Operator,
         networks::{
-            formulas::{as_index, counter, expect_sizes, floats, int, part, plus, positive, share},
+            formulas::{as_index, counter, expect_sizes, floats, int, plus, positive, share},
             products::matmul,
             quantized::integer::{product, rescaled, side},
         },
@@ -73,7 +73,7 @@ fn of_projection(
         expect_sizes(node, &values, &keys.sizes, "with a cache, the values")?;
         let both = Tensor::concat(at, 0, &[keys.unsqueeze(at, &[0]), values.unsqueeze(at, &[0])]);
         let all = appended(node, past, both, 3)?;
-        (keys, values, present) = (part(at, &all, 0, 0), part(at, &all, 0, 1), Some(all));
+        (keys, values, present) = (all.row(at, 0, 0.into()), all.row(at, 0, 1.into()), Some(all));
     }
     let (result, _) = attend(node, [&queries, &keys, &values], new, masks)?;
     Ok([result].into_iter().chain(present).collect())
@@ -96,7 +96,7 @@ fn multi_head(node: &Node<'_>) -> Result<Vec<Tensor>> {
             Some(holder) => {
                 let packed = node.input(holder)?;
                 node.agree(packed.sizes[3], 3 - holder as i64, "the parts of a packed input")?;
-                part(at, packed, 3, (number - holder) as i64).transpose(at, &[0, 2, 1, 3])
+                packed.row(at, 3, ((number - holder) as i64).into()).transpose(at, &[0, 2, 1, 3])
             }
             // Keys and values that come in heads have their bias already.
             None if number > 0 && node.input(number)?.rank() == 4 => {

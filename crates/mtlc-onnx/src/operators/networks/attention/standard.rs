@@ -12,8 +12,8 @@ use crate::{
         Operator,
         networks::{
             formulas::{
-                Int, as_index, counter, expect_sizes, floats, index, integers, plus, positive,
-                scattered, with_axes,
+                as_index, counter, expect_sizes, floats, index, integers, plus, positive,
+                scattered, with_axes, word,
             },
             softmax::softmax,
         },
@@ -99,7 +99,7 @@ fn by_position(node: &Node<'_>, logits: Tensor, past: Size) -> Result<Tensor> {
     Ok(masked(node, &logits, lengths.as_ref(), |query, key, length| {
         let at = query.at;
         let own = query
-            + length.map_or_else(|| index(at, past), |length| length - index(at, logits.sizes[2]));
+            + length.map_or_else(|| word(at, past), |length| length - word(at, logits.sizes[2]));
         let conditions = [
             left.map(|left| key.is(Compare::Sge, own - left)),
             right.map(|right| key.is(Compare::Sle, own + right)),
@@ -150,7 +150,7 @@ pub fn written(
     let coordinates = Tensor::map(at, Element::I64, &pairs, &[starts.along([0])], |at, start| {
         let mut place = as_index(at, start[0]) + counter(at, 1);
         if wraps {
-            let room: Int = index(at, room);
+            let room = index(at, room);
             place = place - place.binary("arith.floordivsi", room) * room;
         }
         let coordinate = counter(at, 2).is(Compare::Eq, 0).select(counter(at, 0), place);

@@ -11,7 +11,8 @@ use crate::{
     node::Node,
     operators::networks::{
         formulas::{
-            Flag, Int, compute, count_like, counter, float, index, join_axes, share, split_axis,
+            Flag, Int, Signed, compute, count_like, counter, float, int, join_axes, share,
+            split_axis, word,
         },
         products::{Factor, contract},
         softmax::powers,
@@ -42,14 +43,8 @@ pub fn appended(
     axis: usize,
 ) -> Result<Tensor> {
     let Some(past) = past else { return Ok(new) };
-    node.same_element(&[past, &new])?;
-    let differ = |other: usize| {
-        other != axis
-            && past.sizes[other].fixed().zip(new.sizes[other].fixed()).is_some_and(|(a, b)| a != b)
-    };
-    let fits = past.rank() == new.rank() && !(0..new.rank()).any(differ);
-    node.check(fits, || format!("the cache {past} does not fit the new rows {new}"))?;
-    Ok(Tensor::concat(node.at, axis, &[past.clone(), new]))
+    node.check(past.rank() == new.rank(), || format!("the cache {past} does not fit {new}"))?;
+    node.concat(axis, &[past.clone(), new])
 }
 
 /// `x` with each place of `axis` repeated, to make `count`.
@@ -102,7 +97,7 @@ pub fn capped(node: &Node<'_>, logits: Tensor) -> Result<Tensor> {
 }
 
 /// `logits` with minus infinity where a key is hidden. `sees` gets the positions of the query and the
-/// key, and an `index` from each of `by_batch`.
+/// key, and the number that `by_batch` has, all as `i32`.
 pub fn masked(
     node: &Node<'_>,
     logits: &Tensor,
@@ -112,9 +107,9 @@ pub fn masked(
     let operands =
         Vec::from_iter([logits.each()].into_iter().chain(by_batch.map(|it| it.along([0]))));
     Tensor::map(node.at, logits.element, &logits.sizes, &operands, |at, x| {
-        let own = x.get(1).map(|&number| Int { at, value: at.as_index(number) });
-        let conditions =
-            sees(counter(at, 2), counter(at, 3), own).into_iter().map(|flag| flag.value);
+        let own = x.get(1).map(|&number| int(at, number).resize(Signed, 32));
+        let [query, key] = [2, 3].map(|dim| counter(at, dim).resize(Signed, 32));
+        let conditions = sees(query, key, own).into_iter().map(|flag| flag.value);
         at.select(at.all(conditions), x[0], logits.element.constant(at, f64::NEG_INFINITY))
     })
 }
@@ -122,7 +117,7 @@ pub fn masked(
 /// `logits` in which each query sees the keys up to its own position, which is `offset` further on.
 pub fn causal(node: &Node<'_>, logits: &Tensor, offset: Size) -> Tensor {
     masked(node, logits, None, |query, key, _| {
-        vec![key.is(Compare::Sle, query + index(query.at, offset))]
+        vec![key.is(Compare::Sle, query + word(query.at, offset))]
     })
 }
 

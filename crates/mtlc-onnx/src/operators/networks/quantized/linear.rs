@@ -3,6 +3,7 @@
 use mtlc_ir::{AffineOperator, Builder, Result, Value};
 
 use crate::{
+    convert::{Narrowing, Rounding},
     element::Element,
     node::Node,
     operators::{
@@ -11,7 +12,6 @@ use crate::{
             Float, Signed, compute, expect_sizes, float, floats, from_axis, loop_with, totals,
         },
     },
-    size::Size,
     tensor::{Mapped, Tensor, dims},
 };
 
@@ -158,17 +158,9 @@ fn quantize(node: &Node<'_>) -> Result<Vec<Tensor>> {
         if to.is_integer() {
             return level(quotient, zero, to);
         }
-        let most = match to {
-            Element::F8E4M3FN => 448.0,
-            Element::F8E4M3FNUZ => 240.0,
-            Element::F8E5M2 | Element::F8E5M2FNUZ => 57344.0,
-            _ => return work.cast(at, zero.map_or(quotient, |zero| quotient + zero).value, to),
-        };
-        work.cast(
-            at,
-            if saturates { quotient.at_least(-most).at_most(most) } else { quotient }.value,
-            to,
-        )
+        // The zero point of a float of 8 bits is zero.
+        let sum = zero.filter(|_| to.bits() < 8).map_or(quotient, |zero| quotient + zero);
+        work.convert(at, sum.value, to, Narrowing { saturates, rounding: Rounding::Up })
     })])
 }
 
@@ -201,6 +193,6 @@ pub fn in_own_range(node: &Node<'_>, x: &Tensor, axes: &[usize]) -> Result<[Tens
 /// Likewise for the whole of `x`, with scalars.
 pub fn dynamic(node: &Node<'_>, x: &Tensor) -> Result<[Tensor; 3]> {
     let [levels, scale, zero] = in_own_range(node, x, &Vec::from_iter(0..x.rank()))?;
-    let [scale, zero] = [scale, zero].map(|it| it.reshape(node.at, &[] as &[Size]));
+    let [scale, zero] = [scale, zero].map(|it| it.reshape(node.at, &[]));
     Ok([levels, scale, zero])
 }

@@ -4,13 +4,13 @@ use mtlc_ir::{Builder, Result, Value};
 
 use super::linear::Quantization;
 use crate::{
-    element::Element::F32,
+    element::Element::{Bool, F32},
     node::Node,
     operators::{
         Operator,
+        functions::sigmoid,
         networks::{
-            activations::sigmoid,
-            formulas::{channels_first, channels_last, compute, expect_sizes, integers},
+            formulas::{channels_first, channels_last, compute},
             softmax::{axes, softmax},
             windows::pooling::{average, global_average},
         },
@@ -36,7 +36,7 @@ pub const OPERATORS: &[Operator] = &[
     ("com.microsoft.QLinearAveragePool", 1, |node| pool(node, average)),
     ("com.microsoft.QLinearGlobalAveragePool", 1, |node| pool(node, global_average)),
     ("com.microsoft.QLinearWhere", 1, |node| {
-        let condition = node.input(0)?.cast(node.at, crate::element::Element::Bool);
+        let condition = node.input(0)?.cast(node.at, Bool);
         let inputs = [&condition, &dequantized(node, 1)?, &dequantized(node, 4)?];
         quantized(node, &node.broadcast(&inputs, F32, |at, x| at.select(x[0], x[1], x[2]))?, [1, 7])
     }),
@@ -44,12 +44,7 @@ pub const OPERATORS: &[Operator] = &[
         let parts = (2..node.items.len().max(3)).step_by(3).map(|number| dequantized(node, number));
         let parts = parts.collect::<Result<Vec<_>>>()?;
         let axis = node.axis(node.required("axis", Node::int)?, parts[0].rank())?;
-        for part in &parts {
-            let mut sizes = parts[0].sizes.clone();
-            sizes[axis] = part.sizes.get(axis).copied().unwrap_or(sizes[axis]);
-            expect_sizes(node, part, &sizes, "each part")?;
-        }
-        quantized(node, &Tensor::concat(node.at, axis, &parts), [2, 0])
+        quantized(node, &node.concat(axis, &parts)?, [2, 0])
     }),
 ];
 
@@ -61,7 +56,7 @@ fn dequantized(node: &Node<'_>, number: usize) -> Result<Tensor> {
 /// `x` in the type of input `like`, with input `scale` and the next.
 fn quantized(node: &Node<'_>, x: &Tensor, [like, scale]: [usize; 2]) -> Result<Vec<Tensor>> {
     let like = node.input(like)?;
-    integers(node, like)?;
+    node.expect_integers(like)?;
     Ok(vec![Quantization::of_inputs(node, scale)?.quantize(node.at, x, like.element)])
 }
 

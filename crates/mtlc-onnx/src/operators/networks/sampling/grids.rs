@@ -2,7 +2,7 @@
 
 use mtlc_ir::{Result, Value};
 
-use super::taps::{Tap, cubic_taps, interpolated, length, linear_taps, whole};
+use super::taps::{Tap, cubic_taps, interpolated, linear_taps, whole};
 use crate::{
     element::Element::F32,
     node::Node,
@@ -11,7 +11,7 @@ use crate::{
         networks::{
             formulas::{
                 Float, Int, Scalar, Signed, counter, expect_sizes, float, floats, index, int,
-                join_axes, positive, read_float, real, share, split_axis, working_type,
+                join_axes, positive, read_float, real, share, split_axis, word, working_type,
             },
             products::{Factor, contract},
             windows::convolution::{window_of, with_bias},
@@ -103,7 +103,7 @@ fn sample(node: &Node<'_>) -> Result<Vec<Tensor>> {
 fn reflected(place: Int, size: Size, at_middles: bool) -> Int {
     let (period, repeat) =
         if at_middles { ((size * 2 - 2).max(1), 0) } else { ((size * 2).max(1), 1) };
-    let period = length(place, period);
+    let period = word(place.at, period);
     let phase = place.max(Signed, place.number(-repeat) - place).binary("arith.remui", period);
     phase.min(Signed, period - phase - repeat)
 }

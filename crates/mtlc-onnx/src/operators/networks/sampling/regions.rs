@@ -2,7 +2,7 @@
 
 use mtlc_ir::{Builder, Compare, Result, Value};
 
-use super::taps::{clamped, length, linear_taps, weighted, whole};
+use super::taps::{clamped, linear_taps, weighted, whole};
 use crate::{
     element::Element::F32,
     node::Node,
@@ -11,7 +11,7 @@ use crate::{
         networks::{
             formulas::{
                 Float, Scalar, Signed, expect_sizes, float, index, int, integers, positive,
-                read_float, real, repeat, working_type,
+                read_float, real, repeat, word, working_type,
             },
             windows::window::list,
         },
@@ -123,7 +123,7 @@ fn maximum(node: &Node<'_>) -> Result<Vec<Tensor>> {
             let ends = [(own * bin).unary("math.floor"), ((own + 1.0) * bin).unary("math.ceil")];
             let [start, end] = ends
                 .map(|end| whole(end + first))
-                .map(|end| end.min(Signed, length(end, x.sizes[2 + axis])).max(Signed, 0));
+                .map(|end| end.min(Signed, word(end.at, x.sizes[2 + axis])).max(Signed, 0));
             (start, (end - start).max(Signed, 0))
         });
         let image = at.as_index(whole(entry(at, regions, place[0], 0)).value);

@@ -3,7 +3,7 @@
 use mtlc_ir::{Compare, Value};
 
 use crate::{
-    operators::networks::formulas::{Flag, Float, Int, Scalar, Signed, index, read_float},
+    operators::networks::formulas::{Flag, Float, Int, Scalar, Signed, read_float, word},
     size::Size,
     tensor::Tensor,
 };
@@ -24,18 +24,13 @@ pub fn whole(x: Float) -> Int {
     x.max(-FARTHEST).min(FARTHEST).to_int(Signed, x.at.context().integer(32))
 }
 
-/// `size` as an `i32`.
-pub fn length(like: Int, size: Size) -> Int {
-    index(like.at, size).resize(Signed, 32)
-}
-
 /// The pixel of an axis of `size` that is nearest to `place`, as an `index`.
 pub fn clamped(place: Int, size: Size) -> Value {
-    place.at.as_index(place.min(Signed, length(place, size - 1)).max(Signed, 0).value)
+    place.at.as_index(place.min(Signed, word(place.at, size - 1)).max(Signed, 0).value)
 }
 
 pub fn is_inside(place: Int, size: Size) -> Flag {
-    place.is(Compare::Ult, length(place, size))
+    place.is(Compare::Ult, word(place.at, size))
 }
 
 /// The weight of a pixel at `distance` in Keys' cubic convolution with the coefficient `a`.

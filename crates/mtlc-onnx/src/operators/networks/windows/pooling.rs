@@ -8,12 +8,9 @@ use crate::{
     node::Node,
     operators::{
         Operator,
-        networks::{
-            formulas::{
-                Float, Int, MAXIMUM, SUM, Scalar, Signed, compute, count_like, counter, float,
-                floats, index, real, totals, with_axes, working_type,
-            },
-            softmax::is_largest,
+        networks::formulas::{
+            Float, Int, MAXIMUM, SUM, Scalar, Signed, compute, count_like, counter, float, floats,
+            index, real, totals, with_axes, working_type,
         },
     },
     size::Size,
@@ -127,6 +124,15 @@ fn maximum(node: &Node<'_>) -> Result<Vec<Tensor>> {
         at.cast("arith.index_cast", build::linearize(at, &indices, &sizes), Element::I64.ty(at))
     });
     Ok(vec![largest, positions])
+}
+
+/// Whether `x` is what made a maximum `largest`, which is NaN if any of its terms is.
+fn is_largest(at: Builder, x: Value, largest: Value) -> Value {
+    if !x.ty().is_float() {
+        return at.compare(Compare::Eq, x, largest);
+    }
+    let x = float(at, x);
+    (x.is("oeq", x.with(largest)) | x.is("uno", x)).value
 }
 
 /// In the working type.
