@@ -104,7 +104,10 @@ fn kernel(page: &mut Page, pipeline: &Pipeline, described: Option<&Kernel>) {
         optional(page, "SPIR-V", described.spirv.as_ref());
     }
     if let Some(DebugInfo { name, location, stage_locations }) = &pipeline.debug_info {
-        let place = |at: &FileLine| format!("{}:{}", at.filename, at.line);
+        let place = |at: &FileLine| match at.line {
+            0 => at.filename.clone(),
+            line => format!("{}:{line}", at.filename),
+        };
         page.field("debug name", name);
         optional(page, "location", location.as_ref().map(place));
         for (stage, at) in stage_locations {

@@ -32,7 +32,7 @@ pub struct Translator<'a> {
     pub catalog: &'a Catalog<'a>,
     pub shared: &'a Shared<'a>,
     pub node_count: Cell<usize>,
-    /// First tries at loops. They are erased at the end, since tables still hold their values.
+    /// First tries at loops and graphs. They are erased at the end, since tables still hold their values.
     pub discarded: RefCell<Vec<Op>>,
 }
 
@@ -43,8 +43,31 @@ impl Translator<'_> {
         at.context().location(Some(&Position { file, line: 0, column: 0 }))
     }
 
+    /// The outputs of the model's own graph, whose inputs are defined in `scope`. It is translated a
+    /// second time if later nodes have shown how the sizes of earlier ones broadcast.
+    pub fn main_graph<'s>(
+        &self,
+        at: Builder,
+        scope: &mut Scope<'s>,
+        graph: &'s proto::Graph,
+    ) -> Result<Vec<Item>> {
+        let before = at.block().ops().len();
+        let outputs = self.graph(at, &mut scope.clone(), graph)?;
+        if !Size::start_again() {
+            return Ok(outputs);
+        }
+        let first_try = at.block().ops().split_off(before);
+        let holder = at.op("scf.execute_region").regions(1).build();
+        let inside = Builder::at_end(holder.region(0).add_block(&[], at.location()), at.location());
+        first_try.into_iter().for_each(|op| inside.insert(op));
+        self.discarded.borrow_mut().push(holder);
+        self.shared.read.take();
+        self.node_count.set(0);
+        self.graph(at, scope, graph)
+    }
+
     /// The outputs of `graph`, whose inputs are defined in `scope`.
-    pub fn graph<'s>(
+    fn graph<'s>(
         &self,
         at: Builder,
         scope: &mut Scope<'s>,

@@ -7,6 +7,7 @@ use mtlc_ir::{Builder, Result};
 use crate::{file::Storage, node::Item, proto};
 
 /// A graph or a function that is being translated.
+#[derive(Clone)]
 pub struct Scope<'a> {
     /// The graph around this one. A function sees none.
     outer: Option<&'a Scope<'a>>,

@@ -30,6 +30,9 @@ impl Node<'_> {
         let b = b.into();
         if a != b {
             self.require(a.equals(b), &format!("{what} do not agree: {a} and {b}"))?;
+            if self.at.block().parent().is_some_and(|op| op.is("func.func")) {
+                a.learn_equal(b);
+            }
         }
         Ok(if b.fixed().is_some() { b } else { a })
     }

@@ -72,7 +72,7 @@ pub fn translate(
             ));
         }
     }
-    let outputs = translator.graph(at, &mut scope, graph)?.into_iter().zip(&graph.outputs);
+    let outputs = translator.main_graph(at, &mut scope, graph)?.into_iter().zip(&graph.outputs);
     let outputs =
         outputs.map(|(item, declared)| output(about("output", &declared.name), item, declared));
     let outputs: Vec<Tensor> = outputs.collect::<Result<_>>()?;

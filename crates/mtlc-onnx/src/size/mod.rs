@@ -4,12 +4,13 @@
 //! shows to be equal. Like the handles to MLIR it has no lifetime: it belongs to its thread, and
 //! lasts until [`forget`].
 
+mod broadcast;
 mod polynomial;
 mod values;
 
 use std::{
     cell::RefCell,
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     fmt,
     iter::{Product, Sum},
     ops,
@@ -69,6 +70,8 @@ struct Table {
     /// The sizes that each block of the host has computed.
     computed: HashMap<(Block, Size), Value>,
     meanings: HashMap<Value, Size>,
+    /// Pairs that broadcast to their first in every call that succeeds.
+    absorbed: HashSet<(Size, Size)>,
 }
 
 thread_local! {
@@ -246,31 +249,6 @@ impl Size {
                 let ([a, b], [c, d]) = (then.bounds(), otherwise.bounds());
                 Self::of_atom(Atom::Select(self, then, otherwise), [a.min(c), b.max(d)])
             }
-        }
-    }
-
-    /// The size to which two axes broadcast, given that they do.
-    pub fn broadcast_with(self, other: Self) -> Self {
-        let ([a, b], [c, d]) = (self.bounds(), other.bounds());
-        match () {
-            () if self.covers(other, 4) || self.equals(1) == 0 => self,
-            () if other.covers(self, 4) || other.equals(1) == 0 => other,
-            () => Self::of_pair(Atom::Broadcast, self, other, [a.min(c), b.max(d)]),
-        }
-    }
-
-    /// Whether it is `other`, or comes from broadcasting that.
-    fn covers(self, other: Self, depth: u32) -> bool {
-        self == other
-            || matches!(self.atom(), Some(Atom::Broadcast(a, b))
-                if depth > 0 && (a.covers(other, depth - 1) || b.covers(other, depth - 1)))
-    }
-
-    /// The other number, if this is the lesser of `one` and another.
-    pub fn capped_from(self, one: Self) -> Option<Self> {
-        match self.atom()? {
-            Atom::Min(a, other) | Atom::Min(other, a) if a == one => Some(other),
-            _ => None,
         }
     }
 
