@@ -17,6 +17,8 @@ from typing import Any
 
 import numpy as np
 
+from . import onnx_seeds
+
 TESTS = Path(__file__).resolve().parents[1]
 SOURCE_FOLDERS = ["support/sources", "inputs/opencl", "inputs/shaders"]
 SOURCE_FOLDERS += [f"inputs/mlir/{name}" for name in ["frames", "hosts", "kernels", "spirv-module"]]
@@ -170,7 +172,8 @@ def values() -> Iterator[Seed]:
 def main() -> None:
     folder, mtlc = Path(sys.argv[1]), sys.argv[2]
     with tempfile.TemporaryDirectory() as scratch:
-        for target, seed in [*compiled(mtlc, Path(scratch)), *modules(), *values()]:
+        models = [("onnx", model) for model in onnx_seeds.models()]
+        for target, seed in [*compiled(mtlc, Path(scratch)), *modules(), *values(), *models]:
             if len(seed) <= MOST_BYTES:
                 (folder / target).mkdir(parents=True, exist_ok=True)
                 (folder / target / hashlib.sha256(seed).hexdigest()[:16]).write_bytes(seed)

@@ -19,7 +19,7 @@ use crate::{
 };
 
 const PACKAGE: &str = "test/fuzz/readers";
-const TARGETS: [&str; 4] = ["executable", "manifest", "cache", "values"];
+const TARGETS: [&str; 5] = ["executable", "manifest", "cache", "values", "onnx"];
 const INSTRUMENTATION: &str = "--cfg=fuzzing -Cpasses=sancov-module \
     -Cllvm-args=-sanitizer-coverage-level=4 -Cllvm-args=-sanitizer-coverage-inline-8bit-counters \
     -Cllvm-args=-sanitizer-coverage-pc-table -Cllvm-args=-sanitizer-coverage-trace-compares";
@@ -46,6 +46,10 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     };
     for name in TARGETS.into_iter().filter(chosen) {
         let mut build = cargo("build", &target("fuzz"))?;
+        if name == "onnx" {
+            build.args(["--features", name]);
+            Llvm::install()?.export(&mut build);
+        }
         build.args(["--bin", name, "--target", &host]).env("RUSTFLAGS", INSTRUMENTATION).run()?;
         let program = target(&format!("fuzz/{host}/debug/{name}"));
         check_seeds(&program, &seeds.join(name))?;
