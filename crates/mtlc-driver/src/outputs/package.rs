@@ -3,7 +3,9 @@
 use std::{
     ffi::OsStr,
     io::Write,
+    panic,
     path::{Path, PathBuf},
+    thread,
 };
 
 use mtlc_format::manifest::Manifest;
@@ -51,15 +53,21 @@ impl Compilation {
             let package = Package::new(package_name(path)?, prefix, contents);
             staged.create_folder_of(path)?;
             staged.add(&path.with_file_name(&package.source_file), package.source.as_bytes())?;
+            let failed = |error: mtlc_hat::Error| Error::Tool(error.to_string());
+            let linker = has_library.then(Linker::find).transpose().map_err(failed)?;
+            let link = || linker.as_ref().map(|linker| linker.link(&package, &write_weights));
             let weights_path = path.with_file_name(&package.weights_file);
-            match weights {
-                Some(_) => staged.add_with(&weights_path, write_weights)?,
-                None => staged.files.remove(&weights_path),
-            }
-            if has_library {
-                let failed = |error: mtlc_hat::Error| Error::Tool(error.to_string());
-                let linker = Linker::find().map_err(failed)?;
-                let library = linker.link(&package, &write_weights).map_err(failed)?;
+            // The C compiler works while the weights are copied.
+            let library = thread::scope(|scope| {
+                let helper = thread::Builder::new().spawn_scoped(scope, link);
+                match weights {
+                    Some(_) => staged.add_with(&weights_path, write_weights)?,
+                    None => staged.files.remove(&weights_path),
+                }
+                let linked = helper.map_or_else(|_| Ok(link()), |helper| helper.join());
+                Ok::<_, Error>(linked.unwrap_or_else(|panic| panic::resume_unwind(panic)))
+            })?;
+            if let Some((linker, library)) = linker.zip(library.transpose().map_err(failed)?) {
                 let write = |file: &mut dyn Write| library.write(file, &write_weights);
                 staged.add_with(&path.with_file_name(&package.library_file), write)?;
                 runtime = Some(linker.runtime().to_owned());
