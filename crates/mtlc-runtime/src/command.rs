@@ -138,7 +138,7 @@ impl Drop for Waiting {
 }
 
 impl Job {
-    fn run(self) {
+    fn run(self) -> (Trigger, Option<Failure>) {
         let Self { device, before, work, trigger } = self;
         trigger.begin();
         IS_IN_COMMAND.set(true);
@@ -148,7 +148,7 @@ impl Job {
         IS_IN_COMMAND.set(false);
         // Whoever sees the end finds the command's memory and device released.
         drop(device);
-        trigger.settle(failure);
+        (trigger, failure)
     }
 }
 

@@ -23,7 +23,7 @@ struct Shared {
     ended: Condvar,
 }
 
-type Action = Box<dyn FnOnce() + Send>;
+pub type Action = Box<dyn FnOnce() + Send>;
 
 #[derive(Default)]
 struct Progress {
@@ -191,32 +191,38 @@ pub struct Trigger(Event);
 impl Trigger {
     /// Ends the event. After an error, the commands that wait for it are skipped.
     pub fn end(self, outcome: Result<(), Error>) {
-        self.settle(outcome.err().map(Failure::new));
+        call_all(self.settle(outcome.err().map(Failure::new)));
     }
 
     pub(crate) fn begin(&self) {
         lock(&self.0.0.progress).began = Some(Instant::now());
     }
 
-    pub(crate) fn settle(&self, failure: Option<Failure>) {
+    /// Ends the event and releases its successors. Gives the callbacks, which are then due.
+    pub(crate) fn settle(&self, failure: Option<Failure>) -> Vec<Action> {
         let Shared { progress, ended, .. } = &*self.0.0;
-        let actions = {
+        let [successors, callbacks] = {
             let mut progress = lock(progress);
             progress.end = Some((Instant::now(), failure));
             [mem::take(&mut progress.successors), mem::take(&mut progress.callbacks)]
         };
         ended.notify_all();
-        for action in actions.into_iter().flatten() {
-            // The panic's message has been printed, and the other callbacks are still due.
-            let _ = panic::catch_unwind(AssertUnwindSafe(action));
-        }
+        call_all(successors);
+        callbacks
+    }
+}
+
+pub fn call_all(actions: Vec<Action>) {
+    for action in actions {
+        // The panic's message has been printed, and the others are still due.
+        let _ = panic::catch_unwind(AssertUnwindSafe(action));
     }
 }
 
 impl Drop for Trigger {
     fn drop(&mut self) {
         if !self.0.is_done() {
-            self.settle(Some(Failure::new(Error::Interrupted)));
+            call_all(self.settle(Some(Failure::new(Error::Interrupted))));
         }
     }
 }

@@ -8,9 +8,13 @@ use std::{
 };
 
 use super::queues::MOST_QUEUES;
-use crate::{Error, sync::lock};
+use crate::{
+    Error, Trigger,
+    event::{self, Failure},
+    sync::lock,
+};
 
-type Job = Box<dyn FnOnce() + Send>;
+type Job = Box<dyn FnOnce() -> (Trigger, Option<Failure>) + Send>;
 
 /// There are none until a command is started, and they end when this is dropped.
 #[derive(Default)]
@@ -29,6 +33,9 @@ struct State {
     jobs: VecDeque<Job>,
     threads: Vec<JoinHandle<()>>,
     idle: usize,
+    /// The threads that are ending an event. Each takes a job next, so a chain of commands stays on
+    /// one thread and wakes no other.
+    ending: usize,
     is_closed: bool,
 }
 
@@ -37,39 +44,55 @@ impl Workers {
     pub fn open(&self) -> Result<(), Error> {
         let mut state = lock(&self.shared.state);
         if state.threads.is_empty() {
-            self.add_thread(&mut state).map_err(Error::Thread)?;
+            self.shared.add_thread(&mut state).map_err(Error::Thread)?;
         }
         Ok(())
     }
 
-    /// Has a thread run `job`, which does not panic.
-    pub fn run(&self, job: impl FnOnce() + Send + 'static) {
+    /// Has a thread run `job`, which does not panic, and then end the event that it gives.
+    pub fn run(&self, job: impl FnOnce() -> (Trigger, Option<Failure>) + Send + 'static) {
         let mut state = lock(&self.shared.state);
         state.jobs.push_back(Box::new(job));
-        if state.jobs.len() > state.idle && state.threads.len() < MOST_QUEUES {
-            // Without another thread, the job waits for one of those that there are.
-            let _ = self.add_thread(&mut state);
-        }
-        self.shared.changed.notify_one();
-    }
-
-    fn add_thread(&self, state: &mut State) -> io::Result<()> {
-        let (shared, builder) = (Arc::clone(&self.shared), thread::Builder::new());
-        state.threads.push(builder.name("mtlc-commands".into()).spawn(move || shared.work())?);
-        state.idle += 1;
-        Ok(())
+        self.shared.wake(&mut state);
     }
 }
 
 impl Shared {
-    fn work(&self) {
+    fn add_thread(self: &Arc<Self>, state: &mut State) -> io::Result<()> {
+        let (shared, builder) = (Arc::clone(self), thread::Builder::new());
+        state.threads.push(builder.name("mtlc-commands".into()).spawn(move || shared.work())?);
+        state.idle += 1;
+        Ok(())
+    }
+
+    /// Finds a thread for one more job.
+    fn wake(self: &Arc<Self>, state: &mut State) {
+        if state.jobs.len() > state.ending + state.idle && state.threads.len() < MOST_QUEUES {
+            // Without another thread, the job waits for one of those that there are.
+            let _ = self.add_thread(state);
+        }
+        if state.jobs.len() > state.ending {
+            self.changed.notify_one();
+        }
+    }
+
+    fn work(self: Arc<Self>) {
         let mut state = lock(&self.state);
         loop {
             if let Some(job) = state.jobs.pop_front() {
                 state.idle -= 1;
                 drop(state);
-                job();
+                let (trigger, failure) = job();
+                lock(&self.state).ending += 1;
+                let callbacks = trigger.settle(failure);
                 state = lock(&self.state);
+                state.ending -= 1;
+                if !callbacks.is_empty() {
+                    self.wake(&mut state);
+                    drop(state);
+                    event::call_all(callbacks);
+                    state = lock(&self.state);
+                }
                 state.idle += 1;
             } else if state.is_closed {
                 return;

@@ -173,3 +173,14 @@ fn an_interrupt_stops_a_kernel_and_a_wait() {
     trigger.end(Ok(()));
     assert_eq!(number(&buffer).unwrap(), 123);
 }
+
+#[test]
+fn a_callback_does_not_hold_up_the_next_command() {
+    let (device, (gate, trigger)) = (device(CpuMode::Exact), Event::manual());
+    let first = Command::new(&device).after(&[gate]).start(|| Ok(())).unwrap();
+    let second = Command::new(&device).after(&[first.event().clone()]).start(|| Ok(5)).unwrap();
+    let (sender, outcome) = mpsc::channel();
+    first.event().on_done(move |_| sender.send(second.wait()).unwrap());
+    trigger.end(Ok(()));
+    assert_eq!(outcome.recv_timeout(Duration::from_secs(60)).unwrap().unwrap(), 5);
+}
