@@ -33,7 +33,7 @@ for given, flags in [
     assert len(mtlc.compile(given, **flags).kernels) == 1
 both = mtlc.compile([examples / "softmax.mlir", examples / "add_arrays.cl"])
 assert (list(both.functions), list(both.kernels)) == (["softmax"], ["add_arrays"])
-assert "softmax(" in repr(both) and "?x?xf32) -> (?x?xf32)" in repr(both)
+assert "softmax(x: ?x?xf32) -> (?x?xf32)" in repr(both)
 
 Path("headers").mkdir()
 Path("headers/step.h").write_text("#define STEP 100\n")

@@ -76,7 +76,7 @@ for source in [*TYPES.values(), np.float64]:
                 [found] = result.tolist()
                 assert found == number or math.isnan(found) and math.isnan(number)
             else:
-                with raises(mtlc.ArgumentError, f"input 0 of `{name}`: .* would change"):
+                with raises(mtlc.ArgumentError, f"input `x` of `{name}`: .* would change"):
                     same[name](given)
 
 # Narrow integers keep their signs, and an index has 32 bits.
@@ -116,7 +116,7 @@ for function, value in [
     (same.f32, b"\0\0\0\0"),
     (same.f32, np.zeros((2, 2), np.float32)),
 ]:
-    with raises(mtlc.ArgumentError, "input 0 of"):
+    with raises(mtlc.ArgumentError, "input `x` of"):
         function(value)
 
 cube = np.arange(60, dtype=np.float32).reshape(3, 4, 5)

@@ -26,7 +26,7 @@ module = mtlc.compile(
     gpu_family="mac2",
 )
 assert module.device is mtlc.Device(sys.argv[1])
-assert module.add([1, 2, 3]).tolist() == [2, 3, 4]
+assert module.add(x=[1, 2, 3]).tolist() == [2, 3, 4]
 fresh, forked = module.instance(), module.fork()
 assert module.add([1, 1, 1]).tolist() == [3, 4, 5]
 assert fresh.add([0, 0, 0]).tolist() == [1, 1, 1] and forked.add([0, 0, 0]).tolist() == [2, 3, 4]

@@ -53,6 +53,8 @@ pub struct Options {
     pub state: Vec<(String, String)>,
     /// Lets symbolic links lead a model's external data out of its folder.
     pub follow_data_links: bool,
+    /// Names the parameters of functions in the manifest as MLIR's text does.
+    pub argument_names: bool,
     /// Narrows every f64 to f32, in arguments and results too.
     pub demote_f64: bool,
     /// The schedules that `mtlc tune` chose.
@@ -119,6 +121,7 @@ impl Default for Options {
             dims: Vec::new(),
             state: Vec::new(),
             follow_data_links: false,
+            argument_names: false,
             demote_f64: false,
             tuning: None,
             steering: Steering::default(),

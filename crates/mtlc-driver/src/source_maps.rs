@@ -212,7 +212,7 @@ impl<'a> Names<'a> {
 }
 
 /// The name of the argument, the op's result or the global that starts between two parts of a line.
-fn declared_name<'a>(before: &'a [u8], after: &'a [u8]) -> Option<&'a [u8]> {
+pub fn declared_name<'a>(before: &'a [u8], after: &'a [u8]) -> Option<&'a [u8]> {
     let from = if after.starts_with(b"%") {
         after
     } else if let Some(results) = before.trim_ascii_end().strip_suffix(b"=") {

@@ -103,6 +103,10 @@ pub struct CompilerFlags {
     #[arg(long)]
     follow_data_links: bool,
 
+    /// Name the arguments of functions in the manifest as MLIR's text does
+    #[arg(long)]
+    argument_names: bool,
+
     /// Narrow every f64 to f32, in arguments and results too
     #[arg(long)]
     demote_f64: bool,
@@ -152,6 +156,7 @@ impl CompilerFlags {
         options.dims = self.dim.clone();
         options.state = self.state.clone();
         options.follow_data_links = self.follow_data_links;
+        options.argument_names = self.argument_names;
         options.demote_f64 = self.demote_f64;
         options.specializations = self.spec.clone();
         options.tuning = self.tuning.as_ref().map(Tuning::read).transpose()?;

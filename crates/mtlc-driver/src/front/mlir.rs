@@ -4,7 +4,7 @@ use mtlc_ir::{Context, Module, Result};
 use mtlc_shader::import::Origin;
 use mtlc_support::input::InputFile;
 
-use super::{Front, foreign, nesting, shader_ir};
+use super::{Front, argument_names::ArgumentNames, foreign, nesting, shader_ir};
 use crate::unit::Unit;
 
 impl<'context> Front<'_, 'context> {
@@ -12,7 +12,13 @@ impl<'context> Front<'_, 'context> {
         let context = self.context();
         let module = self.timing.measure("parse", || parse(context, file))?;
         let Some((mut binaries, origin)) = shader_ir::read(module.op())? else {
-            return self.lower(&module, &file.name, self.options.math);
+            let has_names = self.options.argument_names && !file.is_bytecode();
+            let names = has_names.then(|| ArgumentNames::read(module.op(), file));
+            let mut unit = self.lower(&module, &file.name, self.options.math)?;
+            if let Some(names) = names {
+                names.give_to(unit.functions.iter_mut().map(|(function, _)| function));
+            }
+            return Ok(unit);
         };
         let selected = self.options.for_passes("", self.options.math);
         binaries.retain(|binary| selected.selects(&binary.name));

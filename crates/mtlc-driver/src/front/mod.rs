@@ -1,5 +1,6 @@
 //! The serial part of a compilation: from each input to kernels, partitions and launch plans.
 
+mod argument_names;
 mod foreign;
 mod lower;
 mod mlir;

@@ -51,7 +51,7 @@ def compile(
         sources = _sources.gather(inputs, flags.pop("x", language), scratch, export)
         path = Path(output) if output is not None else scratch / "module.mtl1"
         emit = _command.values_of(flags.pop("emit", None) or [])
-        defaults: dict[str, Any] = {"quiet": "q" not in flags}
+        defaults: dict[str, Any] = {"quiet": "q" not in flags, "argument_names": True}
         if output is None and not emit:
             # Every device takes source, so Apple's tools would only cost time.
             defaults["metallib"] = "never"
