@@ -81,16 +81,16 @@ impl Callee {
         options.benchmark = benchmark.map(duration).transpose()?;
         options.interrupt = Some(at_signals());
         match launch {
-            None => run(py, &arguments, |values| module.call(name, values, &options)),
+            None => self.make(py, &arguments, |values| module.call(name, values, &options)),
             Some(Launch::Direct(x, y, z, dimensions, offset)) => {
                 options.work_dimensions = dimensions;
                 options.global_offset = offset.unwrap_or_default();
                 let grid = if dimensions.is_some() { Grid::Threads } else { Grid::Threadgroups };
-                run(py, &arguments, |it| module.dispatch(name, it, grid([x, y, z]), &options))
+                self.make(py, &arguments, |it| module.dispatch(name, it, grid([x, y, z]), &options))
             }
             Some(Launch::Indirect(counts)) => {
                 let counts = counts.get().buffer();
-                run(py, &arguments, |it| module.dispatch_indirect(name, it, counts, &options))
+                self.make(py, &arguments, |it| module.dispatch_indirect(name, it, counts, &options))
             }
         }
         .map(Some)
@@ -106,32 +106,43 @@ impl Callee {
         let pairs = (given.len() == self.plain.len()).then(|| self.plain.iter().zip(given))?;
         pairs.map(|(plain, given)| plain.as_ref()?.take(&given, &self.classes)).collect()
     }
+
+    /// Copies the host's arrays, makes the call, and copies back what it wrote, all without the GIL.
+    fn make(
+        &self,
+        py: Python<'_>,
+        arguments: &[Argument<'_>],
+        call: impl FnOnce(&mut [runtime::Value]) -> Result<Outcome, Error> + Send,
+    ) -> PyResult<Returned> {
+        detached(py, || {
+            let values = arguments.iter().map(Argument::to_value);
+            let mut values = values.collect::<Result<Vec<_>, _>>()?;
+            let outcome = call(&mut values).map_err(|error| self.with_name(error))?;
+            for (index, (argument, value)) in arguments.iter().zip(values).enumerate() {
+                if let Argument::Host(array, _) = argument
+                    && outcome.written.contains(&index)
+                {
+                    array.overwrite(&widened_bytes(value))?;
+                }
+            }
+            Ok(match outcome.timing {
+                Some(timing) => Returned::Timing(timing.into()),
+                None => Returned::Results(outcome.results.into_iter().map(output).collect()),
+            })
+        })
+    }
+
+    /// The runtime calls an argument by its position.
+    fn with_name(&self, error: Error) -> Error {
+        let Error::Argument { name, index, problem } = &error else { return error };
+        let export = self.module.program().export(name).ok();
+        match export.and_then(|export| export.parameters.into_iter().nth(*index)?.name) {
+            Some(input) => Error::Value(format!("input `{input}` of `{name}`: {problem}")),
+            None => error,
+        }
+    }
 }
 
 fn duration(seconds: f64) -> PyResult<Duration> {
     Duration::try_from_secs_f64(seconds).map_err(|error| PyValueError::new_err(error.to_string()))
-}
-
-/// Copies the host's arrays, makes the call, and copies back what it wrote, all without the GIL.
-fn run(
-    py: Python<'_>,
-    arguments: &[Argument<'_>],
-    call: impl FnOnce(&mut [runtime::Value]) -> Result<Outcome, Error> + Send,
-) -> PyResult<Returned> {
-    detached(py, || {
-        let values = arguments.iter().map(Argument::to_value);
-        let mut values = values.collect::<Result<Vec<_>, _>>()?;
-        let outcome = call(&mut values)?;
-        for (index, (argument, value)) in arguments.iter().zip(values).enumerate() {
-            if let Argument::Host(array, _) = argument
-                && outcome.written.contains(&index)
-            {
-                array.overwrite(&widened_bytes(value))?;
-            }
-        }
-        Ok(match outcome.timing {
-            Some(timing) => Returned::Timing(timing.into()),
-            None => Returned::Results(outcome.results.into_iter().map(output).collect()),
-        })
-    })
 }
