@@ -7,9 +7,12 @@ import tarfile
 import tempfile
 from pathlib import Path
 
+import onnx
+
 from ..gpu.iree_build import compile_for_apple
-from .catalog import MODELS
-from .prepare import convert, write_cases
+from .catalog import BUNDLED, MODELS
+from .compilers import iree_importer
+from .prepare import CACHE, reseed, source, with_sizes, write_cases
 
 PACKAGE = Path(__file__).resolve().parent
 ENTRY = "import sys\n\nfrom models.on_gpu import main\n\nsys.exit(main())\n"
@@ -32,12 +35,18 @@ def write(bundle: Path, names: list[str], mtlc: Path, flags: list[str]) -> None:
 
 
 def build(name: str, folder: Path, mtlc: Path, flags: list[str]) -> None:
-    converted = convert(name, is_seeded=True)
-    write_cases(name, converted, folder)
-    source, module = converted / "model.mlir", converted / "apple.vmfb"
+    (kept := CACHE / f"{name}-seeded").mkdir(parents=True, exist_ok=True)
+    path, text, module = (kept / file for file in ["model.onnx", "model.mlir", "apple.vmfb"])
+    model = with_sizes(source(name), MODELS[name].sizes)
+    reseed(model)
+    # IREE calls its function what the graph is called.
+    model.graph.name = "main"
+    onnx.save(model, path)
+    write_cases(name, path, folder)
     outputs = ["-o", str(folder / "model.mtl1"), f"--emit=spirv={folder / 'spirv'}"]
-    subprocess.run([mtlc, "compile", source, *outputs, "--metallib=never", *flags], check=True)
-    if MODELS[name].has_fixed_sizes:
+    subprocess.run([mtlc, "compile", path, *outputs, "--metallib=never", *flags], check=True)
+    if BUNDLED[name]:
         if not module.exists():
-            compile_for_apple(source.read_text(), f"-o={module}")
+            subprocess.run(iree_importer(path, text), check=True)
+            compile_for_apple(text.read_text(), f"-o={module}")
         shutil.copy(module, folder)

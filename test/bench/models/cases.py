@@ -2,11 +2,10 @@
 
 import subprocess
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-
-# Of each element's error, relative to its own magnitude and the median one together.
-TOLERANCE = 1e-3
+from numpy.typing import NDArray
 
 
 def input_flags(case: Path, prefix: str = "") -> list[str]:
@@ -14,18 +13,23 @@ def input_flags(case: Path, prefix: str = "") -> list[str]:
     return [f"--input={prefix}{path}" for path in sorted(case.glob("input*.npy"))]
 
 
-def check(name: str, case: Path, run: list[str], prefix: str = "") -> bool:
+def check(name: str, case: Path, run: list[str], prefix: str = "", tolerance: float = 1e-3) -> bool:
     """Runs a command on the case, and says whether its result is onnxruntime's."""
     result = case / "result.npy"
     result.unlink(missing_ok=True)
     flags = [*input_flags(case, prefix), f"--output={prefix}{result}"]
     subprocess.run(run + flags, check=True, stdout=subprocess.DEVNULL)
     actual, expected = np.load(result), np.load(case / "expected.npy")
+    return compare(f"{name} on {case.name}", actual, expected, tolerance)
+
+
+def compare(what: str, actual: NDArray[Any], expected: NDArray[Any], tolerance: float) -> bool:
+    """`tolerance` is relative to each element's own magnitude and the median one together."""
     error, matches = np.inf, False
     if actual.shape == expected.shape:
         errors, magnitudes = np.abs(actual - expected), np.abs(expected)
         error = float(errors.max() / magnitudes.max())
-        matches = bool(np.all(errors <= TOLERANCE * (magnitudes + np.median(magnitudes))))
+        matches = bool(np.all(errors <= tolerance * (magnitudes + np.median(magnitudes))))
     verdict = "matches" if matches else "DIFFERS FROM"
-    print(f"{name} on {case.name} {verdict} onnxruntime: relative error {error:.1e}", flush=True)
+    print(f"{what} {verdict} onnxruntime: relative error {error:.1e}", flush=True)
     return matches

@@ -5,7 +5,7 @@ import json
 import os
 import urllib.request
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +22,7 @@ class Download:
     file: str
     sha256: str
 
-    def fetch(self, cache: Path) -> bytes:
+    def fetch(self, cache: Path) -> Path:
         path = cache / f"{self.sha256[:16]}-{Path(self.file).name}"
         if not path.exists():
             hub = os.environ.get("HF_ENDPOINT", "https://huggingface.co")
@@ -31,27 +31,24 @@ class Download:
             with urllib.request.urlopen(url, timeout=300) as response:
                 path.with_suffix(".part").write_bytes(response.read())
             path.with_suffix(".part").rename(path)
-        data = path.read_bytes()
-        if hashlib.sha256(data).hexdigest() != self.sha256:
+        if hashlib.sha256(path.read_bytes()).hexdigest() != self.sha256:
             raise SystemExit(f"error: {path} is not the file that is expected; delete it")
-        return data
+        return path
 
 
 @dataclass(frozen=True)
 class Model:
     download: Download
-    load: Callable[[bytes], onnx.ModelProto]
     inputs: Callable[[], list[Inputs]]
-    has_fixed_sizes: bool = True
+    # For `--dim`.
+    sizes: dict[str, int] = field(default_factory=dict)
+    # Makes the model, where the download holds only its weights.
+    build: Callable[[bytes], onnx.ModelProto] | None = None
+    # As `cases.compare` takes it.
+    tolerance: float = 1e-3
 
-
-def minilm(data: bytes, sizes: dict[str, int]) -> onnx.ModelProto:
-    model = onnx.load_from_string(data)
-    for value in [*model.graph.input, *model.graph.output, *model.graph.value_info]:
-        for size in value.type.tensor_type.shape.dim:
-            if size.dim_param in sizes:
-                size.dim_value = sizes[size.dim_param]
-    return model
+    def flags(self) -> list[str]:
+        return [f"--dim={name}={size}" for name, size in self.sizes.items()]
 
 
 def tokens(batch: int, length: int) -> Inputs:
@@ -113,10 +110,27 @@ def image() -> Inputs:
     return {"image": np.random.default_rng(0).standard_normal((1, 3, 224, 224), np.float32)}
 
 
+def phonemes() -> Inputs:
+    """A short word between the marks of a sentence, without the noise that a voice usually has."""
+    ids = np.array([[1, 0, 20, 0, 59, 0, 24, 0, 27, 0, 2]])
+    scales = np.array([0, 1, 0], np.float32)
+    return {"input": ids, "input_lengths": np.array([ids.size]), "scales": scales}
+
+
 MINILM = Download(
     "Xenova/all-MiniLM-L6-v2",
     "onnx/model.onnx",
     "759c3cd2b7fe7e93933ad23c4c9181b7396442a2ed746ec7c1d46192c469c46e",
+)
+QUANTIZED_MINILM = Download(
+    "Xenova/all-MiniLM-L6-v2",
+    "onnx/model_quantized.onnx",
+    "afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1",
+)
+PIPER = Download(
+    "rhasspy/piper-voices",
+    "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx",
+    "6f52a751e2349abe7a76735eb09dc1875298c77ea2342ffd2fef79ff81b87f22",
 )
 RESNET18 = Download(
     "timm/resnet18.a1_in1k",
@@ -129,16 +143,12 @@ SMOLLM2 = Download(
     "5af571cbf074e6d21a03528d2330792e532ca608f24ac70a143f6b369968ab8c",
 )
 MODELS = {
-    "minilm": Model(
-        MINILM,
-        lambda data: minilm(data, {"batch_size": 1, "sequence_length": 128}),
-        lambda: [tokens(1, 128)],
-    ),
-    "minilm-dynamic": Model(
-        MINILM,
-        lambda data: minilm(data, {}),
-        lambda: [tokens(1, 37), tokens(2, 16), tokens(1, 128)],
-        has_fixed_sizes=False,
-    ),
-    "resnet18": Model(RESNET18, resnet18, lambda: [image()]),
+    "minilm": Model(MINILM, lambda: [tokens(1, 128)], {"batch_size": 1, "sequence_length": 128}),
+    "minilm-dynamic": Model(MINILM, lambda: [tokens(1, 37), tokens(2, 16), tokens(1, 128)]),
+    # An activation that is halfway between two levels may round either way, and all later ones move.
+    "minilm-quantized": Model(QUANTIZED_MINILM, lambda: [tokens(1, 12)], tolerance=0.2),
+    "piper": Model(PIPER, lambda: [phonemes()]),
+    "resnet18": Model(RESNET18, lambda: [image()], build=resnet18),
 }
+# Those whose weights can be replaced by seeded ones, each with whether IREE builds it for the GPU.
+BUNDLED = {"minilm": True, "minilm-dynamic": False, "resnet18": True}

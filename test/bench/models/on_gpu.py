@@ -45,8 +45,7 @@ def measure(folder: Path, case: Path) -> bool:
     ours = time_mtlc(run, case)
     if not module.exists():
         return True
-    [function] = json.loads((folder / "model.mtl1.json").read_text())["functions"]
-    flags = [f"--module={module}", "--device=vulkan", f"--function={function['name']}"]
+    flags = [f"--module={module}", "--device=vulkan", "--function=main"]
     if not check(f"IREE's {name}", case, [str(BUNDLE / "iree-run-module"), *flags], "@"):
         return name not in LEAST_SPEEDUP
     speedup, goal = time_iree(flags, case) / ours, LEAST_SPEEDUP.get(name, 0)

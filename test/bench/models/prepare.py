@@ -1,11 +1,10 @@
-"""From a download to a model in linalg, with inputs and onnxruntime's results."""
+"""From a download to a model's file, with inputs and onnxruntime's results."""
 
 import importlib
 from pathlib import Path
 
 import numpy as np
 import onnx
-import onnx_to_linalg
 
 from .catalog import MODELS
 
@@ -15,18 +14,25 @@ CACHE = ROOT / "target/models"
 PERIOD = 4099
 
 
-def convert(name: str, is_seeded: bool) -> Path:
-    """The folder with the model as model.onnx and model.mlir."""
-    folder, entry = CACHE / (f"{name}-seeded" if is_seeded else name), MODELS[name]
-    if not (folder / "model.mlir").exists():
-        folder.mkdir(parents=True, exist_ok=True)
-        model = entry.load(entry.download.fetch(CACHE))
-        if is_seeded:
-            reseed(model)
-        onnx.save(model, folder / "model.onnx")
-        (folder / "model.part").write_text(onnx_to_linalg.convert(model))
-        (folder / "model.part").rename(folder / "model.mlir")
-    return folder
+def source(name: str) -> Path:
+    """The model's file. One that is published is used as it is."""
+    (folder := CACHE / name).mkdir(parents=True, exist_ok=True)
+    entry = MODELS[name]
+    path = entry.download.fetch(CACHE)
+    if entry.build is None:
+        return path
+    onnx.save(entry.build(path.read_bytes()), folder / "model.onnx")
+    return folder / "model.onnx"
+
+
+def with_sizes(path: Path, sizes: dict[str, int]) -> onnx.ModelProto:
+    """The model with `sizes` in place of their names, for IREE, which has no `--dim`."""
+    model = onnx.load(path)
+    for value in [*model.graph.input, *model.graph.output, *model.graph.value_info]:
+        for size in value.type.tensor_type.shape.dim:
+            if size.dim_param in sizes:
+                size.dim_value = sizes[size.dim_param]
+    return model
 
 
 def reseed(model: onnx.ModelProto) -> None:
@@ -42,9 +48,9 @@ def reseed(model: onnx.ModelProto) -> None:
             tensor.CopyFrom(onnx.numpy_helper.from_array(seeded, tensor.name))
 
 
-def write_cases(name: str, converted: Path, parent: Path) -> list[Path]:
+def write_cases(name: str, model: Path, parent: Path) -> list[Path]:
     """Writes a folder for each of the model's inputs, as `cases.check` reads it."""
-    session = importlib.import_module("onnxruntime").InferenceSession(converted / "model.onnx")
+    session = importlib.import_module("onnxruntime").InferenceSession(model)
     cases = []
     for inputs in MODELS[name].inputs():
         case = parent / "cases" / "x".join(map(str, next(iter(inputs.values())).shape))
