@@ -154,6 +154,14 @@ pub fn positive(node: &Node<'_>, name: &str, default: Option<i64>) -> Result<i64
     Ok(number)
 }
 
+/// Refuses a node in which one of the attributes `names` is positive.
+pub fn refuse_options(node: &Node<'_>, names: &[&str]) -> Result {
+    names.iter().try_for_each(|name| match node.int_or(name, 0)? {
+        1.. => Err(node.unsupported(format!("mtlc lacks `{name}` in this operator"))),
+        _ => Ok(()),
+    })
+}
+
 /// Requires that `tensor`, which messages call `what`, has `sizes`.
 pub fn expect_sizes(node: &Node<'_>, tensor: &Tensor, sizes: &[Size], what: &str) -> Result {
     let problem = format!("{what} must have the sizes {sizes:?}, but is {tensor}");

@@ -10,7 +10,8 @@ use crate::{
         Operator,
         networks::{
             formulas::{
-                compute, count_like, expect_sizes, iterate, join_axes, positive, split_axis,
+                compute, count_like, expect_sizes, iterate, join_axes, positive, refuse_options,
+                split_axis,
             },
             products::{Factor, contract},
         },
@@ -25,6 +26,7 @@ pub const OPERATORS: &[Operator] =
 fn attention(node: &Node<'_>) -> Result<Vec<Tensor>> {
     let (at, first) = (node.at, node.ranked(0, 3)?);
     node.expect_floats(first)?;
+    refuse_options(node, &["state_window"])?;
     let (query_heads, key_heads) =
         (positive(node, "q_num_heads", None)?, positive(node, "kv_num_heads", None)?);
     let heads = if node.flag("v_num_heads", false)? {

@@ -9,7 +9,9 @@ use crate::{
     operators::{
         Operator,
         networks::{
-            formulas::{as_index, counter, expect_sizes, floats, int, plus, positive, share},
+            formulas::{
+                as_index, counter, expect_sizes, floats, int, plus, positive, refuse_options, share,
+            },
             products::matmul,
             quantized::integer::{product, rescaled, side},
         },
@@ -49,11 +51,7 @@ fn of_projection(
     masks: Masks<'_>,
     past: usize,
 ) -> Result<Vec<Tensor>> {
-    for name in ["do_rotary", "past_present_share_buffer"] {
-        if node.flag(name, false)? {
-            return Err(node.unsupported(format!("mtlc has `{name}` only in GroupQueryAttention")));
-        }
-    }
+    refuse_options(node, &["do_rotary", "past_present_share_buffer"])?;
     let (at, count) = (node.at, positive(node, "num_heads", None)?);
     let widths = match node.ints("qkv_hidden_sizes")?.as_deref() {
         Some(&[queries @ 0..=0x7fff_ffff, keys @ 0..=0x7fff_ffff, values @ 0..=0x7fff_ffff]) => {

@@ -10,7 +10,7 @@ use crate::{
         Operator,
         networks::formulas::{
             as_index, counter, expect_sizes, float, floats, int, integers, loop_with, positive,
-            share,
+            refuse_options, share,
         },
     },
     size::Size,
@@ -30,9 +30,7 @@ pub const OPERATORS: &[Operator] = &[
         })
     }),
     ("com.microsoft.RotaryEmbedding", 1, |node| {
-        if node.flag("is_packed_batching", false)? {
-            return Err(node.unsupported("mtlc lacks packed batches"));
-        }
+        refuse_options(node, &["is_packed_batching"])?;
         in_heads(node, Some(node.ranked(2, 2)?.sizes[1] * 2), |x| {
             let mut positions = integers(node, node.input(1)?)?;
             if positions.rank() < 2 {

@@ -12,7 +12,7 @@ use crate::{
             activations::{fused, silu},
             formulas::{
                 channels_first, channels_last, compute, expect_sizes, floats, from_axis, join_axes,
-                plus, positive, split_axis,
+                plus, positive, refuse_options, split_axis,
             },
             products::{Factor, contract},
         },
@@ -27,7 +27,11 @@ pub const OPERATORS: &[Operator] = &[
         Ok(vec![convolve(node, x, node.input(1)?)?.cast(node.at, x.element)])
     }),
     ("CausalConvWithState", 27, causal),
-    ("com.microsoft.CausalConvWithState", 1, causal),
+    ("com.microsoft.CausalConvWithState", 1, |node| {
+        refuse_options(node, &["channels_last", "input_channel_offset", "input_channels"])?;
+        refuse_options(node, &["state_channels_last", "state_length", "state_window"])?;
+        causal(node)
+    }),
     ("com.microsoft.FusedConv", 1, |node| {
         let x = floats(node, 0, 3)?;
         let sum = plus(node, &convolve(node, x, node.input(1)?)?, &[node.optional(3)?])?;

@@ -138,6 +138,15 @@ fn is_largest(at: Builder, x: Value, largest: Value) -> Value {
 /// In the working type.
 pub fn average(node: &Node<'_>, x: &Tensor) -> Result<Tensor> {
     let (pool, counts_padding) = (Pool::new(node, x)?, node.flag("count_include_pad", false)?);
+    let is_disputed = |it: &Slide| it.dilation > 1 && !it.reach().is_at_most(it.padded_size());
+    if counts_padding
+        && node.flag("ceil_mode", false)?
+        && pool.window.slides.iter().any(is_disputed)
+    {
+        return Err(node.unsupported(
+            "ONNX's tests and onnxruntime disagree on whether `count_include_pad` counts the part of a dilated window that `ceil_mode` lets overhang",
+        ));
+    }
     let sums = pool.sums(|x| x);
     Ok(sums.apply(node.at, sums.element, |at, sum| {
         let covered =
