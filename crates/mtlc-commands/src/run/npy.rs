@@ -133,6 +133,7 @@ pub fn write(out: &mut dyn Write, value: &Value, form: &Form) -> io::Result<()> 
     }
     let size = match (value.element(), value.source_type()) {
         (ElementType::Index, _) => size_of::<i64>(),
+        (_, Some(SourceType::Float8(_))) => return out.write_all(value.bytes()),
         (element, Some(ty)) if usize::from(ty.bits()) < 8 * element.size() => element.size(),
         _ => return out.write_all(value.bytes()),
     };
