@@ -48,7 +48,14 @@ impl Element {
             }
             (true, true) if self.bits() == to.bits() => at.convert_float(single().value, ty),
             (true, true) => at.convert_float(value, ty),
-            // ONNX leaves open what is out of range. Other runtimes wrap it, and models rely on that.
+            // ONNX leaves open what is out of range. Its own evaluator gives zero for the packed types,
+            // and like other runtimes wraps the others.
+            (true, false) if to.bits() < 8 => {
+                let (x, [least, greatest]) = (single(), to.range().map(|end| end as f32));
+                let fits = x.is("ogt", least - 1.0) & x.is("olt", greatest + 1.0);
+                let whole = Self::F32.cast(at, fits.select(x, x.number(0.0)).value, Self::I32);
+                at.resize(whole, ty, true)
+            }
             (true, false) if to.bits() < 32 => at.resize(self.cast(at, value, Self::I32), ty, true),
             (true, false) => {
                 let name = if to.is_unsigned() { "arith.fptoui" } else { "arith.fptosi" };
