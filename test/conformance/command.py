@@ -59,7 +59,8 @@ class Tally:
 
     def add(self, name: str, outcome: Outcome) -> None:
         entry = next((e for e in self.entries if e.explains(name, outcome)), None)
-        verdict = entry.verdict if entry else outcome.verdict
+        is_disputed = entry is not None and entry.verdict == Verdict.DISPUTED
+        verdict = Verdict.DISPUTED if is_disputed else outcome.verdict
         self.counts[verdict] += 1
         line = f"{name}: {verdict.value}"
         if verdict.is_good and any(e.names(name) for e in self.entries):

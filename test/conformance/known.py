@@ -22,7 +22,8 @@ class Known:
 
     def explains(self, test: str, outcome: Outcome) -> bool:
         seen = Verdict.WRONG if self.verdict == Verdict.DISPUTED else self.verdict
-        return outcome.verdict == seen and self.message in outcome.detail and self.names(test)
+        found = Verdict.REFUSED if outcome.verdict == Verdict.DEMOTED else outcome.verdict
+        return found == seen and self.message in outcome.detail and self.names(test)
 
 
 def read(path: Path) -> list[Known]:
@@ -33,6 +34,6 @@ def read(path: Path) -> list[Known]:
     tables = tomllib.loads(path.read_text())
     return [
         Known(verdict, **entry)
-        for verdict in [Verdict.REFUSED, Verdict.DEMOTED, Verdict.DISPUTED]
-        for entry in tables.get(verdict.name.lower(), [])
+        for verdict in [Verdict.REFUSED, Verdict.DISPUTED]
+        for entry in tables.get(verdict.value, [])
     ]

@@ -1,5 +1,7 @@
-"""Running one of ONNX's tests, and judging what comes out."""
+"""Running ONNX's tests, and judging what comes out."""
 
+import contextlib
+import shlex
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,8 +16,6 @@ from .cases import Case, is_numpy_type, save
 from .forms import FORMS
 from .verdicts import Failure, Outcome, Verdict, call
 
-Arrays = list[NDArray[Any]]
-
 # ONNX's absolute tolerance, 1e-7, is less than the rounding of a sum whose terms cancel.
 ROUNDINGS_ALLOWED = 4
 DEMOTE = "--demote-f64"
@@ -29,40 +29,62 @@ class Judge:
     device: Device
     form: str
 
-    def __call__(self, case: Case) -> Outcome:
-        outcome = self._attempt(case)
-        if outcome.verdict == Verdict.REFUSED and DEMOTE in outcome.detail:
-            narrowed = self._attempt(case, DEMOTE)
-            # Some tests are about numbers that f32 lacks. The flag does not promise those.
-            if narrowed.verdict == Verdict.PASSED:
+    def __call__(self, cases: list[Case]) -> list[Outcome]:
+        """Several tests share one executable and one process, unless either fails."""
+        if len(cases) == 1:
+            return [self._alone(cases[0])]
+        try:
+            return self._attempt(cases)
+        except Failure:
+            return self(cases[: len(cases) // 2]) + self(cases[len(cases) // 2 :])
+
+    def _alone(self, case: Case) -> Outcome:
+        try:
+            return self._attempt([case])[0]
+        except Failure as failure:
+            outcome = failure.outcome
+        # Some tests are about numbers that f32 lacks. The flag does not promise those.
+        with contextlib.suppress(Failure):
+            if DEMOTE in outcome.detail and self._attempt([case], DEMOTE)[0].verdict.is_good:
                 return Outcome(Verdict.DEMOTED, outcome.detail)
         return outcome
 
-    def _attempt(self, case: Case, *flags: str) -> Outcome:
-        model = onnx.load(case.model)
-        inputs = FORMS[self.form](model.graph, case.inputs())
+    def _attempt(self, cases: list[Case], *flags: str) -> list[Outcome]:
         with tempfile.TemporaryDirectory() as scratch:
-            source = Path(scratch, "model.onnx")
-            onnx.save(model, source)
-            command = [self.mtlc, "run", *self.device.to_run(source, *flags)]
-            for number, array in enumerate(inputs):
-                is_demoted = DEMOTE in flags and array.dtype == np.float64
-                with np.errstate(over="ignore"):
-                    given = array.astype(np.float32) if is_demoted else array
-                save(Path(scratch, f"input{number}.npy"), given)
-                command.append(f"--input={scratch}/input{number}.npy")
-            outputs = [Path(scratch, f"output{n}.npy") for n in range(len(case.output_types))]
-            try:
-                call(command + [f"--output={path}" for path in outputs])
-            except Failure as failure:
-                return failure.outcome
-            difference = _difference([np.load(path) for path in outputs], case, DEMOTE in flags)
-        return Outcome(Verdict.WRONG, difference) if difference else Outcome(Verdict.PASSED)
+            folder, is_demoted = Path(scratch), DEMOTE in flags
+            calls = [self._write(case, folder, is_demoted) for case in cases]
+            sources = [Path(f"{case.name}.onnx") for case in cases]
+            program = sources[0]
+            if len(cases) > 1:
+                program = folder / "all.mtl1"
+                build = [*map(str, sources), *self.device.to_compile(program)]
+                call([self.mtlc, "compile", *build], folder)
+                for case, words in zip(cases, calls, strict=True):
+                    words.append(f"--function={case.name}")
+            later = [f"--then={shlex.join(words)}" for words in calls[1:]]
+            call(
+                [self.mtlc, "run", *self.device.to_run(program, *flags), *calls[0], *later], folder
+            )
+            differences = [_difference(folder, case, is_demoted) for case in cases]
+        return [Outcome(Verdict.WRONG, it) if it else Outcome(Verdict.PASSED) for it in differences]
+
+    def _write(self, case: Case, folder: Path, is_demoted: bool) -> list[str]:
+        """Puts the model and its inputs in `folder`, and gives the flags of its call."""
+        model, words = onnx.load(case.model), []
+        for number, array in enumerate(FORMS[self.form](model.graph, case.inputs())):
+            with np.errstate(over="ignore"):
+                given = (
+                    array.astype(np.float32) if is_demoted and array.dtype == np.float64 else array
+                )
+            save(folder / f"{case.name}.in{number}.npy", given)
+            words.append(f"--input={case.name}.in{number}.npy")
+        onnx.save(model, folder / f"{case.name}.onnx")
+        return words + [f"--output={case.name}.out{n}.npy" for n in range(len(case.output_types))]
 
 
-def _difference(actual: Arrays, case: Case, is_demoted: bool) -> str | None:
+def _difference(folder: Path, case: Case, is_demoted: bool) -> str | None:
     for number, wanted in enumerate(case.outputs()):
-        got = actual[number]
+        got = np.load(folder / f"{case.name}.out{number}.npy")
         # A .npy file has no names for the types that NumPy lacks.
         if not is_numpy_type(wanted) and got.dtype.kind != "f" and got.itemsize == wanted.itemsize:
             is_integer = "int" in wanted.dtype.name
