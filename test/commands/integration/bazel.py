@@ -1,4 +1,4 @@
-# REQUIRES: bazel
+# REQUIRES: bazel, onnx
 # RUN: rm -rf %t && %python -m offline_bazel %t %python %s %t %tools
 """The rules for Bazel, beyond what the guide shows."""
 
@@ -11,6 +11,7 @@ from pathlib import Path
 
 import follow_page
 import numpy as np
+import onnx
 
 folder, tools = map(Path, sys.argv[1:])
 follow_page.install(folder / "mtlc", tools)
@@ -19,13 +20,14 @@ os.chdir(folder / "work")
 outputs = Path("bazel-bin/pkg")
 
 weights = np.arange(4096, dtype=np.float32) % 97
-Path("pkg/weighted.mlir").write_text(
-    f"""func.func @weighted(%x: tensor<4096xf32>) -> tensor<4096xf32> {{
-      %w = arith.constant dense<{weights.tolist()}> : tensor<4096xf32>
-      %y = arith.mulf %x, %w : tensor<4096xf32>
-      return %y : tensor<4096xf32>
-    }}"""
+model = onnx.parser.parse_model(
+    '<ir_version: 9, opset_import: ["": 18]> g (float[4096] x) => (float[4096] y) { y = Mul(x, w) }'
 )
+model.graph.initializer.append(onnx.numpy_helper.from_array(weights, "w"))
+onnx.save(model, "pkg/weighted.onnx", save_as_external_data=True, location="weighted.data")
+for name in ["weighted.onnx", "weighted.data"]:
+    shutil.copy(Path("pkg", name), "bad")
+shutil.copy("pkg/weighted.data", "lib")
 np.save("pkg/doubled.npy", 2 * weights)
 
 
@@ -52,20 +54,22 @@ def built_files() -> dict[Path, bytes]:
 
 # Includes of every kind, macros, generated sources, weights, and the libraries for C.
 tests = bazel("test", "//pkg:all", "--spawn_strategy=sandboxed", "--test_output=errors")
-expect(tests, "3 tests pass")
+expect(tests, "4 tests pass")
 expect(bazel("run", "//pkg:app"), "store 3210\n", "weighted 192\n")
 assert (outputs / "mixed.mtl1.safetensors").stat().st_size == 0
 
 # The outputs hold no place, and are the same without the sandbox, where folders are links.
 sandboxed = built_files()
-assert len(sandboxed) == 11, list(sandboxed)
+assert len(sandboxed) == 14, list(sandboxed)
 for file, content in sandboxed.items():
     assert folder.name.encode() not in content and b"execroot" not in content, file
     file.unlink()
 expect(bazel("build", "//pkg:all", "--spawn_strategy=local"), " local.")
 assert built_files() == sandboxed
 
-# A tuning file is an input.
+# External weights and a tuning file are inputs.
+(weights + 1).tofile("pkg/weighted.data")
+expect(bazel("run", "//pkg:app"), "weighted 194\n")
 Path("pkg/weighted.tuning").write_text("[a GPU]\n0123456789abcdef default\n")
 expect(bazel("build", "//pkg:weighted"), "weighted.tuning:2:1: warning: the stale entry")
 
@@ -81,10 +85,12 @@ expect(
     "bad/hidden.cl:1:10: error: 'hidden.h' file not found",
     "cannot find `hidden.h`",
     "cannot read bad/hidden.tuning",
+    "weighted.data",
 )
 expect(
     bazel(*undeclared, "--spawn_strategy=local", status=1),
     "cannot read bad/hidden.h: it is not a declared input",
+    "cannot read bad/weighted.data: it is not a declared input",
     "cannot read bad/hidden.tuning: it is not a declared input",
 )
 assert not list(Path("bazel-bin/bad").glob("*.mtl1"))

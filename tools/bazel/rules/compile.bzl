@@ -25,7 +25,7 @@ ATTRIBUTES = {
         providers = [CcInfo],
     ),
     "external_data": attr.label_list(
-        doc = "The files beside an ONNX model that hold its weights, and any that `options` names.",
+        doc = "The files that hold an ONNX model's weights, and any that `options` names.",
         allow_files = True,
     ),
     "includes": attr.string_list(doc = "Include folders, from the package."),
@@ -72,6 +72,30 @@ def _include_folders(ctx, libraries):
     folders += both("")
     return folders + [path for library in libraries for path in library.quote_includes.to_list()]
 
+def _beside_its_data(ctx, source):
+    """The file to compile in place of `source`, and the links that it needs, if any.
+
+    A model names its weights from its own folder. Downloads and generated files lie elsewhere.
+    """
+    data = ctx.files.external_data
+    elsewhere = [it for it in data if it.root != source.root or not ("/" + it.path).startswith(_folder(source.path))]
+    if source.extension.lower() != "onnx" or not elsewhere:
+        return source, []
+    home, links = _folder(source.short_path), {}
+    for file in [source] + data:
+        path = "/" + file.short_path
+        name = path.removeprefix(home) if path.startswith(home) else file.basename
+        if name in links:
+            fail("%s would have two files called %s beside it" % (source.basename, name))
+        place = "%s.links/%d/%s" % (ctx.label.name, ctx.files.srcs.index(source), name)
+        links[name] = ctx.actions.declare_file(place)
+        ctx.actions.symlink(output = links[name], target_file = file)
+    return links[source.basename], links.values()
+
+def _folder(path):
+    """The folder of `path`, between slashes."""
+    return ("/" + path).rpartition("/")[0] + "/"
+
 def _tools(ctx, metallib):
     """The tools of one compilation, and an environment in which mtlc can find no others."""
     toolchain = ctx.toolchains[TOOLCHAIN_TYPE]
@@ -113,6 +137,8 @@ def compile(ctx, executable, outputs, flags = [], for_checking = False):
     tools = _tools(ctx, "never" if for_checking else ctx.attr.metallib)
     libraries = [dep[CcInfo].compilation_context for dep in ctx.attr.deps]
     own = ctx.files.srcs + ctx.files.hdrs + ctx.files.external_data + ctx.files.tuning
+    sources = [_beside_its_data(ctx, source) for source in ctx.files.srcs]
+    own += [link for _, links in sources for link in links]
     inputs = depset(own, transitive = [library.headers for library in libraries])
 
     # mtlc checks what it has read against this list, so that no strategy lets another file in.
@@ -130,7 +156,10 @@ def compile(ctx, executable, outputs, flags = [], for_checking = False):
     args.add_all(depset(transitive = [it.defines for it in libraries]), format_each = "-D%s")
     args.add_all(ctx.attr.defines, format_each = "-D%s")
     args.add_all([ctx.expand_location(it, ctx.attr.external_data) for it in ctx.attr.options])
-    args.add_all(flags).add("--").add_all(ctx.files.srcs)
+
+    # Bazel's inputs are links. The list of declared inputs still bounds what a model can read.
+    args.add("--follow-data-links")
+    args.add_all(flags).add("--").add_all([source for source, _ in sources])
 
     ctx.actions.run_shell(
         command = _COMMAND,

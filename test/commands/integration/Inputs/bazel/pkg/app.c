@@ -20,7 +20,7 @@ int main(int count, char **arguments) {
   printf("store %d\n", word);
 
   static float x[4096] = {[96] = 2}, y[4096];
-  if (weighted(x, y)) return 1;
+  if (weighted_main(x, y)) return 1;
   printf("weighted %g\n", y[96]);
   return 0;
 }
