@@ -55,6 +55,10 @@ fn reuse_or_build(
     {
         return Err(Error::Usage(format!("{flag} is for ONNX models, and no input is one")));
     }
+    let has_other = |a: &&(String, u64)| options.dims.iter().any(|b| a.0 == b.0 && a.1 != b.1);
+    if let Some((name, _)) = options.dims.iter().find(has_other) {
+        return Err(Error::Usage(format!("--dim gives {name:?} two sizes")));
+    }
     mtlc_opencl::check(&options.for_opencl()).map_err(Error::Usage)?;
     source::name_files(&mut sources);
     let (start, timing) = (SystemTime::now(), Timing::default());

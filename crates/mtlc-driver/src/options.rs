@@ -48,6 +48,8 @@ pub struct Options {
     pub specializations: Vec<(String, String)>,
     /// Values for symbolic sizes of ONNX models. An axis without a name is `INPUT:AXIS`.
     pub dims: Vec<(String, u64)>,
+    /// Lets axes of ONNX models differ although they have one name.
+    pub ignore_dim_names: bool,
     /// Inputs of ONNX models that are state, each with the output that is its next value. A `*`
     /// stands for the same text in both.
     pub state: Vec<(String, String)>,
@@ -119,6 +121,7 @@ impl Default for Options {
             local_memory: Vec::new(),
             specializations: Vec::new(),
             dims: Vec::new(),
+            ignore_dim_names: false,
             state: Vec::new(),
             follow_data_links: false,
             argument_names: false,

@@ -12,6 +12,8 @@ pub struct Settings<'a> {
     pub function: &'a str,
     /// `--dim`.
     pub dims: &'a [(String, u64)],
+    /// `--ignore-dim-names`.
+    pub ignores_dim_names: bool,
     /// `--state`.
     pub state: &'a [(String, String)],
     /// `--follow-data-links`.

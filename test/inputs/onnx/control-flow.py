@@ -4,7 +4,7 @@
 
 import numpy as np
 from builds import enter_scratch_folder
-from onnx_models import check, floats, parse, refused
+from onnx_models import check, floats, mtlc, parse, refused
 
 enter_scratch_folder()
 
@@ -24,6 +24,19 @@ check(
     [floats(2, 3), True],
     [floats(2, 3), False],
 )
+
+# PyTorch's `squeeze` of a dynamic axis has branches of different ranks.
+check(
+    """(float[2, n] x) => (float[2] y) <int64[1] one = {1}> {
+        size = Shape<start = 1>(x)
+        is_one = Equal(size, one)
+        squeezed = If(is_one) <then_branch = a () => (float[] r) { r = Squeeze(x, one) },
+                               else_branch = b () => (float[] r) { r = Identity(x) }>
+        y = Neg(squeezed)
+    }""",
+    [floats(2, 1)],
+)
+assert "only `then_branch` was compiled" in mtlc("run", "0.mtl1", "--input=2x3xf32=0", status=1)
 
 # One value keeps its sizes and one grows. The rounds end by their count, by data, or never start.
 check(

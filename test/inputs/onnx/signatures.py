@@ -37,6 +37,10 @@ for more, status, message in [
 ]:
     printed = mtlc("run", "model.mtl1", *(f"--input={each}" for each in more), status=status)
     assert message in printed, printed
+mtlc(
+    "run", model, "--ignore-dim-names", "--input", A, "--input=2x1xu8=1", "--expect=2x2xf32=0,1,0,1"
+)
+assert "two sizes" in mtlc("compile", model, "--dim=n=1", "--dim=n=2", status=2)
 assert "both an input and an output" in mtlc(
     "run", model, "--input", A, "--input=f32=same.npy", "--output=same=same.npy", status=2
 )

@@ -72,6 +72,7 @@ data = Path("in/data/w.bin")
 for array in [-weight, weight]:
     data.write_bytes(b"odd" + array.tobytes())
     assert_gives(external(), array)
+assert_gives(external(location="data\\w.bin"), weight)
 mtlc("compile", "-q", external(length=weight.nbytes), "-o", "m.mtl1", "--depfile=m.d")
 assert Path("m.d").read_text().replace("\\\n", " ").split()[:3] == [
     "m.mtl1:",
@@ -88,6 +89,7 @@ Path("in/pointer").write_text("version https://git-lfs.github.com/spec/v1\noid s
 for entries, message in [
     ({"location": "../outside.bin"}, "must lie in the model's folder"),
     ({"location": Path("outside.bin").absolute()}, "must lie in the model's folder"),
+    ({"location": "..\\outside.bin"}, "must lie in the model's folder"),
     ({"location": "link.bin"}, "a symbolic link leads its data"),
     ({"location": "up/outside.bin"}, "a symbolic link leads its data"),
     ({"location": "pipe"}, "is not a regular file"),

@@ -95,6 +95,10 @@ pub struct CompilerFlags {
     #[arg(long, value_name = "NAME=N", value_parser = dim)]
     dim: Vec<(String, u64)>,
 
+    /// Let axes of an ONNX model differ although they have one name
+    #[arg(long)]
+    ignore_dim_names: bool,
+
     /// Keep output OUT of an ONNX model on the device, as the next call's input IN; `*` matches alike in both
     #[arg(long, value_name = "IN=OUT", value_parser = state)]
     state: Vec<(String, String)>,
@@ -154,6 +158,7 @@ impl CompilerFlags {
         options.opencl_flags = self.opencl_option.clone();
         options.local_memory = self.local_mem.clone();
         options.dims = self.dim.clone();
+        options.ignore_dim_names = self.ignore_dim_names;
         options.state = self.state.clone();
         options.follow_data_links = self.follow_data_links;
         options.argument_names = self.argument_names;

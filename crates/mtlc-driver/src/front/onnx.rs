@@ -39,6 +39,7 @@ impl<'context> Front<'_, 'context> {
             path: file.is_file.then_some(&file.path),
             function: stem.filter(|_| self.models.count > 1).unwrap_or("main"),
             dims: &self.options.dims,
+            ignores_dim_names: self.options.ignore_dim_names,
             state: &self.options.state,
             follows_data_links: self.options.follow_data_links,
         };

@@ -48,6 +48,8 @@ impl Storage {
             invalid(format!("its data is in {location:?}, and the model has no folder"))
                 .help("give the model as a file")
         })?;
+        // Models that were saved on Windows have its separator.
+        let location = &location.replace('\\', "/");
         let is_plain = |step| matches!(step, Component::Normal(_) | Component::CurDir);
         if !Path::new(location).components().all(is_plain) {
             return Err(invalid(format!("its data, {location:?}, must lie in the model's folder"))

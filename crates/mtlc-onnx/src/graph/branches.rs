@@ -39,9 +39,18 @@ impl Translator<'_> {
                 || a.tensors().len() != b.tensors().len()
                 || !a.tensors().iter().zip(b.tensors()).all(is_alike)
             {
-                return Err(node
-                    .unsupported(format!("output {number} is {a} in one branch and {b} in the other, and the condition is not known when compiling"))
-                    .help("if it follows from a size of an input, fix that with `--dim NAME=N`"));
+                let problem = format!("output {number} is {a} in one branch and {b} in the other");
+                let taken = expected_branch(node, holds, number, [a, b]).ok_or_else(|| {
+                    node.unsupported(format!("{problem}, and the choice is made at run time"))
+                        .help("if it follows from a size of an input, fix that with `--dim NAME=N`")
+                })?;
+                self.discarded.borrow_mut().push(draft);
+                let message = format!(
+                    "{problem}, and only `{}` was compiled; fix the sizes with --dim to get the other",
+                    BRANCHES[taken]
+                );
+                node.require(if taken == 0 { holds } else { holds.negated() }, &message)?;
+                return translate(at, taken);
             }
             pairs.extend(a.tensors().iter().cloned().zip(b.tensors().iter().cloned()));
         }
@@ -72,4 +81,20 @@ impl Translator<'_> {
         }
         Ok(then)
     }
+}
+
+/// PyTorch exports `x.squeeze(axis)` of a dynamic axis as a test for one, with branches of different
+/// ranks. Only one can be compiled: that of the rank which the file states, or else the squeeze.
+fn expected_branch(
+    node: &Node<'_>,
+    holds: Size,
+    output: usize,
+    items: [&Item; 2],
+) -> Option<usize> {
+    let [Item::Tensor(a), Item::Tensor(b)] = items else { return None };
+    if a.element != b.element || !holds.is_test_for_one() {
+        return None;
+    }
+    let stated = node.declared_shape(output).map(|shape| shape.len());
+    Some(usize::from(stated == Some(b.rank())))
 }

@@ -5,7 +5,9 @@ use std::collections::HashMap;
 use mtlc_ir::{Builder, Diagnostic, DiagnosticKind, Op, Result, Type, Value};
 
 use super::flags;
-use crate::{element::Element, proto, size::Size, state, tensor::Tensor};
+use crate::{element::Element, proto, settings::Settings, size::Size, state, tensor::Tensor};
+
+const REMEDY: &str = "; if the file's names are wrong, compile with --ignore-dim-names";
 
 pub struct Input<'a> {
     pub name: &'a str,
@@ -31,7 +33,7 @@ impl<'a> Input<'a> {
     pub fn new(
         at: Builder,
         declared: &'a proto::Declaration,
-        dims: &[(String, u64)],
+        settings: &Settings<'_>,
         next: Option<usize>,
     ) -> Result<Self> {
         let unsupported = |message: &str| {
@@ -47,7 +49,7 @@ impl<'a> Input<'a> {
             )
         })?;
         let given = |name: &str| {
-            Some(dims.iter().rfind(|dim| dim.0 == name)?.1.min(i64::MAX as u64) as i64)
+            Some(settings.dims.iter().rfind(|dim| dim.0 == name)?.1.min(i64::MAX as u64) as i64)
         };
         let axis = |(axis, size): (usize, &'a proto::Dimension)| {
             let named = flags::names_of_axis(declared, axis, size)
@@ -56,7 +58,10 @@ impl<'a> Input<'a> {
                 .find_map(|name| given(name));
             let sum =
                 || terms(&size.name)?.try_fold(0i64, |sum, term| sum.checked_add(given(term)?));
-            (size.fixed().or(named).or_else(sum), flags::symbol(size))
+            (
+                size.fixed().or(named).or_else(sum),
+                flags::symbol(size).filter(|_| !settings.ignores_dim_names),
+            )
         };
         Ok(Self {
             name: &declared.name,
@@ -88,7 +93,9 @@ impl<'a> Input<'a> {
         self.assert(
             size,
             first,
-            &format!("axis {axis} is {name:?}, and must be as long as in the inputs before it"),
+            &format!(
+                "axis {axis} is {name:?}, and must be as long as in the inputs before it{REMEDY}"
+            ),
         );
         first
     }
@@ -109,7 +116,11 @@ impl<'a> Input<'a> {
             };
             let sum: Option<Size> = terms.map(|term| symbols.get(term).copied()).sum();
             if let Some(sum) = sum.filter(|sum| sum.fixed().is_none()) {
-                self.assert(*size, sum, &format!("axis {axis} must be as long as {name:?}"));
+                self.assert(
+                    *size,
+                    sum,
+                    &format!("axis {axis} must be as long as {name:?}{REMEDY}"),
+                );
                 *size = sum.named(&name.escape_debug().to_string());
             }
         }

@@ -41,7 +41,7 @@ pub fn translate(
     let mut inputs = Vec::new();
     for declared in true_inputs(graph) {
         let next = flags::kept_output(&declared.name, &graph.outputs, settings.state)?;
-        inputs.push(Input::new(about("input", &declared.name), declared, settings.dims, next)?);
+        inputs.push(Input::new(about("input", &declared.name), declared, settings, next)?);
     }
     let (state, arguments): (Vec<_>, Vec<_>) =
         inputs.iter().partition(|input| input.next.is_some());

@@ -219,6 +219,11 @@ impl Size {
         }
     }
 
+    /// Whether this is the truth of some size being one.
+    pub fn is_test_for_one(self) -> bool {
+        matches!(self.atom(), Some(Atom::Equal(a, b)) if a == 1 || b == 1)
+    }
+
     /// The opposite of this truth.
     pub fn negated(self) -> Self {
         Self::ONE - self
