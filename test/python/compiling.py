@@ -57,20 +57,21 @@ assert out[0] == 121
 
 model = onnx.parser.parse_model("""
     <ir_version: 10, opset_import: ["": 17]>
-    pair (float[n] a, float[n] b) => (float[n] sum, float[n] product) {
+    pair (float[n] a, float[n] b) => (float[n] sum, float[n] count) {
         sum = Add(a, b)
-        product = Mul(a, b)
+        count = Mul(a, b)
     }""")
 for given in [model, model.SerializeToString()]:
     pair = mtlc.compile(given, dim={"n": 2})
     assert [(it.name, it.shape) for it in pair.main.parameters] == [("a", (2,)), ("b", (2,))]
-results = pair(b=[3, 4], a=[1, 2], on_device=["product"])
-total, product = results
-assert total.tolist() == [4, 6] and product.numpy().tolist() == [3, 8]
+results = pair(b=[3, 4], a=[1, 2], on_device=["count"])
+total, count = results
+assert total.tolist() == [4, 6] and count.numpy().tolist() == [3, 8]
 assert (
     results.sum is total
-    and results["product"] is product
-    and list(dict(results)) == ["sum", "product"]
+    and results.count is count
+    and results["count"] is count
+    and list(dict(results)) == ["sum", "count"]
 )
 with raises(mtlc.Error, "names no result"):
     pair([1, 2], [3, 4], on_device="difference")

@@ -93,6 +93,8 @@ assert single(0.1) == np.float32(0.1) and same.f16([0.1])[0] == np.float16(0.1)
 assert single(3) == 3 and single(True) == 1 and byte(-128) == -128
 assert byte(2.0) == 2 and byte(np.int64(7)) == 7 and single(math.inf) == math.inf
 assert np.signbit(single(-0.0)) and same.point(np.float32(2)).shape == ()
+assert same.i64([2**53 + 1, 1.0]).tolist() == [2**53 + 1, 1]
+assert same.ui64([2**63 + 1, 2]).tolist() == [2**63 + 1, 2]
 for function, value in [
     (single, 1e39),
     (single, 1e-50),
@@ -106,7 +108,9 @@ for function, value in [
     (same.i4, same.i8([1], on_device=True)),
     (same.f8E5M2, same.f8E4M3FN([1], on_device=True)),
     (byte, 1.5),
-    (same.i64, [2**53 + 1, 1.0]),
+    (same.f32, [0.1, 2**24 + 1]),
+    (same.i64, [2**63, 2]),
+    (same.i64, [math.inf]),
     (same.i64, [2**70]),
     (same.f32, np.complex64([1j])),
     (same.f32, np.ma.array([1, 2], mask=[0, 1], dtype=np.float32)),

@@ -42,7 +42,7 @@ x, y = np.arange(4, dtype=np.float32), np.ones(4, np.float32)
 assert axpy.dispatch(2, x, y, global_size=4) is None and y.tolist() == [1, 3, 5, 7]
 axpy(y=y, a=0.5, x=[2, 2, 2, 2], global_size=(2,), global_offset=1)
 assert y.tolist() == [1, 4, 6, 7]
-axpy(1, y, y, global_size=4)
+axpy({"a": 1, "x": y, "y": y}, global_size=4)
 assert y.tolist() == [2, 8, 12, 14]
 
 for dtype in ["<f4", ">f4"]:
@@ -67,6 +67,7 @@ frozen, wide = np.broadcast_to(y, 4), np.ones(8, np.float32)
 for text, arguments, named in [
     ("`y` of `axpy`: it is written", (1, x, [1.0] * 4), {}),
     ("read-only", (1, x, frozen), {}),
+    ("one place", (1, x, np.lib.stride_tricks.as_strided(y, strides=(0,))), {}),
     ("must be float32, not float64", (1, x, np.ones(4)), {}),
     ("overlaps input 2", (1, wide[:4], wide[::2]), {}),
     ("overlaps input 2", (1, wide[:4], wide[1:5]), {}),
@@ -100,6 +101,7 @@ rows[0] = 3
 scale(rows, 2, threadgroups=device.array([1, 1, 1], np.uint32))
 assert np.from_dlpack(rows).tolist() == [[6, 6, 6, 6], [7, 10, 13, 16]]
 assert (rows.shape, rows.dtype, rows.nbytes, rows[2:].shape) == ((2, 4), np.float32, 32, (0, 4))
+assert rows[1][0] == 7 and rows[1][0] != 8 and 10 in rows and float(rows[1][2]) == 13
 with raises(mtlc.ArgumentError, "Metal has no float64"):
     device.array(np.ones(2))
 with raises(mtlc.ArgumentError, "would change"):

@@ -57,6 +57,8 @@ class Parameter:
                 "it is written, so it must be a writable array, "
                 f"and this {type(value).__name__} is read-only or would be copied"
             )
+        if self.is_written and _host.may_overlap_itself(array):
+            raise bad_argument("it is written, and its strides may give elements one place")
         if self.dtype is None and _host.is_literal(value):
             raise bad_argument("it has no one type, so pass NumPy's numbers, arrays or records")
         if self.dtype is None or self._is_of_kernel and is_raw(array.dtype):

@@ -189,6 +189,22 @@ class DeviceArray:
     def __bool__(self) -> bool:
         return bool(self.numpy())
 
+    def __int__(self) -> int:
+        return int(self.numpy())
+
+    def __float__(self) -> float:
+        return float(self.numpy())
+
+    # By default these would compare the objects, and `token == end` would never be true.
+    def __eq__(self, other: object) -> Any:
+        return self.numpy() == other
+
+    def __ne__(self, other: object) -> Any:
+        return self.numpy() != other
+
+    def __contains__(self, value: object) -> bool:
+        return value in self.numpy()
+
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
         if copy is False:
             raise ValueError("a device array reaches the host only as a copy")

@@ -45,6 +45,10 @@ class Results(tuple[Any, ...]):
     def _of(cls, values: Iterable[Any], names: Sequence[str | None]) -> Self:
         results = cls(values)
         results._names = names
+        # `__getattr__` is not asked for the methods of a tuple.
+        for name in ("count", "index"):
+            if name in names:
+                setattr(results, name, results[name])
         return results
 
     def keys(self) -> list[str]:
@@ -101,6 +105,8 @@ class Export:
 
     def _run(self, values: tuple[Any, ...], named: Mapping[str, Any], *how: Any) -> Any:
         """Makes any call. Without names, callers first try the extension alone."""
+        if len(values) == 1 and isinstance(values[0], Mapping):
+            named, values = dict(**values[0], **named), ()
         parameters = self._parameters_for(values)
         values = _arguments.in_order(self._signature, parameters, values, named)
         if named and (returned := self._callee.run(values, *how)) is not None:
@@ -133,7 +139,7 @@ class Function(Export):
 
         Args:
             arguments, named: NumPy arrays, anything with DLPack, device arrays, numbers or lists.
-                They are converted only if no value changes.
+                They are converted only if no value changes. One mapping may hold all, by name.
             on_device: Whether results stay on the device, or the positions or names of those that do.
             timeout: Seconds after which the call is stopped, not counting the time to compile.
         """

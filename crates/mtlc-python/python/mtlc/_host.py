@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from . import _dlpack
-from ._elements import Array, DType, convert, element_of, is_raw, is_small_type, range_of
+from ._elements import Array, DType, convert, dtype_of, element_of, is_raw, is_small_type, range_of
 from ._errors import bad_argument
 
 
@@ -42,11 +42,30 @@ def as_array(value: Any) -> Array:
 
 def as_elements(value: Any, array: Array, element: str) -> Array:
     """`array`, which `as_array` made of `value`, as a dense array of `element`."""
-    rounds = array.dtype == np.float64 and is_literal(value)
-    # NumPy has already rounded any large integers that stand among floats.
-    if rounds and range_of(element) is not None and np.any(np.abs(array) >= 2.0**53):
-        raise bad_argument(f"it has a float too large to stand for one {element}")
-    return convert(array, element, rounds=rounds)
+    if array.dtype != np.float64 or not is_literal(value):
+        return convert(array, element)
+    # NumPy has made floats of all, and may have rounded the integers among them.
+    given = np.array(value, dtype=object)
+    if (integers := range_of(element)) is None:
+        converted = convert(array, element, rounds=True)
+        pairs = zip(given.flat, converted.astype(np.float64).ravel().tolist(), strict=True)
+        misfits = [old for old, new in pairs if isinstance(old, int) and old != new]
+    else:
+        misfits = [it for it in given.flat if it % 1 != 0 or int(it) not in integers]
+        converted = array if misfits else given.astype(dtype_of(element))
+    if misfits:
+        raise bad_argument(f"{misfits[0]} would change as {element}")
+    return converted
+
+
+def may_overlap_itself(array: Array) -> bool:
+    """Whether two of its elements may be in one place, as after `as_strided`."""
+    extent = array.itemsize
+    for stride, size in sorted(zip(map(abs, array.strides), array.shape, strict=True)):
+        if size > 1 and stride < extent:
+            return array.size > 0
+        extent += stride * (size - 1)
+    return False
 
 
 def as_it_is(array: Array) -> tuple[Array, str]:
