@@ -60,7 +60,8 @@ fn is_known(tensor: Value, budget: &mut usize) -> bool {
         |index: &AffineExpr| matches!(index, AffineExpr::Dim(_) | AffineExpr::Constant(_));
     let runs_on_host = |op: &Op| {
         let is_scalar = op.result_types().into_iter().all(|ty| element_type(ty).is_some());
-        let is_arithmetic = matches!(op.dialect(), "arith" | "linalg" | "scf" | "tensor");
+        let is_arithmetic = matches!(op.dialect(), "arith" | "linalg" | "scf" | "tensor")
+            || matches!(op.name(), "math.floor" | "math.ceil" | "math.roundeven" | "math.absf");
         is_scalar && (is_arithmetic || op.is("cf.assert") || Check::of(*op).is_some())
     };
     let mut read = body.iter().filter(|op| op.is("tensor.extract")).map(|op| op.operand(0));

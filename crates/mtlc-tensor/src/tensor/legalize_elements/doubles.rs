@@ -5,16 +5,18 @@ use mtlc_kernel::double::{self, Demote};
 
 use crate::{
     analysis::{Form, Generic},
-    tensor::{before_reshapes, build},
+    tensor::{before_reshapes, build, host_elements},
 };
 
 /// Moves f64 arithmetic that is the same in every iteration to the host, which has f64, and rounds
 /// constant tensors whose elements are only rounded.
 pub fn fold(host: Op) -> Result {
-    let mut ops = host.descendants();
-    if !ops.iter().any(|&op| double::is_used_by(op)) {
+    if !host.descendants().into_iter().any(double::is_used_by) {
         return Ok(());
     }
+    // Exporters scale shapes in f64. Once the host computes those elements, their tensors are unused.
+    host_elements::compute_on_host(host);
+    let mut ops = host.descendants();
     ops.retain(|op| matches!(op.name(), "linalg.generic" | "tensor.extract"));
     for op in ops {
         if let Some(generic) = Generic::of(op) {
