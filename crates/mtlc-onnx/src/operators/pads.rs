@@ -1,6 +1,6 @@
 //! `Pad` and `CenterCropPad`.
 
-use mtlc_ir::{Builder, Compare, Result, Value};
+use mtlc_ir::{Builder, Result, Value};
 
 use super::Operator;
 use crate::{node::Node, size::Size, tensor::Tensor};
@@ -75,8 +75,7 @@ fn folded_in(at: Builder, index: Value, before: Size, size: Size, mode: &str) ->
     if mode == "wrap" {
         return within;
     }
-    let is_forward = at.compare(Compare::Ule, within, last.value(at));
-    at.select(is_forward, within, at.sub(period.value(at), within))
+    at.apply("arith.minui", &[within, at.sub(period.value(at), within)])
 }
 
 fn center(node: &Node<'_>) -> Result<Vec<Tensor>> {

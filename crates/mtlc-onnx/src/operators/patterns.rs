@@ -1,7 +1,7 @@
 //! Operators whose elements follow from their positions: fills, ranges, diagonals and one-hot codes.
 
 use mtlc_ir::{Builder, Compare, Result, Value};
-use mtlc_kernel::lower::formula::{Float, Sign};
+use mtlc_kernel::lower::formula::{Float, Int, Sign};
 
 use super::Operator;
 use crate::{
@@ -65,18 +65,19 @@ fn on_host(at: Builder, number: Value) -> Size {
     known.unwrap_or_else(|| Size::of(at, number))
 }
 
-/// How far right of the main diagonal an element lies, in the body of an op with `rank` loops.
-fn diagonal_of(at: Builder, rank: usize) -> Value {
-    let [row, column] = [2, 1].map(|back| Element::I64.of_index(at, loop_counter(at, rank - back)));
-    at.sub(column, row)
+/// Compares how far right of the main diagonal an element lies with the `i64` `offset`, in the body
+/// of an op with `rank` loops. No element lies further off than 32 bits count.
+fn compare_diagonal(at: Builder, rank: usize, predicate: Compare, offset: Value) -> Value {
+    let offset = Int { at, value: offset }.clamp(i32::MIN.into(), i32::MAX.into());
+    let [row, column] = [2, 1].map(|back| Element::I32.of_index(at, loop_counter(at, rank - back)));
+    at.compare(predicate, at.sub(column, row), offset.resize(Sign::Signed, 32).value)
 }
 
 fn diagonal(node: &Node<'_>) -> Result<Vec<Tensor>> {
     let (input, offset) = (node.ranked(0, 2)?, node.int_or("k", 0)?);
     let element = node.element("dtype")?.unwrap_or(input.element);
     Ok(vec![Tensor::map(node.at, element, &input.sizes, &[], |at, _| {
-        let is_on =
-            at.compare(Compare::Eq, diagonal_of(at, 2), at.int(Element::I64.ty(at), offset));
+        let is_on = compare_diagonal(at, 2, Compare::Eq, at.int(Element::I64.ty(at), offset));
         Element::Bool.cast(at, is_on, element)
     })])
 }
@@ -90,7 +91,7 @@ fn triangle(node: &Node<'_>) -> Result<Vec<Tensor>> {
     let side = if node.flag("upper", true)? { Compare::Sge } else { Compare::Sle };
     Ok(vec![input.apply(at, input.element, |at, x| {
         let offset = offset.element.cast(at, offset.first(at), Element::I64);
-        let stays = at.compare(side, diagonal_of(at, input.rank()), offset);
+        let stays = compare_diagonal(at, input.rank(), side, offset);
         at.select(stays, x, input.element.constant(at, 0.0))
     })])
 }

@@ -5,7 +5,7 @@
 //! nothing has the greedy algorithm's answer. It comes after the longest chain of overlaps.
 
 use mtlc_ir::{Builder, Compare, Result, Value};
-use mtlc_kernel::lower::formula::{Flag, Float};
+use mtlc_kernel::lower::formula::{Flag, Float, Int, Sign::Signed};
 
 use super::{Operator, gathers::counters};
 use crate::{
@@ -52,8 +52,8 @@ fn suppress(node: &Node<'_>) -> Result<Vec<Tensor>> {
     let stay = candidates.survivors(at);
     let ranks = stay.cast(at, Element::I32).scan(at, (2, None), |at, a, b| at.add(a, b));
     let chosen = node.broadcast(&[&stay, &ranks], Element::Bool, |at, x| {
-        let rank = Element::I32.cast(at, x[1], Element::I64);
-        at.all([x[0], at.compare(Compare::Sle, rank, most.first(at))])
+        let most = Int { at, value: most.first(at) }.clamp(0, i32::MAX.into());
+        at.all([x[0], at.compare(Compare::Sle, x[1], most.resize(Signed, 32).value)])
     })?;
     let found = chosen.reshape(at, &[chosen.count()]).true_positions(at);
     Ok(vec![Tensor::map(
