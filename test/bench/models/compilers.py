@@ -78,4 +78,4 @@ def compare(build: list[str], model: Path, folder: Path, runs: int) -> float | N
     if "IREE" not in medians:
         return None
     print(f"  mtlc is {medians['IREE'] / medians['mtlc']:.1f} times as fast", flush=True)
-    return medians["IREE"] / medians["mtlc"]
+    return float(medians["IREE"] / medians["mtlc"])
