@@ -46,6 +46,22 @@ for seed in range(6):
     manifest = check(arithmetic(seed), *([np.zeros(shape, "f")] for shape in SHAPES))
     assert not manifest["kernels"], seed
 
+# So is arithmetic in floats, even in those that the GPU lacks.
+for element, number in [("float", 1), ("double", 11)]:
+    manifest = check(
+        f"""(float[i, j] x) => (float[?, ?] y) <{element}[2] scales = {{1.7, 0.3}}> {{
+            sizes = Shape(x)
+            wide = Cast<to = {number}>(sizes)
+            scaled = Mul(wide, scales)
+            rounded = Ceil(scaled)
+            shape = Cast<to = 7>(rounded)
+            y = ConstantOfShape<value = float[1] {{2}}>(shape)
+        }}""",
+        [floats(10, 10)],
+        [floats(7, 0)],
+    )
+    assert len(manifest["kernels"]) == 1 and "'read'" not in str(manifest), element
+
 # An exporter's way to split heads and to cut a table costs one dispatch and no wait for a size.
 HEADS = """(float[batch, length, 6] x) => (float[batch, 2, length, 3] y)
 <int64[1] zero = {0}, int64[1] one = {1}, int64[2] rest = {-1, 3}, float[4, 1] table = {1, 2, 3, 4}> {

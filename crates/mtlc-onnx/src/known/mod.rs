@@ -4,11 +4,12 @@
 //! on [`Number`]s. What it cannot follow is simply not known, and is computed at run time.
 
 mod arithmetic;
+mod on_host;
 mod tensors;
 
 use std::{cell::RefCell, collections::HashMap, rc::Rc};
 
-use mtlc_ir::{Attribute, Block, Op, Value};
+use mtlc_ir::{Attribute, Block, Builder, Op, Type, Value};
 
 use crate::size::Size;
 
@@ -22,6 +23,8 @@ const DEEPEST: usize = 64;
 pub enum Number {
     Int(Size),
     Float(f64),
+    /// A float that the host computes from sizes.
+    Computed(Value),
 }
 
 impl Number {
@@ -31,6 +34,19 @@ impl Number {
 
     pub fn float(self) -> Option<f64> {
         if let Self::Float(number) = self { Some(number) } else { None }
+    }
+
+    /// As a scalar of type `ty`.
+    pub fn value(self, at: Builder, ty: Type) -> Value {
+        match self {
+            Self::Float(number) => at.float(ty, number),
+            Self::Computed(value) => value,
+            Self::Int(truth) if ty.integer_width() == Some(1) => truth.condition(at),
+            Self::Int(size) => match size.fixed() {
+                Some(number) => at.int(ty, number),
+                None => at.cast("arith.index_cast", size.value(at), ty),
+            },
+        }
     }
 
     fn of(constant: Attribute) -> Option<Self> {
@@ -56,7 +72,13 @@ thread_local! {
 
 /// The elements of a tensor or scalar on the host, if they are known.
 pub fn elements(value: Value) -> Option<Elements> {
-    Interpreter::at_depth(0).outer(value)
+    Interpreter::new(0, None).outer(value)
+}
+
+/// Likewise, and has the host compute at `at` the floats that come from sizes, as in
+/// `floor(height * 1.5)`. `at` is the end of a block of the host.
+pub fn computed_elements(at: Builder, value: Value) -> Option<Elements> {
+    Interpreter::new(0, Some(at)).outer(value)
 }
 
 /// Notes that `value` holds `elements`.
@@ -72,13 +94,14 @@ pub fn forget() -> Vec<Op> {
 /// One iteration of the body of an op, or one op of the host.
 struct Interpreter {
     depth: usize,
+    host: Option<Builder>,
     counters: Vec<i64>,
     locals: HashMap<Value, Number>,
 }
 
 impl Interpreter {
-    fn at_depth(depth: usize) -> Self {
-        Self { depth, counters: Vec::new(), locals: HashMap::new() }
+    fn new(depth: usize, host: Option<Builder>) -> Self {
+        Self { depth, host, counters: Vec::new(), locals: HashMap::new() }
     }
 
     /// The elements of a value of the host.
@@ -92,7 +115,9 @@ impl Interpreter {
         }
         let is_small = ty.element_count().is_some_and(|count| count <= MOST_ELEMENTS);
         let op = value.defining_op().filter(|_| is_small && self.depth < DEEPEST)?;
-        let mut inner = Self::at_depth(self.depth + 1);
+        // An answer is kept, so it may not use values of a block inside that of `op`.
+        let host = self.host.filter(|at| at.block() == op.block());
+        let mut inner = Self::new(self.depth + 1, host);
         let results = if ty.is_tensor() {
             tensors::interpret(&mut inner, op)
         } else {
@@ -150,7 +175,9 @@ impl Interpreter {
             }
             _ if op.results().len() == 1 && matches!(op.dialect(), "arith" | "math") => {
                 let numbers: Option<Vec<_>> = operands.iter().map(|&it| self.scalar(it)).collect();
-                arithmetic::apply(op, &numbers?)?
+                let numbers = numbers?;
+                arithmetic::apply(op, &numbers)
+                    .or_else(|| on_host::apply(self.host?, op, &numbers))?
             }
             _ => return None,
         };

@@ -12,6 +12,8 @@ use crate::{
 
 /// A result with at most this many elements is replaced by them, if they are known.
 const MOST_FOLDED: i64 = 64;
+/// With at most this many, they may also be floats that the host computes.
+const MOST_COMPUTED: i64 = 8;
 
 impl Tensor {
     /// The tensor of `sizes`, which are fixed, with `numbers` in row-major order.
@@ -20,12 +22,13 @@ impl Tensor {
         let constant = |number: &Number| match *number {
             Number::Int(size) => size.fixed().map(|number| scalar.int_attr(number)),
             Number::Float(number) => Some(scalar.float_attr(number)),
+            Number::Computed(_) => None,
         };
         let value = match numbers.iter().map(constant).collect::<Option<Vec<_>>>() {
             Some(constants) if constants.is_empty() => return Self::empty(at, element, sizes),
             Some(constants) => at.constant(ty.dense_attr(&constants)),
             None => {
-                let scalars = numbers.iter().map(|&number| scalar_of(at, element, number));
+                let scalars = numbers.iter().map(|&number| number.value(at, scalar));
                 let value = at.value("tensor.from_elements", &Vec::from_iter(scalars), ty);
                 known::remember(value, numbers.into());
                 value
@@ -122,7 +125,7 @@ impl Tensor {
     /// The first element, for the body of an op: a constant or a value of the host if it is known.
     pub fn first(&self, at: Builder) -> Value {
         match self.known().and_then(|known| known.first().copied()) {
-            Some(number) => scalar_of(at, self.element, number),
+            Some(number) => number.value(at, self.element.ty(at)),
             None => self.read(at, &vec![at.index(0); self.rank()]),
         }
     }
@@ -133,21 +136,12 @@ impl Tensor {
         let is_plain = self.value.defining_op().is_none_or(|op| {
             matches!(op.name(), "arith.constant" | "tensor.from_elements" | "tensor.empty")
         });
-        match (is_small && !is_plain).then(|| self.known()).flatten() {
+        let is_shape = self.count().fixed().is_some_and(|count| count <= MOST_COMPUTED);
+        let known =
+            || if is_shape { known::computed_elements(at, self.value) } else { self.known() };
+        match (is_small && !is_plain).then(known).flatten() {
             Some(numbers) => Self::of_numbers(at, self.element, &self.sizes, &numbers),
             None => self,
         }
-    }
-}
-
-fn scalar_of(at: Builder, element: Element, number: Number) -> Value {
-    let ty = element.ty(at);
-    match number {
-        Number::Float(number) => at.float(ty, number),
-        Number::Int(truth) if element == Element::Bool => truth.condition(at),
-        Number::Int(size) => match size.fixed() {
-            Some(number) => at.int(ty, number),
-            None => at.value("arith.index_cast", &[size.value(at)], ty),
-        },
     }
 }
