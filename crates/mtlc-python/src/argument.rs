@@ -66,7 +66,7 @@ impl Plain {
         {
             let has_type = given.getattr(intern!(py, "dtype")).ok()?.is(dtype);
             let lent = has_type.then(|| Lent::new(given))?.ok()?;
-            return (lent.is_writable() || !is_written).then(|| Argument::Host(lent, element));
+            return (lent.is_writable() || !is_written).then_some(Argument::Host(lent, element));
         }
         let number = match given.cast_exact::<PyFloat>() {
             _ if is_written => None,
