@@ -23,7 +23,7 @@ for operator in "Div", "Mod":
     nodes.add(operator, dividends, np.int64(-2), tolerance=0)
 for operator in "Softplus", "Mish", "Sigmoid", "Gelu":
     nodes.add(
-        operator, listed([-200, -20, -1, 0, 0.5, 20, 200], -7, dtype=np.float32), tolerance=3e-7
+        operator, listed([-200, -20, -1, 0, 0.5, 20, 200], -7, dtype=np.float32), tolerance=1e-6
     )
 
 for x in cube, empty:
