@@ -125,7 +125,8 @@ def report(messages: str, status: int) -> None:
         raise KeyboardInterrupt
     if not errors:
         ending = [f"mtlc was ended by signal {-status} ({signal.strsignal(abs(status))})"]
-        kind = "internal" if status < 0 else "usage" if status == 2 else "invalid"
+        has_crashed = status < 0 or "internal compiler error" in messages
+        kind = "internal" if has_crashed else "usage" if status == 2 else "invalid"
         raise CompileError("\n".join(rest + ending * (status < 0)), kind=kind)
     first = errors[0]
     raise CompileError(
