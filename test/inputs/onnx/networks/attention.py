@@ -107,6 +107,7 @@ attention(
     *[None] * 4,
     weights(2),
     **grouped,
+    **caches,
 )
 
 nodes = Nodes(24)
