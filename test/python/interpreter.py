@@ -77,9 +77,8 @@ with raises(KeyboardInterrupt, ""):
 assert time.monotonic() - start < 300 and os.listdir("tmp") == []
 with raises(ProcessLookupError, ""):
     os.kill(int(Path("compiler").read_text()), 0)
-# While the command starts a thread, a signal from outside may stop the one that would report it.
-with raises(mtlc.CompileError, "mtlc crashed") as caught:
-    compile_with_clang("sleep 0.5; kill -SEGV $PPID")
+with raises(mtlc.CompileError, "crashed with SIGSEGV") as caught:
+    compile_with_clang("kill -SEGV $PPID")
 assert caught.exception.kind == "internal"
 with raises(mtlc.CompileError, "ended by signal 9"):
     compile_with_clang("kill -KILL $PPID; exit")

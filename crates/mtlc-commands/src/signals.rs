@@ -41,7 +41,8 @@ pub fn clean_up_at_signals() {
     // SAFETY: Ignoring a signal runs no code.
     unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
     let Ok((reader, writer)) = io::pipe() else { return };
-    if thread::Builder::new().spawn(move || watch(reader)).is_err() {
+    // A crash signal that another process sends must not stop the thread that would report it.
+    if blocking_crashes(|| thread::Builder::new().spawn(move || watch(reader))).is_err() {
         return;
     }
     WAKE.store(writer.into_raw_fd(), Ordering::SeqCst);
@@ -71,6 +72,22 @@ pub fn reporting_crashes<T>(
     // While a report is being made, this waits for the end of the process.
     *REPORT.lock().unwrap_or_else(PoisonError::into_inner) = None;
     result
+}
+
+/// Runs `work` with the crash signals blocked, as they then stay in any thread that it starts.
+fn blocking_crashes<T>(work: impl FnOnce() -> T) -> T {
+    // SAFETY: All zeros is a valid `sigset_t`, and the calls write only to these two.
+    unsafe {
+        let (mut crashes, mut previous): (libc::sigset_t, libc::sigset_t) = mem::zeroed();
+        libc::sigemptyset(&mut crashes);
+        for (signal, _) in CRASHES {
+            libc::sigaddset(&mut crashes, signal);
+        }
+        libc::pthread_sigmask(libc::SIG_BLOCK, &crashes, &mut previous);
+        let result = work();
+        libc::pthread_sigmask(libc::SIG_SETMASK, &previous, ptr::null_mut());
+        result
+    }
 }
 
 fn watch(mut pipe: PipeReader) {
