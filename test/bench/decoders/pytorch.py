@@ -4,7 +4,7 @@ import statistics
 import time
 from typing import Any
 
-import torch  # type: ignore[import-not-found]
+import torch
 
 from .shapes import NORM_EPSILON, Array, Quantized, Shape, Weights
 

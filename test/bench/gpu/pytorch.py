@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy
-import torch  # type: ignore[import-not-found]
+import torch
 
 from .programs import Program
 

@@ -8,10 +8,13 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from ..decoders import source as decoders
+from ..decoders.shapes import SHAPES
 from ..gpu.language.catalog import CASES
 from ..handwritten import builds
+from ..models import prepare
 from ..models.catalog import MODELS
-from ..models.prepare import ROOT, convert
+from ..models.prepare import ROOT
 from .figures import LEAST_THREADS, Figures, Kernel, kernels_of, measure
 from .mesa import Mesa
 
@@ -35,27 +38,31 @@ def parse_arguments() -> argparse.Namespace:
     return parser.parse_args()
 
 
-def inputs(arguments: argparse.Namespace) -> Iterator[tuple[str, Path | str]]:
-    """Each with the name that the table gives it. Text is MLIR."""
+def inputs(arguments: argparse.Namespace) -> Iterator[tuple[str, Path | str, list[str]]]:
+    """Each with the name that the table gives it, and its flags. Text is MLIR."""
     if arguments.files:
-        yield from ((file.name, file) for file in arguments.files)
+        yield from ((file.name, file, []) for file in arguments.files)
         return
     programs = sorted((ROOT / "test/bench/programs").rglob("*.mlir"))
-    yield from ((file.stem, file) for file in programs)
-    yield from ((f"hand-written {file.name}", file) for file in builds.sources())
-    yield from ((f"language {name}", case.source) for name, case in CASES.items())
-    if not arguments.no_models:
-        yield from ((name, convert(name, is_seeded=False) / "model.mlir") for name in MODELS)
+    yield from ((file.stem, file, []) for file in programs)
+    yield from ((f"hand-written {file.name}", file, []) for file in builds.sources())
+    yield from ((f"language {name}", case.source, []) for name, case in CASES.items())
+    if arguments.no_models:
+        return
+    yield from ((name, prepare.source(name), model.flags()) for name, model in MODELS.items())
+    for name, shape in SHAPES.items():
+        for weights in ["f16", "q4"]:
+            yield f"{name}-{weights}", decoders.module(shape, "f16", weights == "q4"), []
 
 
-def compiled(source: Path | str, folder: Path, arguments: argparse.Namespace) -> Path:
+def compiled(source: Path | str, folder: Path, mtlc: Path, flags: list[str]) -> Path:
     file = source if isinstance(source, Path) else folder / "program.mlir"
     if isinstance(source, str):
         file.write_text(source)
     if file.suffix == ".mtl1":
         return file
     outputs = ["-o", str(folder / "out.mtl1"), f"--emit=spirv={folder / 'spirv'}"]
-    command = [arguments.mtlc, "compile", file, *outputs, "--metallib=never", *arguments.flag]
+    command = [str(mtlc), "compile", str(file), *outputs, "--metallib=never", *flags]
     if status := subprocess.run(command).returncode:
         sys.exit(status)
     return folder / "out.mtl1"
@@ -73,9 +80,11 @@ def main() -> int:
     mesa = Mesa(arguments.mesa)
     print(HEADER, flush=True)
     judged, misfits, unused, unbuilt = 0, [], [], []
-    for program, source in inputs(arguments):
+    for program, source, flags in inputs(arguments):
         with tempfile.TemporaryDirectory() as folder:
-            kernels = kernels_of(compiled(source, Path(folder), arguments))
+            kernels = kernels_of(
+                compiled(source, Path(folder), arguments.mtlc, flags + arguments.flag)
+            )
             results = measure(mesa, [kernel.spirv for kernel in kernels])
         for kernel, figures in zip(kernels, results, strict=True):
             name = f"{program}: {kernel.name}"

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy
-import torch  # type: ignore[import-not-found]
+import torch
 
 from .. import pytorch
 from .catalog import CASES, Case, Input
