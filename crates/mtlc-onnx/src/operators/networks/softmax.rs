@@ -58,10 +58,17 @@ pub fn softmax(node: &Node<'_>, x: &Tensor, axes: &[usize]) -> Result<Tensor> {
     compute(node, &[&powers, &sums], sums.element, |x| x[0] / x[1])
 }
 
+/// The largest element's own 1 stays out of the sum, where it would swallow small terms.
 fn log_softmax(node: &Node<'_>, x: &Tensor, axes: &[usize]) -> Result<Tensor> {
-    let [_, sums, largest] = powers(node, x, axes)?;
-    let logarithms = compute(node, &[&sums], sums.element, |x| x[0].unary("math.log"))?;
-    compute(node, &[x, &largest, &logarithms], sums.element, |x| x[0] - x[1] - x[2])
+    let largest = totals(node.at, x, axes, MAXIMUM, |x| x);
+    let work = largest.element;
+    let gaps = compute(node, &[x, &largest], work, |x| x[0] - x[1])?;
+    let ties = totals(node.at, &gaps, axes, SUM, |x| x.is("oeq", 0.0).select(1.0, x.number(0.0)));
+    let others =
+        totals(node.at, &gaps, axes, SUM, |x| x.is("oeq", 0.0).select(0.0, x.unary("math.exp")));
+    let logarithms =
+        compute(node, &[&ties, &others], work, |x| (x[0] - 1.0 + x[1]).unary("math.log1p"))?;
+    compute(node, &[&gaps, &logarithms], work, |x| x[0] - x[1])
 }
 
 fn hardmax(node: &Node<'_>, x: &Tensor, axes: &[usize]) -> Result<Tensor> {
