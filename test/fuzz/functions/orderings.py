@@ -168,7 +168,8 @@ def sort(
         ", ".join(arguments),
         "\n".join([*lines, "tm_tensor.yield %r0 : i1"]),
     )
-    if kept is not None:
+    # MLIR refuses a slice of an axis whose size is a static zero.
+    if kept is not None and 0 not in shape:
         order = order.take(np.arange(kept), axis)
         for number, (whole, array) in enumerate(zip(results, arrays, strict=True)):
             ty = tensor(list(map(str, order.shape)), element_of(array))
