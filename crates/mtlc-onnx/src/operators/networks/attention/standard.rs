@@ -48,7 +48,9 @@ fn attention(node: &Node<'_>) -> Result<Vec<Tensor>> {
     let biased =
         node.optional(3)?.map_or(Ok(bounded.clone()), |mask| with_mask(node, &bounded, mask))?;
     let logits = by_position(node, biased, past.map_or(Size::ZERO, |past| past.sizes[2]))?;
-    let shares = weights(node, &logits)?;
+    let is_double = node.element("softmax_precision")? == Some(Element::F64);
+    let widened = if is_double { logits.cast(at, Element::F64) } else { logits.clone() };
+    let shares = weights(node, &widened)?;
     let result = mixed(node, &shares, &values, first.element)?;
 
     let mut outputs =
