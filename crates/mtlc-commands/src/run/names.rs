@@ -18,7 +18,7 @@ pub struct Names<'a> {
 
 impl Names<'_> {
     /// The place that `given` names, if any, and the rest of it.
-    fn split<'t>(self, given: &'t str) -> Result<(Option<usize>, &'t str), Usage> {
+    fn split(self, given: &str) -> Result<(Option<usize>, &str), Usage> {
         let after = |name: &String| given.strip_prefix(name.as_str())?.strip_prefix('=');
         let found =
             self.all.iter().enumerate().filter_map(|(place, name)| Some((place, after(name)?)));
