@@ -72,6 +72,8 @@ const FLAGS: &[&str] = &[
     "-Xclang",
     "-fstack-clash-protection",
     "-O2",
+    // With AVX2, clang 22 gets sums of products of narrow integers wrong once it has packed them.
+    "-fno-slp-vectorize",
     "-fPIC",
     "-fvisibility=hidden",
     // The first error, on one line.
