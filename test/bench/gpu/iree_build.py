@@ -89,7 +89,12 @@ def empty_kernel(name: str, kernel: Kernel, spirv: bytes) -> str:
     arguments = ", ".join(f"%a{index}: {ty}" for index, ty in enumerate(types))
     x, y, z = next(mode[2:] for mode in operands(spirv, OP_EXECUTION_MODE) if mode[1] == LOCAL_SIZE)
     size = f"known_block_size = array<i32: {x}, {y}, {z}>"
-    return f"gpu.func @{name}({arguments}) kernel attributes {{{size}}} {{ gpu.return }}\n"
+    # IREE binds results last. The runtime orders dispatches by what their interfaces write.
+    body = f"""%at = arith.constant 0 : index
+        %zero = arith.constant 0 : i32
+        memref.store %zero, %a{kernel.bindings - 1}[%at] : memref<1xi32>
+        gpu.return"""
+    return f"gpu.func @{name}({arguments}) kernel attributes {{{size}}} {{ {body} }}\n"
 
 
 def operands(spirv: bytes, opcode: int) -> Iterator[tuple[int, ...]]:
