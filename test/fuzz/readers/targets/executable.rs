@@ -60,7 +60,8 @@ fn translate(executable: &Executable, is_checked: bool) -> Result<(), String> {
         let pipelines = executable.pipelines.iter();
         let pipelines = Vec::from_iter(pipelines.filter(|each| each.library_ordinal == ordinal));
         if let Some(source) = library.source.as_ref().filter(|s| s.code.len() <= MOST_MSL_BYTES) {
-            let translated = mtlc_cpu::translate(&source.code, 300, &pipelines, is_checked);
+            let translated =
+                mtlc_cpu::translate(&source.code, 300, &pipelines, is_checked, !is_checked);
             translated.map_err(|rejection| refusal(rejection.message))?;
         }
     }
