@@ -1,7 +1,7 @@
 //! Descriptor sets, kept from call to call. A repeated call binds the same memory to the same
 //! kernels even if its sizes differ, and then writes no descriptor.
 
-use std::{slice, sync::Arc};
+use std::{mem, slice, sync::Arc};
 
 use ash::vk;
 use mtlc_format::target::MAX_BINDINGS;
@@ -16,6 +16,8 @@ use crate::{
 /// How many new sets there is room for after [`Descriptors::make_room`].
 pub const NEW_SETS: usize = 1024;
 const MOST_SETS: usize = 2 * NEW_SETS;
+/// Sets are kept for this many calls of the longest kind. More would mostly name buffers that are gone.
+const KEPT_CALLS: usize = 8;
 
 pub struct Descriptors {
     pool: vk::DescriptorPool,
@@ -24,6 +26,9 @@ pub struct Descriptors {
     sets: FxHashMap<Box<[u64]>, vk::DescriptorSet>,
     /// The latest key, for the sake of its memory.
     key: Vec<u64>,
+    /// How many sets were asked for since room was last made, and the most that that has been.
+    uses: usize,
+    most_uses: usize,
     context: Arc<Context>,
 }
 
@@ -36,7 +41,14 @@ impl Descriptors {
             vk::DescriptorPoolCreateInfo::default().max_sets(MOST_SETS as u32).pool_sizes(&sizes);
         // SAFETY: The description borrows what it points to, and needs no optional feature.
         let pool = unsafe { context.device.create_descriptor_pool(&info, None) }?;
-        Ok(Self { pool, sets: FxHashMap::default(), key: Vec::new(), context: Arc::clone(context) })
+        Ok(Self {
+            pool,
+            sets: FxHashMap::default(),
+            key: Vec::new(),
+            uses: 0,
+            most_uses: 0,
+            context: Arc::clone(context),
+        })
     }
 
     /// The set that gives `pipeline` these bindings. The pool must have room for a new one.
@@ -45,6 +57,7 @@ impl Descriptors {
         pipeline: &ComputePipeline,
         bindings: &[&dyn Memory],
     ) -> Result<vk::DescriptorSet, Error> {
+        self.uses += 1;
         self.key.clear();
         self.key.push(pipeline.serial);
         for &memory in bindings {
@@ -92,7 +105,8 @@ impl Descriptors {
     ///
     /// No command that uses a set may be unfinished.
     pub unsafe fn make_room(&mut self) -> Result<(), Error> {
-        if self.sets.len() + NEW_SETS <= MOST_SETS {
+        self.most_uses = self.most_uses.max(mem::take(&mut self.uses));
+        if self.sets.len() <= (KEPT_CALLS * self.most_uses).min(MOST_SETS - NEW_SETS) {
             return Ok(());
         }
         // SAFETY: The caller's promise.
