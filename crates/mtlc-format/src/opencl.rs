@@ -1,4 +1,4 @@
-//! What a manifest says of a kernel that was written in OpenCL C.
+//! What a manifest says of a kernel that was written in OpenCL C or in MSL.
 
 use serde::{Deserialize, Serialize};
 
@@ -25,6 +25,13 @@ pub struct Parameter {
     /// The scalars of a struct that is passed by value, in order of declaration.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub members: Vec<Member>,
+    /// The unused constants before a value of MSL, which align it.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub padding: u8,
+}
+
+fn is_zero(padding: &u8) -> bool {
+    *padding == 0
 }
 
 /// One scalar of a struct.
@@ -122,6 +129,9 @@ impl Launch {
         threadgroup_size: [u32; 3],
     ) -> Result<([u32; 3], Vec<u32>), String> {
         let NdRange { size, offset, dimensions } = range;
+        if offset != [0; 3] && !self.hidden.contains(&Hidden::GlobalOffset) {
+            return Err("only a kernel in OpenCL C takes a global offset".to_owned());
+        }
         let mut axes = size.into_iter().zip(threadgroup_size);
         if self.whole_groups && !axes.all(|(size, group)| size.is_multiple_of(group)) {
             return Err(format!(

@@ -43,6 +43,9 @@ impl<'a> Kernel<'a> {
         let (mut arguments, mut hidden) = (Vec::new(), Vec::new());
         let (mut bindings, mut constants) = (0, 0);
         for (index, argument) in manifest.arguments.iter().enumerate() {
+            if let Argument::Value(parameter) = argument {
+                constants += u32::from(parameter.padding);
+            }
             let words = match argument {
                 Argument::Scalar { element } => Some(element.words()),
                 Argument::Value(parameter) => Some(parameter.words()),

@@ -13,5 +13,13 @@ mod outline;
 mod tokens;
 
 pub use lexer::{Kind, Lexer, Rejection, Token};
-pub use outline::{Function, Item, Outline, Struct};
+pub use outline::{Function, Item, Member, Outline, Struct};
 pub use tokens::{Tokens, is_directive};
+
+/// The first line of a library whose kernels were written in MSL.
+pub const HAND_WRITTEN: &str = "// mtlc: hand-written MSL";
+
+/// Whether `code` starts with [`HAND_WRITTEN`].
+pub fn is_hand_written(code: &str) -> bool {
+    code.starts_with(HAND_WRITTEN)
+}

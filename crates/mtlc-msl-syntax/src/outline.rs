@@ -12,6 +12,9 @@ const SPECIFIERS: [&str; 3] = ["__attribute__", "alignas", "decltype"];
 pub struct Outline<'a> {
     /// All that is outside any braces, in order.
     pub items: Vec<Item<'a>>,
+    /// All that is in a namespace or outside any, in no order, but not the namespaces themselves.
+    pub members: Vec<Member<'a>>,
+    /// With the explicit instantiations of templates.
     pub functions: Vec<Function<'a>>,
     pub structs: Vec<Struct<'a>>,
     /// The other declarations at program scope, each without its `;`.
@@ -26,13 +29,21 @@ pub struct Item<'a> {
     pub range: Range<usize>,
 }
 
+pub struct Member<'a> {
+    pub namespaces: Vec<&'a str>,
+    pub item: Item<'a>,
+}
+
 pub struct Function<'a> {
     pub namespaces: Vec<&'a str>,
     /// `operator` for any operator.
     pub name: &'a str,
     /// Everything before the body.
     pub head: Range<usize>,
+    /// Its name as it is written there, such as `a::f<float>`.
+    pub callee: Range<usize>,
     pub parameters: Range<usize>,
+    /// That of an instantiation is empty, and ends at its `;`.
     pub body: Range<usize>,
     /// The name by which the host knows a kernel. Other functions have none.
     pub kernel_name: Option<String>,
@@ -51,8 +62,13 @@ impl<'a> Outline<'a> {
         while let Some(scope) = scopes.pop() {
             let mut start = scope.range.start;
             while start < scope.range.end {
+                let queued = scopes.len();
                 let (name, next) = outline.read_item(tokens, &scope, start, &mut scopes);
                 let range = start..next.min(scope.range.end);
+                if !scope.in_struct && scopes.get(queued).is_none_or(|inner| inner.in_struct) {
+                    let item = Item { name, range: range.clone() };
+                    outline.members.push(Member { namespaces: scope.namespaces.clone(), item });
+                }
                 outline.items.extend((scope.range.start == 0).then_some(Item { name, range }));
                 start = next;
             }
@@ -101,7 +117,9 @@ impl<'a> Outline<'a> {
             let name = tokens.declared_name(first..has(words).unwrap_or(open));
             name.map_or("", |name| tokens.text(name))
         };
-        let is_variable = has(&["="]).is_some() && has(&["operator"]).is_none();
+        // A comparison among a template's parameters hides where they end.
+        let is_variable =
+            has(&["="]).is_some() && has(&["operator"]).is_none() && tokens.text(first) != "<";
         let mut namespaces = scope.namespaces.clone();
 
         if tokens.text(open) == "{" && !is_variable {
@@ -122,11 +140,20 @@ impl<'a> Outline<'a> {
             if has(&["struct", "class", "union"]).is_some() {
                 let (name, range) = (name_before(&[":", "<", "final"]), body.clone());
                 scopes.push(Scope { range, namespaces: namespaces.clone(), in_struct: true });
+                let semicolon = tokens.find(body.end + 1..end, &[";"]);
                 self.structs.push(Struct { namespaces, name, body });
-                return (name, next);
+                return (name, semicolon.map_or(next, |semicolon| semicolon + 1));
             }
         }
         let semicolon = tokens.find(open..end, &[";"]).unwrap_or(end);
+        let is_instantiation = tokens.text(start) == "template" && tokens.text(start + 1) != "<";
+        if is_instantiation
+            && let Some(function) = read_instantiation(tokens, &namespaces, start..semicolon)
+        {
+            let name = function.name;
+            self.functions.push(function);
+            return (name, semicolon + 1);
+        }
         if !scope.in_struct {
             self.declarations.push(start..semicolon);
         }
@@ -172,18 +199,76 @@ fn read_function<'a>(
         let before = tokens.before(index);
         tokens.text(index) == "(" && before != "operator" && !SPECIFIERS.contains(&before)
     })?;
-    let name = match tokens.before(open) {
-        _ if tokens.find(head.clone(), &["operator"]).is_some() => "operator",
-        ">" => tokens.before(tokens.opening_angle(open - 1)?),
-        name => name,
+    let is_operator = tokens.find(head.clone(), &["operator"]).is_some();
+    let (name, callee) = match is_operator {
+        true => ("operator", open..open),
+        false => callee_before(tokens, open)?,
     };
-
-    let attribute = |name| tokens.attributes(head.clone()).find(|&at| tokens.text(at) == name);
-    let is_kernel = tokens.find(head.clone(), &["kernel"]).or(attribute("kernel")).is_some();
-    let kernel_name = is_kernel.then(|| match attribute("host_name") {
-        Some(index) => tokens.text(index + 2).trim_matches('"').to_owned(),
-        None => [namespaces, &[name]].concat().join("::"),
-    });
     let parameters = open + 1..tokens.partner(open);
-    Some(Function { namespaces: namespaces.to_vec(), name, head, parameters, body, kernel_name })
+    let namespaces = namespaces.to_vec();
+    let function = Function { namespaces, name, head, callee, parameters, body, kernel_name: None };
+    Some(function.named(tokens))
+}
+
+/// Reads `template R f<T>(P)` or `template F f<T>`, in which `F` is the function's type.
+fn read_instantiation<'a>(
+    tokens: &Tokens<'a>,
+    namespaces: &[&'a str],
+    head: Range<usize>,
+) -> Option<Function<'a>> {
+    if matches!(tokens.text(head.start + 1), "struct" | "class") {
+        return None;
+    }
+    let last = tokens.outer(head.clone()).filter(|&index| !tokens.is_attribute(index)).last()?;
+    let (end, parameters) = match tokens.text(last) {
+        "(" => (last, last + 1..tokens.partner(last)),
+        _ => (last + 1, head.end..head.end),
+    };
+    let (name, callee) = callee_before(tokens, end)?;
+    let (namespaces, body) = (namespaces.to_vec(), head.end..head.end);
+    let function = Function { namespaces, name, head, callee, parameters, body, kernel_name: None };
+    Some(function.named(tokens))
+}
+
+/// The name that ends before `end`, alone and with its qualifiers and template arguments.
+fn callee_before<'a>(tokens: &Tokens<'a>, end: usize) -> Option<(&'a str, Range<usize>)> {
+    let after = if tokens.before(end) == ">" { tokens.opening_angle(end - 1)? } else { end };
+    let mut start = after.checked_sub(1)?;
+    while tokens.before(start) == "::" {
+        start -= 1;
+        if !tokens.is_word(start.wrapping_sub(1)) || tokens.before(start) == "void" {
+            break;
+        }
+        start -= 1;
+    }
+    Some((tokens.before(after), start..end))
+}
+
+impl Function<'_> {
+    /// Whether it is an explicit instantiation of a template.
+    pub fn is_instantiation(&self) -> bool {
+        self.head.end == self.body.end
+    }
+
+    /// The index of the name of its `[[attribute]]`.
+    pub fn attribute(&self, tokens: &Tokens, name: &str) -> Option<usize> {
+        tokens.attributes(self.head.clone()).find(|&index| tokens.text(index) == name)
+    }
+
+    fn named(mut self, tokens: &Tokens) -> Self {
+        let host_name = self.attribute(tokens, "host_name");
+        let keyword = tokens.find(self.head.start..self.callee.start, &["kernel"]);
+        let is_kernel = keyword.or(self.attribute(tokens, "kernel")).is_some();
+        let is_named = is_kernel || (self.is_instantiation() && host_name.is_some());
+        self.kernel_name = is_named.then(|| match host_name {
+            Some(index) => (index + 2..tokens.partner(index + 1))
+                .filter_map(|part| tokens.text(part).strip_prefix('"')?.strip_suffix('"'))
+                .collect(),
+            None => {
+                let own = String::from_iter(self.callee.clone().map(|index| tokens.text(index)));
+                [&self.namespaces[..], &[own.trim_start_matches(':')]].concat().join("::")
+            }
+        });
+        self
+    }
 }

@@ -71,11 +71,13 @@ impl<'a> Tokens<'a> {
         angles: &mut Vec<usize>,
     ) -> Result<(), Rejection> {
         let index = self.code.len();
+        let is_operator = self.is_surely_operator(&token);
         self.code.push(token);
         self.partners.push(index);
         let mut pop_angle = || angles.pop_if(|angle| Some(&*angle) > brackets.last());
         match token.text {
             ";" | "{" | "}" | ")" | "]" => while pop_angle().is_some() {},
+            "<" | ">" if is_operator => {}
             ">" => self.partners.swap(pop_angle().unwrap_or(index), index),
             "<" => angles.push(index),
             _ => {}
@@ -93,6 +95,17 @@ impl<'a> Tokens<'a> {
         let stray = || token.reject(format!("this `{}` closes no `{opener}`", token.text));
         self.partners.swap(start.ok_or_else(stray)?, index);
         Ok(())
+    }
+
+    /// Whether the next token, if it is an angle, is no template's.
+    fn is_surely_operator(&self, token: &Token) -> bool {
+        let (Some(last), rest) = (self.code.last(), &self.source[token.offset..]) else {
+            return false;
+        };
+        last.text == "operator"
+            || (token.text == "<" && !last.is_word() && last.text != "]")
+            || ["<=", "<<"].iter().any(|operator| rest.starts_with(operator))
+            || (rest.starts_with(">=") && !rest.starts_with(">=="))
     }
 
     /// The text of a token, or nothing if there is no such token.

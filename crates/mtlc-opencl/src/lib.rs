@@ -6,21 +6,17 @@ mod clang;
 mod options;
 mod raise;
 
-use memchr::memmem;
 use mtlc_ir::{Context, Diagnostic, DiagnosticKind, Module, Op, Result};
 use mtlc_support::{
-    clang::{INSTALL, explain, find},
+    clang::{Files, INSTALL, explain, find, messages},
     input::{Includes, InputFile},
 };
 
-use self::clang::{Files, Reader, Reading, flags::Literals, messages};
+use self::clang::{Reader, Reading, flags::Literals};
 pub use self::{
     clang::flags::{check, relaxes_math},
     options::Options,
 };
-
-/// What makes clang's output depend on more than the files that it lists.
-const UNLISTED: [&str; 5] = ["__has_include", "__has_embed", "#embed", "__DATE__", "__TIME"];
 
 const LITERALS_HELP: &str = "in a file that enables or uses `double`, a literal such as `0.1` has \
     that type: write `0.1f`, or pass -cl-single-precision-constant";
@@ -37,23 +33,13 @@ pub fn read<'context>(
     let problem = |message| Diagnostic::new(DiagnosticKind::Unsupported, None, message);
     let clang =
         find().map_err(|missing| problem(explain("OpenCL C", missing.chosen.as_deref())))?;
-    let files = Files::new(source, options);
+    let files = Files::new(source, options.include_folders);
     let mut reader = Reader { clang: &clang, source, options, files, included: Vec::new() };
     let Reading { output, literals, with_double_literals } = reader
         .read()
         .map_err(|error| problem(format!("cannot run {}: {error}", clang.display())))?;
     let Reader { files, included, .. } = reader;
-    includes.absent.extend(files.absent());
-    let texts = included.iter().chain([source]).map(|file| &file.bytes[..]);
-    includes.is_incomplete |=
-        texts.chain(options.defines.iter().map(String::as_bytes)).any(depends_on_more);
-    for included in included {
-        let is_known =
-            |known: &InputFile| known.name == included.name && known.path == included.path;
-        if !includes.files.iter().any(is_known) {
-            includes.files.push(included);
-        }
-    }
+    files.record(included, options.defines, includes);
 
     let messages = String::from_utf8_lossy(&output.stderr);
     let (error, warnings) = messages::parse(&messages, &|file| files.name(file));
@@ -80,11 +66,6 @@ pub fn read<'context>(
         all_warnings.extend(warnings);
     }
     Ok(module)
-}
-
-fn depends_on_more(text: &[u8]) -> bool {
-    let packed: Vec<u8> = text.iter().copied().filter(|byte| !b" \t".contains(byte)).collect();
-    UNLISTED.iter().any(|word| memmem::find(&packed, word.as_bytes()).is_some())
 }
 
 /// Adds to an error that the type of a literal may be its cause.

@@ -246,6 +246,7 @@ fn bind_by_signature<'a>(
                 bindings.push(Binding::dense(index, value));
             }
             Argument::Value(declared) => {
+                constants.resize(constants.len() + usize::from(declared.padding), 0);
                 constants.extend(opencl::words(declared, value).map_err(bad)?)
             }
             Argument::Pointer(declared) => {

@@ -144,6 +144,9 @@ fn optional(page: &mut Page, label: &str, value: Option<impl Display>) {
 fn arguments(page: &mut Page, kernel: &Kernel) {
     let (mut binding, mut word) = (0, 0);
     for (index, argument) in kernel.arguments.iter().enumerate() {
+        if let Argument::Value(declared) = argument {
+            word = u32::from(declared.padding).saturating_add(word);
+        }
         let spell = |element| spell_element(element, kernel.source_type(index));
         let description = match argument {
             Argument::Buffer(ty) => {

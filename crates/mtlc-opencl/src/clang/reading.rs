@@ -5,16 +5,15 @@
 //! same macros and types.
 
 use std::{
-    io::{self, Seek, Write},
+    io,
     path::Path,
     process::{Command, Output},
 };
 
 use memchr::memmem;
-use mtlc_support::{input::InputFile, outside, process};
+use mtlc_support::{clang::Files, input::InputFile};
 
 use super::{
-    files::{self, Files},
     flags::{self, Features, Literals},
     prelude,
 };
@@ -80,22 +79,10 @@ impl Reader<'_> {
         Ok(Reading { output, literals, with_double_literals: None })
     }
 
-    /// clang reads the text that mtlc has, from the source's folder, so that no path gets into its
-    /// output and the source need not be a file.
     fn run(&self, features: Features, literals: Literals, more: &[&str]) -> io::Result<Output> {
-        let mut input = tempfile::tempfile()?;
-        input.write_all(prelude::text(self.options, features).as_bytes())?;
-        writeln!(input, "#line 1 \"{}\"", files::quoted_name(self.source))?;
-        input.write_all(&self.source.bytes)?;
-        input.rewind()?;
         let mut command = Command::new(self.clang);
-        for variable in ["CPATH", "C_INCLUDE_PATH", "CCC_OVERRIDE_OPTIONS"] {
-            command.env_remove(variable);
-        }
-        command.args(flags::for_clang(self.options, features, literals)).args(self.files.flags());
-        command.args(more).args(["-o", "-", "-"]).current_dir(self.files.folder());
-        let run = || process::output_from(input.into(), &mut command, process::patience());
-        outside::measure("in clang", run)
+        command.args(flags::for_clang(self.options, features, literals)).args(more);
+        self.files.run(&mut command, &prelude::text(self.options, features))
     }
 }
 

@@ -74,7 +74,7 @@ pub fn declared(kernel: &Function<'_>, metadata: &Metadata<'_>) -> Vec<Declared>
             unsigned: unsigned.unwrap_or(false),
             lanes: lanes.map(|(_, lanes)| lanes as u32).filter(|&lanes| lanes > 1),
             size: ty.as_ref().map(|ty| ty.size().try_into().unwrap_or(u32::MAX)),
-            members: Vec::new(),
+            ..Parameter::default()
         };
         Declared { description, space, ty }
     };

@@ -1,15 +1,23 @@
-//! The files that an OpenCL source includes, and their names in outputs.
+//! The files that a source includes, and their names in outputs.
 
 use std::{
     collections::{BTreeSet, HashMap},
     ffi::OsString,
+    io::{self, Seek, Write},
     os::unix::ffi::OsStringExt,
     path::{self, Component, Path, PathBuf},
+    process::{Command, Output},
 };
 
-use mtlc_support::input::InputFile;
+use memchr::memmem;
 
-use crate::Options;
+use crate::{
+    input::{Includes, InputFile},
+    outside, process,
+};
+
+/// What makes clang's output depend on more than the files that it lists.
+const UNLISTED: [&str; 5] = ["__has_include", "__has_embed", "#embed", "__DATE__", "__TIME"];
 
 /// clang runs in the folder of the source, and names files from there.
 pub struct Files<'a> {
@@ -23,8 +31,8 @@ pub struct Files<'a> {
 }
 
 impl<'a> Files<'a> {
-    pub fn new(source: &'a InputFile, options: &'a Options<'a>) -> Self {
-        let folders = options.include_folders.iter();
+    pub fn new(source: &'a InputFile, include_folders: &'a [PathBuf]) -> Self {
+        let folders = include_folders.iter();
         let include_folders = folders.filter_map(|it| Some((&**it, path::absolute(it).ok()?)));
         Self {
             source,
@@ -34,14 +42,45 @@ impl<'a> Files<'a> {
         }
     }
 
+    /// Runs `clang` on `prelude` and the source. It reads the text that mtlc has, from the source's
+    /// folder, so that no path gets into its output and the source need not be a file.
+    pub fn run(&self, clang: &mut Command, prelude: &str) -> io::Result<Output> {
+        let mut input = tempfile::tempfile()?;
+        input.write_all(prelude.as_bytes())?;
+        writeln!(input, "#line 1 \"{}\"", quoted_name(self.source))?;
+        input.write_all(&self.source.bytes)?;
+        input.rewind()?;
+        for variable in ["CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "CCC_OVERRIDE_OPTIONS"] {
+            clang.env_remove(variable);
+        }
+        clang.args(self.flags()).args(["-o", "-", "-"]).current_dir(self.folder());
+        let run = || process::output_from(input.into(), clang, process::patience());
+        outside::measure("in clang", run)
+    }
+
+    /// Adds to `includes` all that the result depends on, given the files that were `included`.
+    pub fn record(&self, included: Vec<InputFile>, defines: &[String], includes: &mut Includes) {
+        includes.absent.extend(self.absent());
+        let texts = included.iter().chain([self.source]).map(|file| &file.bytes[..]);
+        includes.is_incomplete |=
+            texts.chain(defines.iter().map(String::as_bytes)).any(depends_on_more);
+        for included in included {
+            let is_known =
+                |known: &InputFile| known.name == included.name && known.path == included.path;
+            if !includes.files.iter().any(is_known) {
+                includes.files.push(included);
+            }
+        }
+    }
+
     /// Where clang runs.
-    pub fn folder(&self) -> &'a Path {
+    fn folder(&self) -> &'a Path {
         let folder = self.source.path.parent().filter(|_| self.source.is_file);
         folder.filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
     }
 
     /// Those that tell clang where to look, and to list what it finds.
-    pub fn flags(&self) -> Vec<OsString> {
+    fn flags(&self) -> Vec<OsString> {
         let folders = self.include_folders.iter().flat_map(|(_, it)| ["-I".into(), it.into()]);
         folders.chain(["-H".into(), "-fshow-skipped-includes".into()]).collect()
     }
@@ -54,7 +93,7 @@ impl<'a> Files<'a> {
 
     /// The places where clang may have looked for an included file in vain. It does not say how an
     /// `#include` was spelled, so this takes every spelling from every folder that is searched.
-    pub fn absent(&self) -> Vec<PathBuf> {
+    fn absent(&self) -> Vec<PathBuf> {
         let beside = self.listed.iter().filter_map(|file| file.parent());
         let given = self.include_folders.iter().map(|(_, whole)| &**whole);
         let folders: BTreeSet<&Path> = beside.chain(given).chain([Path::new(".")]).collect();
@@ -105,6 +144,11 @@ impl<'a> Files<'a> {
     }
 }
 
+fn depends_on_more(text: &[u8]) -> bool {
+    let packed: Vec<u8> = text.iter().copied().filter(|byte| !b" \t".contains(byte)).collect();
+    UNLISTED.iter().any(|word| memmem::find(&packed, word.as_bytes()).is_some())
+}
+
 /// The file in a line of `-H`: a dot for each level, a space, and the path with the escapes of C.
 fn listed_file(line: &[u8]) -> Option<PathBuf> {
     let depth = line.iter().position(|&byte| byte != b'.').filter(|&depth| depth > 0)?;
@@ -119,7 +163,7 @@ fn listed_file(line: &[u8]) -> Option<PathBuf> {
 }
 
 /// What clang calls the source, as a string of C holds it.
-pub fn quoted_name(source: &InputFile) -> String {
+fn quoted_name(source: &InputFile) -> String {
     own_name(source).replace('\\', "\\\\").replace('"', "\\\"")
 }
 

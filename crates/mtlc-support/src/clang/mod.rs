@@ -1,9 +1,14 @@
-//! Finding clang, which both the compiler and the CPU device run.
+//! Finding clang, which both the compiler and the CPU device run, and reading a source with it.
+
+mod files;
+pub mod messages;
 
 use std::{
     env, fs,
     path::{Path, PathBuf},
 };
+
+pub use self::files::Files;
 
 /// The command that installs it.
 pub const INSTALL: &str =

@@ -1,6 +1,6 @@
 //! clang's messages as mtlc's.
 
-use mtlc_ir::{Diagnostic, DiagnosticKind, Position};
+use crate::{Diagnostic, DiagnosticKind, Position};
 
 const SEVERITIES: [&str; 4] = ["fatal error: ", "error: ", "warning: ", "note: "];
 
