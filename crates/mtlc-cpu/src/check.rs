@@ -240,6 +240,12 @@ impl Checker {
         self.order.fence(thread, flags, is_for_device);
     }
 
+    /// Whether `pointer` is into a threadgroup variable.
+    pub fn is_variable(&self, pointer: usize) -> bool {
+        let object = self.resolve(pointer).map(|(index, _)| self.memories[index].object);
+        matches!(object, Some(Object::Variable(_)))
+    }
+
     /// The index of the memory that `pointer` is in, and its offset there.
     fn resolve(&self, pointer: usize) -> Option<(usize, i64)> {
         let index =

@@ -9,59 +9,55 @@ use std::{
 use mtlc_msl_syntax::Rejection;
 use mtlc_support::{cleanup, process};
 
-use crate::{CpuMode, CpuOptions, Error, check, diagnostics, recursion, source::Translation};
+use crate::{
+    CpuMode, CpuOptions, Error, check, diagnostics,
+    headers::{HEADERS, PARTS},
+    lockstep, recursion,
+    source::Translation,
+    undefined,
+};
 
-const HEADERS: [(&str, &str); 13] = [
-    ("metal_stdlib", include_str!("include/metal_stdlib")),
-    ("atomic.h", include_str!("include/atomic.h")),
-    ("check.h", include_str!("include/check.h")),
-    ("geometry.h", include_str!("include/geometry.h")),
-    ("integer.h", include_str!("include/integer.h")),
-    ("language.h", include_str!("include/language.h")),
-    ("launch.h", include_str!("include/launch.h")),
-    ("math.h", include_str!("include/math.h")),
-    ("matrix.h", include_str!("include/matrix.h")),
-    ("simdgroup.h", include_str!("include/simdgroup.h")),
-    ("simdgroup_matrix.h", include_str!("include/simdgroup_matrix.h")),
-    ("utility.h", include_str!("include/utility.h")),
-    ("vector.h", include_str!("include/vector.h")),
-];
-
-/// Metal's other headers, each a part of `metal_stdlib`.
-const PARTS: [&str; 13] = [
-    "metal_atomic",
-    "metal_common",
-    "metal_compute",
-    "metal_geometric",
-    "metal_integer",
-    "metal_math",
-    "metal_matrix",
-    "metal_pack",
-    "metal_quadgroup",
-    "metal_relational",
-    "metal_simdgroup",
-    "metal_simdgroup_matrix",
-    "simd/simd.h",
-];
-
-const FLAGS: &[&str] = &[
-    // The language: see include/language.h.
+/// include/language.h says why there are two languages.
+const GENERATED_FLAGS: &[&str] = &[
     "-xclcpp",
     "-cl-std=clc++2021",
     // Only x86 has the generic address space and the other optional features by default.
     "-Xclang",
     "-cl-ext=+all",
     "-cl-no-stdinc",
+    "-Werror=return-type",
+];
+
+const HAND_WRITTEN_FLAGS: &[&str] = &[
+    "-xc++",
+    "-std=c++17",
+    "-fno-exceptions",
+    "-fno-rtti",
+    "-fno-threadsafe-statics",
+    // Real kernels hold values that they never set, and never use.
+    "-fno-strict-return",
+    "-Xclang",
+    "-no-enable-noundef-analysis",
+    // Without these, lockstep.rs finds each function's blocks in the order of its text.
+    "-Xclang",
+    "-disable-lifetime-markers",
+];
+const EXACT_HAND_WRITTEN_FLAGS: &[&str] = &["-fwrapv", "-ftrivial-auto-var-init=zero"];
+
+const FLAGS: &[&str] = &[
     "-nostdinc",
     "-I.",
     "-fdeclspec",
     "-fsigned-char",
     // MSL's arithmetic.
+    "-Xclang",
     "-cl-single-precision-constant",
     "-ffp-contract=off",
     // `half` rounds after every operation. The driver's own flag for this exists on x86 only.
     "-Xclang",
     "-ffloat16-excess-precision=none",
+    "-Xclang",
+    "-fbfloat16-excess-precision=none",
     "-fno-math-errno",
     "-fno-strict-float-cast-overflow",
     // Bindings alias, and an endless loop must stay one.
@@ -78,7 +74,6 @@ const FLAGS: &[&str] = &[
     "-fvisibility=hidden",
     // The first error, on one line.
     "-Wno-everything",
-    "-Werror=return-type",
     "-ferror-limit=1",
     "-fno-caret-diagnostics",
     "-fno-color-diagnostics",
@@ -91,14 +86,17 @@ const HARSH_FLAGS: &[&str] = &[
 ];
 
 const INPUT: &str = "library.clcpp";
-const CHECKED_INPUT: &str = "checked.ll";
-const CHECKED_FLAGS: &[&str] = &["-O1", "-fPIC", "-ffp-contract=off", "-Wno-everything"];
+const IR_INPUT: &str = "library.ll";
+const IR_FLAGS: &[&str] = &["-fno-slp-vectorize", "-fPIC", "-ffp-contract=off", "-Wno-everything"];
 const LINK_FLAGS: &[&str] = &["-shared", "-nostdlib++", "-lm", "-olibrary.so"];
-/// The code that adds the checks, on which a checked library depends as on a header.
+/// The code that changes IR, on which a library depends as on a header.
 const INSTRUMENTATION: &str = concat!(
     include_str!("check.rs"),
     include_str!("check/instrument.rs"),
-    include_str!("check/miscompiled.rs")
+    include_str!("check/miscompiled.rs"),
+    include_str!("ir.rs"),
+    include_str!("lockstep.rs"),
+    include_str!("undefined.rs"),
 );
 
 /// Why a library did not compile.
@@ -131,10 +129,15 @@ impl<'a> Job<'a> {
         options: &CpuOptions,
     ) -> Self {
         let harsh = options.mode == CpuMode::Harsh;
-        let fixed = [FLAGS, host_flags(), if harsh { HARSH_FLAGS } else { &[] }].concat();
+        let is_hand_written = translation.is_hand_written;
+        let language = if is_hand_written { HAND_WRITTEN_FLAGS } else { GENERATED_FLAGS };
+        let exact = if is_hand_written { EXACT_HAND_WRITTEN_FLAGS } else { &[] };
+        let fixed =
+            [FLAGS, language, host_flags(), if harsh { HARSH_FLAGS } else { exact }].concat();
         let mut flags: Vec<String> = fixed.into_iter().map(String::from).collect();
         flags.push(format!("-D__METAL_VERSION__={version}"));
         flags.push(format!("-DMTLC_HARSH={}", u8::from(harsh)));
+        flags.push(format!("-DMTLC_HAND_WRITTEN={}", u8::from(is_hand_written)));
         flags.push(format!("-DMTLC_CHECK={}", u8::from(options.check)));
         Self { clang, flags, translation, is_checked: options.check }
     }
@@ -144,7 +147,7 @@ impl<'a> Job<'a> {
         let file = fs::metadata(self.clang).ok().map(|file| (file.len(), file.modified().ok()));
         let tool = format!("{:?}", (self.clang, file, env::consts::ARCH, &self.flags));
         let mut hasher = blake3::Hasher::new();
-        let instrumentation = if self.is_checked { INSTRUMENTATION } else { "" };
+        let instrumentation = if self.changes_ir() { INSTRUMENTATION } else { "" };
         for text in HEADERS.map(|(_, text)| text).into_iter().chain([
             &*tool,
             &self.translation.text,
@@ -155,6 +158,10 @@ impl<'a> Job<'a> {
         hasher.finalize().to_string()
     }
 
+    fn changes_ir(&self) -> bool {
+        self.is_checked || self.translation.is_hand_written
+    }
+
     /// Writes the files to `folder`, and returns the arguments with which clang reads them.
     fn prepare(&self, folder: &Path) -> Result<Vec<&str>, Error> {
         HEADERS.iter().try_for_each(|(name, text)| write(folder, name, text))?;
@@ -163,25 +170,37 @@ impl<'a> Job<'a> {
         Ok(self.flags.iter().map(String::as_str).chain([INPUT]).collect())
     }
 
-    /// Checks syntax and types in `folder`, which is empty.
-    pub fn parse(&self, folder: &Path) -> Result<(), Failure> {
-        self.run(folder, &[&self.prepare(folder)?, &["-fsyntax-only"]]).map(drop)
+    /// Runs clang with `arguments` in `folder`, which is empty, and returns what it prints.
+    pub fn parse(&self, folder: &Path, arguments: &[&str]) -> Result<String, Failure> {
+        self.run(folder, &[&self.prepare(folder)?, arguments])
     }
 
     /// Compiles in `folder`, which is empty, and returns the path of the shared object there.
     pub fn compile(&self, folder: &Path) -> Result<PathBuf, Failure> {
+        let Translation { is_hand_written, may_recurse, .. } = *self.translation;
         let source = self.prepare(folder)?;
+        let level = if self.is_checked { "-O1" } else { "-O2" };
         let mut ir = String::new();
-        if self.translation.may_recurse || self.is_checked {
+        if may_recurse || self.changes_ir() {
             // Without passes, the level decides only whether the IR may be optimised later.
-            let level = if self.is_checked { "-O1" } else { "-O0" };
+            let level = if self.changes_ir() { level } else { "-O0" };
             let unoptimized = ["-S", "-emit-llvm", level, "-Xclang", "-disable-llvm-passes"];
-            ir = self.run(folder, &[&source, &unoptimized, &["-gline-tables-only", "-o-"]])?;
+            let lines = if may_recurse || self.is_checked { "-gline-tables-only" } else { "-g0" };
+            ir = self.run(folder, &[&source, &unoptimized, &[lines, "-o-"]])?;
+        }
+        if is_hand_written {
+            // A check reports the accesses that need to be in step.
+            let shares_memory = !self.translation.threadgroup_variables.is_empty();
+            ir = lockstep::add(&undefined::define(&ir), shares_memory && !self.is_checked);
+        } else {
             recursion::check(&ir).map_err(Failure::Rejected)?;
         }
         if self.is_checked {
-            write(folder, CHECKED_INPUT, &check::instrument(&ir))?;
-            self.run(folder, &[CHECKED_FLAGS, &[CHECKED_INPUT], LINK_FLAGS])?;
+            ir = check::instrument(&ir, is_hand_written);
+        }
+        if self.changes_ir() {
+            write(folder, IR_INPUT, &ir)?;
+            self.run(folder, &[&[level, IR_INPUT], IR_FLAGS, LINK_FLAGS])?;
         } else {
             self.run(folder, &[&source, LINK_FLAGS])?;
         }
@@ -249,7 +268,7 @@ mod tests {
         for (target, probe) in [("arm64", "str\txzr, [sp]"), ("x86_64", "movq\t$0, (%rsp)")] {
             let mut command = Command::new(&clang);
             command
-                .args(FLAGS)
+                .args([FLAGS, GENERATED_FLAGS].concat())
                 .arg(format!("--target={target}-apple-macos13"))
                 .args(["-S", "-o-", INPUT]);
             let output = command.current_dir(folder.path()).output().unwrap();

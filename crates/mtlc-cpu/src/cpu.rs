@@ -80,8 +80,9 @@ impl Cpu {
         let clang = mtlc_support::clang::find().map_err(Error::NoClang)?;
         let ordinals: BTreeSet<u32> =
             wanted.iter().map(|&index| executable.pipelines[index].library_ordinal).collect();
-        let load =
-            |&ordinal: &u32| library::load(executable, signatures, ordinal, &clang, &self.options);
+        let load = |&ordinal: &u32| {
+            library::load(executable, signatures, ordinal, wanted, &clang, &self.options)
+        };
         let libraries = parallel::map(&Vec::from_iter(ordinals), self.cores, load);
 
         let mut kernels = Vec::new();

@@ -5,7 +5,7 @@ use mtlc_msl_syntax::Rejection;
 use crate::source::FILE_NAME;
 
 /// What clang prints for our definitions, and what the MSL says. Earlier rows apply first.
-const SPELLINGS: [(&str, &str); 11] = [
+const SPELLINGS: [(&str, &str); 12] = [
     ("const __global_host", "constant"),
     ("__global_host", "constant"),
     ("__global_device", "device"),
@@ -15,6 +15,7 @@ const SPELLINGS: [(&str, &str); 11] = [
     ("__private", "thread"),
     ("__generic ", ""),
     ("_Float16", "half"),
+    ("__bf16", "bfloat"),
     ("__mtlc::", ""),
     ("__mtlc_", ""),
 ];

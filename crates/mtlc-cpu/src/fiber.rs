@@ -9,6 +9,7 @@ use std::{
     cell::Cell,
     cmp::Ordering,
     hash::{DefaultHasher, Hasher},
+    ops::Range,
     ptr,
     sync::{
         Mutex, PoisonError,
@@ -98,6 +99,8 @@ pub struct Lane<'a> {
     yielder: Cell<*const Yielder<(), Stop>>,
     trap: Cell<Option<CoroutineTrapHandler<Fault>>>,
     contribution: Cell<Contribution>,
+    /// The lowest address of its stack, and the one after the highest.
+    stack: Cell<[usize; 2]>,
     depth: Cell<usize>,
     /// For each scope that the thread is in, its place in the text and then its iteration.
     scopes: [Cell<u64>; MAX_SCOPES + 1],
@@ -111,6 +114,7 @@ impl<'a> Lane<'a> {
             yielder: Cell::new(ptr::null()),
             trap: Cell::new(None),
             contribution: Cell::default(),
+            stack: Cell::default(),
             depth: Cell::new(0),
             scopes: [const { Cell::new(0) }; _],
         }
@@ -169,6 +173,8 @@ pub struct Fiber<'a> {
 impl<'a> Fiber<'a> {
     /// The fiber for the lane's thread of each threadgroup.
     pub fn new(lane: &'a Lane<'a>, stack: &'a mut FiberStack) -> Self {
+        let Range { start, end } = stack.memory().addresses();
+        lane.stack.set([start, end]);
         let body = move |yielder: &Yielder<(), Stop>, ()| {
             lane.yielder.set(yielder);
             set_running(ptr::from_ref(lane).cast());

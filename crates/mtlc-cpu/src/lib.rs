@@ -6,7 +6,8 @@
 //!
 //! `source` rewrites a library's MSL, `clang` compiles it against the headers in `include/`, and
 //! `library` loads the result. `dispatch` spreads threadgroups over cores, and `threadgroup`
-//! interleaves the `fiber`s of each. `check` watches them, if asked.
+//! interleaves the `fiber`s of each. `check` watches them, if asked. `lockstep` makes the lanes of
+//! hand-written kernels keep in step.
 
 mod check;
 mod clang;
@@ -15,14 +16,19 @@ mod diagnostics;
 mod dispatch;
 mod error;
 mod fiber;
+mod headers;
+mod ir;
 mod library;
+mod lockstep;
 mod memory;
 mod options;
+mod origins;
 mod recursion;
 mod signals;
 mod source;
 mod syntax;
 mod threadgroup;
+mod undefined;
 
 pub use cpu::{Cpu, Kernel};
 pub use dispatch::Patience;
@@ -30,7 +36,7 @@ pub use error::Error;
 pub use memory::Guarded;
 pub use options::{CpuMode, CpuOptions};
 pub use source::translate;
-pub use syntax::find_msl_error;
+pub use syntax::{Dialect, find_msl_error};
 
 /// The threads in a SIMD group. This and the next two are as on an Apple GPU.
 pub const SIMD_WIDTH: usize = 32;

@@ -9,7 +9,7 @@ use mtlc_format::{
     executable::{Executable, MslSource, Pipeline},
     manifest,
 };
-use mtlc_msl_syntax::Rejection;
+use mtlc_msl_syntax::{Rejection, is_hand_written};
 use mtlc_support::{cache::libraries as cache, cleanup::TempFolder};
 
 use crate::{
@@ -17,6 +17,7 @@ use crate::{
     check::Subject,
     clang::{Failure, Job},
     fiber::{Entry, host},
+    origins::Origins,
     source,
 };
 
@@ -36,25 +37,33 @@ pub struct Code {
     _library: Arc<libloading::Library>,
 }
 
-/// Compiles the library at `ordinal`, and returns the index and code of each of its pipelines.
+/// Compiles the library at `ordinal`, and returns the index and code of each of its pipelines. A
+/// hand-written one may have thousands, so it gives only those that are `wanted`.
 pub fn load(
     executable: &Executable,
     signatures: &[manifest::Kernel],
     ordinal: u32,
+    wanted: &[usize],
     clang: &Path,
     options: &CpuOptions,
 ) -> Result<Vec<(usize, Code)>, Error> {
-    let (indices, pipelines): (Vec<usize>, Vec<&Pipeline>) =
-        (executable.pipelines.iter().enumerate())
-            .filter(|(_, pipeline)| pipeline.library_ordinal == ordinal)
-            .unzip();
     let Some(msl) = &executable.libraries[ordinal as usize].source else {
         return Err(Error::Unsupported(format!(
             "library {ordinal} holds only a metallib, and the CPU device runs MSL source"
         )));
     };
-    let version = metal_version(msl);
-    let rejected = |rejection| rejected(msl, ordinal, rejection);
+    let (version, is_hand_written) = (metal_version(msl), is_hand_written(&msl.code));
+    let (indices, pipelines): (Vec<usize>, Vec<&Pipeline>) =
+        (executable.pipelines.iter().enumerate())
+            .filter(|(_, pipeline)| pipeline.library_ordinal == ordinal)
+            .filter(|(index, _)| !is_hand_written || wanted.contains(index))
+            .unzip();
+    let rejected = |mut rejection: Rejection| {
+        if is_hand_written && let Some((file, line)) = Origins::new(&msl.code).of(rejection.line) {
+            rejection.message = format!("{file}:{line}: {}", rejection.message);
+        }
+        rejected(&msl.code, ordinal, rejection)
+    };
 
     let is_generated =
         |&index: &usize| signatures.get(index).is_some_and(|it| it.requires.matrices);
@@ -100,9 +109,9 @@ pub fn metal_version(msl: &MslSource) -> u32 {
     }
 }
 
-pub fn rejected(msl: &MslSource, library: u32, rejection: Rejection) -> Error {
+pub fn rejected(code: &str, library: u32, rejection: Rejection) -> Error {
     let Rejection { line, column, message } = rejection;
-    let text = msl.code.lines().nth((line as usize).wrapping_sub(1)).unwrap_or_default();
+    let text = code.lines().nth((line as usize).wrapping_sub(1)).unwrap_or_default();
     Error::Msl { library, line, column, message, text: text.to_owned() }
 }
 

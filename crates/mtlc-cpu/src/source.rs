@@ -7,10 +7,11 @@ mod calls;
 mod edits;
 mod entry;
 mod forbidden;
+pub mod hand_written;
 mod rewrite;
 
 use mtlc_format::executable::Pipeline;
-use mtlc_msl_syntax::{Outline, Rejection, Tokens};
+use mtlc_msl_syntax::{Outline, Rejection, Tokens, is_hand_written};
 
 use self::{calls::Calls, edits::Edits};
 
@@ -28,6 +29,7 @@ pub struct Translation {
     pub threadgroup_variables: Vec<String>,
     /// Whether some function may call itself. Overloads make names alone inconclusive.
     pub may_recurse: bool,
+    pub is_hand_written: bool,
 }
 
 /// The symbol of the entry for `pipelines[index]`.
@@ -45,6 +47,9 @@ pub fn translate(
     is_checked: bool,
     has_plain_matrices: bool,
 ) -> Result<Translation, Rejection> {
+    if is_hand_written(code) {
+        return hand_written::translate(code, pipelines, is_checked);
+    }
     let tokens = Tokens::new(code)?;
     forbidden::check(&tokens)?;
     let outline = Outline::new(&tokens);
@@ -56,11 +61,7 @@ pub fn translate(
 
     let (mut cooperative, mut coherent_bindings) = (Vec::new(), Vec::new());
     for (index, pipeline) in pipelines.iter().enumerate() {
-        let kernel = outline.kernel(&pipeline.entry_point).ok_or_else(|| Rejection {
-            line: 1,
-            column: 1,
-            message: format!("the library has no kernel function `{}`", pipeline.entry_point),
-        })?;
+        let kernel = entry::kernel(&outline, pipeline)?;
         let waits = is_checked || calls.waits(kernel);
         let (entry, coherent) =
             entry::write(&tokens, &outline, kernel, pipeline, &entry_symbol(index), waits)?;
@@ -82,5 +83,6 @@ pub fn translate(
         coherent_bindings,
         threadgroup_variables,
         may_recurse: calls.has_cycle(),
+        is_hand_written: false,
     })
 }

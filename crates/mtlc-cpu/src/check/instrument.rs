@@ -9,8 +9,11 @@ use std::{
     fmt::Write,
 };
 
-use super::{How, Site, miscompiled::Divisions};
-use crate::source::FILE_NAME;
+use super::{Hazard, How, Site, miscompiled::Divisions};
+use crate::{
+    ir::{self, callee, extend, is_hook, replace, split},
+    source::FILE_NAME,
+};
 
 /// The added parameter.
 const CALLER: &str = "%mtlc.site";
@@ -18,7 +21,7 @@ const CALLER: &str = "%mtlc.site";
 const SITE_FUNCTION: &str = "@__mtlc_site";
 
 /// The checked form of `ir`, which has line tables.
-pub fn instrument(ir: &str) -> String {
+pub fn instrument(ir: &str, is_hand_written: bool) -> String {
     let metadata = ir.lines().filter(|line| line.starts_with('!'));
     let definitions = ir.lines().filter_map(|line| match line.split_once(" = ") {
         _ if line.starts_with("define ") => Some(callee(line)?.0),
@@ -33,6 +36,7 @@ pub fn instrument(ir: &str) -> String {
         function: None,
         text: String::new(),
         names: 0,
+        is_hand_written,
     };
     ir.lines().for_each(|line| pass.rewrite(line));
     // LLVM drops line tables of an unknown version, and would want a line for each added call.
@@ -48,6 +52,7 @@ struct Pass<'a> {
     text: String,
     /// How many values have been added.
     names: usize,
+    is_hand_written: bool,
 }
 
 #[derive(Default)]
@@ -78,7 +83,7 @@ impl<'a> Pass<'a> {
         let is_extended = self.extended.contains(name);
         let has_sites = self.has_sites(line).unwrap_or(false);
         self.function = Some(Function { has_sites, is_extended, ..Function::default() });
-        is_extended.then(|| extend(line, parameters, CALLER))
+        is_extended.then(|| extend(line, parameters, &format!("i64 {CALLER}")))
     }
 
     /// Operators and SPIRV-Cross's helpers count as headers, though they are in the MSL.
@@ -116,20 +121,17 @@ impl<'a> Pass<'a> {
 
     /// Writes what must come before `line`, and gives what replaces it.
     fn instruction(&mut self, line: &'a str) -> Option<String> {
-        let (result, rest) = match line.trim_start() {
-            text if text.starts_with('%') => text.split_once(" = ")?,
-            text => ("", text),
-        };
-        let (opcode, rest) = rest.split_once(' ')?;
-        let operands: Vec<Vec<&str>> =
-            split(rest, b',').into_iter().map(|operand| split(operand, b' ')).collect();
+        let (result, opcode, rest) = ir::instruction(line)?;
+        let operands = ir::operands(rest);
         let word = |operand: usize, from_end: usize| {
             operands.get(operand)?.iter().rev().nth(from_end).copied()
         };
         let nth = |operand: usize, index: usize| operands.get(operand)?.get(index).copied();
         let function = self.function.as_mut()?;
         let hazard = function.divisions.hazard(result, opcode, &operands);
-        if let Some(hazard) = hazard.filter(|_| function.has_sites) {
+        // One unit in the last place is no fault of a kernel that people have tried on a Mac.
+        let matters = |&hazard: &Hazard| !(self.is_hand_written && hazard == Hazard::HalfDivision);
+        if let Some(hazard) = hazard.filter(matters).filter(|_| function.has_sites) {
             self.hook(line, "i32 @__mtlc_check_hazard", &format!("i32 {}", hazard as u32));
         }
         let locals = &mut self.function.as_mut()?.locals;
@@ -171,18 +173,14 @@ impl<'a> Pass<'a> {
             return Some(format!("  {result} = add i64 {}, 0", self.site(line)));
         }
         if self.extended.contains(name) {
-            return Some(extend(line, arguments, &self.site(line)));
+            return Some(extend(line, arguments, &format!("i64 {}", self.site(line))));
         }
-        let copies = name.starts_with("@llvm.memcpy") || name.starts_with("@llvm.memmove");
-        if !copies && !name.starts_with("@llvm.memset") {
-            return None;
-        }
-        let values = split(arguments, b',').into_iter().filter_map(|part| split(part, b' ').pop());
-        let [target, source, bytes, ..] = values.collect::<Vec<_>>()[..] else { return None };
+        let (target, source, bytes) = ir::transfer(name, arguments)?;
         // The store is announced last, because the checker next looks at what it wrote.
-        let source = copies.then(|| Some((source, self.access(line, source, bytes, How::Copy)?)));
+        let source =
+            source.and_then(|from| Some((from, self.access(line, from, bytes, How::Copy)?)));
         let target = self.access(line, target, bytes, How::Store).map(|checked| (target, checked));
-        Some(replace(line, &target.into_iter().chain(source.flatten()).collect::<Vec<_>>()))
+        Some(replace(line, &target.into_iter().chain(source).collect::<Vec<_>>()))
     }
 
     /// Gives the pointer to use instead, unless this one is known to be a thread's own.
@@ -213,59 +211,8 @@ impl<'a> Pass<'a> {
     }
 }
 
-fn is_hook(name: &str) -> bool {
-    name.starts_with("@__mtlc_check_")
-}
-
 fn size_of_type(ty: &str) -> String {
     format!("ptrtoint (ptr getelementptr ({ty}, ptr null, i64 1) to i64)")
-}
-
-/// The name in a definition or a direct call, and what is between the brackets after it.
-fn callee(line: &str) -> Option<(&str, &str)> {
-    let word = split(line, b' ').into_iter().find(|word| word.starts_with('@'))?;
-    let open = match word.strip_prefix("@\"") {
-        Some(quoted) => quoted.find('"')? + 3,
-        None => word.find('(')?,
-    };
-    let (name, list) = word.split_at(open);
-    Some((name, list.trim_end_matches(',').strip_prefix('(')?.strip_suffix(')')?))
-}
-
-/// `line` with an `i64` after `list`, which is a part of it.
-fn extend(line: &str, list: &str, value: &str) -> String {
-    let comma = if list.is_empty() { "" } else { ", " };
-    replace(line, &[(list, format!("{list}{comma}i64 {value}"))])
-}
-
-/// `line` with new text for some of its parts, which are in order.
-fn replace(line: &str, changes: &[(&str, String)]) -> String {
-    let (mut text, mut copied) = (String::new(), 0);
-    for (part, new) in changes {
-        let start = part.as_ptr().addr() - line.as_ptr().addr();
-        text.extend([&line[copied..start], new]);
-        copied = start + part.len();
-    }
-    text + &line[copied..]
-}
-
-/// The parts of `text` between the separators that are outside all brackets and strings.
-fn split(text: &str, separator: u8) -> Vec<&str> {
-    let (mut parts, mut start, mut depth, mut in_string) = (Vec::new(), 0, 0, false);
-    for (at, byte) in text.bytes().chain([separator]).enumerate() {
-        match byte {
-            b'"' => in_string = !in_string,
-            _ if in_string => {}
-            b'(' | b'[' | b'{' | b'<' => depth += 1,
-            b')' | b']' | b'}' | b'>' => depth -= 1,
-            _ if byte == separator && depth == 0 => {
-                parts.extend(Some(text[start..at].trim()).filter(|part| !part.is_empty()));
-                start = at + 1;
-            }
-            _ => {}
-        }
-    }
-    parts
 }
 
 /// The value of `name: value` in a metadata node.

@@ -10,9 +10,10 @@ use mtlc_format::{
         source_map::{Array, SourceMap},
     },
 };
-use mtlc_msl_syntax::{Lexer, Token};
+use mtlc_msl_syntax::{Lexer, Token, is_hand_written};
 
 use super::{Object, Site};
+use crate::origins::Origins;
 
 /// How many bytes of a line are shown.
 const MAX_EXCERPT: usize = 200;
@@ -28,6 +29,8 @@ pub struct Subject {
     /// The files of the map that the executable embeds.
     files: HashMap<String, Vec<u8>>,
     msl: Arc<str>,
+    /// Present if the MSL is hand-written.
+    origins: Option<Origins>,
     /// The threadgroup variables of its library.
     variables: Vec<String>,
     /// The bindings that the MSL declares `coherent(device)`.
@@ -81,6 +84,7 @@ impl Subject {
             has_manifest: kernel.is_some(),
             files: files.map(|file| (file.path.clone(), file.content.clone())).collect(),
             map,
+            origins: is_hand_written(&msl).then(|| Origins::new(&msl)),
             msl,
             variables,
             coherent,
@@ -111,11 +115,13 @@ impl Subject {
     pub(super) fn paragraph(&self, site: Site, label: &str, message: &str) -> String {
         let Place { file, line, column } = self.place(site);
         let name = file.and_then(|file| self.map.as_ref()?.files.get(file as usize));
-        let (name, text) = match name {
-            Some(name) => (name.clone(), self.files.get(name).map(Vec::as_slice)),
-            None => {
+        let origin = self.origins.as_ref().and_then(|origins| origins.of(line));
+        let (name, number, text) = match (name, origin) {
+            (Some(name), _) => (name.clone(), line, self.files.get(name).map(Vec::as_slice)),
+            (None, Some((name, number))) => (name.to_owned(), number, Some(self.msl.as_bytes())),
+            (None, None) => {
                 let name = format!("MSL of library {}", self.pipeline.library_ordinal);
-                (name, Some(self.msl.as_bytes()))
+                (name, line, Some(self.msl.as_bytes()))
             }
         };
         let column = if column > 0 { format!(":{column}") } else { String::new() };
@@ -125,13 +131,14 @@ impl Subject {
             let rest = if text.len() > MAX_EXCERPT { "..." } else { "" };
             format!("\n    {}{rest}", shown.replace(char::is_control, " ").replace('\u{feff}', ""))
         });
-        format!("{name}:{line}{column}: {label}: {message}{excerpt}")
+        format!("{name}:{number}{column}: {label}: {message}{excerpt}")
     }
 
     /// How to get better places than those in the MSL.
     pub(super) fn advice(&self) -> Option<String> {
         let print = format!("`mtlc inspect --msl {}` prints the MSL", self.pipeline.name);
         match (&self.map, self.has_manifest) {
+            _ if self.origins.is_some() => None,
             (Some(map), _) if !map.files.is_empty() => None,
             (Some(_), _) => Some(format!("the input has no lines for this kernel; {print}")),
             (None, true) => Some(format!("for the source's lines and names use `-g 2`; {print}")),

@@ -1,9 +1,12 @@
 //! The functions through which a kernel calls the runtime. They run on its fiber.
 
-use std::ptr;
+use std::{iter, ptr};
 
 use super::{Exchange, Fault, Lane, MAX_SCOPES, Shared, Stop, with_running};
-use crate::check::{Checker, Hazard, How, Site};
+use crate::{
+    check::{Checker, Hazard, How, Site},
+    source::hand_written::Space,
+};
 
 /// The functions that compiled kernels call.
 #[repr(C)]
@@ -20,6 +23,9 @@ pub struct Host {
     synchronize: extern "C" fn(Sync, u32, u64),
     hazard: extern "C" fn(Hazard, u64),
     thread_index: extern "C" fn() -> u32,
+    locate: extern "C" fn(Option<&Loop>, u64),
+    threadgroup_memory: extern "C" fn() -> usize,
+    space_of: extern "C" fn(usize) -> Space,
 }
 
 pub static HOST: Host = Host {
@@ -35,7 +41,52 @@ pub static HOST: Host = Host {
     synchronize,
     hazard,
     thread_index,
+    locate,
+    threadgroup_memory,
+    space_of,
 };
+
+/// A loop of hand-written code that a thread is in. lockstep.rs has the other side.
+#[repr(C)]
+struct Loop<'a> {
+    outer: Option<&'a Loop<'a>>,
+    position: u64,
+    iteration: u64,
+}
+
+extern "C" fn locate(innermost: Option<&Loop>, position: u64) {
+    let loops = || iter::successors(innermost, |inner| inner.outer);
+    with_caller(|lane| {
+        let last = 2 * loops().count();
+        if last >= MAX_SCOPES {
+            lane.fail(Fault::TooManyScopes);
+        }
+        lane.depth.set(last + 1);
+        lane.scopes[last].set(position);
+        for (scopes, each) in lane.scopes[..last].rchunks(2).zip(loops()) {
+            scopes[0].set(each.position);
+            scopes[1].set(each.iteration);
+        }
+    });
+}
+
+extern "C" fn threadgroup_memory() -> usize {
+    with_caller(|lane| lane.shared.memory.start().addr())
+}
+
+extern "C" fn space_of(pointer: usize) -> Space {
+    with_caller(|lane| {
+        let [low, high] = lane.stack.get();
+        let is_variable = lane.with_checker(|checker| checker.is_variable(pointer));
+        if is_variable.unwrap_or_else(|| lane.shared.memory.addresses().contains(&pointer)) {
+            Space::Threadgroup
+        } else if (low..high).contains(&pointer) {
+            Space::Thread
+        } else {
+            Space::Buffer
+        }
+    })
+}
 
 extern "C" fn thread_index() -> u32 {
     with_caller(|lane| lane.index as u32)

@@ -29,20 +29,23 @@ enum class mem_flags {
   mem_device = 1,
   mem_threadgroup = 2,
   mem_texture = 4,
+  mem_threadgroup_imageblock = 8,
+  mem_object_data = 16,
 };
 constexpr mem_flags operator|(mem_flags a, mem_flags b) { return mem_flags(int(a) | int(b)); }
 
 inline void threadgroup_barrier(mem_flags flags) {
 #if MTLC_CHECK
+  __mtlc::locate();
   __mtlc::announce(__mtlc::sync::threadgroup_barrier, uint(flags));
 #endif
   __mtlc::host::barrier();
 }
 inline void simdgroup_barrier(mem_flags flags) {
-#if MTLC_CHECK
+#if MTLC_CHECK && !MTLC_HAND_WRITTEN
   __mtlc::announce(__mtlc::sync::simdgroup_barrier, uint(flags));
 #else
-  __mtlc::host::exchange(&flags, 0);
+  __mtlc::meet(&flags, 0);
 #endif
 }
 
@@ -133,7 +136,9 @@ using atomic_float = atomic<float>;
   MTLC_FETCH(space, min, __mtlc::is_word<T>)                                                       \
   MTLC_FETCH(space, max, __mtlc::is_word<T>)
 MTLC_ATOMICS(device, true)
+#if !MTLC_HAND_WRITTEN
 MTLC_ATOMICS(threadgroup, false)
+#endif
 
 #if __METAL_VERSION__ >= 240
 inline void atomic_min_explicit(volatile device atomic_ulong *object, ulong operand,

@@ -8,8 +8,6 @@ namespace __mtlc {
 inline void announce(sync what, uint flags) { host::synchronize(what, flags, __mtlc_site()); }
 } // namespace __mtlc
 
-#define MTLC_HOOK extern "C" __attribute__((used, always_inline)) inline
-
 // Whether `pointer` names a binding or a threadgroup variable in its top bits. The first test folds
 // away, and lets local variables go into registers.
 #define MTLC_IS_SHARED(pointer)                                                                    \
@@ -34,5 +32,4 @@ MTLC_HOOK uint __mtlc_check_hazard(uint which, ulong site) {
   return 0;
 }
 
-#undef MTLC_HOOK
 #undef MTLC_IS_SHARED

@@ -1,9 +1,17 @@
 // What MSL has before any #include: address spaces and scalar types.
 //
 // clang's plain C++ cannot copy a struct between address spaces or qualify a member function with
-// one. Its C++ for OpenCL can, so that is the mode in which these headers are compiled.
+// one. Its C++ for OpenCL can, so that is the mode in which generated MSL is compiled. That mode
+// refuses much that people write, so hand-written MSL is plain C++ with one address space.
 #pragma once
 
+#if MTLC_HAND_WRITTEN
+#define device
+#define constant const
+#define threadgroup
+#define thread
+#define __global
+#else
 #pragma OPENCL EXTENSION __cl_clang_function_pointers : enable
 
 // OpenCL's own `__constant` would not do: no struct can be copied out of it. These two are
@@ -29,6 +37,7 @@
 #define read_write __mtlc_read_write
 #define vec_step __mtlc_vec_step
 #define write_only __mtlc_write_only
+#endif
 
 // OpenCL's `half` has no calling convention on CPUs.
 #define half _Float16
@@ -57,7 +66,7 @@ template <class To, class From> constexpr To as_type(From value) {
 
 namespace __mtlc {
 
-constexpr bool harsh = MTLC_HARSH;
+constexpr bool harsh = MTLC_HARSH, hand_written = MTLC_HAND_WRITTEN;
 
 template <bool Condition, class T = int> struct enable {};
 template <class T> struct enable<true, T> { using type = T; };
@@ -73,20 +82,24 @@ template <class T> T undefined(T usual) {
   return usual;
 }
 
-// A class, because compilers' support libraries do not all have the conversions of `__bf16`.
+constexpr ushort round_to_bfloat(uint bits) {
+  if ((bits & 0x7fffffff) > 0x7f800000)
+    return bits >> 16 | 0x40;
+  return (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+}
+
+#if MTLC_HAND_WRITTEN
+// Overloads and conversions choose as in MSL only if this is a built-in type.
+using bfloat = __bf16;
+#else
+// A class, which refuses the implicit conversions that MSL refuses.
 struct bfloat {
   ushort bits;
 
   bfloat() = default;
-  constexpr explicit bfloat(float value) : bits(round(as_type<uint>(value))) {}
+  constexpr explicit bfloat(float value) : bits(round_to_bfloat(as_type<uint>(value))) {}
   constexpr operator float() const { return as_type<float>(uint(bits) << 16); }
   constexpr bfloat operator-() const { return as_type<bfloat>(ushort(bits ^ 0x8000)); }
-
-  static constexpr ushort round(uint bits) {
-    if ((bits & 0x7fffffff) > 0x7f800000)
-      return bits >> 16 | 0x40;
-    return (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
-  }
 
 #define MTLC_OPERATOR(op)                                                                          \
   friend constexpr bfloat operator op(bfloat a, bfloat b) { return bfloat(float(a) op float(b)); } \
@@ -94,11 +107,31 @@ struct bfloat {
   MTLC_OPERATOR(+) MTLC_OPERATOR(-) MTLC_OPERATOR(*) MTLC_OPERATOR(/)
 #undef MTLC_OPERATOR
 };
+#endif
 
 template <class T> constexpr bool is_real = __is_same(T, float) || __is_same(T, half);
 template <class T> constexpr bool is_integer = __is_integral(T) && !__is_same(T, bool);
 template <class T>
 constexpr bool is_scalar = __is_integral(T) || is_real<T> || __is_same(T, bfloat);
+
+// `T(x)`, also between `half` and `bfloat`, which clang does not cast to each other.
+template <class T> constexpr bool is_narrow = __is_same(T, half) || __is_same(T, bfloat);
+template <class T, class From> constexpr T convert(From x) {
+  if constexpr (is_narrow<T> && is_narrow<From> && !__is_same(T, From))
+    return T(float(x));
+  else
+    return T(x);
+}
+
+// A cast to `T` does what `convert` does, if a cast to `bridge<T>` comes first.
+template <class T> struct converted {
+  T value;
+  template <class From> constexpr explicit converted(From x) : value(convert<T>(x)) {}
+  constexpr explicit operator T() const { return value; }
+};
+template <class T, bool = is_narrow<__remove_cv(T)>> struct bridge_of { using type = T; };
+template <class T> struct bridge_of<T, true> { using type = converted<__remove_cv(T)>; };
+template <class T> using bridge = typename bridge_of<T>::type;
 
 // `operand() = x` is a copy of `x` in no address space.
 struct operand {
@@ -110,6 +143,17 @@ template <class T> struct in_constant;
 template <class T> struct in_constant<const __global T> { using type = constant T; };
 
 } // namespace __mtlc
+
+#if MTLC_HAND_WRITTEN
+// Compilers' support libraries do not all have these conversions.
+extern "C" __attribute__((used)) inline __bf16 __truncsfbf2(float value) {
+  return as_type<__bf16>(__mtlc::round_to_bfloat(as_type<uint>(value)));
+}
+extern "C" __attribute__((used)) inline __bf16 __truncdfbf2(double value) {
+  volatile float narrower = value;
+  return __truncsfbf2(narrower);
+}
+#endif
 
 #if __METAL_VERSION__ >= 310
 using bfloat = __mtlc::bfloat;

@@ -4,6 +4,7 @@
 #include "vector.h"
 
 #define MTLC_EXPORT extern "C" __attribute__((visibility("default")))
+#define MTLC_HOOK extern "C" __attribute__((used, always_inline)) inline
 
 namespace __mtlc {
 
@@ -39,6 +40,9 @@ static ulong (*__global subscript)(void *array, ulong index, ulong count, ulong 
 static void (*__global synchronize)(sync what, uint flags, ulong site);
 static void (*__global hazard)(uint which, ulong site);
 static uint (*__global thread_index)();
+static void (*__global locate)(const void *loop, ulong position);
+static size_t (*__global threadgroup_memory)();
+static uint (*__global space_of)(const volatile void *pointer);
 
 template <class... Function> void attach(const size_t *table, __global Function &...functions) {
   ((functions = as_type<Function>(*table++)), ...);
@@ -95,13 +99,14 @@ template <class T> T coordinates(const uint3 value) {
 #if MTLC_CHECK
 #include "check.h"
 #endif
+#include "lockstep.h"
 
 // A library may be attached again while it runs, if two programs share it.
 MTLC_EXPORT void mtlc_attach(const size_t *table) {
   using namespace __mtlc::host;
   if (!barrier)
     attach(table, barrier, exchange, enter, advance, leave, diverged, threadgroup_variable, access,
-           subscript, synchronize, hazard, thread_index);
+           subscript, synchronize, hazard, thread_index, locate, threadgroup_memory, space_of);
 }
 
 // Called on each worker thread, which ends with the dispatch. Harsh mode flushes denormals.

@@ -25,6 +25,21 @@ template <class T, int Columns, int Rows = Columns> struct matrix {
     int next = 0;
     ((columns[next / Rows][next % Rows] = T(scalars), ++next), ...);
   }
+#if MTLC_HAND_WRITTEN
+  // For columns in braces.
+  template <int N = Columns, __mtlc::when<N == 2> = 0>
+  constexpr matrix(column a, column b) : columns{a, b} {}
+  template <int N = Columns, __mtlc::when<N == 3> = 0>
+  constexpr matrix(column a, column b, column c) : columns{a, b, c} {}
+  template <int N = Columns, __mtlc::when<N == 4> = 0>
+  constexpr matrix(column a, column b, column c, column d) : columns{a, b, c, d} {}
+  friend matrix operator/(matrix a, T b) {
+    for (column &each : a.columns)
+      each /= b;
+    return a;
+  }
+  friend matrix &operator/=(matrix &a, T b) { return a = a / b; }
+#endif
   template <class U> explicit matrix(matrix<U, Columns, Rows> other) {
     for (int i = 0; i < Columns; ++i)
       columns[i] = column(other.columns[i]);

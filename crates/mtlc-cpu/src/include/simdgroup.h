@@ -17,7 +17,7 @@ template <uint Width, class T> struct group {
 
   explicit group(T value) {
     static_assert(sizeof(T) <= sizeof(exchange->values[0]));
-    exchange = host::exchange(&value, sizeof(T));
+    exchange = meet(&value, sizeof(T));
     lane = exchange->lane % Width;
     base = exchange->lane - lane;
     active = exchange->active >> base & ~0u >> (32 - Width);
@@ -61,6 +61,16 @@ template <uint Width, class T> struct group {
     return bits;
   }
 };
+
+// Shifts `data` by `offset` lanes within each `modulo` lanes. What is shifted in is from `filling`.
+template <uint Width, class T> T shuffle_and_fill(T data, T filling, int offset, uint modulo) {
+  group<Width, T> lanes(data);
+  uint position = lanes.lane % modulo + offset;
+  uint other = lanes.lane - lanes.lane % modulo + (position + modulo) % modulo;
+  T shifted = lanes.from(other);
+  T filled = group<Width, T>(filling).from(other);
+  return position < modulo ? T(shifted) : T(filled);
+}
 
 // `result`, the minimum or maximum of `a` and `b`. AMD's GPUs mishandle an infinite `half` there.
 template <class T> T extreme(T a, T b, T result) {
@@ -123,6 +133,12 @@ using quad_vote = __mtlc::vote<4, ushort>;
     return varies ? undefined(data) : (result);                                                    \
   }
 
+#define MTLC_FILLING(width, name, sign)                                                            \
+  template <class T, __mtlc::when<__mtlc::is_shared<T>> = 0>                                       \
+  T name(T data, __mtlc::same<T> filling, ushort delta, ushort modulo = width) {                   \
+    return __mtlc::shuffle_and_fill<width, T>(data, filling, sign delta, modulo);                  \
+  }
+
 #define MTLC_GROUP_FUNCTIONS(prefix, width)                                                        \
   MTLC_FUNCTION(width, prefix##_broadcast_first, (T data), lanes.of(lanes.first()))                \
   MTLC_FUNCTION(width, prefix##_shuffle, (T data, ushort lane), lanes.from(lane))                  \
@@ -134,6 +150,8 @@ using quad_vote = __mtlc::vote<4, ushort>;
                lanes.lane + operand >= width ? T(data) : lanes.from(lanes.lane + operand))         \
   MTLC_UNIFORM(width, prefix##_shuffle_rotate_up, lanes.from((lanes.lane - operand) % width))      \
   MTLC_UNIFORM(width, prefix##_shuffle_rotate_down, lanes.from((lanes.lane + operand) % width))    \
+  MTLC_FILLING(width, prefix##_shuffle_and_fill_up, -)                                             \
+  MTLC_FILLING(width, prefix##_shuffle_and_fill_down, +)                                           \
   MTLC_FUNCTION(width, prefix##_sum, (T data), lanes.template fold<sum>(width))                    \
   MTLC_FUNCTION(width, prefix##_product, (T data), lanes.template fold<product>(width))            \
   MTLC_FUNCTION(width, prefix##_min, (T data), lanes.template fold<minimum>(width))                \
@@ -162,6 +180,7 @@ using quad_vote = __mtlc::vote<4, ushort>;
 MTLC_GROUP_FUNCTIONS(simd, __mtlc::simd_width)
 MTLC_GROUP_FUNCTIONS(quad, 4)
 #undef MTLC_GROUP_FUNCTIONS
+#undef MTLC_FILLING
 #undef MTLC_FUNCTION
 #undef MTLC_UNIFORM
 

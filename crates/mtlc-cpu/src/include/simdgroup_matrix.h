@@ -10,12 +10,17 @@
 
 namespace __mtlc {
 
-// Where a lane's element is, counted by rows. Metal leaves this unspecified, so it is not the
-// order that code might assume.
+// Where a lane's element is, counted by rows. Metal leaves this unspecified, but hand-written kernels
+// rely on what Apple's GPUs do. Harsh mode has another order for generated ones, which must not.
+constexpr bool has_apples_layout = hand_written || !harsh;
 inline uint matrix_position(uint lane, uint element) {
-  return (simd_width - 1 - lane) * 2 + element;
+  uint pair = (lane & 0x11) | (lane & 6) << 1 | (lane & 8) >> 2;
+  return (has_apples_layout ? pair : simd_width - 1 - lane) * 2 + element;
 }
-inline uint matrix_lane(uint position) { return simd_width - 1 - position / 2; }
+inline uint matrix_lane(uint position) {
+  uint pair = position / 2, lane = (pair & 0x11) | (pair & 12) >> 1 | (pair & 2) << 2;
+  return has_apples_layout ? lane : simd_width - 1 - pair;
+}
 
 // Waits for the SIMD group, all of whose lanes must take part.
 template <class T> group<simd_width, T> whole_group(T value) {
@@ -85,7 +90,8 @@ template <class T, int Columns, int Rows = Columns> struct simdgroup_matrix {
 
   simdgroup_matrix() = default;
   explicit simdgroup_matrix(T diagonal) {
-    uint lane = __mtlc::whole_group(true).lane;
+    uint lane = __mtlc::hand_written ? __mtlc::host::thread_index() % __mtlc::simd_width
+                                     : __mtlc::whole_group(true).lane;
     for (uint i = 0; i < 2; ++i)
       __elements[i] = __mtlc::matrix_position(lane, i) % 9 == 0 ? diagonal : T(0);
   }
@@ -120,7 +126,9 @@ simdgroup_matrix<T, Columns, Rows> make_filled_simdgroup_matrix(T value) {
     __mtlc::store_matrix(from, to, stride, origin, transposed);                                    \
   }
 MTLC_TRANSFERS(device)
+#if !MTLC_HAND_WRITTEN
 MTLC_TRANSFERS(threadgroup)
+#endif
 #undef MTLC_TRANSFERS
 
 template <class D, class A, class B, class C>
@@ -138,7 +146,7 @@ void simdgroup_multiply_accumulate(thread simdgroup_matrix<D, 8> &d, simdgroup_m
   auto lanes = whole_group(float4(a.__elements, b.__elements));
   for (uint i = 0; i < 2; ++i) {
     uint row = matrix_position(lanes.lane, i) / 8, column = matrix_position(lanes.lane, i) % 8;
-    D sum = D(c.__elements[i]);
+    D sum = convert<D>(c.__elements[i]);
     for (uint k = 0; k < 8; ++k) {
       uint left = row * 8 + k, right = k * 8 + column;
       sum = D(__builtin_fmaf(lanes.of(matrix_lane(left))[left % 2],
@@ -153,6 +161,12 @@ template <class D, class A, class B>
 void simdgroup_multiply(thread simdgroup_matrix<D, 8> &d, simdgroup_matrix<A, 8> a,
                         simdgroup_matrix<B, 8> b) {
   simdgroup_multiply_accumulate(d, a, b, make_filled_simdgroup_matrix<D, 8>(D(0)));
+}
+
+template <class T>
+simdgroup_matrix<T, 8> operator*(simdgroup_matrix<T, 8> a, simdgroup_matrix<T, 8> b) {
+  simdgroup_multiply(a, a, b);
+  return a;
 }
 
 } // namespace metal

@@ -16,7 +16,7 @@ template <class T, int N, class Unpacked = vec<T, N>> struct packed;
 
 template <class T> struct shape {
   using element = T;
-  static constexpr int size = is_scalar<T> ? 1 : 0;
+  static constexpr int size = is_scalar<T> || __is_enum(T) ? 1 : 0;
 };
 template <class T, class Size> struct shape<vector<T, Size>> {
   using element = T;
@@ -26,11 +26,13 @@ template <class T, int N> struct shape<packed<T, N>> : shape<vec<T, N>> {};
 template <class T> using element_of = typename shape<T>::element;
 
 template <class T> constexpr element_of<T> component(const T value, int index) {
-  if constexpr (shape<T>::size > 1)
+  if constexpr (!__is_same(element_of<T>, T))
     return value[index];
   else
     return value;
 }
+
+template <class T, T... I> struct sequence {};
 
 // How a component is stored in one of clang's vectors.
 template <class T> struct stored { using type = T; };
@@ -54,7 +56,8 @@ template <class V, int... I, class Part> Part scatter(V &to, Part part) {
   return part;
 }
 
-template <class T, int N> struct part { using type = vec<T, N>; };
+// A swizzle is a copy, so assigning to a part of it must not compile.
+template <class T, int N> struct part { using type = const vec<T, N>; };
 template <class T> struct part<T, 1> { using type = T; };
 
 // MTLC_SWIZZLES, defined with each library, lists those of the 680 swizzles that its text has.
@@ -83,7 +86,8 @@ template <class T> struct part<T, 1> { using type = T; };
 
 template <class T, class Size> struct vector {
   static constexpr int N = sizeof(Size);
-  static_assert(is_scalar<T> && N >= 2 && N <= 4, "a vector has two to four scalars");
+  static_assert(is_scalar<T> && (hand_written || (N >= 2 && N <= 4)),
+                "a vector has two to four scalars");
   using self = vector;
   using lane = typename stored<T>::type;
   using native = lane __attribute__((ext_vector_type(N)));
@@ -95,32 +99,36 @@ template <class T, class Size> struct vector {
   vector() = default;
   MTLC_VOLATILE_ACCESS(vector)
 
-  template <class S> static constexpr bool widens = __is_integral(S) || !__is_integral(T);
-  template <class S, when<is_scalar<S> && widens<S>> = 0>
-  constexpr vector(S scalar) : lanes(as_type<lane>(T(scalar))) {}
+  template <class S>
+  static constexpr bool widens = __is_integral(S) || __is_enum(S) || !__is_integral(T);
+  template <class S, when<(is_scalar<S> || __is_enum(S)) && widens<S>> = 0>
+  constexpr vector(S scalar) : lanes(as_type<lane>(convert<T>(scalar))) {}
   template <class S, when<is_scalar<S> && !widens<S>> = 0>
-  constexpr explicit vector(S scalar) : lanes(as_type<lane>(T(scalar))) {}
+  constexpr explicit vector(S scalar) : lanes(as_type<lane>(convert<T>(scalar))) {}
   template <class U, when<!__is_same(U, T)> = 0>
   constexpr explicit vector(vector<U, Size> other) : lanes(join(other)) {}
   constexpr vector(packed<T, N> other) : lanes(join(other)) {}
   template <class U, when<!__is_same(U, T)> = 0>
   constexpr explicit vector(packed<U, N> other) : lanes(join(other)) {}
-  template <class... Parts,
-            when<(sizeof...(Parts) > 1) && (shape<Parts>::size + ...) == N> = 0>
+  // Braces may leave the last components out, which makes them zero.
+  template <class... Parts, int Count = (shape<Parts>::size + ... + 0),
+            when<(sizeof...(Parts) > 1) &&
+                 (Count == N || (hand_written && Count < N && Count == sizeof...(Parts)))> = 0>
   constexpr vector(Parts... parts) : lanes(join(parts...)) {}
 
   template <class... Parts> static constexpr native join(Parts... parts) {
-    if constexpr (N == 2)
-      return native{pick<0>(parts...), pick<1>(parts...)};
-    else if constexpr (N == 3)
-      return native{pick<0>(parts...), pick<1>(parts...), pick<2>(parts...)};
-    else
-      return native{pick<0>(parts...), pick<1>(parts...), pick<2>(parts...), pick<3>(parts...)};
+    return join_each(__make_integer_seq<sequence, int, N>{}, parts...);
+  }
+  template <int... I, class... Parts>
+  static constexpr native join_each(sequence<int, I...>, Parts... parts) {
+    return native{pick<I>(parts...)...};
   }
   template <int I, class First, class... Rest>
   static constexpr lane pick(First first, Rest... rest) {
     if constexpr (I < shape<First>::size)
-      return as_type<lane>(T(component(first, I)));
+      return as_type<lane>(convert<T>(component(first, I)));
+    else if constexpr (sizeof...(Rest) == 0)
+      return 0;
     else
       return pick<I - shape<First>::size>(rest...);
   }
@@ -207,13 +215,15 @@ template <class T, int N, class Unpacked> struct packed {
     for (int i = 0; i < N; ++i)
       components[i] = whole[i];
   }
-  template <class Whole, when<shape<Whole>::size == 1 || shape<Whole>::size == N> = 0>
+  template <class Whole, when<shape<Whole>::size == N> = 0>
   constexpr explicit packed(Whole whole) : packed(Unpacked(whole)) {}
+  template <class S, when<is_scalar<S>> = 0>
+  constexpr explicit(!hand_written) packed(S scalar) : packed(Unpacked(scalar)) {}
   template <class... Parts, when<(sizeof...(Parts) > 1)> = 0>
   constexpr packed(Parts... parts) : packed(Unpacked(parts...)) {}
 
   constexpr T operator[](int index) const { return components[index]; }
-  T &operator[](int index) { return components[index]; }
+  constexpr T &operator[](int index) { return components[index]; }
   T operator[](int index) const volatile { return components[index]; }
   volatile T &operator[](int index) volatile { return components[index]; }
   MTLC_SWIZZLES

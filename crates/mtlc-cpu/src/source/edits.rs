@@ -75,3 +75,17 @@ impl<'a> Edits<'a> {
         text + &source[copied..]
     }
 }
+
+/// The tokens in `range`, apart where the source has them apart, and each as `rename` gives it.
+pub fn on_one_line<'a>(
+    tokens: &Tokens<'a>,
+    range: Range<usize>,
+    rename: impl Fn(usize) -> Option<&'a str>,
+) -> String {
+    let spaced = range.clone().flat_map(|index| {
+        let is_apart =
+            index > range.start && tokens.code[index - 1].end() < tokens.code[index].offset;
+        [if is_apart { " " } else { "" }, rename(index).unwrap_or(tokens.text(index))]
+    });
+    spaced.collect()
+}

@@ -6,12 +6,23 @@
 use std::ops::Range;
 
 use mtlc_format::executable::Pipeline;
-use mtlc_msl_syntax::{Function, Outline, Rejection, Tokens};
+use mtlc_msl_syntax::{Function, Outline, Rejection, Tokens, is_hand_written};
 
-use super::forbidden::ADDRESS_SPACES;
+use super::{edits::on_one_line, forbidden::ADDRESS_SPACES};
 
 const ARGUMENT_BUFFER: u32 = 0;
 const CONSTANTS: u32 = 3;
+
+pub fn kernel<'o, 'a>(
+    outline: &'o Outline<'a>,
+    pipeline: &Pipeline,
+) -> Result<&'o Function<'a>, Rejection> {
+    outline.kernel(&pipeline.entry_point).ok_or_else(|| Rejection {
+        line: 1,
+        column: 1,
+        message: format!("the library has no kernel function `{}`", pipeline.entry_point),
+    })
+}
 
 /// The entry runs one thread of a `cooperative` kernel, and a whole threadgroup of any other.
 /// Also gives the bindings that are `coherent(device)`.
@@ -60,7 +71,7 @@ pub fn write(
          const ::uint3 __thread_at(__x, __y, __z); \
          const uint __flat = (__z * {y} + __y) * {x} + __x; \
          {name}({arguments}); }} }}",
-        name = kernel.name,
+        name = on_one_line(tokens, kernel.callee.clone(), |_| None),
         setup = entry.setup,
         arguments = arguments.join(","),
     );
@@ -112,6 +123,11 @@ impl Entry<'_> {
             }
             Some(CONSTANTS) if self.pipeline.constant_count == 0 => {
                 Err(tokens.code[attribute].reject("the pipeline has no constants to pass here"))
+            }
+            // On the stack, they would pass for `thread` memory.
+            Some(CONSTANTS) if is_hand_written(tokens.source) => {
+                let bytes = 4 * self.pipeline.constant_count;
+                Ok(format!("__mtlc::buffer<{spelled}, {bytes}>::at(__launch->constants)"))
             }
             Some(CONSTANTS) => {
                 // A copy that nothing else points to lets clang keep the values in registers.
@@ -178,7 +194,7 @@ impl Entry<'_> {
         let tokens = self.tokens;
         let qualifies = |at: usize| {
             tokens.text(at) == "coherent"
-                && (tokens.text(at + 1) != "(" || tokens.text(at + 2) == "device")
+                && (tokens.text(at + 1) != "(" || tokens.text(at + 2) != "threadgroup")
         };
         let is_use =
             |&at: &usize| tokens.text(at) == member && matches!(tokens.before(at), "." | "->");

@@ -38,7 +38,7 @@ pub fn is_basic_type(word: &str) -> bool {
     SCALARS.contains(&unpacked.strip_suffix(['2', '3', '4']).unwrap_or(unpacked))
 }
 
-fn objection(token: &Token, next: &str) -> Option<String> {
+pub fn objection(token: &Token, next: &str) -> Option<String> {
     let missing = match token.text {
         "double" | "double2" | "double3" | "double4" | "goto" | "new" | "delete" | "virtual"
         | "try" | "throw" | "register" | "thread_local" | "dynamic_cast" | "typeid" | "asm" => {

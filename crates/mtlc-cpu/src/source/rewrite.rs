@@ -98,7 +98,7 @@ fn directives(tokens: &Tokens, edits: &mut Edits) {
 }
 
 /// The spelling of a literal with the suffix of `half` or `bfloat`.
-fn literal(token: &Token) -> Option<String> {
+pub fn literal(token: &Token) -> Option<String> {
     let text = token.is_number().then(|| token.text.to_ascii_lowercase())?;
     if text.starts_with("0x") && !text.contains('p') {
         return None;
@@ -174,11 +174,7 @@ fn program_constant(tokens: &Tokens, declaration: Range<usize>, edits: &mut Edit
         return;
     };
     // A component of a vector of literals may be the size of an array.
-    let is_literal = |index| {
-        let text = tokens.text(index);
-        tokens.code[index].is_number() || is_basic_type(text) || "=(),-".contains(text)
-    };
-    let folds = (initializer..declaration.end).all(is_literal)
+    let folds = are_literals(tokens, initializer..declaration.end)
         && tokens.find(head.clone(), &["constexpr"]).is_none();
     edits.replace(keyword, if folds { "constexpr __global" } else { "const __global" });
 
@@ -194,6 +190,14 @@ fn program_constant(tokens: &Tokens, declaration: Range<usize>, edits: &mut Edit
         );
         edits.replace(name, storage);
     }
+}
+
+/// Whether an initializer holds only numbers, and vectors of them.
+pub fn are_literals(tokens: &Tokens, mut range: Range<usize>) -> bool {
+    range.all(|index| {
+        let text = tokens.text(index);
+        tokens.code[index].is_number() || is_basic_type(text) || "=(),-".contains(text)
+    })
 }
 
 /// Member functions cannot be qualified with the parts of `__global` that stand for `device` and
@@ -216,29 +220,43 @@ fn member_function(tokens: &Tokens, function: &Function, edits: &mut Edits) {
 }
 
 /// Turns each variable into a reference to memory that the runtime gives to the threadgroup.
-fn threadgroup_variables(
+pub fn threadgroup_variables(
     tokens: &Tokens,
     body: Range<usize>,
     names: &mut Vec<String>,
     edits: &mut Edits,
 ) {
     for keyword in body.clone().filter(|&index| tokens.text(index) == "threadgroup") {
-        let qualifiers = (0..keyword).rev().take_while(|&at| tokens.text(at) == "volatile");
-        let starts_statement =
-            matches!(tokens.before(keyword - qualifiers.count()), ";" | "{" | "}");
-        let Some(end) = tokens.find(keyword..body.end, &[";"]) else { continue };
-        if !starts_statement || tokens.find(keyword..end, &["*", "&", "="]).is_some() {
+        let start =
+            (body.start..keyword).rev().find(|&at| matches!(tokens.text(at), ";" | "{" | "}"));
+        let start = start.map_or(body.start, |before| before + 1);
+        let Some(end) = tokens.find(start..body.end, &[";"]) else { continue };
+        let statement = || tokens.outermost(start..end);
+        let is_other = |at: usize| match tokens.text(at) {
+            "(" => !matches!(tokens.before(at), "alignas" | "__attribute__" | "decltype"),
+            text => matches!(text, "*" | "&" | "=" | "typedef"),
+        };
+        if !statement().any(|at| at == keyword) || statement().any(is_other) {
             continue;
+        }
+        // The runtime aligns the variable for its type, and nothing depends on more.
+        for at in statement().filter(|&at| matches!(tokens.text(at), "alignas" | "__attribute__")) {
+            (at..=tokens.partner(at + 1)).for_each(|index| edits.replace(index, ""));
         }
         edits.replace(keyword, "typedef");
         let declarators = tokens.split_commas(keyword + 1..end);
-        for name in declarators.into_iter().filter_map(|part| tokens.declared_name(part)) {
+        let name_in = |part: Range<usize>| {
+            let is_name = |&at: &usize| tokens.is_word(at) && tokens.text(at + 1) != "(";
+            tokens.outer(part).filter(is_name).last()
+        };
+        for name in declarators.into_iter().filter_map(name_in) {
             let count = names.len();
             let ty = format!("__mtlc_type_{count}");
             let value = format!("__mtlc::threadgroup_variable<{ty}>({count})");
             edits.insert_after(end, format!(" threadgroup {ty} &{} = {value};", tokens.text(name)));
             edits.replace(name, ty);
-            names.push(tokens.text(name).to_owned());
+            // The front end gives this prefix to the array behind a `threadgroup` parameter.
+            names.push(tokens.text(name).trim_start_matches("spvLocal_").to_owned());
         }
     }
 }

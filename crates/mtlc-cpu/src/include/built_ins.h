@@ -1,0 +1,68 @@
+// What only hand-written MSL needs: functions of `bfloat`, and the built-ins of Apple's compiler that
+// libraries call to define their own.
+#pragma once
+
+#include "simdgroup.h"
+
+// The last argument of a built-in mathematical function.
+#define __METAL_PRECISE_MATH__ false
+#define __METAL_FAST_MATH__ true
+#define __METAL_MAYBE_FAST_MATH__ true
+
+namespace __mtlc {
+template <class... A>
+constexpr bool has_bfloat = (__is_same(A, bfloat) || ...) && (is_scalar<A> && ...);
+}
+
+namespace metal {
+
+// MSL would rather convert a `bfloat` to `float` than to an integer. C++ finds the two equally good.
+#define MTLC_WIDEN(name)                                                                           \
+  template <class... A, __mtlc::when<__mtlc::has_bfloat<A...>> = 0> auto name(A... a) {            \
+    return name(float(a)...);                                                                      \
+  }
+MTLC_WIDEN(abs) MTLC_WIDEN(clamp) MTLC_WIDEN(max) MTLC_WIDEN(min)
+MTLC_WIDEN(max3) MTLC_WIDEN(median3) MTLC_WIDEN(min3)
+#undef MTLC_WIDEN
+
+#if __METAL_VERSION__ >= 310
+namespace fast { using metal::nextafter; }
+namespace precise { using metal::nextafter; }
+#endif
+
+} // namespace metal
+
+#define MTLC_BUILT_IN(name, parameters, ...)                                                       \
+  template <class T> auto __metal_##name parameters {                                              \
+    return is_fast ? metal::fast::name(__VA_ARGS__) : metal::precise::name(__VA_ARGS__);           \
+  }
+#define MTLC_UNARY(name, ...) MTLC_BUILT_IN(name, (T x, bool is_fast), x)
+#define MTLC_BINARY(name, ...) MTLC_BUILT_IN(name, (T x, T y, bool is_fast), x, y)
+#define MTLC_TERNARY(name) MTLC_BUILT_IN(name, (T x, T y, T z, bool is_fast = false), x, y, z)
+MTLC_EACH_UNARY(MTLC_UNARY)
+MTLC_UNARY(ceil) MTLC_UNARY(fabs) MTLC_UNARY(floor) MTLC_UNARY(fract) MTLC_UNARY(rint)
+MTLC_UNARY(round) MTLC_UNARY(saturate) MTLC_UNARY(trunc)
+MTLC_EACH_BINARY(MTLC_BINARY)
+MTLC_BINARY(copysign) MTLC_BINARY(fdim) MTLC_BINARY(fmax) MTLC_BINARY(fmin) MTLC_BINARY(fmod)
+MTLC_TERNARY(clamp) MTLC_TERNARY(fma) MTLC_TERNARY(fmax3) MTLC_TERNARY(fmedian3) MTLC_TERNARY(fmin3)
+MTLC_BUILT_IN(ldexp, (T x, int exponent, bool is_fast), x, exponent)
+MTLC_BUILT_IN(frexp, (T x, int *exponent, bool is_fast = false), x, *exponent)
+#undef MTLC_BINARY
+#undef MTLC_BUILT_IN
+#undef MTLC_TERNARY
+#undef MTLC_UNARY
+
+inline float __metal_nextafter(float x, float y) { return __mtlc::next_after<float, uint>(x, y); }
+template <class T> T __metal_get_simdgroup_size(T) { return __mtlc::simd_width; }
+
+#define MTLC_FORWARD(name)                                                                         \
+  template <class... A> auto __metal_simd_##name(A... a) { return metal::simd_##name(a...); }      \
+  template <class... A> auto __metal_quad_##name(A... a) { return metal::quad_##name(a...); }
+MTLC_FORWARD(all) MTLC_FORWARD(and) MTLC_FORWARD(any) MTLC_FORWARD(broadcast)
+MTLC_FORWARD(broadcast_first) MTLC_FORWARD(is_first) MTLC_FORWARD(max) MTLC_FORWARD(min)
+MTLC_FORWARD(or) MTLC_FORWARD(prefix_exclusive_product) MTLC_FORWARD(prefix_exclusive_sum)
+MTLC_FORWARD(prefix_inclusive_product) MTLC_FORWARD(prefix_inclusive_sum) MTLC_FORWARD(product)
+MTLC_FORWARD(shuffle) MTLC_FORWARD(shuffle_and_fill_down) MTLC_FORWARD(shuffle_and_fill_up)
+MTLC_FORWARD(shuffle_down) MTLC_FORWARD(shuffle_rotate_down) MTLC_FORWARD(shuffle_rotate_up)
+MTLC_FORWARD(shuffle_up) MTLC_FORWARD(shuffle_xor) MTLC_FORWARD(sum) MTLC_FORWARD(xor)
+#undef MTLC_FORWARD
