@@ -173,7 +173,11 @@ fn run(file: &Path, program: Program, args: &RunArgs, kept: &mut Kept) -> Result
         calls.push(call.map_err(|error| in_call(error, number, args))?);
     }
     let device = kept.device.take().map_or_else(|| device(args), Ok)?;
-    let module = device.load(program);
+    let mut module = device.load(program);
+    if args.calls().flat_map(|call| &call.outputs).any(|output| output.text == Path::new("-")) {
+        // Standard output holds an array.
+        module = module.with_printer(|text| _ = io::stderr().write_all(text));
+    }
     for (number, mut call) in calls.into_iter().enumerate() {
         let benchmark = args.benchmark.filter(|_| number == args.then.len());
         let outcome = call.make(&device, &module, args, benchmark.is_some());

@@ -89,6 +89,7 @@ pub fn link(
             math: export.kernel.math,
             frame: interface.frame,
             checked: interface.checked,
+            prints: interface.prints,
             schedule: kernel.schedule,
             spirv: None,
             spirv_hash: None,

@@ -12,6 +12,7 @@ pub mod manifest;
 pub mod opencl;
 pub mod paths;
 pub mod plan;
+pub mod printing;
 pub mod source_type;
 pub mod target;
 pub mod tuning;

@@ -19,6 +19,7 @@ use crate::{
     element::ElementType,
     json, opencl, paths,
     plan::Function,
+    printing::Prints,
     source_type::{SourceType, SourceTypes},
     target::MathMode,
 };
@@ -193,6 +194,9 @@ pub struct Kernel {
     /// Present if the kernel has assertions, which its own arguments give it no way to report.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub checked: Option<Checked>,
+    /// Present if the kernel prints, for which it takes one more binding after all others.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub prints: Option<Prints>,
     /// Present from `-g 2` on.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub source_map: Option<source_map::SourceMap>,

@@ -4,6 +4,28 @@ use serde::{Deserialize, Serialize};
 
 use crate::element::ElementType;
 
+/// The extensions for sub-groups and dot products, which every version of the language has.
+pub const GROUP_EXTENSIONS: [&str; 10] = [
+    "cl_khr_subgroups",
+    "cl_khr_subgroup_extended_types",
+    "cl_khr_subgroup_non_uniform_vote",
+    "cl_khr_subgroup_ballot",
+    "cl_khr_subgroup_non_uniform_arithmetic",
+    "cl_khr_subgroup_shuffle",
+    "cl_khr_subgroup_shuffle_relative",
+    "cl_khr_subgroup_clustered_reduce",
+    "cl_khr_subgroup_rotate",
+    "cl_khr_integer_dot_product",
+];
+
+/// Likewise, the optional features of OpenCL C 3.0.
+pub const GROUP_FEATURES: [&str; 4] = [
+    "__opencl_c_subgroups",
+    "__opencl_c_work_group_collective_functions",
+    "__opencl_c_integer_dot_product_input_4x8bit",
+    "__opencl_c_integer_dot_product_input_4x8bit_packed",
+];
+
 /// A parameter as the source declares it. For a pointer, all but the names describe its target.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Parameter {

@@ -3,6 +3,7 @@
 use mtlc_format::{
     manifest::{Argument, Checked, Frame, Requirements},
     opencl::Launch,
+    printing::Prints,
     source_type::SourceTypes,
     target::MathMode,
 };
@@ -59,4 +60,6 @@ pub struct Interface {
     pub frame: Option<Frame>,
     /// The copy of it that reports failed assertions, if it has any.
     pub checked: Option<Checked>,
+    /// What it writes to its last binding, if it prints.
+    pub prints: Option<Prints>,
 }

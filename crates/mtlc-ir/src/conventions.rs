@@ -49,6 +49,12 @@ pub const LEAST_SIMD_WIDTH: &str = "mtlc.least_simd_width";
 pub const THREADGROUP_ONLY: &str = "mtlc.threadgroup_only";
 /// On a `gpu.barrier`: it only orders the accesses of its own thread, and waits for no other.
 pub const FENCE: &str = "mtlc.fence";
+/// Beside [`FENCE`]: it does wait for the thread's SIMD group.
+pub const SIMD_BARRIER: &str = "mtlc.simd_barrier";
+/// On a `gpu.subgroup_reduce` or `gpu.all_reduce` of a kind: it is an `inclusive` or `exclusive` scan.
+pub const SCAN: &str = "mtlc.scan";
+/// On a kernel whose last argument is the buffer that it prints to: its `Prints`, as JSON.
+pub const PRINTS: &str = "mtlc.prints";
 /// On a loop, or the branch that closes one: it should be unrolled whole, or with an integer to that
 /// many copies of its body. With 1 it should not be unrolled.
 pub const UNROLL: &str = "mtlc.unroll";

@@ -23,6 +23,7 @@ pub mod native;
 mod op;
 pub mod opt;
 pub mod pass;
+pub mod printing;
 pub mod retype;
 pub mod shaped;
 pub mod symbols;

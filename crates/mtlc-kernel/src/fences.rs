@@ -3,14 +3,15 @@
 use mtlc_interface::{Feature, Need};
 use mtlc_ir::{
     Op,
-    conventions::{FENCE, THREADGROUP_ONLY, threadgroup_space},
+    conventions::{FENCE, SIMD_BARRIER, THREADGROUP_ONLY, threadgroup_space},
 };
 
 /// The first fence of `kernel` that cannot become a part of a barrier. Only OpenCL C has fences,
 /// and its front end has inlined all helpers.
 pub fn need(kernel: Op) -> Option<Need> {
     let ops = kernel.descendants();
-    let fences: Vec<usize> = (0..ops.len()).filter(|&at| ops[at].has_attr(FENCE)).collect();
+    let is_fence = |&at: &usize| ops[at].has_attr(FENCE) && !ops[at].has_attr(SIMD_BARRIER);
+    let fences: Vec<usize> = (0..ops.len()).filter(is_fence).collect();
     let reaches_others = fences.iter().any(|&at| !ops[at].has_attr(THREADGROUP_ONLY));
     // No barrier orders what other threadgroups see.
     let has_handover = reaches_others && ops.iter().any(|&op| polls(op));

@@ -10,6 +10,11 @@ pub const KERNEL_PASSES: &[Pass] = &[
         run: crate::lower::inline_helpers,
     },
     Pass {
+        flag: "mtlc-expand-prints",
+        summary: "Write each gpu.printf as a record in one more buffer",
+        run: |module, context| each_kernel(module, context, crate::lower::expand_prints),
+    },
+    Pass {
         flag: "mtlc-check-kernels",
         summary: "Refuse signatures, sizes and types that Metal cannot run",
         run: |module, context| each_kernel(module, context, crate::lower::check_kernels),

@@ -6,6 +6,7 @@ mod clang;
 mod options;
 mod raise;
 
+use mtlc_format::opencl::GROUP_EXTENSIONS;
 use mtlc_ir::{Context, Diagnostic, DiagnosticKind, Module, Op, Result};
 use mtlc_support::{
     clang::{Files, INSTALL, explain, find, messages},
@@ -49,7 +50,7 @@ pub fn read<'context>(
                 .help(format!("mtlc is written for clang 22 (`{}`)", INSTALL))
         }));
     }
-    all_warnings.extend(warnings);
+    all_warnings.extend(warnings.into_iter().filter(|it| !is_about_needless_pragma(&it.message)));
 
     let raise = |ir: &[u8], literals| -> Result<_> {
         let module = context.parse(&source.name, &mut Vec::new())?;
@@ -66,6 +67,12 @@ pub fn read<'context>(
         all_warnings.extend(warnings);
     }
     Ok(module)
+}
+
+/// Whether clang says that it ignores the pragma of an extension which works without one.
+fn is_about_needless_pragma(message: &str) -> bool {
+    message.ends_with("[-Wignored-pragmas]")
+        && message.split('\'').nth(1).is_some_and(|name| GROUP_EXTENSIONS.contains(&name))
 }
 
 /// Adds to an error that the type of a literal may be its cause.

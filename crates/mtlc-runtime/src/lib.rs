@@ -53,6 +53,7 @@ mod order;
 mod overlap;
 mod plan;
 mod pool;
+mod printing;
 mod program;
 mod session;
 mod state;
@@ -83,6 +84,7 @@ pub use crate::{
     module::Module,
     number::Number,
     pool::Statistics,
+    printing::print_buffer_size,
     program::Program,
     value::Value,
     vulkan::VulkanOptions,

@@ -15,6 +15,7 @@ use crate::{
     faults::CleanWords,
     log,
     order::Line,
+    printing::{self, Printer},
     session::{Session, Storage},
     state::{Content, State},
     sync::lock,
@@ -30,6 +31,7 @@ pub struct Module {
     /// The started commands that use the state.
     pub(crate) line: Line,
     pub(crate) shared: Arc<Shared>,
+    printer: Option<Printer>,
     #[cfg(feature = "internal")]
     pub(crate) judge: Option<Arc<crate::judge::Judge>>,
 }
@@ -85,6 +87,7 @@ impl Module {
             state: Arc::default(),
             line: Line::default(),
             shared,
+            printer: None,
             #[cfg(feature = "internal")]
             judge: None,
         }
@@ -98,7 +101,13 @@ impl Module {
     /// Another instance, whose state is the initial one. It shares the weights, what was computed
     /// from them, and the pipelines.
     pub fn instance(&self) -> Self {
-        Self::new(Arc::clone(&self.shared))
+        Self { printer: self.printer.clone(), ..Self::new(Arc::clone(&self.shared)) }
+    }
+
+    /// The same instance, whose kernels print through `printer` and not to standard output. It gets
+    /// the whole text of each dispatch, on the thread that waits for that.
+    pub fn with_printer(self, printer: impl Fn(&[u8]) + Send + Sync + 'static) -> Self {
+        Self { printer: Some(Arc::new(printer)), ..self }
     }
 
     /// Gives every mutable global its initial value, once the calls that use the state have ended.
@@ -168,6 +177,27 @@ impl Module {
 
     /// Runs the pipeline at `index`, which has been prepared, unless the grid is empty.
     pub(crate) fn launch(
+        &self,
+        session: &Session<'_>,
+        index: usize,
+        bindings: &[&Storage],
+        constants: &[u32],
+        threadgroups: [u32; 3],
+        deadline: Option<Instant>,
+    ) -> Result<(), Error> {
+        let launch = |bindings: &[&Storage]| {
+            self.launch_bound(session, index, bindings, constants, threadgroups, deadline)
+        };
+        let signature = self.program().signature(index);
+        match signature.and_then(|kernel| Some((&*kernel.name, kernel.prints.as_ref()?))) {
+            Some(kernel) => printing::with_buffer(session, kernel, self.printer.as_ref(), |last| {
+                launch(&[bindings, &[last]].concat())
+            }),
+            None => launch(bindings),
+        }
+    }
+
+    fn launch_bound(
         &self,
         session: &Session<'_>,
         index: usize,

@@ -405,6 +405,11 @@ impl<'a> Session<'a> {
         self.finish().map(|()| start.elapsed())
     }
 
+    /// Whether the commands are only repeated, to be timed.
+    pub fn is_timing(&self) -> bool {
+        self.is_timing.get()
+    }
+
     fn unpoisoned(&self, work: impl FnOnce() -> Result<(), Error>) -> Result<(), Error> {
         self.is_timing.set(true);
         let done = work();

@@ -4,8 +4,9 @@ import math
 from dataclasses import dataclass, replace
 
 from ..program import Array, Draws, Launch, Program
-from . import loops, opencl_only
+from . import loops, opencl_only, sub_groups
 from .statements import Function, Place
+from .sub_groups import BARRIER, LANES
 from .terms import UNSIGNED, WIDTHS, Maker, Operand, Term
 
 GROUP_SIZES = [(8, 1), (16, 2), (32, 1), (40, 1), (7, 3), (64, 1), (8, 12), (1, 1), (33, 1)]
@@ -13,9 +14,6 @@ GROUP_SIZES = [(8, 1), (16, 2), (32, 1), (40, 1), (7, 3), (64, 1), (8, 12), (1, 
 SLOTS = 4
 TABLE_SIZE = 61
 ATOMICS = {"addi": "add", "xori": "xor", "maxu": "max", "minu": "min", "ori": "or"}
-BARRIER = "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);"
-# The narrowest SIMD group of any device.
-LANES = 8
 
 
 @dataclass(frozen=True)
@@ -175,7 +173,11 @@ class Kernel(Function):
         self.exchange = self.buffer(d, "exchange", 16, math.prod(self.size))
         self.collective += [self.publish, self.publish, self.publish_in_buffer]
         # lavapipe starts a SIMD group with each row.
-        if not self.only_c and (size[1] == 1 or size[0] % LANES == 0):
+        if size[1] > 1 and size[0] % LANES != 0:
+            return
+        if self.only_c:
+            sub_groups.extend(self)
+        else:
             self.collective += [self.reduce, *([self.shuffle] if self.threads % LANES == 0 else [])]
             self.declarations.append(f"__local uint scratch[{self.threads}];")
 

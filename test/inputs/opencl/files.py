@@ -64,7 +64,7 @@ assert mtlc("run", "k.mtl1", *call) == "1xi32=8\n"
 
 for text, message in [
     ("int far(int n) {\n  return m;\n}", "far.h:2:10: error: use of undeclared identifier 'm'"),
-    ('int far(int n) {\n  return printf("");\n}', "far.h:2:10: error: `printf` is not supported"),
+    ("int far(int n) {\n  return printf(0);\n}", "far.h:2:10: error: the format of `printf`"),
 ]:
     (headers / "far.h").write_text(text)
     lines = mtlc("compile", *flags, "-o", "k.mtl1", status=1).splitlines()

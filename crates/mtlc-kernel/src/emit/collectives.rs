@@ -18,13 +18,15 @@ impl Emitter {
         if self.has_matrices {
             semantics |= MemorySemantics::MAKE_AVAILABLE | MemorySemantics::MAKE_VISIBLE;
         }
-        if op.has_attr(conventions::FENCE) {
+        let of_simd_group = op.has_attr(conventions::SIMD_BARRIER);
+        if op.has_attr(conventions::FENCE) && !of_simd_group {
             let is_local = op.has_attr(conventions::THREADGROUP_ONLY);
             let scope = if is_local { Scope::Workgroup } else { Scope::Device };
             let operands = [self.word(scope as u32), self.word(semantics.bits())];
             return self.writer.statement(Opcode::MemoryBarrier, &operands);
         }
-        let (scope, semantics) = (self.word(Scope::Workgroup as u32), self.word(semantics.bits()));
+        let scope = if of_simd_group { Scope::Subgroup } else { Scope::Workgroup };
+        let (scope, semantics) = (self.word(scope as u32), self.word(semantics.bits()));
         self.writer.statement(Opcode::ControlBarrier, &[scope, scope, semantics]);
     }
 
@@ -40,7 +42,12 @@ impl Emitter {
                 Some((opcode, capability, vec![value, offset]))
             }
             ("gpu.subgroup_reduce", &[value]) if !op.has_attr("cluster_size") => {
-                let operands = vec![GroupOperation::Reduce as u32, value];
+                let operation = match op.attr(conventions::SCAN).and_then(Attribute::as_str) {
+                    None => GroupOperation::Reduce,
+                    Some("inclusive") => GroupOperation::InclusiveScan,
+                    Some(_) => GroupOperation::ExclusiveScan,
+                };
+                let operands = vec![operation as u32, value];
                 reduction(&case("op"), kind)
                     .map(|opcode| (opcode, Capability::GroupNonUniformArithmetic, operands))
             }

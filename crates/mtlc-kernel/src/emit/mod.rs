@@ -48,7 +48,9 @@ pub fn emit(kernel: Op, wants_origins: bool) -> Result<Emitted> {
     let threadgroup_size = conventions::threadgroup_size(kernel)
         .filter(|_| kernel.has_attr(conventions::SIGNATURE))
         .ok_or_else(|| kernel.internal("the kernel passes must run before the emitter"))?;
-    let Signature { arguments, constant_count } = Signature::of(kernel)?;
+    let Signature { mut arguments, constant_count } = Signature::of(kernel)?;
+    let prints = mtlc_ir::printing::prints(kernel);
+    arguments.pop_if(|_| prints.is_some());
     let (arguments, opencl) = match kernel.attr(conventions::OPENCL) {
         Some(json) => {
             let interface = json.as_str().and_then(OpenClInterface::from_json);
@@ -87,6 +89,7 @@ pub fn emit(kernel: Op, wants_origins: bool) -> Result<Emitted> {
         },
         frame: crate::frames::for_manifest(kernel),
         checked: crate::faults::checked_copy(kernel),
+        prints,
     };
     Ok(Emitted {
         words: emitter.writer.finish(threadgroup_size),

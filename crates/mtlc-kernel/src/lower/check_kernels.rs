@@ -84,11 +84,6 @@ fn check_op(op: Op) -> Result {
                 )
                 .help("index by `gpu.thread_id` and `gpu.block_id` instead"));
         }
-        "gpu.printf" => {
-            return Err(op
-                .unsupported("`gpu.printf` is not supported: an MTL1 kernel has nowhere to print")
-                .help("store the values in a buffer, and print that with `mtlc run`"));
-        }
         "gpu.dynamic_shared_memory" => {
             return Err(op
                 .unsupported(

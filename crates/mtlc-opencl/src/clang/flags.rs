@@ -1,5 +1,7 @@
 //! The language that clang is told to read.
 
+use mtlc_format::opencl::{GROUP_EXTENSIONS, GROUP_FEATURES};
+
 use crate::{Options, raise::CLANG_FLAGS};
 
 /// Which types and functions the source may mention.
@@ -76,6 +78,8 @@ const FIXED: &[&str] = &[
     "-Wno-error=incompatible-pointer-types",
     "-Wno-error=int-conversion",
     "-Wno-error=implicit-int",
+    // clang takes no pragma for most extensions that only add functions.
+    "-Wno-error=ignored-pragmas",
 ];
 
 /// Refuses a flag that is not a build option of OpenCL, or a version that mtlc does not read.
@@ -83,10 +87,7 @@ pub fn check(options: &Options<'_>) -> Result<(), String> {
     for flag in options.flags {
         let mut known = PASSED_ON.iter().chain(&IDLE).chain(&[NO_CONTRACTION, FLOAT_LITERALS]);
         if flag.starts_with("-cl-std") && version(flag).is_none() {
-            return Err(format!(
-                "{flag}: mtlc reads -cl-std=CL1.0, CL1.1, CL1.2 and CL3.0. Most kernels for 2.0 \
-                 that need none of its optional features compile as CL3.0"
-            ));
+            return Err(format!("{flag}: mtlc reads -cl-std=CL1.0, CL1.1, CL1.2, CL2.0 and CL3.0"));
         } else if version(flag).is_none() && !known.any(|known| known == flag) {
             return Err(format!("`{flag}` is not a build option of OpenCL"));
         }
@@ -117,6 +118,10 @@ pub fn for_clang(options: &Options<'_>, features: Features, literals: Literals) 
         flags.extend(["-cl-no-stdinc", "-include", "opencl-c.h", "-D__opencl_c_images=1"]);
         extensions.extend(REFUSED_EXTENSIONS.map(|name| format!(",+{name}")));
     }
+    // Before 3.0, clang declares these functions by macros that it does not define itself.
+    let of_groups = || GROUP_EXTENSIONS.into_iter().chain(GROUP_FEATURES);
+    let macros = of_groups().filter(|_| device < 300).map(|name| format!("-D{name}=1"));
+    extensions.extend(of_groups().map(|name| format!(",+{name}")));
     if literals == Literals::Float {
         flags.push(FLOAT_LITERALS);
     }
@@ -130,10 +135,12 @@ pub fn for_clang(options: &Options<'_>, features: Features, literals: Literals) 
         "-Xclang".to_owned(),
         extensions,
     ];
-    flags.into_iter().map(String::from).chain(chosen).collect()
+    flags.into_iter().map(String::from).chain(macros).chain(chosen).collect()
 }
 
 fn version(flag: &str) -> Option<(&'static str, u32)> {
     let name = flag.strip_prefix("-cl-std=")?;
+    // 3.0 is 2.0 with some features optional, and a kernel that needs one of those gets an error.
+    let name = if name.eq_ignore_ascii_case("CL2.0") { "CL3.0" } else { name };
     VERSIONS.into_iter().find(|(known, _)| known.eq_ignore_ascii_case(name))
 }

@@ -7,7 +7,10 @@ use std::{collections::HashMap, rc::Rc};
 use mtlc_ir::{AtomicKind, Compare, Location};
 use mtlc_support::dominators::reverse_postorder;
 
-use super::llvm::{Access, Scalar, Space, Unroll};
+use super::{
+    groups::Group,
+    llvm::{Access, Scalar, Space, Unroll},
+};
 
 /// A scalar value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -122,6 +125,9 @@ pub enum Action {
     /// The operand of these two has the `CLK_*_MEM_FENCE` flags.
     Barrier,
     Fence,
+    Group(Group),
+    /// `printf`, with the type and the lanes of its format and of each further argument.
+    Print(Rc<[(Scalar, usize)]>),
     BuiltIn(Rc<BuiltIn>),
 }
 
@@ -292,7 +298,8 @@ impl Step {
     pub fn has_effect(&self) -> bool {
         match self.action {
             Action::Load(_) => false,
-            Action::Barrier | Action::Fence => true,
+            Action::Barrier | Action::Fence | Action::Print(_) => true,
+            Action::Group(group) => group.is_joint(),
             _ => self.is_access(),
         }
     }

@@ -19,7 +19,7 @@ pub fn first_dependence(body: &mut Body) -> Option<&Step> {
     let body = &*body;
     let mut steps = body.order().into_iter().flat_map(|block| &body.blocks[block].steps);
     steps.find(|step| match step.action {
-        Action::Barrier => true,
+        Action::Barrier | Action::Group(_) => true,
         Action::Query(LocalId | LocalSize | GroupId | GroupCount) => {
             body.bits(step.operands[0]).is_none_or(|axis| axis < 3)
         }

@@ -30,6 +30,8 @@ pub struct Kernel {
     pub whole_groups: bool,
     pub required_size: Option<[u32; 3]>,
     pub size_hint: Option<[u32; 3]>,
+    /// That of `intel_reqd_sub_group_size`, if the kernel could tell another.
+    pub required_simd_width: Option<i64>,
 }
 
 impl Kernel {
@@ -65,13 +67,16 @@ impl Kernel {
             let numbers = unit.metadata.numbers(function.attachments.get(kind)?);
             Some(<[i64; 3]>::try_from(numbers).ok()?.map(|size| size as u32))
         };
+        let has_groups = body.steps().any(|step| matches!(step.action, Action::Group(_)));
+        let width = function.attachments.get("intel_reqd_sub_group_size").filter(|_| has_groups);
         let kernel = Self {
+            required_simd_width: width.and_then(|node| unit.metadata.numbers(node).pop()),
             name: function.source_name(),
             location,
             body,
             signature,
             hidden,
-            whole_groups: has_barriers || has_group_copies,
+            whole_groups: has_barriers || has_group_copies || has_groups,
             required_size: size("reqd_work_group_size"),
             size_hint: size("work_group_size_hint"),
         };
@@ -106,6 +111,10 @@ impl Kernel {
             return Err(self
                 .error(DiagnosticKind::Limit, message)
                 .help("pass several arrays in one buffer, with their offsets"));
+        }
+        let print = self.body.steps().find(|step| matches!(step.action, Action::Print(_)));
+        if let Some(print) = print.filter(|_| buffers == MAX_BINDINGS) {
+            return Err(refusals::no_room_to_print(print.location));
         }
         let (words, hidden) = (inputs.len() - buffers, self.hidden.iter().map(|it| it.words()));
         let room = MAX_CONSTANTS - hidden.sum::<u32>() as usize;

@@ -15,6 +15,7 @@ mod doubles;
 mod emit;
 mod flat;
 mod group_sizes;
+mod groups;
 mod inline;
 mod kernel;
 mod llvm;

@@ -96,7 +96,7 @@ fn spelled_type(text: &str) -> Option<(Type, bool)> {
     Some((ty, name != word))
 }
 
-fn element(scalar: Scalar) -> Option<ElementType> {
+pub fn element(scalar: Scalar) -> Option<ElementType> {
     match scalar {
         Scalar::Half => Some(ElementType::F16),
         Scalar::Float => Some(ElementType::F32),

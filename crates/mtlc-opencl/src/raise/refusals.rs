@@ -14,9 +14,15 @@ pub fn image(at: Location) -> Diagnostic {
         .help("pass the pixels in a `__global` buffer, with their width and height, and index that")
 }
 
-pub fn printf(at: Location) -> Diagnostic {
-    refuse(at, "`printf` is not supported: an MTL1 kernel has nowhere to print")
-        .help("store the values in a buffer, and print that with `mtlc run`")
+pub fn printed_string(at: Location) -> Diagnostic {
+    refuse(at, "the format of `printf`, and what its `%s` prints, must be string literals")
+        .help("print the characters of any other string with `%c`")
+}
+
+pub fn no_room_to_print(at: Location) -> Diagnostic {
+    let message = "this kernel's arguments leave no room to print";
+    Diagnostic::new(DiagnosticKind::Limit, at.position(), message)
+        .help("that takes one more buffer; join two arguments")
 }
 
 pub fn wide_atomic(at: Location) -> Diagnostic {

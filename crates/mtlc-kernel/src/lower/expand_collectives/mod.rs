@@ -1,6 +1,7 @@
 //! `mtlc-expand-collectives`: reduces the ops by which threads cooperate to those that Metal has.
 
 mod reduce;
+mod scan;
 mod shuffle;
 
 use std::collections::HashMap;
@@ -10,7 +11,7 @@ use mtlc_ir::{Builder, Op, PassContext, Result, Type, Value, conventions};
 /// The narrowest and the widest SIMD groups of any GPU that runs Metal.
 const SIMD_WIDTHS: [u32; 2] = [8, 64];
 
-/// Expands reductions, shuffles and broadcasts, and folds the ids and sizes that are known.
+/// Expands reductions, scans, shuffles and broadcasts, and folds the ids and sizes that are known.
 ///
 /// What remains works on `i32` and `f32` only: `gpu.shuffle` whose width and `valid` mean nothing,
 /// and `gpu.subgroup_reduce` without clusters, for floats only `add` and `mul`. A kernel that now
@@ -19,6 +20,18 @@ pub fn expand_collectives(kernel: Op, context: &mut PassContext<'_>) -> Result {
     let size = conventions::threadgroup_size(kernel)
         .ok_or_else(|| kernel.internal("the kernel has no threadgroup size"))?;
     let simd_width = context.options.target.simd_width();
+    if let Some((required, width)) = kernel.int(conventions::SIMD_WIDTH).zip(simd_width)
+        && required != i64::from(width)
+        && conventions::is_opencl(kernel)
+    {
+        let family = context.options.target.gpu_family;
+        return Err(kernel
+            .unsupported(format!(
+                "the kernel requires sub-groups of {required}, and SIMD groups of {family} GPUs \
+                 have {width} lanes"
+            ))
+            .help("derive the number of lanes from `get_max_sub_group_size()`"));
+    }
     let mut group = Group { kernel, size, simd_width, scratch: HashMap::new() };
     for op in kernel.descendants().into_iter().rev().filter(|op| op.dialect() == "gpu") {
         group.expand(op, context)?;
@@ -78,6 +91,7 @@ impl Group {
                 shuffle::expand_rotate(op, int("offset").unwrap_or(0), width)
             }
             "gpu.subgroup_broadcast" => vec![shuffle::expand_broadcast(op)],
+            _ if op.has_attr(conventions::SCAN) => vec![scan::expand_scan(self, op)],
             "gpu.subgroup_reduce" => {
                 let stride = int("cluster_stride").unwrap_or(1) & 0xffff_ffff;
                 let span =
@@ -131,6 +145,11 @@ impl Group {
 
     fn threads(&self) -> u32 {
         self.size.into_iter().fold(1, u32::saturating_mul)
+    }
+
+    /// On the GPU with the narrowest SIMD groups.
+    fn most_subgroups(&self) -> u32 {
+        self.threads().div_ceil(self.simd_width.unwrap_or(SIMD_WIDTHS[0]))
     }
 
     fn subgroup_size(&self, builder: Builder) -> Value {

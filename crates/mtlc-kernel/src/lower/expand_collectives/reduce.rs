@@ -18,7 +18,7 @@ use crate::lower::{
 };
 
 /// How two values become one.
-enum Combiner {
+pub(super) enum Combiner {
     /// A case of `#gpu<all_reduce_op>`.
     Kind(String),
     Region(Block),
@@ -39,23 +39,13 @@ pub(super) fn expand_subgroup_reduce(group: &Group, op: Op, cluster: Option<Rang
 pub(super) fn expand_all_reduce(group: &mut Group, op: Op) -> Value {
     let (builder, combiner) = (Builder::before(op), Combiner::of(op));
     let partial = reduce_subgroup(group, builder, &combiner, op.operand(0), true);
-    let threads = group.threads();
-    let slots = threads.div_ceil(group.simd_width.unwrap_or(SIMD_WIDTHS[0]));
+    let (threads, slots) = (group.threads(), group.most_subgroups());
     if slots == 1 {
         return partial;
     }
-    let entry = Builder::at_start(group.kernel.body(), op.location());
-    let scratch = *group
-        .scratch
-        .entry(partial.ty())
-        .or_insert_with(|| memory::allocate(entry, Space::Threadgroup, partial.ty(), slots.into()));
-
+    let scratch = publish(group, builder, partial);
     let (zero, one) = (builder.index(0), builder.index(1));
     let lane = built_in(builder, "gpu.lane_id");
-    builder.if_then(builder.compare(Compare::Eq, lane, zero), |builder| {
-        memory::store(builder, partial, scratch, built_in(builder, "gpu.subgroup_id"));
-    });
-    builder.barrier();
     let fills_subgroups = group.simd_width.is_some_and(|width| threads.is_multiple_of(width));
     let total = if fills_subgroups && slots.is_power_of_two() {
         let slot = with_constant(builder, "arith.andi", lane, (slots - 1).into());
@@ -74,12 +64,26 @@ pub(super) fn expand_all_reduce(group: &mut Group, op: Op) -> Value {
     total
 }
 
+/// Threadgroup memory in which all threads can then read the `total` of each SIMD group.
+pub(super) fn publish(group: &mut Group, builder: Builder, total: Value) -> Value {
+    let entry = Builder::at_start(group.kernel.body(), builder.location());
+    let slots = group.most_subgroups().into();
+    let allocate = || memory::allocate(entry, Space::Threadgroup, total.ty(), slots);
+    let scratch = *group.scratch.entry(total.ty()).or_insert_with(allocate);
+    let (zero, lane) = (builder.index(0), built_in(builder, "gpu.lane_id"));
+    builder.if_then(builder.compare(Compare::Eq, lane, zero), |builder| {
+        memory::store(builder, total, scratch, built_in(builder, "gpu.subgroup_id"));
+    });
+    builder.barrier();
+    scratch
+}
+
 impl Combiner {
-    fn of(op: Op) -> Self {
+    pub fn of(op: Op) -> Self {
         op.attr("op").map_or_else(|| Self::Region(op.body()), |kind| Self::Kind(kind.enum_case()))
     }
 
-    fn apply(&self, builder: Builder, lhs: Value, rhs: Value) -> Value {
+    pub fn apply(&self, builder: Builder, lhs: Value, rhs: Value) -> Value {
         let kind = match self {
             Self::Region(block) => return builder.inline(*block, &[lhs, rhs])[0],
             Self::Kind(kind) => kind.as_str(),
@@ -89,7 +93,7 @@ impl Combiner {
     }
 }
 
-fn reduce_subgroup(
+pub(super) fn reduce_subgroup(
     group: &Group,
     builder: Builder,
     combiner: &Combiner,
@@ -143,18 +147,7 @@ fn reduce_integer(builder: Builder, kind: &str, value: Value) -> Value {
     let extend = if kind.ends_with("si") { "arith.extsi" } else { "arith.extui" };
     let value = builder.cast(extend, value, held);
     let reduced = match (&bits::split(builder, value, 32)[..], kind) {
-        (&[low, high], "add") => {
-            // Sums of 16-bit parts cannot overflow, so no carry is lost.
-            let parts = [
-                (with_constant(builder, "arith.andi", low, 0xffff), 0),
-                (with_constant(builder, "arith.shrui", low, 16), 16),
-                (high, 32),
-            ];
-            parts.into_iter().fold(builder.int(held, 0), |total, (part, shift)| {
-                let sum = bits::to_integer(builder, native(builder, kind, part), 64);
-                builder.add(total, with_constant(builder, "arith.shli", sum, shift))
-            })
-        }
+        ([_, _], "add") => sum_by_parts(builder, value, |part| native(builder, kind, part)),
         (&[low, high], "minsi" | "minui" | "maxsi" | "maxui") => {
             // Only the lanes with the best high word compete for the low one.
             let best_high = native(builder, kind, high);
@@ -169,25 +162,58 @@ fn reduce_integer(builder: Builder, kind: &str, value: Value) -> Value {
     bits::from_integer(builder, reduced, ty)
 }
 
-/// A butterfly: at each distance, a lane combines its part of the cluster with the next part.
+/// A sum of `i64`s over lanes, from such a `sum` of `i32`s. Sums of 16-bit parts cannot overflow, so
+/// no carry is lost.
+pub(super) fn sum_by_parts(builder: Builder, value: Value, sum: impl Fn(Value) -> Value) -> Value {
+    let words = bits::split(builder, value, 32);
+    let parts = [
+        (with_constant(builder, "arith.andi", words[0], 0xffff), 0),
+        (with_constant(builder, "arith.shrui", words[0], 16), 16),
+        (words[1], 32),
+    ];
+    parts.into_iter().fold(builder.int(value.ty(), 0), |total, (part, shift)| {
+        let sum = bits::to_integer(builder, sum(part), 64);
+        builder.add(total, with_constant(builder, "arith.shli", sum, shift))
+    })
+}
+
 fn reduce_cluster(
+    group: &Group,
+    builder: Builder,
+    combiner: &Combiner,
+    value: Value,
+    cluster: Range<u32>,
+    is_uniform: bool,
+) -> Value {
+    butterfly(group, builder, combiner, value, cluster, is_uniform, |_| {})
+}
+
+/// The part of a cluster that a lane meets at one distance.
+pub(super) struct Part {
+    pub distance: i64,
+    pub total: Value,
+    /// Whether it has an active lane, unless that is certain.
+    pub exists: Option<Value>,
+}
+
+/// At each distance, a lane combines its part of the cluster with the next part, and `meet` sees that.
+pub(super) fn butterfly(
     group: &Group,
     builder: Builder,
     combiner: &Combiner,
     mut value: Value,
     cluster: Range<u32>,
     is_uniform: bool,
+    mut meet: impl FnMut(Part),
 ) -> Value {
     let word = builder.context().integer(32);
     let distances = (cluster.start.ilog2()..cluster.end.ilog2()).map(|power| 1i64 << power);
     let fits = cluster.end <= group.simd_width.unwrap_or(SIMD_WIDTHS[0]);
     if is_uniform && fits && group.threads().is_multiple_of(cluster.end) {
         return distances.fold(value, |value, distance| {
-            combiner.apply(
-                builder,
-                value,
-                shuffle(builder, "xor", value, builder.int(word, distance)),
-            )
+            let total = shuffle(builder, "xor", value, builder.int(word, distance));
+            meet(Part { distance, total, exists: None });
+            combiner.apply(builder, value, total)
         });
     }
 
@@ -208,6 +234,7 @@ fn reduce_cluster(
         let exists = builder.compare(Compare::Ne, others, builder.int(mask, 0));
         let speaker = bits::to_integer(builder, builder.apply("math.cttz", &[others]), 32);
         let other = shuffle(builder, "idx", value, builder.select(exists, speaker, lane));
+        meet(Part { distance, total: other, exists: Some(exists) });
         value = builder.select(exists, combiner.apply(builder, value, other), value);
         part_pattern |= part_pattern << distance;
         reduced_bits |= distance;

@@ -1,13 +1,17 @@
 //! Writes a flat body as a `func.func`.
 
 mod arithmetic;
+mod groups;
 mod memory;
 mod pointers;
+mod printing;
 mod work_items;
 
 use std::collections::{HashMap, HashSet};
 
-use mtlc_ir::{Block, Builder, Compare, ContextRef, Op, Result, Type, Value, conventions};
+use mtlc_ir::{
+    Block, Builder, Compare, ContextRef, Op, Result, Type, Value, conventions, printing::Printer,
+};
 
 use self::{memory::Memory, pointers::Pointer};
 use super::{
@@ -46,6 +50,7 @@ pub fn kernel(
         pointers: HashMap::new(),
         memory: Memory::default(),
         used: body.used_values().collect(),
+        printer: None,
     };
     conventions::update_signature(function, &[]);
     function.set_attr(conventions::KERNEL, context.string_attr(&kernel.name));
@@ -53,6 +58,9 @@ pub fn kernel(
     function.set_attr(conventions::OPENCL, context.string_attr(&interface.to_json()));
     if let Some(size) = threadgroup_size {
         conventions::set_threadgroup_size(function, size);
+    }
+    if let Some(width) = kernel.required_simd_width {
+        function.set_attr(conventions::SIMD_WIDTH, context.int_attr(width));
     }
 
     let (start, order) = (Builder::at_end(entry, kernel.location), body.order());
@@ -65,7 +73,9 @@ pub fn kernel(
         Builder::at_end(idle, kernel.location).op("func.return").build();
         start.branch(emitter.is_in_range(start), emitter.blocks[&0], idle);
     }
-    order.into_iter().try_for_each(|block| emitter.fill_block(block))
+    order.into_iter().try_for_each(|block| emitter.fill_block(block))?;
+    emitter.printer.into_iter().for_each(Printer::finish);
+    Ok(())
 }
 
 struct Emitter<'a> {
@@ -82,6 +92,7 @@ struct Emitter<'a> {
     pointers: HashMap<Id, Pointer>,
     memory: Memory,
     used: HashSet<Id>,
+    printer: Option<Printer>,
 }
 
 impl Emitter<'_> {
@@ -210,6 +221,8 @@ impl Emitter<'_> {
         let gives_pointer = step.results.first().is_some_and(|&id| self.body.ty(id).is_pointer());
         let results = match &step.action {
             _ if step.is_access() => self.access(at, step)?,
+            &Action::Group(group) => self.group(at, group, step)?,
+            Action::Print(types) => self.print(at, types, step)?,
             Action::Offset(_) | Action::Select if gives_pointer => {
                 self.pointers.insert(step.results[0], self.derive_pointer(at, step));
                 return Ok(());

@@ -6,7 +6,7 @@ use super::Emitter;
 use crate::raise::flat::{Action, Query, Step};
 
 /// `CLK_GLOBAL_MEM_FENCE`.
-const GLOBAL_FENCE: u64 = 2;
+pub(super) const GLOBAL_FENCE: u64 = 2;
 
 impl Emitter<'_> {
     /// Whether this thread is one of the NDRange, and not one that fills up the last threadgroup.

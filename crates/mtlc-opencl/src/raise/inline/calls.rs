@@ -5,6 +5,7 @@ use mtlc_ir::{Diagnostic, DiagnosticKind, Result};
 use super::{Inliner, Lanes, atomics::ALL_MEMORY};
 use crate::raise::{
     flat::{Action, Body, BuiltIn, Id, Query},
+    groups::Group,
     llvm::{
         self, Access, Call, Scalar,
         mangling::{self, Parameter},
@@ -61,7 +62,7 @@ impl<'a> Inliner<'a> {
         let name = mangling::name(call.callee);
         let mut types = call.arguments.iter().map(|argument| &argument.ty).chain([&call.result]);
         if name == "printf" {
-            return Err(refusals::printf(self.location));
+            return self.printf(call, &arguments);
         } else if types.any(|ty| ty.innermost() == Some(Scalar::Image)) {
             return Err(refusals::image(self.location));
         }
@@ -125,6 +126,12 @@ impl<'a> Inliner<'a> {
         if let Some(value) = self.work_item(name, &scalars) {
             return Ok(vec![self.reinterpret(value, self.lanes_of(&call.result)?.0)]);
         }
+        let joint = self.group_function(name, parameters, &arguments)?;
+        if let Some(lanes) =
+            joint.or_else(|| self.integer_dot_product(name, parameters, &arguments))
+        {
+            return Ok(lanes);
+        }
         let is_pointer = |value: Id| self.body.ty(value).is_pointer();
         let ends_in_pointer = scalars.last().copied().is_some_and(is_pointer);
         let starts_with_pointer = scalars.first().copied().is_some_and(is_pointer);
@@ -135,6 +142,15 @@ impl<'a> Inliner<'a> {
                 if !matches!(self.body.bits(scope), Some(0 | 1 | 4)) =>
             {
                 for action in [Action::Fence, Action::Barrier, Action::Fence] {
+                    self.step(action, &[flags], &[]);
+                }
+            }
+            ("sub_group_barrier", &[flags, ref scope @ ..]) => {
+                let is_wide =
+                    scope.iter().any(|&it| !matches!(self.body.bits(it), Some(0 | 1 | 4)));
+                let fence = is_wide.then_some(Action::Fence);
+                let actions = [fence.clone(), Some(Action::Group(Group::Barrier)), fence];
+                for action in actions.into_iter().flatten() {
                     self.step(action, &[flags], &[]);
                 }
             }

@@ -6,7 +6,10 @@ mod build;
 mod calls;
 mod constants;
 mod copies;
+mod dot_products;
 mod function;
+mod groups;
+mod printing;
 
 use std::collections::HashMap;
 

@@ -154,6 +154,7 @@ fn may_meet(block: Block) -> bool {
     let calls_helpers = !block.parent().is_some_and(conventions::is_opencl);
     let meets = |op: Op| match op.name() {
         "func.call" => calls_helpers,
+        "gpu.printf" => false,
         name => name == "gpu.barrier" || op.dialect() == "gpu" && !op.operands().is_empty(),
     };
     block.ops().into_iter().any(|op| meets(op) || op.descendants().into_iter().any(meets))
