@@ -1,10 +1,11 @@
 //! The files of `include/`, which are the CPU device's `metal_stdlib`.
 
-pub const HEADERS: [(&str, &str); 20] = [
+pub const HEADERS: [(&str, &str); 21] = [
     ("metal_stdlib", include_str!("include/metal_stdlib")),
     ("atomic.h", include_str!("include/atomic.h")),
     ("built_ins.h", include_str!("include/built_ins.h")),
     ("check.h", include_str!("include/check.h")),
+    ("components.h", include_str!("include/components.h")),
     ("constants.h", include_str!("include/constants.h")),
     ("geometry.h", include_str!("include/geometry.h")),
     ("integer.h", include_str!("include/integer.h")),

@@ -72,7 +72,7 @@ pub fn translate(
 
     let text = format!(
         "#define MTLC_SWIZZLES {}\n#define MTLC_PLAIN_MATRICES {}\n#include \"launch.h\"\n{}#line 1 \"{FILE_NAME}\"\n{}\n",
-        rewrite::swizzles(&tokens),
+        rewrite::swizzles(&tokens, &[]),
         u8::from(has_plain_matrices),
         rewrite::contraction(&tokens),
         edits.apply()

@@ -30,6 +30,21 @@ namespace fast { using metal::nextafter; }
 namespace precise { using metal::nextafter; }
 #endif
 
+template <class T> struct __is_valid_simdgroup_type : bool_constant<__mtlc::is_shared<T>> {};
+
+#if __METAL_VERSION__ >= 320
+// As in Metal unless logging is turned on, messages go nowhere.
+struct os_log {
+  constexpr os_log(const char *, const char *) {}
+#define MTLC_LEVEL(name)                                                                           \
+  template <class... A> void name(const char *, A...) const {}
+  MTLC_LEVEL(log) MTLC_LEVEL(log_debug) MTLC_LEVEL(log_info)
+  MTLC_LEVEL(log_error) MTLC_LEVEL(log_fault)
+#undef MTLC_LEVEL
+};
+constexpr os_log os_log_default("", "");
+#endif
+
 } // namespace metal
 
 #define MTLC_BUILT_IN(name, parameters, ...)                                                       \
@@ -54,6 +69,10 @@ MTLC_BUILT_IN(frexp, (T x, int *exponent, bool is_fast = false), x, *exponent)
 
 inline float __metal_nextafter(float x, float y) { return __mtlc::next_after<float, uint>(x, y); }
 template <class T> T __metal_get_simdgroup_size(T) { return __mtlc::simd_width; }
+template <class T> T __metal_get_thread_index_in_simdgroup(T) {
+  return __mtlc::host::thread_index() % __mtlc::simd_width;
+}
+inline float __metal_simd_xor(float x) { return as_type<float>(metal::simd_xor(as_type<uint>(x))); }
 
 #define MTLC_FORWARD(name)                                                                         \
   template <class... A> auto __metal_simd_##name(A... a) { return metal::simd_##name(a...); }      \

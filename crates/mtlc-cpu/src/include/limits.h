@@ -32,8 +32,8 @@ template <class T, int Digits, int Exponent> struct real_limits {
 
 namespace metal {
 
-// Integers. As in C++, all is zero for a type that is no number.
-template <class T> struct numeric_limits {
+// Integers. As in C++, all is zero for a type that is no number. Libraries specialize this name.
+template <class T, class = void> struct _numeric_limits_impl {
   static_assert(__mtlc::hand_written || __mtlc::is_integer<T>, "this type has no numeric_limits");
   static constexpr bool is_specialized = __is_integral(T), is_signed = __is_signed(T),
                         is_integer = is_specialized, is_exact = is_specialized,
@@ -63,6 +63,7 @@ template <class T> struct numeric_limits {
   static constexpr T quiet_NaN() { return T(); }
   static constexpr T signaling_NaN() { return T(); }
 };
+template <class T> struct numeric_limits : _numeric_limits_impl<T> {};
 template <> struct numeric_limits<float> : __mtlc::real_limits<float, 24, 128> {};
 template <> struct numeric_limits<half> : __mtlc::real_limits<half, 11, 16> {};
 #if MTLC_HAND_WRITTEN

@@ -6,7 +6,8 @@
 namespace metal {
 
 template <class T, int Columns, int Rows = Columns> struct matrix {
-  static_assert(__mtlc::is_real<T>, "a matrix holds half or float");
+  static_assert(__mtlc::is_real<T> || (__mtlc::hand_written && __is_same(T, __mtlc::bfloat)),
+                "a matrix holds half or float");
   using column = vec<T, Rows>;
   using row = vec<T, Columns>;
 

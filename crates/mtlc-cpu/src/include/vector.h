@@ -1,74 +1,13 @@
 // Vectors and packed vectors.
 //
 // They are classes around clang's vectors, whose own casts reinterpret bits and whose comparisons
-// give integers. Components are properties, so that, as in MSL, they have no address.
+// give integers. Components are properties, so that, as in MSL, they have no address. For
+// hand-written MSL, `x`, `y`, `z` and `w` are members: source/hand_written/swizzles.rs says why.
 #pragma once
 
-#include "language.h"
+#include "components.h"
 
 namespace __mtlc {
-
-// The size is the bound of an array type, from which a parameter of any integer type is deduced.
-template <class T, class Size> struct vector;
-template <class T, int N> using vec = vector<T, char[N]>;
-// The last parameter lets argument-dependent lookup find the operators of `vec`.
-template <class T, int N, class Unpacked = vec<T, N>> struct packed;
-
-template <class T> struct shape {
-  using element = T;
-  static constexpr int size = is_scalar<T> || __is_enum(T) ? 1 : 0;
-};
-template <class T, class Size> struct shape<vector<T, Size>> {
-  using element = T;
-  static constexpr int size = sizeof(Size);
-};
-template <class T, int N> struct shape<packed<T, N>> : shape<vec<T, N>> {};
-template <class T> using element_of = typename shape<T>::element;
-
-template <class T> constexpr element_of<T> component(const T value, int index) {
-  if constexpr (!__is_same(element_of<T>, T))
-    return value[index];
-  else
-    return value;
-}
-
-template <class T, T... I> struct sequence {};
-
-// How a component is stored in one of clang's vectors.
-template <class T> struct stored { using type = T; };
-template <> struct stored<bool> { using type = uchar; };
-template <> struct stored<bfloat> { using type = ushort; };
-
-template <class V, int... I> constexpr auto gather(const V &from) {
-  static_assert(((I < shape<V>::size) && ...), "the vector has no such component");
-  if constexpr (sizeof...(I) == 1)
-    return from[(I + ...)];
-  else
-    return vec<element_of<V>, sizeof...(I)>(from[I]...);
-}
-
-// Writes the named components and no others, which other threads may be writing.
-template <class V, int... I, class Part> Part scatter(V &to, Part part) {
-  static_assert(((I < shape<V>::size) && ...), "the vector has no such component");
-  static_assert(((1 << I) + ...) == ((1 << I) | ...), "a component is assigned twice");
-  int next = 0;
-  ((to[I] = component(part, next++)), ...);
-  return part;
-}
-
-// A swizzle is a copy, so assigning to a part of it must not compile.
-template <class T, int N> struct part { using type = const vec<T, N>; };
-template <class T> struct part<T, 1> { using type = T; };
-
-// MTLC_SWIZZLES, defined with each library, lists those of the 680 swizzles that its text has.
-#define MTLC_SWIZZLE(name, count, ...)                                                             \
-  using type_##name = typename part<T, count>::type;                                               \
-  constexpr type_##name get_##name() const { return gather<self, __VA_ARGS__>(*this); }            \
-  type_##name get_##name() const volatile { return const_cast<const self *>(this)->get_##name(); } \
-  type_##name put_##name(type_##name value) volatile {                                             \
-    return scatter<self, __VA_ARGS__>(*const_cast<self *>(this), value);                           \
-  }                                                                                                \
-  __declspec(property(get = get_##name, put = put_##name)) type_##name name;
 
 // Copies from and to `volatile` memory. Templates leave the type trivially copyable.
 #define MTLC_VOLATILE_ACCESS(name)                                                                 \
@@ -94,7 +33,43 @@ template <class T, class Size> struct vector {
   using mask = vector<bool, Size>;
   static constexpr bool is_native = __is_same(lane, T);
 
+#if MTLC_HAND_WRITTEN
+  MTLC_COMPONENTS(alignof(native))
+  [[no_unique_address]] more<T, N - 4> others;
+
+  template <int I> constexpr lane get() const {
+    if constexpr (I >= 4)
+      return as_type<lane>(others.values[I - 4]);
+    else
+      return as_type<lane>(nth<I>(x, y, z, w));
+  }
+  template <int... I> constexpr native get_each(sequence<int, I...>) const { return native{get<I>()...}; }
+  constexpr native get_lanes() const { return get_each(__make_integer_seq<sequence, int, N>{}); }
+  __declspec(property(get = get_lanes)) native lanes;
+#define MTLC_LANES(value) vector(from_lanes{}, value)
+  struct from_lanes {};
+  constexpr vector(from_lanes, native all)
+      : x(take<0>(all)), y(take<1>(all)), z(take<2>(all)), w(take<3>(all)), others{} {
+    if constexpr (N > 4)
+      for (int i = 4; i < N; ++i)
+        others.values[i - 4] = as_type<T>(lane(all[i]));
+  }
+  template <int I> static constexpr component_at<T, N, I> take(native all) {
+    if constexpr (I < N)
+      return as_type<T>(lane(all[I]));
+    else
+      return {};
+  }
+  static constexpr vector wrap(native all) { return vector(from_lanes{}, all); }
+#else
   native lanes;
+#define MTLC_LANES(value) lanes(value)
+  static constexpr vector wrap(native lanes) {
+    vector result = {};
+    result.lanes = lanes;
+    return result;
+  }
+#endif
 
   vector() = default;
   MTLC_VOLATILE_ACCESS(vector)
@@ -102,19 +77,20 @@ template <class T, class Size> struct vector {
   template <class S>
   static constexpr bool widens = __is_integral(S) || __is_enum(S) || !__is_integral(T);
   template <class S, when<(is_scalar<S> || __is_enum(S)) && widens<S>> = 0>
-  constexpr vector(S scalar) : lanes(as_type<lane>(convert<T>(scalar))) {}
+  constexpr vector(S scalar) : MTLC_LANES(as_type<lane>(convert<T>(scalar))) {}
   template <class S, when<is_scalar<S> && !widens<S>> = 0>
-  constexpr explicit vector(S scalar) : lanes(as_type<lane>(convert<T>(scalar))) {}
+  constexpr explicit vector(S scalar) : MTLC_LANES(as_type<lane>(convert<T>(scalar))) {}
   template <class U, when<!__is_same(U, T)> = 0>
-  constexpr explicit vector(vector<U, Size> other) : lanes(join(other)) {}
-  constexpr vector(packed<T, N> other) : lanes(join(other)) {}
+  constexpr explicit vector(vector<U, Size> other) : MTLC_LANES(join(other)) {}
+  constexpr vector(packed<T, N> other) : MTLC_LANES(join(other)) {}
   template <class U, when<!__is_same(U, T)> = 0>
-  constexpr explicit vector(packed<U, N> other) : lanes(join(other)) {}
+  constexpr explicit vector(packed<U, N> other) : MTLC_LANES(join(other)) {}
   // Braces may leave the last components out, which makes them zero.
   template <class... Parts, int Count = (shape<Parts>::size + ... + 0),
             when<(sizeof...(Parts) > 1) &&
                  (Count == N || (hand_written && Count < N && Count == sizeof...(Parts)))> = 0>
-  constexpr vector(Parts... parts) : lanes(join(parts...)) {}
+  constexpr vector(Parts... parts) : MTLC_LANES(join(parts...)) {}
+#undef MTLC_LANES
 
   template <class... Parts> static constexpr native join(Parts... parts) {
     return join_each(__make_integer_seq<sequence, int, N>{}, parts...);
@@ -132,15 +108,10 @@ template <class T, class Size> struct vector {
     else
       return pick<I - shape<First>::size>(rest...);
   }
-  static constexpr vector wrap(native lanes) {
-    vector result = {};
-    result.lanes = lanes;
-    return result;
-  }
 
   // A check must see the subscript, and that one component is read.
   constexpr T operator[](int index) const {
-    if (MTLC_CHECK && !__builtin_is_constant_evaluated())
+    if ((MTLC_CHECK || hand_written) && !__builtin_is_constant_evaluated())
       return (*reinterpret_cast<const T(*)[N]>(this))[index];
     return as_type<T>(lane(lanes[index]));
   }
@@ -207,14 +178,27 @@ template <class T, class Size> struct vector {
 template <class T, int N, class Unpacked> struct packed {
   using self = packed;
 
+#if MTLC_HAND_WRITTEN
+  MTLC_COMPONENTS(alignof(T))
+#define MTLC_ARRAY(qualifiers) (*reinterpret_cast<qualifiers T(*)[N]>(this))
+  constexpr packed(const Unpacked whole) : x(whole.x), y(whole.y), z(whole.z), w(whole.w) {}
+  constexpr T operator[](int index) const {
+    if (__builtin_is_constant_evaluated())
+      return index == 0 ? x : index == 1 ? y : index == 2 ? nth<2 % N>(x, y, z) : nth<3 % N>(x, y, z, w);
+    return MTLC_ARRAY(const)[index];
+  }
+#else
   T components[N];
-
-  packed() = default;
-  MTLC_VOLATILE_ACCESS(packed)
+#define MTLC_ARRAY(qualifiers) components
   constexpr packed(const Unpacked whole) : components{} {
     for (int i = 0; i < N; ++i)
       components[i] = whole[i];
   }
+  constexpr T operator[](int index) const { return components[index]; }
+#endif
+
+  packed() = default;
+  MTLC_VOLATILE_ACCESS(packed)
   template <class Whole, when<shape<Whole>::size == N> = 0>
   constexpr explicit packed(Whole whole) : packed(Unpacked(whole)) {}
   template <class S, when<is_scalar<S>> = 0>
@@ -222,10 +206,10 @@ template <class T, int N, class Unpacked> struct packed {
   template <class... Parts, when<(sizeof...(Parts) > 1)> = 0>
   constexpr packed(Parts... parts) : packed(Unpacked(parts...)) {}
 
-  constexpr T operator[](int index) const { return components[index]; }
-  constexpr T &operator[](int index) { return components[index]; }
-  T operator[](int index) const volatile { return components[index]; }
-  volatile T &operator[](int index) volatile { return components[index]; }
+  T &operator[](int index) { return MTLC_ARRAY()[index]; }
+  T operator[](int index) const volatile { return MTLC_ARRAY(const volatile)[index]; }
+  volatile T &operator[](int index) volatile { return MTLC_ARRAY(volatile)[index]; }
+#undef MTLC_ARRAY
   MTLC_SWIZZLES
 
 #define MTLC_ASSIGN(op)                                                                            \

@@ -6,6 +6,7 @@
 mod casts;
 mod overloads;
 mod signature;
+mod swizzles;
 
 use std::{collections::BTreeSet, ops::Range};
 
@@ -38,6 +39,7 @@ pub fn translate(
     }
     words(&tokens, &mut is_blank, &mut edits)?;
     constants(&tokens, &outline, &mut edits);
+    swizzles::call(&tokens, &is_blank, &mut edits);
     casts::bridge(&tokens, &outline, &is_blank, &mut edits);
     let mut threadgroup_variables = Vec::new();
     for body in outline.functions.iter().map(|function| function.body.clone()) {
@@ -60,7 +62,7 @@ pub fn translate(
     let text = format!(
         "#define MTLC_SWIZZLES {}\n#define MTLC_PLAIN_MATRICES 0\n{hide}#include <metal_stdlib>\n\
          {show}{}#line 1 \"{FILE_NAME}\"\n{}\n",
-        rewrite::swizzles(&tokens),
+        rewrite::swizzles(&tokens, &["x", "y", "z", "w"]),
         rewrite::contraction(&tokens),
         edits.apply()
     );
@@ -91,6 +93,8 @@ fn words(tokens: &Tokens, is_blank: &mut [bool], edits: &mut Edits) -> Result<()
         };
         if tokens.is_attribute(index) && !matches!(tokens.text(index + 2), "clang" | "gnu") {
             blank(index..tokens.partner(index) + 1);
+        } else if signature::qualifies_constructor(tokens, index) {
+            blank(index..index + 1);
         } else if token.text == "coherent" {
             // The host's memory is always coherent. entry.rs tells the check what was declared.
             blank(index..1 + if next == "(" { tokens.partner(index + 1) } else { index });
@@ -101,8 +105,7 @@ fn words(tokens: &Tokens, is_blank: &mut [bool], edits: &mut Edits) -> Result<()
             // One that nothing calls then costs no code.
             edits.replace(index, "inline");
         } else if token.is_number() {
-            let shorter = || token.text.replace("ll", "l").replace("LL", "L");
-            let spelling = rewrite::literal(token).unwrap_or_else(shorter);
+            let spelling = rewrite::literal(token).unwrap_or_else(|| narrowed(token.text));
             if spelling != token.text {
                 edits.replace(index, spelling);
             }
@@ -111,6 +114,16 @@ fn words(tokens: &Tokens, is_blank: &mut [bool], edits: &mut Edits) -> Result<()
         }
     }
     Ok(())
+}
+
+/// A literal that C++ would make a `double` or a `long long`, as a `float` or a `long`.
+fn narrowed(literal: &str) -> String {
+    let text = literal.to_ascii_lowercase();
+    let marks = if text.starts_with("0x") { &['p'][..] } else { &['.', 'e'] };
+    match text.contains(marks) && !text.ends_with(char::is_alphabetic) {
+        true => format!("{literal}f"),
+        false => literal.replace("ll", "l").replace("LL", "L"),
+    }
 }
 
 /// In MSL, a `constant` member of any type may have its value in the struct, and a variable whose

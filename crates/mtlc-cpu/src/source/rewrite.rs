@@ -48,21 +48,26 @@ pub fn rewrite(tokens: &Tokens, outline: &Outline, version: u32, edits: &mut Edi
     variables
 }
 
-/// The definition of `MTLC_SWIZZLES`: every name after a `.` or `->` that could be a swizzle.
-pub fn swizzles(tokens: &Tokens) -> String {
+/// The definition of `MTLC_SWIZZLES`: every name after a `.` or `->` that could be a swizzle, but
+/// for the `components` that are members.
+pub fn swizzles(tokens: &Tokens, components: &[&str]) -> String {
     let lists = tokens.directives.iter().chain([&tokens.code]);
     let members: BTreeSet<&str> = lists
         .flat_map(|list| list.windows(2))
-        .filter(|pair| matches!(pair[0].text, "." | "->") && pair[1].text.len() <= 4)
+        .filter(|pair| matches!(pair[0].text, "." | "->") && !components.contains(&pair[1].text))
         .map(|pair| pair[1].text)
         .collect();
     let definitions = members.into_iter().filter_map(|name| {
-        let lanes: Vec<String> = ["xyzw", "rgba"].iter().find_map(|letters| {
-            name.chars().map(|letter| Some(letters.find(letter)?.to_string())).collect()
-        })?;
+        let lanes = Vec::from_iter(lanes(name)?.iter().map(usize::to_string));
         Some(format!("MTLC_SWIZZLE({name}, {}, {}) ", lanes.len(), lanes.join(", ")))
     });
     definitions.collect()
+}
+
+/// The components that `name` picks, if it could be a swizzle.
+pub fn lanes(name: &str) -> Option<Vec<usize>> {
+    let mut alphabets = ["xyzw", "rgba"].iter().filter(|_| name.len() <= 4);
+    alphabets.find_map(|letters| name.chars().map(|letter| letters.find(letter)).collect())
 }
 
 /// The lines that let harsh mode fuse products and sums, as Metal does unless a pragma forbids it.
@@ -153,14 +158,22 @@ fn conditional(tokens: &Tokens, question: usize, edits: &mut Edits) {
 /// Whether the tokens at `index` assign to the expression before them, or to a part of it.
 fn is_assigned(tokens: &Tokens, mut index: usize) -> bool {
     loop {
-        match [0, 1, 2].map(|ahead| tokens.text(index + ahead)) {
-            [".", ..] => index += 2,
-            ["[", ..] => index = tokens.partner(index) + 1,
-            ["=", next, _] => return next != "=",
-            ["+" | "-" | "*" | "/" | "%" | "&" | "|" | "^", "=", _] => return true,
-            ["<", "<", "="] | [">", ">", "="] | ["+", "+", _] | ["-", "-", _] => return true,
-            _ => return false,
+        match tokens.text(index) {
+            "." => index += 2,
+            "[" => index = tokens.partner(index) + 1,
+            _ => return is_assignment(tokens, index),
         }
+    }
+}
+
+/// Whether the operator that starts at `index` changes the operand before it.
+pub fn is_assignment(tokens: &Tokens, index: usize) -> bool {
+    match [0, 1, 2].map(|ahead| tokens.text(index + ahead)) {
+        ["=", next, _] => next != "=",
+        ["+" | "-" | "*" | "/" | "%" | "&" | "|" | "^", "=", _] => true,
+        ["<", "<", "="] | [">", ">", "="] => true,
+        ["+", "+", _] | ["-", "-", _] => tokens.code[index].end() == tokens.code[index + 1].offset,
+        _ => false,
     }
 }
 

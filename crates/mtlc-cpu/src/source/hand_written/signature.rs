@@ -62,6 +62,7 @@ impl<'a> Signature<'a> {
                 signature.pointers.push((space(ty), address));
             }
         }
+        key.push(templates.to_string());
         signature.key = key;
         signature
     }
@@ -75,6 +76,7 @@ impl<'a> Signature<'a> {
             let (index, word) = (next, tokens.text(next));
             next += 1;
             match word {
+                _ if qualifies_constructor(tokens, index) => {}
                 "const" | "constant" => is_const = true,
                 "[" if tokens.is_attribute(index) => next = tokens.partner(index) + 1,
                 "class" => text += "typename ",
@@ -93,6 +95,15 @@ impl<'a> Signature<'a> {
         }
         // What is left qualifies a member function, or a parameter that is passed by value.
         if is_const && tokens.text(range.start) == ")" { text + "const" } else { text }
+    }
+}
+
+/// Whether this is the `constant` of `Struct(...) constant`, which cannot become `const`.
+pub fn qualifies_constructor(tokens: &Tokens, index: usize) -> bool {
+    (tokens.before(index), tokens.text(index)) == (")", "constant") && {
+        let name = tokens.before(tokens.partner(index - 1));
+        let mut earlier = tokens.code[..index].windows(2).rev();
+        earlier.any(|pair| matches!(pair[0].text, "struct" | "class") && pair[1].text == name)
     }
 }
 
