@@ -7,6 +7,7 @@
 use std::{
     collections::{HashMap, HashSet},
     fmt::Write,
+    str::Lines,
 };
 
 use super::{Hazard, How, Site, miscompiled::Divisions};
@@ -33,12 +34,15 @@ pub fn instrument(ir: &str, is_hand_written: bool) -> String {
         extended: definitions
             .filter(|name| !name.starts_with("@mtlc_") && !is_hook(name))
             .collect(),
+        rest: ir.lines(),
         function: None,
         text: String::new(),
         names: 0,
         is_hand_written,
     };
-    ir.lines().for_each(|line| pass.rewrite(line));
+    while let Some(line) = pass.rest.next() {
+        pass.rewrite(line);
+    }
     // LLVM drops line tables of an unknown version, and would want a line for each added call.
     pass.text.replace("\"Debug Info Version\", i32 3", "\"Debug Info Version\", i32 0")
 }
@@ -47,7 +51,9 @@ struct Pass<'a> {
     metadata: HashMap<&'a str, &'a str>,
     /// The functions that get the parameter: all that only this library's own code calls.
     extended: HashSet<&'a str>,
-    /// The one being rewritten.
+    /// The lines after this one.
+    rest: Lines<'a>,
+    /// The function being rewritten.
     function: Option<Function<'a>>,
     text: String,
     /// How many values have been added.
@@ -86,7 +92,7 @@ impl<'a> Pass<'a> {
         is_extended.then(|| extend(line, parameters, &format!("i64 {CALLER}")))
     }
 
-    /// Operators and SPIRV-Cross's helpers count as headers, though they are in the MSL.
+    /// Generated operators and SPIRV-Cross's helpers count as headers, though they are in the MSL.
     fn has_sites(&self, definition: &str) -> Option<bool> {
         let subprogram = self.debug_info(definition)?;
         let name = field(subprogram, "name")?.trim_start_matches('"');
@@ -96,8 +102,9 @@ impl<'a> Pass<'a> {
             |rest: &str| !rest.starts_with(|first: char| first.is_alphanumeric() || first == '_');
         Some(
             file.trim_matches('"') == FILE_NAME
-                && !name.strip_prefix("spv").is_some_and(is_helper)
-                && !name.strip_prefix("operator").is_some_and(is_operator),
+                && (self.is_hand_written
+                    || !(name.strip_prefix("spv").is_some_and(is_helper)
+                        || name.strip_prefix("operator").is_some_and(is_operator))),
         )
     }
 
@@ -200,7 +207,25 @@ impl<'a> Pass<'a> {
         }
         let stride = size_of_type(element);
         let arguments = format!("ptr {array}, i64 {index}, i64 {count}, i64 {stride}");
-        Some(replace(line, &[(index, self.hook(line, "i64 @__mtlc_check_index", &arguments))]))
+        let or_end = if self.may_be_end(line) { "_or_end" } else { "" };
+        let checked = self.hook(line, &format!("i64 @__mtlc_check_index{or_end}"), &arguments);
+        Some(replace(line, &[(index, checked)]))
+    }
+
+    /// Whether a subscript may be that of `&array[count]`: the user wrote it, and its result is
+    /// first stored or compared.
+    fn may_be_end(&self, line: &str) -> bool {
+        let first_use = || {
+            let (result, ..) = ir::instruction(line)?;
+            let mut body = self.rest.clone().take_while(|&line| line != "}");
+            let user = body.find(|line| line.split([' ', ',', ')']).any(|word| word == result))?;
+            let (_, opcode, rest) = ir::instruction(user)?;
+            let is_stored = opcode == "store" && rest.starts_with(&format!("ptr {result},"));
+            Some(is_stored || matches!(opcode, "icmp" | "ptrtoint"))
+        };
+        self.is_hand_written
+            && self.function.as_ref().is_some_and(|function| function.has_sites)
+            && first_use() == Some(true)
     }
 
     fn hook(&mut self, line: &str, function: &str, arguments: &str) -> String {

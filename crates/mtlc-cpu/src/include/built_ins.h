@@ -30,6 +30,10 @@ namespace fast { using metal::nextafter; }
 namespace precise { using metal::nextafter; }
 #endif
 
+// A promise that a value is the same in all threads, which only helps a GPU's compiler.
+template <class T> using uniform = T;
+template <class T> constexpr T make_uniform(T value) { return value; }
+
 template <class T> struct __is_valid_simdgroup_type : bool_constant<__mtlc::is_shared<T>> {};
 
 #if __METAL_VERSION__ >= 320

@@ -26,6 +26,12 @@ MTLC_HOOK ulong __mtlc_check_index(void *array, ulong index, ulong count, ulong 
   return __mtlc::host::subscript(array, index, count, stride, site);
 }
 
+// The same for an address that may be the end of its array.
+MTLC_HOOK ulong __mtlc_check_index_or_end(void *array, ulong index, ulong count, ulong stride,
+                                          ulong site) {
+  return index == count ? index : __mtlc_check_index(array, index, count, stride, site);
+}
+
 // Comes before an instruction that Apple's compiler may get wrong.
 MTLC_HOOK uint __mtlc_check_hazard(uint which, ulong site) {
   __mtlc::host::hazard(which, site);
