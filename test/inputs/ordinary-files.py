@@ -30,6 +30,11 @@ SOURCES = {
 __attribute__((reqd_work_group_size(4, 1, 1)))
 kernel void twice(global int *x) { x[get_global_id(0)] = TWICE(x[get_global_id(0)]); } // the end
 """,
+    "metal": """#include "twice é.h"
+// größer
+[[required_threads_per_threadgroup(4, 1, 1)]]
+kernel void twice(device int *x, uint i [[thread_position_in_grid]]) { x[i] = TWICE(x[i]); } // end
+""",
     "wgsl": """@group(0) @binding(0) var<storage, read_write> x: array<i32, 4>;
 // größer
 @compute @workgroup_size(4)

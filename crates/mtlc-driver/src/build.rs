@@ -6,12 +6,13 @@ use std::{
 };
 
 use mtlc_format::target::Target;
+use mtlc_interface::Code;
 use mtlc_ir::{Diagnostic, DiagnosticKind, Position};
 use mtlc_msl::EntryPointName;
 use mtlc_support::input::Includes;
 
 use crate::{
-    Container, Error, MslVersion, Options, Source,
+    Error, Language, MslVersion, Options, Source,
     cache::Cache,
     compilation::Products,
     front::{Front, Models},
@@ -72,8 +73,13 @@ pub fn build(
     let jobs = jobs.collect::<Result<Vec<_>, Error>>()?;
     let results =
         workers::map(jobs, options.jobs, context.get(), progress, |(job, target, tools)| {
-            Worker { options, target, toolchain: tools.toolchain.as_ref(), cache, timing }
-                .compile(job)
+            let toolchain = tools.toolchain.as_ref();
+            let worker = Worker { options, target, toolchain, cache, timing };
+            if job.is_hand_written() {
+                worker.compile_hand_written(&job)
+            } else {
+                worker.compile(job)
+            }
         })?;
     let mut libraries = results.into_iter().collect::<Result<Vec<_>, _>>().map_err(rejected)?;
     let cached_libraries = libraries.iter().filter(|library| library.is_cached).count();
@@ -110,10 +116,9 @@ fn settle_version(
             continue;
         }
         target.msl_version = need.feature.version();
-        let is_open = options.msl_version.is_none() && options.container != Container::Iree;
         if let Err(Error::Usage(obstacle)) = options.for_apple(target) {
             return Err(need.refusal().note(None, obstacle));
-        } else if !is_open {
+        } else if !options.may_raise_version() {
             return Err(need.refusal());
         }
         warnings.insert(0, need.warning());
@@ -157,7 +162,12 @@ fn check_names(
             .chain(options.local_memory.iter().map(|(name, ..)| ("--local-mem", name)))
             .filter(|_| options.kernels.is_empty()),
     );
-    if let Some((flag, name)) = named.find(|(_, name)| !defined.contains_key(name.as_str())) {
+    let kernels = units.iter().flat_map(|unit| &unit.exports).map(|export| &export.kernel);
+    let metal = kernels.filter(|kernel| matches!(kernel.code, Code::Msl(_)));
+    let is_defined = |name: &str| {
+        defined.contains_key(name) || metal.clone().any(|it| mtlc_metal::matches(name, &it.name))
+    };
+    if let Some((flag, name)) = named.find(|(_, name)| !is_defined(name)) {
         return Err(error(None, format!("{flag} names `{name}`, which the input does not define")));
     }
     if let Some((key, _)) =
@@ -174,7 +184,10 @@ fn check_names(
             column: 1,
         });
         return Err(error(position, "the input has nothing to compile".to_owned())
-            .help("mtlc compiles `gpu.func` kernels, `gpu.launch`es, `spirv.module`s and public functions on tensors"));
+            .help(match sources.iter().all(|source| source.language == Language::Metal) {
+                true => "mtlc compiles functions that are marked `kernel`, and the explicit instantiations of such templates",
+                false => "mtlc compiles `gpu.func` kernels, `gpu.launch`es, `spirv.module`s and public functions on tensors",
+            }));
     }
     Ok(())
 }

@@ -36,8 +36,8 @@ pub(crate) struct Products {
     pub manifest: Manifest,
     pub msl_version: MslVersion,
     pub weights: Option<WeightsFile>,
-    /// For each pipeline.
-    pub spirv: Vec<Validated>,
+    /// For each pipeline that has any.
+    pub spirv: Vec<Option<Validated>>,
     /// For each library, a name that is safe in a path.
     pub library_names: Vec<String>,
     pub ir: Option<String>,
@@ -62,12 +62,15 @@ impl Compilation {
         self.products.weights.as_ref().map(WeightsFile::joined)
     }
 
-    /// For each kernel in export order, the contents of its `.spv` file.
+    /// For each kernel in export order, the contents of its `.spv` file. Those of hand-written Metal
+    /// are empty.
     pub fn spirv(&self) -> Result<Vec<Vec<u8>>, Error> {
         let modules = self.products.spirv.iter().zip(&self.products.executable.pipelines);
-        let renamed =
-            modules.map(|(module, pipeline)| module.with_entry_point(&pipeline.entry_point));
-        let files = renamed.map(|module| Ok(module?.to_bytes())).collect::<Result<_, _>>();
+        let files = modules.map(|(module, pipeline)| match module {
+            Some(module) => Ok(module.with_entry_point(&pipeline.entry_point)?.to_bytes()),
+            None => Ok(Vec::new()),
+        });
+        let files = files.collect::<Result<_, _>>();
         files.map_err(|error: mtlc_spirv::Error| Error::Internal(error.to_string()))
     }
 

@@ -148,7 +148,7 @@ fn key(
         key.bytes(&file.name).fields(language).bytes(source.bytes());
         key.fields(language.has_includes().then_some((&file.path, file.is_file)));
     }
-    if sources.iter().any(|source| source.language == Language::OpenCl) {
+    if sources.iter().any(|source| matches!(source.language, Language::OpenCl | Language::Metal)) {
         let clang = clang::find().ok()?.canonicalize().ok()?;
         let found = clang.metadata().ok()?;
         key.fields((clang, found.len(), found.modified().ok()?));

@@ -18,6 +18,8 @@ pub enum Language {
     Spirv,
     /// An ONNX model.
     Onnx,
+    /// The Metal Shading Language.
+    Metal,
 }
 
 impl Language {
@@ -28,7 +30,7 @@ impl Language {
 
     /// Whether a source may name other files, and so depends on where it lies.
     pub(crate) fn has_includes(self) -> bool {
-        matches!(self, Self::OpenCl | Self::Glsl)
+        matches!(self, Self::OpenCl | Self::Glsl | Self::Metal)
     }
 }
 
@@ -44,7 +46,8 @@ impl FromStr for Language {
             "comp" | "glsl" => Ok(Self::Glsl),
             "spv" | "spirv" => Ok(Self::Spirv),
             "onnx" => Ok(Self::Onnx),
-            _ => Err("expected one of mlir, cl, wgsl, glsl, spirv, onnx".to_owned()),
+            "metal" | "msl" => Ok(Self::Metal),
+            _ => Err("expected one of mlir, cl, wgsl, glsl, spirv, onnx, metal".to_owned()),
         }
     }
 }

@@ -23,6 +23,7 @@ mod compile;
 mod diagnostic;
 mod error;
 mod front;
+mod hand_written;
 mod language;
 mod library;
 mod link;

@@ -7,7 +7,7 @@ use mtlc_format::{
     executable::{Library, MslSource},
     target::{MathMode, Target},
 };
-use mtlc_interface::{Code, Kernel, Lowered};
+use mtlc_interface::{Code, Interface, Kernel, Lowered, Validated};
 use mtlc_ir::{Diagnostic, DiagnosticKind, Module, Op, PassContext, Result, conventions::SCHEDULE};
 use mtlc_kernel::{
     emit::{Emitted, emit},
@@ -26,6 +26,8 @@ use crate::{
     unbuildable::{self, Suspect},
     unit::Export,
 };
+
+const NOT_HERE: &str = "hand-written kernels have their own partitions";
 
 /// One partition, and all that a worker needs to compile it.
 pub struct Job<'a, 'context> {
@@ -62,20 +64,25 @@ pub struct CompiledLibrary {
 }
 
 /// A compiled kernel.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct CompiledKernel {
     /// Its place among the exports, which other partitions can change.
     #[serde(skip)]
     pub ordinal: usize,
-    pub lowered: Lowered,
+    pub interface: Interface,
+    /// A hand-written kernel has none.
+    pub spirv: Option<Validated>,
+    /// Whether it has a barrier or a matrix.
+    pub synchronizes: bool,
     pub schedule: Option<String>,
     pub lowered_ir: Option<String>,
     pub source_map: Option<Draft>,
 }
 
 impl CompiledKernel {
-    fn new(lowered: Lowered) -> Self {
-        Self { ordinal: 0, lowered, schedule: None, lowered_ir: None, source_map: None }
+    fn new(Lowered { interface, module }: Lowered) -> Self {
+        let synchronizes = module.has_barrier_or_matrix();
+        Self { interface, spirv: Some(module), synchronizes, ..Self::default() }
     }
 }
 
@@ -157,6 +164,7 @@ impl Worker<'_> {
             match &kernel.code {
                 Code::Mlir { symbol } => key.fields(symbol),
                 Code::Spirv(it) => key.fields(&it.interface).bytes(it.module.to_bytes()),
+                Code::Msl(_) => unreachable!("{NOT_HERE}"),
             };
         }
         key.bytes(module.map(Op::to_generic_text).unwrap_or_default()).finish()
@@ -203,10 +211,12 @@ impl Worker<'_> {
             let compiled = match &kernel.code {
                 Code::Mlir { symbol } => self.emit(functions[&Some(symbol.as_str())], finder)?,
                 Code::Spirv(lowered) => CompiledKernel::new((**lowered).clone()),
+                Code::Msl(_) => unreachable!("{NOT_HERE}"),
             };
+            let spirv = compiled.spirv.as_ref().expect(NOT_HERE);
             let added = self.timing.measure("write MSL", || match kernel.code {
-                Code::Mlir { .. } => text.add_lowered(&compiled.lowered.module, name),
-                Code::Spirv(_) => text.add(&compiled.lowered.module, name),
+                Code::Mlir { .. } => text.add_lowered(spirv, name),
+                _ => text.add(spirv, name),
             });
             added
                 .map_err(|error| error.placed(kernel.position.clone(), DiagnosticKind::Internal))?;
@@ -214,7 +224,9 @@ impl Worker<'_> {
         }
 
         for (kernel, lines) in kernels.iter_mut().zip(text.lines()) {
-            let imported = || Draft::imported(kernel.lowered.module.binding_names());
+            let imported = || {
+                Draft::imported(kernel.spirv.iter().flat_map(Validated::binding_names).collect())
+            };
             kernel.source_map.get_or_insert_with(imported).add_lines(lines);
         }
         let suspects = self.suspects(entries);

@@ -61,14 +61,14 @@ pub fn link(
                 (&kernel_lines[library], &library_names[library]),
             );
         }
-        let interface = kernel.lowered.interface;
+        let interface = kernel.interface;
         let threads: u32 = interface.threadgroup_size.iter().product();
         executable.pipelines.push(Pipeline {
             name: export.kernel.name.clone(),
             entry_point: entry_point.as_str().to_owned(),
             library_ordinal: library as u32,
             threadgroup_size: interface.threadgroup_size,
-            max_threads_per_threadgroup: match kernel.lowered.module.has_barrier_or_matrix() {
+            max_threads_per_threadgroup: match kernel.synchronizes {
                 true => threads.max(MIN_DECLARED_THREADS),
                 false => threads,
             },
@@ -95,7 +95,7 @@ pub fn link(
             spirv_hash: None,
             source_map: kernel.source_map.map(|draft| draft.finish(&export.moves, &mut names)),
         });
-        spirv.push(kernel.lowered.module);
+        spirv.push(kernel.spirv);
     }
     if options.debug_level >= 3 {
         embed_sources(

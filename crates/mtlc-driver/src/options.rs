@@ -34,17 +34,17 @@ pub struct Options {
     pub default_threadgroup_size: Option<[u32; 3]>,
     /// If not empty, the only kernels and functions to compile.
     pub kernels: Vec<String>,
-    /// Macros for OpenCL C and GLSL, each `NAME` or `NAME=V`.
+    /// Macros for OpenCL C, GLSL and Metal, each `NAME` or `NAME=V`.
     pub defines: Vec<String>,
     /// Where `#include` looks, after the folder of the including file.
     pub include_folders: Vec<PathBuf>,
     /// OpenCL's build options, such as `-cl-std=CL3.0` and `-cl-mad-enable`.
     /// `-cl-fast-relaxed-math` gives inputs in OpenCL C fast math, whatever [`math`](Self::math) is.
     pub opencl_flags: Vec<String>,
-    /// The bytes behind `__local` pointer arguments: each entry has the kernel, the argument's name
+    /// The bytes behind `__local` and `threadgroup` pointer arguments: each entry has the kernel, the argument's name
     /// or position, and the size.
     pub local_memory: Vec<(String, String, u32)>,
-    /// Values for specialization constants, by name or id.
+    /// Values for specialization and function constants, by name or id.
     pub specializations: Vec<(String, String)>,
     /// Values for symbolic sizes of ONNX models. An axis without a name is `INPUT:AXIS`.
     pub dims: Vec<(String, u64)>,
@@ -178,6 +178,30 @@ impl Options {
             defines: &self.defines,
             include_folders: &self.include_folders,
         }
+    }
+
+    pub(crate) fn for_metal(&self) -> mtlc_metal::Settings<'_> {
+        let target = self.target();
+        let is_allowed = |&msl_version: &MslVersion| {
+            self.may_raise_version() && self.for_apple(Target { msl_version, ..target }).is_ok()
+        };
+        let newest = [MslVersion::V3_2, MslVersion::V3_1].into_iter().find(is_allowed);
+        mtlc_metal::Settings {
+            target,
+            newest_version: newest.unwrap_or(target.msl_version),
+            defines: &self.defines,
+            include_folders: &self.include_folders,
+            kernels: &self.kernels,
+            specializations: &self.specializations,
+            threadgroup_sizes: &self.threadgroup_sizes,
+            default_threadgroup_size: self.default_threadgroup_size,
+            local_memory: &self.local_memory,
+        }
+    }
+
+    /// Whether a kernel may get a later version of MSL than the default, where `min_os` allows it.
+    pub(crate) fn may_raise_version(&self) -> bool {
+        self.msl_version.is_none() && self.container != Container::Iree
     }
 
     pub(crate) fn for_apple(&self, target: Target) -> Result<mtlc_apple::Options, Error> {

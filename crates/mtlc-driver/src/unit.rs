@@ -1,7 +1,10 @@
 //! One input between the front ends and the back end.
 
-use mtlc_format::plan::Function;
-use mtlc_interface::Kernel;
+use mtlc_format::{plan::Function, target::Partitioning};
+use mtlc_interface::{
+    Kernel,
+    partition::{self, Member},
+};
 use mtlc_ir::{Module, Position, native::Partition};
 
 use crate::source_maps::Moves;
@@ -17,6 +20,31 @@ pub struct Unit<'context> {
     pub exports: Vec<Export>,
     pub functions: Vec<(Function, Option<Position>)>,
     pub ir: Option<String>,
+}
+
+impl Unit<'_> {
+    /// For an input whose kernels are not MLIR.
+    pub fn of_kernels(name: &str, kernels: Vec<Kernel>, partitioning: Partitioning) -> Self {
+        let members = kernels.iter().map(|it| Member { name: &it.name, weight: 1, pin: None });
+        let groups = partition::group(members.enumerate().collect(), partitioning);
+        let (mut partitions, mut homes) = (Vec::new(), vec![0; kernels.len()]);
+        for (id, group) in groups {
+            group.iter().for_each(|&kernel| homes[kernel] = partitions.len());
+            let mut members: Vec<_> = group.iter().map(|&it| kernels[it].name.clone()).collect();
+            members.sort();
+            let owners = members.clone();
+            partitions.push(Partition { id, owners, members, ..Default::default() });
+        }
+        let exports = kernels.into_iter().zip(homes).map(|(it, home)| Export::new(it, home));
+        Self {
+            name: name.to_owned(),
+            partitions,
+            modules: Vec::new(),
+            exports: exports.collect(),
+            functions: Vec::new(),
+            ir: None,
+        }
+    }
 }
 
 /// A kernel, and its place in the executable.

@@ -159,6 +159,12 @@ impl MslVersion {
         }
     }
 
+    /// The value of `__METAL_VERSION__`.
+    pub fn macro_value(self) -> u32 {
+        let (major, minor) = self.numbers();
+        major * 100 + minor * 10
+    }
+
     /// The `MTLLanguageVersion` value that an executable stores.
     pub fn code(self) -> u32 {
         let (major, minor) = self.numbers();

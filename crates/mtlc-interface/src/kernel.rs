@@ -1,5 +1,7 @@
 //! What passes from a front end to the back end.
 
+use std::sync::Arc;
+
 use mtlc_format::{
     manifest::{Argument, Checked, Frame, Requirements},
     opencl::Launch,
@@ -34,7 +36,31 @@ pub enum Code {
         symbol: String,
     },
     Spirv(Box<Lowered>),
+    Msl(Box<HandWritten>),
 }
+
+/// A kernel that was written in MSL, and now follows the ABI.
+#[derive(Clone, Debug)]
+pub struct HandWritten {
+    pub interface: Interface,
+    /// Whether it has a barrier or an operation of a SIMD group.
+    pub synchronizes: bool,
+    /// What all kernels of its file have: includes, pragmas and the braces of namespaces.
+    pub frame: Arc<[Piece]>,
+    /// Its entry point, and the items of the file that this needs.
+    pub pieces: Vec<Piece>,
+}
+
+/// Whole lines of a library, in which [`ENTRY_POINT`] stands for the name of the kernel's.
+#[derive(Clone, Debug)]
+pub struct Piece {
+    /// Pieces are sorted by this.
+    pub order: usize,
+    pub text: Arc<str>,
+}
+
+/// No source of a library has this character.
+pub const ENTRY_POINT: char = '\u{1}';
 
 /// A kernel that follows the ABI.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -10,7 +10,7 @@ pub mod sharing;
 pub mod support;
 pub mod validate;
 
-pub use kernel::{Code, Interface, Kernel, Lowered};
+pub use kernel::{Code, ENTRY_POINT, HandWritten, Interface, Kernel, Lowered, Piece};
 pub use needs::{Feature, Need};
 pub use validate::{Validated, validate};
 

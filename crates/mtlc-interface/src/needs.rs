@@ -17,12 +17,15 @@ pub enum Feature {
     Fence,
     /// Before, one threadgroup does not see what another writes.
     Coherence,
+    Bfloat,
+    Lambda,
+    Logging,
 }
 
 impl Feature {
     /// The first version that has it.
     pub fn version(self) -> MslVersion {
-        MslVersion::V3_2
+        if self == Self::Bfloat { MslVersion::V3_1 } else { MslVersion::V3_2 }
     }
 
     /// What it is, and how to do without it.
@@ -37,6 +40,9 @@ impl Feature {
                 "drop `coherent`, `volatile` and fences on the whole device if threadgroups share \
                  nothing but atomics",
             ),
+            Self::Bfloat => ("`bfloat`", "choose other kernels with --kernel"),
+            Self::Lambda => ("a lambda", "write a struct with an `operator()`"),
+            Self::Logging => ("`os_log`", "leave it out"),
         }
     }
 }
@@ -46,8 +52,9 @@ impl Need {
     pub fn warning(&self) -> Diagnostic {
         let ((feature, way_out), version) = (self.feature.describe(), self.feature.version());
         let message = format!("{feature} needs MSL {version}, so the executable has that version");
+        let (macos, ios) = if version == MslVersion::V3_1 { (14, 17) } else { (15, 18) };
         Diagnostic::new(DiagnosticKind::Warning, self.position.clone(), message).help(format!(
-            "it loads from macOS 15 and iOS 18 on; pass --msl-version {version} to agree, or {way_out}"
+            "it loads from macOS {macos} and iOS {ios} on; pass --msl-version {version} to agree, or {way_out}"
         ))
     }
 

@@ -1,4 +1,4 @@
-//! The arguments and the NDRange of a kernel that was written in OpenCL C.
+//! The arguments and the NDRange of a kernel that was written in OpenCL C or in MSL.
 
 use mtlc_format::{
     opencl::{Assumptions, Launch, NdRange, Parameter},
@@ -32,11 +32,11 @@ pub fn plan(
 }
 
 /// Checks an array for a pointer parameter. Its shape is the caller's business. Bytes stand for
-/// anything and take anything, and 16-bit integers may hold the bits of `half`s.
+/// anything and take anything, and 16-bit integers may hold the bits of 16-bit floats.
 pub fn check_buffer(parameter: &Parameter, value: &Value) -> Result<(), String> {
-    use ElementType::{F16, I8, I16};
+    use ElementType::{BF16, F16, I8, I16};
     let fits = match (parameter.element, value.element()) {
-        (None | Some(I8), _) | (_, I8) | (Some(F16), I16) => true,
+        (None | Some(I8), _) | (_, I8) | (Some(F16 | BF16), I16) => true,
         (Some(declared), given) => declared == given,
     };
     if fits && !value.shape().is_empty() {

@@ -23,7 +23,7 @@ use crate::{
 
 #[derive(Args)]
 pub struct CompileArgs {
-    /// An ONNX model, MLIR, OpenCL C, WGSL, GLSL or SPIR-V; `-` is standard input
+    /// An ONNX model, MLIR, OpenCL C, Metal, WGSL, GLSL or SPIR-V; `-` is standard input
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
 
@@ -188,7 +188,7 @@ fn build(
 pub fn read(path: &Path, flags: &CompilerFlags) -> Result<Source, Error> {
     let Some(language) = flags.language_of(path) else {
         return Err(Error::Usage(format!(
-            "{}: mtlc compiles .onnx, .mlir, .mlirbc, .cl, .wgsl, .comp and .spv files; pass `-x LANG` if this is one",
+            "{}: mtlc compiles .onnx, .mlir, .mlirbc, .cl, .metal, .wgsl, .comp and .spv files; pass `-x LANG` if this is one",
             path.display()
         )));
     };

@@ -23,11 +23,11 @@ use mtlc_driver::{
 #[derive(Args)]
 #[command(about = None, long_about = None, next_help_heading = "Compiling")]
 pub struct CompilerFlags {
-    /// The language of the inputs, where their extensions do not say: mlir, cl, wgsl, glsl, spirv or onnx
+    /// The language of the inputs, where their extensions do not say: mlir, cl, metal, wgsl, glsl, spirv or onnx
     #[arg(short = 'x', alias = "language", value_name = "LANG")]
     language: Option<Language>,
 
-    /// Define a macro for OpenCL C or GLSL
+    /// Define a macro for OpenCL C, Metal or GLSL
     #[arg(short = 'D', alias = "define", value_name = "NAME[=V]")]
     defines: Vec<String>,
 

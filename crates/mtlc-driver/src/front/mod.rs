@@ -3,6 +3,7 @@
 mod argument_names;
 mod foreign;
 mod lower;
+mod metal;
 mod mlir;
 mod nesting;
 mod onnx;
@@ -53,6 +54,7 @@ impl<'context> Front<'_, 'context> {
         }
         match language {
             Language::Mlir => self.read_mlir(file),
+            Language::Metal => self.read_metal(file),
             Language::Onnx => self.read_onnx(file, mapped.clone()),
             Language::OpenCl => self.read_opencl(file),
             Language::Wgsl => self.read_shader(file, mtlc_shader::Language::Wgsl),

@@ -1,15 +1,12 @@
 //! WGSL, GLSL and SPIR-V, whose kernels join the back end as SPIR-V.
 
-use mtlc_interface::{
-    Kernel,
-    partition::{self, Member},
-};
-use mtlc_ir::{Result, native::Partition};
+use mtlc_interface::Kernel;
+use mtlc_ir::Result;
 use mtlc_shader::{Binary, Language, import::Origin};
 use mtlc_support::input::InputFile;
 
 use super::{Front, shader_ir};
-use crate::unit::{Export, Unit};
+use crate::unit::Unit;
 
 impl<'context> Front<'_, 'context> {
     pub(super) fn read_shader(
@@ -37,28 +34,8 @@ impl<'context> Front<'_, 'context> {
         origin: Origin,
         kernels: Vec<Kernel>,
     ) -> Result<Unit<'context>> {
-        let members = kernels.iter().map(|it| Member { name: &it.name, weight: 1, pin: None });
-        let groups = partition::group(members.enumerate().collect(), self.options.partitioning);
-        let (mut partitions, mut homes) = (Vec::new(), vec![0; kernels.len()]);
-        for (id, group) in groups {
-            group.iter().for_each(|&kernel| homes[kernel] = partitions.len());
-            let mut members: Vec<_> = group.iter().map(|&it| kernels[it].name.clone()).collect();
-            members.sort();
-            let owners = members.clone();
-            partitions.push(Partition { id, owners, members, ..Default::default() });
-        }
         let write = || shader_ir::write(self.context(), binaries, origin);
-        Ok(Unit {
-            name: name.to_owned(),
-            partitions,
-            modules: Vec::new(),
-            exports: kernels
-                .into_iter()
-                .zip(homes)
-                .map(|(it, home)| Export::new(it, home))
-                .collect(),
-            functions: Vec::new(),
-            ir: self.options.keep_ir.then(write).transpose()?,
-        })
+        let ir = self.options.keep_ir.then(write).transpose()?;
+        Ok(Unit { ir, ..Unit::of_kernels(name, kernels, self.options.partitioning) })
     }
 }

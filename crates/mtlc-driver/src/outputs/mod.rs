@@ -152,8 +152,10 @@ impl Compilation {
         if let Some(folder) = &outputs.spirv {
             staged.files.create_folder(folder)?;
             let pipelines = self.products.executable.pipelines.iter().zip(self.spirv()?);
-            for (ordinal, ((pipeline, bytes), kernel)) in
-                pipelines.zip(&mut manifest.kernels).enumerate()
+            for (ordinal, ((pipeline, bytes), kernel)) in pipelines
+                .zip(&mut manifest.kernels)
+                .enumerate()
+                .filter(|(_, ((_, it), _))| !it.is_empty())
             {
                 // The ordinal keeps `a` and `A` apart where file names have no case.
                 let file = folder.join(format!("{ordinal}-{:.64}.spv", pipeline.entry_point));

@@ -24,7 +24,7 @@ use self::{arguments::Arguments, items::Items, spelling::Spelling};
 /// Metal ignores its pragmas in the lower case that SPIRV-Cross would write. Older compilers may
 /// ignore them in any case, and they do not choose the functions of Metal's headers. So a loader
 /// that asks for fast math, as IREE's does, gets an error.
-const STRICT_HEAD: &str = "\
+pub(crate) const STRICT_HEAD: &str = "\
 #pragma METAL fp math_mode(safe)
 #pragma METAL fp contract(off)
 #pragma STDC FP_CONTRACT OFF

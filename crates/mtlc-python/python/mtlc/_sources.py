@@ -17,6 +17,7 @@ SIGNS = {
     "mlir": rb"\AML\xefR|^\s*(func\.func|gpu\.(module|func)|spirv\.module|module\b.*\{)",
     "comp": rb"^\W*#\s*version\s+\d",
     "wgsl": rb"@\s*compute\b",
+    "metal": rb"#\s*include\s*<metal_|\[\[\s*(kernel|buffer|thread\w+)\b|\(\s*(const\s+)?device\s",
     "cl": rb"\b(__)?kernel\s+(void|__attribute__)|\b__kernel\b",
 }
 

@@ -1,0 +1,9 @@
+//! What a file declares, and what each kernel needs of it.
+
+pub mod constants;
+pub mod exports;
+pub mod features;
+pub mod items;
+mod names;
+pub mod parameters;
+mod templates;
