@@ -1,6 +1,7 @@
 # Kernels write their callers' arrays, on the host and on the device, and never lose a write.
 # RUN: rm -rf %t && mkdir %t && cd %t && %python %s
 import os
+from pathlib import Path
 from unittest import TestCase
 
 import numpy as np
@@ -37,6 +38,12 @@ assert list(module) == ["axpy", "weigh", "scale", "store.bits"] and "axpy" in di
 assert "kernel axpy(a: float, x: float*, y: written float*)" in repr(module)
 assert [it.is_written for it in axpy.parameters] == [False, False, True]
 assert scale.threadgroup_size == (4, 1, 1)
+
+enlarge = mtlc.compile(Path(__file__).parents[2] / "docs/examples/enlarge.wgsl").enlarge
+large, smoother = np.zeros((1, 4, 4), np.uint8), mtlc.Sampler.LINEAR | mtlc.Sampler.REPEAT
+for small, red in [(np.uint8([[0, 200]]), [50, 50, 150, 150]), (np.int8([[127, 127]]), [255] * 4)]:
+    enlarge.dispatch(small, large, smoother, threadgroups=1)
+    assert large.tolist() == [[[it, 0, 0, 255] for it in red]], large
 
 x, y = np.arange(4, dtype=np.float32), np.ones(4, np.float32)
 assert axpy.dispatch(2, x, y, global_size=4) is None and y.tolist() == [1, 3, 5, 7]

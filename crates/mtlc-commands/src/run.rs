@@ -8,6 +8,7 @@ pub mod given;
 pub mod names;
 pub mod npy;
 mod paths;
+mod picture;
 mod results;
 mod select;
 pub mod text;
@@ -144,7 +145,7 @@ impl Setting {
             })
             .collect::<Result<_>>()?;
         let expected =
-            args.expect.iter().map(|expect| given::read(&expect.text, None).context("--expect"));
+            args.expect.iter().map(|expect| given::read_expected(&expect.text).context("--expect"));
         let expected = expected.collect::<Result<Vec<_>>>()?;
         Ok(Self { inputs, given, expected })
     }
@@ -223,8 +224,12 @@ impl<'a> Call<'a> {
                 (Declared::of_kernel(program, name), arguments)
             }
         };
-        // The layout of a struct is that of the kernel which takes it.
-        let reusable = kept.filter(|_| !flags.inputs.iter().any(|text| text.starts_with('{')));
+        // The layout of a struct, and the format of a picture, are those of the kernel which takes it.
+        let is_general =
+            |(given, text): (&Given, &String)| given.image.is_none() && !text.starts_with('{');
+        let has_image = arguments.iter().any(|argument| matches!(argument, Argument::Image(_)));
+        let reusable =
+            kept.filter(|it| !has_image && it.given.iter().zip(&flags.inputs).all(is_general));
         let setting = reusable.map_or_else(|| Setting::new(flags, arguments), Ok)?;
         let inputs = setting.inputs.iter().zip(&setting.given).zip(&parameters);
         for (index, ((value, given), &declared)) in inputs.enumerate() {

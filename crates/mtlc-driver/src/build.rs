@@ -97,6 +97,7 @@ pub fn build(
         let weights = WeightsFile::lay_out(&weights, &models.contents)?;
         link::link(units, libraries, entry_points, weights, inputs, (options, msl_version))
     })?;
+    options.for_images().check_keys(&products.manifest.kernels).map_err(Error::Usage)?;
     if options.leak_memory {
         std::mem::forget(context);
     }

@@ -46,6 +46,7 @@ pub use compile::{compile, compile_with_progress};
 pub use diagnostic::{Diagnostic, Remark, Severity};
 pub use error::Error;
 pub use language::Language;
+pub use mtlc_format::image::{Format as ImageFormat, Sampler};
 pub use mtlc_format::target::{Container, GpuFamily, MathMode, MslVersion, Partitioning, Platform};
 pub use options::{Metallib, Options};
 pub use outputs::Outputs;

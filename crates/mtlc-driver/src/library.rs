@@ -157,7 +157,7 @@ impl Worker<'_> {
             self.keeps_lowered_ir(),
             self.toolchain,
         ));
-        key.fields(finder.map(Finder::pattern));
+        key.fields((finder.map(Finder::pattern), self.options.for_images()));
         key.fields(!self.suspects(entries).is_empty() && mtlc_support::clang::find().is_ok());
         for Entry { name, kernel } in entries {
             key.bytes(name.as_str()).bytes(&kernel.name);
@@ -209,7 +209,9 @@ impl Worker<'_> {
         let mut kernels = Vec::new();
         for Entry { name, kernel } in entries {
             let compiled = match &kernel.code {
-                Code::Mlir { symbol } => self.emit(functions[&Some(symbol.as_str())], finder)?,
+                Code::Mlir { symbol } => {
+                    self.emit(functions[&Some(symbol.as_str())], &kernel.name, finder)?
+                }
                 Code::Spirv(lowered) => CompiledKernel::new((**lowered).clone()),
                 Code::Msl(_) => unreachable!("{NOT_HERE}"),
             };
@@ -262,11 +264,13 @@ impl Worker<'_> {
         Ok(CompiledLibrary { library, kernels, warnings, is_cached: false })
     }
 
-    fn emit(&self, function: Op, finder: Option<&Finder>) -> Result<CompiledKernel> {
+    fn emit(&self, function: Op, name: &str, finder: Option<&Finder>) -> Result<CompiledKernel> {
         // Given the whole module, MLIR would verify on threads of its own, beyond those of `-j`.
         self.timing.verify(function)?;
-        let Emitted { words, interface, origins } =
+        let Emitted { words, mut interface, origins } =
             self.timing.measure("emit SPIR-V", || emit(function, finder.is_some()))?;
+        let words = mtlc_image::lower(words, (name, &mut interface), self.options.for_images())
+            .map_err(|error| error.placed(function.position(), DiagnosticKind::Internal))?;
         let module = self.timing.measure("validate SPIR-V", || mtlc_interface::validate(words));
         let module =
             module.map_err(|error| error.placed(function.position(), DiagnosticKind::Internal))?;

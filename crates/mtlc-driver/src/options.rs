@@ -2,7 +2,11 @@
 
 use std::{num::NonZeroUsize, path::PathBuf, str::FromStr};
 
-use mtlc_format::{target::Target, tuning::Steering};
+use mtlc_format::{
+    image::{Format, Sampler},
+    target::Target,
+    tuning::Steering,
+};
 use mtlc_ir::pass;
 
 use crate::{
@@ -46,6 +50,10 @@ pub struct Options {
     pub local_memory: Vec<(String, String, u32)>,
     /// Values for specialization and function constants, by name or id.
     pub specializations: Vec<(String, String)>,
+    /// The only formats that images will have. A key is `[KERNEL.]ARGUMENT`, by name or by place.
+    pub image_formats: Vec<(String, Format)>,
+    /// Likewise the only values that samplers will have.
+    pub samplers: Vec<(String, Sampler)>,
     /// Values for symbolic sizes of ONNX models. An axis without a name is `INPUT:AXIS`.
     pub dims: Vec<(String, u64)>,
     /// Lets axes of ONNX models differ although they have one name.
@@ -120,6 +128,8 @@ impl Default for Options {
             opencl_flags: Vec::new(),
             local_memory: Vec::new(),
             specializations: Vec::new(),
+            image_formats: Vec::new(),
+            samplers: Vec::new(),
             dims: Vec::new(),
             ignore_dim_names: false,
             state: Vec::new(),
@@ -168,9 +178,14 @@ impl Options {
         }
     }
 
+    pub(crate) fn for_images(&self) -> mtlc_image::Fixed<'_> {
+        mtlc_image::Fixed { formats: &self.image_formats, samplers: &self.samplers }
+    }
+
     pub(crate) fn for_shaders(&self) -> mtlc_shader::Settings<'_> {
         mtlc_shader::Settings {
             specializations: &self.specializations,
+            fixed: self.for_images(),
             kernels: &self.kernels,
             threadgroup_sizes: &self.threadgroup_sizes,
             default_threadgroup_size: self.default_threadgroup_size,

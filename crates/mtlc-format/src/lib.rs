@@ -6,6 +6,7 @@ pub mod container;
 pub mod effects;
 pub mod element;
 pub mod executable;
+pub mod image;
 pub mod json;
 pub mod loader;
 pub mod manifest;

@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 pub use self::opencl_interface::OpenClInterface;
 use crate::{
     element::ElementType,
-    json, opencl, paths,
+    image, json, opencl, paths,
     plan::Function,
     printing::Prints,
     source_type::{SourceType, SourceTypes},
@@ -220,6 +220,7 @@ impl Kernel {
         match self.arguments.get(index)? {
             Argument::Buffer(_) | Argument::Scalar { .. } => self.source_types.parameter(index),
             Argument::Opaque(buffer) => buffer.source_type,
+            Argument::Image(_) | Argument::Sampler(_) => None,
             Argument::Pointer(declared) | Argument::Value(declared) => {
                 SourceType::with_sign(declared.element?, declared.unsigned)
             }
@@ -303,6 +304,22 @@ pub enum Argument {
     Pointer(opencl::Parameter),
     /// A scalar, vector or struct of OpenCL C, passed in constants.
     Value(opencl::Parameter),
+    /// A buffer of texels, with hidden constants for its size and format.
+    Image(image::Parameter),
+    /// One constant.
+    Sampler(image::SamplerParameter),
+}
+
+impl Argument {
+    /// The constants that pass it, unless it takes a binding.
+    pub fn words(&self) -> Option<u32> {
+        match self {
+            Self::Scalar { element } => Some(element.words()),
+            Self::Value(declared) => Some(declared.words()),
+            Self::Sampler(_) => Some(1),
+            Self::Buffer(_) | Self::Opaque(_) | Self::Pointer(_) | Self::Image(_) => None,
+        }
+    }
 }
 
 /// A buffer as a shader declares it.

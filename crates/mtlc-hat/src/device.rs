@@ -1,7 +1,9 @@
 //! A kernel as the GPU sees it: which binding or constant holds what, by docs/reference/abi.md.
 
 use mtlc_format::{
+    element::ElementType,
     executable::Pipeline,
+    image,
     manifest::{self, Argument, BufferType, StridedLayout},
     opencl::{Hidden, Parameter},
     source_type::SourceType,
@@ -41,20 +43,17 @@ impl<'a> Kernel<'a> {
     fn new(pipeline: &'a Pipeline, manifest: &'a manifest::Kernel) -> Self {
         let mut scope = Names::default();
         let (mut arguments, mut hidden) = (Vec::new(), Vec::new());
-        let (mut bindings, mut constants) = (0, 0);
+        let (mut bindings, mut constants, mut of_images) = (0, 0, Vec::new());
         for (index, argument) in manifest.arguments.iter().enumerate() {
             if let Argument::Value(parameter) = argument {
                 constants += u32::from(parameter.padding);
             }
-            let words = match argument {
-                Argument::Scalar { element } => Some(element.words()),
-                Argument::Value(parameter) => Some(parameter.words()),
-                Argument::Buffer(_) | Argument::Opaque(_) | Argument::Pointer(_) => None,
-            };
+            let words = argument.words();
             let is_written = words.is_none() && !pipeline.immutable_bindings[bindings];
             let usage = if is_written { Usage::InputOutput } else { Usage::Input };
             let array = array(&mut scope, index, argument, manifest.source_type(index), usage);
-            hidden.extend(hidden_constants(&mut scope, &array, argument));
+            let list = if let Argument::Image(_) = argument { &mut of_images } else { &mut hidden };
+            list.extend(hidden_constants(&mut scope, &array, argument));
             if let Some(words) = words {
                 arguments.push((array, Place::Constant(constants)));
                 constants += words;
@@ -65,15 +64,17 @@ impl<'a> Kernel<'a> {
                 bindings += 1;
             }
         }
+        let mut range = Vec::new();
         for value in manifest.opencl.iter().flat_map(|launch| &launch.hidden) {
             let names: &[&str] = match value {
                 Hidden::GlobalSize => &["global_size_x", "global_size_y", "global_size_z"],
                 Hidden::GlobalOffset => &["global_offset_x", "global_offset_y", "global_offset_z"],
                 Hidden::WorkDim => &["work_dim"],
             };
-            hidden.extend(names.iter().map(|name| scope.add(name)));
+            range.extend(names.iter().map(|name| scope.add(name)));
         }
-        let hidden: Vec<_> = hidden.into_iter().zip(constants..).collect();
+        let hidden: Vec<_> =
+            range.into_iter().chain(of_images).chain(hidden).zip(constants..).collect();
         assert_eq!(constants + hidden.len() as u32, pipeline.constant_count, "{}", pipeline.name);
         Self { pipeline, manifest, arguments, hidden, scope }
     }
@@ -107,6 +108,13 @@ fn array(
             let shape: Vec<_> = ty.shape.iter().copied().chain(lanes).collect();
             make(None, Some(ty.element), &shape)
         }
+        Argument::Image(image) => {
+            Array { description: image.type_name(), ..make(Some(&image.name), None, &[None]) }
+        }
+        Argument::Sampler(sampler) => {
+            let array = make(Some(&sampler.name), Some(ElementType::I32), &[]);
+            Array { description: sampler.type_name(), ..array }
+        }
         Argument::Opaque(buffer) => {
             let array = make(buffer.name.as_deref(), buffer.element, &[None]);
             let (set, binding) = (buffer.set, buffer.binding);
@@ -128,7 +136,14 @@ fn hidden_constants(scope: &mut Names, array: &Array, argument: &Argument) -> Ve
             names.extend(dynamic.map(|(axis, _)| named(&format!("stride{axis}"))));
         }
         Argument::Opaque(buffer) => names.extend(buffer.length.map(|_| named("length"))),
-        Argument::Scalar { .. } | Argument::Pointer(_) | Argument::Value(_) => {}
+        Argument::Image(image) => {
+            let words = &image::WORD_NAMES[..image.dimensions.words() as usize];
+            names.extend(words.iter().map(|word| named(word)));
+        }
+        Argument::Scalar { .. }
+        | Argument::Sampler(_)
+        | Argument::Pointer(_)
+        | Argument::Value(_) => {}
     }
     names
 }

@@ -38,8 +38,8 @@ pub struct Slot {
     pub element: Option<ElementType>,
     /// What the source says beyond that.
     pub source_type: Option<SourceType>,
-    /// Its sizes, with `None` for each dynamic one. A pointer or a shader's buffer has no shape, and
-    /// takes an array of any.
+    /// Its sizes, with `None` for each dynamic one. A pointer, an image or a shader's buffer has no
+    /// shape.
     pub shape: Option<Vec<Option<u64>>>,
     /// The type for people: `?x4xf32`, or `float4*` in OpenCL C.
     pub type_name: String,
@@ -189,6 +189,18 @@ impl Slot {
             Argument::Opaque(buffer) => {
                 let slot = Self::shapeless(next_binding(), buffer.element, source_type);
                 return Self { name: buffer.name.clone(), ..slot };
+            }
+            Argument::Image(image) => {
+                let (name, type_name) = (Some(image.name.clone()), image.type_name());
+                return Self { name, type_name, ..Self::shapeless(next_binding(), None, None) };
+            }
+            Argument::Sampler(sampler) => {
+                let slot = Self::typed(Passing::Scalar, ElementType::I32, None, Vec::new());
+                return Self {
+                    name: Some(sampler.name.clone()),
+                    type_name: sampler.type_name(),
+                    ..slot
+                };
             }
             Argument::Pointer(declared) => (declared, next_binding(), None),
             Argument::Value(declared) => {

@@ -10,6 +10,7 @@ pub use crate::metal::double;
 use crate::{Device, Error, Program, weights::Weights};
 pub use crate::{
     backend::{Backend, Compiled, Dispatch, Limits, Memory, Pipeline, Queue, own, own_mut},
+    images::layout as image_layout,
     judge::{Contest, Judge},
     types::Declared,
 };

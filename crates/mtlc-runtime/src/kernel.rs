@@ -8,6 +8,7 @@ use crate::{
     Buffer, ElementType, Error, Grid, Module, Outcome, RunOptions, Value,
     benchmark::{self, Work},
     faults::Faults,
+    images,
     layout::{self, Placement},
     opencl,
     order::{self, Claims},
@@ -68,9 +69,7 @@ impl Module {
     pub(crate) fn claim_for_dispatch(&self, index: usize, values: &[Value], claims: &mut Claims) {
         let parameters = self.program().signature(index).map(|kernel| &kernel.arguments);
         let is_binding = |(index, value): &(usize, &Value)| match parameters {
-            Some(all) => {
-                !matches!(all.get(*index), Some(Argument::Scalar { .. } | Argument::Value(_)))
-            }
+            Some(all) => all.get(*index).and_then(Argument::words).is_none(),
             None => !value.shape().is_empty(),
         };
         let immutable = &self.program().executable().pipelines[index].immutable_bindings;
@@ -95,10 +94,9 @@ fn dispatch(
     let (threadgroups, range) = threadgroups(pipeline, launch, grid, options)
         .map_err(|problem| Error::Grid { kernel: pipeline.name.clone(), problem })?;
     let (bindings, mut constants) = match signature {
-        Some(kernel) => bind_by_signature(pipeline, &kernel.arguments, arguments)?,
+        Some(kernel) => bind_by_signature(pipeline, &kernel.arguments, arguments, range)?,
         None => bind_by_rank(pipeline, arguments)?,
     };
-    constants.extend(range);
     if let Some(launch) = launch {
         opencl::check_assumptions(&launch.assumes, arguments)
             .map_err(|(index, problem)| bad_argument(pipeline, index)(problem))?;
@@ -129,8 +127,7 @@ fn dispatch(
             updates.push((index, value.into_owned()));
         } else if !immutable {
             let bytes = placement.gather(session.read(buffer, 0, buffer.len())?);
-            updates
-                .push((index, Value::from_device(value.element(), value.shape().into(), bytes)?));
+            updates.push((index, value.rewritten(bytes)?));
         }
     }
     let work = Work { bytes, operations: None };
@@ -221,10 +218,12 @@ fn threadgroups(
     }
 }
 
+/// `range` has the constants of an NDRange.
 fn bind_by_signature<'a>(
     pipeline: &Pipeline,
     parameters: &[Argument],
     arguments: &'a [Value],
+    range: Vec<u32>,
 ) -> Result<(Vec<Binding<'a>>, Vec<u32>), Error> {
     if parameters.len() != arguments.len() {
         let expected = parameters.iter().map(describe).collect();
@@ -235,6 +234,7 @@ fn bind_by_signature<'a>(
         });
     }
     let (mut bindings, mut constants, mut hidden) = (Vec::new(), Vec::new(), Vec::new());
+    let mut of_images = Vec::new();
     for (index, (parameter, value)) in parameters.iter().zip(arguments).enumerate() {
         let bad = bad_argument(pipeline, index);
         match parameter {
@@ -253,6 +253,13 @@ fn bind_by_signature<'a>(
                 opencl::check_buffer(declared, value).map_err(bad)?;
                 bindings.push(Binding::dense(index, value));
             }
+            Argument::Image(image) => {
+                of_images.extend(images::words(image, value).map_err(bad)?);
+                bindings.push(Binding::dense(index, value));
+            }
+            Argument::Sampler(sampler) => {
+                constants.push(images::sampler_word(sampler, value).map_err(bad)?)
+            }
             Argument::Buffer(ty) => {
                 let value = value.conform(ty.element, &layout::full_shape(ty)).map_err(&bad)?;
                 let (placement, values) = layout::place(ty, value.shape()).map_err(bad)?;
@@ -261,7 +268,7 @@ fn bind_by_signature<'a>(
             }
         }
     }
-    constants.extend(hidden);
+    constants.extend(range.into_iter().chain(of_images).chain(hidden));
     Ok((bindings, constants))
 }
 
@@ -272,6 +279,8 @@ fn describe(parameter: &Argument) -> String {
         Argument::Scalar { element } => element.to_string(),
         Argument::Pointer(declared) => opencl::describe_pointer(declared),
         Argument::Value(declared) => opencl::describe_value(declared),
+        Argument::Image(image) => images::describe(image),
+        Argument::Sampler(sampler) => images::describe_sampler(sampler),
     }
 }
 

@@ -31,6 +31,7 @@ mod error;
 mod event;
 mod export;
 mod faults;
+mod images;
 #[cfg(feature = "internal")]
 pub mod internal;
 mod interrupt;
@@ -66,6 +67,7 @@ mod weights;
 pub use mtlc_cpu::{CpuMode, CpuOptions};
 pub use mtlc_format::{
     element::ElementType,
+    image,
     source_type::{Float8, SourceType},
 };
 

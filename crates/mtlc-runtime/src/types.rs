@@ -39,6 +39,7 @@ impl Declared {
                 Argument::Scalar { element } => Some(*element),
                 Argument::Opaque(buffer) => buffer.element,
                 Argument::Pointer(declared) | Argument::Value(declared) => declared.element,
+                Argument::Image(_) | Argument::Sampler(_) => None,
             };
             Self { element, source_type: kernel.source_type(index) }
         };

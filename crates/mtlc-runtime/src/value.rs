@@ -2,7 +2,10 @@
 
 use std::borrow::Cow;
 
-use mtlc_format::target::MAX_ELEMENTS;
+use mtlc_format::{
+    image::{Format, Layout, Sampler},
+    target::MAX_ELEMENTS,
+};
 
 use crate::{Buffer, ElementType, Error, Number, SourceType, session::zeros};
 
@@ -19,6 +22,14 @@ pub struct Value {
     is_given_up: bool,
     source_type: Option<SourceType>,
     origin: Option<Origin>,
+    image: Option<Box<ImageShape>>,
+}
+
+/// What the caller says of an image beyond its array.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ImageShape {
+    Format(Format),
+    Layout(Layout),
 }
 
 /// The memory of the caller that a value is a copy of.
@@ -74,7 +85,35 @@ impl Value {
         bytes: Vec<u8>,
         buffer: Option<Buffer>,
     ) -> Self {
-        Self { element, shape, bytes, buffer, is_given_up: false, source_type: None, origin: None }
+        let (source_type, origin, image) = (None, None, None);
+        Self { element, shape, bytes, buffer, is_given_up: false, source_type, origin, image }
+    }
+
+    /// The argument for a sampler.
+    pub fn sampler(sampler: Sampler) -> Self {
+        Self::unchecked(ElementType::I32, Vec::new(), sampler.0.to_le_bytes().into(), None)
+    }
+
+    /// This array as an image of `format`. Without one, its element type and its last axis decide.
+    #[must_use]
+    pub fn with_image_format(self, format: Format) -> Self {
+        Self { image: Some(ImageShape::Format(format).into()), ..self }
+    }
+
+    /// These bytes as an image, whatever the shape and the element type of the array are.
+    #[must_use]
+    pub fn with_image_layout(self, layout: Layout) -> Self {
+        Self { image: Some(ImageShape::Layout(layout).into()), ..self }
+    }
+
+    pub(crate) fn image_shape(&self) -> Option<&ImageShape> {
+        self.image.as_deref()
+    }
+
+    /// An array like this one, with the elements that a kernel wrote.
+    pub(crate) fn rewritten(&self, bytes: Vec<u8>) -> Result<Self, Error> {
+        let value = Self::from_device(self.element, self.shape.clone(), bytes)?;
+        Ok(Self { image: self.image.clone(), ..value })
     }
 
     /// Lets the function that takes this value as a tensor have its buffer, so that it can update
@@ -90,8 +129,7 @@ impl Value {
         let Some(buffer) = &self.buffer else { return Ok(self.clone()) };
         let mut bytes = zeros(self.size())?;
         buffer.read(0, &mut bytes)?;
-        let copy = Self::from_device(self.element, self.shape.clone(), bytes)?;
-        Ok(Self { source_type: self.source_type, ..copy })
+        Ok(Self { source_type: self.source_type, ..self.rewritten(bytes)? })
     }
 
     /// The number of elements in `shape`. It and each size must fit a kernel's 32-bit `index`.

@@ -87,7 +87,7 @@ impl Importer<'_> {
         name: &str,
         position: Option<Position>,
     ) -> Result<Kernel> {
-        let Settings { default_threadgroup_size, target, .. } = *self.settings;
+        let Settings { default_threadgroup_size, target, fixed, .. } = *self.settings;
         let size = match (self.settings.threadgroup_size_of(name), default_threadgroup_size) {
             (Some(size), _) => ThreadgroupSize::Override(size),
             (None, Some(size)) => ThreadgroupSize::DeclaredOr(size),
@@ -95,7 +95,7 @@ impl Importer<'_> {
         };
         let placed =
             |error: mtlc_spirv::Error| error.placed(position.clone(), DiagnosticKind::Invalid);
-        let (lowered, feature) = module.kernel(index, size, &target).map_err(placed)?;
+        let (lowered, feature) = module.kernel(index, size, &target, fixed).map_err(placed)?;
         Ok(Kernel {
             name: name.to_owned(),
             source_types: SourceTypes::default(),

@@ -31,6 +31,8 @@ use self::text::File;
 pub struct Settings<'a> {
     /// Values for overrides and specialization constants, by name or id.
     pub specializations: &'a [(String, String)],
+    /// The formats of images and the values of samplers that are known.
+    pub fixed: mtlc_image::Fixed<'a>,
     /// If not empty, the only kernels to translate.
     pub kernels: &'a [String],
     /// Threadgroup sizes by kernel name.

@@ -8,7 +8,7 @@ use std::{
 use mtlc_spirv::program::Program;
 use mtlc_support::{Diagnostic, DiagnosticKind, Position, Result};
 use naga::{
-    AddressSpace, Block, Expression, Module, Span, Statement, WithSpan,
+    AddressSpace, Block, Expression, ImageClass, Module, Span, Statement, TypeInner, WithSpan,
     back::spv::{self, Capability},
     compact::{KeepUnused, compact},
     valid::{Capabilities, FunctionInfo, ModuleInfo, ValidationError, ValidationFlags, Validator},
@@ -16,13 +16,13 @@ use naga::{
 use rspirv::{
     dr::{Instruction, Operand},
     grammar::INSTRUCTION_TABLE,
-    spirv::Op,
+    spirv::{ImageFormat, Op},
 };
 
 use super::{calls, text::Parsed, vectors};
 
-/// What naga may use. For packed bytes it then writes plain arithmetic. Doubles and wide atomics
-/// are let through to the back end, which says why Metal has none.
+/// What naga may use. For packed bytes it then writes plain arithmetic. Doubles, wide atomics
+/// and cubes are let through to the back end, which says why it has none.
 const CAPABILITIES: &[Capability] = {
     use Capability::*;
     &[
@@ -37,10 +37,19 @@ const CAPABILITIES: &[Capability] = {
         GroupNonUniformShuffle,
         GroupNonUniformShuffleRelative,
         GroupNonUniformVote,
+        Image1D,
+        ImageCubeArray,
+        ImageQuery,
         Int16,
         Int64,
         Int64Atomics,
+        Int64ImageEXT,
+        Sampled1D,
+        SampledCubeArray,
         StorageBuffer16BitAccess,
+        StorageImageExtendedFormats,
+        StorageImageReadWithoutFormat,
+        StorageImageWriteWithoutFormat,
         StoragePushConstant16,
         UniformAndStorageBuffer16BitAccess,
         VulkanMemoryModel,
@@ -117,19 +126,23 @@ pub(super) fn trim(
     }
     calls::pass_whole_variables(module);
     compact(module, KeepUnused::No);
-    let mut globals = module.global_variables.iter();
-    match globals.find(|(_, global)| global.space == AddressSpace::Handle) {
-        Some((handle, _)) => {
-            Err(texture(parsed.position(module.global_variables.get_span(handle))))
-        }
-        None => Ok(()),
+    for (handle, global) in module.global_variables.iter() {
+        let message = match module.types[global.ty].inner {
+            TypeInner::Image { class: ImageClass::External, .. } => {
+                "unsupported external texture: pass the picture as a `texture_2d`"
+            }
+            TypeInner::BindingArray { .. } if global.space == AddressSpace::Handle => {
+                "unsupported array of images or samplers: give each a binding of its own"
+            }
+            TypeInner::AccelerationStructure { .. } => {
+                "unsupported acceleration structure: a kernel binds only buffers and images"
+            }
+            _ => continue,
+        };
+        let position = parsed.position(module.global_variables.get_span(handle));
+        return Err(Diagnostic::new(DiagnosticKind::Unsupported, position, message));
     }
-}
-
-fn texture(position: Option<Position>) -> Diagnostic {
-    let message = "unsupported texture, image or sampler: an MTL1 kernel binds buffers only";
-    Diagnostic::new(DiagnosticKind::Unsupported, position, message)
-        .help("pass the texels in a buffer")
+    Ok(())
 }
 
 /// The module as SPIR-V 1.3, with lines in the user's files.
@@ -167,9 +180,20 @@ pub(super) fn write(module: &Module, info: &ModuleInfo, parsed: &Parsed<'_>) -> 
     for test in module.all_inst_iter_mut().filter(|each| each.class.opcode == Op::FOrdNotEqual) {
         test.class = INSTRUCTION_TABLE.get(Op::FUnordNotEqual);
     }
+    name_unknown_formats(&mut program);
     vectors::flatten_constants(&mut program);
     relocate_lines(&mut program, parsed);
     Ok(program)
+}
+
+/// SPIR-V lacks one of WGSL's storage formats, so the import takes it from the name of the type.
+fn name_unknown_formats(program: &mut Program) {
+    let of_storage = [2u32.into(), ImageFormat::Unknown.into()];
+    let types = program.globals(Op::TypeImage).filter(|ty| ty.operands[5..7] == of_storage);
+    for ty in Vec::from_iter(types.filter_map(|ty| ty.result_id)) {
+        program.set_name(ty, "bgra8unorm");
+        program.require(Capability::StorageImageReadWithoutFormat, None);
+    }
 }
 
 /// Makes the `OpLine`s, which count in the parsed text, name the user's files.

@@ -13,6 +13,7 @@ fn compile(number: u32) -> Result<Vec<u32>, String> {
     let text = "layout(binding = 0) buffer Out { uint o; }; void main() { o = VALUE; }";
     let prefix = if number.is_multiple_of(2) { "" } else { "missing" };
     let settings = Settings {
+        fixed: Default::default(),
         specializations: &[],
         kernels: &[],
         threadgroup_sizes: &[],

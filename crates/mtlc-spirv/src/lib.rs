@@ -2,6 +2,7 @@
 //!
 //! Internal to mtlc. It links no C++, so that the runtime can use it.
 
+pub mod constants;
 mod error;
 pub mod graph;
 pub mod load;

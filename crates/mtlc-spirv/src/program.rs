@@ -5,7 +5,7 @@ use std::{collections::HashMap, mem};
 use mtlc_support::Position;
 use rspirv::{
     dr::{self, Instruction, Operand},
-    spirv::{BuiltIn, Decoration, Op, StorageClass, Word},
+    spirv::{BuiltIn, Capability, Decoration, Op, StorageClass, Word},
 };
 
 use crate::{Error, load::load};
@@ -47,11 +47,11 @@ impl Numeric {
         Self { kind, width: if kind == Kind::Bool { 1 } else { self.width }, ..self }
     }
 
-    pub fn with_width(self, width: u32) -> Self {
+    pub const fn with_width(self, width: u32) -> Self {
         Self { width, ..self }
     }
 
-    pub fn with_lanes(self, lanes: u32) -> Self {
+    pub const fn with_lanes(self, lanes: u32) -> Self {
         Self { lanes, ..self }
     }
 }
@@ -298,6 +298,37 @@ impl Program {
         self.module.debug_names.push(statement(Op::Name, [Operand::IdRef(target), name.into()]));
     }
 
+    /// Places and names a member of the struct `ty`.
+    pub fn describe_member(&mut self, ty: Word, member: u32, offset: u32, name: &str) {
+        let head = || [Operand::IdRef(ty), member.into()].into_iter();
+        let offset = [Decoration::Offset.into(), offset.into()];
+        self.module.annotations.push(statement(Op::MemberDecorate, head().chain(offset)));
+        self.module.debug_names.push(statement(Op::MemberName, head().chain([name.into()])));
+    }
+
+    /// Declares a capability, and the extension that brings it.
+    pub fn require(&mut self, capability: Capability, extension: Option<&str>) {
+        let add = |list: &mut Vec<Instruction>, new| {
+            list.extend(Some(new).filter(|it| !list.contains(it)))
+        };
+        add(&mut self.module.capabilities, statement(Op::Capability, [capability.into()]));
+        if let Some(extension) = extension {
+            add(&mut self.module.extensions, statement(Op::Extension, [extension.into()]));
+        }
+    }
+
+    /// Finds or imports a set of extended instructions.
+    pub fn import(&mut self, set: &str) -> Word {
+        let mut imports = self.module.ext_inst_imports.iter();
+        let found = imports.find(|import| import.operands[0].unwrap_literal_string() == set);
+        found.and_then(|import| import.result_id).unwrap_or_else(|| {
+            let id = self.new_id(None);
+            let import = Instruction::new(Op::ExtInstImport, None, Some(id), vec![set.into()]);
+            self.module.ext_inst_imports.push(import);
+            id
+        })
+    }
+
     /// The name of a file, for an `OpLine`.
     pub fn add_string(&mut self, text: &str) -> Word {
         let id = self.new_id(None);
@@ -371,6 +402,13 @@ impl Program {
         let interface = &mut self.module.entry_points[0].operands;
         if !interface.contains(&Operand::IdRef(variable)) {
             interface.push(Operand::IdRef(variable));
+        }
+    }
+
+    /// Lists a variable that is no input, which SPIR-V wants from 1.4 on and forbids before.
+    pub fn list_if_needed(&mut self, variable: Word) {
+        if self.module.header.as_ref().is_some_and(|header| header.version() >= (1, 4)) {
+            self.add_to_interface(variable);
         }
     }
 

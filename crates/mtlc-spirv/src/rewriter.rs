@@ -117,6 +117,11 @@ impl<'a> Rewriter<'a> {
         self.code.push(instruction);
     }
 
+    /// The latest `OpLine` of this block.
+    pub fn line(&self) -> Option<&Instruction> {
+        self.line.as_ref()
+    }
+
     /// The result type of `instruction`, if that is a scalar or vector.
     pub fn result(&self, instruction: &Instruction) -> Option<Numeric> {
         self.program.numeric(instruction.result_type?)
@@ -219,7 +224,12 @@ impl<'a> Rewriter<'a> {
 
     /// Closes the open block with a terminator, opens `next`, and returns the closed one's label.
     fn end(&mut self, op: Op, operands: &[Word], next: Word) -> Word {
-        self.keep(statement(op, operands.iter().copied().map(Operand::IdRef)));
+        self.end_with(statement(op, operands.iter().copied().map(Operand::IdRef)), next)
+    }
+
+    /// Likewise with any terminator.
+    pub fn end_with(&mut self, terminator: Instruction, next: Word) -> Word {
+        self.keep(terminator);
         self.blocks.push(block(self.label, mem::take(&mut self.code)));
         mem::replace(&mut self.label, next)
     }

@@ -37,10 +37,10 @@ refused(WGSL, "", "o[0] = 1.5f;", "4:", "error:")
 refused(WGSL, "", "let caf\xe9 = 1;", "4:8: error:")
 refused(
     WGSL,
-    "@group(0) @binding(1) var t: texture_1d<i32>;",
-    "o[0] = textureLoad(t, 0, 0).x;",
-    "2:",
-    "pass the texels in a buffer",
+    "@group(0) @binding(1) var t: texture_multisampled_2d<i32>;",
+    "o[0] = textureLoad(t, vec2(0), 0).x;",
+    "4:",
+    "unsupported multisampled image",
 )
 refused(
     WGSL,
@@ -69,10 +69,10 @@ refused(GLSL, "uniform float x;", "", "2:", "put it in a `uniform` block")
 refused(GLSL, "buffer P { int p; };", "", "2:", "each block has a `binding`")
 refused(
     GLSL,
-    "layout(binding = 1, r32i) uniform iimage1D p;",
-    "o[0] = imageLoad(p, 0).x;",
+    "layout(binding = 1, r32i) uniform iimageCube p;",
+    "o[0] = imageLoad(p, ivec3(0)).x;",
     "4:",
-    "pass the texels in a buffer",
+    "unsupported cube image",
 )
 refused(GLSL, "layout(location = 0) out vec4 color;", "", "2:", "compute shaders only")
 refused(GLSL, "", "int x = 0; atomicAdd(x, 1);", "4:", "`atomicAdd`: ")

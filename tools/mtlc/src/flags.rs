@@ -16,8 +16,8 @@ use mtlc_commands::{
     parse_grid,
 };
 use mtlc_driver::{
-    Container, Error, GpuFamily, Language, MathMode, Metallib, MslVersion, Options, Partitioning,
-    Platform, Tuning,
+    Container, Error, GpuFamily, ImageFormat, Language, MathMode, Metallib, MslVersion, Options,
+    Partitioning, Platform, Sampler, Tuning,
 };
 
 #[derive(Args)]
@@ -86,6 +86,14 @@ pub struct CompilerFlags {
     /// The memory behind a __local pointer argument, which is given by name or position
     #[arg(long, value_name = "KERNEL.ARG=BYTES", value_parser = crate::opencl::local_memory)]
     local_mem: Vec<(String, String, u32)>,
+
+    /// Compile for one format of an image, such as rgba8unorm, which makes its reads and writes faster
+    #[arg(long, value_name = "[KERNEL.]ARG=FORMAT", value_parser = fixed::<ImageFormat>)]
+    image_format: Vec<(String, ImageFormat)>,
+
+    /// Compile for one value of a sampler argument, such as linear,repeat
+    #[arg(long, value_name = "[KERNEL.]ARG=SAMPLER", value_parser = fixed::<Sampler>)]
+    sampler: Vec<(String, Sampler)>,
 
     /// Compile only these kernels and functions
     #[arg(long, value_name = "NAME")]
@@ -157,6 +165,8 @@ impl CompilerFlags {
         options.include_folders = self.include_folders.clone();
         options.opencl_flags = self.opencl_option.clone();
         options.local_memory = self.local_mem.clone();
+        options.image_formats = self.image_format.clone();
+        options.samplers = self.sampler.clone();
         options.dims = self.dim.clone();
         options.ignore_dim_names = self.ignore_dim_names;
         options.state = self.state.clone();
@@ -228,4 +238,10 @@ fn assignment(text: &str) -> Result<(String, String), &'static str> {
     text.rsplit_once('=')
         .map(|(name, value)| (name.to_owned(), value.to_owned()))
         .ok_or("expected NAME=V")
+}
+
+/// Reads `ARG=VALUE`.
+fn fixed<T: FromStr<Err = String>>(text: &str) -> Result<(String, T), String> {
+    let (key, value) = text.split_once('=').ok_or("expected an argument, `=` and a value")?;
+    Ok((key.to_owned(), value.parse()?))
 }

@@ -156,16 +156,30 @@ fn arguments(page: &mut Page, kernel: &Kernel) {
             Argument::Scalar { element } => format!("{} at constant {word}", spell(*element)),
             Argument::Pointer(it) => format!("{} {} at binding {binding}", it.type_name, it.name),
             Argument::Value(it) => format!("{} {} at constant {word}", it.type_name, it.name),
+            Argument::Image(it) => {
+                format!(
+                    "{} {}{} at binding {binding}",
+                    it.type_name(),
+                    it.name,
+                    declared_at(it.place)
+                )
+            }
+            Argument::Sampler(it) => {
+                format!(
+                    "{} {}{} at constant {word}",
+                    it.type_name(),
+                    it.name,
+                    declared_at(it.place)
+                )
+            }
         };
         page.field(format_args!("argument {index}"), description);
-        match argument {
-            Argument::Scalar { element } => word = element.words().saturating_add(word),
-            Argument::Value(declared) => word = declared.words().saturating_add(word),
-            _ => binding += 1,
+        match argument.words() {
+            Some(words) => word = words.saturating_add(word),
+            None => binding += 1,
         }
     }
-    let Some(launch) = &kernel.opencl else { return };
-    for hidden in &launch.hidden {
+    for hidden in kernel.opencl.iter().flat_map(|launch| &launch.hidden) {
         let label = match hidden {
             Hidden::GlobalSize => "global size",
             Hidden::GlobalOffset => "global offset",
@@ -174,10 +188,22 @@ fn arguments(page: &mut Page, kernel: &Kernel) {
         page.field(label, format_args!("hidden, at constant {word}"));
         word = hidden.words().saturating_add(word);
     }
+    for argument in &kernel.arguments {
+        if let Argument::Image(image) = argument {
+            let label = format_args!("layout of {}", image.name);
+            page.field(label, format_args!("hidden, at constant {word}"));
+            word = image.dimensions.words().saturating_add(word);
+        }
+    }
+    let Some(launch) = &kernel.opencl else { return };
     for local in &launch.local_memory {
         page.field(format_args!("__local {}", local.name), format_args!("{} bytes", local.size));
     }
     page.field("global sizes", if launch.whole_groups { "whole threadgroups" } else { "any" });
+}
+
+fn declared_at(place: Option<[u32; 2]>) -> String {
+    place.map_or(String::new(), |[set, binding]| format!(" (set {set}, binding {binding})"))
 }
 
 fn shader_buffer(buffer: &ShaderBuffer, dense: u32) -> String {

@@ -72,11 +72,12 @@ pub(super) struct CallArgs {
     pub(super) function: Option<String>,
 
     /// The next argument: a.npy, 2x2xf32=1,2,3,4, 1024xf32=0 (repeated), a scalar such as i32=7
-    /// or u32=7, or a struct's scalars such as {1.5,7}. With NAME=, the input of a model with that name
+    /// or u32=7, or a struct's scalars such as {1.5,7}. For an image also a.png, and either after a
+    /// format as in bgra8unorm:a.npy; for a sampler, sampler=linear,repeat. With NAME=, the input of a model with that name
     #[arg(id = "run_input", long = "input", value_name = "[NAME=]VALUE")]
     pub(super) inputs: Vec<String>,
 
-    /// Save the next result as a .npy file; with NAME=, that output of a model; with N=, what
+    /// Save the next result as a .npy file, or an image as a .png file; with NAME=, that output of a model; with N=, what
     /// input N holds afterwards
     #[arg(id = "run_output", long = "output", value_name = "[N=]PATH", value_parser = addressed::<PathBuf>)]
     pub(super) outputs: Vec<Addressed<PathBuf>>,

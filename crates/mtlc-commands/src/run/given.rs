@@ -2,33 +2,101 @@
 
 use std::{borrow::Cow, path::Path};
 
-use anyhow::{Context, Result};
-use mtlc_format::manifest::Argument;
+use anyhow::{Context, Result, bail};
+use mtlc_format::{
+    image::{Format, Parameter},
+    manifest::Argument,
+};
 use mtlc_runtime::{ElementType, Float8, SourceType, Value, internal::Declared};
 use mtlc_support::files;
 
-use super::{Usage, form::Form, npy, text};
+use super::{
+    Usage,
+    form::Form,
+    npy,
+    picture::{self, Picture},
+    text,
+};
 
 /// Where a value came from.
 pub struct Given {
     pub form: Form,
     is_file: bool,
+    /// The image that an input is for.
+    pub image: Option<Parameter>,
+    /// The bits of each channel, if an expected value is the four of a PNG file.
+    pub picture_bits: Option<u32>,
 }
 
-/// Reads a VALUE: text such as `2xf32=1,2`, or else the path of a NumPy file.
-pub fn read(text: &str, argument: Option<&Argument>) -> Result<(Value, Given)> {
+/// What a VALUE spells, or the file that it names holds.
+enum Contents {
+    Array(Value, Form),
+    Picture(Picture),
+}
+
+/// The format that a VALUE for an image may start with, as in `bgra8unorm:a.npy`, and the rest.
+pub fn split_format(text: &str) -> (Option<Format>, &str) {
+    let parts = text.split_once(':').and_then(|(name, rest)| Some((name.parse().ok()?, rest)));
+    parts.map_or((None, text), |(format, rest)| (Some(format), rest))
+}
+
+pub fn has_extension(path: &Path, wanted: &str) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
+}
+
+/// Reads the VALUE of an input: text such as `2xf32=1,2`, or else the path of a file.
+pub fn read(whole: &str, argument: Option<&Argument>) -> Result<(Value, Given)> {
+    let (format, text) = split_format(whole);
+    let (contents, is_file) = contents(text, argument)?;
+    let image =
+        if let Some(Argument::Image(image)) = argument { Some(image.clone()) } else { None };
+    let (value, form) = match (contents, &image, format) {
+        (Contents::Array(value, form), _, None) => (value, form),
+        (Contents::Array(value, form), Some(_), Some(format)) => {
+            (value.with_image_format(format), form)
+        }
+        (Contents::Picture(picture), Some(image), _) => {
+            (picture.to_image(image, format).context(text.to_owned())?, Form::Plain)
+        }
+        (_, None, _) => bail!(Usage(format!("`{whole}` is an image, and none is passed here"))),
+    };
+    Ok((value, Given { form, is_file, image, picture_bits: None }))
+}
+
+/// Likewise that of `--expect`.
+pub fn read_expected(text: &str) -> Result<(Value, Given)> {
+    let (contents, is_file) = contents(text, None)?;
+    let (value, form, picture_bits) = match contents {
+        Contents::Array(value, form) => (value, form, None),
+        Contents::Picture(picture) => (picture.to_numbers()?, Form::Plain, Some(picture.bits())),
+    };
+    Ok((value, Given { form, is_file, image: None, picture_bits }))
+}
+
+/// Also says whether they are a file's.
+fn contents(text: &str, argument: Option<&Argument>) -> Result<(Contents, bool)> {
     let path = Path::new(text);
-    let is_npy = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npy"));
-    let is_file = is_npy || path.exists();
-    let (value, form) = if is_file {
-        let read = || npy::parse(files::read_input(path)?);
-        read().with_context(|| format!("cannot read {text}"))?
-    } else if text.starts_with('{') {
+    let is_png = has_extension(path, "png");
+    if is_png || has_extension(path, "npy") || path.exists() {
+        let read = || match files::read_input(path)? {
+            bytes if is_png || bytes.starts_with(picture::MAGIC) => {
+                Picture::parse(&bytes).map(Contents::Picture)
+            }
+            bytes => npy::parse(bytes).map(|(value, form)| Contents::Array(value, form)),
+        };
+        return Ok((read().with_context(|| format!("cannot read {text}"))?, true));
+    }
+    let (value, form) = if text.starts_with('{') {
         (text::parse_struct(text, argument).map_err(Usage)?, Form::Plain)
+    } else if let Some(sampler) = text.strip_prefix("sampler=") {
+        if argument.is_some_and(|argument| !matches!(argument, Argument::Sampler(_))) {
+            bail!(Usage(format!("`{text}` is a sampler, and none is passed here")));
+        }
+        (Value::sampler(sampler.parse().map_err(Usage)?), Form::Plain)
     } else {
         text::parse(text).map_err(Usage)?
     };
-    Ok((value, Given { form, is_file }))
+    Ok((Contents::Array(value, form), false))
 }
 
 impl Given {

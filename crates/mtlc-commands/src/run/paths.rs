@@ -13,7 +13,7 @@ use mtlc_format::{
 };
 use mtlc_support::files;
 
-use super::{RunArgs, Usage};
+use super::{RunArgs, Usage, given};
 
 /// The lines of a larger source are not shown.
 const MAX_SHOWN_BYTES: u64 = 16 << 20;
@@ -23,8 +23,11 @@ pub fn check_outputs(file: &Path, args: &RunArgs) -> Result<(), Usage> {
     let expected = args.calls().flat_map(|call| &call.expect).map(|expect| &expect.text);
     let values = args.calls().flat_map(|call| &call.inputs).chain(expected);
     let program = [file.to_owned(), paths::manifest_path(file), paths::weights_path(file)];
-    let inputs: Vec<PathBuf> =
-        values.map(PathBuf::from).chain(program).flat_map(fs::canonicalize).collect();
+    let inputs: Vec<PathBuf> = values
+        .map(|it| given::split_format(it).1.into())
+        .chain(program)
+        .flat_map(fs::canonicalize)
+        .collect();
     let is_input = |path: &&PathBuf| {
         !files::is_stream(path) && fs::canonicalize(path).is_ok_and(|path| inputs.contains(&path))
     };

@@ -7,6 +7,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail};
+use mtlc_format::image::Parameter;
 use mtlc_runtime::{Outcome, SourceType, Value, internal::Declared};
 use mtlc_support::files::FileSet;
 
@@ -17,7 +18,9 @@ use super::{
     form::Form,
     given::{self, Given},
     names::Names,
-    npy, text,
+    npy,
+    picture::Picture,
+    text,
 };
 
 /// The values that a run leaves.
@@ -37,6 +40,7 @@ struct Shown<'a> {
     form: &'a Form,
     /// What the source says of its elements.
     declared: Option<SourceType>,
+    image: Option<&'a Parameter>,
 }
 
 impl<'a> Results<'a> {
@@ -68,7 +72,13 @@ impl<'a> Results<'a> {
         let declared = self.parameters.get(index).and_then(|parameter| parameter.source_type);
         let declared = declared.filter(|ty| ty.storage() == value.element());
         let value = given.shown(value, declared);
-        Shown { label: format!("input {index}"), value, form: &given.form, declared }
+        Shown {
+            label: format!("input {index}"),
+            value,
+            form: &given.form,
+            declared,
+            image: given.image.as_ref(),
+        }
     }
 
     /// A function's results, then the writable arguments.
@@ -78,6 +88,7 @@ impl<'a> Results<'a> {
             value: Cow::Borrowed(value),
             form: &Form::Plain,
             declared: value.source_type(),
+            image: None,
         });
         results.chain(self.outcome.written.iter().map(|&index| self.input(index)))
     }
@@ -101,8 +112,20 @@ impl<'a> Results<'a> {
 }
 
 impl Shown<'_> {
+    /// Floats get `float_bits`.
+    fn picture(&self, float_bits: u32) -> Result<Picture> {
+        let image = self.image.context("it is no image, so it has no form as a PNG file")?;
+        Picture::of_image(image, &self.value, float_bits)
+    }
+
     /// An expected value must suit this one's type as an input must suit its parameter.
     fn difference(&self, expected: &Value, given: &Given, args: &RunArgs) -> Option<String> {
+        if let Some(bits) = given.picture_bits {
+            return match self.picture(bits).and_then(|picture| picture.to_numbers()) {
+                Ok(actual) => compare::difference(&actual, expected, args.rtol, args.atol),
+                Err(error) => Some(error.to_string()),
+            };
+        }
         let source_type =
             self.declared.or(self.value.source_type().filter(|ty| !ty.is_whole_integer()));
         let element = Some(self.value.element()).filter(|_| self.form != &Form::Unnamed);
@@ -120,10 +143,15 @@ impl Shown<'_> {
 
 fn save(outputs: &[Addressed<PathBuf>], values: &[Shown<'_>]) -> Result<()> {
     let mut files = FileSet::new();
-    for (output, Shown { value, form, .. }) in outputs.iter().zip(values) {
+    for (output, shown @ Shown { label, value, form, .. }) in outputs.iter().zip(values) {
         let path =
             if output.text == Path::new("-") { Path::new("/dev/stdout") } else { &output.text };
-        files.add_with(path, |file| npy::write(file, value, form))?;
+        if given::has_extension(path, "png") {
+            let picture = shown.picture(16).with_context(|| format!("cannot save {label}"))?;
+            files.add_with(path, |file| picture.write(file))?;
+        } else {
+            files.add_with(path, |file| npy::write(file, value, form))?;
+        }
     }
     Ok(files.commit()?)
 }

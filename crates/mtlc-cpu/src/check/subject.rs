@@ -71,7 +71,10 @@ impl Subject {
                 Argument::Pointer(pointer) => {
                     (Some(pointer.name.clone()), pointer.size.map(u64::from))
                 }
-                Argument::Scalar { .. } | Argument::Value(_) => return None,
+                Argument::Image(image) => {
+                    (Some(image.name.clone()), image.format.map(|format| format.size() as u64))
+                }
+                Argument::Scalar { .. } | Argument::Value(_) | Argument::Sampler(_) => return None,
             };
             Some(Binding { argument, name, element_size: element_size.filter(|&size| size > 0) })
         });

@@ -8,7 +8,7 @@ use std::{
     thread,
 };
 
-use mtlc_format::manifest::Manifest;
+use mtlc_format::manifest::{Argument, Manifest};
 use mtlc_hat::{Contents, Linker, Package};
 use mtlc_support::files;
 
@@ -50,6 +50,15 @@ impl Compilation {
         let mut runtime = None;
         for (path, has_library) in [(&outputs.hat, true), (&outputs.hat_source, false)] {
             let Some(path) = path else { continue };
+            if let Some(kernel) =
+                manifest.kernels.iter().find(|it| it.arguments.iter().any(is_image))
+            {
+                return Err(Error::Usage(format!(
+                    "kernel `{}` takes an image, which a HAT package has no type for; call it \
+                     through the C API, or leave it out with --kernel",
+                    kernel.name
+                )));
+            }
             let package = Package::new(package_name(path)?, prefix, contents);
             staged.create_folder_of(path)?;
             staged.add(&path.with_file_name(&package.source_file), package.source.as_bytes())?;
@@ -76,6 +85,10 @@ impl Compilation {
         }
         Ok(runtime)
     }
+}
+
+fn is_image(argument: &Argument) -> bool {
+    matches!(argument, Argument::Image(_))
 }
 
 fn package_name(path: &Path) -> Result<&str, Error> {

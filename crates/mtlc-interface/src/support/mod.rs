@@ -77,8 +77,28 @@ pub fn check_flavour(program: &Program) -> Result<(), Error> {
 
 /// Refuses a single kernel's module if it has anything that no Metal target can express.
 pub fn check(program: &Program) -> Result<(), Error> {
+    check_parts(program, |_| true)
+}
+
+/// Likewise before its images and samplers are lowered, which refuses what it must of those.
+pub fn check_but_images(program: &Program) -> Result<(), Error> {
+    let classes = [StorageClass::UniformConstant, StorageClass::Image].map(Operand::from);
+    let has_images =
+        program.globals(Op::TypeImage).chain(program.globals(Op::TypeSampler)).count() > 0;
+    check_parts(program, |part| {
+        let name = part.class.opname;
+        let is_about_image = || {
+            name.contains("Image")
+                || name == "TypeSampler"
+                || part.operands.iter().any(|it| classes.contains(it))
+        };
+        !has_images || !is_about_image()
+    })
+}
+
+fn check_parts(program: &Program, is_checked: impl Fn(&Instruction) -> bool) -> Result<(), Error> {
     check_flavour(program)?;
-    for instruction in parts(program) {
+    for instruction in parts(program).filter(|part| is_checked(part)) {
         check_instruction(program, instruction)
             .map_err(|error| error.at(first_use(program, instruction)))?;
     }
@@ -137,7 +157,7 @@ fn known_gap(program: &Program, instruction: &Instruction) -> Option<(&'static s
             ("dot product of bfloat16", "Metal has none; convert the vectors to f32")
         }
         Op::TypeImage | Op::TypeSampler | Op::TypeSampledImage => {
-            ("image or sampler", "an MTL1 kernel binds buffers only; pass the texels in a buffer")
+            ("image or sampler that is not bound", "declare it as a uniform with a binding")
         }
         Op::Variable => {
             let variable = instruction.result_id?;

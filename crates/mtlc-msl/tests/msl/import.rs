@@ -17,7 +17,7 @@ use crate::{
 
 pub fn first_kernel(words: &[u32]) -> Result<Lowered, Error> {
     let module = ReadyModule::new(words)?;
-    Ok(module.kernel(0, ThreadgroupSize::Declared, &Target::default())?.0)
+    Ok(module.kernel(0, ThreadgroupSize::Declared, &Target::default(), Default::default())?.0)
 }
 
 fn kernel(fixture: &str) -> Lowered {
@@ -138,7 +138,9 @@ fn entry_points_are_split_with_their_own_arguments() {
     ))
     .unwrap();
     assert_eq!(module.entry_points().collect::<Vec<_>>(), ["a.b", "other", "wide"]);
-    let kernel = |index| module.kernel(index, ThreadgroupSize::Declared, &Target::default());
+    let kernel = |index| {
+        module.kernel(index, ThreadgroupSize::Declared, &Target::default(), Default::default())
+    };
     let (first, second) = (kernel(0).unwrap().0, kernel(1).unwrap().0);
     assert_eq!(first.interface.threadgroup_size, [2, 3, 4]);
     assert_eq!(first.interface.arguments, [opaque(0, 0), opaque(0, 1)]);
@@ -214,7 +216,7 @@ fn limits_are_checked() {
     assert_snapshot!(refusal("OpExecutionMode %main LocalSize 64 16 2"), @"the kernel needs 2048 threads in a threadgroup, and the limit is 1024");
     let module = ReadyModule::new(&words("OpExecutionMode %main LocalSize 1024 1 1")).unwrap();
     let simulator = Target { platform: Platform::IosSimulator, ..Target::default() };
-    assert_snapshot!(module.kernel(0, ThreadgroupSize::Declared, &simulator).unwrap_err(), @"the kernel needs 1024 threads in a threadgroup, and the limit is 512");
+    assert_snapshot!(module.kernel(0, ThreadgroupSize::Declared, &simulator, Default::default()).unwrap_err(), @"the kernel needs 1024 threads in a threadgroup, and the limit is 512");
     let buffers: Vec<String> = (0..17).map(|n| format!("BUFFER b{n} u32 {n}")).collect();
     assert_snapshot!(refusal(&buffers.join("\n")), @"the kernel needs 17 buffers, and the limit is 16");
     let constants = "OpDecorate %block Block
@@ -226,12 +228,12 @@ fn limits_are_checked() {
 
 #[test]
 fn what_is_not_a_buffer_kernel_is_refused() {
-    let image = "%image = OpTypeImage %f32 2D 0 0 0 1 Unknown
+    let image = "%image = OpTypeImage %f32 Cube 0 0 0 1 Unknown
         OpDecorate %texture DescriptorSet 0
         OpDecorate %texture Binding 0
         %texture = OpVariable %UniformConstant_image UniformConstant
         %handle = OpLoad %image %texture";
-    assert_snapshot!(refusal(image), @"unsupported image or sampler: an MTL1 kernel binds buffers only; pass the texels in a buffer");
+    assert_snapshot!(refusal(image), @"unsupported cube image: pass its faces as a 2D array");
     let array = "BUFFER one u32 0
         %blocks = OpTypeArray %block_u32 %u32_2
         OpDecorate %many DescriptorSet 0

@@ -47,7 +47,7 @@ const SIZED_BY_CONSTANT: &str = "
     STORE out 1 %height";
 
 fn kernel(module: &ReadyModule, size: ThreadgroupSize) -> Lowered {
-    module.kernel(0, size, &Target::default()).unwrap().0
+    module.kernel(0, size, &Target::default(), Default::default()).unwrap().0
 }
 
 #[test]

@@ -25,6 +25,7 @@ from ._errors import (
 )
 from ._exports import Function, Kernel, Results, Timing
 from ._module import Module, load
+from ._sampler import Sampler
 
 __version__: str = _native.VERSION
 __all__ = [
@@ -42,6 +43,7 @@ __all__ = [
     "Note",
     "Parameter",
     "Results",
+    "Sampler",
     "TimeoutError",
     "Timing",
     "compile",

@@ -134,7 +134,7 @@ fn finish(program: &mut Program) -> std::result::Result<(), Error> {
             "the specialization constants give an array no elements; set them with --spec";
         return Err(Error::BadOption(message.to_owned()).at(support::first_use(program, empty)));
     }
-    support::check(program)?;
+    support::check_but_images(program)?;
     undefined::define(program);
     Ok(())
 }

@@ -18,10 +18,16 @@ pub(super) struct Binding {
     /// The views of it.
     pub(super) variables: Vec<Word>,
     pub(super) is_written: bool,
+    /// Then `buffer` has only its place.
+    pub(super) is_image: bool,
 }
 
 /// Moves every buffer to set 0, at its rank in the order of set and binding.
-pub(super) fn make_dense(program: &mut Program, origin: Origin) -> Result<Vec<Binding>, Error> {
+pub(super) fn make_dense(
+    program: &mut Program,
+    origin: Origin,
+    of_images: &HashSet<Word>,
+) -> Result<Vec<Binding>, Error> {
     let used: HashSet<Word> = program.code().flat_map(ids).collect();
     let lengths = program.code().filter(|each| each.class.opcode == Op::ArrayLength);
     let measured: HashSet<Word> = lengths.map(|length| id(length, 0)).collect();
@@ -55,6 +61,10 @@ pub(super) fn make_dense(program: &mut Program, origin: Origin) -> Result<Vec<Bi
         }
         let is_written = variables.iter().any(|variable| usages[variable].is_written);
         let mut buffer = ShaderBuffer { set, binding, ..ShaderBuffer::default() };
+        if of_images.contains(&variables[0]) {
+            bindings.push(Binding { buffer, variables, is_written, is_image: true });
+            continue;
+        }
         let views = if in_use.is_empty() { &variables } else { &in_use };
         // MLIR names its variables by number, and keeps narrow elements in words.
         if origin != Origin::Mlir {
@@ -69,7 +79,7 @@ pub(super) fn make_dense(program: &mut Program, origin: Origin) -> Result<Vec<Bi
             let arrays = views.iter().filter_map(|&v| contents::trailing_array(program, v));
             buffer.length = arrays.min_by_key(|array| (array.stride, array.offset));
         }
-        bindings.push(Binding { buffer, variables, is_written });
+        bindings.push(Binding { buffer, variables, is_written, is_image: false });
     }
     Ok(bindings)
 }

@@ -3,7 +3,7 @@
 //! naga can check indices, but not those of atomics unless it clamps them, and then a thread beyond
 //! the end of an array overwrites its last element.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use mtlc_ranges::Analysis;
 use mtlc_spirv::{
@@ -26,14 +26,17 @@ struct Pointer {
 }
 
 /// Makes a load or atomic outside its array give zero, and a store there do nothing. No loop header
-/// may hold such an access, and no call may take a pointer to a part of a variable.
-pub(super) fn guard(program: &mut Program, analysis: &Analysis) {
+/// may hold such an access, and no call may take a pointer to a part of a variable. The variables
+/// that are `checked` already are left alone.
+pub(super) fn guard(program: &mut Program, analysis: &Analysis, checked: &HashSet<Word>) {
     let mut pointers: HashMap<Word, Pointer> = HashMap::new();
     rewriter::replace(program, |body, mut instruction| {
         let op = instruction.class.opcode;
         let mut condition = None;
         match op {
-            Op::AccessChain | Op::InBoundsAccessChain => {
+            Op::AccessChain | Op::InBoundsAccessChain
+                if !checked.contains(&id(&instruction, 0)) =>
+            {
                 let base = id(&instruction, 0);
                 let whole = Pointer { variable: base, is_inside: None, element: None };
                 let base = pointers.get(&base).copied().unwrap_or(whole);

@@ -8,6 +8,7 @@ mod divisions;
 pub(crate) mod extract;
 mod folding;
 mod growth;
+mod images;
 mod layout;
 mod lengths;
 mod phis;
@@ -23,6 +24,7 @@ use mtlc_format::{
     manifest::{Argument, Requirements},
     target::{MAX_BINDINGS, MAX_CONSTANTS, Target},
 };
+use mtlc_image::Fixed;
 use mtlc_interface::{Feature, Interface, Lowered, sharing::Sharing, support, validate};
 use mtlc_ranges::Analysis;
 use mtlc_spirv::{Error, program::Program};
@@ -136,7 +138,7 @@ impl ReadyModule {
     /// Makes a kernel of the entry point at `index` in [`Self::entry_points`], and says what it needs
     /// beyond the default version of MSL.
     ///
-    /// Its bindings are all those of the module, used or not, in the order of set and binding. The
+    /// Its bindings are all buffers of the module, and the images that it uses, in the order of set and binding. The
     /// exception is a variable called `KERNEL_arg_N`, which is how MLIR lowers an argument: that
     /// belongs to `KERNEL` alone. Entry points that share more buffers than can be bound get only
     /// those that they use.
@@ -149,6 +151,7 @@ impl ReadyModule {
         index: usize,
         size: ThreadgroupSize,
         target: &Target,
+        fixed: Fixed<'_>,
     ) -> Result<(Lowered, Option<Feature>), Error> {
         let operands = &self.program.module.entry_points[index].operands;
         if let Some(stage) = self.other_stage(index) {
@@ -160,18 +163,19 @@ impl ReadyModule {
         let mut program = self.program.clone();
         let threadgroup_size = threadgroup::settle_size(&mut program, index, is_sized, size)?;
         extract::keep_entry_point(&mut program, index);
-        support::check(&program)?;
+        support::check_but_images(&program)?;
+        let (mut own_constants, scalars) = layout::push_constants(&program)?;
+        let images = images::lower(&mut program, (scalars.len(), &mut own_constants), fixed)?;
         if self.origin == Origin::Source || zero::has_threadgroup_zeros(&program) {
             let analysis = Analysis::of(&program);
             analysis.drop_needless_clearing(&mut program);
             if self.origin == Origin::Source {
                 analysis.hint_unrolling(&mut program);
-                bounds::guard(&mut program, &analysis);
+                bounds::guard(&mut program, &analysis, &images.variables);
                 divisions::guard(&mut program, &analysis);
             }
         }
-        let bindings = bindings::make_dense(&mut program, self.origin)?;
-        let (own_constants, scalars) = layout::push_constants(&program)?;
+        let bindings = bindings::make_dense(&mut program, self.origin, &images.variables)?;
         let lengths = bindings.iter().filter(|binding| binding.buffer.length.is_some());
         let constant_count = own_constants + lengths.count() as u32;
         let threadgroup_memory = layout::threadgroup_memory(&program)?;
@@ -193,13 +197,17 @@ impl ReadyModule {
         Error::check_limit("bytes in one thread's zeroed variable", zeroed, MAX_ZEROED_BYTES)?;
         pins::pin(&mut program);
 
-        let buffers = bindings.iter().map(|binding| Argument::Opaque(binding.buffer.clone()));
+        let mut in_order = images.images.into_iter();
+        let buffers = bindings.iter().filter_map(|binding| match binding.is_image {
+            true => in_order.next(),
+            false => Some(Argument::Opaque(binding.buffer.clone())),
+        });
         let scalars = scalars.into_iter().map(|element| Argument::Scalar { element });
 
         let threadgroup_memory = threadgroup_memory as u32;
         let interface = Interface {
             threadgroup_size,
-            arguments: buffers.chain(scalars).collect(),
+            arguments: buffers.chain(scalars).chain(images.samplers).collect(),
             immutable_bindings: bindings.iter().map(|binding| !binding.is_written).collect(),
             constant_count,
             requires: Requirements { threadgroup_memory, ..Requirements::default() },

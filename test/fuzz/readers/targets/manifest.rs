@@ -145,6 +145,12 @@ fn for_argument(argument: &Argument, open: u64) -> Value {
         Argument::Opaque(buffer) => {
             value(buffer.element.unwrap_or(ElementType::I8), [open * 64], open)
         }
+        Argument::Image(image) => {
+            let element = image.format.map_or(ElementType::F32, |format| format.channel.element());
+            let channels = image.format.map_or(4, |format| format.scalars() as u64);
+            value(element, vec![open; image.dimensions.coordinates()].into_iter().chain([channels]), open)
+        }
+        Argument::Sampler(_) => value(ElementType::I32, [], open),
         Argument::Scalar { element } => value(*element, [], open),
         Argument::Pointer(target) => value(target.element.unwrap_or(ElementType::I8), [open], open),
         Argument::Value(declared) => match declared.element {
