@@ -25,6 +25,7 @@ Substitutions:
 Features for `REQUIRES:` are bazel, cargo, cmake (with Ninja), darwin, flatc, glslang, hatlib, iree,
 metal, numpy, onnx, piglit, pocl, pytorch and vulkan, and these:
   matrices             the device has `simdgroup_matrix`, unless MTLC_MATRICES=0 says otherwise
+  opencl               OpenCL's headers, a loader and clinfo are installed
   metal-double         the tools were built for tests, and so have the test double for Metal
 """
 
@@ -168,6 +169,8 @@ for name in ["hatlib", "pytorch"]:
         config.available_features.add(name)
 if importlib.util.find_spec("pyopencl") and Path("/etc/OpenCL/vendors/pocl.icd").exists():
     config.available_features.add("pocl")
+if Path("/usr/include/CL/cl.h").exists() and shutil.which("clinfo"):
+    config.available_features.add("opencl")
 if (target / "piglit").exists():
     config.available_features.add("piglit")
 

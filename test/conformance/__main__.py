@@ -3,7 +3,7 @@
 import importlib
 import sys
 
-SUITES = {"onnx": ".onnx_suite", "piglit": ".piglit.suite"}
+SUITES = {"onnx": ".onnx_suite", "piglit": ".piglit.suite", "platform": ".piglit.platform"}
 
 if __name__ == "__main__":
     arguments = sys.argv[1:]

@@ -35,6 +35,8 @@ def install(folder: Path, tools: Path) -> None:
         **{file.name: file for file in (ROOT / "tools/bazel/top").iterdir()},
         **{f"bin/{name}": tools / name for name in ["mtlc", "mtlc-opt", "mtlc-run"]},
         **{f"lib/{library.name}": library for library in tools.glob("libmtlc.*")},
+        "lib/libmtlc_opencl.so": tools / "libmtlc_opencl.so",
+        "etc/OpenCL/vendors": ROOT / "tools/opencl",
     }
     for name, target in links.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)

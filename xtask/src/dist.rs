@@ -18,7 +18,8 @@ use crate::{
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 const PROGRAMS: [&str; 3] = ["mtlc", "mtlc-opt", "mtlc-run"];
 /// From the repository to the archive.
-const COPIED: [(&str, &str); 4] = [
+const COPIED: [(&str, &str); 5] = [
+    ("tools/opencl/mtlc.icd", "etc/OpenCL/vendors/mtlc.icd"),
     ("crates/mtlc-capi/include/mtlc.h", "include/mtlc.h"),
     ("tools/cmake/mtlcConfig.cmake", "lib/cmake/mtlc/mtlcConfig.cmake"),
     ("LICENSE", "share/doc/mtlc/LICENSE"),
@@ -43,7 +44,7 @@ const PRINTED: [(&[&str], &str); 4] = [
 const SYSTEM_LIBRARIES: [&str; 12] = [
     "/System/Library/",
     "/usr/lib/",
-    "@rpath/libmtlc.",
+    "@rpath/libmtlc",
     "ld-linux",
     "libc.",
     "libdl.",
@@ -105,8 +106,9 @@ fn stage(top: &Path) -> Result<()> {
     };
     let built = |file: &str| target("release").join(file);
 
-    let shared = format!("libmtlc{DLL_SUFFIX}");
-    let binaries = PROGRAMS.map(|program| ("bin", program)).into_iter().chain([("lib", &*shared)]);
+    let shared = ["libmtlc", "libmtlc_opencl"].map(|name| format!("{name}{DLL_SUFFIX}"));
+    let libraries = shared.iter().map(|file| ("lib", file.as_str()));
+    let binaries = PROGRAMS.map(|program| ("bin", program)).into_iter().chain(libraries);
     for (folder, file) in binaries {
         let binary = copy(&built(file), &format!("{folder}/{file}"))?;
         check_libraries(&binary)?;

@@ -24,8 +24,8 @@ const TYPED_PYTHON: [&str; 8] = [
 ];
 
 /// The runtime and its users that need no C++ for macOS.
-const MACOS_CRATES: [&str; 5] =
-    ["mtlc-cpu", "mtlc-runtime", "mtlc-capi", "mtlc-commands", "mtlc-run"];
+const MACOS_CRATES: [&str; 6] =
+    ["mtlc-cpu", "mtlc-runtime", "mtlc-capi", "mtlc-icd", "mtlc-commands", "mtlc-run"];
 
 /// Runs every check, the quick ones first, and then lists those that failed.
 pub fn everything() -> Result<()> {

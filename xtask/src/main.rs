@@ -45,7 +45,7 @@ enum Task {
         #[arg(allow_hyphen_values = true, value_name = "PATH")]
         arguments: Vec<OsString>,
     },
-    /// Run ONNX's operator tests (`onnx`, the default) or piglit's OpenCL tests (`piglit`)
+    /// Run ONNX's operator tests (`onnx`, the default) or piglit's OpenCL tests (`piglit`, `platform`)
     #[command(disable_help_flag = true)]
     Conformance {
         #[arg(allow_hyphen_values = true)]
@@ -152,7 +152,8 @@ fn main() -> ExitCode {
 }
 
 fn conformance(arguments: &[OsString]) -> Result<()> {
-    if arguments.first().is_some_and(|suite| suite == "piglit") {
+    if arguments.first().is_some_and(|suite| suite == "piglit" || suite == "platform") {
+        setup::opencl::install()?;
         setup::piglit::install()?;
     }
     scripts::run("conformance", arguments)

@@ -8,6 +8,7 @@ mod hatlib;
 pub mod lavapipe;
 mod llvm;
 pub mod macos;
+pub mod opencl;
 mod packages;
 pub mod piglit;
 pub mod pocl;
@@ -34,6 +35,7 @@ pub struct Tools {
 pub fn everything() -> Result<Tools> {
     lavapipe::install()?;
     glslang::install()?;
+    opencl::install()?;
     piglit::install()?;
     pocl::install()?;
     cmake::install()?;

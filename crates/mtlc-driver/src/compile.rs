@@ -3,13 +3,13 @@
 use std::time::SystemTime;
 
 use mtlc_apple::Toolchain;
-use mtlc_support::{clang, input::Includes};
+use mtlc_support::input::Includes;
 
 use crate::{
     Compilation, Container, Diagnostic, Error, Language, MathMode, Options, Severity, Source,
     Tuning,
     build::{self, Session},
-    cache::{Cache, Key},
+    cache::{self, Cache, Key},
     compilation::Products,
     report, source,
     timing::Timing,
@@ -149,9 +149,7 @@ fn key(
         key.fields(language.has_includes().then_some((&file.path, file.is_file)));
     }
     if sources.iter().any(|source| matches!(source.language, Language::OpenCl | Language::Metal)) {
-        let clang = clang::find().ok()?.canonicalize().ok()?;
-        let found = clang.metadata().ok()?;
-        key.fields((clang, found.len(), found.modified().ok()?));
+        key.fields(cache::clang_identity()?);
     }
     Some(key.finish())
 }

@@ -27,6 +27,7 @@ mod hand_written;
 mod language;
 mod library;
 mod link;
+mod opencl_program;
 mod options;
 mod outputs;
 mod places;
@@ -48,6 +49,8 @@ pub use error::Error;
 pub use language::Language;
 pub use mtlc_format::image::{Format as ImageFormat, Sampler};
 pub use mtlc_format::target::{Container, GpuFamily, MathMode, MslVersion, Partitioning, Platform};
+#[doc(hidden)]
+pub use opencl_program::build_opencl_program;
 pub use options::{Metallib, Options};
 pub use outputs::Outputs;
 pub use source::Source;

@@ -4,6 +4,7 @@ use std::{num::NonZeroUsize, path::PathBuf, str::FromStr};
 
 use mtlc_format::{
     image::{Format, Sampler},
+    opencl_program::KnownPointer,
     target::Target,
     tuning::Steering,
 };
@@ -48,6 +49,9 @@ pub struct Options {
     /// The bytes behind `__local` and `threadgroup` pointer arguments: each entry has the kernel, the argument's name
     /// or position, and the size.
     pub local_memory: Vec<(String, String, u32)>,
+    /// For the OpenCL platform: the arguments that are null, or point into another's buffer.
+    #[doc(hidden)]
+    pub known_pointers: Vec<KnownPointer>,
     /// Values for specialization and function constants, by name or id.
     pub specializations: Vec<(String, String)>,
     /// The only formats that images will have. A key is `[KERNEL.]ARGUMENT`, by name or by place.
@@ -127,6 +131,7 @@ impl Default for Options {
             include_folders: Vec::new(),
             opencl_flags: Vec::new(),
             local_memory: Vec::new(),
+            known_pointers: Vec::new(),
             specializations: Vec::new(),
             image_formats: Vec::new(),
             samplers: Vec::new(),
@@ -175,6 +180,7 @@ impl Options {
             threadgroup_sizes: &self.threadgroup_sizes,
             has_default_threadgroup_size: self.default_threadgroup_size.is_some(),
             local_memory: &self.local_memory,
+            known_pointers: &self.known_pointers,
         }
     }
 

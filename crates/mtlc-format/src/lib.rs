@@ -11,6 +11,7 @@ pub mod json;
 pub mod loader;
 pub mod manifest;
 pub mod opencl;
+pub mod opencl_program;
 pub mod paths;
 pub mod plan;
 pub mod printing;

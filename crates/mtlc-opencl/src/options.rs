@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use mtlc_format::opencl_program::KnownPointer;
+
 /// The options of one compilation.
 pub struct Options<'a> {
     /// OpenCL's build options.
@@ -16,4 +18,5 @@ pub struct Options<'a> {
     pub has_default_threadgroup_size: bool,
     /// A kernel, one of its parameters by name or position, and its bytes.
     pub local_memory: &'a [(String, String, u32)],
+    pub known_pointers: &'a [KnownPointer],
 }

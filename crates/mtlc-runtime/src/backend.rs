@@ -10,7 +10,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use crate::{ElementType, Error, Interrupt, Program};
+use crate::{ElementType, Error, Interrupt, Program, Properties};
 
 /// What a device can run.
 #[derive(Clone, Copy)]
@@ -31,6 +31,11 @@ pub trait Backend: Send + Sync {
     fn name(&self) -> &str;
 
     fn limits(&self) -> Limits;
+
+    /// What callers may know of it. `usual` has its limits, and is otherwise that of the host.
+    fn properties(&self, usual: Properties) -> Properties {
+        usual
+    }
 
     /// What else a bug report should say of it.
     #[cfg_attr(not(feature = "internal"), expect(dead_code, reason = "only `mtlc doctor` asks"))]

@@ -1,6 +1,6 @@
 //! Device memory that the caller keeps between calls.
 
-use std::{fmt, ops::Range, sync::Arc};
+use std::{fmt, ops::Range, ptr::NonNull, sync::Arc};
 
 use crate::{
     Device, Error, order,
@@ -47,9 +47,7 @@ impl Buffer {
     /// The `len` bytes at `offset`, as a buffer that shares them with this one and keeps all of it
     /// alive. Calls take turns at the whole memory, whichever ranges they use.
     pub fn range(&self, offset: usize, len: usize) -> Result<Self, Error> {
-        if offset.checked_add(len).is_none_or(|end| end > self.size()) {
-            return Err(Error::Range { offset, len, size: self.size() });
-        }
+        self.check(offset, len)?;
         let start = self.bytes.start + offset;
         Ok(Self { kept: Arc::clone(&self.kept), bytes: start..start + len })
     }
@@ -66,6 +64,33 @@ impl Buffer {
         part.access(true, |session, storage| session.write(storage, part.bytes.start, bytes))
     }
 
+    /// Fills each slice from its offset of the buffer, with one wait for all.
+    pub fn read_parts(&self, parts: Vec<(usize, &mut [u8])>) -> Result<(), Error> {
+        parts.iter().try_for_each(|(offset, to)| self.check(*offset, to.len()))?;
+        self.access(false, |session, storage| {
+            let start = self.bytes.start;
+            session.read_all(parts.into_iter().map(|(offset, to)| (storage, start + offset, to)))
+        })
+    }
+
+    /// Copies each slice to its offset of the buffer, likewise.
+    pub fn write_parts(&self, parts: &[(usize, &[u8])]) -> Result<(), Error> {
+        parts.iter().try_for_each(|(offset, bytes)| self.check(*offset, bytes.len()))?;
+        self.access(true, |session, storage| {
+            let write = |&(offset, bytes): &(_, _)| {
+                session.write(storage, self.bytes.start + offset, bytes)
+            };
+            parts.iter().try_for_each(write)
+        })
+    }
+
+    /// Where the bytes are for as long as the buffer lives, if the host can reach them. Unlike
+    /// [`map`](Self::map) this reserves nothing, so the caller must keep its accesses apart from calls.
+    pub fn host_address(&self) -> Option<NonNull<u8>> {
+        let start = self.device().backend().host_address(self.kept.storage().ok()?.memory())?;
+        NonNull::new(start.as_ptr().wrapping_add(self.bytes.start))
+    }
+
     /// Repeats `pattern` through the buffer, whose size is a multiple of the pattern's.
     pub fn fill(&self, pattern: &[u8]) -> Result<(), Error> {
         let (size, len) = (self.size(), pattern.len());
@@ -79,21 +104,36 @@ impl Buffer {
 
     /// Copies all of `source`, which has the same size and device. The two may overlap.
     pub fn copy_from(&self, source: &Self) -> Result<(), Error> {
-        let refuse =
-            |problem| Error::Value(format!("the source of a copy does not suit: {problem}"));
         if source.size() != self.size() {
             let (given, wanted) = (source.size(), self.size());
-            return Err(refuse(format!("it has {given} bytes, and the target {wanted}")));
+            return Err(refuse_source(format!("it has {given} bytes, and the target {wanted}")));
         }
+        self.copy_parts_from(source, &[(0, 0)], self.size())
+    }
+
+    /// Copies `len` bytes for each pair of an offset in `source` and one in this buffer, in order and
+    /// with one wait for all.
+    pub fn copy_parts_from(
+        &self,
+        source: &Self,
+        offsets: &[(usize, usize)],
+        len: usize,
+    ) -> Result<(), Error> {
+        offsets
+            .iter()
+            .try_for_each(|&(from, to)| source.check(from, len).and(self.check(to, len)))?;
         let mut uses = Uses::of(&self.kept, self.span(true));
-        uses.add(self.device(), &source.kept, source.span(false)).map_err(refuse)?;
+        uses.add(self.device(), &source.kept, source.span(false)).map_err(refuse_source)?;
         order::follow(None, |claims| {
             claims.add(&source.kept.line, false);
             claims.add(&self.kept.line, true);
         })?;
         let session = Session::open(self.device(), &uses)?;
         let (from, to) = (source.kept.storage()?, self.kept.storage()?);
-        session.copy_range(&from, source.bytes.clone(), &to, self.bytes.start)?;
+        for (start, target) in offsets {
+            let start = source.bytes.start + start;
+            session.copy_range(&from, start..start + len, &to, self.bytes.start + target)?;
+        }
         session.finish()
     }
 
@@ -118,6 +158,13 @@ impl Buffer {
     /// Waits for the started commands that a use of this buffer must follow.
     pub(crate) fn follow_commands(&self, writes: bool) -> Result<(), Error> {
         order::follow(None, |claims| claims.add(&self.kept.line, writes))
+    }
+
+    fn check(&self, offset: usize, len: usize) -> Result<(), Error> {
+        if offset.checked_add(len).is_none_or(|end| end > self.size()) {
+            return Err(Error::Range { offset, len, size: self.size() });
+        }
+        Ok(())
     }
 
     fn create(
@@ -145,6 +192,10 @@ impl Buffer {
         command(&session, &self.kept.storage()?)?;
         session.finish()
     }
+}
+
+fn refuse_source(problem: String) -> Error {
+    Error::Value(format!("the source of a copy does not suit: {problem}"))
 }
 
 impl PartialEq for Buffer {

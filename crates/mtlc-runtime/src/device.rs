@@ -9,7 +9,7 @@ use std::{
 use mtlc_cpu::Cpu;
 
 use crate::{
-    CpuMode, CpuOptions, Error, MetalOptions, Statistics, VulkanOptions,
+    CpuMode, CpuOptions, Error, MetalOptions, Properties, Statistics, VulkanOptions,
     backend::{Backend, Limits},
     log, metal,
     order::Started,
@@ -116,6 +116,12 @@ impl Device {
     /// What the device calls itself.
     pub fn name(&self) -> &str {
         self.0.backend.name()
+    }
+
+    /// Its kind and its limits.
+    pub fn properties(&self) -> Properties {
+        let Limits { simd_width, threads, threadgroup_memory, .. } = self.limits();
+        self.backend().properties(Properties::of_host(simd_width, threads, threadgroup_memory))
     }
 
     /// How much work the device has been given, and how its pools have served its callers.

@@ -19,11 +19,19 @@ use crate::{
 };
 
 /// One buffer argument.
-struct Binding<'a> {
+pub struct Binding<'a> {
     /// Its place among the arguments.
-    index: usize,
-    value: Cow<'a, Value>,
+    pub index: usize,
+    pub value: Cow<'a, Value>,
     placement: Placement,
+}
+
+/// What the arguments and the grid of a dispatch come to.
+pub struct Bound<'a> {
+    pub bindings: Vec<Binding<'a>>,
+    pub constants: Vec<u32>,
+    pub threadgroups: [u32; 3],
+    uses: Uses,
 }
 
 impl<'a> Binding<'a> {
@@ -81,13 +89,14 @@ impl Module {
     }
 }
 
-fn dispatch(
+/// Checks the arguments and the grid of the kernel at `index`.
+pub fn bind<'a>(
     module: &Module,
     index: usize,
-    arguments: &mut [Value],
+    arguments: &'a [Value],
     grid: Grid,
     options: &RunOptions,
-) -> Result<Outcome, Error> {
+) -> Result<Bound<'a>, Error> {
     let pipeline = &module.program().executable().pipelines[index];
     let signature = module.program().signature(index);
     let launch = signature.and_then(|kernel| kernel.opencl.as_ref());
@@ -102,6 +111,19 @@ fn dispatch(
             .map_err(|(index, problem)| bad_argument(pipeline, index)(problem))?;
     }
     let uses = uses(module, pipeline, arguments, &bindings)?;
+    Ok(Bound { bindings, constants, threadgroups, uses })
+}
+
+fn dispatch(
+    module: &Module,
+    index: usize,
+    arguments: &mut [Value],
+    grid: Grid,
+    options: &RunOptions,
+) -> Result<Outcome, Error> {
+    let pipeline = &module.program().executable().pipelines[index];
+    let Bound { bindings, mut constants, threadgroups, uses } =
+        bind(module, index, arguments, grid, options)?;
     let (index, messages) = module.program().with_checks(index)?;
     let arrays = arrays(pipeline, arguments, &bindings)?;
     module.prepare([index].into())?;

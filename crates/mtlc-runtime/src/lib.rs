@@ -54,8 +54,10 @@ mod order;
 mod overlap;
 mod plan;
 mod pool;
+mod prepared;
 mod printing;
 mod program;
+mod properties;
 mod session;
 mod state;
 mod sync;
@@ -86,8 +88,10 @@ pub use crate::{
     module::Module,
     number::Number,
     pool::Statistics,
+    prepared::Prepared,
     printing::print_buffer_size,
     program::Program,
+    properties::Properties,
     value::Value,
     vulkan::VulkanOptions,
 };

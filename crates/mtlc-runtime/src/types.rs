@@ -83,6 +83,15 @@ impl Declared {
     }
 }
 
+/// Refuses an argument whose numbers would be other ones as its parameter's type.
+pub fn check(name: &str, parameters: &[Declared], arguments: &[Value]) -> Result<(), Error> {
+    for (index, (parameter, value)) in parameters.iter().zip(arguments).enumerate() {
+        let bad = |problem| Error::Argument { name: name.into(), index, problem };
+        parameter.check(value).map_err(bad)?;
+    }
+    Ok(())
+}
+
 /// Checks the numbers of `arguments`, makes the call, and gives what it wrote the source types of
 /// the parameters, or failing that of the arguments.
 pub fn guard(
@@ -91,10 +100,7 @@ pub fn guard(
     arguments: &mut [Value],
     call: impl FnOnce(&mut [Value]) -> Result<Outcome, Error>,
 ) -> Result<Outcome, Error> {
-    for (index, (parameter, value)) in parameters.iter().zip(&*arguments).enumerate() {
-        let bad = |problem| Error::Argument { name: name.into(), index, problem };
-        parameter.check(value).map_err(bad)?;
-    }
+    check(name, parameters, arguments)?;
     let given = Vec::from_iter(arguments.iter().map(Value::source_type));
     let outcome = call(arguments)?;
     for &index in &outcome.written {

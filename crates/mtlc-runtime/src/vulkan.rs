@@ -27,7 +27,7 @@ use mtlc_support::parallel;
 
 use self::{buffer::Buffer, context::Context, pipeline::ComputePipeline, stream::Stream};
 use crate::{
-    Error, Program,
+    Error, Program, Properties,
     backend::{Backend, Compiled, Limits, Memory, Pipeline, Queue, Region, own, own_mut},
 };
 
@@ -63,6 +63,22 @@ impl Backend for Vulkan {
             threadgroup_memory: self.context.limits.max_compute_shared_memory_size,
             // Cooperative matrices come in other shapes than Metal's, or on other SIMD widths.
             has_matrices: false,
+        }
+    }
+
+    fn properties(&self, usual: Properties) -> Properties {
+        let Context { is_gpu, limits, memory, features, .. } = &*self.context;
+        let heaps = memory.memory_heaps_as_slice().iter();
+        let own = heaps.filter(|heap| heap.flags.contains(vk::MemoryHeapFlags::DEVICE_LOCAL));
+        Properties {
+            is_gpu: *is_gpu,
+            is_unified: false,
+            has_half: features.has_half(),
+            threads_along: limits.max_compute_work_group_size,
+            constant_bytes: usual.constant_bytes.min(limits.max_push_constants_size),
+            buffer_bytes: limits.max_storage_buffer_range.into(),
+            memory_bytes: own.map(|heap| heap.size).max(),
+            ..usual
         }
     }
 

@@ -95,6 +95,10 @@ pub struct CompilerFlags {
     #[arg(long, value_name = "[KERNEL.]ARG=SAMPLER", value_parser = fixed::<Sampler>)]
     sampler: Vec<(String, Sampler)>,
 
+    /// Make a pointer argument null, or one into another's buffer; for the OpenCL platform
+    #[arg(long, value_name = "POSITION=null|OTHER+BYTES", hide = true)]
+    known_pointer: Vec<mtlc_format::opencl_program::KnownPointer>,
+
     /// Compile only these kernels and functions
     #[arg(long, value_name = "NAME")]
     kernel: Vec<String>,
@@ -167,6 +171,7 @@ impl CompilerFlags {
         options.local_memory = self.local_mem.clone();
         options.image_formats = self.image_format.clone();
         options.samplers = self.sampler.clone();
+        options.known_pointers = self.known_pointer.clone();
         options.dims = self.dim.clone();
         options.ignore_dim_names = self.ignore_dim_names;
         options.state = self.state.clone();

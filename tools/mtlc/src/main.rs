@@ -6,6 +6,7 @@ mod doctor;
 mod flags;
 mod manual;
 mod opencl;
+mod opencl_program;
 mod response;
 mod tune;
 
@@ -54,6 +55,9 @@ enum Command {
     Completions { shell: clap_complete::Shell },
     /// Print the manual page, in roff
     Man,
+    /// Build a program for the OpenCL platform
+    #[command(hide = true)]
+    OpenclProgram(opencl_program::ProgramArgs),
 }
 
 fn main() -> ExitCode {
@@ -94,6 +98,7 @@ fn dispatch(arguments: Vec<OsString>, response_files: Vec<PathBuf>) -> ExitCode 
         Command::Cache(args) => mtlc_commands::cache::run(&args),
         Command::Doctor(args) => doctor::run(&args),
         Command::Completions { shell } => printed(manual::completions(shell, Cli::command())),
+        Command::OpenclProgram(args) => Ok(opencl_program::run(&args)),
         Command::Man => printed(manual::man(Cli::command())),
     };
     outcome.unwrap_or_else(|error| {

@@ -46,7 +46,7 @@ pub fn man(command: Command) -> io::Result<()> {
     whole.render_name_section(&mut page)?;
     whole.render_synopsis_section(&mut page)?;
     whole.render_options_section(&mut page)?;
-    for subcommand in command.get_subcommands() {
+    for subcommand in command.get_subcommands().filter(|it| !it.is_hide_set()) {
         let part = Man::new(subcommand.clone());
         let mut text = Vec::new();
         part.render_description_section(&mut text)?;

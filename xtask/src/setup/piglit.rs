@@ -1,4 +1,4 @@
-//! The OpenCL program tests of piglit, from Debian's package.
+//! The OpenCL tests of piglit, from Debian's package.
 
 use std::{fs, process::Stdio};
 
@@ -12,7 +12,7 @@ use crate::{
 
 /// Unpacks them in target/piglit, where apt has them. The whole package would take 2 GB.
 pub fn install() -> Result<()> {
-    if target("piglit").exists() {
+    if target("piglit/bin").exists() {
         return Ok(());
     }
     if on_path("apt-get").is_none() {
@@ -23,8 +23,8 @@ pub fn install() -> Result<()> {
 
 fn unpack() -> Result<()> {
     let partial = target("piglit.partial");
-    if partial.exists() {
-        fs::remove_dir_all(&partial)?;
+    for folder in [&partial, &target("piglit")].into_iter().filter(|folder| folder.exists()) {
+        fs::remove_dir_all(folder)?;
     }
     fs::create_dir_all(partial.join("tests"))?;
     let package = packages::apt_download("piglit", &partial)?;
@@ -35,6 +35,8 @@ fn unpack() -> Result<()> {
     // The paths start with ./usr/lib/ARCHITECTURE/piglit.
     tar.args(["--extract", "--strip-components=5", "--directory"]).arg(partial.join("tests"));
     tar.args(["--wildcards", "*/piglit/tests/cl/program/*", "*/piglit/generated_tests/cl/*"]);
+    tar.args(["*/piglit/tests/cl.xml.gz", "*/piglit/bin/cl-*"]);
+    tar.args(["*/piglit/lib/libpiglitutil.so.0", "*/piglit/lib/libpiglitutil_cl.so.0"]);
     let extracted = tar.stdin(reader.stdout.take().context("dpkg-deb has no output")?).run();
     drop(tar);
     let status = reader.wait()?;

@@ -51,10 +51,11 @@ impl Cache<'_> {
         let paths = includes.files.iter().map(|file| &file.path).chain(&includes.absent);
         // The format of entries holds only paths that are UTF-8.
         let are_text = paths.into_iter().all(|path| path.to_str().is_some());
-        if includes.is_incomplete || !are_text || !includes.files.iter().all(is_settled) {
+        // The others lie inside an input, which the key covers.
+        let files = includes.files.iter().filter(|file| file.is_file);
+        if includes.is_incomplete || !are_text || !files.clone().all(is_settled) {
             return;
         }
-        let files = includes.files.iter();
         let files =
             files.map(|it| (it.path.clone(), it.name.clone(), blake3::hash(&it.bytes).into()));
         let conditions = Conditions { files: files.collect(), absent: includes.absent.clone() };

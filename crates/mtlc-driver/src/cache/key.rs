@@ -4,6 +4,13 @@ use std::fmt::Debug;
 
 pub use mtlc_support::cache::entry::Key;
 
+/// What tells the clang that would run from any other.
+pub fn clang_identity() -> Option<impl Debug> {
+    let clang = mtlc_support::clang::find().ok()?.canonicalize().ok()?;
+    let found = clang.metadata().ok()?;
+    Some((clang, found.len(), found.modified().ok()?))
+}
+
 /// A sequence of parts. Different sequences give different keys.
 #[derive(Default)]
 pub struct KeyBuilder(blake3::Hasher);

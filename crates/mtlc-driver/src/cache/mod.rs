@@ -11,7 +11,7 @@ use std::{path::PathBuf, sync::OnceLock};
 use mtlc_support::cache::{Folder, entry};
 use serde::{Serialize, de::DeserializeOwned};
 
-pub use self::key::{Key, KeyBuilder};
+pub use self::key::{Key, KeyBuilder, clang_identity};
 use crate::{Options, timing::Timing};
 
 /// The cache as one compilation uses it. None of its failures fails that compilation.

@@ -28,15 +28,15 @@ pub struct Reading {
     pub with_double_literals: Option<Vec<u8>>,
 }
 
-pub struct Reader<'a> {
-    pub clang: &'a Path,
+pub struct Reader<'clang, 'a> {
+    pub clang: &'clang Path,
     pub source: &'a InputFile,
     pub options: &'a Options<'a>,
     pub files: Files<'a>,
     pub included: Vec<InputFile>,
 }
 
-impl Reader<'_> {
+impl Reader<'_, '_> {
     pub fn read(&mut self) -> io::Result<Reading> {
         let first = self.compile(Features::Supported, Literals::Float)?;
         let may_be_double = !flags::has_float_literals(self.options);
@@ -64,6 +64,17 @@ impl Reader<'_> {
         // Kernels that all stand inside `#ifdef cl_khr_fp64` should be refused for what they are.
         let third = self.compile(Features::Announced, literals(may_be_double))?;
         Ok(if third.has_kernels() || second.output.status.success() { third } else { second })
+    }
+
+    /// Reads as a device without `double` does, for which a file needs no kernel.
+    pub fn read_object(&mut self) -> io::Result<Reading> {
+        let first = self.compile(Features::Supported, Literals::Float)?;
+        let has_failed = !first.output.status.success();
+        if !has_failed && !first.defines_overloads() {
+            return Ok(first);
+        }
+        let second = self.compile(Features::Declared, Literals::Float)?;
+        Ok(if has_failed || second.output.status.success() { second } else { first })
     }
 
     /// Whether any of the text could be a pragma about `double`.

@@ -10,7 +10,7 @@ use mtlc_format::{
 use mtlc_ir::{Diagnostic, DiagnosticKind, Location, Result};
 
 use super::{
-    Places, addresses, alignments, doubles,
+    Options, Places, addresses, alignments, doubles,
     flat::{Action, Body, Query},
     inline::Inliner,
     llvm::{Function, Unit},
@@ -41,13 +41,15 @@ impl Kernel {
         functions: &'a HashMap<&'a str, &'a Function<'a>>,
         places: &'a Places<'a>,
         function: &'a Function<'a>,
+        options: &Options<'_>,
     ) -> Result<Self> {
         let location = places.of_function(function).unwrap_or(places.context.location(None));
         let declared = parameters::declared(function, &unit.metadata);
         let mut inliner = Inliner::new(unit, functions, places, location);
         let mut signature = Signature::default();
         let arguments = declared.iter().map(|parameter| signature.add(&mut inliner, parameter));
-        let arguments = arguments.collect::<Result<_>>()?;
+        let mut arguments: Vec<_> = arguments.collect::<Result<_>>()?;
+        parameters::apply_known(&mut inliner, &declared, options.known_pointers, &mut arguments)?;
         let inlined = inliner.inline(function, arguments);
         let Inliner { mut body, has_group_copies, .. } = inliner;
         let checked = inlined.and_then(|_| {

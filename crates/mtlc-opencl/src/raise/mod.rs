@@ -19,6 +19,7 @@ mod groups;
 mod inline;
 mod kernel;
 mod llvm;
+mod outline;
 mod parameters;
 mod pointers;
 mod promote;
@@ -37,6 +38,7 @@ use self::{
     llvm::{Function, Metadata},
     pointers::Origins,
 };
+pub use self::{llvm::unescape_text, outline::outline};
 use crate::Options;
 
 /// The flags with which clang prints the IR that [`raise`] reads.
@@ -70,18 +72,9 @@ pub fn raise(
     options: &Options<'_>,
     file_name: &dyn Fn(&str) -> String,
 ) -> Result<Vec<Diagnostic>> {
-    let unit = llvm::parse(ir).map_err(|line| {
-        let message = format!("cannot read this line of clang's output: {line}");
-        Diagnostic::new(DiagnosticKind::Unsupported, None, message)
-            .help("mtlc is written for clang 22, which MTLC_CLANG can name")
-    })?;
+    let unit = parse(ir)?;
     let functions = unit.functions.iter().map(|function| (function.name, function)).collect();
-    let places = Places {
-        context: module.context(),
-        metadata: &unit.metadata,
-        file_name,
-        files: RefCell::default(),
-    };
+    let places = Places::new(module, &unit.metadata, file_name);
     let mut selected: Vec<_> = unit.functions.iter().filter(|it| it.is_kernel).collect();
     if selected.is_empty() {
         return Err(Diagnostic::new(
@@ -95,19 +88,32 @@ pub fn raise(
 
     let (mut warnings, mut errors, mut accepted) = (Vec::new(), Vec::new(), Vec::new());
     for function in selected {
-        let raised = Kernel::new(&unit, &functions, &places, function).and_then(|mut kernel| {
-            let size = kernel.settle_sizes(options)?;
-            let origins = Origins::of(&kernel.body);
-            volatile::check(&kernel.body, &origins)?;
-            warnings.extend(addresses::warning(&kernel.body, &origins));
-            emit::kernel(module, &kernel, origins, size)
-        });
+        let raised = Kernel::new(&unit, &functions, &places, function, options)
+            .and_then(|mut kernel| finish(module, &mut kernel, options))
+            .map(|warning| warnings.extend(warning));
         match raised {
             Ok(()) => accepted.push(function.source_name()),
             Err(error) => errors.push((function.source_name(), error)),
         }
     }
     report(errors, &accepted).map_or(Ok(warnings), Err)
+}
+
+fn parse(ir: &str) -> Result<llvm::Unit<'_>> {
+    llvm::parse(ir).map_err(|line| {
+        let message = format!("cannot read this line of clang's output: {line}");
+        Diagnostic::new(DiagnosticKind::Unsupported, None, message)
+            .help("mtlc is written for clang 22, which MTLC_CLANG can name")
+    })
+}
+
+/// Gives `kernel` its sizes and adds it to `module`. It may get a warning.
+fn finish(module: Op, kernel: &mut Kernel, options: &Options<'_>) -> Result<Option<Diagnostic>> {
+    let size = kernel.settle_sizes(options)?;
+    let origins = Origins::of(&kernel.body);
+    volatile::check(&kernel.body, &origins)?;
+    let warning = addresses::warning(&kernel.body, &origins);
+    emit::kernel(module, kernel, origins, size).map(|()| warning)
 }
 
 /// One diagnostic for all kernels that were refused, which says how to compile the others.
@@ -132,7 +138,11 @@ struct Places<'a> {
     files: RefCell<HashMap<String, String>>,
 }
 
-impl Places<'_> {
+impl<'a> Places<'a> {
+    fn new(module: Op, metadata: &'a Metadata<'a>, file_name: &'a dyn Fn(&str) -> String) -> Self {
+        Self { context: module.context(), metadata, file_name, files: RefCell::default() }
+    }
+
     fn of_node(&self, node: &str) -> Option<Location> {
         let mut position = self.metadata.position(node)?;
         let mut files = self.files.borrow_mut();

@@ -6,6 +6,7 @@ use mtlc_format::{
     element::ElementType,
     manifest::Argument,
     opencl::{LocalMemory, Member, Parameter},
+    opencl_program::KnownPointer,
     target::MAX_CONSTANTS,
 };
 use mtlc_ir::{Diagnostic, DiagnosticKind, Result};
@@ -103,6 +104,29 @@ pub fn element(scalar: Scalar) -> Option<ElementType> {
         Scalar::Double => Some(ElementType::F64),
         _ => ElementType::from_name(&format!("i{}", scalar.bits())),
     }
+}
+
+/// Replaces the `arguments` that a launch has made null, or pointers into another's buffer. They
+/// keep their bindings, which are then unused.
+pub fn apply_known(
+    inliner: &mut Inliner<'_>,
+    declared: &[Declared],
+    known: &[KnownPointer],
+    arguments: &mut [Lanes],
+) -> Result {
+    let space = |position: u32| declared.get(position as usize)?.space;
+    for pointer @ &KnownPointer { position, inside } in known {
+        let is_alike = |own: &Space| inside.is_none_or(|(other, _)| space(other) == Some(*own));
+        let Some(space) = space(position).filter(is_alike) else {
+            let message = format!("`{pointer}` does not name pointers of one address space");
+            return Err(Diagnostic::new(DiagnosticKind::Invalid, None, message));
+        };
+        arguments[position as usize] = vec![match inside {
+            Some((other, bytes)) => inliner.advance(arguments[other as usize][0], bytes),
+            None => inliner.body.constant(Scalar::Pointer(space), 0),
+        }];
+    }
+    Ok(())
 }
 
 impl Signature {

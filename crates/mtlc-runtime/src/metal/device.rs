@@ -11,7 +11,7 @@ use super::{
     rules,
 };
 use crate::{
-    Error, Program,
+    Error, Program, Properties,
     backend::{Backend, Compiled, Limits, Memory, Queue, Region, own, own_mut},
 };
 
@@ -47,6 +47,13 @@ impl<A: Api> Backend for Metal<A> {
             threadgroup_memory: narrow(self.gpu.facts.threadgroup_memory),
             has_matrices: self.gpu.facts.apple7,
         }
+    }
+
+    fn properties(&self, usual: Properties) -> Properties {
+        let Facts { apple7, is_unified, most_buffer_bytes, .. } = self.gpu.facts;
+        let buffer_bytes = most_buffer_bytes as u64;
+        let (simd_width, memory_bytes) = (usual.simd_width.filter(|_| apple7), Some(buffer_bytes));
+        Properties { is_gpu: true, is_unified, simd_width, buffer_bytes, memory_bytes, ..usual }
     }
 
     fn traits(&self) -> Vec<String> {

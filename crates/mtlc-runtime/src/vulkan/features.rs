@@ -34,6 +34,10 @@ macro_rules! only {
 }
 
 impl Features {
+    pub fn has_half(&self) -> bool {
+        self.v1_2.shader_float16 == vk::TRUE
+    }
+
     /// `physical` is a device of `instance`, with Vulkan `version`, 1.2 or later.
     pub fn query(
         entry: &ash::Entry,

@@ -1,0 +1,113 @@
+//! The arguments of one launch, as the runtime takes them and as far as the compiler must know them.
+
+use std::{ops::Range, ptr};
+
+use mtlc_format::opencl_program::{Kernel as Outline, Kind, KnownPointer};
+use mtlc_runtime::{Buffer, ElementType, Value};
+use opencl_sys::*;
+
+use crate::{
+    ffi::{Result, lock},
+    handle::Ref,
+    kernel::{Argument, Kernel},
+    memory::Memory,
+};
+
+#[derive(Default)]
+pub struct Arguments {
+    /// For each parameter that is not `__local`.
+    pub values: Vec<Value>,
+    /// For `mtlc compile`.
+    pub flags: Vec<String>,
+    /// The objects that the launch keeps alive.
+    pub memories: Vec<Ref<Memory>>,
+    /// Each of those as its place among the values and among the parameters.
+    places: Vec<(usize, u32)>,
+}
+
+impl Arguments {
+    /// Those that `kernel` has now.
+    pub fn of(kernel: &Kernel) -> Result<Self> {
+        let (outline, device) = (&kernel.function.outline, kernel.program.context.device);
+        let mut all = Self::default();
+        for (position, argument) in (0..).zip(&*lock(&kernel.arguments)) {
+            let value = match argument.as_ref().ok_or(CL_INVALID_KERNEL_ARGS)? {
+                Argument::Bytes(bytes) => {
+                    Value::new(ElementType::I8, vec![bytes.len() as u64], bytes.clone())
+                        .or(Err(CL_INVALID_KERNEL_ARGS))?
+                }
+                Argument::Local(size) => {
+                    all.flags.push(format!("--local-mem={}.{position}={size}", outline.name));
+                    continue;
+                }
+                Argument::Null => {
+                    if outline.assumes.not_null.contains(&(all.values.len() as u32)) {
+                        all.flags.push(flag(KnownPointer { position, inside: None }));
+                    }
+                    // Under the check, any access is then out of bounds.
+                    let size = if device.checks { 0 } else { device.placeholder.size() };
+                    whole(&device.placeholder.range(0, size).or(Err(CL_INVALID_KERNEL_ARGS))?)?
+                }
+                Argument::Memory(memory) => {
+                    let memory = memory.upgrade().ok_or(CL_INVALID_MEM_OBJECT)?;
+                    let value = whole(&memory.buffer)?;
+                    all.memories.push(memory);
+                    all.places.push((all.values.len(), position));
+                    value
+                }
+            };
+            all.values.push(value);
+        }
+        if !outline.assumes.distinct.is_empty() {
+            all.join_aliases(outline)?;
+        }
+        Ok(all)
+    }
+
+    /// A kernel cannot see addresses. Where it compares those of arguments in one buffer, it is
+    /// compiled with all of them as pointers into the first, which gets the bytes of all.
+    fn join_aliases(&mut self, outline: &Outline) -> Result {
+        let compared = outline.assumes.distinct.as_flattened();
+        let mut pointers = Vec::new();
+        for (memory, &(index, position)) in self.memories.iter().zip(&self.places) {
+            let (root, start) = memory.root();
+            let space = outline.parameters[position as usize].kind;
+            if compared.contains(&(index as u32)) {
+                let bytes = start..start + memory.size();
+                pointers.push(Pointer { root, space, bytes, index, position });
+            }
+        }
+        pointers.sort_by_key(|it| (ptr::from_ref(it.root), it.space, it.bytes.start));
+        for group in pointers.chunk_by(|a, b| a.root.buffer == b.root.buffer && a.space == b.space)
+        {
+            let [first, others @ ..] = group else { continue };
+            let (start, end) = (first.bytes.start, group.iter().map(|it| it.bytes.end).max());
+            let all = first.root.buffer.range(start, end.unwrap_or(start) - start);
+            self.values[first.index] = whole(&all.or(Err(CL_INVALID_KERNEL_ARGS))?)?;
+            for other in others {
+                let inside = Some((first.position, (other.bytes.start - start) as u64));
+                self.flags.push(flag(KnownPointer { position: other.position, inside }));
+            }
+        }
+        Ok(())
+    }
+}
+
+struct Pointer<'a> {
+    root: &'a Memory,
+    space: Kind,
+    bytes: Range<usize>,
+    /// Its place among the values, and among the parameters.
+    index: usize,
+    position: u32,
+}
+
+fn flag(pointer: KnownPointer) -> String {
+    format!("--known-pointer={pointer}")
+}
+
+/// All bytes of `buffer`, which stand for any type.
+fn whole(buffer: &Buffer) -> Result<Value> {
+    Value::in_buffer(ElementType::I8, vec![buffer.size() as u64], buffer)
+        .or(Err(CL_INVALID_KERNEL_ARGS))
+}

@@ -1,0 +1,1 @@
+"""The cost of launching a kernel that is already compiled, on two OpenCL platforms."""
