@@ -241,10 +241,11 @@ impl Entry<'_> {
             writer.push(&format!("= {value};"));
             return;
         }
-        writer.push("= (").inline(written.ty.iter().copied());
-        writer.push(&match fact.is_reference {
-            true => format!(")*({space} uchar*){value};"),
-            false => format!("{star}){value};"),
-        });
+        // A cast in parentheses would convert the byte, and bind a constant reference to the result.
+        let (start, end) = match fact.is_reference {
+            true => ("= reinterpret_cast<", format!(">(*({space} uchar*){value});")),
+            false => ("= (", format!("{star}){value};")),
+        };
+        writer.push(start).inline(written.ty.iter().copied()).push(&end);
     }
 }

@@ -184,7 +184,7 @@ impl<'a> Items<'a> {
             let has_others = numbers.iter().any(|&number| self.all[number].role != Role::Kernel);
             facts.uses.extend(numbers.iter().filter(|&&number| match self.all[number].role {
                 _ if self.all[number].refusal.is_some() => false,
-                Role::Kernel => !has_others && is_call(tokens, index),
+                Role::Kernel => !has_others && is_call(tokens, index) && !is_metals(tokens, index),
                 Role::Variable => {
                     tokens.before(index) == "::"
                         || !shadows.contains(word)
@@ -289,6 +289,10 @@ fn is_in_head(function: Option<&Function>, index: usize) -> bool {
 
 fn is_free_name(tokens: &Tokens, index: usize) -> bool {
     tokens.is_word(index) && !matches!(tokens.before(index), "." | "->")
+}
+
+fn is_metals(tokens: &Tokens, index: usize) -> bool {
+    tokens.before(index) == "::" && matches!(tokens.before(index - 1), "metal" | "fast" | "precise")
 }
 
 fn is_call(tokens: &Tokens, index: usize) -> bool {
