@@ -176,7 +176,7 @@ impl<'a> Pass<'a> {
             say(&extend(lines[0], callee(lines[0]).expect("it has a name").1, PARAMETERS));
         } else {
             // Others than entries may run while the library is loaded, outside any threadgroup.
-            let is_entry = name.starts_with("@mtlc_");
+            let is_entry = name.starts_with("@mtlc_entry_");
             let memory = if is_entry { "call i64 @__mtlc_step_memory()" } else { "shl i64 1, 63" };
             say(lines[0]);
             say(&format!("  %mtlc.memory = {memory}"));
