@@ -7,7 +7,7 @@ use pyo3::{
     types::{PyFloat, PyInt},
 };
 
-use crate::{element::Element, memory::Lent, value::Value};
+use crate::{array::OnDevice, element::Element, memory::Lent, value::Value};
 
 pub enum Argument<'py> {
     /// A number, or an array on the device.
@@ -42,10 +42,6 @@ impl Argument<'_> {
     }
 }
 
-/// `numpy.ndarray` and `mtlc.DeviceArray`.
-#[derive(FromPyObject)]
-pub struct Classes(Py<PyAny>, Py<PyAny>);
-
 /// A parameter that any array of one NumPy type suits: that type, the element type, and whether
 /// the argument is written.
 #[derive(FromPyObject)]
@@ -53,15 +49,20 @@ pub struct Plain(Py<PyAny>, Element, bool);
 
 impl Plain {
     /// `given` as the argument, if it needs no conversion. The package decides about all else.
-    pub fn take<'py>(&self, given: &Bound<'py, PyAny>, classes: &Classes) -> Option<Argument<'py>> {
-        let (&Self(ref dtype, element, is_written), Classes(array, on_device)) = (self, classes);
+    pub fn take<'py>(
+        &self,
+        given: &Bound<'py, PyAny>,
+        ndarray: &Py<PyAny>,
+    ) -> Option<Argument<'py>> {
+        let &Self(ref dtype, element, is_written) = self;
         let (py, class) = (given.py(), given.get_type());
-        if class.is(on_device) {
-            let value = given.getattr(intern!(py, "_value")).ok()?;
-            let value = &value.cast::<Value>().ok()?.get().0;
+        if !class.is(ndarray)
+            && let Ok(array) = given.cast::<OnDevice>()
+        {
+            let value = &array.get().value.get().0;
             return element.is_that_of(value).then(|| Argument::Ready(value.clone()));
         }
-        if class.is(array)
+        if class.is(ndarray)
             || !is_written && class.is(dtype.getattr(py, intern!(py, "type")).ok()?)
         {
             let has_type = given.getattr(intern!(py, "dtype")).ok()?.is(dtype);

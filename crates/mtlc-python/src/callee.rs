@@ -3,12 +3,17 @@
 use std::time::Duration;
 
 use mtlc_runtime::{self as runtime, Error, Grid, Outcome, RunOptions, Timing};
-use pyo3::{exceptions::PyValueError, prelude::*, types::PyTuple};
+use pyo3::{
+    exceptions::PyValueError,
+    prelude::*,
+    types::{PyList, PyTuple},
+};
 
 use crate::{
-    argument::{Argument, Classes, Plain},
+    argument::{Argument, Plain},
+    array::Maker,
     element::widened_bytes,
-    value::{Output, Value, output},
+    value::{Value, output},
     work::{at_signals, detached},
 };
 
@@ -18,7 +23,10 @@ pub struct Callee {
     pub name: String,
     /// One for each parameter.
     pub plain: Vec<Option<Plain>>,
-    pub classes: Classes,
+    /// One for each result.
+    pub makers: Vec<Maker>,
+    /// The class `numpy.ndarray`.
+    pub ndarray: Py<PyAny>,
 }
 
 /// How many threads run a kernel.
@@ -51,8 +59,9 @@ impl From<Timing> for Measured {
 
 /// The results; or for a benchmark, what it measured.
 #[derive(IntoPyObject)]
-enum Returned {
-    Results(Vec<Output>),
+enum Returned<'py> {
+    One(Py<PyAny>),
+    Several(Bound<'py, PyList>),
     Timing(Measured),
 }
 
@@ -61,14 +70,14 @@ impl Callee {
     /// `arguments` is a tuple of the caller's own, or a list of those that the package converted.
     /// If one of the caller's needs that, nothing runs and this gives `None`. A function has no
     /// `launch`. Times are in seconds.
-    fn run(
+    fn run<'py>(
         &self,
-        arguments: &Bound<'_, PyAny>,
+        arguments: &Bound<'py, PyAny>,
         launch: Option<Launch<'_>>,
         on_device: Option<Vec<usize>>,
         timeout: Option<f64>,
         benchmark: Option<f64>,
-    ) -> PyResult<Option<Returned>> {
+    ) -> PyResult<Option<Returned<'py>>> {
         let (py, Self { module, name, .. }) = (arguments.py(), self);
         let taken = match arguments.cast_exact::<PyTuple>() {
             Ok(given) => self.take(given),
@@ -104,17 +113,17 @@ impl Callee {
 impl Callee {
     fn take<'py>(&self, given: &Bound<'py, PyTuple>) -> Option<Vec<Argument<'py>>> {
         let pairs = (given.len() == self.plain.len()).then(|| self.plain.iter().zip(given))?;
-        pairs.map(|(plain, given)| plain.as_ref()?.take(&given, &self.classes)).collect()
+        pairs.map(|(plain, given)| plain.as_ref()?.take(&given, &self.ndarray)).collect()
     }
 
     /// Copies the host's arrays, makes the call, and copies back what it wrote, all without the GIL.
-    fn make(
+    fn make<'py>(
         &self,
-        py: Python<'_>,
+        py: Python<'py>,
         arguments: &[Argument<'_>],
         call: impl FnOnce(&mut [runtime::Value]) -> Result<Outcome, Error> + Send,
-    ) -> PyResult<Returned> {
-        detached(py, || {
+    ) -> PyResult<Returned<'py>> {
+        let (timing, outputs) = detached(py, || {
             let values = arguments.iter().map(Argument::to_value);
             let mut values = values.collect::<Result<Vec<_>, _>>()?;
             let outcome = call(&mut values).map_err(|error| self.with_name(error))?;
@@ -125,11 +134,18 @@ impl Callee {
                     array.overwrite(&widened_bytes(value))?;
                 }
             }
-            Ok(match outcome.timing {
-                Some(timing) => Returned::Timing(timing.into()),
-                None => Returned::Results(outcome.results.into_iter().map(output).collect()),
-            })
-        })
+            Ok((outcome.timing, Vec::from_iter(outcome.results.into_iter().map(output))))
+        })?;
+        if let Some(timing) = timing {
+            return Ok(Returned::Timing(timing.into()));
+        }
+        let mut arrays = self.makers.iter().zip(outputs).map(|(maker, it)| maker.make(py, it));
+        if arrays.len() == 1
+            && let Some(only) = arrays.next()
+        {
+            return only.map(Returned::One);
+        }
+        PyList::new(py, arrays.collect::<PyResult<Vec<_>>>()?).map(Returned::Several)
     }
 
     /// The runtime calls an argument by its position.

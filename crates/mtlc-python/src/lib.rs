@@ -4,6 +4,7 @@
 //! here. The compiler is not linked in: the package runs the `mtlc` command.
 
 mod argument;
+mod array;
 mod callee;
 mod device;
 mod dlpack;
@@ -17,7 +18,8 @@ mod work;
 mod _native {
     #[pymodule_export]
     use crate::{
-        callee::Callee, device::Device, dlpack::dlpack_type, module::Module, value::Value,
+        array::OnDevice, callee::Callee, device::Device, dlpack::dlpack_type, module::Module,
+        value::Value,
     };
 
     #[pymodule_export]

@@ -1,13 +1,16 @@
 //! One instance of a loaded program: its signatures and its state.
 
+use std::collections::HashMap;
+
 use mtlc_runtime::{self as runtime, Error, Passing, Slot};
 use pyo3::prelude::*;
 
 use crate::{
-    argument::{Argument, Classes, Plain},
+    argument::{Argument, Plain},
+    array::Maker,
     callee::Callee,
     element::Element,
-    value::{Output, output},
+    value::output,
     work::detached,
 };
 
@@ -53,8 +56,14 @@ impl Module {
         self.0.program().has_manifest()
     }
 
-    fn callee(&self, name: String, plain: Vec<Option<Plain>>, classes: Classes) -> Callee {
-        Callee { module: self.0.clone(), name, plain, classes }
+    fn callee(
+        &self,
+        name: String,
+        plain: Vec<Option<Plain>>,
+        makers: Vec<Maker>,
+        ndarray: Py<PyAny>,
+    ) -> Callee {
+        Callee { module: self.0.clone(), name, plain, makers, ndarray }
     }
 
     fn instance(&self) -> Self {
@@ -76,9 +85,16 @@ impl Module {
         describe(self.0.program().globals())
     }
 
-    fn state(&self, py: Python<'_>) -> PyResult<Vec<(String, Output)>> {
-        let named = |(name, value)| (name, output(value));
-        detached(py, || Ok(self.0.state()?.into_iter().map(named).collect()))
+    fn state(
+        &self,
+        py: Python<'_>,
+        makers: HashMap<String, Maker>,
+    ) -> PyResult<Vec<(String, Py<PyAny>)>> {
+        let make = |(name, value): (String, _)| {
+            let array = makers[&name].make(py, output(value))?;
+            Ok((name, array))
+        };
+        detached(py, || self.0.state())?.into_iter().map(make).collect()
     }
 
     fn set_state(&self, py: Python<'_>, given: Vec<(String, Argument<'_>)>) -> PyResult<()> {

@@ -51,7 +51,6 @@ impl Value {
 }
 
 /// Where the elements of a result are.
-#[derive(IntoPyObject)]
 pub enum Elements {
     Host(Bytes),
     Device(Value),

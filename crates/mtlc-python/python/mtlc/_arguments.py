@@ -1,6 +1,7 @@
 """From a caller's arguments to the runtime's."""
 
 from collections.abc import Mapping, Sequence
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -29,7 +30,6 @@ class Parameter:
         self.shape = None if described["shape"] is None else tuple(described["shape"])
         self._element, self._type_name = described["element"] or "", described["type_name"]
         self.dtype = dtype_of(self._element) if self._element else None
-        self._class = np.ndarray if self.dtype is None else _host.class_of(self.dtype)
         # Arrays of this type need no look at their values.
         self._plain = None if self.dtype is None or is_narrow(self._element) else self.dtype
         self._is_of_kernel = is_of_kernel
@@ -73,11 +73,15 @@ class Parameter:
                 raise bad_argument(f"it is written, so it must be {self.dtype}, not {array.dtype}")
         return _host.as_elements(value, array, element), element
 
-    def _give(self, device: Device, shape: list[int], elements: Any) -> Any:
-        """What the caller gets for a result."""
-        if type(elements) is not _native.Value:
-            return self._class(shape, self.dtype, elements)
-        return DeviceArray(device, elements, tuple(shape), dtype_of(self._element), self._element)
+    def _maker(self, device: Device) -> SimpleNamespace:
+        """What the extension makes this result's arrays with."""
+        return SimpleNamespace(
+            host_class=_host.class_of(dtype_of(self._element)),
+            device_class=DeviceArray,
+            device=device,
+            dtype=self.dtype,
+            element=self._element,
+        )
 
 
 def in_order(

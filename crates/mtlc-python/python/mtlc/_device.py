@@ -108,25 +108,14 @@ def stored_shape(shape: tuple[int, ...], dtype: DType) -> tuple[int, ...]:
     return (math.prod(shape) * dtype.itemsize,) if is_raw(dtype) else shape
 
 
-class DeviceArray:
+class DeviceArray(_native.OnDevice):
     """A dense array in a device's memory, which calls use in place.
 
     `Device.array`, `Device.zeros` and calls with `on_device` make one. An index or a slice of the
     first axis is a view, and can be assigned to. `numpy()`, `np.asarray` and DLPack give copies.
     """
 
-    __slots__ = ("device", "shape", "dtype", "_value", "_element", "__weakref__")
-
-    def __init__(
-        self,
-        device: Device,
-        value: _native.Value,
-        shape: tuple[int, ...],
-        dtype: DType,
-        element: str,
-    ) -> None:
-        self.device, self.shape, self.dtype = device, shape, dtype
-        self._value, self._element = value, element
+    __slots__ = ("__weakref__",)
 
     @property
     def ndim(self) -> int:

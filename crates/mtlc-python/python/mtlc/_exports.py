@@ -76,6 +76,7 @@ class Export:
     Attributes:
         name: Its name in the module.
         parameters: What it takes, in order.
+        results: What it gives. A kernel gives nothing.
     """
 
     def __init__(
@@ -85,10 +86,12 @@ class Export:
         name: str,
         signature: str,
         parameters: Iterable[Parameter],
+        results: Iterable[Parameter] = (),
     ) -> None:
-        self._device, self._signature = device, signature
-        self.name, self.parameters = name, tuple(parameters)
-        self._callee = module.callee(name, self._plain_parameters(), (np.ndarray, DeviceArray))
+        self._signature = signature
+        self.name, self.parameters, self.results = name, tuple(parameters), tuple(results)
+        makers = [result._maker(device) for result in self.results]
+        self._callee = module.callee(name, self._plain_parameters(), makers, np.ndarray)
 
     def __repr__(self) -> str:
         return f"<mtlc.{type(self).__name__} {self._signature}>"
@@ -125,8 +128,6 @@ class Function(Export):
         name, parameters, results: Its signature.
     """
 
-    results: tuple[Parameter, ...]
-
     def __call__(
         self,
         /,
@@ -150,12 +151,9 @@ class Function(Export):
             timeout = check_seconds(timeout)
         if named or (outputs := self._callee.run(arguments, None, kept, timeout, None)) is None:
             outputs = self._run(arguments, named, None, kept, timeout, None)
-        if len(outputs) == 1:
-            shape, elements = outputs[0]
-            return self.results[0]._give(self._device, shape, elements)
-        pairs = zip(self.results, outputs, strict=True)
-        values = [result._give(self._device, *output) for result, output in pairs]
-        return Results._of(values, [result.name for result in self.results]) if values else None
+        if type(outputs) is not list:
+            return outputs
+        return Results._of(outputs, [result.name for result in self.results]) if outputs else None
 
     def benchmark(self, /, *arguments: Any, seconds: float = 1.0, **named: Any) -> Timing:
         """Makes the call, and then repeats it for about `seconds` to time it.

@@ -34,8 +34,8 @@ class Module:
             if is_kernel:
                 self.kernels[name] = kernel(native, device, name, signature, takes)
             else:
-                self.functions[name] = Function(native, device, name, signature, takes)
-                self.functions[name].results = tuple(map(Parameter, results))
+                gives = map(Parameter, results)
+                self.functions[name] = Function(native, device, name, signature, takes, gives)
         self._exports: dict[str, Function | Kernel] = {**self.kernels, **self.functions}
         # As plain attributes they are found fastest, and completed by shells.
         for name, export in self._exports.items():
@@ -85,8 +85,8 @@ class Module:
 
     def state(self) -> dict[str, Array]:
         """A copy of the state, such as a model's caches, by name."""
-        parts = self._globals()
-        return {name: parts[name]._give(self.device, *it) for name, it in self._native.state()}
+        makers = {name: part._maker(self.device) for name, part in self._globals().items()}
+        return dict(self._native.state(makers))
 
     def set_state(self, values: Mapping[str, Any]) -> None:
         """Replaces the parts of the state that `values` names."""

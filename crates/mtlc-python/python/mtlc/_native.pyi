@@ -2,10 +2,13 @@
 
 import os
 from collections.abc import Sequence
-from typing import Any, TypeAlias, TypedDict, final
+from types import SimpleNamespace
+from typing import Any, Self, TypeAlias, TypedDict, final
 
 import numpy as np
 from numpy.typing import NDArray
+
+from . import _device
 
 VERSION: str
 
@@ -18,8 +21,6 @@ class Described(TypedDict):
 
 # A dense array with the name of its element type, or an array on the device.
 Argument: TypeAlias = tuple[NDArray[Any], str] | Value
-# A shape, and the elements: a `Value`, or an object with their bytes as its buffer.
-Output: TypeAlias = tuple[list[int], Any]
 # Three sizes, their number if they count threads, and the global offset; or where the sizes are.
 Launch: TypeAlias = tuple[int, int, int, int | None, Sequence[int] | None] | Value
 # A parameter that any array of this type suits: the element type, and whether it is written.
@@ -44,18 +45,33 @@ class Value:
     def given_up(self) -> Value: ...
     def part(self, offset: int, element: str, shape: Sequence[int]) -> Value: ...
 
+class OnDevice:
+    device: _device.Device
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+    _value: Value
+    _element: str
+    def __new__(
+        cls,
+        device: _device.Device,
+        value: Value,
+        shape: tuple[int, ...],
+        dtype: np.dtype[Any],
+        element: str,
+    ) -> Self: ...
+
 @final
 class Module:
     def exports(self) -> list[tuple[str, str, bool, list[Described], list[Described]]]: ...
     def has_manifest(self) -> bool: ...
     def callee(
-        self, name: str, plain: list[Plain | None], classes: tuple[type, type]
+        self, name: str, plain: list[Plain | None], makers: list[SimpleNamespace], ndarray: type
     ) -> Callee: ...
     def instance(self) -> Module: ...
     def fork(self) -> Module: ...
     def reset(self) -> None: ...
     def globals(self) -> list[Described]: ...
-    def state(self) -> list[tuple[str, Output]]: ...
+    def state(self, makers: dict[str, SimpleNamespace]) -> list[tuple[str, NDArray[Any]]]: ...
     def set_state(self, given: list[tuple[str, Argument]]) -> None: ...
 
 @final
