@@ -2,8 +2,8 @@
 
 use std::{
     collections::VecDeque,
-    io, mem,
-    sync::{Arc, Condvar, Mutex, PoisonError},
+    io, mem, process,
+    sync::{Arc, Condvar, Mutex, OnceLock, PoisonError},
     thread::{self, JoinHandle},
 };
 
@@ -20,6 +20,8 @@ type Job = Box<dyn FnOnce() -> (Trigger, Option<Failure>) + Send>;
 #[derive(Default)]
 pub struct Workers {
     shared: Arc<Shared>,
+    /// The process that has the threads. `fork` does not copy them.
+    home: OnceLock<u32>,
 }
 
 #[derive(Default)]
@@ -42,6 +44,11 @@ struct State {
 impl Workers {
     /// Makes sure that there is a thread, so that [`Self::run`] cannot fail.
     pub fn open(&self) -> Result<(), Error> {
+        if *self.home.get_or_init(process::id) != process::id() {
+            return Err(Error::Unsupported(
+                "this device's commands run on threads of the parent process; open a new device after `fork`".to_owned(),
+            ));
+        }
         let mut state = lock(&self.shared.state);
         if state.threads.is_empty() {
             self.shared.add_thread(&mut state).map_err(Error::Thread)?;
@@ -106,6 +113,10 @@ impl Shared {
 impl Drop for Workers {
     /// Each command holds its device, so none is left. The last may have been on this very thread.
     fn drop(&mut self) {
+        if self.home.get() != Some(&process::id()) {
+            // Either no thread was started, or they are the parent's, whose handles must not be used.
+            return mem::forget(self.home.get().map(|_| Arc::clone(&self.shared)));
+        }
         let threads = {
             let mut state = lock(&self.shared.state);
             state.is_closed = true;
