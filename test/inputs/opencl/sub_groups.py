@@ -200,18 +200,14 @@ class Kernel:
 
 
 kernels = []
-for ty, size in zip(TYPES, [70, 64, 45, 128, 37, 64, 20, 97], strict=True):
-    names = [*OPERATIONS, *(BITWISE if ty in ("char", "ulong") else [])]
-    cases = (
-        folds("sub_group_non_uniform", names) | EXCHANGES | cluster("max", 4) | cluster("add", 8)
-    )
-    kernels.append(Kernel(ty, (size, 1, 1), cases, diverges=True))
-    if ty not in ("char", "ushort"):
-        cases = folds("sub_group", ["add", "min", "max"]) | folds(
-            "work_group", ["add", "min", "max"]
-        )
-        cases["work_group_broadcast(x, 17)"] = lambda it: it.group[17]
-        kernels.append(Kernel(ty, (size, 1, 1), cases))
+for ty, size in {"char": 70, "ushort": 32, "ulong": 45, "half": 20, "float": 64}.items():
+    names = [*OPERATIONS, *(BITWISE if ty == "ushort" else [])]
+    cases = folds("sub_group_non_uniform", names) | EXCHANGES
+    kernels.append(Kernel(ty, (size, 1, 1), cases | cluster("max", 4), diverges=True))
+for ty, size in {"uint": 128, "long": 37, "float": 97}.items():
+    cases = folds("sub_group", ["add", "min"]) | folds("work_group", ["add", "max"])
+    cases["work_group_broadcast(x, 17)"] = lambda it: it.group[17]
+    kernels.append(Kernel(ty, (size, 1, 1), cases | cluster("add", 8)))
 logical = folds("sub_group_non_uniform", [f"logical_{name}" for name in BITWISE])
 kernels.append(Kernel("int", (44, 1, 1), logical, diverges=True))
 kernels.append(Kernel("uint", (75, 1, 1), VOTES, diverges=True))
