@@ -13,4 +13,5 @@ pub mod map;
 pub mod platform;
 pub mod program;
 pub mod queue;
+pub mod sub_group;
 pub mod transfer;

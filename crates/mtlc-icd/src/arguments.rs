@@ -21,6 +21,8 @@ pub struct Arguments {
     pub flags: Vec<String>,
     /// The objects that the launch keeps alive.
     pub memories: Vec<Ref<Memory>>,
+    /// Whether some pointers take no binding, so that a kernel with too many may fit.
+    pub saves_bindings: bool,
     /// Each of those as its place among the values and among the parameters.
     places: Vec<(usize, u32)>,
 }
@@ -29,7 +31,7 @@ impl Arguments {
     /// Those that `kernel` has now.
     pub fn of(kernel: &Kernel) -> Result<Self> {
         let (outline, device) = (&kernel.function.outline, kernel.program.context.device);
-        let mut all = Self::default();
+        let (mut all, is_crowded) = (Self::default(), outline.refusal.is_some());
         for (position, argument) in (0..).zip(&*lock(&kernel.arguments)) {
             let value = match argument.as_ref().ok_or(CL_INVALID_KERNEL_ARGS)? {
                 Argument::Bytes(bytes) => {
@@ -40,10 +42,13 @@ impl Arguments {
                     all.flags.push(format!("--local-mem={}.{position}={size}", outline.name));
                     continue;
                 }
+                Argument::Null
+                    if is_crowded
+                        || outline.assumes.not_null.contains(&(all.values.len() as u32)) =>
+                {
+                    all.know(KnownPointer { position, inside: None })?
+                }
                 Argument::Null => {
-                    if outline.assumes.not_null.contains(&(all.values.len() as u32)) {
-                        all.flags.push(flag(KnownPointer { position, inside: None }));
-                    }
                     // Under the check, any access is then out of bounds.
                     let size = if device.checks { 0 } else { device.placeholder.size() };
                     whole(&device.placeholder.range(0, size).or(Err(CL_INVALID_KERNEL_ARGS))?)?
@@ -58,21 +63,21 @@ impl Arguments {
             };
             all.values.push(value);
         }
-        if !outline.assumes.distinct.is_empty() {
+        if is_crowded || !outline.assumes.distinct.is_empty() {
             all.join_aliases(outline)?;
         }
         Ok(all)
     }
 
-    /// A kernel cannot see addresses. Where it compares those of arguments in one buffer, it is
-    /// compiled with all of them as pointers into the first, which gets the bytes of all.
+    /// A kernel cannot see addresses. Where it compares those of arguments in one buffer, or is over a
+    /// limit, it is compiled with all of them as pointers into the first, which gets the bytes of all.
     fn join_aliases(&mut self, outline: &Outline) -> Result {
         let compared = outline.assumes.distinct.as_flattened();
-        let mut pointers = Vec::new();
-        for (memory, &(index, position)) in self.memories.iter().zip(&self.places) {
+        let (mut pointers, memories) = (Vec::new(), self.memories.clone());
+        for (memory, &(index, position)) in memories.iter().zip(&self.places) {
             let (root, start) = memory.root();
             let space = outline.parameters[position as usize].kind;
-            if compared.contains(&(index as u32)) {
+            if outline.refusal.is_some() || compared.contains(&(index as u32)) {
                 let bytes = start..start + memory.size();
                 pointers.push(Pointer { root, space, bytes, index, position });
             }
@@ -86,10 +91,18 @@ impl Arguments {
             self.values[first.index] = whole(&all.or(Err(CL_INVALID_KERNEL_ARGS))?)?;
             for other in others {
                 let inside = Some((first.position, (other.bytes.start - start) as u64));
-                self.flags.push(flag(KnownPointer { position: other.position, inside }));
+                self.values[other.index] =
+                    self.know(KnownPointer { position: other.position, inside })?;
             }
         }
         Ok(())
+    }
+
+    /// Tells the compiler what a pointer is, and gives the empty value that then stands for it.
+    fn know(&mut self, pointer: KnownPointer) -> Result<Value> {
+        self.flags.push(format!("--known-pointer={pointer}"));
+        self.saves_bindings = true;
+        Value::new(ElementType::I8, vec![0], Vec::new()).or(Err(CL_INVALID_KERNEL_ARGS))
     }
 }
 
@@ -100,10 +113,6 @@ struct Pointer<'a> {
     /// Its place among the values, and among the parameters.
     index: usize,
     position: u32,
-}
-
-fn flag(pointer: KnownPointer) -> String {
-    format!("--known-pointer={pointer}")
 }
 
 /// All bytes of `buffer`, which stand for any type.

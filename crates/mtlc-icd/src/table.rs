@@ -30,7 +30,7 @@ fn fill_table() {
             clEnqueueReleaseGLObjects clEnqueueSVMFree clEnqueueSVMMap clEnqueueSVMMemFill
             clEnqueueSVMMemcpy clEnqueueSVMMigrateMem clEnqueueSVMUnmap clGetDeviceAndHostTimer
             clGetGLContextInfoKHR clGetGLObjectInfo clGetGLTextureInfo clGetHostTimer
-            clGetKernelSubGroupInfo clGetKernelSubGroupInfoKHR clGetPipeInfo clSVMAlloc clSVMFree
+            clGetPipeInfo clSVMAlloc clSVMFree
             clSetCommandQueueProperty clSetDefaultDeviceCommandQueue clSetKernelArgSVMPointer
             clSetKernelExecInfo clSetProgramReleaseCallback clSetProgramSpecializationConstant;
         buffer: clCreateBuffer clCreateBufferWithProperties clCreateSubBuffer clGetMemObjectInfo
@@ -59,6 +59,7 @@ fn fill_table() {
             clEnqueueBarrierWithWaitList clEnqueueMarker clEnqueueMarkerWithWaitList
             clEnqueueWaitForEvents clFinish clFlush clGetCommandQueueInfo clReleaseCommandQueue
             clRetainCommandQueue;
+        sub_group: clGetKernelSubGroupInfo clGetKernelSubGroupInfoKHR;
         transfer: clEnqueueCopyBuffer clEnqueueCopyBufferRect clEnqueueFillBuffer
             clEnqueueMigrateMemObjects clEnqueueReadBuffer clEnqueueReadBufferRect
             clEnqueueWriteBuffer clEnqueueWriteBufferRect;
@@ -82,6 +83,9 @@ pub extern "C" fn clGetExtensionFunctionAddress(name: In<c_char>) -> Address {
         Some(b"clIcdGetPlatformIDsKHR") => Address::of(clIcdGetPlatformIDsKHR as *mut u8),
         // The loader of ocl-icd asks for this one here.
         Some(b"clGetPlatformInfo") => Address::of(platform::clGetPlatformInfo as *mut u8),
+        Some(b"clGetKernelSubGroupInfoKHR") => {
+            Address::of(api::sub_group::clGetKernelSubGroupInfoKHR as *mut u8)
+        }
         _ => Address::default(),
     }
 }

@@ -38,7 +38,6 @@ failing! { CL_INVALID_OPERATION:
     clEnqueueNativeKernel(Queue) clEnqueueSVMFree(Queue) clEnqueueSVMMap(Queue)
     clEnqueueSVMMemFill(Queue) clEnqueueSVMMemcpy(Queue) clEnqueueSVMMigrateMem(Queue)
     clEnqueueSVMUnmap(Queue) clGetDeviceAndHostTimer(Device) clGetHostTimer(Device)
-    clGetKernelSubGroupInfo(Kernel) clGetKernelSubGroupInfoKHR(Kernel)
     clSetCommandQueueProperty(Queue) clSetDefaultDeviceCommandQueue(Context)
     clSetKernelArgSVMPointer(Kernel) clSetKernelExecInfo(Kernel)
     clSetProgramReleaseCallback(Program) clSetProgramSpecializationConstant(Program)

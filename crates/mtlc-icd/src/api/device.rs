@@ -5,7 +5,7 @@ use mtlc_runtime::{Buffer, print_buffer_size};
 use mtlc_support::parallel;
 use opencl_sys::*;
 
-use super::{image, platform::VERSION};
+use super::{image, platform::VERSION, sub_group};
 use crate::{
     compiler,
     device::{Device, PLATFORM},
@@ -34,6 +34,7 @@ fn extensions(device: &Device) -> Vec<&'static str> {
         "cl_khr_local_int32_extended_atomics",
     ];
     names.extend(device.properties.has_half.then_some("cl_khr_fp16"));
+    names.extend(sub_group::extensions(device));
     names
 }
 
@@ -50,7 +51,8 @@ pub extern "C" fn clGetDeviceInfo(
 ) -> cl_int {
     reply(room, value, size, || {
         let device = device.get()?;
-        let groups = [identity, limits, language, absent, image::device_info];
+        let groups =
+            [identity, limits, language, absent, image::device_info, sub_group::device_info];
         groups.into_iter().find_map(|group| group(&device, name).ok()).ok_or(CL_INVALID_VALUE)
     })
 }
@@ -139,7 +141,10 @@ fn language(device: &Device, name: cl_device_info) -> Result<Vec<u8>> {
     match name {
         CL_DEVICE_OPENCL_C_VERSION => answer("OpenCL C 1.2 mtlc"),
         CL_DEVICE_OPENCL_C_ALL_VERSIONS => answer(&LANGUAGES[..]),
-        CL_DEVICE_OPENCL_C_FEATURES => versioned(FEATURES, 3),
+        CL_DEVICE_OPENCL_C_FEATURES => versioned(
+            &Vec::from_iter(FEATURES.iter().copied().chain(sub_group::features(device))),
+            3,
+        ),
         CL_DEVICE_EXTENSIONS => answer(&*extensions(device).join(" ")),
         CL_DEVICE_EXTENSIONS_WITH_VERSION => versioned(&extensions(device), 1),
         CL_DEVICE_SINGLE_FP_CONFIG => answer(FLOAT_CONFIG),
@@ -160,7 +165,6 @@ fn absent(_: &Device, name: cl_device_info) -> Result<Vec<u8>> {
     match name {
         CL_DEVICE_ERROR_CORRECTION_SUPPORT
         | CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT
-        | CL_DEVICE_MAX_NUM_SUB_GROUPS
         | CL_DEVICE_MAX_ON_DEVICE_EVENTS
         | CL_DEVICE_MAX_ON_DEVICE_QUEUES
         | CL_DEVICE_MAX_PIPE_ARGS
@@ -176,8 +180,7 @@ fn absent(_: &Device, name: cl_device_info) -> Result<Vec<u8>> {
         | CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE
         | CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE
         | CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE
-        | CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS
-        | CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT => answer(0u32),
+        | CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => answer(0u32),
         CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES
         | CL_DEVICE_PARTITION_AFFINITY_DOMAIN
         | CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES

@@ -57,7 +57,7 @@ pub extern "C" fn clEnqueueTask(
 fn launch(place: Place, ty: cl_command_type, kernel: &Kernel, range: &Range) -> Result {
     let (context, outline) = (&kernel.program.context, &kernel.function.outline);
     ensure(Arc::ptr_eq(context, &place.queue.context), CL_INVALID_CONTEXT)?;
-    let Arguments { values, flags, memories, .. } = Arguments::of(kernel)?;
+    let Arguments { values, flags, memories, saves_bindings, .. } = Arguments::of(kernel)?;
     if range.size.contains(&0) {
         return place.enqueue(ty, false, Work::Nothing);
     }
@@ -65,8 +65,8 @@ fn launch(place: Place, ty: cl_command_type, kernel: &Kernel, range: &Range) -> 
     let group = range.group_for(outline, limits)?;
     let (needed, most) = (kernel.local_memory(), limits.threadgroup_memory);
     let too_much = || format!("it needs {needed} bytes of local memory, and the device has {most}");
-    if let Some(refusal) = outline.refusal.clone().or_else(|| (needed > most.into()).then(too_much))
-    {
+    let refusal = outline.refusal.clone().filter(|_| !saves_bindings);
+    if let Some(refusal) = refusal.or_else(|| (needed > most.into()).then(too_much)) {
         return Err(
             context.fail(CL_OUT_OF_RESOURCES, &format!("cannot launch `{name}`: {refusal}"))
         );

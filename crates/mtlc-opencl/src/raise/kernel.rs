@@ -47,7 +47,15 @@ impl Kernel {
         let declared = parameters::declared(function, &unit.metadata);
         let mut inliner = Inliner::new(unit, functions, places, location);
         let mut signature = Signature::default();
-        let arguments = declared.iter().map(|parameter| signature.add(&mut inliner, parameter));
+        let arguments = (0..).zip(&declared).map(|(position, parameter)| {
+            match parameter
+                .space
+                .filter(|_| options.known_pointers.iter().any(|it| it.position == position))
+            {
+                Some(space) => Ok(signature.add_known(&mut inliner, parameter, space)),
+                None => signature.add(&mut inliner, parameter),
+            }
+        });
         let mut arguments: Vec<_> = arguments.collect::<Result<_>>()?;
         parameters::apply_known(&mut inliner, &declared, options.known_pointers, &mut arguments)?;
         let inlined = inliner.inline(function, arguments);
@@ -71,7 +79,7 @@ impl Kernel {
         };
         let has_groups = body.steps().any(|step| matches!(step.action, Action::Group(_)));
         let width = function.attachments.get("intel_reqd_sub_group_size").filter(|_| has_groups);
-        let kernel = Self {
+        Ok(Self {
             required_simd_width: width.and_then(|node| unit.metadata.numbers(node).pop()),
             name: function.source_name(),
             location,
@@ -81,9 +89,7 @@ impl Kernel {
             whole_groups: has_barriers || has_group_copies || has_groups,
             required_size: size("reqd_work_group_size"),
             size_hint: size("work_group_size_hint"),
-        };
-        kernel.check_limits()?;
-        Ok(kernel)
+        })
     }
 
     /// What the manifest will say.
@@ -102,7 +108,7 @@ impl Kernel {
         Diagnostic::new(kind, self.location.position(), message)
     }
 
-    fn check_limits(&self) -> Result {
+    pub fn check_limits(&self) -> Result {
         let (name, inputs) = (&self.name, &self.signature.inputs);
         let buffers = inputs.iter().filter(|input| input.is_buffer).count();
         if buffers > MAX_BINDINGS {

@@ -109,6 +109,7 @@ fn parse(ir: &str) -> Result<llvm::Unit<'_>> {
 
 /// Gives `kernel` its sizes and adds it to `module`. It may get a warning.
 fn finish(module: Op, kernel: &mut Kernel, options: &Options<'_>) -> Result<Option<Diagnostic>> {
+    kernel.check_limits()?;
     let size = kernel.settle_sizes(options)?;
     let origins = Origins::of(&kernel.body);
     volatile::check(&kernel.body, &origins)?;

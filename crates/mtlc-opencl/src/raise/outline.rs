@@ -45,7 +45,10 @@ pub fn outline(
             Err(error) if error.kind == DiagnosticKind::Limit => {
                 outline.refusal = Some(error.message.clone());
                 let warning = Diagnostic { kind: DiagnosticKind::Warning, ..error };
-                warnings.push(warning.note(None, format!("`{}` cannot be launched", outline.name)));
+                warnings.push(warning.note(
+                    None,
+                    format!("`{}` cannot be launched while it is over this limit", outline.name),
+                ));
             }
             Err(error) => errors.push((outline.name.clone(), error)),
             Ok(_) => {}

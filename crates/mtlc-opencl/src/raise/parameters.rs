@@ -170,6 +170,20 @@ impl Signature {
         }
     }
 
+    /// Likewise, for a pointer that [`apply_known`] sets. It takes no binding, and is passed as a value
+    /// without bytes.
+    pub fn add_known(
+        &mut self,
+        inliner: &mut Inliner<'_>,
+        pointer: &Declared,
+        space: Space,
+    ) -> Lanes {
+        let Parameter { name, type_name, .. } = pointer.description.clone();
+        let empty = Parameter { name, type_name, size: Some(0), ..Parameter::default() };
+        self.arguments.push(Argument::Value(empty));
+        vec![inliner.body.constant(Scalar::Pointer(space), 0)]
+    }
+
     fn add_value(&mut self, inliner: &mut Inliner<'_>, value: &mut Parameter, ty: &Type) -> Lanes {
         let add_word = |_| {
             self.inputs.push(Input { name: value.name.clone(), is_buffer: false });
