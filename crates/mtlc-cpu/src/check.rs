@@ -7,6 +7,7 @@
 //! of the [`subject`]'s source.
 
 mod findings;
+mod influence;
 mod instrument;
 mod miscompiled;
 mod order;
@@ -16,6 +17,7 @@ mod subject;
 
 use std::{collections::HashMap, ops::Range, sync::Arc};
 
+pub use influence::Contents;
 pub use instrument::instrument;
 pub use subject::Subject;
 
@@ -203,8 +205,13 @@ impl Checker {
     }
 
     /// The error that lists what was found, if anything was.
-    pub fn verdict(self) -> Result<(), Error> {
+    pub fn verdict(&self) -> Result<(), Error> {
         self.findings.verdict()
+    }
+
+    /// Whether nothing was found but reads of unwritten memory.
+    pub fn has_only_unwritten_reads(&self) -> bool {
+        self.findings.are_unwritten_reads()
     }
 
     pub fn is_full(&self) -> bool {

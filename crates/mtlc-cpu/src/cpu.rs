@@ -14,7 +14,7 @@ use mtlc_support::parallel;
 
 use crate::{
     CpuMode, CpuOptions, Error, MAX_THREADGROUP_MEMORY,
-    check::Checker,
+    check::{Checker, Contents},
     dispatch::{Dispatch, Failure, Patience, StackPool},
     fiber::{self, Fault, Launch},
     library::{self, Code},
@@ -114,26 +114,43 @@ impl Kernel {
     ) -> Result<(), Error> {
         let mut launch = Launch { bindings: [0; MAX_BINDINGS], constants: [0; _], threadgroups };
         let addresses: Vec<_> = bindings.iter().map(|memory| memory.addresses()).collect();
-        let checker = (self.code.subject.clone())
-            .map(|subject| Mutex::new(Checker::new(subject, &addresses, threadgroups)));
-        for (binding, (pointer, memory)) in launch.bindings.iter_mut().zip(addresses).enumerate() {
-            *pointer = if checker.is_some() { Checker::pointer_to(binding) } else { memory.start };
+        let subject = self.code.subject.as_ref();
+        for (binding, (pointer, memory)) in launch.bindings.iter_mut().zip(&addresses).enumerate() {
+            *pointer = if subject.is_some() { Checker::pointer_to(binding) } else { memory.start };
         }
         launch.constants[..constants.len()].copy_from_slice(constants);
 
-        let dispatch = Dispatch {
-            code: &self.code,
-            launch: &launch,
-            threads: self.info.threadgroup_size.iter().product::<u32>() as usize,
-            mode: self.cpu.options.mode,
-            cores: if checker.is_some() { 1 } else { self.cpu.cores },
-            stacks: &self.cpu.stacks,
-            checker: checker.as_ref(),
+        let run = |filling: u8| {
+            let checker = subject.map(|subject| {
+                Mutex::new(Checker::new(Arc::clone(subject), &addresses, threadgroups))
+            });
+            let dispatch = Dispatch {
+                code: &self.code,
+                launch: &launch,
+                threads: self.info.threadgroup_size.iter().product::<u32>() as usize,
+                mode: self.cpu.options.mode,
+                filling,
+                cores: if checker.is_some() { 1 } else { self.cpu.cores },
+                stacks: &self.cpu.stacks,
+                checker: checker.as_ref(),
+            };
+            let outcome = dispatch.run(patience);
+            (outcome, checker.map(|it| it.into_inner().unwrap_or_else(PoisonError::into_inner)))
         };
-        let outcome = dispatch.run(patience);
+        let pairs = bindings.iter().zip(&self.info.immutable_bindings);
+        let written = Vec::from_iter(pairs.filter(|pair| !pair.1).map(|pair| *pair.0));
+        let before = subject.filter(|it| it.is_hand_written()).map(|_| Contents::of(&written));
+        let filling = self.cpu.options.mode.undefined_byte();
+        let (outcome, checker) = run(filling);
         // What the check found is the likely cause of any other failure.
-        if let Some(checker) = checker {
-            checker.into_inner().unwrap_or_else(PoisonError::into_inner).verdict()?;
+        if let Some(checker) = checker
+            && let Err(faults) = checker.verdict()
+        {
+            let goes_well = |filling| matches!(run(filling), (Ok(()), Some(again)) if again.has_only_unwritten_reads());
+            let is_harmless = outcome.is_ok()
+                && checker.has_only_unwritten_reads()
+                && before.is_some_and(|before| before.decide_results(&written, filling, goes_well));
+            is_harmless.then_some(()).ok_or(faults)?;
         }
         let kernel = || self.info.name.clone();
         outcome.map_err(|failure| match failure {

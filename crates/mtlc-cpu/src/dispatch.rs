@@ -92,6 +92,8 @@ pub struct Dispatch<'a> {
     /// The threads in one threadgroup.
     pub threads: usize,
     pub mode: CpuMode,
+    /// What new threadgroup memory holds.
+    pub filling: u8,
     pub cores: usize,
     pub stacks: &'a StackPool,
     /// It needs `cores` to be 1.
@@ -164,7 +166,7 @@ impl Dispatch<'_> {
 
         let mut memory = Guarded::new(MAX_THREADGROUP_MEMORY, 1 << 20).map_err(Failure::Other)?;
         if self.code.threadgroup_variables > 0 {
-            memory.bytes_mut().fill(self.mode.undefined_byte());
+            memory.bytes_mut().fill(self.filling);
         }
         let shared = Shared {
             entry: self.code.entry,
@@ -193,7 +195,7 @@ impl Dispatch<'_> {
                 shared.position.set(position);
                 threadgroup::run(&mut fibers, &shared, self.mode == CpuMode::Harsh)
                     .map_err(|fault| Failure::Fault { fault, threadgroup: position })?;
-                shared.fill_used_memory(self.mode.undefined_byte());
+                shared.fill_used_memory(self.filling);
             }
         }
     }

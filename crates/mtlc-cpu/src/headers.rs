@@ -1,6 +1,6 @@
 //! The files of `include/`, which are the CPU device's `metal_stdlib`.
 
-pub const HEADERS: [(&str, &str); 21] = [
+pub const HEADERS: [(&str, &str); 22] = [
     ("metal_stdlib", include_str!("include/metal_stdlib")),
     ("atomic.h", include_str!("include/atomic.h")),
     ("built_ins.h", include_str!("include/built_ins.h")),
@@ -17,6 +17,7 @@ pub const HEADERS: [(&str, &str); 21] = [
     ("matrix.h", include_str!("include/matrix.h")),
     ("pack.h", include_str!("include/pack.h")),
     ("predefined.h", include_str!("include/predefined.h")),
+    ("simd_types.h", include_str!("include/simd_types.h")),
     ("simdgroup.h", include_str!("include/simdgroup.h")),
     ("simdgroup_matrix.h", include_str!("include/simdgroup_matrix.h")),
     ("type_traits.h", include_str!("include/type_traits.h")),

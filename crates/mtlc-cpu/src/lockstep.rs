@@ -86,6 +86,11 @@ impl<'a> Function<'a> {
                 labels.extend(line.split_once(':').map(|(label, _)| (label, at)));
                 continue;
             }
+            if line.starts_with("  unreachable") {
+                // Branches back to a trap are no loop.
+                let last = labels.values().max().copied();
+                labels.retain(|_, start| Some(*start) != last);
+            }
             let Some((result, opcode, rest)) = ir::instruction(line) else { continue };
             let called = if opcode == "call" { callee(line) } else { None };
             pointed_to.extend(symbols(called.map_or(rest, |(_, arguments)| arguments)));

@@ -115,6 +115,10 @@ impl Findings {
         self.list.len() >= MAX_FINDINGS || self.occurrences >= MAX_OCCURRENCES
     }
 
+    pub fn are_unwritten_reads(&self) -> bool {
+        self.list.iter().all(|finding| finding.key.title == UNINITIALISED)
+    }
+
     pub fn add(&mut self, access: Access, problem: Problem) {
         let other = match problem {
             Problem::Bytes { fault: Fault::Race(other), .. } => other,
@@ -128,7 +132,10 @@ impl Findings {
             self.list.len() - 1
         });
         self.list[index].count += 1;
-        self.occurrences += 1;
+        // Hand-written kernels may do this harmlessly in every threadgroup.
+        let may_be_harmless =
+            self.subject.is_hand_written() && self.list[index].key.title == UNINITIALISED;
+        self.occurrences += u64::from(!may_be_harmless);
     }
 
     pub fn verdict(&self) -> Result<(), Error> {

@@ -94,6 +94,10 @@ impl Subject {
         }
     }
 
+    pub fn is_hand_written(&self) -> bool {
+        is_hand_written(&self.msl)
+    }
+
     /// Whether plain accesses to `object` can pass data between threadgroups.
     pub(super) fn is_coherent(&self, object: Object) -> bool {
         matches!(object, Object::Binding(binding) if self.coherent.contains(&(binding as u32)))

@@ -25,6 +25,13 @@ MTLC_WIDEN(abs) MTLC_WIDEN(clamp) MTLC_WIDEN(max) MTLC_WIDEN(min)
 MTLC_WIDEN(max3) MTLC_WIDEN(median3) MTLC_WIDEN(min3)
 #undef MTLC_WIDEN
 
+// A scalar or a packed vector, and then a vector.
+template <class A, class B, int N, class Shape = __mtlc::first_vector<A, B>,
+          class V = vec<typename Shape::element, N>, __mtlc::when<!__is_same(A, V)> = 0>
+V select(A otherwise, B then, vec<bool, N> condition) {
+  return select(V(otherwise), V(then), condition);
+}
+
 #if __METAL_VERSION__ >= 310
 namespace fast { using metal::nextafter; }
 namespace precise { using metal::nextafter; }

@@ -59,9 +59,11 @@ pub fn translate(
     let own = own_traits(&tokens, &outline);
     let hide = String::from_iter(own.iter().map(|name| format!("#define {name} __mtlc_{name}\n")));
     let show = String::from_iter(own.iter().map(|name| format!("#undef {name}\n")));
+    let has_simd = tokens.directives.iter().flatten().any(|word| word.text == "simd");
+    let simd = if has_simd { "#include \"simd_types.h\"\n" } else { "" };
     let text = format!(
         "#define MTLC_SWIZZLES {}\n#define MTLC_PLAIN_MATRICES 0\n{hide}#include <metal_stdlib>\n\
-         {show}{}#line 1 \"{FILE_NAME}\"\n{}\n",
+         {simd}{show}{}#line 1 \"{FILE_NAME}\"\n{}\n",
         rewrite::swizzles(&tokens, &["x", "y", "z", "w"]),
         rewrite::contraction(&tokens),
         edits.apply()

@@ -1,0 +1,6 @@
+template <typename T> struct Tile {
+  threadgroup T *values;
+  void operator()(uint index, T value) const thread {
+    values[index] = value;
+  }
+};
