@@ -2,6 +2,7 @@
 
 mod arena;
 mod arguments;
+mod assertions;
 mod call;
 #[cfg(feature = "internal")]
 mod contest;
@@ -83,10 +84,10 @@ impl<'a> Run<'a> {
     }
 
     fn steps(&mut self, steps: &'a [Step]) -> Result<(), Error> {
-        steps.iter().try_for_each(|step| self.step(step))
+        (0..steps.len()).try_for_each(|place| self.step(&steps[place], &steps[..place]))
     }
 
-    fn step(&mut self, step: &'a Step) -> Result<(), Error> {
+    fn step(&mut self, step: &'a Step, earlier: &[Step]) -> Result<(), Error> {
         let session = self.session;
         match step {
             Step::Let { scalar, value } => _ = self.scalars.insert(*scalar, self.evaluate(value)?),
@@ -140,7 +141,7 @@ impl<'a> Run<'a> {
             }
             Step::Assert { condition, message } => {
                 if self.integer(condition)? == 0 {
-                    return Err(Error::assertion(self.name, message));
+                    return Err(self.failure(condition, message, earlier));
                 }
             }
             Step::If { condition, then, otherwise } => {

@@ -46,4 +46,6 @@ fails(
     f"{NUMBERS}, float[1] u", "ScatterElements (x, i, u)", "out of bounds", X, "1xi64=-4", "1xf32=0"
 )
 fails("int32[n] a, int32[n] b", "Div (a, b)", "divided by zero", "2xi32=1", "2xi32=1,0")
+fails("float[n] a, float[m] b", "Add (a, b)", "broadcast (compared 5 with 3)", X, "5xf32=1")
+fails("float[n] a, float[m] b", "MatMul (a, b)", "n and m (compared 3 with 5)", X, "5xf32=1")
 fails("float[n] x", "Squeeze (x)", "the rank of the result depends", "1xf32=1")
