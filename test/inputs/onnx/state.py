@@ -76,3 +76,39 @@ for flag, message in [
 ]:
     refused(model, message, flags=[flag])
 refused(model, "must be dynamic", flags=[STATE, "--dim=past=2", "--dim=tokens=1"])
+
+# As in Optimum's merged decoders: one branch fills both caches. The other adds to the first, and
+# gives a placeholder for the second.
+merged = saved(
+    """(bool[1] use_cache, float[batch, 2, tokens, 4] x, float[batch, 2, past, 4] "past.own",
+    float[batch, 2, source, 4] "past.cross")
+    => (float[batch, 2, ?, 4] "present.own", float[?, 2, ?, 4] "present.cross", float[batch, 4] y)
+    <int64[2] axes = {1, 2}> {
+    "present.own", "present.cross", y = If(use_cache) <
+        then_branch = later () => (all, none, total) {
+            all = Concat<axis = 2>("past.own", x)
+            none = Constant<value = float[0, 2, 1, 4] {}>()
+            own = ReduceSum<keepdims = 0>(all, axes)
+            cross = ReduceMax<keepdims = 0>("past.cross", axes)
+            total = Mul(own, cross)
+        },
+        else_branch = first () => (keys, encoded, start) {
+            keys = Neg(x)
+            encoded = Exp(x)
+            start = ReduceSum<keepdims = 0>(keys, axes)
+        }>
+}""",
+    "merged.onnx",
+)
+own, cross, calls = floats(2, 2, 0, 4), floats(2, 2, 0, 4), []
+for number, length in enumerate([3, 1, 1, 2]):
+    x, later = floats(2, 2, length, 4), np.array([number > 0])
+    own, encoded, y = expected(merged, [later, x, own, cross])
+    cross = cross if number else encoded
+    for name, array in [("later", later), ("x", x), ("y", y)]:
+        np.save(f"{name}{number}.npy", array)
+    calls.append(f"--input=later{number}.npy --input=x{number}.npy --expect=y{number}.npy")
+flags = [*calls[0].split(), *(f"--then={call}" for call in calls[1:]), "--atol=1e-4"]
+list(runs.run(runs.compiled(merged, Path(), STATE), [], *flags))
+counts = mtlc("run", "0.mtl1", "--statistics", *flags).splitlines()
+assert len(counts) == 4 and all("copied 0;" in line for line in counts[2:]), counts

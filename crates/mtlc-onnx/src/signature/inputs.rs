@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use mtlc_ir::{Builder, Diagnostic, DiagnosticKind, Op, Result, Type, Value};
+use mtlc_ir::{Block, Builder, Diagnostic, DiagnosticKind, Op, Result, Type, Value};
 
 use super::flags;
 use crate::{element::Element, proto, settings::Settings, size::Size, state, tensor::Tensor};
@@ -168,7 +168,12 @@ impl<'a> Input<'a> {
     }
 
     /// Makes `next` the state, which [`load`](Self::load) gave as `seen` and `loaded`.
-    pub fn store(&self, next: &Tensor, (seen, loaded): (&Tensor, Value)) -> Result {
+    pub fn store(
+        &self,
+        next: &Tensor,
+        (seen, loaded): (&Tensor, Value),
+        arguments: &Symbols<'a>,
+    ) -> Result {
         let at = self.at;
         let differ = |(a, b): (&Size, &Size)| a.fixed().zip(b.fixed()).is_some_and(|(a, b)| a != b);
         if next.element != self.element
@@ -185,9 +190,42 @@ impl<'a> Input<'a> {
                 "the axis along which a cache grows must be dynamic, so do not fix it with `--dim`",
             ));
         }
+        self.store_value(at, next.value, (seen, loaded), arguments);
+        Ok(())
+    }
+
+    /// Each branch of an `If` stores its own value, so that the passes see what it does to the state.
+    fn store_value(
+        &self,
+        at: Builder,
+        mut next: Value,
+        (seen, loaded): (&Tensor, Value),
+        arguments: &Symbols<'a>,
+    ) {
+        while let Some(cast) = next.defined_by("tensor.cast") {
+            next = cast.operand(0);
+        }
+        let choice = next.defined_by("scf.if").filter(|op| op.block() == at.block());
+        if let Some(choice) = choice.filter(|_| next != seen.value) {
+            let place = choice.results().iter().position(|&result| result == next).unwrap_or(0);
+            for end in choice.blocks().into_iter().map(Block::terminator) {
+                let inside = Builder::before(end).located(at.location());
+                self.store_value(inside, end.operand(place), (seen, loaded), arguments);
+            }
+            return;
+        }
+        // Optimum's merged decoders give a batch of none for a cache that a branch leaves alone.
+        let is_placeholder = |(size, axis): (Option<i64>, &(_, Option<&str>))| {
+            size == Some(0) && axis.1.is_some_and(|name| arguments.contains_key(name))
+        };
+        let is_left_alone =
+            next == seen.value || next.ty().shape().into_iter().zip(&self.axes).any(is_placeholder);
+        if is_left_alone && at.block() != self.at.block() {
+            return;
+        }
         // The passes let a cache grow in place if the load itself is what it is appended to.
         let concat = |value: Value| value.defined_by("tensor.concat");
-        let appends = std::iter::successors(concat(next.value), |op: &Op| {
+        let appends = std::iter::successors(concat(next), |op: &Op| {
             concat(op.operand(0)).filter(|inner| inner.int("dim") == op.int("dim"))
         });
         if let Some(first) = appends.last().filter(|op| op.operand(0) == seen.value) {
@@ -196,7 +234,6 @@ impl<'a> Input<'a> {
                 first.set_operand(0, loaded);
             }
         }
-        state::store(at, self.name, at.cast("tensor.cast", next.value, self.ty()));
-        Ok(())
+        state::store(at, self.name, at.cast("tensor.cast", next, self.ty()));
     }
 }

@@ -81,7 +81,9 @@ pub fn translate(
     }
 
     for (input, (seen, value)) in state.iter().zip(&loaded) {
-        input.next.map_or(Ok(()), |place| input.store(&outputs[place], (seen, *value)))?;
+        input
+            .next
+            .map_or(Ok(()), |place| input.store(&outputs[place], (seen, *value), &of_arguments))?;
     }
     let is_returned = |&place: &usize| state.iter().all(|input| input.next != Some(place));
     let returned = Vec::from_iter((0..outputs.len()).filter(is_returned));
