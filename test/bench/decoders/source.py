@@ -7,19 +7,8 @@ import math
 
 from exporter import Function, Size, Tensor
 
+from ..packing import unpack_level
 from .shapes import BLOCK, NORM_EPSILON, Shape
-
-UNPACK = """%at = linalg.index 2 : index
-    %one = arith.constant 1 : index
-    %four = arith.constant 4 : i8
-    %mask = arith.constant 15 : i8
-    %half = arith.andi %at, %one : index
-    %which = arith.index_cast %half : index to i8
-    %shift = arith.muli %which, %four : i8
-    %shifted = arith.shrui %a, %shift : i8
-    %bits = arith.andi %shifted, %mask : i8
-    %r = arith.uitofp %bits : i8 to ELEMENT
-    linalg.yield %r : ELEMENT"""
 
 
 def module(shape: Shape, element: str, is_quantized: bool) -> str:
@@ -69,7 +58,8 @@ class Decoder:
             return stored
         empty = f.empty(self.element, [*scales[0].shape, BLOCK])
         inputs, inits = [(stored, ["d0", "d1", "d2 floordiv 2"])], [(empty, ["d0", "d1", "d2"])]
-        [codes] = f.generic(3, inputs, inits, UNPACK.replace("ELEMENT", self.element))
+        body = f"{unpack_level('%a', 2, self.element)}\n    linalg.yield %level : {self.element}"
+        [codes] = f.generic(3, inputs, inits, body)
         scale = f.expand(scales[0], 1, scales[0].shape[1], 1)
         return f.collapse(f.apply("arith.mulf", f.apply("arith.subf", codes, 8), scale), 1, 2)
 

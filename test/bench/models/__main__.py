@@ -57,7 +57,7 @@ def try_model(name: str, arguments: argparse.Namespace) -> bool:
         outcomes = []
     elif entry:
         cases = write_cases(name, model, folder)
-        outcomes = [check(name, case, run, tolerance=entry.tolerance) for case in cases]
+        outcomes = [check(name, case, run) for case in cases]
     else:
         outcomes = [exported.check(name, model, run, folder)]
 

@@ -13,14 +13,14 @@ def input_flags(case: Path, prefix: str = "") -> list[str]:
     return [f"--input={prefix}{path}" for path in sorted(case.glob("input*.npy"))]
 
 
-def check(name: str, case: Path, run: list[str], prefix: str = "", tolerance: float = 1e-3) -> bool:
+def check(name: str, case: Path, run: list[str], prefix: str = "") -> bool:
     """Runs a command on the case, and says whether its result is onnxruntime's."""
     result = case / "result.npy"
     result.unlink(missing_ok=True)
     flags = [*input_flags(case, prefix), f"--output={prefix}{result}"]
     subprocess.run(run + flags, check=True, stdout=subprocess.DEVNULL)
     actual, expected = np.load(result), np.load(case / "expected.npy")
-    return compare(f"{name} on {case.name}", actual, expected, tolerance)
+    return compare(f"{name} on {case.name}", actual, expected, 1e-3)
 
 
 def compare(what: str, actual: NDArray[Any], expected: NDArray[Any], tolerance: float) -> bool:

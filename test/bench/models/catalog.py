@@ -44,8 +44,6 @@ class Model:
     sizes: dict[str, int] = field(default_factory=dict)
     # Makes the model, where the download holds only its weights.
     build: Callable[[bytes], onnx.ModelProto] | None = None
-    # As `cases.compare` takes it.
-    tolerance: float = 1e-3
 
     def flags(self) -> list[str]:
         return [f"--dim={name}={size}" for name, size in self.sizes.items()]
@@ -145,8 +143,7 @@ SMOLLM2 = Download(
 MODELS = {
     "minilm": Model(MINILM, lambda: [tokens(1, 128)], {"batch_size": 1, "sequence_length": 128}),
     "minilm-dynamic": Model(MINILM, lambda: [tokens(1, 37), tokens(2, 16), tokens(1, 128)]),
-    # An activation that is halfway between two levels may round either way, and all later ones move.
-    "minilm-quantized": Model(QUANTIZED_MINILM, lambda: [tokens(1, 12)], tolerance=0.2),
+    "minilm-quantized": Model(QUANTIZED_MINILM, lambda: [tokens(1, 12)]),
     "piper": Model(PIPER, lambda: [phonemes()]),
     "resnet18": Model(RESNET18, lambda: [image()], build=resnet18),
 }

@@ -1,5 +1,7 @@
 """The text of each kind of program, as exporters write it. A size is a number or `"?"`."""
 
+from ...packing import unpack_level
+
 Size = int | str
 
 MINUS_INFINITY = "0xFF800000"
@@ -183,17 +185,8 @@ def linear_q4(rows: Size, columns: int, depth: int) -> str:
     """Likewise, with two weights in a byte, a zero point of 8, and a scale for each 32."""
     types = [tensor("i8", columns, depth // 2), tensor("f16", columns, depth // 32)]
     f = Function(tensor("f16", rows, depth), *types)
-    body = """%at = linalg.index 1 : index
-        %one = arith.constant 1 : index
-        %four = arith.constant 4 : i8
+    body = f"""{unpack_level("%x0", 1, "f16")}
         %eight = arith.constant 8.0 : f16
-        %mask = arith.constant 15 : i8
-        %half = arith.andi %at, %one : index
-        %which = arith.index_cast %half : index to i8
-        %shift = arith.muli %which, %four : i8
-        %shifted = arith.shrui %x0, %shift : i8
-        %bits = arith.andi %shifted, %mask : i8
-        %level = arith.uitofp %bits : i8 to f16
         %centred = arith.subf %level, %eight : f16
         %weight = arith.mulf %centred, %x1 : f16
         linalg.yield %weight : f16"""
