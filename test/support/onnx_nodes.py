@@ -64,26 +64,30 @@ class Nodes:
         *inputs: Given | Array | np.generic | None,
         outputs: Sequence[int] = (0,),
         by_reference: bool = False,
+        wanted: Sequence[Array] | None = None,
         tolerance: float = 2e-5,
         **attributes: Any,
     ) -> None:
-        """Arrays are constants. `by_reference` is for what only ONNX's own evaluator computes."""
+        """Arrays are constants.
+
+        `by_reference` is for what only ONNX's own evaluator computes, and `wanted` for what neither does.
+        """
         name = f"{operator}_{len(self.graph.node)}"
         domain, _, operator = operator.rpartition(".")
         names = ["" if it is None else f"{name}.in{place}" for place, it in enumerate(inputs)]
         results = [f"{name}.out{n}" if n in outputs else "" for n in range(max(outputs) + 1)]
         node = helper.make_node(operator, names, results, name, domain=domain, **attributes)
-        wanted = [helper.make_empty_tensor_value_info(it) for it in results if it]
-        graph, feeds = helper.make_graph([node], name, [], wanted), {}
+        declared = [helper.make_empty_tensor_value_info(it) for it in results if it]
+        graph, feeds = helper.make_graph([node], name, [], declared), {}
         for own, value in zip(names, inputs, strict=True):
             if isinstance(value, Given):
                 graph.input.append(value.declared(own))
                 feeds[own] = value.array
             elif value is not None:
                 graph.initializer.append(onnx.numpy_helper.from_array(np.asarray(value), own))
-        peer: Any = ReferenceEvaluator(self.model(graph)) if by_reference else None
-        peer = peer or session(self.model(graph))
-        for output, value in zip(wanted, peer.run(None, feeds), strict=True):
+        peer: Any = ReferenceEvaluator if by_reference else session
+        values = wanted or peer(self.model(graph)).run(None, feeds)
+        for output, value in zip(declared, values, strict=True):
             self.expected.append((output.name, value, tolerance))
         self.graph.MergeFrom(graph)
         self.inputs += feeds.values()

@@ -159,18 +159,6 @@ impl Element {
         at.int(self.ty(at), (number as i128).clamp(least, greatest) as i64)
     }
 
-    pub fn add(self, at: Builder, a: Value, b: Value) -> Value {
-        if self.is_float() { at.apply("arith.addf", &[a, b]) } else { at.add(a, b) }
-    }
-
-    pub fn sub(self, at: Builder, a: Value, b: Value) -> Value {
-        if self.is_float() { at.apply("arith.subf", &[a, b]) } else { at.sub(a, b) }
-    }
-
-    pub fn mul(self, at: Builder, a: Value, b: Value) -> Value {
-        at.apply(if self.is_float() { "arith.mulf" } else { "arith.muli" }, &[a, b])
-    }
-
     /// Integers round toward zero.
     pub fn div(self, at: Builder, a: Value, b: Value) -> Value {
         at.apply(self.choose("arith.divf", "arith.divsi", "arith.divui"), &[a, b])

@@ -71,8 +71,9 @@ impl Model {
             Builder::at_end(module.op().body(), location).function(settings.function, &[], &[]);
 
         let storage = Storage::new(settings.path, settings.follows_data_links);
+        let (read, totals) = Default::default();
         let (catalog, shared) =
-            (Catalog::new(&self.header), Shared { storage: &storage, read: Default::default() });
+            (Catalog::new(&self.header), Shared { storage: &storage, read, totals });
         let (node_count, discarded) = Default::default();
         let translator = Translator {
             file: settings.name,

@@ -30,11 +30,12 @@ pub fn store(at: Builder, name: &str, value: Value) {
     at.op("ml_program.global_store").operands(&[value]).attr("global", global).build();
 }
 
-/// Counts a draw, and gives the number of those before it.
-pub fn next_draw(at: Builder) -> Value {
+/// Counts a draw, and gives the number of those before it. Each `stream` has a count of its own.
+pub fn next_draw(at: Builder, stream: Option<u32>) -> Value {
     let ty = at.context().integer(64);
-    declare(at, DRAWS, ty);
-    let count = load(at, DRAWS, ty);
-    store(at, DRAWS, at.add(count, at.int(ty, 1)));
+    let name = stream.map_or_else(|| DRAWS.to_owned(), |stream| format!("{DRAWS}.{stream}"));
+    declare(at, &name, ty);
+    let count = load(at, &name, ty);
+    store(at, &name, at.add(count, at.int(ty, 1)));
     count
 }

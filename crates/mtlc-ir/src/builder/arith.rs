@@ -85,31 +85,34 @@ impl Builder {
         self.value(name, operands, operands[0].ty())
     }
 
-    /// The integer sum.
+    /// The sum of integers or floats.
     pub fn add(self, lhs: Value, rhs: Value) -> Value {
         match (lhs.constant_int(), rhs.constant_int()) {
             (Some(a), Some(b)) => self.int(lhs.ty(), a.wrapping_add(b)),
             (Some(0), _) => rhs,
             (_, Some(0)) => lhs,
+            _ if lhs.ty().is_float() => self.apply("arith.addf", &[lhs, rhs]),
             _ => self.apply("arith.addi", &[lhs, rhs]),
         }
     }
 
-    /// The integer difference.
+    /// The difference of integers or floats.
     pub fn sub(self, lhs: Value, rhs: Value) -> Value {
         match (lhs.constant_int(), rhs.constant_int()) {
             (Some(a), Some(b)) => self.int(lhs.ty(), a.wrapping_sub(b)),
             (_, Some(0)) => lhs,
+            _ if lhs.ty().is_float() => self.apply("arith.subf", &[lhs, rhs]),
             _ => self.apply("arith.subi", &[lhs, rhs]),
         }
     }
 
-    /// The integer product.
+    /// The product of integers or floats.
     pub fn mul(self, lhs: Value, rhs: Value) -> Value {
         match (lhs.constant_int(), rhs.constant_int()) {
             (Some(a), Some(b)) => self.int(lhs.ty(), a.wrapping_mul(b)),
             (Some(0), _) | (_, Some(1)) => lhs,
             (Some(1), _) | (_, Some(0)) => rhs,
+            _ if lhs.ty().is_float() => self.apply("arith.mulf", &[lhs, rhs]),
             _ => self.apply("arith.muli", &[lhs, rhs]),
         }
     }

@@ -11,6 +11,8 @@ use crate::{operators, proto, sequences};
 pub const NEWEST_OPSET: i64 = 29;
 /// The most nodes that the report names for one operator.
 const MOST_NAMED: usize = 8;
+/// The domains into which onnxruntime's last level of optimizations rewrites convolutions.
+const PROCESSOR_LAYOUTS: [&str; 2] = ["com.microsoft.nchwc", "com.ms.internal.nhwc"];
 
 pub enum Way<'a> {
     Tensors(operators::Translate),
@@ -147,6 +149,9 @@ impl<'a> Catalog<'a> {
                     .then(|| format!("and {} more", nodes.len() - MOST_NAMED)),
             );
             error = error.note(None, format!("{shown}, {version}: {}", users.join(", ")));
+        }
+        if lacking.values().any(|nodes| PROCESSOR_LAYOUTS.contains(&nodes[0].domain.as_str())) {
+            return Some(error.help("onnxruntime has laid this model out for one processor; compile the original, or one that it saved at `ORT_ENABLE_EXTENDED`"));
         }
         Some(error.help("export the model without them, or for another opset; docs/reference/onnx-operators.md lists what mtlc has"))
     }

@@ -10,7 +10,7 @@ use std::{cell::RefCell, collections::HashMap, fmt, slice};
 use mtlc_ir::{Block, Builder, Diagnostic, DiagnosticKind, Result, Value};
 
 pub use self::axes::unmarked;
-use crate::{element::Element, file::Storage, proto, size::Size, state, tensor::Tensor};
+use crate::{element::Element, file::Storage, proto, size::Size, tensor::Tensor};
 
 /// What a name in a graph stands for. Sequences and optionals exist only while compiling: an
 /// optional is its contents, or `Nothing`.
@@ -54,6 +54,8 @@ pub struct Shared<'a> {
     pub storage: &'a Storage,
     /// The integers that each block of the host has read from a tensor.
     pub read: RefCell<HashMap<(Block, Value), Vec<Size>>>,
+    /// For each result of a reduction that is a narrow float, its totals in `f32`.
+    pub totals: RefCell<HashMap<Value, Tensor>>,
 }
 
 #[derive(Clone)]
@@ -189,8 +191,8 @@ impl Node<'_> {
         })
     }
 
-    /// An `i64` of the host that no other call of this has given since the module's last reset.
-    pub fn next_draw(&self) -> Value {
-        state::next_draw(self.at)
+    /// `tensor` as it was before a reduction rounded it, if it is the result of one.
+    pub fn unrounded(&self, tensor: &Tensor) -> Option<Tensor> {
+        self.shared.totals.borrow().get(&tensor.value).cloned()
     }
 }

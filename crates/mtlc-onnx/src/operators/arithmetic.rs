@@ -7,15 +7,15 @@ use super::Operator;
 use crate::{element::Element, node::Node, size::Size, tensor::Tensor};
 
 pub const OPERATORS: &[Operator] = &[
-    ("Add", 1, |node| combine(node, Element::add)),
-    ("Sub", 1, |node| combine(node, Element::sub)),
-    ("Mul", 1, |node| combine(node, Element::mul)),
+    ("Add", 1, |node| combine(node, |_, at, a, b| at.add(a, b))),
+    ("Sub", 1, |node| combine(node, |_, at, a, b| at.sub(a, b))),
+    ("Mul", 1, |node| combine(node, |_, at, a, b| at.mul(a, b))),
     ("Div", 1, divide),
     ("Mod", 10, remainder),
     ("Pow", 1, power),
     ("Min", 1, |node| combine_all(node, Element::min)),
     ("Max", 1, |node| combine_all(node, Element::max)),
-    ("Sum", 1, |node| combine_all(node, Element::add)),
+    ("Sum", 1, |node| combine_all(node, |_, at, a, b| at.add(a, b))),
     ("Mean", 1, mean),
     ("Equal", 1, |node| compare(node, Element::equal)),
     ("Less", 1, |node| compare(node, Element::less)),
@@ -236,6 +236,6 @@ fn leaky(node: &Node<'_>) -> Result<Vec<Tensor>> {
     let operands = [input.each(), node.spread(&slope, &input.sizes)?];
     Ok(vec![Tensor::map(node.at, element, &input.sizes, &operands, |at, x| {
         let is_negative = element.less(at, x[0], element.constant(at, 0.0));
-        at.select(is_negative, element.mul(at, x[0], x[1]), x[0])
+        at.select(is_negative, at.mul(x[0], x[1]), x[0])
     })])
 }

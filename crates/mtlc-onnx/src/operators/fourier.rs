@@ -76,9 +76,7 @@ impl Transform {
         reduced: usize,
         (element, factors): (Element, [Mapped; 2]),
     ) -> Tensor {
-        Tensor::sums(self.at, element, sizes, reduced, &factors, |at, x| {
-            element.mul(at, x[0], x[1])
-        })
+        Tensor::sums(self.at, element, sizes, reduced, &factors, |at, x| at.mul(x[0], x[1]))
     }
 
     /// At `[n, from, k, to]`, what part `from` of a number adds to part `to` of its product with the
@@ -202,7 +200,7 @@ fn stft(node: &Node<'_>) -> Result<Vec<Tensor>> {
                 at,
                 &[loops[0], at.add(at.mul(loops[1], step.value(at)), loops[2]), loops[3]],
             );
-            element.mul(at, input.element.cast(at, sample, element), x[0])
+            at.mul(input.element.cast(at, sample, element), x[0])
         });
     let kept = if node.flag("onesided", true)? { length.floor_div(2) + 1 } else { length };
     let frames = frames.reshape(at, &[batch * count, length, Size::ONE, parts]);

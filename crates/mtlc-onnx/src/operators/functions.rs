@@ -22,12 +22,12 @@ pub const OPERATORS: &[Operator] = &[
     ("Exp", 1, |node| call(node, "math.exp")),
     ("Expm1", 29, |node| call(node, "math.expm1")),
     ("Floor", 1, |node| call(node, "math.floor")),
-    ("Log", 1, |node| call(node, "math.log")),
+    ("Log", 1, |node| call_on_totals(node, "math.log")),
     ("Log1p", 29, |node| call(node, "math.log1p")),
     ("Round", 11, |node| call(node, "math.roundeven")),
     ("Sin", 7, |node| call(node, "math.sin")),
     ("Sinh", 9, |node| call(node, "math.sinh")),
-    ("Sqrt", 1, |node| call(node, "math.sqrt")),
+    ("Sqrt", 1, |node| call_on_totals(node, "math.sqrt")),
     ("Tan", 7, |node| call(node, "math.tan")),
     ("Tanh", 1, |node| call(node, "math.tanh")),
     ("Reciprocal", 1, |node| of_float(node, Float::reciprocal)),
@@ -41,16 +41,16 @@ pub const OPERATORS: &[Operator] = &[
     ("Relu", 1, |node| of_number(node, |it, at, x| it.max(at, x, it.constant(at, 0.0)))),
     ("Sigmoid", 1, |node| of_float(node, sigmoid)),
     ("Softplus", 1, |node| of_float(node, softplus)),
-    ("Softsign", 1, |node| of_float(node, |x| x / (x.abs() + 1.0))),
+    ("Softsign", 1, |node| of_float(node, softsign)),
     ("Mish", 18, |node| of_float(node, |x| x * softplus(x).unary("math.tanh"))),
-    ("HardSwish", 14, |node| of_float(node, |x| x * unit_clamped(x / 6.0 + 0.5))),
+    ("HardSwish", 14, |node| of_float(node, hard_swish)),
     ("HardSigmoid", 1, |node| {
         let (alpha, beta) = (number(node, "alpha", 0.2)?, number(node, "beta", 0.5)?);
-        of_float(node, |x| unit_clamped(x * alpha + beta))
+        of_float(node, |x| hard_sigmoid(x, alpha, beta))
     }),
     ("LeakyRelu", 1, |node| {
         let alpha = number(node, "alpha", 0.01)?;
-        of_float(node, |x| x.is("olt", 0.0).select(x * alpha, x))
+        of_float(node, |x| leaky_relu(x, alpha))
     }),
     ("ThresholdedRelu", 10, |node| {
         let alpha = number(node, "alpha", 1.0)?;
@@ -95,6 +95,15 @@ fn of_float(node: &Node<'_>, function: impl FnOnce(Float) -> Float) -> Result<Ve
 
 fn call(node: &Node<'_>, name: &'static str) -> Result<Vec<Tensor>> {
     of_float(node, |x| x.unary(name))
+}
+
+/// With the reduction before it, this is one such as `ReduceLogSum` or `ReduceL2`, and is rounded once.
+fn call_on_totals(node: &Node<'_>, name: &'static str) -> Result<Vec<Tensor>> {
+    let input = node.input(0)?;
+    let Some(totals) = node.unrounded(input) else { return call(node, name) };
+    Ok(vec![totals.apply(node.at, input.element, |at, total| {
+        totals.element.cast(at, at.apply(name, &[total]), input.element)
+    })])
 }
 
 fn of_number(
@@ -160,7 +169,27 @@ fn unit_clamped(x: Float) -> Float {
     x.binary("arith.maximumf", 0.0).binary("arith.minimumf", 1.0)
 }
 
-fn elu(x: Float, alpha: f32) -> Float {
+pub fn hard_sigmoid(x: Float, alpha: f32, beta: f32) -> Float {
+    unit_clamped(x * alpha + beta)
+}
+
+pub fn hard_swish(x: Float) -> Float {
+    x * unit_clamped(x / 6.0 + 0.5)
+}
+
+pub fn softsign(x: Float) -> Float {
+    x / (x.abs() + 1.0)
+}
+
+pub fn swish(x: Float, alpha: f32) -> Float {
+    x * sigmoid(x * alpha)
+}
+
+pub fn leaky_relu(x: Float, alpha: f32) -> Float {
+    x.is("olt", 0.0).select(x * alpha, x)
+}
+
+pub fn elu(x: Float, alpha: f32) -> Float {
     x.is("olt", 0.0).select(x.unary("math.expm1") * alpha, x)
 }
 
@@ -170,7 +199,7 @@ fn gelu_of(node: &Node<'_>) -> Result<fn(Float) -> Float> {
 
 fn swish_of(node: &Node<'_>) -> Result<impl FnOnce(Float) -> Float + use<>> {
     let alpha = number(node, "alpha", 1.0)?;
-    Ok(move |x: Float| x * sigmoid(x * alpha))
+    Ok(move |x| swish(x, alpha))
 }
 
 fn gated(node: &Node<'_>, activation: impl FnOnce(Float) -> Float) -> Result<Vec<Tensor>> {

@@ -21,6 +21,7 @@ mod selections;
 mod shapes;
 mod slices;
 mod suppression;
+mod twister;
 mod windows;
 
 use std::{collections::HashMap, sync::LazyLock};

@@ -62,12 +62,10 @@ fn vectorize(node: &Node<'_>) -> Result<Vec<Tensor>> {
                     x[0]
                 };
                 let counted = Element::I32.cast(at, counted, Element::F32);
-                if mode == "TF" { counted } else { Element::F32.mul(at, counted, x[1]) }
+                if mode == "TF" { counted } else { at.mul(counted, x[1]) }
             },
         );
-        totals = totals.scatter(at, (&integers(places, &count), &terms), |at, a, b| {
-            Element::F32.add(at, a, b)
-        });
+        totals = totals.scatter(at, (&integers(places, &count), &terms), |at, a, b| at.add(a, b));
     }
     Ok(vec![totals.transpose(at, &[1, 0]).reshape(at, &[batch, &[width]].concat())])
 }

@@ -48,14 +48,14 @@ fn range(node: &Node<'_>) -> Result<Vec<Tensor>> {
             on_host(at, Element::Bool.cast(at, step.is("one", 0.0).value, Element::I64)),
             STANDS_STILL,
         )?;
-        let steps = double(wide.sub(at, first(at, &limit), first(at, &start))) / step;
+        let steps = double(at.sub(first(at, &limit), first(at, &start))) / step;
         let steps = steps.is("ogt", 0.0).select(steps.unary("math.ceil"), steps.number(0.0));
         let steps = steps.is("olt", u32::MAX as f32).select(steps, steps.number(u32::MAX as f32));
         on_host(at, steps.to_int(Sign::Signed, Element::I64.ty(at)).value).max(0)
     };
     Ok(vec![Tensor::generate(at, element, &[count], |at, indices| {
-        let offset = wide.mul(at, wide.of_index(at, indices[0]), first(at, &step));
-        wide.cast(at, wide.add(at, first(at, &start), offset), element)
+        let offset = at.mul(wide.of_index(at, indices[0]), first(at, &step));
+        wide.cast(at, at.add(first(at, &start), offset), element)
     })])
 }
 

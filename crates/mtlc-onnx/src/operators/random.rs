@@ -1,16 +1,18 @@
 //! Random operators. An element's bits are a cipher of its position, so no thread needs a generator.
 //! The key is the count of draws in the module's state, which gives each call other numbers.
+//! Only a `Dropout` with a seed is different: ONNX's tests expect NumPy's numbers of it.
 
 use std::f32::consts::TAU;
 
 use mtlc_ir::{Builder, Result, Value};
 use mtlc_kernel::lower::formula::{Float, Int, Sign::Unsigned};
 
-use super::{Operator, gathers::counters};
+use super::{Operator, gathers::counters, twister};
 use crate::{
     element::Element,
     node::Node,
     size::Size,
+    state,
     tensor::{Tensor, build, dims, first_where},
 };
 
@@ -32,9 +34,8 @@ struct Draw {
 
 impl Draw {
     fn of(node: &Node<'_>, seed: u32) -> Self {
-        let count = Int { at: node.at, value: node.next_draw() };
-        let key = [count, count >> 32].map(|half| half.resize(Unsigned, 32).value);
-        Self { key, seed: seed.into() }
+        let count = Int { at: node.at, value: state::next_draw(node.at, None) };
+        Self { key: count.halves().map(|half| half.value), seed: seed.into() }
     }
 
     fn seeded(node: &Node<'_>) -> Result<Self> {
@@ -124,9 +125,9 @@ fn multinomial(node: &Node<'_>) -> Result<Vec<Tensor>> {
         logits.reduce(at, &[1], (single, f64::NEG_INFINITY), |at, a, b| single.max(at, a, b));
     let operands = [logits.each(), (most.value, dims([0]))];
     let weights = Tensor::map(at, single, &logits.sizes, &operands, |at, x| {
-        at.apply("math.exp", &[single.sub(at, x[0], x[1])])
+        at.apply("math.exp", &[at.sub(x[0], x[1])])
     });
-    let totals = weights.scan(at, (1, None), |at, a, b| single.add(at, a, b));
+    let totals = weights.scan(at, (1, None), |at, a, b| at.add(a, b));
     let (sizes, draw) = ([logits.sizes[0], count.into()], Draw::seeded(node)?);
     Ok(vec![Tensor::generate(at, element, &sizes, |at, indices| {
         let total = |at: Builder, class| Float { at, value: totals.read(at, &[indices[0], class]) };
@@ -158,11 +159,15 @@ fn dropout(node: &Node<'_>) -> Result<Vec<Tensor>> {
         );
         ratio.value
     })?;
-    let seed = node.int_or("seed", 0)?;
-    let draw = Draw::of(node, (seed ^ seed >> 32) as u32);
-    let mask = Tensor::map(at, Element::Bool, &input.sizes, &[ratio.each()], |at, x| {
-        draw.fractions(at, &input.sizes)[0].is("oge", Float { at, value: x[0] }).value
-    });
+    let mask = match node.int("seed")? {
+        Some(seed) => seeded_mask(node, (seed ^ seed >> 32) as u32, &ratio, &training)?,
+        None => {
+            let draw = Draw::of(node, 0);
+            Tensor::map(at, Element::Bool, &input.sizes, &[ratio.each()], |at, x| {
+                draw.fractions(at, &input.sizes)[0].is("oge", Float { at, value: x[0] }).value
+            })
+        }
+    };
     let output = node.broadcast(&[input, &mask, &ratio], input.element, |at, x| {
         let [number, kept, ratio] =
             [(input.element, x[0]), (Element::Bool, x[1]), (Element::F32, x[2])]
@@ -170,4 +175,19 @@ fn dropout(node: &Node<'_>) -> Result<Vec<Tensor>> {
         wide.cast(at, (number * kept * (-ratio + 1.0).reciprocal()).value, input.element)
     })?;
     Ok(vec![output, mask])
+}
+
+/// NumPy's `RandomState(seed).uniform(size=shape) >= ratio`. Each later draw with the seed adds a
+/// large odd number to it, so that it does not meet the neighbouring seeds of other nodes.
+fn seeded_mask(node: &Node<'_>, seed: u32, ratio: &Tensor, training: &Tensor) -> Result<Tensor> {
+    const STRIDE: i64 = 0x61c8_8647;
+    let (at, sizes) = (node.at, &node.input(0)?.sizes);
+    let count = Int { at, value: state::next_draw(at, Some(seed)) }.resize(Unsigned, 32);
+    let seed = (count * STRIDE + i64::from(seed.cast_signed())).value;
+    let numerators = twister::numerators(node, seed, sizes, node.size_in(training)?)?;
+    Ok(Tensor::map(at, Element::Bool, sizes, &[numerators.each(), ratio.each()], |at, x| {
+        let scaled = Float { at, value: x[1] } * (1u64 << twister::FRACTION_BITS) as f32;
+        let least = Element::F32.cast(at, scaled.unary("math.ceil").value, Element::I64);
+        Element::I64.at_most(at, least, x[0])
+    }))
 }

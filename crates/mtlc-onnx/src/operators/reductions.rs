@@ -59,11 +59,16 @@ fn reduce(node: &Node<'_>, totals: fn(Terms) -> Tensor) -> Result<Vec<Tensor>> {
         true => parts.iter().map(|parts| parts[0]).collect(),
         false => axes.removed_from(&input.sizes),
     };
-    Ok(vec![totals(terms).cast(at, input.element).reshape(at, &sizes)])
+    let totals = totals(terms);
+    let result = totals.cast(at, input.element).reshape(at, &sizes);
+    if input.element.is_float() && totals.element != input.element {
+        node.shared.totals.borrow_mut().insert(result.value, totals.reshape(at, &sizes));
+    }
+    Ok(vec![result])
 }
 
-fn square(element: Element, at: Builder, x: Value) -> Value {
-    element.mul(at, x, x)
+fn square(_: Element, at: Builder, x: Value) -> Value {
+    at.mul(x, x)
 }
 
 impl Terms {
@@ -78,7 +83,7 @@ impl Terms {
     }
 
     fn sum_in(&self, wide: Element, term: Term) -> Tensor {
-        self.total((wide, 0.0), |at, sum, x| wide.add(at, sum, term(wide, at, x)))
+        self.total((wide, 0.0), |at, sum, x| at.add(sum, term(wide, at, x)))
     }
 
     fn sum(&self, term: Term) -> Tensor {
@@ -87,7 +92,7 @@ impl Terms {
 
     fn product(&self) -> Tensor {
         let wide = self.input.element.computed();
-        self.total((wide, 1.0), |at, product, x| wide.mul(at, product, x))
+        self.total((wide, 1.0), |at, product, x| at.mul(product, x))
     }
 
     fn extreme(&self, initial: f64, step: fn(Element, Builder, Value, Value) -> Value) -> Tensor {
@@ -126,11 +131,11 @@ impl Terms {
         let (zeros, operands) =
             (Tensor::splat(at, wide, &shift.sizes, 0.0), [self.input.each(), shift.along(kept())]);
         let sums = zeros.fold(at, (rank, dims(kept())), &operands, |at, sum, x| {
-            let shifted = wide.sub(at, self.input.element.cast(at, x[0], wide), x[1]);
-            wide.add(at, sum, at.apply("math.exp", &[shifted]))
+            let shifted = at.sub(self.input.element.cast(at, x[0], wide), x[1]);
+            at.add(sum, at.apply("math.exp", &[shifted]))
         });
         Tensor::map(at, wide, &sums.sizes, &[sums.each(), shift.each()], |at, x| {
-            wide.add(at, at.apply("math.log", &[x[0]]), x[1])
+            at.add(at.apply("math.log", &[x[0]]), x[1])
         })
     }
 }

@@ -7,8 +7,8 @@ use super::Operator;
 use crate::{element::Element, node::Node, size::Size, tensor::Tensor};
 
 pub const OPERATORS: &[Operator] = &[
-    ("CumSum", 11, |node| accumulate(node, 0.0, Element::add)),
-    ("CumProd", 26, |node| accumulate(node, 1.0, Element::mul)),
+    ("CumSum", 11, |node| accumulate(node, 0.0, |_, at, a, b| at.add(a, b))),
+    ("CumProd", 26, |node| accumulate(node, 1.0, |_, at, a, b| at.mul(a, b))),
     ("LogCumSumExp", 29, log_sum_exp),
 ];
 

@@ -78,8 +78,8 @@ fn reduce_into(
         match node.case("reduction", &["none", "add", "mul", "max", "min", "mean"])? {
             "none" => |_, _, _, update| update,
             "add" if element == Element::Bool => Element::max,
-            "add" => Element::add,
-            "mul" => Element::mul,
+            "add" => |_, at, a, b| at.add(a, b),
+            "mul" => |_, at, a, b| at.mul(a, b),
             "max" => Element::max,
             "min" => Element::min,
             _ => return Ok(mean_into(node.at, data, places, updates)),
@@ -94,7 +94,7 @@ fn mean_into(at: Builder, data: &Tensor, places: &Tensor, updates: &Tensor) -> T
     let wide = element.choose(element.computed(), Element::I64, Element::U64);
     let sum = |to: Element, term: &dyn Fn(Builder, Value) -> Value| {
         let [data, updates] = [data, updates].map(|tensor| tensor.apply(at, to, term));
-        data.scatter(at, (places, &updates), |at, sum, term| to.add(at, sum, term))
+        data.scatter(at, (places, &updates), |at, sum, term| at.add(sum, term))
     };
     let counts = sum(Element::I32, &|at, _| Element::I32.constant(at, 1.0));
     let mean = |sums: &[&Tensor], body: &dyn Fn(Builder, Value, &[Value]) -> Value| {

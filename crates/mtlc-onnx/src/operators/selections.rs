@@ -11,7 +11,7 @@ use crate::{
     element::Element,
     node::Node,
     size::Size,
-    tensor::{Tensor, build, dims},
+    tensor::{Tensor, build, dims, indices_at},
 };
 
 pub const OPERATORS: &[Operator] =
@@ -42,7 +42,7 @@ fn nonzero(node: &Node<'_>) -> Result<Vec<Tensor>> {
 
 /// The index along `axis` of the element at the row-major `offset` in a tensor of `sizes`.
 pub fn coordinate(at: Builder, offset: Value, sizes: &[Size], axis: Value) -> Value {
-    let indices = build::delinearize(at, at.as_index(offset), &Size::values(at, sizes));
+    let indices = indices_at(at, offset, sizes);
     Element::I64.of_index(at, at.pick(axis, 0..sizes.len(), at.index(0), |axis| indices[axis]))
 }
 

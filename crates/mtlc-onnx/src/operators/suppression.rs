@@ -11,8 +11,7 @@ use super::{Operator, gathers::counters};
 use crate::{
     element::Element,
     node::Node,
-    size::Size,
-    tensor::{Tensor, build, dims},
+    tensor::{Tensor, build, dims, indices_at},
 };
 
 pub const OPERATORS: &[Operator] = &[("NonMaxSuppression", 10, suppress)];
@@ -62,7 +61,7 @@ fn suppress(node: &Node<'_>) -> Result<Vec<Tensor>> {
         &[found.sizes[0], 3.into()],
         &[found.each()],
         |at, x| {
-            let place = build::delinearize(at, at.as_index(x[0]), &Size::values(at, sizes));
+            let place = indices_at(at, x[0], sizes);
             let number = at.as_index(candidates.order.read(at, &place));
             Element::I64
                 .of_index(at, at.pick(build::loop_counter(at, 1), 0..2, number, |axis| place[axis]))

@@ -93,7 +93,7 @@ impl Tensor {
     ) -> Self {
         let loops = (sizes.len() + reduced, dims(0..sizes.len()));
         Self::splat(at, element, sizes, 0.0)
-            .fold(at, loops, inputs, |at, sum, x| element.add(at, sum, term(at, x)))
+            .fold(at, loops, inputs, |at, sum, x| at.add(sum, term(at, x)))
     }
 
     /// Without `axes`, along which `step` folds each element into a total of type `element` that

@@ -77,6 +77,13 @@ impl Tensor {
     }
 }
 
+/// The indices in a tensor of `sizes` of the row-major `offset`, an `i32` that was read from a tensor.
+/// Its sign is masked off, since the divisions would otherwise need 64 bits, which GPUs emulate.
+pub fn indices_at(at: Builder, offset: Value, sizes: &[Size]) -> Vec<Value> {
+    let offset = at.apply("arith.andi", &[at.as_index(offset), at.index(i32::MAX.into())]);
+    build::delinearize(at, offset, &Size::values(at, sizes))
+}
+
 /// Such as `float[batch, 3]`.
 impl std::fmt::Display for Tensor {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {

@@ -55,3 +55,25 @@ for first, again, second, idle in zip(
 
 # The first words of Threefry-2x32-20 for a zero key and counter are 6b200159 and 99ba4efe.
 assert calls(True)[0][0][0] == np.float32(0x6B2001 / 2**24 * 4) - np.float32(1)
+
+# With a seed, the first mask of `Dropout` is NumPy's, as in ONNX's own evaluator.
+SEEDED = """
+<ir_version: 10, opset_import: ["": 22]>
+seeded (float[2, n] x, bool training) => (bool[2, n] few, bool[2, n] many) {
+    low = Constant <value = float {0.3}> ()
+    y, many = Dropout <seed = 4000000000> (x, low, training)
+    z, few = Dropout <seed = 7> (x, "", training)
+}"""
+onnx.save(onnx.parser.parse_model(SEEDED), "seeded.onnx")
+files, x = runs.compiled(Path("seeded.onnx"), Path()), np.ones((2, 700), np.float32)
+wanted = [
+    np.random.RandomState(seed).uniform(size=x.shape) >= np.float32(ratio)
+    for seed, ratio in [(7, 0.5), (4000000000, 0.3)]
+]
+masks = [
+    runs.run(files, [x, np.bool_(training)], f"--repeat={count}", results=2)
+    for training, count in [(True, 1), (True, 2), (False, 1)]
+]
+for (_, first), (_, second), (_, idle) in zip(*masks, strict=True):
+    assert np.array_equal(first, wanted) and np.all(idle)
+    assert 0.4 < np.mean(first[0] == second[0]) < 0.6

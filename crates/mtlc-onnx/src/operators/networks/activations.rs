@@ -7,7 +7,10 @@ use crate::{
     node::Node,
     operators::{
         Operator,
-        functions::{gelu, rough_gelu, sigmoid, softplus},
+        functions::{
+            elu, gelu, hard_sigmoid, hard_swish, leaky_relu, rough_gelu, sigmoid, softplus,
+            softsign, swish,
+        },
     },
     tensor::Tensor,
 };
@@ -18,7 +21,7 @@ pub const OPERATORS: &[Operator] = &[
     ("com.microsoft.FastGelu", 1, |node| after_bias(node, rough_gelu)),
     ("com.microsoft.QuickGelu", 1, |node| {
         let alpha = node.float_or("alpha", 1.702)? as f32;
-        after_bias(node, |x| x * sigmoid(x * alpha))
+        after_bias(node, |x| swish(x, alpha))
     }),
     ("com.microsoft.BiasSplitGelu", 1, |node| {
         let (at, x) = (node.at, floats(node, 0, 1)?);
@@ -40,13 +43,13 @@ const FORMULAS: [Formula; 13] = [
     ("Tanh", &[], |x, _, _| x.unary("math.tanh")),
     ("Sigmoid", &[], |x, _, _| sigmoid(x)),
     ("Affine", &[1.0, 0.0], |x, alpha, beta| x * alpha + beta),
-    ("LeakyRelu", &[0.01], |x, alpha, _| x.is("olt", 0.0).select(x * alpha, x)),
+    ("LeakyRelu", &[0.01], |x, alpha, _| leaky_relu(x, alpha)),
     ("ThresholdedRelu", &[1.0], |x, alpha, _| x.is("ole", alpha).select(0.0, x)),
     ("ScaledTanh", &[1.0, 1.0], |x, alpha, beta| (x * beta).unary("math.tanh") * alpha),
-    ("HardSigmoid", &[0.2, 0.5], |x, alpha, beta| (x * alpha + beta).at_least(0.0).at_most(1.0)),
-    ("HardSwish", &[], |x, _, _| x * (x / 6.0 + 0.5).at_least(0.0).at_most(1.0)),
-    ("Elu", &[1.0], |x, alpha, _| x.is("olt", 0.0).select(x.unary("math.expm1") * alpha, x)),
-    ("Softsign", &[], |x, _, _| x / (x.abs() + 1.0)),
+    ("HardSigmoid", &[0.2, 0.5], hard_sigmoid),
+    ("HardSwish", &[], |x, _, _| hard_swish(x)),
+    ("Elu", &[1.0], |x, alpha, _| elu(x, alpha)),
+    ("Softsign", &[], |x, _, _| softsign(x)),
     ("Softplus", &[], |x, _, _| softplus(x)),
     ("Clip", &[f32::MIN, f32::MAX], |x, low, high| x.at_least(low).at_most(high)),
 ];

@@ -95,9 +95,7 @@ pub fn plus(node: &Node<'_>, x: &Tensor, addends: &[Option<&Tensor>]) -> Result<
     let (operands, sum) = (operands.collect::<Result<Vec<_>>>()?, x.element);
     Ok(Tensor::map(node.at, sum, &x.sizes, &operands, |at, elements| {
         let rest = terms.iter().zip(elements).skip(1);
-        rest.fold(elements[0], |total, (term, &x)| {
-            sum.add(at, total, term.element.cast(at, x, sum))
-        })
+        rest.fold(elements[0], |total, (term, &x)| at.add(total, term.element.cast(at, x, sum)))
     }))
 }
 

@@ -12,7 +12,7 @@ mod sampling;
 mod softmax;
 mod windows;
 
-pub use self::attention::standard::flexible as flexible_attention;
+pub use self::{attention::standard::flexible as flexible_attention, formulas::iterate};
 use super::Operator;
 
 pub const FAMILIES: &[&[Operator]] = &[

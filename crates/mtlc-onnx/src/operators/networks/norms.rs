@@ -177,7 +177,7 @@ fn skip(node: &Node<'_>, center: Center) -> Result<Vec<Tensor>> {
     Ok(vec![result, norm.mean, norm.inverse, sum])
 }
 
-fn embedding(node: &Node<'_>) -> Result<Vec<Tensor>> {
+pub fn embedding(node: &Node<'_>) -> Result<Vec<Tensor>> {
     let (at, words, table) = (node.at, node.ranked(0, 2)?, node.ranked(2, 2)?);
     node.expect_floats(table)?;
     let sizes = [words.sizes[0], words.sizes[1], table.sizes[1]];
@@ -255,7 +255,7 @@ fn local_response(node: &Node<'_>) -> Result<Vec<Tensor>> {
     let mut map = dims(0..rank);
     map[1] = AffineExpr::Dim(1).binary(AffineOperator::Add, AffineExpr::Dim(rank));
     let operands = [(padded.value, map), Tensor::loops(at, rank, &[size.into()])];
-    let sums = Tensor::sums(at, work, &x.sizes, 1, &operands, |at, x| work.mul(at, x[0], x[0]));
+    let sums = Tensor::sums(at, work, &x.sizes, 1, &operands, |at, x| at.mul(x[0], x[0]));
     let alpha = (node.float_or("alpha", 1e-4)? / size as f64) as f32;
     let (beta, bias) = (node.float_or("beta", 0.75)? as f32, node.float_or("bias", 1.0)? as f32);
     Ok(vec![compute(node, &[x, &sums], x.element, |x| {

@@ -63,9 +63,9 @@ pub fn contract(
             let own;
             (own, elements) = elements.split_at(1 + usize::from(factor.zero.is_some()));
             let widened = |x| factor.element.cast(at, x, sum);
-            own[1..].iter().fold(widened(own[0]), |x, &zero| sum.sub(at, x, widened(zero)))
+            own[1..].iter().fold(widened(own[0]), |x, &zero| at.sub(x, widened(zero)))
         });
-        sum.mul(at, a, b)
+        at.mul(a, b)
     })
 }
 
@@ -129,7 +129,7 @@ fn scaled(node: &Node<'_>, x: Tensor, name: &str) -> Result<Tensor> {
     {
         return Err(node.unsupported(format!("`{name}` is {factor}, which is no {element}")));
     }
-    Ok(x.apply(node.at, element, |at, x| element.mul(at, x, element.constant(at, factor))))
+    Ok(x.apply(node.at, element, |at, x| at.mul(x, element.constant(at, factor))))
 }
 
 fn gemm(node: &Node<'_>) -> Result<Tensor> {
@@ -175,7 +175,7 @@ fn grouped(node: &Node<'_>) -> Result<Vec<Tensor>> {
     let product = Tensor::sums(at, sum, &sizes, 1, &[x.along([0, 3]), groups.each()], |at, x| {
         let weight =
             weights.read(at, &[at.as_index(x[1]), counter(at, 3).value, counter(at, 2).value]);
-        sum.mul(at, element.cast(at, x[0], sum), element.cast(at, weight, sum))
+        at.mul(element.cast(at, x[0], sum), element.cast(at, weight, sum))
     });
     let Some(bias) = node.optional(3)? else { return Ok(vec![product.cast(at, element)]) };
     expect_sizes(node, bias, &[weights.sizes[0], sizes[2]], "the bias")?;

@@ -156,12 +156,12 @@ fn contract(
     reduced: usize,
     operands: [Mapped; 2],
 ) -> Tensor {
-    Tensor::sums(at, sum, sizes, reduced, &operands, |at, x| sum.mul(at, x[0], x[1]))
+    Tensor::sums(at, sum, sizes, reduced, &operands, |at, x| at.mul(x[0], x[1]))
 }
 
 fn add_bias(node: &Node, sums: Tensor) -> Result<Tensor> {
     let (bias, sum, result) = (&node.inputs[2], sums.element, node.result());
     node.broadcast(&[sums, bias.clone()], result, |at, x| {
-        sum.cast(at, sum.add(at, x[0], bias.element.cast(at, x[1], sum)), result)
+        sum.cast(at, at.add(x[0], bias.element.cast(at, x[1], sum)), result)
     })
 }

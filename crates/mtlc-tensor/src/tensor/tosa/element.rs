@@ -60,18 +60,6 @@ impl Element {
         if self.is_float() { at.float(self.ty, number as f64) } else { at.int(self.ty, number) }
     }
 
-    pub fn add(self, at: Builder, a: Value, b: Value) -> Value {
-        if self.is_float() { at.apply("arith.addf", &[a, b]) } else { at.add(a, b) }
-    }
-
-    pub fn sub(self, at: Builder, a: Value, b: Value) -> Value {
-        if self.is_float() { at.apply("arith.subf", &[a, b]) } else { at.sub(a, b) }
-    }
-
-    pub fn mul(self, at: Builder, a: Value, b: Value) -> Value {
-        at.apply(if self.is_float() { "arith.mulf" } else { "arith.muli" }, &[a, b])
-    }
-
     /// What `tosa.cast` makes of `value`, which has this type.
     pub fn cast(self, at: Builder, value: Value, to: Self) -> Value {
         match (self.is_float(), to.is_float()) {

@@ -128,7 +128,7 @@ fn sigmoid(at: Builder, element: Element, x: Value) -> Value {
     let wide = element.computed();
     let power = at.apply("math.exp", &[at.apply("arith.negf", &[element.cast(at, x, wide)])]);
     let one = wide.constant(at, 1);
-    wide.cast(at, at.apply("arith.divf", &[one, wide.add(at, one, power)]), element)
+    wide.cast(at, at.apply("arith.divf", &[one, at.add(one, power)]), element)
 }
 
 fn negate(node: &Node) -> Tensor {
@@ -146,8 +146,8 @@ fn negate(node: &Node) -> Tensor {
 fn multiply(node: &Node) -> Result<Tensor> {
     let (factors, shift, result) = (&node.inputs[..2], &node.inputs[2], node.result());
     let element = factors[0].element;
-    let product = |at, x: &[Value], ty: Element| {
-        ty.mul(at, element.cast(at, x[0], ty), factors[1].element.cast(at, x[1], ty))
+    let product = |at: Builder, x: &[Value], ty: Element| {
+        at.mul(element.cast(at, x[0], ty), factors[1].element.cast(at, x[1], ty))
     };
     let most = if element.width == 32 && !element.is_float() { 63 } else { 0 };
     node.broadcast(factors, result, |at, x| {

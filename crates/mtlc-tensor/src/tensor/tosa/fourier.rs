@@ -36,17 +36,17 @@ pub fn transform(node: &Node) -> Result<Vec<Tensor>> {
             (turns, at.compare(Compare::Eq, beyond_halves, at.index(0)))
         });
         let turn = at.float(sum.ty, if node.flag("inverse") { -TAU } else { TAU });
-        let angle = sum.mul(at, sum.add(at, rows, columns), turn);
+        let angle = at.mul(at.add(rows, columns), turn);
         let (is_real, cosine) = (at.apply("arith.andi", &[a, b]), at.apply("math.cos", &[angle]));
         let sine = at.select(is_real, at.zero(sum.ty), at.apply("math.sin", &[angle]));
         let (parts, totals) = x.split_at(parts.len());
         let mut terms =
-            [sum.mul(at, parts[0], cosine), at.apply("arith.negf", &[sum.mul(at, parts[0], sine)])];
+            [at.mul(parts[0], cosine), at.apply("arith.negf", &[at.mul(parts[0], sine)])];
         if let Some(&imaginary) = parts.get(1) {
-            terms[0] = sum.add(at, terms[0], sum.mul(at, imaginary, sine));
-            terms[1] = sum.add(at, terms[1], sum.mul(at, imaginary, cosine));
+            terms[0] = at.add(terms[0], at.mul(imaginary, sine));
+            terms[1] = at.add(terms[1], at.mul(imaginary, cosine));
         }
-        totals.iter().zip(terms).map(|(&total, term)| sum.add(at, total, term)).collect()
+        totals.iter().zip(terms).map(|(&total, term)| at.add(total, term)).collect()
     });
     let part = |value: Value| Tensor { value, ..zeros.clone() }.cast(at, element);
     Ok(op.results().into_iter().map(part).collect())

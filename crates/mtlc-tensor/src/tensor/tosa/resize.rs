@@ -52,10 +52,10 @@ pub fn resize(node: &Node) -> Result<Tensor> {
         let (row_weights, column_weights) = (row.weights(at, sum), column.weights(at, sum));
         let term = |y: usize, x: usize| {
             let corner = read(row.neighbours[y], column.neighbours[x], sum);
-            sum.mul(at, sum.mul(at, corner, row_weights[y]), column_weights[x])
+            at.mul(at.mul(corner, row_weights[y]), column_weights[x])
         };
         let rest = [(0, 1), (1, 0), (1, 1)].into_iter();
-        sum.cast(at, rest.fold(term(0, 0), |total, (y, x)| sum.add(at, total, term(y, x))), result)
+        sum.cast(at, rest.fold(term(0, 0), |total, (y, x)| at.add(total, term(y, x))), result)
     }))
 }
 
@@ -73,6 +73,6 @@ impl Position {
         if sum.is_float() {
             (part, whole) = (at.apply("arith.divf", &[part, whole]), sum.constant(at, 1));
         }
-        [sum.sub(at, whole, part), part]
+        [at.sub(whole, part), part]
     }
 }

@@ -135,7 +135,7 @@ impl Tensor {
         }
         Self::map(at, to, &self.sizes, &[self.each()], |at, x| {
             let center = zero_point.signed_as(self.element).only(at, to);
-            to.sub(at, self.element.cast(at, x[0], to), center)
+            at.sub(self.element.cast(at, x[0], to), center)
         })
     }
 

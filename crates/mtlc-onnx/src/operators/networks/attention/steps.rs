@@ -147,10 +147,6 @@ pub fn penalized(node: &Node<'_>, logits: &Tensor, keeps: &Tensor, penalty: f64)
     Ok(Tensor::map(node.at, logits.element, &logits.sizes, &operands, |at, x| {
         let penalty = logits.element.constant(at, penalty);
         let is_finite = float(at, penalty).constant().is_some_and(f32::is_finite);
-        at.select(
-            x[1],
-            x[0],
-            if is_finite { logits.element.add(at, x[0], penalty) } else { penalty },
-        )
+        at.select(x[1], x[0], if is_finite { at.add(x[0], penalty) } else { penalty })
     }))
 }

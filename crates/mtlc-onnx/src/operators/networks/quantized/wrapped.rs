@@ -5,12 +5,13 @@ use mtlc_ir::{Builder, Result, Value};
 use super::linear::Quantization;
 use crate::{
     element::Element::{Bool, F32},
-    node::Node,
+    node::{Item, Node},
     operators::{
         Operator,
-        functions::sigmoid,
+        functions::{leaky_relu, sigmoid},
         networks::{
-            formulas::{channels_first, channels_last, compute},
+            formulas::{channels_first, channels_last, compute, floats},
+            norms,
             softmax::{axes, softmax},
             windows::pooling::{average, global_average},
         },
@@ -19,22 +20,21 @@ use crate::{
 };
 
 pub const OPERATORS: &[Operator] = &[
-    ("com.microsoft.QLinearAdd", 1, |node| binary(node, |at, x| F32.add(at, x[0], x[1]))),
-    ("com.microsoft.QLinearMul", 1, |node| binary(node, |at, x| F32.mul(at, x[0], x[1]))),
+    ("com.microsoft.QLinearAdd", 1, |node| binary(node, |at, x| at.add(x[0], x[1]))),
+    ("com.microsoft.QLinearMul", 1, |node| binary(node, |at, x| at.mul(x[0], x[1]))),
     ("com.microsoft.QLinearSigmoid", 1, |node| {
         unary(node, |x| compute(node, &[x], F32, |x| sigmoid(x[0])))
     }),
     ("com.microsoft.QLinearLeakyRelu", 1, |node| {
         let alpha = node.float_or("alpha", 0.01)? as f32;
-        unary(node, |x| {
-            compute(node, &[x], F32, |x| x[0].is("olt", 0.0).select(x[0] * alpha, x[0]))
-        })
+        unary(node, |x| compute(node, &[x], F32, |x| leaky_relu(x[0], alpha)))
     }),
     ("com.microsoft.QLinearSoftmax", 1, |node| {
         unary(node, |x| softmax(node, x, &axes(node, x, node.required("opset", Node::int)?)?))
     }),
     ("com.microsoft.QLinearAveragePool", 1, |node| pool(node, average)),
     ("com.microsoft.QLinearGlobalAveragePool", 1, |node| pool(node, global_average)),
+    ("com.microsoft.QEmbedLayerNormalization", 1, embedding),
     ("com.microsoft.QLinearWhere", 1, |node| {
         let condition = node.input(0)?.cast(node.at, Bool);
         let inputs = [&condition, &dequantized(node, 1)?, &dequantized(node, 4)?];
@@ -47,6 +47,19 @@ pub const OPERATORS: &[Operator] = &[
         quantized(node, &node.concat(axis, &parts)?, [2, 0])
     }),
 ];
+
+/// Inputs 2 to 6 are the tables and the norm's parameters. Their scales and zero points come last.
+fn embedding(node: &Node<'_>) -> Result<Vec<Tensor>> {
+    let mut plain = node.clone();
+    plain.items.truncate(8);
+    for number in 2..7 {
+        let Some(levels) = node.optional(number)? else { continue };
+        let (scale, zero) = (floats(node, number + 6, 0)?, node.optional(number + 11)?);
+        let quantization = Quantization::new(scale, zero, |it| Ok(node.scalar(it)?.each()))?;
+        plain.items[number] = Item::Tensor(quantization.dequantize(node.at, levels, F32));
+    }
+    norms::embedding(&plain)
+}
 
 /// The input whose scale and zero point are the next two.
 fn dequantized(node: &Node<'_>, number: usize) -> Result<Tensor> {

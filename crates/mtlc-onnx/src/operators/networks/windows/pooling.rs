@@ -14,7 +14,7 @@ use crate::{
         },
     },
     size::Size,
-    tensor::{Mapped, Tensor, build, dims},
+    tensor::{Mapped, Tensor, build, dims, indices_at},
 };
 
 pub const OPERATORS: &[Operator] = &[
@@ -84,7 +84,7 @@ impl<'a> Pool<'a> {
     fn sums(&self, term: impl FnOnce(Float) -> Float) -> Tensor {
         let work = working_type(&[self.x]);
         self.fold((work, 0.0), 0.0, None, |at, sum, x| {
-            work.add(at, sum, term(float(at, self.x.element.cast(at, x[0], work))).value)
+            at.add(sum, term(float(at, self.x.element.cast(at, x[0], work))).value)
         })
     }
 }
@@ -116,7 +116,7 @@ fn maximum(node: &Node<'_>) -> Result<Vec<Tensor>> {
     let positions = first.apply(node.at, Element::I64, |at, first| {
         let mut sizes = Size::values(at, &x.sizes);
         let mut indices = vec![counter(at, 0).value, counter(at, 1).value];
-        indices.extend(build::delinearize(at, at.as_index(first), &sizes[2..]));
+        indices.extend(indices_at(at, first, &x.sizes[2..]));
         if by_columns {
             indices[2..].reverse();
             sizes[2..].reverse();
