@@ -40,6 +40,8 @@ const STREAMED: f64 = 2.0;
 const LOAD: f64 = 3.0;
 /// Handing a total to the rest of a team.
 const COLLECT: f64 = 10.0;
+/// The totals and unpacked factors of a thread that leave a core of an M1 at least 640 threads.
+const MOST_HELD_INTEGERS: i64 = 48;
 
 /// The sizes that a schedule is chosen for. It is right for any.
 #[derive(Clone, Copy)]
@@ -130,7 +132,18 @@ pub fn cost(product: &Product, sizes: Sizes, method: Method, parts: i64) -> i64 
     let is_gathered = product.factors.iter().any(|factor| !factor.has_vectors);
     let is_uneven = sizes.depth % levels == 0 && sizes.depth % (parts * levels) != 0;
     let working = groups * (depth * work + end) * if is_gathered && is_uneven { 1.3 } else { 1.0 };
+    let working = working * if crowds_registers(product, sizes, method, parts) { 2.0 } else { 1.0 };
     let sum =
         if parts > 1 { SUM + sizes.results() as f64 * parts as f64 * part / cores } else { 0.0 };
     (LAUNCH + waiting.hypot(working) + sum) as i64
+}
+
+/// Whether an Apple GPU would hold too few threads. Integers that are fetched under a test for the end
+/// of the depth cannot stay packed until they are stored, and beside a large block they do not fit.
+fn crowds_registers(product: &Product, sizes: Sizes, method: Method, parts: i64) -> bool {
+    let Method::Tiled(shape) = method else { return false };
+    let fetched = (shape.tile[0] + shape.tile[1]) * shape.depth / shape.threads();
+    !product.wide.is_float()
+        && (product.has_dynamic_depth() || sizes.depth % (parts * shape.depth) != 0)
+        && shape.block[0] * shape.block[1] + fetched > MOST_HELD_INTEGERS
 }

@@ -124,7 +124,9 @@ impl<'a> Defaults<'a> {
         }
         let mut block = [if factor.has_vectors || factor.runs_along_depth { 4 } else { 1 }; 2];
         block[1 - side] = power_of_two_above(sizes.sides[1 - side]).min(4);
-        if factor.runs_along_depth && block[1 - side] == 1 {
+        // A dynamic depth may be long, and then each total has a second register for its stretches.
+        let is_crowded = block[1 - side] == 4 && self.product.has_dynamic_depth();
+        if factor.runs_along_depth && (block[1 - side] == 1 || is_crowded) {
             block[side] = 2;
         }
         let to_fill_gpu = power_of_two_above(ENOUGH_THREADS / sizes.tiles(block));

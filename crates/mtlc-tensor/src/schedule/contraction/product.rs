@@ -199,6 +199,10 @@ impl Product {
         })
     }
 
+    pub fn has_dynamic_depth(&self) -> bool {
+        self.root.static_size(&self.root.reduced).is_none()
+    }
+
     /// The most levels, from 4 to 32, in which the depth can be taken at a time.
     pub fn longest_run(&self) -> i64 {
         let depth = self.root.static_size(&self.root.reduced).unwrap_or(1);
