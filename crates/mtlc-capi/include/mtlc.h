@@ -343,7 +343,7 @@ typedef struct mtlc_slot {
   const char *type_name; /* For people, such as "?x4xf32" or "float4*". */
   mtlc_passing passing;
   mtlc_type type;
-  int has_shape;         /* A pointer or a shader's buffer has none, and takes an array of any. */
+  int has_shape;         /* A pointer, an image or a shader's buffer has none. */
   size_t rank;
   const uint64_t *shape;
 } mtlc_slot;

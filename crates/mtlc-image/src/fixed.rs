@@ -49,7 +49,7 @@ impl Fixed<'_> {
         sampler.fixed = find(self.samplers, kernel, index, &sampler.name);
     }
 
-    /// Says which key names no argument of `kernels`, if one does not.
+    /// Says which key names no argument of `kernels`, if one does not, or could not be followed.
     pub fn check_keys(&self, kernels: &[Kernel]) -> Result<(), String> {
         let formats = self.formats.iter().map(|(key, _)| ("--image-format", key, "image"));
         let samplers = self.samplers.iter().map(|(key, _)| ("--sampler", key, "sampler"));
@@ -67,6 +67,24 @@ impl Fixed<'_> {
                 ));
             }
         }
-        Ok(())
+        // Kernels with the same code are compiled once, under the name of one of them.
+        let is_as_asked = |kernel: &&Kernel| {
+            kernel.arguments.iter().enumerate().all(|(index, argument)| match argument {
+                Argument::Image(it) if it.place.is_none() => {
+                    it.format == find(self.formats, &kernel.name, index, &it.name)
+                }
+                Argument::Sampler(it) => {
+                    it.fixed == find(self.samplers, &kernel.name, index, &it.name)
+                }
+                _ => true,
+            })
+        };
+        kernels.iter().find(|kernel| !is_as_asked(kernel)).map_or(Ok(()), |kernel| {
+            Err(format!(
+                "kernel `{}` shares its code with another, whose formats or samplers differ; give \
+                 both the same, or compile each alone with --kernel",
+                kernel.name
+            ))
+        })
     }
 }

@@ -67,15 +67,13 @@ fn by_channel(
     };
     let channels =
         [Channel::Uint32].into_iter().chain(Channel::ALL.into_iter().filter(is_converted));
-    let (selector, mut arm) = (code.field(format, 0, 15), arm);
-    code.pick(selector, &Vec::from_iter(channels.map(|it| (it as u32, it))), |code, it| {
-        arm(code, it)
-    })
+    let selector = code.field(format, 0, 15);
+    code.pick(selector, &Vec::from_iter(channels.map(|it| (it as u32, it))), arm)
 }
 
-fn by_order(code: &mut Code, format: Word, mut arm: impl FnMut(&mut Code, Order) -> Word) -> Word {
+fn by_order(code: &mut Code, format: Word, arm: impl FnMut(&mut Code, Order) -> Word) -> Word {
     let selector = code.field(format, 4, 15);
-    code.pick(selector, &Order::ALL.map(|it| (it as u32, it)), |code, it| arm(code, it))
+    code.pick(selector, &Order::ALL.map(|it| (it as u32, it)), arm)
 }
 
 /// The first bit of each channel.

@@ -52,7 +52,7 @@ fn from_shape(parameter: &Parameter, value: &Value, format: Option<Format>) -> O
     let format = format.or_else(|| natural_format(value, channels, parameter.texels))?;
     let has_own_type = (value.element(), channels) == (format.channel.element(), format.scalars());
     let is_packed = (value.element(), channels, format.size()) == (ElementType::I32, 1, 4)
-        && format.scalars() > 1;
+        && !format.channel.element().is_float();
     let mut size = [1; 3];
     size.iter_mut().zip(sides.iter().rev()).for_each(|(size, &side)| *size = side as u32);
     (has_own_type || is_packed).then(|| Layout::dense(format, size))
@@ -65,7 +65,7 @@ fn natural_format(value: &Value, channels: usize, texels: Option<Texels>) -> Opt
     let is_signed = match value.source_type() {
         Some(SourceType::Unsigned(_)) => false,
         Some(SourceType::Signed(_)) => true,
-        _ => texels == Some(Texels::Signed),
+        _ => texels != Some(Texels::Unsigned),
     };
     let encoding = match texels {
         _ if value.element().is_float() => Encoding::Float,

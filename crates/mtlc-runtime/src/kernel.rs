@@ -102,7 +102,7 @@ pub fn bind<'a>(
     let launch = signature.and_then(|kernel| kernel.opencl.as_ref());
     let (threadgroups, range) = threadgroups(pipeline, launch, grid, options)
         .map_err(|problem| Error::Grid { kernel: pipeline.name.clone(), problem })?;
-    let (bindings, mut constants) = match signature {
+    let (bindings, constants) = match signature {
         Some(kernel) => bind_by_signature(pipeline, &kernel.arguments, arguments, range)?,
         None => bind_by_rank(pipeline, arguments)?,
     };

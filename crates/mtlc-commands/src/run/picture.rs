@@ -42,7 +42,12 @@ impl Picture {
                 bytes[index * size..][..size].iter().fold(0, |sum, &it| sum << 8 | u16::from(it))
             };
             let [red, green, blue] = [0, 1, 2].map(|it| channel(if count > 2 { it } else { 0 }));
-            [red, green, blue, if count % 2 == 0 { channel(count - 1) } else { largest(bits) }]
+            [
+                red,
+                green,
+                blue,
+                if count.is_multiple_of(2) { channel(count - 1) } else { largest(bits) },
+            ]
         };
         let pixels = data[..frame.buffer_size()].chunks_exact(size * count).map(pixel).collect();
         Ok(Self { width, height, bits, is_grey: count == 1, pixels })
@@ -110,10 +115,11 @@ impl Picture {
         Ok(value.with_image_format(format))
     }
 
-    /// All four channels, as integers.
+    /// All four channels, as floats with the same numbers, so that tolerances apply to them.
     pub fn to_numbers(&self) -> Result<Value> {
-        let channel = if self.bits == 8 { Channel::Uint8 } else { Channel::Uint16 };
-        self.to_array(Format { order: Order::Rgba, channel })
+        let bytes = self.pixels.iter().flatten().flat_map(|&it| f32::from(it).to_le_bytes());
+        let shape = vec![self.height.into(), self.width.into(), 4];
+        Ok(Value::new(ElementType::F32, shape, bytes.collect())?)
     }
 
     pub fn bits(&self) -> u32 {

@@ -84,8 +84,10 @@ fn with_shader<T>(
         max_compute_work_group_size_x: MAX_THREADS,
         max_compute_work_group_size_y: MAX_THREADS,
         max_compute_work_group_size_z: MAX_THREADS,
+        min_program_texel_offset: -32,
+        max_program_texel_offset: 31,
         limits: sys::glslang_limits_t::default(),
-        // SAFETY: The other limits are integers. They concern textures and other stages.
+        // SAFETY: The other limits are integers. They concern OpenGL and other stages.
         ..unsafe { mem::zeroed() }
     };
     let input = sys::glslang_input_t {

@@ -68,8 +68,9 @@ impl Declarations {
         let name = name.map_or_else(|| format!("set{set}_binding{binding}"), str::to_owned);
         let mut handle = Handle::default();
         if let Some(ty) = image {
-            let others = self.images.iter().map(|image| image.variable).chain(program.buffers());
-            if others.into_iter().any(|other| place(program, other) == Some(own)) {
+            let mut others =
+                self.images.iter().map(|image| image.variable).chain(program.buffers());
+            if others.any(|other| place(program, other) == Some(own)) {
                 return Err(Error::unsupported(
                     format!("image that shares set {set}, binding {binding}"),
                     "give it a binding of its own",
