@@ -121,6 +121,9 @@ pub const LENT: &str = "mtlc.lent";
 pub const BUILTIN: &str = "mtlc.builtin";
 /// Beside [`BUILTIN`]: for each parameter whether it is unsigned, as `array<i1: ...>`.
 pub const UNSIGNED: &str = "mtlc.unsigned";
+/// On the call of a function without a body: it is an operation on an image, which stays a call until
+/// SPIR-V is written. The number of the `image::Instruction` and the binding, as `array<i32: n, b>`.
+pub const IMAGE: &str = "mtlc.image";
 
 /// The rows and columns of a `simdgroup_matrix`.
 pub const MATRIX_SIZE: i64 = 8;

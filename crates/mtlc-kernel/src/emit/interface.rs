@@ -23,6 +23,7 @@ impl Emitter {
     ) -> Result<Vec<bool>> {
         let mut names = arguments.iter().filter_map(|argument| match argument {
             Argument::Pointer(parameter) => Some(parameter.name.clone()),
+            Argument::Image(image) => Some(image.name.clone()),
             _ => None,
         });
         let buffers = kernel.body().arguments().into_iter().filter(|value| value.ty().is_memref());
@@ -173,6 +174,8 @@ pub(super) fn word_names(
     for argument in arguments {
         if let Argument::Value(parameter) = argument {
             names.extend(vec![parameter.name.clone(); parameter.words() as usize]);
+        } else if let Argument::Sampler(sampler) = argument {
+            names.push(sampler.name.clone());
         }
     }
     for hidden in opencl.iter().flat_map(|launch| &launch.hidden) {

@@ -4,6 +4,7 @@ mod arithmetic;
 mod collectives;
 mod control;
 mod disassemble;
+mod images;
 mod interface;
 mod loops;
 mod matrices;
@@ -162,6 +163,7 @@ impl Emitter {
         match op.name() {
             "memref.alloc" | "memref.alloca" => self.declare_array(op)?,
             "cf.assert" => self.emit_assertion(op)?,
+            "func.call" if op.has_attr(conventions::IMAGE) => return self.emit_image_call(op),
             "gpu.barrier" => self.emit_barrier(op),
             "gpu.shuffle" | "gpu.subgroup_reduce" => {
                 return Ok(vec![self.emit_exchange(op)?]);

@@ -24,7 +24,7 @@ pub(super) struct Writer {
     blocks: Vec<Block>,
     globals: Vec<(Id, StorageClass)>,
     needs_1_4: bool,
-    glsl: Option<Id>,
+    imports: Vec<(&'static str, Id)>,
 }
 
 impl Writer {
@@ -73,8 +73,17 @@ impl Writer {
 
     /// The id of GLSL.std.450.
     pub fn library(&mut self) -> Id {
-        let set = self.glsl.unwrap_or_else(|| self.id());
-        *self.glsl.insert(set)
+        self.import("GLSL.std.450")
+    }
+
+    /// The id of a set of extended instructions.
+    pub fn import(&mut self, name: &'static str) -> Id {
+        if let Some(&(_, set)) = self.imports.iter().find(|(known, _)| *known == name) {
+            return set;
+        }
+        let set = self.id();
+        self.imports.push((name, set));
+        set
     }
 
     /// The type or constant with these operands, and whether this call declared it.
@@ -204,13 +213,9 @@ impl Writer {
             blocks,
         });
 
-        if let Some(set) = self.glsl {
-            let import = Instruction::new(
-                Opcode::ExtInstImport,
-                None,
-                Some(set),
-                vec!["GLSL.std.450".into()],
-            );
+        for (name, set) in self.imports {
+            let import =
+                Instruction::new(Opcode::ExtInstImport, None, Some(set), vec![name.into()]);
             module.ext_inst_imports.push(import);
         }
         let model = if is_vulkan { MemoryModel::Vulkan } else { MemoryModel::GLSL450 };

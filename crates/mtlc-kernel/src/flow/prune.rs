@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use mtlc_ir::{Op, Value};
+use mtlc_ir::{Op, Value, conventions};
 
 use super::tree::{Aliases, Node, Sequence, Source, Target};
 
@@ -78,6 +78,7 @@ fn only_computes(op: Op) -> bool {
     matches!(op.dialect(), "arith" | "math")
         || op.is("memref.load")
         || op.is("vector.load")
+        || op.has_attr(conventions::IMAGE) && !op.results().is_empty()
         || op.dialect() == "vector" && op.is_pure()
 }
 

@@ -21,7 +21,7 @@ pub fn inline_helpers(module: Op, _: &mut PassContext<'_>) -> Result {
     let mut unused = HashSet::new();
     for kernel in conventions::kernels(module) {
         unused.extend(inline_calls(kernel, &symbols)?);
-        if let Some(call) = kernel.find_all("func.call").first() {
+        if let Some(call) = calls(kernel).first() {
             return Err(call
                 .unsupported("a kernel cannot call a kernel")
                 .help("move the code that they share into a helper function"));
@@ -57,7 +57,7 @@ pub fn inline_calls(function: Op, symbols: &Symbols) -> Result<HashSet<Op>> {
     // Each entry is a function whose body was copied, and the entry whose call asked for it.
     let mut copies: Vec<(Op, Option<usize>)> = vec![(function, None)];
     let mut pending: Vec<(Op, usize)> =
-        function.find_all("func.call").into_iter().rev().map(|call| (call, 0)).collect();
+        calls(function).into_iter().rev().map(|call| (call, 0)).collect();
     while let Some((call, caller)) = pending.pop() {
         let callee = symbols.referenced_by(call);
         let callee = callee.ok_or_else(|| call.internal("the callee is not in the module"))?;
@@ -98,11 +98,20 @@ pub fn inline_calls(function: Op, symbols: &Symbols) -> Result<HashSet<Op>> {
         let results: Vec<Value> =
             terminator.operands().iter().map(|value| mapping[value]).collect();
         call.replace(&results);
-        let calls = added.into_iter().rev().filter(|op| op.is("func.call"));
-        pending.extend(calls.map(|call| (call, copies.len())));
+        let inner = added.into_iter().rev().filter(is_helper_call);
+        pending.extend(inner.map(|call| (call, copies.len())));
         copies.push((callee, Some(caller)));
     }
     Ok(copies[1..].iter().map(|&(callee, _)| callee).collect())
+}
+
+/// The calls in a function, but for operations on images.
+fn calls(function: Op) -> Vec<Op> {
+    function.find_all("func.call").into_iter().filter(is_helper_call).collect()
+}
+
+fn is_helper_call(op: &Op) -> bool {
+    op.is("func.call") && !op.has_attr(conventions::IMAGE)
 }
 
 /// What inlining makes of the calls in a function.
@@ -120,8 +129,7 @@ fn growth(
     known: &mut HashMap<Op, Growth>,
 ) -> Growth {
     let mut total = Growth::default();
-    let callees =
-        function.find_all("func.call").into_iter().filter_map(|call| symbols.referenced_by(call));
+    let callees = calls(function).into_iter().filter_map(|call| symbols.referenced_by(call));
     for callee in
         callees.filter(|callee| depth <= MAX_DEPTH && !callee.has_attr(conventions::KERNEL))
     {

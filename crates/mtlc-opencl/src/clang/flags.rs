@@ -47,16 +47,14 @@ const IDLE: [&str; 9] = [
 
 const EXTENSIONS: &str = "-cl-ext=-all,+cl_khr_fp16,+cl_khr_byte_addressable_store,\
     +cl_khr_global_int32_base_atomics,+cl_khr_global_int32_extended_atomics,\
-    +cl_khr_local_int32_base_atomics,+cl_khr_local_int32_extended_atomics";
+    +cl_khr_local_int32_base_atomics,+cl_khr_local_int32_extended_atomics,\
+    +__opencl_c_images,+__opencl_c_read_write_images,\
+    +cl_khr_3d_image_writes,+__opencl_c_3d_image_writes";
 
 /// What mtlc refuses kernel by kernel, at the line that uses it.
-pub const REFUSED_EXTENSIONS: [&str; 8] = [
+pub const REFUSED_EXTENSIONS: [&str; 4] = [
     "cl_khr_fp64",
     "__opencl_c_fp64",
-    "__opencl_c_images",
-    "cl_khr_3d_image_writes",
-    "__opencl_c_3d_image_writes",
-    "__opencl_c_read_write_images",
     "cl_khr_int64_base_atomics",
     "cl_khr_int64_extended_atomics",
 ];
@@ -66,7 +64,11 @@ const FIXED: &[&str] = &[
     "-nostdlibinc",
     // clang and its header take the target for a device that has every feature.
     "-U__SPIR__",
-    "-U__IMAGE_SUPPORT__",
+    // The whole header declares the functions on images only with this, in every version.
+    "-D__opencl_c_images=1",
+    "-Dcl_khr_image2d_from_buffer=1",
+    // A sampler that names no filter is nearest.
+    "-Wno-spir-compat",
     "-D__MTLC__=1",
     // One line for each message.
     "-fno-caret-diagnostics",
@@ -115,7 +117,7 @@ pub fn for_clang(options: &Options<'_>, features: Features, literals: Literals) 
     let mut extensions = EXTENSIONS.to_owned();
     if features != Features::Supported {
         // The functions that clang declares on demand depend on macros, and take no more overloads.
-        flags.extend(["-cl-no-stdinc", "-include", "opencl-c.h", "-D__opencl_c_images=1"]);
+        flags.extend(["-cl-no-stdinc", "-include", "opencl-c.h"]);
         extensions.extend(REFUSED_EXTENSIONS.map(|name| format!(",+{name}")));
     }
     // Before 3.0, clang declares these functions by macros that it does not define itself.

@@ -4,6 +4,7 @@
 
 use std::{collections::HashMap, rc::Rc};
 
+use mtlc_format::image::Instruction;
 use mtlc_ir::{AtomicKind, Compare, Location};
 use mtlc_support::dominators::reverse_postorder;
 
@@ -120,6 +121,8 @@ pub enum Action {
     Atomic(AtomicKind),
     /// Its other operands are the expected word and the new one.
     CompareExchange,
+    /// Its operands are the pointer that stands for the image, and those of the instruction.
+    Image(Instruction),
     /// Gives a word. Its operand is the dimension.
     Query(Query),
     /// The operand of these two has the `CLK_*_MEM_FENCE` flags.
@@ -300,6 +303,7 @@ impl Step {
             Action::Load(_) => false,
             Action::Barrier | Action::Fence | Action::Print(_) => true,
             Action::Group(group) => group.is_joint(),
+            Action::Image(_) => self.results.is_empty(),
             _ => self.is_access(),
         }
     }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use mtlc_format::{
-    manifest::OpenClInterface,
+    manifest::{Argument, OpenClInterface},
     opencl::{Hidden, Launch},
     target::{MAX_BINDINGS, MAX_CONSTANTS},
 };
@@ -112,9 +112,12 @@ impl Kernel {
         let (name, inputs) = (&self.name, &self.signature.inputs);
         let buffers = inputs.iter().filter(|input| input.is_buffer).count();
         if buffers > MAX_BINDINGS {
+            let is_image = |argument| matches!(argument, &Argument::Image(_));
+            let has_images = self.signature.arguments.iter().any(is_image);
+            let images = if has_images { " and images" } else { "" };
             let message = format!(
-                "kernel `{name}` has {buffers} `__global` and `__constant` pointer arguments, and \
-                 the limit is {MAX_BINDINGS}"
+                "kernel `{name}` has {buffers} `__global` and `__constant` pointer arguments{images}, \
+                 and the limit is {MAX_BINDINGS}"
             );
             return Err(self
                 .error(DiagnosticKind::Limit, message)

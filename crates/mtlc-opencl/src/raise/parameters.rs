@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use mtlc_format::{
     element::ElementType,
+    image::{self, Dimensions, SamplerParameter},
     manifest::Argument,
     opencl::{LocalMemory, Member, Parameter},
     opencl_program::KnownPointer,
@@ -15,6 +16,7 @@ use super::{
     flat::{Definition, Id, Storage},
     inline::{Inliner, Lanes},
     llvm::{self, Access, Function, Metadata, Scalar, Space, Type},
+    refusals,
 };
 
 /// OpenCL's scalar types. An unsigned integer has a `u` in front.
@@ -28,6 +30,15 @@ const SCALARS: [(&str, Scalar); 7] = [
     ("double", Scalar::Double),
 ];
 
+const IMAGES: [(&str, Dimensions); 6] = [
+    ("image1d_t", Dimensions::D1),
+    ("image1d_buffer_t", Dimensions::Buffer),
+    ("image1d_array_t", Dimensions::D1Array),
+    ("image2d_t", Dimensions::D2),
+    ("image2d_array_t", Dimensions::D2Array),
+    ("image3d_t", Dimensions::D3),
+];
+
 /// One parameter in the source.
 pub struct Declared {
     pub description: Parameter,
@@ -35,6 +46,10 @@ pub struct Declared {
     pub space: Option<Space>,
     /// The type of the value or the target, unless that is `void` or a struct behind a pointer.
     pub ty: Option<Type>,
+    /// The type without typedefs, as clang spells it.
+    base: String,
+    /// Of an image.
+    access: image::Access,
 }
 
 /// One argument of the kernel's function.
@@ -58,8 +73,9 @@ pub struct Signature {
 
 pub fn declared(kernel: &Function<'_>, metadata: &Metadata<'_>) -> Vec<Declared> {
     let strings = |kind| kernel.attachments.get(kind).map(|node| metadata.strings(node));
-    let [names, types, bases] = ["kernel_arg_name", "kernel_arg_type", "kernel_arg_base_type"]
-        .map(|kind| strings(kind).unwrap_or_default());
+    let [names, types, bases, accesses] =
+        ["kernel_arg_name", "kernel_arg_type", "kernel_arg_base_type", "kernel_arg_access_qual"]
+            .map(|kind| strings(kind).unwrap_or_default());
     let declare = |(number, parameter): (usize, &llvm::Parameter<'_>)| {
         let text = |list: &[String]| list.get(number).cloned().unwrap_or_default();
         let (spelled, unsigned) = spelled_type(&text(&bases)).unzip();
@@ -77,7 +93,12 @@ pub fn declared(kernel: &Function<'_>, metadata: &Metadata<'_>) -> Vec<Declared>
             size: ty.as_ref().map(|ty| ty.size().try_into().unwrap_or(u32::MAX)),
             ..Parameter::default()
         };
-        Declared { description, space, ty }
+        let access = match text(&accesses).as_str() {
+            "write_only" => image::Access::WriteOnly,
+            "read_write" => image::Access::ReadWrite,
+            _ => image::Access::ReadOnly,
+        };
+        Declared { description, space, ty, base: text(&bases), access }
     };
     kernel.parameters.iter().enumerate().map(declare).collect()
 }
@@ -147,9 +168,22 @@ impl Signature {
                 let object = inliner.body.objects.len();
                 self.buffer_arguments.insert(object, self.arguments.len() as u32);
                 let address = inliner.add_object(&name, space, 0, storage);
-                self.inputs.push(Input { name, is_buffer: true });
-                self.arguments.push(Argument::Pointer(description));
+                self.inputs.push(Input { name: name.clone(), is_buffer: true });
+                let base = &declared.base;
+                self.arguments.push(match IMAGES.iter().find(|(known, _)| known == base) {
+                    Some(&(_, dimensions)) => {
+                        Argument::Image(image::Parameter::new(name, dimensions, declared.access))
+                    }
+                    None if base.contains('*') => Argument::Pointer(description),
+                    None => return Err(refusals::image_type(base, inliner.location)),
+                });
                 Ok(vec![address])
+            }
+            (None, Some(ty)) if declared.base == "sampler_t" => {
+                let lanes = self.add_value(inliner, &mut description, ty);
+                let sampler = SamplerParameter { name, fixed: None, place: None };
+                self.arguments.push(Argument::Sampler(sampler));
+                Ok(lanes)
             }
             (None, ty) => {
                 let ty = ty.as_ref().expect("a value has a type");
@@ -191,11 +225,7 @@ impl Signature {
         };
         let words: Vec<Id> = (0..value.words()).map(add_word).collect();
         let leaves = ty.leaves();
-        let extract = |&(offset, scalar): &(u64, Scalar)| match scalar {
-            // It is refused where it is used, or else with the signature.
-            Scalar::Image => inliner.body.define(scalar, Definition::Undefined),
-            _ => inliner.extract(&words, offset, scalar),
-        };
+        let extract = |&(offset, scalar): &(u64, Scalar)| inliner.extract(&words, offset, scalar);
         let lanes: Lanes = leaves.iter().map(extract).collect();
         if ty.lanes().is_some() {
             return lanes;

@@ -9,9 +9,14 @@ pub fn double(at: Location) -> Diagnostic {
         .help("use `float`, or pass --demote-f64 to read every `double` as `float`")
 }
 
-pub fn image(at: Location) -> Diagnostic {
-    refuse(at, "images and samplers are not supported: an MTL1 kernel binds only buffers")
-        .help("pass the pixels in a `__global` buffer, with their width and height, and index that")
+pub fn image_type(name: &str, at: Location) -> Diagnostic {
+    refuse(at, &format!("`{name}` is not supported: mtlc has no depth or multisampled images"))
+        .help("use an `image2d_t` or an `image2d_array_t` with one channel")
+}
+
+pub fn unknown_image(at: Location) -> Diagnostic {
+    refuse(at, "this image is not one certain argument of the kernel")
+        .help("choose between the results of two calls, and not between two images")
 }
 
 pub fn printed_string(at: Location) -> Diagnostic {
@@ -62,7 +67,6 @@ pub fn check_types(body: &Body) -> Result {
 pub fn check_type(ty: Scalar, at: Location) -> Result {
     match ty {
         Scalar::Double => Err(double(at)),
-        Scalar::Image => Err(image(at)),
         Scalar::Int(bits @ 65..) => {
             Err(refuse(at, &format!("{bits}-bit integers are not supported: Metal has at most 64"))
                 .help("`long long` has 128 bits in OpenCL C: write `long`, and `L` for `LL`"))

@@ -1,6 +1,6 @@
 //! Steps on numbers, and calls of pure built-in functions.
 
-use mtlc_ir::{Builder, Compare, Type, Value, conventions};
+use mtlc_ir::{Builder, Compare, Op, Type, Value, conventions};
 
 use super::Emitter;
 use crate::raise::{
@@ -74,17 +74,28 @@ impl Emitter<'_> {
         if self.function.block().symbol(&symbol).is_none() {
             let flags: Vec<String> = callee.unsigned.iter().map(bool::to_string).collect();
             let flags = self.context.parse_attr(&format!("array<i1: {}>", flags.join(", ")));
-            let declaration = Builder::before(self.function).located(at.location()).op("func.func");
-            declaration
-                .attr("sym_name", self.context.string_attr(&symbol))
-                .attr("sym_visibility", self.context.string_attr("private"))
-                .attr("function_type", self.context.function(inputs, results).attr())
-                .attr(conventions::BUILTIN, self.context.string_attr(&callee.name))
-                .attr(conventions::UNSIGNED, flags)
-                .regions(1)
-                .build();
+            let declaration = self.declaration(at, &symbol, inputs, results);
+            declaration.set_attr(conventions::BUILTIN, self.context.string_attr(&callee.name));
+            declaration.set_attr(conventions::UNSIGNED, flags);
         }
         symbol
+    }
+
+    /// Adds a function without a body to the module.
+    pub(super) fn declaration(
+        &self,
+        at: Builder,
+        symbol: &str,
+        inputs: &[Type],
+        results: &[Type],
+    ) -> Op {
+        let declaration = Builder::before(self.function).located(at.location()).op("func.func");
+        declaration
+            .attr("sym_name", self.context.string_attr(symbol))
+            .attr("sym_visibility", self.context.string_attr("private"))
+            .attr("function_type", self.context.function(inputs, results).attr())
+            .regions(1)
+            .build()
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod groups;
+mod images;
 mod memory;
 mod pointers;
 mod printing;
@@ -223,6 +224,7 @@ impl Emitter<'_> {
             _ if step.is_access() => self.access(at, step)?,
             &Action::Group(group) => self.group(at, group, step)?,
             Action::Print(types) => self.print(at, types, step)?,
+            &Action::Image(instruction) => self.image(at, instruction, step)?,
             Action::Offset(_) | Action::Select if gives_pointer => {
                 self.pointers.insert(step.results[0], self.derive_pointer(at, step));
                 return Ok(());

@@ -5,8 +5,8 @@ use mtlc_ir::{Builder, Compare, Result, Value, conventions};
 use super::Emitter;
 use crate::raise::flat::{Action, Query, Step};
 
-/// `CLK_GLOBAL_MEM_FENCE`.
-pub(super) const GLOBAL_FENCE: u64 = 2;
+/// `CLK_GLOBAL_MEM_FENCE` and `CLK_IMAGE_MEM_FENCE`, since images are buffers.
+pub(super) const GLOBAL_FENCE: u64 = 2 | 4;
 
 impl Emitter<'_> {
     /// Whether this thread is one of the NDRange, and not one that fills up the last threadgroup.

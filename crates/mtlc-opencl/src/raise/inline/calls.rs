@@ -10,7 +10,6 @@ use crate::raise::{
         self, Access, Call, Scalar,
         mangling::{self, Parameter},
     },
-    refusals,
 };
 
 const QUERIES: [(&str, Query); 8] = [
@@ -60,11 +59,10 @@ impl<'a> Inliner<'a> {
             return self.intrinsic(name.split('.').next().unwrap_or(name), call, &arguments);
         }
         let name = mangling::name(call.callee);
-        let mut types = call.arguments.iter().map(|argument| &argument.ty).chain([&call.result]);
         if name == "printf" {
             return self.printf(call, &arguments);
-        } else if types.any(|ty| ty.innermost() == Some(Scalar::Image)) {
-            return Err(refusals::image(self.location));
+        } else if let Some(result) = self.image_function(call, &arguments)? {
+            return Ok(result);
         }
         let demangled = mangling::demangle(call.callee);
         let (_, parameters) = demangled

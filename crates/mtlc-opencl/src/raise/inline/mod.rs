@@ -9,6 +9,7 @@ mod copies;
 mod dot_products;
 mod function;
 mod groups;
+mod images;
 mod printing;
 
 use std::collections::HashMap;

@@ -21,8 +21,6 @@ pub enum Scalar {
     Float,
     Double,
     Pointer(Space),
-    /// An image or a sampler.
-    Image,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -59,7 +57,7 @@ impl Scalar {
             Self::Int(bits) => bits,
             Self::Half => 16,
             Self::Float => 32,
-            Self::Double | Self::Pointer(_) | Self::Image => 64,
+            Self::Double | Self::Pointer(_) => 64,
         }
     }
 
@@ -190,9 +188,14 @@ impl<'a> Types<'a> {
             Token::Word("double") => Scalar::Double,
             Token::Word("ptr") => Scalar::Pointer(Space::parse(cursor)?),
             Token::Word("target") => {
-                let is_event = cursor.clone().nth(1) == Some(Token::Text("spirv.Event"));
+                let name = cursor.clone().nth(1)?;
                 cursor.skip_parentheses();
-                if is_event { Scalar::LONG } else { Scalar::Image }
+                match name {
+                    Token::Text("spirv.Image") => Scalar::Pointer(Space::Global),
+                    Token::Text("spirv.Sampler") => Scalar::WORD,
+                    Token::Text("spirv.Event") => Scalar::LONG,
+                    _ => return None,
+                }
             }
             Token::Word(word) => Scalar::Int(word.strip_prefix('i')?.parse().ok()?),
             Token::Local(name) => return self.named(name),
