@@ -48,6 +48,10 @@ impl Arguments {
                 {
                     all.know(KnownPointer { position, inside: None })?
                 }
+                &Argument::Sampler(sampler) => {
+                    all.flags.push(format!("--sampler={}={}", all.values.len(), sampler.0));
+                    Value::sampler(sampler)
+                }
                 Argument::Null => {
                     // Under the check, any access is then out of bounds.
                     let size = if device.checks { 0 } else { device.placeholder.size() };
@@ -55,7 +59,12 @@ impl Arguments {
                 }
                 Argument::Memory(memory) => {
                     let memory = memory.upgrade().ok_or(CL_INVALID_MEM_OBJECT)?;
-                    let value = whole(&memory.buffer)?;
+                    let mut value = whole(&memory.buffer)?;
+                    if let Some(image) = memory.image {
+                        let (index, format) = (all.values.len(), image.layout.format);
+                        all.flags.push(format!("--image-format={index}={format}"));
+                        value = value.with_image_layout(image.layout);
+                    }
                     all.memories.push(memory);
                     all.places.push((all.values.len(), position));
                     value
@@ -77,7 +86,8 @@ impl Arguments {
         for (memory, &(index, position)) in memories.iter().zip(&self.places) {
             let (root, start) = memory.root();
             let space = outline.parameters[position as usize].kind;
-            if outline.refusal.is_some() || compared.contains(&(index as u32)) {
+            let is_joined = outline.refusal.is_some() || compared.contains(&(index as u32));
+            if is_joined && space != Kind::Image {
                 let bytes = start..start + memory.size();
                 pointers.push(Pointer { root, space, bytes, index, position });
             }

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex, Weak};
 
-use mtlc_format::opencl_program::Kind as Parameter;
+use mtlc_format::{image, opencl_program::Kind as Parameter};
 use opencl_sys::*;
 
 use crate::{
@@ -11,6 +11,7 @@ use crate::{
     handle::{Handle, Kind, Object, Ref},
     memory::Memory,
     program::Program,
+    sampler::Sampler,
 };
 
 pub struct Kernel {
@@ -25,6 +26,7 @@ pub enum Argument {
     /// A kernel does not keep it alive, or each would hold on to the last memory that it worked on.
     Memory(Weak<Object<Memory>>),
     Null,
+    Sampler(image::Sampler),
     /// This many bytes of local memory.
     Local(usize),
 }
@@ -63,8 +65,23 @@ impl Kernel {
                     }
                 }
             }
-            Parameter::Image => return Err(CL_INVALID_MEM_OBJECT),
-            Parameter::Sampler => return Err(CL_INVALID_SAMPLER),
+            Parameter::Image => {
+                let memory = self.memory(handle(size, value)?)?;
+                let image = memory.image.ok_or(CL_INVALID_MEM_OBJECT)?;
+                let forbidden = match parameter.access.as_str() {
+                    "read_only" => CL_MEM_WRITE_ONLY,
+                    "write_only" => CL_MEM_READ_ONLY,
+                    _ => CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY,
+                };
+                let fits = image.is_a(&parameter.base_type) && memory.flags & forbidden == 0;
+                ensure(fits, CL_INVALID_ARG_VALUE)?;
+                Argument::Memory(Arc::downgrade(&memory))
+            }
+            Parameter::Sampler => {
+                let sampler = handle::<Sampler>(size, value)?.get()?;
+                ensure(Arc::ptr_eq(&sampler.context, &self.program.context), CL_INVALID_SAMPLER)?;
+                Argument::Sampler(sampler.bits)
+            }
         };
         lock(&self.arguments)[index] = Some(argument);
         Ok(())
@@ -86,4 +103,12 @@ impl Kernel {
         let is_own = Arc::ptr_eq(&memory.context, &self.program.context);
         ensure(is_own, CL_INVALID_MEM_OBJECT).map(|()| memory)
     }
+}
+
+/// The handle that an argument's bytes are.
+fn handle<T>(size: usize, value: In<u8>) -> Result<Handle<T>> {
+    let value = value.cast::<Handle<T>>();
+    ensure(!value.is_null(), CL_INVALID_ARG_VALUE)?;
+    ensure(size == size_of::<Handle<T>>(), CL_INVALID_ARG_SIZE)?;
+    Ok(value.get().unwrap_or_default())
 }

@@ -9,6 +9,7 @@ use crate::{
     context::Context,
     ffi::{Address, Result, ensure, lock},
     handle::{Kind, Ref},
+    image::Image,
     rectangle::Rectangle,
 };
 
@@ -24,6 +25,7 @@ pub struct Memory {
     pub flags: cl_mem_flags,
     pub properties: Vec<cl_mem_properties>,
     pub buffer: Buffer,
+    pub image: Option<Image>,
     /// The object whose bytes it shares, and where it starts in that.
     pub parent: Option<(Ref<Memory>, usize)>,
     /// With `CL_MEM_USE_HOST_PTR`. The device works on a copy, which mapping brings up to date.
@@ -109,7 +111,7 @@ impl Memory {
     fn buffer(context: Ref<Context>, flags: cl_mem_flags, buffer: Buffer, host: Address) -> Self {
         let (ty, (properties, parent, shadow, mappings)) =
             (CL_MEM_OBJECT_BUFFER, Default::default());
-        Self { context, ty, flags, properties, buffer, parent, host, shadow, mappings }
+        Self { context, ty, flags, properties, buffer, image: None, parent, host, shadow, mappings }
     }
 
     pub fn size(&self) -> usize {

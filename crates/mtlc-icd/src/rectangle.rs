@@ -62,7 +62,8 @@ impl Rectangle {
         })
     }
 
-    fn is_dense(self) -> bool {
+    /// Whether it has no gaps.
+    pub fn is_dense(self) -> bool {
         self.end - self.start == self.region.iter().product::<usize>()
     }
 

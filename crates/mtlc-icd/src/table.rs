@@ -42,10 +42,9 @@ fn fill_table() {
         event: clCreateUserEvent clGetEventInfo clGetEventProfilingInfo clReleaseEvent clRetainEvent
             clSetEventCallback clSetUserEventStatus clWaitForEvents;
         image: clCreateImage clCreateImage2D clCreateImage3D clCreateImageWithProperties
-            clCreateSampler clCreateSamplerWithProperties clEnqueueCopyBufferToImage
-            clEnqueueCopyImage clEnqueueCopyImageToBuffer clEnqueueFillImage clEnqueueMapImage
-            clEnqueueReadImage clEnqueueWriteImage clGetImageInfo clGetSamplerInfo
-            clGetSupportedImageFormats clReleaseSampler clRetainSampler;
+            clGetImageInfo clGetSupportedImageFormats;
+        image_transfer: clEnqueueCopyBufferToImage clEnqueueCopyImage clEnqueueCopyImageToBuffer
+            clEnqueueFillImage clEnqueueMapImage clEnqueueReadImage clEnqueueWriteImage;
         kernel: clCloneKernel clCreateKernel clCreateKernelsInProgram clGetKernelArgInfo
             clGetKernelInfo clGetKernelWorkGroupInfo clReleaseKernel clRetainKernel clSetKernelArg;
         launch: clEnqueueNDRangeKernel clEnqueueTask;
@@ -59,6 +58,8 @@ fn fill_table() {
             clEnqueueBarrierWithWaitList clEnqueueMarker clEnqueueMarkerWithWaitList
             clEnqueueWaitForEvents clFinish clFlush clGetCommandQueueInfo clReleaseCommandQueue
             clRetainCommandQueue;
+        sampler: clCreateSampler clCreateSamplerWithProperties clGetSamplerInfo clReleaseSampler
+            clRetainSampler;
         sub_group: clGetKernelSubGroupInfo clGetKernelSubGroupInfoKHR;
         transfer: clEnqueueCopyBuffer clEnqueueCopyBufferRect clEnqueueFillBuffer
             clEnqueueMigrateMemObjects clEnqueueReadBuffer clEnqueueReadBufferRect

@@ -69,5 +69,3 @@ pub extern "C" fn clSVMAlloc() -> Address {
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clSVMFree() {}
-
-pub(super) use {creating_nothing, failing};

@@ -33,13 +33,19 @@ fn extensions(device: &Device) -> Vec<&'static str> {
         "cl_khr_local_int32_base_atomics",
         "cl_khr_local_int32_extended_atomics",
     ];
+    names.extend(image::EXTENSIONS);
     names.extend(device.properties.has_half.then_some("cl_khr_fp16"));
     names.extend(sub_group::extensions(device));
     names
 }
 
 /// The optional features of OpenCL C 3.0.
-const FEATURES: &[&str] = &["__opencl_c_int64"];
+const FEATURES: &[&str] = &[
+    "__opencl_c_int64",
+    "__opencl_c_images",
+    "__opencl_c_3d_image_writes",
+    "__opencl_c_read_write_images",
+];
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clGetDeviceInfo(
