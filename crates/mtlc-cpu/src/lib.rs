@@ -22,7 +22,6 @@ mod library;
 mod lockstep;
 mod memory;
 mod options;
-mod origins;
 mod recursion;
 mod signals;
 mod source;

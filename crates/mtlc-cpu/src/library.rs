@@ -9,7 +9,7 @@ use mtlc_format::{
     executable::{Executable, MslSource, Pipeline},
     manifest,
 };
-use mtlc_msl_syntax::{Rejection, is_hand_written};
+use mtlc_msl_syntax::{Origins, Rejection, is_hand_written};
 use mtlc_support::{cache::libraries as cache, cleanup::TempFolder};
 
 use crate::{
@@ -17,7 +17,6 @@ use crate::{
     check::Subject,
     clang::{Failure, Job},
     fiber::{Entry, host},
-    origins::Origins,
     source,
 };
 

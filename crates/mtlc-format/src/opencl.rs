@@ -44,7 +44,7 @@ pub struct Parameter {
     /// Bytes, with padding. A value always has it; the target of a pointer if it has an `element`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub size: Option<u32>,
-    /// The scalars of a struct that is passed by value, in order of declaration.
+    /// The scalars of a struct that is passed by value or in MSL's `constant` memory, in order of declaration.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub members: Vec<Member>,
     /// The unused constants before a value of MSL, which align it.

@@ -2,9 +2,10 @@
 
 use mtlc_cpu::{Dialect, Error};
 use mtlc_format::target::Target;
+use mtlc_msl_syntax::Origins;
 use mtlc_support::{Diagnostic, DiagnosticKind, Result, outside};
 
-use crate::text::origins::Origins;
+use crate::text::source::position;
 
 /// These make clang print the layout of each struct whose size it computes.
 const FLAGS: [&str; 5] = [
@@ -20,7 +21,7 @@ pub fn layouts(code: &str, target: Target) -> Result<String> {
     let run = || Dialect::new(target.msl_version.macro_value())?.probe(code, &FLAGS);
     outside::measure("in clang", run).map_err(|error| match error {
         Error::Msl { line, column, message, .. } => {
-            let position = Origins::new(code, &str::to_owned).position(line, column);
+            let position = position(&Origins::new(code), line, column);
             explain(Diagnostic::new(DiagnosticKind::Invalid, position, message))
         }
         Error::Io { action, path, error } => {

@@ -5,14 +5,17 @@
 //! - [`Lexer`] splits any text into tokens, and allocates nothing.
 //! - [`Tokens`] sets directives apart from code, and pairs brackets.
 //! - [`Outline`] finds the functions, structs and other declarations.
+//! - [`Origins`] follows `#line`.
 //!
 //! Each takes linear time. None expands macros or knows types: that is left to a compiler.
 
 mod lexer;
+mod origins;
 mod outline;
 mod tokens;
 
 pub use lexer::{Kind, Lexer, Rejection, Token};
+pub use origins::{Origin, Origins, escape, unescape};
 pub use outline::{Function, Item, Member, Outline, Struct};
 pub use tokens::{Tokens, is_directive};
 

@@ -236,6 +236,16 @@ impl Program {
                 self.executable.pipelines[index].name
             ))
         };
+        let pipeline = &self.executable.pipelines[index];
+        let library = self.executable.libraries.get(pipeline.library_ordinal as usize);
+        let source = library.and_then(|library| library.source.as_ref());
+        if source.is_some_and(|source| mtlc_msl_syntax::is_hand_written(&source.code)) {
+            return Err(Error::Unsupported(format!(
+                "the Vulkan device runs SPIR-V, and kernel `{}` is hand-written Metal; \
+                 use the CPU device",
+                pipeline.name
+            )));
+        }
         let folder = match &self.spirv {
             Spirv::Modules(modules) => {
                 let words = modules.get(index).ok_or_else(missing)?;

@@ -17,7 +17,13 @@ SPECS = "--spec=11=-3", "--spec=factors=0,0.5", "--spec=given=0x10"
 files = runs.compiled(
     source,
     folder,
-    *("--partition=module", *SPECS, "--spec=has_bias=true", "--local-mem=reverse.tile=16"),
+    *(
+        "--partition=module",
+        "--threadgroup-size=through_member=32",
+        *SPECS,
+        "--spec=has_bias=true",
+        "--local-mem=reverse.tile=16",
+    ),
     *("--threadgroup-size=reverse=4", "--threadgroup-size=rag*=4,2", "--threadgroup-size=lanes=64"),
 )
 manifest = json.loads(Path(f"{next(iter(files.values()))}.json").read_bytes())
@@ -86,4 +92,4 @@ i = np.arange(128)
 columns = np.broadcast_arrays(i % 32, i % 64 // 32, 2, 32, i % 4, i % 64 // 4, 16, i // 64)
 check("lanes", 128, [np.zeros((128, 8), np.uint32)], {0: np.stack(columns, axis=-1)})
 whole = [name for name, kernel in kernels.items() if kernel["opencl"]["whole_groups"]]
-assert whole == ["reverse", "lanes"], whole
+assert whole == ["reverse", "through_member", "lanes"], whole

@@ -143,6 +143,10 @@ pub fn run(file: &Path, args: &RunArgs, flags: &CompilerFlags, matches: &ArgMatc
     if args.check {
         options.debug_level = options.debug_level.max(2);
     }
+    // Its other kernels may be thousands, and may each need flags.
+    if flags.language_of(file) == Some(Language::Metal) && options.kernels.is_empty() {
+        options.kernels.extend(args.functions().unwrap_or_default());
+    }
     if let Some(tuning) = options.tuning.take() {
         match mtlc_commands::run::device(args) {
             Ok(device) => options.tuning = Some(tuning.only_for(device.name())),

@@ -47,7 +47,7 @@ pub struct CompilerFlags {
     #[arg(long, value_name = "V")]
     min_os: Option<String>,
 
-    /// The version of the Metal Shading Language [default: 3.0; for visionos, 3.1; 3.2 if a kernel needs it]
+    /// The version of the Metal Shading Language [default: 3.0; for visionos, 3.1; up to 3.2 if a kernel needs it]
     #[arg(long, value_name = "V", value_parser = one_of::<MslVersion>(MslVersion::WORDS))]
     msl_version: Option<MslVersion>,
 
@@ -83,7 +83,7 @@ pub struct CompilerFlags {
     #[arg(long, value_name = "[KERNEL=]X[,Y[,Z]]", value_parser = threadgroup_size)]
     threadgroup_size: Vec<(Option<String>, [u32; 3])>,
 
-    /// The memory behind a __local pointer argument, which is given by name or position
+    /// The memory behind a __local or threadgroup pointer argument, which is given by name or position
     #[arg(long, value_name = "KERNEL.ARG=BYTES", value_parser = crate::opencl::local_memory)]
     local_mem: Vec<(String, String, u32)>,
 
@@ -99,7 +99,7 @@ pub struct CompilerFlags {
     #[arg(long, value_name = "POSITION=null|OTHER+BYTES", hide = true)]
     known_pointer: Vec<mtlc_format::opencl_program::KnownPointer>,
 
-    /// Compile only these kernels and functions
+    /// Compile only these kernels and functions. For Metal, `*` stands for any text
     #[arg(long, value_name = "NAME")]
     kernel: Vec<String>,
 
@@ -127,7 +127,7 @@ pub struct CompilerFlags {
     #[arg(long)]
     demote_f64: bool,
 
-    /// Set an override or specialization constant of a shader or `spirv.module`, by name or id
+    /// Set a function constant of Metal, or an override or specialization constant of a shader or `spirv.module`, by name or id
     #[arg(long, value_name = "NAME=V", value_parser = assignment)]
     spec: Vec<(String, String)>,
 

@@ -110,6 +110,11 @@ pub(super) struct CallArgs {
 }
 
 impl RunArgs {
+    /// What the calls name, if each names something.
+    pub fn functions(&self) -> Option<Vec<String>> {
+        self.calls().map(|call| call.function.clone()).collect()
+    }
+
     pub(super) fn calls(&self) -> impl Iterator<Item = &CallArgs> {
         [&self.first].into_iter().chain(&self.then)
     }

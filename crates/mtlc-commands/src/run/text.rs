@@ -47,13 +47,12 @@ pub fn parse(text: &str) -> Result<(Value, Form), String> {
 
 /// The bytes of a struct that is written as its scalars in braces: `{1.5,3}`, or `{{1,2},3}`.
 pub fn parse_struct(text: &str, argument: Option<&Argument>) -> Result<Value, String> {
-    let Some(Argument::Value(Parameter {
-        type_name,
-        size: Some(size),
-        members,
-        element: None,
-        ..
-    })) = argument
+    let declared = match argument {
+        Some(Argument::Value(declared)) => Some(declared),
+        Some(Argument::Pointer(declared)) if !declared.members.is_empty() => Some(declared),
+        _ => None,
+    };
+    let Some(Parameter { type_name, size: Some(size), members, element: None, .. }) = declared
     else {
         return Err(format!("`{text}` is a struct, and no struct is passed by value here"));
     };

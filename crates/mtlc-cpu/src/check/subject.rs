@@ -10,10 +10,9 @@ use mtlc_format::{
         source_map::{Array, SourceMap},
     },
 };
-use mtlc_msl_syntax::{Lexer, Token, is_hand_written};
+use mtlc_msl_syntax::{Lexer, Origins, Token, is_hand_written};
 
 use super::{Object, Site};
-use crate::origins::Origins;
 
 /// How many bytes of a line are shown.
 const MAX_EXCERPT: usize = 200;

@@ -7,7 +7,8 @@ use mtlc_interface::{ENTRY_POINT, Piece};
 
 use super::{
     builtins::POSITION,
-    signature::{Input, Passing, Role, Signature, Slot},
+    inputs::{Input, Role},
+    signature::{Passing, Signature, Slot},
     sizes::Sizes,
     types::Type,
 };

@@ -2,6 +2,7 @@
 
 mod builtins;
 pub mod entry;
+mod inputs;
 pub mod layouts;
 pub mod probe;
 pub mod signature;

@@ -6,8 +6,9 @@ use mtlc_support::{Diagnostic, DiagnosticKind, Result};
 
 use super::{
     builtins::{POSITION, Scope},
+    inputs::{Input, Role},
     probe::Probed,
-    signature::{Input, Role, Signature},
+    signature::Signature,
     types::Type,
 };
 use crate::{

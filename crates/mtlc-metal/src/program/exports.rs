@@ -3,15 +3,16 @@
 use std::{collections::HashMap, ops::Range};
 
 use mtlc_interface::Feature;
-use mtlc_msl_syntax::{Function, Outline};
+use mtlc_msl_syntax::{Function, Outline, unescape};
 use mtlc_support::{Diagnostic, Result};
 
 use super::{
     features,
     items::{Facts, Items, newer},
+    meetings::Meetings,
     templates::{self, Arguments, template_parameters},
 };
-use crate::text::{origins::unescape, source::Source};
+use crate::text::source::Source;
 
 /// A function that the host can ask for by name.
 pub struct Offer<'a> {
@@ -29,6 +30,7 @@ pub struct Export<'a> {
     pub reached: Vec<usize>,
     /// The items that its template's arguments name.
     pub argument_uses: Vec<usize>,
+    /// A call at which its threads meet.
     pub synchronizes: Option<usize>,
     pub need: Option<(Feature, usize)>,
 }
@@ -44,6 +46,7 @@ pub struct Instance<'a> {
 
 pub struct Exports<'a> {
     items: &'a Items<'a>,
+    meetings: Meetings<'a>,
     templates: HashMap<&'a str, Vec<&'a Function<'a>>>,
     /// In the order of the source.
     pub offers: Vec<Offer<'a>>,
@@ -63,7 +66,12 @@ impl<'a> Exports<'a> {
         };
         let mut functions = Vec::from_iter(outline.functions.iter().filter(is_member));
         functions.sort_by_key(|function| function.head.start);
-        let mut exports = Self { items, templates: HashMap::new(), offers: Vec::new() };
+        let mut exports = Self {
+            items,
+            meetings: Meetings::new(items, outline),
+            templates: HashMap::new(),
+            offers: Vec::new(),
+        };
         for function in functions {
             if template_parameters(source, function).is_some() {
                 exports.templates.entry(function.name).or_default().push(function);
@@ -101,14 +109,17 @@ impl<'a> Exports<'a> {
         let own = Vec::from_iter(arguments.map(|range| items.facts_of(range, None)));
         let argument_uses = Vec::from_iter(own.iter().flat_map(|it| &it.uses).copied());
         let roots = argument_uses.iter().chain(&items.facts(number).uses).chain(&items.always);
-        let reached = items.reach(roots.copied());
+        let mut reached = items.reach(roots.copied());
+        reached.extend(items.assertions_about(&reached));
         let facts = [number].into_iter().chain(reached.iter().copied()).map(|it| items.facts(it));
         let facts: Vec<&Facts> = own.iter().chain(facts).collect();
+        let arguments = instance.as_ref().map_or(&[][..], |it| &it.arguments);
+        let synchronizes = self.meetings.find(number, &reached, arguments);
         Ok(Export {
             name: offer.name.clone(),
             definition,
             instance,
-            synchronizes: facts.iter().find_map(|it| it.synchronizes),
+            synchronizes,
             need: facts.iter().map(|it| it.need).fold(None, newer),
             reached,
             argument_uses,

@@ -22,7 +22,7 @@ use crate::text::{
 };
 
 /// The language calls functions of these names without naming them.
-const IMPLICIT: [&str; 4] = ["operator", "begin", "end", "get"];
+pub const IMPLICIT: [&str; 4] = ["operator", "begin", "end", "get"];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Role {
@@ -49,8 +49,6 @@ pub struct Item<'a> {
 pub struct Facts {
     /// Indices of items.
     pub uses: Vec<usize>,
-    /// The first call of a function at which threads meet.
-    pub synchronizes: Option<usize>,
     /// The newest feature, and its token.
     pub need: Option<(Feature, usize)>,
 }
@@ -62,6 +60,7 @@ pub struct Items<'a> {
     by_name: HashMap<&'a str, Vec<usize>>,
     /// Those that every library holds.
     pub always: Vec<usize>,
+    assertions: Vec<usize>,
 }
 
 impl<'a> Items<'a> {
@@ -71,8 +70,8 @@ impl<'a> Items<'a> {
             outline.functions.iter().map(|f| (source.start(f), f)).collect();
         let mut ranges = Vec::from_iter(outline.members.iter().map(|it| it.item.range.clone()));
         ranges.sort_by_key(|range| range.start);
-        let (by_name, always) = Default::default();
-        let mut items = Self { source, all: Vec::new(), by_name, always };
+        let (by_name, always, assertions) = Default::default();
+        let mut items = Self { source, all: Vec::new(), by_name, always, assertions };
         for range in ranges {
             let (number, function) = (items.all.len(), functions.get(&range.start).copied());
             let role = role(tokens, range.clone(), function);
@@ -87,7 +86,9 @@ impl<'a> Items<'a> {
                     && !items.declares(name)
             };
             let is_implicit = function.is_some_and(|it| IMPLICIT.contains(&it.name));
-            if role != Role::Export {
+            if tokens.text(range.start) == "static_assert" {
+                items.assertions.push(number);
+            } else if role != Role::Export {
                 if is_implicit
                     || names.iter().any(is_foreign)
                     || (names.is_empty() && range.len() > 1)
@@ -165,8 +166,6 @@ impl<'a> Items<'a> {
         for index in range {
             let word = tokens.text(index);
             let numbers = self.by_name.get(word).filter(|_| is_free_name(tokens, index));
-            facts.synchronizes =
-                facts.synchronizes.or(features::synchronizes(tokens, index).then_some(index));
             let need = numbers.is_none().then(|| features::need(tokens, index)).flatten();
             facts.need = newer(facts.need, need.map(|feature| (feature, index)));
             let Some(numbers) = numbers else { continue };
@@ -209,6 +208,15 @@ impl<'a> Items<'a> {
             }
         }
         reached
+    }
+
+    /// The `static_assert`s that name nothing but `reached`.
+    pub fn assertions_about(&self, reached: &[usize]) -> Vec<usize> {
+        let is_about = |&number: &usize| {
+            self.all[number].refusal.is_none()
+                && self.facts(number).uses.iter().all(|used| reached.contains(used))
+        };
+        self.assertions.iter().copied().filter(is_about).collect()
     }
 
     /// The text of an item.

@@ -4,6 +4,7 @@ pub mod constants;
 pub mod exports;
 pub mod features;
 pub mod items;
+mod meetings;
 mod names;
 pub mod parameters;
 mod templates;

@@ -14,7 +14,7 @@ pub fn declared<'a>(tokens: &Tokens<'a>, range: Range<usize>) -> Vec<&'a str> {
     }
     let range = start.min(range.end)..range.end;
     let has = |word| tokens.find(range.clone(), &[word]).is_some();
-    if has("static_assert") || has("operator") || (has("using") && has("namespace")) {
+    if has("operator") || (has("using") && has("namespace")) {
         return Vec::new();
     }
     let indices: Vec<usize> = if has("enum") {

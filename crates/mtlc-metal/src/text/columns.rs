@@ -2,10 +2,8 @@
 
 use std::collections::HashMap;
 
-use mtlc_msl_syntax::{Kind, Lexer};
+use mtlc_msl_syntax::{Kind, Lexer, Origins};
 use mtlc_support::input::InputFile;
-
-use super::origins::Origins;
 
 /// `text` with each line spaced as in `files`, up to its first macro. Also gives the column of each
 /// line's first macro, which stands for all that follows.
@@ -15,7 +13,7 @@ pub fn align(text: &str, origins: &Origins, files: &[&InputFile]) -> (String, Ve
     let lines: HashMap<_, Vec<&str>> = lines.collect();
     let (mut aligned, mut macros) = (String::new(), Vec::new());
     for (number, line) in (1..).zip(text.lines()) {
-        let (file, at) = origins.of(number);
+        let (file, at) = origins.origin(number);
         let written = lines.get(&origins.files[file]).filter(|_| !line.starts_with('#'));
         let written = written.and_then(|lines| lines.get((at as usize).checked_sub(1)?));
         let written = Lexer::new(written.unwrap_or(&"")).filter(|it| it.kind != Kind::Comment);

@@ -1,7 +1,6 @@
 //! From a file to tokens that know their lines, and from tokens back to text.
 
 mod columns;
-pub mod origins;
 pub mod preprocess;
 pub mod source;
 pub mod writer;

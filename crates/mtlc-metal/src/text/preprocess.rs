@@ -6,6 +6,7 @@
 use std::{fs, io, path::Path, process::Command};
 
 use mtlc_format::target::{MathMode, MslVersion, Platform, Target};
+use mtlc_msl_syntax::Origins;
 use mtlc_support::{
     Diagnostic, DiagnosticKind, Result,
     clang::{self, Files, messages},
@@ -13,7 +14,7 @@ use mtlc_support::{
     input::{Includes, InputFile},
 };
 
-use super::{columns, origins::Origins};
+use super::columns;
 use crate::settings::Settings;
 
 /// A library includes each of these that its source does.
@@ -21,7 +22,7 @@ const HEADERS: &str = "metal_stdlib metal_array metal_atomic metal_common metal_
     metal_geometric metal_integer metal_limits metal_logging metal_math metal_matrix metal_pack \
     metal_quadgroup metal_relational metal_simdgroup metal_simdgroup_matrix metal_type_traits \
     simd/simd.h";
-/// These are parts of `metal_stdlib`, or declare only what is refused.
+/// These are parts of `metal_stdlib` or of `simd/simd.h`, or declare only what is refused.
 const OTHER_HEADERS: &str = "metal_assert metal_config metal_functional metal_initializer_list \
     metal_numeric metal_packed_vector metal_types metal_uniform metal_utility metal_command_buffer \
     metal_cooperative_tensor metal_graphics metal_imageblocks metal_interpolate metal_mesh \
@@ -100,10 +101,17 @@ pub fn preprocess(
         }));
     }
     let is_included = |header: &&str| {
-        *header == "metal_stdlib" || listed.iter().any(|line| line.ends_with(header.as_bytes()))
+        let is_simd = |line: &[u8]| {
+            header.starts_with("simd/")
+                && line.ends_with(b".h")
+                && line.windows(6).any(|it| it == b"/simd/")
+        };
+        *header == "metal_stdlib"
+            || listed.iter().any(|line| line.ends_with(header.as_bytes()) || is_simd(line))
     };
     let text = String::from_utf8_lossy(&output.stdout);
-    let origins = Origins::new(&text, &name);
+    let mut origins = Origins::new(&text);
+    origins.files.iter_mut().skip(1).for_each(|file| *file = name(file));
     let all = Vec::from_iter(includes.files.iter().chain([source]));
     let (text, macros) = columns::align(&text, &origins, &all);
     Ok(Expanded {

@@ -2,10 +2,10 @@
 
 use std::{collections::HashMap, ops::Range};
 
-use mtlc_msl_syntax::{Function, Rejection, Token, Tokens, is_directive};
+use mtlc_msl_syntax::{Function, Origins, Rejection, Token, Tokens, is_directive};
 use mtlc_support::{Diagnostic, DiagnosticKind, Position, Result};
 
-use super::{origins::Origins, preprocess::Expanded};
+use super::preprocess::Expanded;
 
 pub const ADDRESS_SPACES: [&str; 4] = ["device", "constant", "threadgroup", "thread"];
 const QUALIFIERS: [&str; 9] = [
@@ -36,7 +36,7 @@ impl<'a> Source<'a> {
         let origins = &expanded.origins;
         let tokens = Tokens::new(&expanded.text).map_err(|rejection| {
             let Rejection { line, column, message } = rejection;
-            Diagnostic::new(DiagnosticKind::Invalid, origins.position(line, column), message)
+            Diagnostic::new(DiagnosticKind::Invalid, position(origins, line, column), message)
         })?;
         let pragmas = tokens.directives.iter().filter(|it| is_directive(it, "pragma"));
         let pragmas = pragmas.cloned().collect();
@@ -52,7 +52,7 @@ impl<'a> Source<'a> {
     pub fn position(&self, index: usize) -> Option<Position> {
         let token = self.tokens.code.get(index)?;
         let first_macro = self.macros.get(token.line as usize - 1).unwrap_or(&u32::MAX);
-        self.origins.position(token.line, token.column.min(*first_macro))
+        position(self.origins, token.line, token.column.min(*first_macro))
     }
 
     pub fn error(&self, index: usize, message: impl Into<String>) -> Diagnostic {
@@ -114,6 +114,11 @@ impl<'a> Source<'a> {
         }
         text
     }
+}
+
+/// The place in the user's files of one in the text.
+pub fn position(origins: &Origins, line: u32, column: u32) -> Option<Position> {
+    origins.of(line).map(|(file, line)| Position { file: file.to_owned(), line, column })
 }
 
 pub fn is_qualifier(word: &str) -> bool {

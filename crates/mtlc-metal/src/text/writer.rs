@@ -3,12 +3,9 @@
 use std::ops::Range;
 
 use mtlc_interface::Piece;
-use mtlc_msl_syntax::{Kind, Token};
+use mtlc_msl_syntax::{Kind, Origin, Token, escape};
 
-use super::{
-    origins::{Origin, escape},
-    source::Source,
-};
+use super::source::Source;
 
 /// Up to this many lines are skipped by leaving them empty.
 const MAX_GAP: u32 = 3;
@@ -138,7 +135,7 @@ impl<'a> Writer<'a> {
 
     /// Returns whether that is a new line.
     fn go_to(&mut self, token: &Token) -> bool {
-        let origin @ (file, line) = self.source.origins.of(token.line);
+        let origin @ (file, line) = self.source.origins.origin(token.line);
         match self.origin {
             Some(now) if now == origin && !self.text.ends_with('\n') => return false,
             Some((now, from)) if now == file && (from..=from + MAX_GAP).contains(&line) => {

@@ -68,10 +68,18 @@ kernel void constants(device float* out [[buffer(0)]],
   out[2] = is_function_constant_defined(omitted) ? omitted : -1;
 }
 
+struct Sum {
+  static uint start() { return 0; }
+  static uint across(uint x) { return simd_sum(x); }
+};
+static_assert(sizeof(Sum) == 1, "");
+
+kernel void through_member(device uint* out) { *out = Sum::across(1); }
+
 kernel void ragged(device uint4* out, uint2 at [[thread_position_in_grid]], uint2 size [[threads_per_grid]],
                    ushort2 group [[threads_per_threadgroup]], uint index [[thread_index_in_threadgroup]],
                    uint2 whole [[dispatch_threads_per_threadgroup]], uint2 groups [[threadgroups_per_grid]]) {
-  out[at.y * size.x + at.x] = uint4(group.x, group.y, index, whole.x * 10 + groups.x);
+  out[at.y * size.x + at.x] = uint4(group.x + Sum::start(), group.y, index, whole.x * 10 + groups.x);
 }
 
 kernel void lanes(device uint* out, uint i [[thread_position_in_grid]],

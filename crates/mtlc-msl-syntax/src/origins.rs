@@ -1,7 +1,5 @@
 //! Follows `#line`, and the markers that clang's preprocessor writes.
 
-use mtlc_support::Position;
-
 /// An index into the files, and a line.
 pub type Origin = (usize, u32);
 
@@ -12,8 +10,7 @@ pub struct Origins {
 }
 
 impl Origins {
-    /// `name` gives mtlc's name for a file of the text.
-    pub fn new(text: &str, name: &dyn Fn(&str) -> String) -> Self {
+    pub fn new(text: &str) -> Self {
         let (mut written, mut lines, mut next) = (vec![String::new()], Vec::new(), (0, 1u32));
         for line in text.lines() {
             lines.push(next);
@@ -24,18 +21,18 @@ impl Origins {
                 written.extend(known.is_none().then_some(file));
             }
         }
-        Self { files: written.iter().map(|file| name(file)).collect(), lines }
+        Self { files: written, lines }
     }
 
     /// That of a line of the text, which counts from 1.
-    pub fn of(&self, line: u32) -> Origin {
+    pub fn origin(&self, line: u32) -> Origin {
         self.lines.get((line as usize).wrapping_sub(1)).copied().unwrap_or_default()
     }
 
-    /// There is none before the first marker.
-    pub fn position(&self, line: u32, column: u32) -> Option<Position> {
-        let (file, line) = self.of(line);
-        (file > 0).then(|| Position { file: self.files[file].clone(), line, column })
+    /// The same with the file's name. There is none before the first marker.
+    pub fn of(&self, line: u32) -> Option<(&str, u32)> {
+        let (file, line) = self.origin(line);
+        (file > 0).then(|| (&*self.files[file], line))
     }
 }
 
@@ -43,7 +40,7 @@ impl Origins {
 fn marker(line: &str) -> Option<(u32, String)> {
     let rest = line.strip_prefix('#')?;
     let (number, rest) = rest.trim_start_matches("line").trim_start().split_once(" \"")?;
-    Some((number.parse().ok()?, unescape(rest.rsplit_once('"')?.0)))
+    Some((number.parse().ok()?, unescape(rest.rsplit_once('"')?.0).replace(char::is_control, " ")))
 }
 
 /// The text that the inside of a string of C stands for.
