@@ -16,7 +16,7 @@ ROOT = Path(__file__).resolve().parents[2]
 # With a larger share of programs skipped, the run shows too little.
 MOST_SKIPPED = 0.05
 # Shaders cannot share a library, so each costs several times what another program does.
-SHARES = {"wgsl": 0.5, "glsl": 0.5, "spirv": 0.5, "edges": 0.5}
+SHARES = {"wgsl": 0.5, "glsl": 0.5, "spirv": 0.5, "edges": 0.5, "textures": 0.5}
 
 
 def parse_arguments() -> argparse.Namespace:

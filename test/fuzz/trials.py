@@ -34,7 +34,7 @@ from .functions import (
 )
 from .kernels import programs as kernels
 from .program import Draws, PartName, Program
-from .shaders import edges, modules
+from .shaders import edges, images, modules
 
 KINDS: dict[str, Callable[[Draws, str], Program]] = {
     "tensors": tensors.generate,
@@ -57,6 +57,7 @@ KINDS: dict[str, Callable[[Draws, str], Program]] = {
     "glsl": partial(modules.generate, language="glsl"),
     "spirv": partial(modules.generate, language="spirv"),
     "edges": edges.generate,
+    "textures": images.generate,
 }
 BATCH = 20
 REFERENCE_CRASHED = "the reference crashed"
