@@ -7,8 +7,9 @@ use mtlc_image::Declared;
 use mtlc_interface::support;
 use mtlc_spirv::{
     Error,
-    program::{Kind, Program, id},
+    program::{Kind, Program, id, ids},
 };
+use mtlc_support::Position;
 use rspirv::{
     dr::Instruction,
     spirv::{Decoration, Dim, ImageFormat, Op, StorageClass, Word},
@@ -40,10 +41,17 @@ pub(super) fn find(program: &Program) -> Result<Declarations, Error> {
     variables.sort_by_key(|&variable| place(program, variable));
     let mut found = Declarations::default();
     for variable in variables {
-        let line = || support::first_use(program, program.global(variable)?);
-        found.add(program, variable).map_err(|error| error.at(line()))?;
+        found.add(program, variable).map_err(|error| error.at(first_use(program, variable)))?;
     }
     Ok(found)
+}
+
+/// naga loads each handle where its function starts, so the use of that value counts.
+fn first_use(program: &Program, variable: Word) -> Option<Position> {
+    let loads = program.code().filter(|it| it.class.opcode == Op::Load && id(it, 0) == variable);
+    let values = Vec::from_iter(loads.filter_map(|load| load.result_id));
+    let line = program.line_of(|each| ids(each).any(|used| values.contains(&used)));
+    line.or_else(|| support::first_use(program, program.global(variable)?))
 }
 
 impl Declarations {
