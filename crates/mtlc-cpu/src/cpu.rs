@@ -10,6 +10,7 @@ use mtlc_format::{
     manifest,
     target::MAX_BINDINGS,
 };
+use mtlc_msl_syntax::is_hand_written;
 use mtlc_support::parallel;
 
 use crate::{
@@ -89,7 +90,17 @@ impl Cpu {
         for library in libraries {
             for (index, code) in library? {
                 let info = executable.pipelines[index].clone();
-                kernels.push((index, Kernel { info, code, cpu: self.clone() }));
+                let source = executable.libraries[info.library_ordinal as usize].source.as_ref();
+                let signature = signatures
+                    .get(index)
+                    .filter(|_| source.is_some_and(|it| is_hand_written(&it.code)));
+                let names =
+                    signature.iter().flat_map(|it| &it.arguments).filter_map(|it| match it {
+                        manifest::Argument::Pointer(pointer) => Some(format!("`{}`", pointer.name)),
+                        _ => None,
+                    });
+                let names = names.collect();
+                kernels.push((index, Kernel { info, names, code, cpu: self.clone() }));
             }
         }
         Ok(kernels)
@@ -99,6 +110,8 @@ impl Cpu {
 /// A kernel that is ready to run. Its code has all the rights of the process.
 pub struct Kernel {
     info: Pipeline,
+    /// Those of the bindings, if the kernel is hand-written.
+    names: Vec<String>,
     code: Code,
     cpu: Cpu,
 }
@@ -154,23 +167,25 @@ impl Kernel {
         }
         let kernel = || self.info.name.clone();
         outcome.map_err(|failure| match failure {
-            Failure::Fault { fault, threadgroup } => {
-                Error::Fault { kernel: kernel(), threadgroup, cause: describe(fault, bindings) }
-            }
+            Failure::Fault { fault, threadgroup } => Error::Fault {
+                kernel: kernel(),
+                threadgroup,
+                cause: describe(fault, bindings, &self.names),
+            },
             Failure::Timeout => Error::Timeout { kernel: kernel() },
             Failure::Other(error) => error,
         })
     }
 }
 
-fn describe(fault: Fault, bindings: &[&Guarded]) -> String {
+fn describe(fault: Fault, bindings: &[&Guarded], names: &[String]) -> String {
     match fault {
         Fault::Access { address } => {
             let near = bindings.iter().enumerate().find_map(|(binding, memory)| {
                 let (offset, len) = (memory.offset_of(address)?, memory.size());
-                Some(format!(
-                    "it accessed byte {offset} of binding {binding}, which has {len} bytes"
-                ))
+                let name =
+                    names.get(binding).cloned().unwrap_or_else(|| format!("binding {binding}"));
+                Some(format!("it accessed byte {offset} of {name}, which has {len} bytes"))
             });
             near.unwrap_or_else(|| "it made a misaligned access, or one outside its memory".into())
         }

@@ -36,5 +36,18 @@ pub fn first_error(messages: &str) -> Option<Rejection> {
     };
     let message =
         SPELLINGS.iter().fold(message.to_owned(), |text, (from, to)| text.replace(from, to));
-    Some(Rejection { line, column, message })
+    Some(Rejection { line, column, message: with_vector_names(&message) })
+}
+
+/// Writes `vector<float, char[4]>` as `float4`.
+fn with_vector_names(message: &str) -> String {
+    let mut parts = message.split("vector<");
+    let first = parts.next().unwrap_or_default().to_owned();
+    parts.fold(first, |text, part| {
+        let renamed = part.split_once(", char[").and_then(|(element, rest)| {
+            let (size, rest) = rest.split_once("]>").filter(|_| !element.contains(['<', '>']))?;
+            Some(format!("{}{size}{rest}", element.replace("unsigned ", "u")))
+        });
+        text + &renamed.unwrap_or_else(|| format!("vector<{part}"))
+    })
 }

@@ -42,8 +42,8 @@ results = [13, 42, third, bfloat(third * 3), 4 * third, 4 * bfloat(np.float16(1 
 results += [bfloat(2.0**128 - 2.0**120), 2.0**-10, 1, 34]
 floats = np.append([0, 4, 11, 9, 2], np.rint(np.array(results) * 4096) / 4096)
 srgb = round(255 * (1.055 * 0.2 ** (1 / 2.4) - 0.055))
-bits = [20, 10, 1023 << 10 | 256 << 20 | 3 << 30, 255 << 8 | srgb << 16 | 51 << 24, 0x13FC0]
-arguments = [x, np.zeros(16, np.float32), np.zeros(5, np.uint32), "u32=34"]
+bits = [20, 10, 1023 << 10 | 256 << 20 | 3 << 30, 255 << 8 | srgb << 16 | 51 << 24, 0x13FC0, 1]
+arguments = [x, np.zeros(16, np.float32), np.zeros(6, np.uint32), "u32=34"]
 check("values", arguments, {1: floats, 2: bits})
 
 check = checker("groups")

@@ -1,4 +1,5 @@
 #include <metal_stdlib>
+#include <simd/simd.h>
 using namespace metal;
 
 // Overloads that differ only in address spaces, with one body and with several.
@@ -65,6 +66,7 @@ template <typename To, typename From> float casts(From x) {
 static_assert(sizeof(float3) == 16 && alignof(half4) == 8 && sizeof(packed_half3) == 6, "");
 static_assert(is_same_v<decltype(1.0 * 2), float> && is_same_v<decltype(1.0h * 2), half>, "");
 static_assert(is_same_v<make_unsigned_t<int2>, uint2> && vec_elements<half3>::value == 3, "");
+static_assert(is_same_v<simd::int2, vector_int2> && sizeof(matrix_float3x3) == 48, "");
 static_assert(is_floating_point_v<bfloat> && !is_convertible_v<float, bfloat>, "");
 
 kernel void values(const device float *in, device float *out, device uint *bits,
@@ -95,4 +97,6 @@ kernel void values(const device float *in, device float *out, device uint *bits,
   bits[2] = pack_float_to_unorm10a2(float4(0, 1, 0.25, 1));
   bits[3] = pack_float_to_srgb_unorm4x8(float4(0, 1, 0.2, 0.2));
   bits[4] = as_type<ushort>(1.5bf) + uint(1ULL << 40 >> 24);
+  using Flags = uint2;
+  bits[5] = Flags(i < 1, shift > 99).x + uint4{1, 2, 3}.w;
 }

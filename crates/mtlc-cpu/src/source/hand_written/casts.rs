@@ -38,9 +38,9 @@ pub fn bridge(tokens: &Tokens, outline: &Outline, is_blank: &[bool], edits: &mut
     }
 }
 
-/// Casts the operand in the parentheses at `open`.
+/// Casts the operands in the parentheses at `open`.
 fn wrap(tokens: &Tokens, ty: Range<usize>, open: usize, edits: &mut Edits) {
-    edits.insert_after(open, format!("(__mtlc::bridge<{}>)(", on_one_line(tokens, ty, |_| None)));
+    edits.insert_after(open, format!("__mtlc::bridge<{}>(", on_one_line(tokens, ty, |_| None)));
     edits.insert_before(tokens.partner(open), ")");
 }
 
