@@ -177,6 +177,7 @@ impl Dispatch<'_> {
             exchange: Default::default(),
             memory,
             used: Cell::new(0),
+            are_initialized: vec![Cell::new(false); self.code.threadgroup_variables],
             offsets: vec![Cell::new(None); self.code.threadgroup_variables],
         };
         let lanes: Vec<Lane> = (0..self.fibers()).map(|index| Lane::new(&shared, index)).collect();

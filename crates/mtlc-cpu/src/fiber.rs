@@ -89,6 +89,8 @@ pub struct Shared<'a> {
     pub used: Cell<usize>,
     /// Where each threadgroup variable is, once a thread has reached its declaration.
     pub offsets: Vec<Cell<Option<usize>>>,
+    /// Whether each has got the value of its initializer in this threadgroup.
+    pub are_initialized: Vec<Cell<bool>>,
 }
 
 /// The part of a fiber that its own code and the signal handler reach.
@@ -249,6 +251,7 @@ impl Shared<'_> {
 
     /// Sets the bytes of threadgroup memory that variables have taken. No fiber may be running.
     pub fn fill_used_memory(&self, byte: u8) {
+        self.are_initialized.iter().for_each(|flag| flag.set(false));
         // SAFETY: `used` never exceeds the length, and only this thread's fibers have pointers in.
         unsafe { self.memory.start().write_bytes(byte, self.used.get()) };
     }

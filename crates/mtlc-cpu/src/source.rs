@@ -9,6 +9,7 @@ mod entry;
 mod forbidden;
 pub mod hand_written;
 mod rewrite;
+mod variables;
 
 use mtlc_format::executable::Pipeline;
 use mtlc_msl_syntax::{Outline, Rejection, Tokens, is_hand_written};

@@ -17,7 +17,7 @@ pub struct Host {
     advance: extern "C" fn(),
     leave: extern "C" fn(),
     diverged: extern "C" fn(),
-    threadgroup_variable: extern "C" fn(u32, usize, usize) -> *mut u8,
+    threadgroup_variable: unsafe extern "C" fn(u32, usize, usize, *const u8) -> *mut u8,
     access: extern "C" fn(usize, usize, How, u64) -> *mut u8,
     subscript: extern "C" fn(usize, i64, u64, u64, u64) -> i64,
     synchronize: extern "C" fn(Sync, u32, u64),
@@ -130,9 +130,17 @@ extern "C" fn diverged() {
     with_caller(|lane| lane.fail(Fault::Diverged))
 }
 
-extern "C" fn threadgroup_variable(index: u32, bytes: usize, alignment: usize) -> *mut u8 {
+/// # Safety
+///
+/// `initial` must be null, or point to `bytes` bytes on the stack.
+unsafe extern "C" fn threadgroup_variable(
+    index: u32,
+    bytes: usize,
+    alignment: usize,
+    initial: *const u8,
+) -> *mut u8 {
     with_caller(|lane| {
-        let Shared { memory, used, offsets, .. } = lane.shared;
+        let Shared { memory, used, offsets, are_initialized, .. } = lane.shared;
         let known = &offsets[index as usize];
         let offset = known.get().unwrap_or_else(|| {
             let offset = used.get().next_multiple_of(alignment);
@@ -144,6 +152,10 @@ extern "C" fn threadgroup_variable(index: u32, bytes: usize, alignment: usize) -
         });
         known.set(Some(offset));
         let start = memory.start().wrapping_add(offset);
+        if !initial.is_null() && !are_initialized[index as usize].replace(true) {
+            // SAFETY: The caller's promise, and the variable's bytes are inside `memory`.
+            unsafe { initial.copy_to_nonoverlapping(start, bytes) };
+        }
         let addresses = start.expose_provenance()..start.addr() + bytes;
         lane.with_checker(|checker| checker.pointer_to_variable(index as usize, addresses))
             .map_or(start, ptr::without_provenance_mut)

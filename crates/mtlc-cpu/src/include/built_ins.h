@@ -16,6 +16,18 @@ constexpr bool has_bfloat = (__is_same(A, bfloat) || ...) && (is_scalar<A> && ..
 
 namespace metal {
 
+using ::int8_t, ::int16_t, ::int32_t, ::int64_t, ::uint8_t, ::uint16_t, ::uint32_t, ::uint64_t;
+using ::uchar, ::ushort, ::uint, ::ulong, ::size_t, ::ptrdiff_t, ::intptr_t, ::uintptr_t, ::as_type;
+#define MTLC_VECTORS(T)                                                                            \
+  using ::T##2, ::T##3, ::T##4, ::packed_##T##2, ::packed_##T##3, ::packed_##T##4;
+MTLC_VECTORS(bool) MTLC_VECTORS(char) MTLC_VECTORS(uchar) MTLC_VECTORS(short) MTLC_VECTORS(ushort)
+MTLC_VECTORS(int) MTLC_VECTORS(uint) MTLC_VECTORS(long) MTLC_VECTORS(ulong) MTLC_VECTORS(half)
+MTLC_VECTORS(float)
+#if __METAL_VERSION__ >= 310
+MTLC_VECTORS(bfloat)
+#endif
+#undef MTLC_VECTORS
+
 // MSL would rather convert a `bfloat` to `float` than to an integer. C++ finds the two equally good.
 #define MTLC_WIDEN(name)                                                                           \
   template <class... A, __mtlc::when<__mtlc::has_bfloat<A...>> = 0> auto name(A... a) {            \

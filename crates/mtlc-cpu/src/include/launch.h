@@ -34,7 +34,8 @@ static void (*__global enter)(uint position);
 static void (*__global advance)();
 static void (*__global leave)();
 static void (*__global diverged)();
-static void *(*__global threadgroup_variable)(uint index, size_t bytes, size_t alignment);
+static void *(*__global threadgroup_variable)(uint index, size_t bytes, size_t alignment,
+                                              const void *initial);
 static void *(*__global access)(void *pointer, ulong bytes, uint how, ulong site);
 static ulong (*__global subscript)(void *array, ulong index, ulong count, ulong stride, ulong site);
 static void (*__global synchronize)(sync what, uint flags, ulong site);
@@ -59,8 +60,9 @@ struct scope {
   bool once() { return entered = !entered; }
 };
 
-template <class T> threadgroup T &threadgroup_variable(uint index) {
-  return *(threadgroup T *)host::threadgroup_variable(index, sizeof(T), alignof(T));
+// The first thread of a threadgroup to get here gives it the `initial` value, if there is one.
+template <class T> threadgroup T &threadgroup_variable(uint index, const void *initial = nullptr) {
+  return *(threadgroup T *)host::threadgroup_variable(index, sizeof(T), alignof(T), initial);
 }
 
 // Sets a member of the argument buffer. An array takes consecutive bindings.

@@ -14,7 +14,9 @@ use mtlc_format::executable::Pipeline;
 use mtlc_msl_syntax::{Lexer, Outline, Rejection, Token, Tokens, is_directive};
 pub use overloads::Space;
 
-use super::{FILE_NAME, Translation, edits::Edits, entry, entry_symbol, forbidden, rewrite};
+use super::{
+    FILE_NAME, Translation, edits::Edits, entry, entry_symbol, forbidden, rewrite, variables,
+};
 
 /// Translates `code` with an entry for each pipeline, and without the other kernels. With no
 /// pipelines, all of them stay, for clang to read.
@@ -43,7 +45,7 @@ pub fn translate(
     casts::bridge(&tokens, &outline, &is_blank, &mut edits);
     let mut threadgroup_variables = Vec::new();
     for body in outline.functions.iter().map(|function| function.body.clone()) {
-        rewrite::threadgroup_variables(&tokens, body, &mut threadgroup_variables, &mut edits);
+        variables::share(&tokens, body, &mut threadgroup_variables, &mut edits);
     }
 
     let waits = is_checked || !threadgroup_variables.is_empty() || may_wait(&tokens);

@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, ops::Range};
 
 use mtlc_msl_syntax::{Function, Outline, Token, Tokens, is_directive};
 
-use super::{edits::Edits, forbidden::is_basic_type};
+use super::{edits::Edits, forbidden::is_basic_type, variables};
 
 /// Makes all the changes, and returns the names of the threadgroup variables.
 pub fn rewrite(tokens: &Tokens, outline: &Outline, version: u32, edits: &mut Edits) -> Vec<String> {
@@ -43,7 +43,7 @@ pub fn rewrite(tokens: &Tokens, outline: &Outline, version: u32, edits: &mut Edi
         if let Some(keyword) = tokens.find(function.head.clone(), &["kernel"]) {
             edits.replace(keyword, "inline __attribute__((always_inline))");
         }
-        threadgroup_variables(tokens, function.body.clone(), &mut variables, edits);
+        variables::share(tokens, function.body.clone(), &mut variables, edits);
     }
     variables
 }
@@ -229,47 +229,5 @@ fn member_function(tokens: &Tokens, function: &Function, edits: &mut Edits) {
     let result = function.head.start..function.parameters.start;
     for index in result.filter(|&index| tokens.text(index) == space).chain([qualifier]) {
         edits.replace(index, if space == "device" { "__global" } else { "__constant" });
-    }
-}
-
-/// Turns each variable into a reference to memory that the runtime gives to the threadgroup.
-pub fn threadgroup_variables(
-    tokens: &Tokens,
-    body: Range<usize>,
-    names: &mut Vec<String>,
-    edits: &mut Edits,
-) {
-    for keyword in body.clone().filter(|&index| tokens.text(index) == "threadgroup") {
-        let start =
-            (body.start..keyword).rev().find(|&at| matches!(tokens.text(at), ";" | "{" | "}"));
-        let start = start.map_or(body.start, |before| before + 1);
-        let Some(end) = tokens.find(start..body.end, &[";"]) else { continue };
-        let statement = || tokens.outermost(start..end);
-        let is_other = |at: usize| match tokens.text(at) {
-            "(" => !matches!(tokens.before(at), "alignas" | "__attribute__" | "decltype"),
-            text => matches!(text, "*" | "&" | "=" | "typedef"),
-        };
-        if !statement().any(|at| at == keyword) || statement().any(is_other) {
-            continue;
-        }
-        // The runtime aligns the variable for its type, and nothing depends on more.
-        for at in statement().filter(|&at| matches!(tokens.text(at), "alignas" | "__attribute__")) {
-            (at..=tokens.partner(at + 1)).for_each(|index| edits.replace(index, ""));
-        }
-        edits.replace(keyword, "typedef");
-        let declarators = tokens.split_commas(keyword + 1..end);
-        let name_in = |part: Range<usize>| {
-            let is_name = |&at: &usize| tokens.is_word(at) && tokens.text(at + 1) != "(";
-            tokens.outer(part).filter(is_name).last()
-        };
-        for name in declarators.into_iter().filter_map(name_in) {
-            let count = names.len();
-            let ty = format!("__mtlc_type_{count}");
-            let value = format!("__mtlc::threadgroup_variable<{ty}>({count})");
-            edits.insert_after(end, format!(" threadgroup {ty} &{} = {value};", tokens.text(name)));
-            edits.replace(name, ty);
-            // The front end gives this prefix to the array behind a `threadgroup` parameter.
-            names.push(tokens.text(name).trim_start_matches("spvLocal_").to_owned());
-        }
     }
 }

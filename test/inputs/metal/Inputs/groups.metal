@@ -29,13 +29,19 @@ kernel void divergent(device int *out, uint i [[thread_position_in_threadgroup]]
   out[384] = simd_prefix_exclusive_sum(int(i)) + count();
 }
 
-// No barrier orders any of this.
+// No barrier orders the accesses after the initializers.
 kernel void lockstep(const device int *in, device int *out,
                      uint i [[thread_position_in_threadgroup]],
                      uint lane [[thread_index_in_simdgroup]]) {
-  threadgroup int sums[64], first[2];
-  threadgroup int2 pairs[64];
-  sums[i] = in[i];
+  threadgroup int sums[64], first[2] = {0}, *own;
+  alignas(16) threadgroup int2 pairs[64];
+  threadgroup metal::int32_t bias{7};
+  threadgroup int last = -1;
+  own = sums + i;
+  if (i == 5)
+    last = 9;
+  threadgroup_barrier(mem_flags::mem_threadgroup);
+  *own = in[i] + bias + last - 16;
   for (uint step = 1; step < 32; step *= 2)
     if (lane >= step)
       sums[i] += sums[i - step];
