@@ -52,6 +52,9 @@ pub struct Options {
     /// For the OpenCL platform: the arguments that are null, or point into another's buffer.
     #[doc(hidden)]
     pub known_pointers: Vec<KnownPointer>,
+    /// For the OpenCL platform: what is passed by value lies in one more buffer.
+    #[doc(hidden)]
+    pub values_in_buffer: bool,
     /// Values for specialization and function constants, by name or id.
     pub specializations: Vec<(String, String)>,
     /// The only formats that images will have. A key is `[KERNEL.]ARGUMENT`, by name or by place.
@@ -132,6 +135,7 @@ impl Default for Options {
             opencl_flags: Vec::new(),
             local_memory: Vec::new(),
             known_pointers: Vec::new(),
+            values_in_buffer: false,
             specializations: Vec::new(),
             image_formats: Vec::new(),
             samplers: Vec::new(),
@@ -181,6 +185,7 @@ impl Options {
             has_default_threadgroup_size: self.default_threadgroup_size.is_some(),
             local_memory: &self.local_memory,
             known_pointers: &self.known_pointers,
+            values_in_buffer: self.values_in_buffer,
         }
     }
 

@@ -7,7 +7,10 @@ use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
-use crate::opencl::Assumptions;
+use crate::opencl::{Assumptions, Hidden};
+
+/// The most that a kernel's arguments by value may have together.
+pub const MAX_VALUE_BYTES: usize = 4096;
 
 const MAGIC: &str = "mtlc OpenCL program ";
 const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -85,6 +88,21 @@ pub struct KnownPointer {
     pub position: u32,
     /// The position of another pointer, and how many bytes after that it points. Or else it is null.
     pub inside: Option<(u32, u64)>,
+}
+
+impl Kernel {
+    /// The most constants that a launch needs, unless the values are passed in a buffer.
+    pub fn constant_words(&self) -> usize {
+        let words = self.parameters.iter().map(|parameter| match parameter.kind {
+            Kind::Value(bytes) => bytes.div_ceil(4),
+            Kind::Sampler => 1,
+            Kind::Image if ["image3d_t", "image2d_array_t"].contains(&&*parameter.base_type) => 4,
+            Kind::Image => 2,
+            Kind::Global | Kind::Constant | Kind::Local => 0,
+        });
+        let hidden = [Hidden::GlobalSize, Hidden::GlobalOffset, Hidden::WorkDim].map(Hidden::words);
+        words.chain(hidden).map(|words| words as usize).sum()
+    }
 }
 
 impl Program {

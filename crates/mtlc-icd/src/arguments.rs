@@ -32,12 +32,18 @@ impl Arguments {
     pub fn of(kernel: &Kernel) -> Result<Self> {
         let (outline, device) = (&kernel.function.outline, kernel.program.context.device);
         let (mut all, is_crowded) = (Self::default(), outline.refusal.is_some());
+        let fits = 4 * outline.constant_words() <= device.properties.constant_bytes as usize;
+        let mut spilled = (!fits).then(Vec::new);
         for (position, argument) in (0..).zip(&*lock(&kernel.arguments)) {
             let value = match argument.as_ref().ok_or(CL_INVALID_KERNEL_ARGS)? {
-                Argument::Bytes(bytes) => {
-                    Value::new(ElementType::I8, vec![bytes.len() as u64], bytes.clone())
-                        .or(Err(CL_INVALID_KERNEL_ARGS))?
-                }
+                Argument::Bytes(bytes) => match &mut spilled {
+                    None => by_value(bytes)?,
+                    Some(words) => {
+                        words.extend_from_slice(bytes);
+                        words.resize(words.len().next_multiple_of(4), 0);
+                        by_value(&[])?
+                    }
+                },
                 Argument::Local(size) => {
                     all.flags.push(format!("--local-mem={}.{position}={size}", outline.name));
                     continue;
@@ -71,6 +77,11 @@ impl Arguments {
                 }
             };
             all.values.push(value);
+        }
+        if let Some(words) = spilled {
+            let buffer = Buffer::with_bytes(&device.runtime, &words);
+            all.values.push(whole(&buffer.map_err(|it| kernel.program.context.report(&it))?)?);
+            all.flags.push("--values-in-buffer".into());
         }
         if is_crowded || !outline.assumes.distinct.is_empty() {
             all.join_aliases(outline)?;
@@ -112,7 +123,7 @@ impl Arguments {
     fn know(&mut self, pointer: KnownPointer) -> Result<Value> {
         self.flags.push(format!("--known-pointer={pointer}"));
         self.saves_bindings = true;
-        Value::new(ElementType::I8, vec![0], Vec::new()).or(Err(CL_INVALID_KERNEL_ARGS))
+        by_value(&[])
     }
 }
 
@@ -123,6 +134,11 @@ struct Pointer<'a> {
     /// Its place among the values, and among the parameters.
     index: usize,
     position: u32,
+}
+
+fn by_value(bytes: &[u8]) -> Result<Value> {
+    Value::new(ElementType::I8, vec![bytes.len() as u64], bytes.to_vec())
+        .or(Err(CL_INVALID_KERNEL_ARGS))
 }
 
 /// All bytes of `buffer`, which stand for any type.

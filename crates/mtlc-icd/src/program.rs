@@ -60,16 +60,20 @@ impl Program {
         Self { context, origin, state: state.into() }
     }
 
+    /// Whether its kernels may tell of their arguments. How a binary was compiled is not known.
+    pub fn has_argument_info(&self) -> bool {
+        self.source().is_none() || lock(&self.state).options.contains("-cl-kernel-arg-info")
+    }
+
     pub fn source(&self) -> Option<&[u8]> {
         if let Origin::Source(source) = &self.origin { Some(source) } else { None }
     }
 
-    /// The kernels of a program that has been built.
+    /// The kernels of a program that has been built, or is the binary of one.
     pub fn functions(&self) -> Result<Vec<Arc<Function>>> {
         let state = lock(&self.state);
-        let is_ready =
-            |it: &&Binary| it.stage == Stage::Executable && state.status == CL_BUILD_SUCCESS;
-        let binary = state.binary.as_ref().filter(is_ready);
+        let is_settled = [CL_BUILD_SUCCESS, CL_BUILD_NONE].contains(&state.status);
+        let binary = state.binary.as_ref().filter(|it| it.stage == Stage::Executable && is_settled);
         Ok(binary.ok_or(CL_INVALID_PROGRAM_EXECUTABLE)?.functions.clone())
     }
 

@@ -18,5 +18,7 @@ pub struct Options<'a> {
     pub has_default_threadgroup_size: bool,
     /// A kernel, one of its parameters by name or position, and its bytes.
     pub local_memory: &'a [(String, String, u32)],
+    /// Whether what is passed by value lies in one more buffer, and not in the constants.
+    pub values_in_buffer: bool,
     pub known_pointers: &'a [KnownPointer],
 }

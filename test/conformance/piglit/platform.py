@@ -8,6 +8,7 @@ import ast
 import gzip
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -19,9 +20,10 @@ from .. import command
 from ..verdicts import RUN_SECONDS, Outcome, Verdict
 
 VERDICTS = [Verdict.PASSED, Verdict.REFUSED, Verdict.DISPUTED, Verdict.WRONG, Verdict.LEFT_OUT]
-# What piglit prints for a value that differs, and what mtlc prints for a failed command or build.
-WRONG_VALUE = "Expecting "
-REFUSALS = ("mtlc: ", "error: ")
+# What piglit prints for a wrong value or code, and what mtlc prints for a failed command or build.
+WRONG_VALUE = re.compile(r"^Expecting ")
+WRONG_ANSWER = re.compile(r"^Failed|: failed, ")
+REFUSAL = re.compile(r"^mtlc: |(^|: )error: ")
 
 
 def collect(root: Path) -> dict[str, list[str]]:
@@ -39,11 +41,12 @@ def outcome(result: str, lines: list[str]) -> Outcome:
     """`lines` are what the test has printed before its result."""
     if result in ["pass", "skip"]:
         return Outcome(Verdict.PASSED if result == "pass" else Verdict.LEFT_OUT)
-    values = [line for line in lines if line.startswith(WRONG_VALUE)]
-    refusals = [line for line in lines if any(start in line for start in REFUSALS)]
+    values, answers, refusals = (
+        [*filter(pattern.search, lines)] for pattern in [WRONG_VALUE, WRONG_ANSWER, REFUSAL]
+    )
     if refusals and not values:
         return Outcome(Verdict.REFUSED, refusals[0])
-    return Outcome(Verdict.WRONG, "; ".join(values or lines[-6:]))
+    return Outcome(Verdict.WRONG, "; ".join(values or answers or lines[-6:]))
 
 
 def judge(name: str, words: list[str], environment: dict[str, str]) -> list[tuple[str, Outcome]]:

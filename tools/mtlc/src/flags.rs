@@ -99,6 +99,10 @@ pub struct CompilerFlags {
     #[arg(long, value_name = "POSITION=null|OTHER+BYTES", hide = true)]
     known_pointer: Vec<mtlc_format::opencl_program::KnownPointer>,
 
+    /// Take all values from one more buffer; for the OpenCL platform
+    #[arg(long, hide = true)]
+    values_in_buffer: bool,
+
     /// Compile only these kernels and functions. For Metal, `*` stands for any text
     #[arg(long, value_name = "NAME")]
     kernel: Vec<String>,
@@ -172,6 +176,7 @@ impl CompilerFlags {
         options.image_formats = self.image_format.clone();
         options.samplers = self.sampler.clone();
         options.known_pointers = self.known_pointer.clone();
+        options.values_in_buffer = self.values_in_buffer;
         options.dims = self.dim.clone();
         options.ignore_dim_names = self.ignore_dim_names;
         options.state = self.state.clone();

@@ -1,6 +1,6 @@
 //! What the device says of itself.
 
-use mtlc_format::{opencl::Hidden, target::MAX_BINDINGS};
+use mtlc_format::{opencl_program::MAX_VALUE_BYTES, target::MAX_BINDINGS};
 use mtlc_runtime::{Buffer, print_buffer_size};
 use mtlc_support::parallel;
 use opencl_sys::*;
@@ -114,7 +114,6 @@ fn identity(device: &Device, name: cl_device_info) -> Result<Vec<u8>> {
 
 fn limits(device: &Device, name: cl_device_info) -> Result<Vec<u8>> {
     let own = &device.properties;
-    let hidden = [Hidden::GlobalSize, Hidden::GlobalOffset, Hidden::WorkDim].map(Hidden::words);
     match name {
         CL_DEVICE_ADDRESS_BITS => answer(64u32),
         CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS => answer(3u32),
@@ -126,9 +125,7 @@ fn limits(device: &Device, name: cl_device_info) -> Result<Vec<u8>> {
             answer(own.buffer_bytes)
         }
         CL_DEVICE_MAX_CONSTANT_ARGS => answer(MAX_BINDINGS as u32),
-        CL_DEVICE_MAX_PARAMETER_SIZE => {
-            answer((own.constant_bytes - 4 * hidden.iter().sum::<u32>()) as usize)
-        }
+        CL_DEVICE_MAX_PARAMETER_SIZE => answer(MAX_VALUE_BYTES),
         CL_DEVICE_LOCAL_MEM_TYPE => answer(if own.is_gpu { CL_LOCAL } else { CL_GLOBAL }),
         CL_DEVICE_LOCAL_MEM_SIZE => answer(u64::from(own.threadgroup_memory)),
         CL_DEVICE_MEM_BASE_ADDR_ALIGN => answer(8 * Buffer::ALIGNMENT as u32),

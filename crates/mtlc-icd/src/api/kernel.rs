@@ -141,6 +141,7 @@ pub extern "C" fn clGetKernelArgInfo(
         let kernel = kernel.get()?;
         let parameter = kernel.function.outline.parameters.get(index as usize);
         let parameter = parameter.ok_or(CL_INVALID_ARG_INDEX)?;
+        ensure(kernel.program.has_argument_info(), CL_KERNEL_ARG_INFO_NOT_AVAILABLE)?;
         match name {
             CL_KERNEL_ARG_NAME => answer(&*parameter.name),
             CL_KERNEL_ARG_TYPE_NAME => answer(&*parameter.type_name),

@@ -38,14 +38,20 @@ pub fn run<'a>(
     files.record(included, options.defines, includes);
 
     let messages = String::from_utf8_lossy(&output.stderr);
-    let (error, warnings) = messages::parse(&messages, &|file| files.name(file));
+    let (error, mut warnings) = messages::parse(&messages, &|file| files.name(file));
     if !output.status.success() {
         return Err(error.map(|error| blame(literals, error)).unwrap_or_else(|| {
             problem(format!("{} failed ({}): {}", clang.display(), output.status, messages.trim()))
                 .help(format!("mtlc is written for clang 22 (`{}`)", INSTALL))
         }));
     }
-    all_warnings.extend(warnings.into_iter().filter(|it| !is_about_needless_pragma(&it.message)));
+    warnings.retain(|warning| !is_about_needless_pragma(&warning.message));
+    // clang leaves those about pragmas to be judged here.
+    if let Some(first) = warnings.first().filter(|_| options.flags.iter().any(|it| it == "-Werror"))
+    {
+        return Err(Diagnostic { kind: DiagnosticKind::Invalid, ..first.clone() });
+    }
+    all_warnings.extend(warnings);
     Ok((reading, files))
 }
 

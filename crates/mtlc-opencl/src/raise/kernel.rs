@@ -18,6 +18,7 @@ use super::{
     pointers::Origins,
     promote::promote,
     refusals,
+    spill::Spill,
 };
 
 pub struct Kernel {
@@ -46,7 +47,8 @@ impl Kernel {
         let location = places.of_function(function).unwrap_or(places.context.location(None));
         let declared = parameters::declared(function, &unit.metadata);
         let mut inliner = Inliner::new(unit, functions, places, location);
-        let mut signature = Signature::default();
+        let spill = options.values_in_buffer.then(|| Spill::new(&mut inliner));
+        let mut signature = Signature { spill, ..Signature::default() };
         let arguments = (0..).zip(&declared).map(|(position, parameter)| {
             match parameter
                 .space
@@ -57,6 +59,7 @@ impl Kernel {
             }
         });
         let mut arguments: Vec<_> = arguments.collect::<Result<_>>()?;
+        signature.add_spill(&mut inliner);
         parameters::apply_known(&mut inliner, &declared, options.known_pointers, &mut arguments)?;
         let inlined = inliner.inline(function, arguments);
         let Inliner { mut body, has_group_copies, .. } = inliner;
@@ -73,10 +76,7 @@ impl Kernel {
         if body.steps().any(|step| matches!(step.action, Action::Query(Query::WorkDim))) {
             hidden.push(Hidden::WorkDim);
         }
-        let size = |kind| {
-            let numbers = unit.metadata.numbers(function.attachments.get(kind)?);
-            Some(<[i64; 3]>::try_from(numbers).ok()?.map(|size| size as u32))
-        };
+        let size = |kind| unit.metadata.size(function.attachments.get(kind)?);
         let has_groups = body.steps().any(|step| matches!(step.action, Action::Group(_)));
         let width = function.attachments.get("intel_reqd_sub_group_size").filter(|_| has_groups);
         Ok(Self {

@@ -27,6 +27,7 @@ mod refusals;
 mod shortcuts;
 mod simplify;
 mod sizes;
+mod spill;
 mod volatile;
 
 use std::{cell::RefCell, collections::HashMap};

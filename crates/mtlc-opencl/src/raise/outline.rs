@@ -1,6 +1,9 @@
 //! What the OpenCL platform must know of each kernel before it is launched.
 
-use mtlc_format::opencl_program::{self as listed, Kind, Parameter};
+use mtlc_format::{
+    opencl_program::{self as listed, Kind, Parameter},
+    target::MAX_CONSTANTS,
+};
 use mtlc_ir::{Diagnostic, DiagnosticKind, Op, Result};
 
 use super::{
@@ -35,7 +38,13 @@ pub fn outline(
         let locals = outline.parameters.iter().filter(|it| it.kind == Kind::Local);
         let local_memory =
             &Vec::from_iter(locals.map(|it| (outline.name.clone(), it.name.clone(), SOME_BYTES)));
-        let options = &Options { local_memory, has_default_threadgroup_size: true, ..*options };
+        let values_in_buffer = outline.constant_words() > MAX_CONSTANTS;
+        let options = &Options {
+            local_memory,
+            has_default_threadgroup_size: true,
+            values_in_buffer,
+            ..*options
+        };
         let raised =
             Kernel::new(&unit, &functions, &places, function, options).and_then(|mut kernel| {
                 measure(&mut kernel, &mut outline);
@@ -60,7 +69,6 @@ pub fn outline(
 
 /// Adds what the body shows.
 fn measure(kernel: &mut Kernel, outline: &mut listed::Kernel) {
-    outline.required_size = kernel.required_size;
     let origins = Origins::of(&kernel.body);
     outline.assumes = kernel.interface(&origins).launch.assumes;
     let body = &kernel.body;
@@ -106,6 +114,9 @@ fn describe(function: &Function<'_>, metadata: &Metadata<'_>) -> listed::Kernel 
         name: function.source_name(),
         parameters: declared(function, metadata).into_iter().enumerate().map(parameter).collect(),
         attributes: Vec::from_iter(sizes).join(" "),
+        required_size: node("reqd_work_group_size").and_then(|node| metadata.size(node)),
+        // Until the body shows otherwise, which that of a kernel over a limit does not.
+        depends_on_group: true,
         ..listed::Kernel::default()
     }
 }

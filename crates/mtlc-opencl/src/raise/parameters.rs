@@ -17,6 +17,7 @@ use super::{
     inline::{Inliner, Lanes},
     llvm::{self, Access, Function, Metadata, Scalar, Space, Type},
     refusals,
+    spill::{self, Spill},
 };
 
 /// OpenCL's scalar types. An unsigned integer has a `u` in front.
@@ -69,6 +70,7 @@ pub struct Signature {
     pub local_objects: Vec<usize>,
     /// For the object of each buffer, its place among the `arguments`.
     pub buffer_arguments: HashMap<usize, u32>,
+    pub spill: Option<Spill>,
 }
 
 pub fn declared(kernel: &Function<'_>, metadata: &Metadata<'_>) -> Vec<Declared> {
@@ -180,14 +182,19 @@ impl Signature {
                 Ok(vec![address])
             }
             (None, Some(ty)) if declared.base == "sampler_t" => {
+                // It is always a constant.
+                let spill = self.spill.take();
                 let lanes = self.add_value(inliner, &mut description, ty);
+                self.spill = spill;
                 let sampler = SamplerParameter { name, fixed: None, place: None };
                 self.arguments.push(Argument::Sampler(sampler));
                 Ok(lanes)
             }
             (None, ty) => {
                 let ty = ty.as_ref().expect("a value has a type");
-                if description.words() as usize > MAX_CONSTANTS {
+                if let Some(spill) = &self.spill {
+                    spill.check_room(inliner, &description)?;
+                } else if description.words() as usize > MAX_CONSTANTS {
                     let message = format!(
                         "`{name}` has {} bytes, and all values that a kernel is passed must fit \
                          in {MAX_CONSTANTS} constants of 4 bytes",
@@ -218,8 +225,19 @@ impl Signature {
         vec![inliner.body.constant(Scalar::Pointer(space), 0)]
     }
 
+    /// Adds the buffer of the values, if they are in one, after all parameters.
+    pub fn add_spill(&mut self, inliner: &mut Inliner<'_>) {
+        let Some(spill) = &self.spill else { return };
+        inliner.body.objects[spill.object].storage = Storage::Buffer(self.inputs.len());
+        self.inputs.push(Input { name: spill::NAME.into(), is_buffer: true });
+        spill::describe(&mut self.arguments);
+    }
+
     fn add_value(&mut self, inliner: &mut Inliner<'_>, value: &mut Parameter, ty: &Type) -> Lanes {
         let add_word = |_| {
+            if let Some(spill) = &mut self.spill {
+                return spill.next_word(inliner);
+            }
             self.inputs.push(Input { name: value.name.clone(), is_buffer: false });
             inliner.body.define(Scalar::WORD, Definition::Argument(self.inputs.len() - 1))
         };

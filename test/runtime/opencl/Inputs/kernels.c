@@ -22,6 +22,10 @@ static const char *SOURCE =
     "kernel void pointers(local int *unused, global int *a, global int *b, global int *out) {\n"
     "  out[0] = !a ? -1 : a == b ? -2 : a + 64 == b ? a[64] + b[1] : a == b + 64 ? -3 : *a + *b;\n"
     "}\n"
+    "typedef struct { short s[255]; } Table;\n"
+    "kernel void large(char tag, Table table, global int *null, long wide, global int *out) {\n"
+    "  out[get_global_id(0)] = table.s[254 - get_global_id(0)] + tag + (wide >> 33) + !null;\n"
+    "}\n"
     "kernel __attribute__((reqd_work_group_size(4, 1, 1)))\n"
     "void step(global int *x, global const int *never, int by) {\n"
     "  x[get_global_id(0)] = x[get_global_id(0)] * 3 % 1009 + by;\n"
@@ -57,6 +61,23 @@ static void late_sizes(void) {
   for (int i = 0; i < 42; i++) SAME(element(out, i), (10 + i % 7) * 100 + 5 + 3 + 3);
   SAME(element(out, 42), 42);
   SAME(clEnqueueNDRangeKernel(queue, places, 4, NULL, size, NULL, ALONE), CL_INVALID_WORK_DIMENSION);
+}
+
+// More bytes by value than Metal's constants hold.
+static void large_values(void) {
+  cl_kernel large = kernel_of(program, "large");
+  cl_mem out = counting(255), none = NULL;
+  cl_char tag = -3;
+  cl_long wide = 1000LL << 33;
+  cl_short table[255];
+  for (int i = 0; i < 255; i++) table[i] = i * 100 - 9000;
+  SET(large, 0, tag);
+  SET(large, 1, table);
+  SET(large, 2, none);
+  SET(large, 3, wide);
+  SET(large, 4, out);
+  OK(launch(large, 255, 0));
+  for (int i = 0; i < 255; i++) SAME(element(out, i), table[254 - i] - 3 + 1000 + 1);
 }
 
 static int compared(cl_mem a, cl_mem b) {
@@ -159,6 +180,7 @@ int main(void) {
   start();
   program = built(SOURCE, NULL);
   late_sizes();
+  large_values();
   aliases();
   events();
   pthread_t threads[6];

@@ -36,7 +36,6 @@ static void options_and_binaries(void) {
   // What was built stays as it is, and the next build sees the change.
   write_header("#define SIZE 8");
   cl_program copy = MADE(reloaded(program, 0));
-  REFUSED(clCreateKernel(copy, "k", &code), CL_INVALID_PROGRAM_EXECUTABLE);
   OK(clBuildProgram(copy, 0, NULL, NULL, NULL, NULL));
   run(copy, (int[]){7, 3, 'a', 5, 4, 300}, 6);
   REFUSED(reloaded(program, 1), CL_INVALID_BINARY);
@@ -51,30 +50,32 @@ static void options_and_binaries(void) {
 
 static void fails(const char *source, const char *message) {
   cl_program program = from_source(source);
-  SAME(clBuildProgram(program, 0, NULL, NULL, NULL, NULL), CL_BUILD_PROGRAM_FAILURE);
+  SAME(clBuildProgram(program, 0, NULL, "-Werror", NULL, NULL), CL_BUILD_PROGRAM_FAILURE);
   SAME(INFO(cl_int, clGetProgramBuildInfo, program, device, CL_PROGRAM_BUILD_STATUS), CL_BUILD_ERROR);
   HAS(log_of(program), message);
+  REFUSED(clCreateKernel(program, "k", &code), CL_INVALID_PROGRAM_EXECUTABLE);
 }
 
 static void logs(void) {
   fails("kernel void k(global int *x) {\n  *x = y;\n}", "<source>:2:8: error: use of undeclared");
   fails("kernel void k(global double *x) { *x *= 3; }", "`double` is not supported");
   fails("int f(int); kernel void k(global int *x) { *x = f(1); }", "`f` is declared");
+  fails("#pragma OPENCL EXTENSION made_up : enable", "error: OpenCL extension 'made_up'");
   cl_program none = built("#ifdef cl_khr_fp64\nkernel void k(global double *x) {}\n#endif", NULL);
   SAME(INFO(size_t, clGetProgramInfo, none, CL_PROGRAM_NUM_KERNELS), 0);
 
   // A kernel beyond a limit leaves the others usable.
-  cl_program program = built("typedef struct { int x[99]; } Large; kernel void large(Large l) {}\n"
+  cl_program program = built("typedef struct { int x[1025]; } Large; kernel void large(Large l) {}\n"
                              "typedef float4 Point;\n"
                              "kernel __attribute__((work_group_size_hint(2, 3, 4)))\n"
                              "void k(global const Point *restrict in, constant uint *table, int n) {\n"
                              "  local int tile[24]; tile[n] = 1; barrier(CLK_LOCAL_MEM_FENCE);\n"
                              "  ((global int *)in)[0] = tile[*table];\n"
-                             "}", NULL);
+                             "}", "-cl-kernel-arg-info");
   HAS(log_of(program), "`large` cannot be launched");
   SAME(strcmp(TEXT(clGetProgramInfo, program, CL_PROGRAM_KERNEL_NAMES), "large;k"), 0);
   cl_kernel large = kernel_of(program, "large"), k = kernel_of(program, "k");
-  int values[99] = {0};
+  int values[1025] = {0};
   SET(large, 0, values);
   SAME(launch(large, 1, 0), CL_OUT_OF_RESOURCES);
   REFUSED(clCreateKernel(program, "other", &code), CL_INVALID_KERNEL_NAME);

@@ -115,7 +115,7 @@ impl Inliner<'_> {
         self.index(pointer, bytes, 1)
     }
 
-    pub(super) fn load(&mut self, pointer: Id, (ty, lanes): (Scalar, usize), how: Access) -> Lanes {
+    pub fn load(&mut self, pointer: Id, (ty, lanes): (Scalar, usize), how: Access) -> Lanes {
         self.step(Action::Load(how), &[pointer], &vec![ty; lanes])
     }
 

@@ -60,6 +60,11 @@ impl<'a> Metadata<'a> {
         self.tokens(node).filter_map(number).collect()
     }
 
+    /// The size of a work-group.
+    pub fn size(&self, node: &str) -> Option<[u32; 3]> {
+        Some(<[i64; 3]>::try_from(self.numbers(node)).ok()?.map(|size| size as u32))
+    }
+
     fn tokens(&self, node: &str) -> impl Iterator<Item = Token<'a>> + use<'a> {
         self.nodes.get(node).cloned().into_iter().flatten()
     }
