@@ -32,6 +32,7 @@ impl Arguments {
     pub fn of(kernel: &Kernel) -> Result<Self> {
         let (outline, device) = (&kernel.function.outline, kernel.program.context.device);
         let (mut all, is_crowded) = (Self::default(), outline.refusal.is_some());
+        all.values.reserve(outline.parameters.len() + 1);
         let fits = 4 * outline.constant_words() <= device.properties.constant_bytes as usize;
         let mut spilled = (!fits).then(Vec::new);
         for (position, argument) in (0..).zip(&*lock(&kernel.arguments)) {

@@ -14,6 +14,7 @@ MEASURES = [
     "A launch in a long chain",
     "A launch and a wait",
 ]
+# On a GPU, against its vendor's platform.
 MOST_RATIO = 2.0
 
 
@@ -45,11 +46,9 @@ def main() -> int:
         ours, theirs = (statistics.median(run[side][index] for run in runs) for side in [0, 1])
         ratios.append(ours / theirs)
         print(f"| {measure} | {ours:.2f} | {theirs:.2f} | {ratios[-1]:.2f} |")
-    if ratios[0] > MOST_RATIO:
-        print(
-            f"error: enqueueing may cost at most {MOST_RATIO:g} times the peer's", file=sys.stderr
-        )
-    return int(ratios[0] > MOST_RATIO)
+    if arguments.device != "cpu" and ratios[0] > MOST_RATIO:
+        sys.exit(f"error: enqueueing may cost at most {MOST_RATIO:g} times the vendor's")
+    return 0
 
 
 if __name__ == "__main__":
