@@ -45,7 +45,7 @@ enum Task {
         #[arg(allow_hyphen_values = true, value_name = "PATH")]
         arguments: Vec<OsString>,
     },
-    /// Run ONNX's operator tests (`onnx`, the default) or piglit's OpenCL tests (`piglit`, `platform`)
+    /// Run ONNX's tests (`onnx`, the default), piglit's (`piglit`, `platform`), or `darktable`
     #[command(disable_help_flag = true)]
     Conformance {
         #[arg(allow_hyphen_values = true)]
@@ -111,6 +111,12 @@ enum BenchGpu {
         #[arg(allow_hyphen_values = true)]
         arguments: Vec<OsString>,
     },
+    /// Time kernels on images through the OpenCL platform and the vendor's, on this machine's GPU
+    #[command(disable_help_flag = true)]
+    Images {
+        #[arg(allow_hyphen_values = true)]
+        arguments: Vec<OsString>,
+    },
 }
 
 fn main() -> ExitCode {
@@ -139,6 +145,9 @@ fn main() -> ExitCode {
         }
         Task::BenchGpu(BenchGpu::Handwritten { arguments }) => {
             scripts::run("bench.handwritten.prepare", &arguments)
+        }
+        Task::BenchGpu(BenchGpu::Images { arguments }) => {
+            scripts::run("bench.handwritten.images", &arguments)
         }
         Task::BenchM1 { arguments } => scripts::run("bench.m1", &arguments),
     };

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 # From the OpenCL headers.
-DEVICE_TYPES = {"cpu": 2, "gpu": 4}
+DEVICE_TYPES = {"cpu": 2, "gpu": 4, "any": 0xFFFFFFFF}
 DEVICE_NAME, DRIVER_VERSION = 0x102B, 0x102D
 QUEUE_PROFILING_ENABLE, MEM_COPY_HOST_PTR = 2, 32
 PROGRAM_BUILD_LOG, KERNEL_COMPILE_WORK_GROUP_SIZE = 0x1183, 0x11B1
@@ -29,9 +29,9 @@ class Error(Exception):
 class Device:
     """The first device of a kind, on whichever platform has one."""
 
-    def __init__(self, kind: str) -> None:
+    def __init__(self, kind: str, library: str = "libOpenCL.so.1") -> None:
         try:
-            self.library = ctypes.CDLL("libOpenCL.so.1")
+            self.library = ctypes.CDLL(library)
         except OSError as error:
             raise Error(f"OpenCL is not installed: {error}") from error
         platforms, count, self.id = (c_void_p * 16)(), c_uint(), c_void_p()
