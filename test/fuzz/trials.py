@@ -32,6 +32,7 @@ from .functions import (
     tensors,
     vectors,
 )
+from .kernels import images as kernel_images
 from .kernels import programs as kernels
 from .program import Draws, PartName, Program
 from .shaders import edges, images, modules
@@ -53,6 +54,7 @@ KINDS: dict[str, Callable[[Draws, str], Program]] = {
     "siblings": siblings.generate,
     "gpu": partial(kernels.generate, only_c=False),
     "opencl": partial(kernels.generate, only_c=True),
+    "opencl_images": kernel_images.generate,
     "wgsl": partial(modules.generate, language="wgsl"),
     "glsl": partial(modules.generate, language="glsl"),
     "spirv": partial(modules.generate, language="spirv"),
