@@ -154,6 +154,14 @@ impl Kernel {
         let written = Vec::from_iter(pairs.filter(|pair| !pair.1).map(|pair| *pair.0));
         let before = subject.filter(|it| it.is_hand_written()).map(|_| Contents::of(&written));
         let filling = self.cpu.options.mode.undefined_byte();
+        // Hand-written code can cast `const` away, and nobody would read such a write back.
+        let is_fixed = |&binding: &usize| {
+            let own = &addresses[binding];
+            let mut others = written.iter().map(|memory| memory.addresses());
+            self.code.is_hand_written && !others.any(|it| it.start < own.end && own.start < it.end)
+        };
+        let hashed = |binding: usize| (binding, Contents::hash(bindings[binding]));
+        let fixed = Vec::from_iter((0..bindings.len()).filter(is_fixed).map(hashed));
         let (outcome, checker) = run(filling);
         // What the check found is the likely cause of any other failure.
         if let Some(checker) = checker
@@ -166,6 +174,14 @@ impl Kernel {
             is_harmless.then_some(()).ok_or(faults)?;
         }
         let kernel = || self.info.name.clone();
+        if let Some(&(binding, _)) = fixed.iter().find(|it| outcome.is_ok() && hashed(it.0) != **it)
+        {
+            let name = self.names.get(binding).map(|it| format!(" ({it})")).unwrap_or_default();
+            return Err(Error::Unsupported(format!(
+                "kernel `{}` wrote to binding {binding}{name}, which is `const`; declare it without",
+                kernel()
+            )));
+        }
         outcome.map_err(|failure| match failure {
             Failure::Fault { fault, threadgroup } => Error::Fault {
                 kernel: kernel(),

@@ -31,6 +31,7 @@ pub struct Code {
     /// Whether `entry` runs one thread and not a whole threadgroup.
     pub cooperative: bool,
     pub threadgroup_variables: usize,
+    pub is_hand_written: bool,
     /// Present if the code is checked.
     pub subject: Option<Arc<Subject>>,
     _library: Arc<libloading::Library>,
@@ -94,7 +95,15 @@ pub fn load(
         let _library = Arc::clone(&library);
         Ok((
             indices[index],
-            Code { entry, start_worker, cooperative, threadgroup_variables, subject, _library },
+            Code {
+                entry,
+                start_worker,
+                cooperative,
+                threadgroup_variables,
+                is_hand_written,
+                subject,
+                _library,
+            },
         ))
     });
     codes.collect()

@@ -44,6 +44,12 @@ impl Worker<'_> {
                 compiled
             }
         };
+        if let Some(source) =
+            compiled.library.source.as_mut().filter(|_| self.options.debug_level == 0)
+        {
+            let lines = source.code.split_inclusive('\n');
+            source.code = lines.filter(|line| !line.starts_with("#line ")).collect();
+        }
         for (kernel, (ordinal, export, _)) in compiled.kernels.iter_mut().zip(&job.kernels) {
             kernel.ordinal = *ordinal;
             compiled.warnings.extend(self.too_large(&export.kernel, kernel));

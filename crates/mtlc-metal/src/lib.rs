@@ -32,6 +32,7 @@ use self::{
         constants,
         exports::Exports,
         items::{Items, newer},
+        slips,
     },
     text::{preprocess::preprocess, source::Source},
 };
@@ -55,6 +56,7 @@ pub fn read(input: &InputFile, settings: &Settings<'_>, includes: &mut Includes)
         let expanded = preprocess(input, settings, target, includes)?;
         let (mut source, mut specialized) = (Source::new(&expanded)?, Vec::new());
         let outline = Outline::new(&source.tokens);
+        slips::check(&source, &outline)?;
         let unset = constants::specialize(
             &mut source,
             &outline,

@@ -26,6 +26,8 @@ files = runs.compiled(
     ),
     *("--threadgroup-size=reverse=4", "--threadgroup-size=rag*=4,2", "--threadgroup-size=lanes=64"),
 )
+# The CPU device builds each kernel by itself, and its modes pass arguments alike.
+files = dict([next(iter(files.items()))])
 manifest = json.loads(Path(f"{next(iter(files.values()))}.json").read_bytes())
 kernels = {kernel["name"]: kernel for kernel in manifest["kernels"]}
 
@@ -81,6 +83,9 @@ other = dict([next(iter(runs.from_source(source).items()))])
 flags = "--kernel=constants", *SPECS, "--spec=*=0"
 inputs = [floats(0, 0, 0), "f32=20", "i32=100"]
 check("constants", 1, inputs, {0: [118.5, 16, -1]}, *flags, files=other)
+
+# A `const` buffer is written if a cast drops that.
+check("casts", 1, [ints(5, 6), ints(1, 0), ints(0, 0, 0), ints(0)], {2: [0, 6, 5], 3: [9]})
 
 # The threadgroups at the grid's edges are smaller, as with dispatchThreads.
 y, x = np.indices((3, 6))

@@ -9,7 +9,7 @@ use super::{
     types::Type,
 };
 use crate::{
-    program::{exports::Export, items::Items, parameters::Parameter},
+    program::{exports::Export, items::Items, parameters::Parameter, writes},
     text::source::ADDRESS_SPACES,
 };
 
@@ -22,6 +22,8 @@ pub struct Input {
     pub space: &'static str,
     /// Whether the body mentions it.
     pub is_used: bool,
+    /// Whether the kernel cannot write what it leads to.
+    pub is_immutable: bool,
     pub role: Role,
 }
 
@@ -96,7 +98,9 @@ pub fn input(
         (_, ty) if ty.has_pointers() => Role::ArgumentBuffer,
         _ => Role::Buffer,
     };
-    Ok(Input { written, name, fact, space, is_used, role })
+    let is_written = || writes::assigns_through(tokens, export.definition.body.clone(), &name);
+    let is_immutable = space == "constant" || (fact.is_const && !is_written());
+    Ok(Input { written, name, fact, space, is_used, is_immutable, role })
 }
 
 /// That which the parameter spells, or else the first in the aliases and template arguments that it

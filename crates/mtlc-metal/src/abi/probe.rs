@@ -144,12 +144,14 @@ pub fn read(layouts: &Layouts, count: usize) -> Result<Vec<Probed>> {
             let [pointer, reference, fixed, size, alignment, index, present] =
                 numbers(pair[1].ty).try_into().ok()?;
             let Type::Array(ty, _) = Type::read(pair[0].ty, layouts) else { return None };
-            let is_sized = !pair[0].ty.contains("spvFacts<>");
+            // A pointer to plain `char` stands for any memory, as one to `void` does.
+            let is_bytes = pointer != 0 && pair[0].ty == "char[1]";
+            let is_typed = !is_bytes && !pair[0].ty.contains("spvFacts<>");
             Some(Fact {
                 is_pointer: pointer != 0,
                 is_reference: reference != 0,
                 is_const: fixed != 0,
-                ty: if is_sized { *ty } else { Type::Opaque(0) },
+                ty: if is_typed { *ty } else { Type::Opaque(0) },
                 size: size as u64,
                 alignment: alignment as u64,
                 index: index.try_into().ok(),

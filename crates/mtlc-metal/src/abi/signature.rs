@@ -113,7 +113,7 @@ impl Signature {
     }
 
     fn add_slots(&mut self, items: &Items, number: usize, layouts: &Layouts) -> Result {
-        let Input { written, name, fact, space, role, .. } = &self.inputs[number];
+        let Input { written, name, fact, space, is_immutable, role, .. } = &self.inputs[number];
         let source = items.source;
         let mut add = |path: &str,
                        type_name: &str,
@@ -143,7 +143,7 @@ impl Signature {
                 let passing = Passing::Value(fact.alignment.div_ceil(4) as u32);
                 add("", &type_name, [value(&fact.ty, fact.size), binding], passing);
             } else {
-                let is_immutable = fact.is_const || *space == "constant";
+                let is_immutable = *is_immutable;
                 add("", &type_name, [binding, None], Passing::Binding { is_immutable });
             }
             return Ok(());
@@ -156,7 +156,9 @@ impl Signature {
             match &ty {
                 Type::Pointer(text) => {
                     let target = Type::read(text, layouts);
-                    if target.has_pointers() {
+                    // clang has laid out only the structs whose sizes the signature needs.
+                    let own = bare(text).split('<').next().and_then(|it| it.rsplit(':').next());
+                    if target.has_pointers() || own.is_some_and(|it| items.has_pointer_member(it)) {
                         let message = format!(
                             "`{name}{path}` leads to more pointers, which mtlc cannot bind"
                         );

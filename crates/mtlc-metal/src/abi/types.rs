@@ -45,8 +45,9 @@ impl Type {
         if let Some((target, _)) = pointer {
             return Self::Pointer(target.trim_end().to_owned());
         }
-        let text = bare(text);
-        match number(text).or_else(|| vector(text, layouts)) {
+        let atomic = bare(text).strip_prefix("metal::atomic<").and_then(|it| it.strip_suffix('>'));
+        let text = atomic.unwrap_or(bare(text));
+        match number(text).or_else(|| vector(text)) {
             Some(number) => number,
             None => layouts.find(text).map_or(Self::Opaque(0), |it| Self::of_record(it, layouts)),
         }
@@ -115,13 +116,14 @@ impl Type {
         use ElementType::{BF16, F16, I1, I8, I16, I32, I64};
         match self {
             Self::Array(element, count) => Some(format!("{}[{count}]", element.name()?)),
-            Self::Number { element, unsigned, lanes, .. } => {
+            Self::Number { element, unsigned, lanes, size } => {
+                let packed = if size % 3 == 0 { "packed_" } else { "" };
                 let names =
                     [(I1, "bool"), (I8, "char"), (I16, "short"), (I32, "int"), (I64, "long")];
                 let mut names = names.into_iter().chain([(F16, "half"), (BF16, "bfloat")]);
                 let name = names.find(|(it, _)| it == element).map_or("float", |(_, name)| name);
                 let lanes = lanes.map(|lanes| lanes.to_string()).unwrap_or_default();
-                Some(format!("{}{name}{lanes}", if *unsigned { "u" } else { "" }))
+                Some(format!("{packed}{}{name}{lanes}", if *unsigned { "u" } else { "" }))
             }
             _ => None,
         }
@@ -202,10 +204,11 @@ fn number(text: &str) -> Option<Type> {
 }
 
 /// Reads the CPU device's `vector<T, char[N]>` and `packed<T, N>`.
-fn vector(text: &str, layouts: &Layouts) -> Option<Type> {
+fn vector(text: &str) -> Option<Type> {
     let inside = ["__mtlc::vector<", "__mtlc::packed<"].iter().find_map(|it| text.strip_prefix(it));
     let (lane, count) = inside?.split_once(", ")?;
-    let Type::Number { element, unsigned, .. } = number(bare(lane))? else { return None };
+    let Type::Number { element, unsigned, size, .. } = number(bare(lane))? else { return None };
     let lanes = count.chars().find_map(|digit| digit.to_digit(10));
-    Some(Type::Number { element, unsigned, lanes, size: layouts.find(text)?.size })
+    let room = if text.contains("packed<") { lanes? } else { lanes?.next_power_of_two() };
+    Some(Type::Number { element, unsigned, lanes, size: size * u64::from(room) })
 }

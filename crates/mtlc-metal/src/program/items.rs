@@ -123,6 +123,16 @@ impl<'a> Items<'a> {
         self.by_name.get(name).into_iter().flatten().map(|&number| &self.all[number])
     }
 
+    /// Whether a struct of this name has a pointer to a buffer.
+    pub fn has_pointer_member(&self, name: &str) -> bool {
+        let tokens = &self.source.tokens;
+        let bodies = self.named(name).filter(|item| item.role == Role::Type);
+        let opens = bodies.filter_map(|item| tokens.find(item.range.clone(), &["{"]));
+        opens
+            .flat_map(|open| tokens.outer(open + 1..tokens.partner(open)))
+            .any(|at| tokens.text(at) == "*" && matches!(tokens.text(at + 2), ";" | "["))
+    }
+
     /// The item that starts at a token.
     pub fn at(&self, index: usize) -> usize {
         self.all.partition_point(|item| item.range.start < index)

@@ -7,4 +7,6 @@ pub mod items;
 mod meetings;
 mod names;
 pub mod parameters;
+pub mod slips;
 mod templates;
+pub mod writes;

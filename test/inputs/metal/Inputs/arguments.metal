@@ -68,6 +68,14 @@ kernel void constants(device float* out [[buffer(0)]],
   out[2] = is_function_constant_defined(omitted) ? omitted : -1;
 }
 
+kernel void casts(device const char* from, device const int* places, device const char* to,
+                  device const void* direct) {
+  device int* source = (device int*)from;
+  device int* row = (device int*)(to + 4 * places[0]);
+  for (int i = 0; i < 2; ++i) row[places[i]] += source[i];
+  *(device int*)direct = 9;
+}
+
 struct Sum {
   static uint start() { return 0; }
   static uint across(uint x) { return simd_sum(x); }
