@@ -2,7 +2,10 @@
 
 use std::{ops::Range, ptr};
 
-use mtlc_format::opencl_program::{Kernel as Outline, Kind, KnownPointer};
+use mtlc_format::{
+    opencl_program::{Kernel as Outline, Kind, KnownPointer},
+    target::MAX_BINDINGS,
+};
 use mtlc_runtime::{Buffer, ElementType, Value};
 use opencl_sys::*;
 
@@ -11,6 +14,7 @@ use crate::{
     handle::Ref,
     kernel::{Argument, Kernel},
     memory::Memory,
+    packing::Pack,
 };
 
 #[derive(Default)]
@@ -21,10 +25,12 @@ pub struct Arguments {
     pub flags: Vec<String>,
     /// The objects that the launch keeps alive.
     pub memories: Vec<Ref<Memory>>,
-    /// Whether some pointers take no binding, so that a kernel with too many may fit.
-    pub saves_bindings: bool,
     /// Each of those as its place among the values and among the parameters.
     places: Vec<(usize, u32)>,
+    /// Whether some pointers take no binding, so that a kernel with too many may fit.
+    pub saves_bindings: bool,
+    /// The copies that the kernel works on.
+    pub packs: Vec<Pack>,
 }
 
 impl Arguments {
@@ -87,6 +93,10 @@ impl Arguments {
         if is_crowded || !outline.assumes.distinct.is_empty() {
             all.join_aliases(outline)?;
         }
+        if is_crowded {
+            all.pack(kernel, Kind::Constant)?;
+            all.pack(kernel, Kind::Global)?;
+        }
         Ok(all)
     }
 
@@ -117,6 +127,38 @@ impl Arguments {
                     self.know(KnownPointer { position: other.position, inside })?;
             }
         }
+        Ok(())
+    }
+
+    /// Joins the smallest buffers of one address space until a binding is left, which printing takes.
+    fn pack(&mut self, kernel: &Kernel, space: Kind) -> Result {
+        let (outline, context) = (&kernel.function.outline, &kernel.program.context);
+        let bindings = self.values.iter().filter_map(Value::buffer).count();
+        let kind = |position: u32| outline.parameters[position as usize].kind;
+        let arguments = || self.memories.iter().map(|it| it.root().0).zip(&self.places);
+        let mut chosen = Vec::new();
+        for (root, &(index, position)) in arguments().filter(|(_, it)| kind(it.1) == space) {
+            // A copy would not see what the kernel does through another kind of argument.
+            let is_alone =
+                arguments().all(|(it, place)| !ptr::eq(it, root) || kind(place.1) == space);
+            let is_writable = space == Kind::Global && root.flags & CL_MEM_READ_ONLY == 0;
+            let buffer = self.values[index].buffer().filter(|_| is_alone);
+            chosen.extend(buffer.map(|it| ((it.clone(), is_writable), index, position)));
+        }
+        chosen.sort_by_key(|((buffer, _), ..)| buffer.size());
+        chosen.truncate((bindings + 2).saturating_sub(MAX_BINDINGS));
+        chosen.sort_by_key(|&(.., position)| position);
+        let [(_, index, first), _, ..] = chosen[..] else { return Ok(()) };
+        let pack = Pack::new(&context.device.runtime, chosen.iter().map(|it| it.0.clone()));
+        let pack = pack.map_err(|error| context.report(&error))?;
+        self.values[index] = whole(&pack.whole)?;
+        for (&(_, index, position), part) in chosen.iter().zip(&pack.parts).skip(1) {
+            let inside = Some((first, part.offset as u64));
+            self.values[index] = self.know(KnownPointer { position, inside })?;
+            // The pointers that lie inside this one must come after it.
+            self.flags.rotate_right(1);
+        }
+        self.packs.push(pack);
         Ok(())
     }
 

@@ -21,6 +21,7 @@ mod info;
 mod kernel;
 mod line;
 mod memory;
+mod packing;
 mod program;
 mod progress;
 mod queue;

@@ -13,6 +13,7 @@ use crate::{
     handle::Handle,
     kernel::Kernel,
     line::Work,
+    packing::Pack,
     queue::{Event, Place, Queue},
 };
 
@@ -57,7 +58,7 @@ pub extern "C" fn clEnqueueTask(
 fn launch(place: Place, ty: cl_command_type, kernel: &Kernel, range: &Range) -> Result {
     let (context, outline) = (&kernel.program.context, &kernel.function.outline);
     ensure(Arc::ptr_eq(context, &place.queue.context), CL_INVALID_CONTEXT)?;
-    let Arguments { values, flags, memories, saves_bindings, .. } = Arguments::of(kernel)?;
+    let Arguments { values, flags, memories, saves_bindings, packs, .. } = Arguments::of(kernel)?;
     if range.size.contains(&0) {
         return place.enqueue(ty, false, Work::Nothing);
     }
@@ -75,5 +76,15 @@ fn launch(place: Place, ty: cl_command_type, kernel: &Kernel, range: &Range) -> 
     let mut options = RunOptions::default();
     (options.global_offset, options.work_dimensions) = (range.offset, Some(range.dimensions));
     let prepared = module.prepare_dispatch(name, &values, Grid::Threads(range.size), &options);
-    place.enqueue(ty, false, Work::Launch(prepared.map_err(|it| context.report(&it))?, memories))
+    let prepared = prepared.map_err(|error| context.report(&error))?;
+    if packs.is_empty() {
+        return place.enqueue(ty, false, Work::Launch(prepared, memories));
+    }
+    let work = Work::host(move || {
+        let _kept = memories;
+        packs.iter().try_for_each(Pack::copy_in)?;
+        module.device().dispatch_all(&[prepared])?;
+        packs.iter().try_for_each(Pack::copy_out)
+    });
+    place.enqueue(ty, false, work)
 }

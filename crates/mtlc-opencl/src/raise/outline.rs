@@ -56,7 +56,10 @@ pub fn outline(
                 let warning = Diagnostic { kind: DiagnosticKind::Warning, ..error };
                 warnings.push(warning.note(
                     None,
-                    format!("`{}` cannot be launched while it is over this limit", outline.name),
+                    format!(
+                        "`{}` cannot be launched, unless it only has too many buffers",
+                        outline.name
+                    ),
                 ));
             }
             Err(error) => errors.push((outline.name.clone(), error)),

@@ -1,5 +1,5 @@
-// Sub-groups agree with their queries, printf keeps its place among the host's lines, and arguments
-// in one buffer share a binding.
+// Sub-groups agree with their queries, printf keeps its place among the host's lines, and a kernel
+// may have more buffers than bindings.
 #include "host.h"
 
 static const char *SOURCE =
@@ -13,6 +13,7 @@ static const char *SOURCE =
     "  global int *p##4, global int *p##5\n"
     "kernel void many(SIX(a), SIX(b), SIX(c), int n) {"
     "  a0[get_local_id(0)] = a1[1] + b2[2] + c4[n] + (c5 ? 1000 : 100) + get_local_size(0);"
+    "  if (get_local_id(0) == 0) a2[0] += 50, b1[7] = b0[7] + c3[6];"
     "}";
 
 static void sub_groups(cl_program program) {
@@ -53,12 +54,22 @@ static void many_arguments(cl_program program) {
   cl_kernel kernel = kernel_of(program, "many");
   cl_mem out = counting(2), in = counting(256), part = part_of(in, 256, 64), none = NULL;
   int n = 3;
+  cl_mem own[18];
   for (int index = 0; index < 18; index++) {
-    cl_mem own = counting(8);
-    SET(kernel, index, own);
+    own[index] = counting(index == 2 || index == 6 || index == 7 ? 8 : 200);
+    SET(kernel, index, own[index]);
   }
   SET(kernel, 18, n);
-  SAME(launch(kernel, 2, 0), CL_OUT_OF_RESOURCES);
+  OK(launch(kernel, 2, 0));
+  SAME(element(own[0], 1), 1 + 2 + 3 + 1000 + 2);
+  SAME(element(own[2], 0), 50), SAME(element(own[7], 7), 13), SAME(element(own[7], 6), 6);
+
+  // One of those that are copied is passed twice.
+  SET(kernel, 15, own[6]), SET(kernel, 8, own[7]);
+  OK(launch(kernel, 2, 0));
+  SAME(element(own[0], 1), 1 + 2 + 3 + 1000 + 2);
+  SAME(element(own[2], 0), 100), SAME(element(own[7], 7), 13);
+
   SET(kernel, 0, out), SET(kernel, 1, in), SET(kernel, 16, part), SET(kernel, 17, none);
   OK(launch(kernel, 2, 0));
   SAME(element(out, 1), 1 + 2 + 67 + 100 + 2);
