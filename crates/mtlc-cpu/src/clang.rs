@@ -36,6 +36,7 @@ const HAND_WRITTEN_FLAGS: &[&str] = &[
     "-fno-threadsafe-statics",
     // Real kernels hold values that they never set, and never use.
     "-fno-strict-return",
+    "-fno-delete-null-pointer-checks",
     "-Xclang",
     "-no-enable-noundef-analysis",
     // Without these, lockstep.rs finds each function's blocks in the order of its text.

@@ -32,8 +32,8 @@ pub const MAX_SCOPES: usize = 62;
 /// Runs the thread with this index, or all threads, of the threadgroup at this position.
 pub type Entry = unsafe extern "C" fn(&Launch, &[u32; 3], u32);
 
-/// The arguments of one dispatch.
-#[repr(C)]
+/// The arguments of one dispatch. Hand-written kernels refer to the constants in place, as any type.
+#[repr(C, align(32))]
 pub struct Launch {
     pub bindings: [usize; MAX_BINDINGS],
     pub constants: [u32; MAX_CONSTANTS],

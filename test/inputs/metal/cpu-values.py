@@ -12,8 +12,8 @@ inputs, folder = map(Path, sys.argv[1:3])
 random = np.random.default_rng(0)
 
 
-def checker(name):
-    flags = "--threadgroup-size=64", "--msl-version=3.1"
+def checker(name, *flags):
+    flags += "--threadgroup-size=64", "--msl-version=3.1"
     (folder / name).mkdir(parents=True, exist_ok=True)
     files = runs.compiled(inputs / f"{name}.metal", folder / name, *flags)
 
@@ -32,7 +32,7 @@ def bfloat(value):
     return np.ldexp(np.rint(fraction * 256) / 256, exponent)
 
 
-check = checker("language")
+check = checker("language", "--spec=has_extra=0")
 x = np.arange(8, dtype=np.float32)
 expected = [11, 2.5, 8, 105, 207, 310, 1, 7, 11, 65504]
 check("spaces", [x + 10, np.zeros(10, np.float32), "f32=5"], {1: expected})

@@ -186,10 +186,8 @@ impl Entry<'_> {
                 writer.push(&format!("threadgroup uint4 spvLocal_{name}[{units}];"));
                 format!("spvLocal_{name}")
             }
-            // A null reference would let the compiler drop the calls that pass it on.
-            Role::Absent if input.fact.is_reference && input.space == "constant" => {
-                "spvConstants".into()
-            }
+            // Real kernels read such parameters and discard the values, so null would not do.
+            Role::Absent if input.space == "constant" => "spvConstants".into(),
             Role::Absent => "nullptr".into(),
             Role::Buffer if slot.is_some_and(|it| matches!(it.passing, Passing::Value(_))) => {
                 format!("(spvConstants + {place})")

@@ -35,13 +35,16 @@ template <typename... T> using void_t = typename nothing<T...>::type;
 constant float table[] = {1.5, 2.5};
 constant Pair origin(3, 4);
 constant uint2 tile = uint2(2, 3);
+constant bool has_extra [[function_constant(0)]];
 
 kernel void spaces(const device float *in, device float *out, constant float &scale,
+                   constant float *extra [[function_constant(has_extra)]],
                    uint i [[thread_position_in_grid]]) {
   threadgroup float shared[tile.y];
   if (i > 0)
     return;
   shared[0] = 7, shared[1] = 8;
+  volatile float discarded = extra[0];
   Pair own(1, 2);
   pointee<device float *>::type plain = scale;
   float results[] = {second(in),   second(table),    second(shared),
