@@ -60,10 +60,11 @@ fn variables<'a>(tokens: &Tokens<'a>, kernel: &Function) -> Vec<(usize, Vec<&'a 
         specifiers.find(|&at| tokens.text(at) == "threadgroup")?;
         let end = tokens.find(start..kernel.body.end, &[";"])?;
         let name = |part| {
-            let outermost = Vec::from_iter(tokens.outermost(part));
+            let outermost = tokens.outermost(part).take_while(|&at| tokens.text(at) != "=");
+            let outermost = Vec::from_iter(outermost);
             let is_name =
                 |&&at: &&usize| tokens.is_word(at) && !SPECIFIERS.contains(&tokens.text(at));
-            let is_pointer = outermost.iter().any(|&at| matches!(tokens.text(at), "*" | "&" | "="));
+            let is_pointer = outermost.iter().any(|&at| matches!(tokens.text(at), "*" | "&"));
             outermost.iter().rfind(is_name).filter(|_| !is_pointer).map(|&at| tokens.text(at))
         };
         let names = Vec::from_iter(tokens.split_commas(start..end).into_iter().filter_map(name));

@@ -43,7 +43,7 @@ kernel void mixed(constant Mixed* m, uint i [[thread_position_in_grid]]) {
 kernel void reverse(device int* values, threadgroup int* tile [[threadgroup(0)]],
                     threadgroup Table& table, threadgroup int* unused,
                     ushort i [[thread_position_in_threadgroup]], ushort n [[threads_per_threadgroup]]) {
-  threadgroup int last, more[3];
+  threadgroup int last, more[3] = {0};
   tile[i] = values[i];
   table.values[69 - i] = 100;
   if (i == 0) last = more[2] = 1000;
