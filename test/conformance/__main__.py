@@ -3,7 +3,12 @@
 import importlib
 import sys
 
-SUITES = {"onnx": ".onnx_suite", "piglit": ".piglit.suite", "platform": ".piglit.platform"}
+SUITES = {
+    "onnx": ".onnx_suite",
+    "piglit": ".piglit.suite",
+    "platform": ".piglit.platform",
+    "darktable": ".darktable.suite",
+}
 
 if __name__ == "__main__":
     arguments = sys.argv[1:]

@@ -21,7 +21,7 @@ def parser(suite: str, description: str | None, known_path: str) -> argparse.Arg
     parser = argparse.ArgumentParser(
         prog=f"cargo xtask conformance {suite}",
         description=description,
-        epilog="The suites are onnx, which is the default, piglit and platform.",
+        epilog="The suites are onnx, which is the default, piglit, platform and darktable.",
     )
     add = parser.add_argument
     add("names", nargs="*", metavar="PATTERN", help="run the tests of such names, as in '*conv*'")

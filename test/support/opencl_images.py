@@ -90,13 +90,13 @@ class Format:
         colors = np.zeros((*texels.shape[:-1], 4)) + np.array([0, 0, 0, 1])
         for channel, components in enumerate(self.channels):
             colors[..., ["rgba".index(it) for it in components]] = values[..., [channel]]
-        return colors
+        return np.asarray(colors)
 
     def encode(self, colors: Array) -> Array:
         """What a write of `colors` stores."""
         values = colors[..., ["rgba".index(components[0]) for components in self.channels]]
         if self.dtype.kind == "f":
-            return values.astype(self.dtype)
+            return np.asarray(values, self.dtype)
         limits = np.iinfo(self.dtype)
         if "NORM" in self.channel:
             values = np.rint(np.nan_to_num(values.astype(np.float32)) * np.float32(limits.max))

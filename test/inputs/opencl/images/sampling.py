@@ -26,6 +26,14 @@ MODES = [EDGE, BORDER, *(NORMALIZED | mode for mode in [EDGE, BORDER, REPEAT, MI
 SAMPLERS = [mode | way for mode in [*MODES, NONE, NONE | NORMALIZED] for way in [NEAREST, LINEAR]]
 WHOLE = [EDGE | NEAREST, BORDER | NEAREST]
 KINDS = [kind for kind, (_, sampled) in TYPES.items() if sampled]
+# One for each of those. Code that takes any format is several times as long.
+FORMATS = {
+    "rg16float": Format("RG", "HALF_FLOAT"),
+    "r8unorm": Format("R", "UNORM_INT8"),
+    "rgba8unorm": Format("RGBA", "UNORM_INT8"),
+    "rgba32float": Format("RGBA", "FLOAT"),
+    "r32float": Format("R", "FLOAT"),
+}
 LANES = {1: "x", 2: "xy", 3: "xyzw"}
 
 
@@ -54,22 +62,16 @@ def places(sampler, kind):
 
 folder, generator = sys.argv[1], np.random.default_rng(0)
 Path(folder, "sampling.cl").write_text("".join(map(kernel, KINDS)))
-program = Program("sampling.cl", folder)
-formats = [Format("RGBA", "FLOAT"), Format("R", "UNORM_INT8"), Format("RG", "HALF_FLOAT")]
-for number, kind in enumerate(KINDS):
-    count = TYPES[kind][0]
-    for turn in range(2):
-        format = formats[(number + turn) % 3]
-        given = SAMPLERS[(5 * (2 * number + turn) + 1) % 12]
-        texels, samplers = format.random(generator, SIZE[:count]), [*SAMPLERS, given]
-        at = np.stack([places(sampler, kind) for sampler in samplers])
-        cases = [
-            *zip(samplers, at, strict=True),
-            *((sampler, np.trunc(at[0])) for sampler in WHOLE),
-        ]
-        expected = [sample(kind, format, texels, *case) for case in cases]
-        inputs = [texels, f"u32={given}", at, np.zeros_like(expected, np.float32)]
-        for found in program.run(f"of_{kind}", COUNT, inputs):
-            for (sampler, _), actual, wanted in zip(cases, found[3], expected, strict=True):
-                message = f"{kind} of {format} with the sampler {sampler:#x}"
-                np.testing.assert_allclose(actual, wanted, 0, 2e-6, err_msg=message)
+flags = [f"--image-format=of_{kind}.in={name}" for kind, name in zip(KINDS, FORMATS, strict=True)]
+program = Program("sampling.cl", folder, *flags)
+for number, (kind, format) in enumerate(zip(KINDS, FORMATS.values(), strict=True)):
+    samplers = [*SAMPLERS, given := SAMPLERS[2 * number + 3]]
+    texels = format.random(generator, SIZE[: TYPES[kind][0]])
+    at = np.stack([places(sampler, kind) for sampler in samplers])
+    cases = [*zip(samplers, at, strict=True), *((sampler, np.trunc(at[0])) for sampler in WHOLE)]
+    expected = [sample(kind, format, texels, *case) for case in cases]
+    inputs = [texels, f"u32={given}", at, np.zeros_like(expected, np.float32)]
+    for found in program.run(f"of_{kind}", COUNT, inputs):
+        for (sampler, _), actual, wanted in zip(cases, found[3], expected, strict=True):
+            message = f"{kind} of {format} with the sampler {sampler:#x}"
+            np.testing.assert_allclose(actual, wanted, 0, 2e-6, err_msg=message)

@@ -1,0 +1,1 @@
+"""darktable, an application whose kernels work on images."""
