@@ -7,7 +7,7 @@ use std::collections::{HashMap, HashSet};
 
 use mtlc_ir::Value;
 
-use super::index::{Atom, Index, Term, gcd};
+use super::index::{Atom, Index, gcd};
 
 /// What an atom stands for.
 #[derive(Clone, Debug)]
@@ -118,7 +118,7 @@ impl Algebra {
 
     /// How much `index` grows with each step of `atom`, if that is a constant.
     pub fn stride(&self, index: &Index, atom: Atom) -> Option<i64> {
-        let (factor, rest) = index.split(&Term { atoms: vec![atom], coefficient: 1 });
+        let (factor, rest) = index.split(&atom.into());
         factor.as_constant().filter(|_| !self.depends_on(&rest, atom))
     }
 
@@ -269,7 +269,7 @@ impl Algebra {
             dividend.terms().iter().map(|term| gcd(content, term.coefficient)).collect();
         factors.sort_unstable();
         factors.into_iter().rev().filter(|&factor| factor > 1).find_map(|factor| {
-            let (quotient, rest) = dividend.split(&Term { atoms: Vec::new(), coefficient: factor });
+            let (quotient, rest) = dividend.split(&factor.into());
             let is_small = self.is_non_negative(&rest) && self.is_less(&rest, &factor.into());
             is_small.then_some(quotient).zip(divisor.exactly_over(factor))
         })
@@ -303,7 +303,7 @@ impl Algebra {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use super::{super::index::Term, *};
 
     /// The value that a kernel computes, in 32 bits.
     fn evaluate(algebra: &Algebra, index: &Index, values: &HashMap<Atom, i64>) -> i64 {

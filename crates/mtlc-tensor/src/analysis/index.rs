@@ -5,6 +5,8 @@ use std::{
     ops::{Add, Mul, Sub},
 };
 
+use smallvec::{SmallVec, smallvec};
+
 /// An unknown. [`Algebra`](super::algebra::Algebra) knows what it stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Atom(pub(super) u32);
@@ -12,21 +14,25 @@ pub struct Atom(pub(super) u32);
 /// A coefficient times a product of atoms, which are sorted from the newest to the oldest.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Term {
-    pub atoms: Vec<Atom>,
+    pub atoms: Atoms,
     pub coefficient: i64,
 }
 
 /// A sum of terms. Those of older atoms come first, so that what a loop does not change is a prefix.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Index {
-    terms: Vec<Term>,
+    terms: Terms,
     has_wrapped: bool,
 }
+
+/// Most indices are one size or one position, and allocating for those would be most of their cost.
+type Terms = SmallVec<[Term; 1]>;
+type Atoms = SmallVec<[Atom; 4]>;
 
 impl Index {
     /// The sum of `terms`.
     pub fn from_terms(terms: impl IntoIterator<Item = Term>) -> Self {
-        let mut terms: Vec<Term> = terms.into_iter().collect();
+        let mut terms: Terms = terms.into_iter().collect();
         let mut has_wrapped = false;
         terms.sort_unstable();
         terms.dedup_by(|next, kept| {
@@ -96,7 +102,7 @@ impl Index {
 
     /// The quotient of the terms that `divisor` divides, and the other terms.
     pub fn split(&self, divisor: &Term) -> (Self, Self) {
-        let (mut quotient, mut rest) = (Vec::new(), Vec::new());
+        let (mut quotient, mut rest) = (Terms::new(), Terms::new());
         for term in &self.terms {
             match term.divided_by(divisor) {
                 Some(part) => quotient.push(part),
@@ -108,7 +114,7 @@ impl Index {
 
     /// The quotient, if `divisor` divides every coefficient.
     pub fn exactly_over(&self, divisor: i64) -> Option<Self> {
-        let (quotient, rest) = self.split(&Term { atoms: Vec::new(), coefficient: divisor });
+        let (quotient, rest) = self.split(&divisor.into());
         (rest.is(0) && (!self.has_wrapped || divisor.count_ones() == 1)).then_some(quotient)
     }
 
@@ -131,7 +137,7 @@ impl Term {
         if self.coefficient.checked_rem(divisor.coefficient)? != 0 {
             return None;
         }
-        let mut atoms = self.atoms.clone();
+        let mut atoms = Atoms::from_slice(&self.atoms);
         for atom in &divisor.atoms {
             atoms.remove(atoms.iter().position(|own| own == atom)?);
         }
@@ -140,7 +146,8 @@ impl Term {
 
     /// The product, and whether its coefficient has wrapped.
     fn times(&self, other: &Self) -> (Self, bool) {
-        let mut atoms = [&self.atoms[..], &other.atoms].concat();
+        let mut atoms = Atoms::from_slice(&self.atoms);
+        atoms.extend_from_slice(&other.atoms);
         atoms.sort_unstable_by(|a, b| b.cmp(a));
         let (coefficient, wraps) = self.coefficient.overflowing_mul(other.coefficient);
         (Self { atoms, coefficient }, wraps)
@@ -151,15 +158,28 @@ pub(super) fn gcd(a: i64, b: i64) -> i64 {
     if b == 0 { a.wrapping_abs() } else { gcd(b, a.wrapping_rem(b)) }
 }
 
+impl From<i64> for Term {
+    fn from(coefficient: i64) -> Self {
+        Self { atoms: SmallVec::new(), coefficient }
+    }
+}
+
+impl From<Atom> for Term {
+    fn from(atom: Atom) -> Self {
+        Self { atoms: smallvec![atom], coefficient: 1 }
+    }
+}
+
 impl From<i64> for Index {
     fn from(coefficient: i64) -> Self {
-        Self::from_terms([Term { atoms: Vec::new(), coefficient }])
+        let terms = if coefficient == 0 { Terms::new() } else { [coefficient.into()].into() };
+        Self { terms, has_wrapped: false }
     }
 }
 
 impl From<Atom> for Index {
     fn from(atom: Atom) -> Self {
-        Self { terms: vec![Term { atoms: vec![atom], coefficient: 1 }], has_wrapped: false }
+        Self { terms: [atom.into()].into(), has_wrapped: false }
     }
 }
 
@@ -219,6 +239,9 @@ impl<T: Into<Index>> Mul<T> for &Index {
 
     fn mul(self, other: T) -> Index {
         let other = other.into();
+        if self.is(1) && !self.has_wrapped {
+            return other;
+        }
         let mut has_wrapped = self.has_wrapped || other.has_wrapped;
         let products = self.terms.iter().flat_map(|a| other.terms.iter().map(move |b| a.times(b)));
         let terms = products

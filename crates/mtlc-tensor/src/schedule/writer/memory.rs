@@ -111,7 +111,7 @@ impl Writer<'_> {
         }
         let lane = self.lane;
         let offset = offset.substitute(|atom| (atom == Algebra::LANE).then(|| lane.into()));
-        let (vectors, rest) = offset.split(&Term { atoms: Vec::new(), coefficient: 4 });
+        let (vectors, rest) = offset.split(&Term::from(4));
         let (vectors, rest) = (self.index(&vectors), self.index(&rest));
         self.builder.add(self.builder.mul(vectors, self.builder.index(4)), rest)
     }
