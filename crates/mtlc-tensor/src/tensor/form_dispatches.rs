@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use mtlc_ir::{
     Block, Builder, Compare, Op, PassContext, Result, Type, Value,
-    conventions::{FAULTS, KERNEL, NORM, OWNER, PER_TERM, SCHEDULE, SIBLINGS, UPDATES},
+    conventions::{CHEAP, FAULTS, KERNEL, NORM, OWNER, PER_TERM, SCHEDULE, SIBLINGS, UPDATES},
     native,
     shaped::is_tensor_reshape,
     symbols::Symbols,
@@ -222,7 +222,8 @@ impl Former<'_> {
         let mut mapping: HashMap<Value, Value> =
             contents.arguments.iter().copied().zip(kernel.body().arguments()).collect();
         for &op in &contents.ops {
-            inner.copy_mapped(op, &mut mapping);
+            // That hint has done its work, and would tell equal dispatches apart.
+            inner.copy_mapped(op, &mut mapping).remove_attr(CHEAP);
             if let Some(&(scalar, unpacked)) =
                 contents.packed.iter().find(|(_, unpacked)| unpacked.defining_op() == Some(op))
             {

@@ -111,14 +111,20 @@ fn resolve(op: Op, firsts: &Firsts) -> Result {
 fn assert_sizes_agree(op: Op, firsts: &Firsts) {
     let builder = Builder::before(op);
     let assert_equal = |a: Value, b: Value, message: &str| {
-        builder.assert(builder.compare(Compare::Eq, a, b), message)
+        if a != b {
+            builder.assert(builder.compare(Compare::Eq, a, b), message);
+        }
     };
     if let Some(generic) = Generic::of(op) {
         for dim in 0..generic.loop_count {
-            let sizes: Vec<Value> = generic
-                .axes_of_loop(dim)
-                .map(|(operand, axis)| size_of(builder, firsts.get(operand), axis))
-                .collect();
+            let axes = Vec::from_iter(generic.axes_of_loop(dim));
+            let fixed = |&(operand, axis): &(Value, usize)| operand.ty().shape()[axis];
+            let first = fixed(&axes[0]);
+            if axes.len() == 1 || first.is_some() && axes[1..].iter().all(|it| fixed(it) == first) {
+                continue;
+            }
+            let size = |(operand, axis)| size_of(builder, firsts.get(operand), axis);
+            let sizes = Vec::from_iter(axes.into_iter().map(size));
             sizes[1..].iter().for_each(|&size| {
                 assert_equal(sizes[0], size, "the sizes of this op's operands do not agree")
             });
@@ -133,10 +139,15 @@ fn assert_sizes_agree(op: Op, firsts: &Firsts) {
             Some(Reshape::Expand(_)) => reassociation(op),
             _ => Vec::new(),
         };
+        let (old, new) = (source.ty().shape(), result.ty().shape());
         for (axis, group) in groups.into_iter().enumerate() {
-            let stated = group.into_iter().fold(builder.index(1), |product, part| {
-                builder.mul(product, size_of(builder, result, part))
-            });
+            let fixed =
+                group.iter().try_fold(1, |product: i64, &part| product.checked_mul(new[part]?));
+            if fixed.is_some() && fixed == old[axis] {
+                continue;
+            }
+            let sizes = group.into_iter().map(|part| size_of(builder, result, part));
+            let stated = sizes.reduce(|a, b| builder.mul(a, b)).unwrap_or_else(|| builder.index(1));
             assert_equal(
                 size_of(builder, source, axis),
                 stated,
