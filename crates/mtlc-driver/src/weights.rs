@@ -4,7 +4,6 @@ use std::{
     cmp::Reverse,
     io::{self, Write},
     sync::OnceLock,
-    thread,
 };
 
 use mtlc_format::{element::ElementType, manifest};
@@ -18,7 +17,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::Error;
 
-/// The most bytes between two reports of progress. A file that is no larger needs no second thread.
+/// The most bytes between two reports of progress.
 const STEP: usize = 16 << 20;
 
 /// A safetensors file.
@@ -79,20 +78,19 @@ impl WeightsFile {
         self.joined.get_or_init(|| self.pieces.concat())
     }
 
-    /// Writes it, and hashes it meanwhile. `progress` gets the bytes that are done, and all of them.
+    /// Whether writing it takes long enough to be worth a second thread.
+    pub fn is_large(&self) -> bool {
+        self.len() > STEP
+    }
+
+    /// `progress` gets the bytes that are done, and all of them.
     pub fn write(&self, file: &mut dyn Write, progress: &dyn Fn(usize, usize)) -> io::Result<()> {
         let (mut done, total) = (0, self.len());
-        thread::scope(|scope| {
-            if total > STEP {
-                // If no thread starts, the manifest computes the hash later.
-                _ = thread::Builder::new().spawn_scoped(scope, || self.hash());
-            }
-            self.pieces.iter().flat_map(|piece| piece.chunks(STEP)).try_for_each(|part| {
-                file.write_all(part)?;
-                done += part.len();
-                progress(done, total);
-                Ok(())
-            })
+        self.pieces.iter().flat_map(|piece| piece.chunks(STEP)).try_for_each(|part| {
+            file.write_all(part)?;
+            done += part.len();
+            progress(done, total);
+            Ok(())
         })
     }
 }

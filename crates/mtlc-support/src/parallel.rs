@@ -40,3 +40,13 @@ pub fn map<Job: Sync, T: Send>(
     results.sort_by_key(|(index, _)| *index);
     results.into_iter().map(|(_, result)| result).collect()
 }
+
+/// The results of `own`, which runs on the caller's thread, and of `other`, which runs meanwhile.
+pub fn join<A, B: Send>(own: impl FnOnce() -> A, other: impl Fn() -> B + Sync) -> (A, B) {
+    thread::scope(|scope| {
+        let helper = thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, &other);
+        let first = own();
+        let second = helper.map_or_else(|_| Ok(other()), |helper| helper.join());
+        (first, second.unwrap_or_else(|panic| panic::resume_unwind(panic)))
+    })
+}

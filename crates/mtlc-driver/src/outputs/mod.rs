@@ -11,7 +11,10 @@ use std::{
 };
 
 use mtlc_format::{manifest, paths};
-use mtlc_support::files::{self, FileSet};
+use mtlc_support::{
+    files::{self, FileSet},
+    parallel,
+};
 
 use crate::{Compilation, Error};
 
@@ -106,6 +109,13 @@ impl Staged {
     }
 }
 
+/// What the manifest says of one kernel's `.spv` file.
+struct SpirvFile {
+    ordinal: usize,
+    path: Option<String>,
+    hash: String,
+}
+
 impl Compilation {
     /// Writes the files. After a failure, files that existed are as they were.
     pub fn write(&self, outputs: &Outputs) -> Result<(), Error> {
@@ -131,16 +141,32 @@ impl Compilation {
         self.check_stream(path)?;
 
         staged.add(path, self.executable())?;
-        match self.products.weights.as_ref() {
-            _ if files::is_stream(path) => {}
-            Some(weights) => {
-                staged
-                    .add_with(&paths::weights_path(path), |file| weights.write(file, &progress))?;
+        let spirv_files = self.stage_spirv(outputs, &mut staged)?;
+        let describe = || {
+            let mut manifest = self.manifest_with_hashes();
+            for SpirvFile { ordinal, path, hash } in &spirv_files {
+                let kernel = &mut manifest.kernels[*ordinal];
+                (kernel.spirv, kernel.spirv_hash) = (path.clone(), Some(hash.clone()));
             }
-            None => staged.files.remove(&paths::weights_path(path)),
-        }
-        let mut manifest = self.manifest_with_hashes();
-        let runtime = self.stage_for_c(outputs, &manifest, &mut staged)?;
+            manifest.to_json()
+        };
+        let weights = self.products.weights.as_ref();
+        let mut stage_weights = || {
+            let place = paths::weights_path(path);
+            match weights {
+                _ if files::is_stream(path) => {}
+                Some(weights) => staged.add_with(&place, |file| weights.write(file, &progress))?,
+                None => staged.files.remove(&place),
+            }
+            Ok::<_, Error>(())
+        };
+        // The manifest holds the hash of the weights, which takes a good part of the time to copy them.
+        let (outcome, manifest) = match weights {
+            Some(weights) if weights.is_large() => parallel::join(stage_weights, describe),
+            _ => (stage_weights(), describe()),
+        };
+        outcome?;
+        let runtime = self.stage_for_c(outputs, &mut staged)?;
         if let Some(ir_path) = &outputs.ir {
             let ir = self
                 .products
@@ -149,27 +175,12 @@ impl Compilation {
                 .ok_or_else(|| Error::Usage("the IR was not kept".to_owned()))?;
             staged.add(ir_path, ir.as_bytes())?;
         }
-        if let Some(folder) = &outputs.spirv {
-            staged.files.create_folder(folder)?;
-            let pipelines = self.products.executable.pipelines.iter().zip(self.spirv()?);
-            for (ordinal, ((pipeline, bytes), kernel)) in pipelines
-                .zip(&mut manifest.kernels)
-                .enumerate()
-                .filter(|(_, ((_, it), _))| !it.is_empty())
-            {
-                // The ordinal keeps `a` and `A` apart where file names have no case.
-                let file = folder.join(format!("{ordinal}-{:.64}.spv", pipeline.entry_point));
-                staged.add(&file, &bytes)?;
-                kernel.spirv_hash = Some(manifest::hash(&bytes));
-                kernel.spirv = relative_to_folder_of(path, &file);
-            }
-        }
         self.stage_libraries(outputs, &mut staged)?;
         if let Some(file) = &outputs.depfile {
             staged.add(file, &depfile::text(path, &self.input_files, others.chain(&runtime))?)?;
         }
         if !files::is_stream(path) {
-            staged.add(&paths::manifest_path(path), manifest.to_json().as_bytes())?;
+            staged.add(&paths::manifest_path(path), manifest.as_bytes())?;
         }
         Ok(staged.files.commit()?)
     }
@@ -190,6 +201,21 @@ impl Compilation {
             function.name,
             path.display()
         )))
+    }
+
+    fn stage_spirv(&self, outputs: &Outputs, staged: &mut Staged) -> Result<Vec<SpirvFile>, Error> {
+        let Some(folder) = &outputs.spirv else { return Ok(Vec::new()) };
+        staged.files.create_folder(folder)?;
+        let pipelines = self.products.executable.pipelines.iter().zip(self.spirv()?).enumerate();
+        let mut files = Vec::new();
+        for (ordinal, (pipeline, bytes)) in pipelines.filter(|(_, (_, bytes))| !bytes.is_empty()) {
+            // The ordinal keeps `a` and `A` apart where file names have no case.
+            let file = folder.join(format!("{ordinal}-{:.64}.spv", pipeline.entry_point));
+            staged.add(&file, &bytes)?;
+            let path = relative_to_folder_of(&outputs.executable, &file);
+            files.push(SpirvFile { ordinal, path, hash: manifest::hash(&bytes) });
+        }
+        Ok(files)
     }
 
     fn stage_libraries(&self, outputs: &Outputs, staged: &mut Staged) -> Result<(), Error> {

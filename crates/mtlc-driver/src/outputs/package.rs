@@ -3,25 +3,21 @@
 use std::{
     ffi::OsStr,
     io::Write,
-    panic,
     path::{Path, PathBuf},
-    thread,
 };
 
-use mtlc_format::manifest::{Argument, Manifest};
+use mtlc_format::manifest::Argument;
 use mtlc_hat::{Contents, Linker, Package};
-use mtlc_support::files;
+use mtlc_support::{files, parallel};
 
 use super::{Outputs, Staged};
 use crate::{Compilation, Error};
 
 impl Compilation {
-    /// Stages those that `outputs` asks for. `manifest` has its hashes.
-    /// Gives the runtime library, if one was linked.
+    /// Stages those that `outputs` asks for. Gives the runtime library, if one was linked.
     pub(super) fn stage_for_c(
         &self,
         outputs: &Outputs,
-        manifest: &Manifest,
         staged: &mut Staged,
     ) -> Result<Option<PathBuf>, Error> {
         let prefix = &outputs.c_prefix;
@@ -30,6 +26,7 @@ impl Compilation {
         if [&outputs.c_header, &outputs.hat, &outputs.hat_source].iter().all(|it| it.is_none()) {
             return Ok(None);
         }
+        let manifest = &self.manifest_with_hashes();
         let weights = self.products.weights.as_ref();
         let write_weights =
             |file: &mut dyn Write| weights.map_or(Ok(()), |it| it.write(file, &|_, _| {}));
@@ -67,15 +64,15 @@ impl Compilation {
             let link = || linker.as_ref().map(|linker| linker.link(&package, &write_weights));
             let weights_path = path.with_file_name(&package.weights_file);
             // The C compiler works while the weights are copied.
-            let library = thread::scope(|scope| {
-                let helper = thread::Builder::new().spawn_scoped(scope, link);
-                match weights {
-                    Some(_) => staged.add_with(&weights_path, write_weights)?,
-                    None => staged.files.remove(&weights_path),
+            let copy = || match weights {
+                Some(_) => staged.add_with(&weights_path, write_weights),
+                None => {
+                    staged.files.remove(&weights_path);
+                    Ok(())
                 }
-                let linked = helper.map_or_else(|_| Ok(link()), |helper| helper.join());
-                Ok::<_, Error>(linked.unwrap_or_else(|panic| panic::resume_unwind(panic)))
-            })?;
+            };
+            let (copied, library) = parallel::join(copy, link);
+            copied?;
             if let Some((linker, library)) = linker.zip(library.transpose().map_err(failed)?) {
                 let write = |file: &mut dyn Write| library.write(file, &write_weights);
                 staged.add_with(&path.with_file_name(&package.library_file), write)?;
