@@ -38,6 +38,10 @@ const INCLUDED: [&str; 5] = [
 
 fn main() -> Result<()> {
     println!("cargo::rerun-if-changed=build.rs");
+    // Clippy has a build folder of its own for this, and links nothing.
+    if cfg!(clippy) {
+        return Ok(());
+    }
     let out = PathBuf::from(env::var("OUT_DIR")?);
     let package = find_package(&out)?;
 

@@ -20,6 +20,10 @@ fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=Native.td");
     println!("cargo::rerun-if-changed=cpp");
     println!("cargo::rerun-if-env-changed=MLIR_SYS_220_PREFIX");
+    // Clippy has a build folder of its own for this, and links nothing.
+    if cfg!(clippy) {
+        return Ok(());
+    }
 
     let llvm_config = match env::var_os("MLIR_SYS_220_PREFIX") {
         Some(prefix) => Path::new(&prefix).join("bin/llvm-config"),
