@@ -87,7 +87,7 @@ class Format:
         values = texels.astype(np.float64)
         if "NORM" in self.channel:
             values = np.maximum(values / np.iinfo(self.dtype).max, -1)
-        colors = np.zeros((*texels.shape[:-1], 4)) + np.array([0, 0, 0, 1])
+        colors: Array = np.zeros((*texels.shape[:-1], 4)) + np.array([0, 0, 0, 1])
         for channel, components in enumerate(self.channels):
             colors[..., ["rgba".index(it) for it in components]] = values[..., [channel]]
         return np.asarray(colors)

@@ -148,7 +148,11 @@ fn for_argument(argument: &Argument, open: u64) -> Value {
         Argument::Image(image) => {
             let element = image.format.map_or(ElementType::F32, |format| format.channel.element());
             let channels = image.format.map_or(4, |format| format.scalars() as u64);
-            value(element, vec![open; image.dimensions.coordinates()].into_iter().chain([channels]), open)
+            value(
+                element,
+                vec![open; image.dimensions.coordinates()].into_iter().chain([channels]),
+                open,
+            )
         }
         Argument::Sampler(_) => value(ElementType::I32, [], open),
         Argument::Scalar { element } => value(*element, [], open),
