@@ -46,6 +46,13 @@ bits = [20, 10, 1023 << 10 | 256 << 20 | 3 << 30, 255 << 8 | srgb << 16 | 51 << 
 arguments = [x, np.zeros(16, np.float32), np.zeros(6, np.uint32), "u32=34"]
 check("values", arguments, {1: floats, 2: bits})
 
+rows = [[9, 9, 9], [3, 4, 5], [0, 1, 2], [5, 4, 3], [0, 9, 18], [0, -1, -2]]
+rows += [[3, 4, 5], [18, 18, 18], [9, 9, 9], [0, 1, 2], [0.25, 0.25, 0.25], [3, 4, 5]]
+check("conditionals", [x[:6], np.zeros(36, np.float32)], {1: rows})
+
+expected = [65539, 3, -3, -5, 2048, -2, 1, 2, 30, 400]
+check("relatives", [np.zeros(10, np.float32)], {0: expected})
+
 check = checker("groups")
 i = np.arange(64)
 lane = i % 32
@@ -74,3 +81,4 @@ check("lockstep", [values, np.zeros((3, 64), np.int32)], {1: rows})
 a, b = random.integers(-9, 9, (2, 2, 8, 8)).astype(np.float32)
 product = a @ b.transpose(0, 2, 1)
 check("matrices", [a, b, np.zeros(256, np.float32)], {2: [product + 2 * np.eye(8), product]})
+check("built_in", [a, b, np.ones(128, np.float32)], {2: a @ b + 1})

@@ -2,7 +2,7 @@
 // libraries call to define their own.
 #pragma once
 
-#include "simdgroup.h"
+#include "simdgroup_matrix.h"
 
 // The last argument of a built-in mathematical function.
 #define __METAL_PRECISE_MATH__ false
@@ -96,6 +96,22 @@ template <class T> T __metal_get_thread_index_in_simdgroup(T) {
   return __mtlc::host::thread_index() % __mtlc::simd_width;
 }
 inline float __metal_simd_xor(float x) { return as_type<float>(metal::simd_xor(as_type<uint>(x))); }
+
+// A matrix is a vector of 64, of which each lane uses the first two.
+template <class D, class A, class B, class C>
+metal::vec<D, 64> __metal_simdgroup_matrix_8x8_multiply_accumulate(
+    const metal::vec<A, 64> &a, const metal::vec<B, 64> &b, const metal::vec<C, 64> &c,
+    metal::vec<D, 64> result) {
+  auto matrix = []<class T>(const metal::vec<T, 64> &from) {
+    metal::simdgroup_matrix<T, 8> to;
+    to.thread_elements() = {from.x, from.y};
+    return to;
+  };
+  metal::simdgroup_matrix<D, 8> d;
+  metal::simdgroup_multiply_accumulate(d, matrix(a), matrix(b), matrix(c));
+  result.x = d.thread_elements().x, result.y = d.thread_elements().y;
+  return result;
+}
 
 #define MTLC_FORWARD(name)                                                                         \
   template <class... A> auto __metal_simd_##name(A... a) { return metal::simd_##name(a...); }      \

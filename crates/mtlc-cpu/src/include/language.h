@@ -91,6 +91,8 @@ constexpr ushort round_to_bfloat(uint bits) {
 #if MTLC_HAND_WRITTEN
 // Overloads and conversions choose as in MSL only if this is a built-in type.
 using bfloat = __bf16;
+// For source/hand_written/relatives.rs.
+using wide_real = double;
 #else
 // A class, which refuses the implicit conversions that MSL refuses.
 struct bfloat {

@@ -175,6 +175,9 @@ template <class T, class Size> struct vector {
   friend vector operator--(vector &a, int) { vector old = a; --a; return old; }
 };
 
+// Marks an operand of `?:`, with the type of the other: see source/hand_written/conditionals.rs.
+template <class Other> struct beside {};
+
 template <class T, int N, class Unpacked> struct packed {
   using self = packed;
 
@@ -186,6 +189,10 @@ template <class T, int N, class Unpacked> struct packed {
     if (__builtin_is_constant_evaluated())
       return index == 0 ? x : index == 1 ? y : index == 2 ? nth<2 % N>(x, y, z) : nth<3 % N>(x, y, z, w);
     return MTLC_ARRAY(const)[index];
+  }
+  template <class Other, when<!__is_same(__remove_cvref(Other), packed)> = 0>
+  friend constexpr const Unpacked operator,(beside<Other>, packed operand) {
+    return operand;
   }
 #else
   T components[N];

@@ -4,7 +4,9 @@
 //! Where a thread is in the program is found later, from the IR.
 
 mod casts;
+mod conditionals;
 mod overloads;
+mod relatives;
 mod signature;
 mod swizzles;
 
@@ -25,7 +27,11 @@ pub fn translate(
     pipelines: &[&Pipeline],
     is_checked: bool,
 ) -> Result<Translation, Rejection> {
-    let code = overloads::merge(&Tokens::new(code)?)?;
+    let tokens = Tokens::new(code)?;
+    let code = match relatives::align(&tokens) {
+        Some(aligned) => overloads::merge(&Tokens::new(&aligned)?)?,
+        None => overloads::merge(&tokens)?,
+    };
     let tokens = Tokens::new(&code)?;
     let outline = Outline::new(&tokens);
     let mut edits = Edits::new(&tokens);
@@ -43,6 +49,7 @@ pub fn translate(
     constants(&tokens, &outline, &mut edits);
     swizzles::call(&tokens, &is_blank, &mut edits);
     casts::bridge(&tokens, &outline, &is_blank, &mut edits);
+    conditionals::unpack(&tokens, &is_blank, &mut edits);
     let mut threadgroup_variables = Vec::new();
     for body in outline.functions.iter().map(|function| function.body.clone()) {
         variables::share(&tokens, body, &mut threadgroup_variables, &mut edits);

@@ -118,7 +118,7 @@ fn starts_lambda(tokens: &Tokens, open: usize) -> bool {
 
 /// Whether the word at `index` calls a function at which threads meet.
 pub fn synchronizes(tokens: &Tokens, index: usize) -> bool {
-    let word = tokens.text(index);
+    let word = tokens.text(index).trim_start_matches("__metal_");
     let is_group = ["simd_", "quad_", "simdgroup_"].iter().any(|start| word.starts_with(start));
     (is_group || word == "threadgroup_barrier") && tokens.text(tokens.skip_angles(index + 1)) == "("
 }

@@ -1,4 +1,4 @@
-//! Mistakes that would hide kernels. No kernel reaches such text, so clang would never see it.
+//! Mistakes that clang would miss: no kernel reaches their text, or C++ allows them.
 
 use mtlc_msl_syntax::Outline;
 use mtlc_support::Result;
@@ -25,6 +25,14 @@ pub fn check(source: &Source, outline: &Outline) -> Result {
         };
         if let Some(index) = rest.find(starts_kernel) {
             return Err(source.error(index, "a `;` is missing before this kernel"));
+        }
+    }
+    for kernel in outline.functions.iter().filter(|it| it.kernel_name.is_some()) {
+        let result = tokens.before(kernel.callee.start).trim_end_matches(['2', '3', '4']);
+        if matches!(result, "bool" | "float" | "half" | "int" | "uint") {
+            return Err(source
+                .error(kernel.callee.start - 1, "a kernel must return `void`")
+                .help("write its result to a `device` buffer"));
         }
     }
     Ok(())

@@ -68,3 +68,17 @@ kernel void matrices(const device float *a, const device float *b, device float 
   out[own + 1] = sum.thread_elements()[1];
   simdgroup_store(left * right, out + 128 + group * 64);
 }
+
+#pragma METAL internals : enable
+kernel void built_in(const device float2 *a, const device float2 *b, device float2 *out,
+                     uint i [[thread_position_in_grid]]) {
+  uint own = (i & 0x31) | (i & 6) << 1 | (i & 8) >> 2;
+  vec<half, 64> left;
+  vec<float, 64> right, sum;
+  *(thread half2 *)&left = half2(a[own]);
+  *(thread float2 *)&right = b[own];
+  *(thread float2 *)&sum = out[own];
+  sum = __metal_simdgroup_matrix_8x8_multiply_accumulate(left, right, sum, vec<float, 64>());
+  out[own] = *(thread float2 *)&sum;
+}
+#pragma METAL internals : disable

@@ -103,3 +103,54 @@ kernel void values(const device float *in, device float *out, device uint *bits,
   using Flags = uint2;
   bits[5] = Flags(i < 1, shift > 99).x + uint4{1, 2, 3}.w;
 }
+
+template <typename A, typename B> float3 either(bool first, A a, B b) { return first ? a : b.zyx; }
+
+kernel void conditionals(const device packed_float3 *in, device packed_float3 *out,
+                         uint i [[thread_position_in_grid]]) {
+  constexpr int few = 1, many = 2;
+  threadgroup float shared[few > 0 ? many : few];
+  if (i > 1)
+    return;
+  float3 plain = 9;
+  packed_float3 a = 0, b = 0;
+  shared[i] = 0.5;
+  // Two packed operands stay packed, and can be assigned.
+  (i ? a : b) = in[i];
+  device packed_float3 *row = i < 2 ? out + 6 * i : 0;
+  row[0] = i ? in[i] : plain;
+  row[1] = i ? plain * 2 : *(const device packed_float3 *)&in[1];
+  row[2] = i > 1 ? a : i ? plain.xyz : b;
+  row[3] = either(i, in[0], in[1]);
+  row[4] = (i ? float3(0.5h) : in[0]) * (i ? shared[i] : plain.r);
+  row[5] = a - b;
+}
+
+// Overloads that differ in an address space, and also in a number's type or a `const`.
+float sized(const device float *p, uint n) { return p[0] + n; }
+float sized(const threadgroup float *p,
+            ushort n) { return -float(n); }
+float scaled(device float *p, half by) { return by; }
+float scaled(thread float *p, int by) { return -by; }
+template <typename T> T plain(threadgroup T *p) { return 2; }
+template <typename T> T plain(const device T *p) { return 1; }
+struct Loader {
+  float value;
+  void load(const thread float &x, int n = 1) { value = 10 * n; }
+  void load(device float &x, short n = 2) { value = 100 * n; }
+};
+
+kernel void relatives(device float *out, uint i [[thread_position_in_grid]]) {
+  threadgroup float shared[1];
+  if (i > 0)
+    return;
+  float own = 0;
+  uint wide = 65539;
+  Loader a, b;
+  a.load(own, short(3)), b.load(out[0], 4);
+  float results[] = {sized(out, wide),  sized(out, ushort(3)), sized(shared, wide), sized(shared, 5),
+                     scaled(out, 2049), scaled(&own, 2.5h),    plain(out),          plain(shared),
+                     a.value,           b.value};
+  for (float result : results)
+    *out++ = result;
+}

@@ -24,7 +24,7 @@ pub enum Space {
 }
 
 impl Space {
-    fn named(word: &str) -> Self {
+    pub fn named(word: &str) -> Self {
         match word {
             "thread" => Self::Thread,
             "threadgroup" => Self::Threadgroup,
@@ -36,19 +36,19 @@ impl Space {
 const UNCLEAR: &str = "the CPU device cannot tell this from an earlier definition, which differs in \
                        its address spaces and does something else: give it another name";
 
-struct Declaration<'a> {
-    range: Range<usize>,
-    signature: Signature<'a>,
+pub struct Declaration<'a> {
+    pub range: Range<usize>,
+    pub signature: Signature<'a>,
     /// The address spaces in its head.
     spaces: Vec<&'a str>,
     /// With its braces, if this is a function and nothing else is to be run.
-    body: Option<Range<usize>>,
+    pub body: Option<Range<usize>>,
     /// All that follows the signature, in a form that can be compared.
-    meaning: String,
+    pub meaning: String,
 }
 
-/// The source with the same lines, and no two declarations that would clash.
-pub fn merge(tokens: &Tokens) -> Result<String, Rejection> {
+/// Those of the namespaces and structs, in order, each with its scope.
+pub fn declarations<'a>(tokens: &Tokens<'a>) -> Vec<(String, Declaration<'a>)> {
     let outline = Outline::new(tokens);
     let bodies: HashSet<usize> = outline.functions.iter().map(|found| found.body.end).collect();
     let mut items: Vec<_> = (outline.members.iter())
@@ -59,10 +59,14 @@ pub fn merge(tokens: &Tokens) -> Result<String, Rejection> {
         items.extend(members.into_iter().map(|range| (found.body.start.to_string(), range)));
     }
     items.sort_by_key(|(_, range)| range.start);
+    let read = |(scope, range)| Some((scope, Declaration::new(tokens, range, &bodies)?));
+    items.into_iter().filter_map(read).collect()
+}
 
+/// The source with the same lines, and no two declarations that would clash.
+pub fn merge(tokens: &Tokens) -> Result<String, Rejection> {
     let (mut groups, mut changes) = (HashMap::<_, Vec<Declaration>>::new(), Vec::new());
-    for (scope, range) in items {
-        let Some(new) = Declaration::new(tokens, range, &bodies) else { continue };
+    for (scope, new) in declarations(tokens) {
         let key = (scope, new.signature.key.clone(), new.meaning.is_empty());
         let earlier = groups.entry(key).or_default();
         if earlier.iter().any(|old| old.spaces == new.spaces) {
@@ -76,8 +80,12 @@ pub fn merge(tokens: &Tokens) -> Result<String, Rejection> {
         }
         earlier.push(new);
     }
+    Ok(changed(tokens, changes))
+}
 
-    changes.sort_by_key(|(bytes, _)| bytes.start);
+/// The source with new text for some ranges of its bytes.
+pub fn changed(tokens: &Tokens, mut changes: Vec<(Range<usize>, String)>) -> String {
+    changes.sort_by_key(|(bytes, _)| (bytes.start, bytes.end));
     let (mut text, mut copied) = (String::new(), 0);
     for (bytes, new) in changes {
         // A member of a struct that was dropped needs no change.
@@ -85,7 +93,7 @@ pub fn merge(tokens: &Tokens) -> Result<String, Rejection> {
         text.extend([kept, &new]);
         copied = bytes.end;
     }
-    Ok(text + &tokens.source[copied..])
+    text + &tokens.source[copied..]
 }
 
 /// The declarations in the `body` of a struct. `bodies` are the `}` of all functions.

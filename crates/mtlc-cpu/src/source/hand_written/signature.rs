@@ -10,6 +10,7 @@ use crate::source::forbidden::{ADDRESS_SPACES, is_basic_type};
 const SPECIFIERS: [&str; 7] =
     ["METAL_FUNC", "__restrict", "constexpr", "explicit", "inline", "noexcept", "static"];
 
+#[derive(Default)]
 pub struct Signature<'a> {
     /// The same for declarations that clash.
     pub key: Vec<String>,
@@ -19,6 +20,17 @@ pub struct Signature<'a> {
     pub names: Vec<Option<&'a str>>,
     /// For `this` and each parameter, its address space and the expression for its address.
     pub pointers: Vec<(&'a str, Option<String>)>,
+    pub parameters: Vec<Parameter>,
+    /// The type of its result, spelled as the key is.
+    pub result: String,
+}
+
+pub struct Parameter {
+    /// Without its default.
+    pub range: Range<usize>,
+    pub name: Option<usize>,
+    /// Its part of the key.
+    pub key: String,
 }
 
 impl<'a> Signature<'a> {
@@ -38,7 +50,7 @@ impl<'a> Signature<'a> {
 
         let declarators: Vec<_> = parts.iter().map(|part| declarator(tokens, part)).collect();
         let names = declarators.iter().map(|(_, name)| name.map(|at| tokens.text(at))).collect();
-        let mut signature = Self { key: Vec::new(), start, names, pointers: Vec::new() };
+        let mut signature = Self { start, names, ..Self::default() };
         let space =
             |range| tokens.find(range, &ADDRESS_SPACES).map_or("thread", |at| tokens.text(at));
 
@@ -47,14 +59,17 @@ impl<'a> Signature<'a> {
         let is_enabled = before.clone().any(|at| tokens.text(at).starts_with("enable_if"));
         let name =
             open.filter(|_| !is_enabled).map_or(start, |open| name_start(tokens, start, open));
+        signature.result = signature.spell(tokens, start..name, None);
         let mut key = vec![signature.spell(tokens, name..before.end, None)];
         key.push(signature.spell(tokens, close..end, None));
         signature.pointers.push((space(close..end), Some("this".to_owned())));
         for (index, (ty, name)) in declarators.into_iter().enumerate() {
             // The default of a template's parameter may be what removes an overload.
             let whole = if index < templates { parts[index].clone() } else { ty.clone() };
-            key.push(signature.spell(tokens, whole, name));
+            let spelled = signature.spell(tokens, whole, name);
+            key.push(spelled.clone());
             if index >= templates {
+                signature.parameters.push(Parameter { range: ty.clone(), name, key: spelled });
                 let mut marks = ty.clone().map(|at| tokens.text(at));
                 let is_reference = marks.find(|&mark| mark == "&" || mark == "*") == Some("&");
                 let take = if is_reference { "&" } else { "" };
