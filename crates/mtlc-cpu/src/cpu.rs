@@ -211,6 +211,10 @@ fn describe(fault: Fault, bindings: &[&Guarded], names: &[String]) -> String {
             "it did what MSL leaves undefined, such as overflowing a signed integer".into()
         }
         Fault::Interrupted => "it was interrupted".into(),
+        Fault::WrongOverload => "it called an overload that is for another address space. The CPU \
+            device cannot choose by address spaces among overloads that also differ in more, such \
+            as one being a template: give them different names"
+            .into(),
         Fault::Diverged => {
             "only some lanes of a SIMD group reached a simdgroup_matrix function".into()
         }

@@ -71,6 +71,7 @@ pub enum Fault {
     Trap,
     Interrupted,
     Diverged,
+    WrongOverload,
     TooManyScopes,
     ThreadgroupMemory { needed: usize },
 }

@@ -26,6 +26,7 @@ pub struct Host {
     locate: extern "C" fn(Option<&Loop>, u64),
     threadgroup_memory: extern "C" fn() -> usize,
     space_of: extern "C" fn(usize) -> Space,
+    expect_spaces: extern "C" fn(usize, u32),
 }
 
 pub static HOST: Host = Host {
@@ -44,6 +45,7 @@ pub static HOST: Host = Host {
     locate,
     threadgroup_memory,
     space_of,
+    expect_spaces,
 };
 
 /// A loop of hand-written code that a thread is in. lockstep.rs has the other side.
@@ -86,6 +88,13 @@ extern "C" fn space_of(pointer: usize) -> Space {
             Space::Buffer
         }
     })
+}
+
+/// `spaces` has a bit for each [`Space`].
+extern "C" fn expect_spaces(pointer: usize, spaces: u32) {
+    if pointer != 0 && spaces >> space_of(pointer) as u32 & 1 == 0 {
+        with_caller(|lane| lane.fail(Fault::WrongOverload))
+    }
 }
 
 extern "C" fn thread_index() -> u32 {

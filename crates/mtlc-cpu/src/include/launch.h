@@ -44,6 +44,7 @@ static uint (*__global thread_index)();
 static void (*__global locate)(const void *loop, ulong position);
 static size_t (*__global threadgroup_memory)();
 static uint (*__global space_of)(const volatile void *pointer);
+static void (*__global expect_spaces)(const volatile void *pointer, uint spaces);
 
 template <class... Function> void attach(const size_t *table, __global Function &...functions) {
   ((functions = as_type<Function>(*table++)), ...);
@@ -108,7 +109,8 @@ MTLC_EXPORT void mtlc_attach(const size_t *table) {
   using namespace __mtlc::host;
   if (!barrier)
     attach(table, barrier, exchange, enter, advance, leave, diverged, threadgroup_variable, access,
-           subscript, synchronize, hazard, thread_index, locate, threadgroup_memory, space_of);
+           subscript, synchronize, hazard, thread_index, locate, threadgroup_memory, space_of,
+           expect_spaces);
 }
 
 // Called on each worker thread, which ends with the dispatch. Harsh mode flushes denormals.

@@ -7,6 +7,7 @@ mod casts;
 mod conditionals;
 mod overloads;
 mod relatives;
+mod rivals;
 mod signature;
 mod swizzles;
 
@@ -28,9 +29,10 @@ pub fn translate(
     is_checked: bool,
 ) -> Result<Translation, Rejection> {
     let tokens = Tokens::new(code)?;
+    let merge = |tokens: &Tokens| overloads::merge(tokens, rivals::guards);
     let code = match relatives::align(&tokens) {
-        Some(aligned) => overloads::merge(&Tokens::new(&aligned)?)?,
-        None => overloads::merge(&tokens)?,
+        Some(aligned) => merge(&Tokens::new(&aligned)?)?,
+        None => merge(&tokens)?,
     };
     let tokens = Tokens::new(&code)?;
     let outline = Outline::new(&tokens);

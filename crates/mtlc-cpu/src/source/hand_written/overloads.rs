@@ -63,10 +63,14 @@ pub fn declarations<'a>(tokens: &Tokens<'a>) -> Vec<(String, Declaration<'a>)> {
     items.into_iter().filter_map(read).collect()
 }
 
-/// The source with the same lines, and no two declarations that would clash.
-pub fn merge(tokens: &Tokens) -> Result<String, Rejection> {
-    let (mut groups, mut changes) = (HashMap::<_, Vec<Declaration>>::new(), Vec::new());
-    for (scope, new) in declarations(tokens) {
+/// The source with the same lines, no two declarations that would clash, and the `further` changes.
+pub fn merge(
+    tokens: &Tokens,
+    further: impl Fn(&Tokens, &[(String, Declaration)]) -> Vec<(Range<usize>, String)>,
+) -> Result<String, Rejection> {
+    let all = declarations(tokens);
+    let (mut groups, mut changes) = (HashMap::<_, Vec<Declaration>>::new(), further(tokens, &all));
+    for (scope, new) in all {
         let key = (scope, new.signature.key.clone(), new.meaning.is_empty());
         let earlier = groups.entry(key).or_default();
         if earlier.iter().any(|old| old.spaces == new.spaces) {
