@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 
 use mtlc_format::manifest::source_map::Array;
-use mtlc_ir::{Location, Op, Value};
+use mtlc_ir::{Location, Op, Value, conventions::IMAGE};
 
 use super::Emitter;
 use crate::lower::{
@@ -38,7 +38,7 @@ impl Emitter {
     pub(super) fn note_origin(&mut self, op: Op) {
         let Some(origins) = &mut self.origins else { return };
         let access = Access::of(op);
-        if access.is_none() && !op.is("gpu.barrier") {
+        if access.is_none() && !op.is("gpu.barrier") && !op.has_attr(IMAGE) {
             return;
         }
         let root = access.map(|access| memory::root_of(access.memory()));
