@@ -94,6 +94,8 @@ assert single(3) == 3 and single(True) == 1 and byte(-128) == -128
 assert byte(2.0) == 2 and byte(np.int64(7)) == 7 and single(math.inf) == math.inf
 assert np.signbit(single(-0.0)) and same.point(np.float32(2)).shape == ()
 assert same.i64([2**53 + 1, 1.0]).tolist() == [2**53 + 1, 1]
+assert same.i64([2**62 + 1, np.uint64(1)]).tolist() == [2**62 + 1, 1]
+assert same.i64([np.int64(2**53 + 1), 1.0]).tolist() == [2**53 + 1, 1]
 assert same.ui64([2**63 + 1, 2]).tolist() == [2**63 + 1, 2]
 for function, value in [
     (single, 1e39),

@@ -299,7 +299,7 @@ def axes(grid: Any) -> list[int]:
 
 
 def check_seconds(seconds: float) -> float:
-    if not seconds > 0:
+    if ndim(seconds) > 0 or not seconds > 0:
         raise bad_argument(f"a time must be a positive number of seconds, not {seconds!r}")
     # Longer than any program runs, and within what the runtime counts.
     return min(seconds, 1e9)

@@ -42,12 +42,17 @@ def as_array(value: Any) -> Array:
 
 def as_elements(value: Any, array: Array, element: str) -> Array:
     """`array`, which `as_array` made of `value`, as a dense array of `element`."""
-    if array.dtype != np.float64 or not is_literal(value):
+    is_plain = is_literal(value)
+    if array.dtype != np.float64 or not (is_plain or isinstance(value, list | tuple)):
         return convert(array, element)
     # NumPy has made floats of all, and may have rounded the integers among them.
     given = np.array(value, dtype=object)
+    if not is_plain:
+        given.flat = [
+            it.item() if isinstance(it, np.generic | np.ndarray) else it for it in given.flat
+        ]
     if (integers := range_of(element)) is None:
-        converted = convert(array, element, rounds=True)
+        converted = convert(array, element, rounds=is_plain)
         pairs = zip(given.flat, converted.astype(np.float64).ravel().tolist(), strict=True)
         misfits = [old for old, new in pairs if isinstance(old, int) and old != new]
     else:
