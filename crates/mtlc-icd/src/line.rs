@@ -93,7 +93,8 @@ impl Line {
         if status != CL_COMPLETE {
             self.note_told();
         }
-        ensure(status == CL_COMPLETE, status)
+        // A host that is told of a lack of resources may try again, and the queue now works again.
+        ensure(status == CL_COMPLETE, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST)
     }
 
     /// Says that the application has seen a failure, so that the commands which it adds will run.
