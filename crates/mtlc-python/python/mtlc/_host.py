@@ -48,7 +48,7 @@ def as_elements(value: Any, array: Array, element: str) -> Array:
     # NumPy has made floats of all, and may have rounded the integers among them.
     given = np.array(value, dtype=object)
     if not is_plain:
-        given.flat = [
+        given.flat[:] = [
             it.item() if isinstance(it, np.generic | np.ndarray) else it for it in given.flat
         ]
     if (integers := range_of(element)) is None:
