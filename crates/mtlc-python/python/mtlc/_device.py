@@ -150,7 +150,7 @@ class DeviceArray(_native.OnDevice):
         if not self.shape or not (isinstance(rows, slice) or hasattr(rows, "__index__")):
             raise bad_argument("a device array takes an index or a slice of its first axis only")
         if not isinstance(rows, slice) and not -len(self) <= operator.index(rows) < len(self):
-            raise IndexError(f"index {rows} is outside an axis of {len(self)}")
+            raise IndexError(f"index {rows} is out of range for an axis of {len(self)}")
         chosen, inner = range(len(self))[rows], self.shape[1:]
         if isinstance(chosen, range) and len(chosen) > 1 and chosen.step != 1:
             raise bad_argument("a device array is dense, so a slice of it cannot have a step")
