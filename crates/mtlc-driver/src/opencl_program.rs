@@ -19,10 +19,11 @@ use crate::{
 const SOURCE_NAME: &str = "<source>";
 
 /// The binary of one program made of `inputs`, and the text of its warnings. Each input is OpenCL C,
-/// or a binary of any stage.
+/// or a binary of any stage. `absent` are the extensions and features that the device lacks.
 pub fn build_opencl_program(
     inputs: Vec<Vec<u8>>,
     stage: Stage,
+    absent: &[String],
     options: &Options,
 ) -> Result<(String, String), Error> {
     mtlc_opencl::check(&options.for_opencl()).map_err(Error::Usage)?;
@@ -31,7 +32,7 @@ pub fn build_opencl_program(
     let cache = Cache::open(options, &timing).ok().flatten();
     let entry = cache.as_ref().and_then(|cache| {
         let mut key = cache.key("OpenCL program");
-        key.fields((stage, options.for_cache_key(), cache::clang_identity()?));
+        key.fields((stage, absent, options.for_cache_key(), cache::clang_identity()?));
         inputs.iter().for_each(|input| _ = key.bytes(&input.bytes));
         Some((cache, key.finish()))
     });
@@ -41,7 +42,8 @@ pub fn build_opencl_program(
     let mut includes = Includes::default();
     let built = workers::isolate(|| {
         let (mut files, mut warnings) = (inputs.clone(), Vec::new());
-        let program = build(&mut files, stage, options, &mut includes, &mut warnings);
+        let options = mtlc_opencl::Options { absent, ..options.for_opencl() };
+        let program = build(&mut files, stage, &options, &mut includes, &mut warnings);
         let files = Vec::from_iter(files.iter().chain(&includes.files));
         let program = program.map_err(|it| Error::Rejected(report::message(&it, &files).into()))?;
         let log = warnings.iter().map(|warning| report::message(warning, &files).rendered);
@@ -57,11 +59,10 @@ pub fn build_opencl_program(
 fn build(
     files: &mut Vec<InputFile>,
     stage: Stage,
-    options: &Options,
+    options: &mtlc_opencl::Options<'_>,
     includes: &mut Includes,
     warnings: &mut Vec<Diagnostic>,
 ) -> mtlc_ir::Result<Program> {
-    let options = &options.for_opencl();
     let read = |input: &InputFile| match Program::is_in(&input.bytes) {
         true => Program::from_bytes(&input.bytes)
             .map_err(|problem| Diagnostic::new(DiagnosticKind::Invalid, None, problem)),

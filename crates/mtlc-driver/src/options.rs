@@ -178,6 +178,7 @@ impl Options {
         mtlc_opencl::Options {
             flags: &self.opencl_flags,
             defines: &self.defines,
+            absent: &[],
             include_folders: &self.include_folders,
             demote_f64: self.demote_f64,
             kernels: &self.kernels,

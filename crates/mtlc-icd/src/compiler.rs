@@ -68,6 +68,7 @@ pub fn build(
     if !headers.is_empty() {
         command.arg("-I").arg(write_headers(folder.path(), headers)?);
     }
+    command.args(device.absent().map(|name| format!("--absent={name}")));
     command.arg("--define=__OPENCL_VERSION__=300").args(flags);
     for (number, input) in inputs.iter().enumerate() {
         let path = folder.path().join(number.to_string());

@@ -2,7 +2,10 @@
 
 use std::{env, path::PathBuf, sync::LazyLock};
 
-use mtlc_format::target::{MAX_ELEMENTS, Target};
+use mtlc_format::{
+    opencl::{GROUP_EXTENSIONS, GROUP_FEATURES},
+    target::{MAX_ELEMENTS, Target},
+};
 use mtlc_runtime::{Buffer, DeviceOptions, Properties};
 use opencl_sys::*;
 
@@ -79,6 +82,16 @@ impl Device {
         };
         let library_folder = system::library_folder();
         Ok(Self { runtime, kind, properties, ty, checks, library_folder, placeholder })
+    }
+
+    /// The extensions and features that the compiler has and this device lacks. Where each pipeline
+    /// has a SIMD width of its own, no query about sub-groups could be answered.
+    pub fn absent(&self) -> impl Iterator<Item = &'static str> {
+        let Properties { simd_width, has_half, .. } = self.properties;
+        let of_groups = GROUP_EXTENSIONS.into_iter().chain(GROUP_FEATURES);
+        let sub_groups =
+            of_groups.filter(move |it| simd_width.is_none() && it.contains("subgroup"));
+        sub_groups.chain((!has_half).then_some("cl_khr_fp16"))
     }
 
     /// What the size of a work-group is best a multiple of.

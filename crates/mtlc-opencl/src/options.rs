@@ -10,6 +10,8 @@ pub struct Options<'a> {
     pub flags: &'a [String],
     /// Macros, each `NAME` or `NAME=V`.
     pub defines: &'a [String],
+    /// Extensions and features that the device lacks, and whose macros are left undefined.
+    pub absent: &'a [String],
     pub include_folders: &'a [PathBuf],
     pub demote_f64: bool,
     /// If not empty, the only kernels to compile.

@@ -24,6 +24,10 @@ pub struct ProgramArgs {
     #[arg(long, value_parser = |word: &str| serde_json::from_value::<Stage>(word.into()))]
     stage: Stage,
 
+    /// An extension or a feature that the device lacks
+    #[arg(long, value_name = "MACRO")]
+    absent: Vec<String>,
+
     #[command(flatten)]
     flags: CompilerFlags,
 
@@ -39,7 +43,7 @@ pub fn run(args: &ProgramArgs) -> ExitCode {
         };
         let inputs = args.inputs.iter().map(read).collect::<Result<_, _>>()?;
         let options = args.flags.options(&args.cache)?;
-        let (binary, log) = build_opencl_program(inputs, args.stage, &options)?;
+        let (binary, log) = build_opencl_program(inputs, args.stage, &args.absent, &options)?;
         let printed =
             write!(io::stderr(), "{log}").and_then(|()| writeln!(io::stdout(), "{binary}"));
         printed.map_err(|source| Error::Write { path: "-".into(), source })

@@ -1,6 +1,10 @@
 //! What the device says of itself.
 
-use mtlc_format::{opencl_program::MAX_VALUE_BYTES, target::MAX_BINDINGS};
+use mtlc_format::{
+    opencl::{GROUP_EXTENSIONS, GROUP_FEATURES},
+    opencl_program::MAX_VALUE_BYTES,
+    target::MAX_BINDINGS,
+};
 use mtlc_runtime::{Buffer, print_buffer_size};
 use mtlc_support::parallel;
 use opencl_sys::*;
@@ -25,7 +29,7 @@ const LANGUAGES: [Versioned; 4] = [
 ];
 
 fn extensions(device: &Device) -> Vec<&'static str> {
-    let mut names = vec![
+    let fixed = [
         "cl_khr_icd",
         "cl_khr_byte_addressable_store",
         "cl_khr_global_int32_base_atomics",
@@ -33,9 +37,12 @@ fn extensions(device: &Device) -> Vec<&'static str> {
         "cl_khr_local_int32_base_atomics",
         "cl_khr_local_int32_extended_atomics",
     ];
-    names.extend(image::EXTENSIONS);
-    names.extend(device.properties.has_half.then_some("cl_khr_fp16"));
-    names.extend(sub_group::extensions(device));
+    offered(device, &[&fixed, &image::EXTENSIONS, &["cl_khr_fp16"], &GROUP_EXTENSIONS])
+}
+
+fn offered(device: &Device, lists: &[&[&'static str]]) -> Vec<&'static str> {
+    let mut names = lists.concat();
+    names.retain(|&name| device.absent().all(|absent| absent != name));
     names
 }
 
@@ -144,10 +151,7 @@ fn language(device: &Device, name: cl_device_info) -> Result<Vec<u8>> {
     match name {
         CL_DEVICE_OPENCL_C_VERSION => answer("OpenCL C 1.2 mtlc"),
         CL_DEVICE_OPENCL_C_ALL_VERSIONS => answer(&LANGUAGES[..]),
-        CL_DEVICE_OPENCL_C_FEATURES => versioned(
-            &Vec::from_iter(FEATURES.iter().copied().chain(sub_group::features(device))),
-            3,
-        ),
+        CL_DEVICE_OPENCL_C_FEATURES => versioned(&offered(device, &[FEATURES, &GROUP_FEATURES]), 3),
         CL_DEVICE_EXTENSIONS => answer(&*extensions(device).join(" ")),
         CL_DEVICE_EXTENSIONS_WITH_VERSION => versioned(&extensions(device), 1),
         CL_DEVICE_SINGLE_FP_CONFIG => answer(FLOAT_CONFIG),

@@ -1,6 +1,5 @@
 //! What the device and its kernels say of sub-groups, work-group functions and dot products.
 
-use mtlc_format::opencl::{GROUP_EXTENSIONS, GROUP_FEATURES};
 use opencl_sys::*;
 
 use crate::{
@@ -10,19 +9,6 @@ use crate::{
     info::{answer, reply},
     kernel::Kernel,
 };
-
-pub fn extensions(device: &Device) -> impl Iterator<Item = &'static str> {
-    GROUP_EXTENSIONS.into_iter().filter(|name| is_offered(device, name))
-}
-
-pub fn features(device: &Device) -> impl Iterator<Item = &'static str> {
-    GROUP_FEATURES.into_iter().filter(|name| is_offered(device, name))
-}
-
-/// Where each pipeline has a SIMD width of its own, no query about sub-groups could be answered.
-fn is_offered(device: &Device, name: &str) -> bool {
-    device.properties.simd_width.is_some() || !name.contains("subgroup")
-}
 
 #[allow(non_upper_case_globals, reason = "OpenCL spells `4x8BIT` so")]
 pub fn device_info(device: &Device, name: cl_device_info) -> Result<Vec<u8>> {

@@ -42,6 +42,7 @@ pub fn text(options: &Options<'_>, features: Features) -> String {
         let macros = REFUSED_EXTENSIONS.iter().chain(&["cl_khr_depth_images"]);
         lines.extend(macros.map(|name| format!("#undef {name}")));
     }
+    lines.extend(options.absent.iter().map(|name| format!("#undef {name}")));
     let demoting = if options.demote_f64 { demoting_macros() } else { Vec::new() };
     lines.extend(demoting.iter().chain(options.defines).map(|define| definition(define)));
     lines.join("\n") + "\n"

@@ -112,11 +112,13 @@ fn describe(function: &Function<'_>, metadata: &Metadata<'_>) -> listed::Kernel 
         let numbers = metadata.numbers(node(name)?);
         Some(format!("{name}({})", Vec::from_iter(numbers.iter().map(i64::to_string)).join(",")))
     };
-    let sizes = ["reqd_work_group_size", "work_group_size_hint"].into_iter().filter_map(size);
+    let sizes = ["reqd_work_group_size", "work_group_size_hint", "intel_reqd_sub_group_size"];
+    let hinted = node("vec_type_hint").and_then(|node| metadata.hinted_type(node));
+    let hint = hinted.map(|name| format!("vec_type_hint({name})"));
     listed::Kernel {
         name: function.source_name(),
         parameters: declared(function, metadata).into_iter().enumerate().map(parameter).collect(),
-        attributes: Vec::from_iter(sizes).join(" "),
+        attributes: Vec::from_iter(sizes.into_iter().filter_map(size).chain(hint)).join(" "),
         required_size: node("reqd_work_group_size").and_then(|node| metadata.size(node)),
         // Until the body shows otherwise, which that of a kernel over a limit does not.
         depends_on_group: true,

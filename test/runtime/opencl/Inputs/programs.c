@@ -67,7 +67,7 @@ static void logs(void) {
   // A kernel beyond a limit leaves the others usable.
   cl_program program = built("typedef struct { int x[1025]; } Large; kernel void large(Large l) {}\n"
                              "typedef float4 Point;\n"
-                             "kernel __attribute__((work_group_size_hint(2, 3, 4)))\n"
+                             "kernel __attribute__((work_group_size_hint(2, 3, 4), vec_type_hint(uint4)))\n"
                              "void k(global const Point *restrict in, constant uint *table, int n) {\n"
                              "  local int tile[24]; tile[n] = 1; barrier(CLK_LOCAL_MEM_FENCE);\n"
                              "  ((global int *)in)[0] = tile[*table];\n"
@@ -79,7 +79,11 @@ static void logs(void) {
   SET(large, 0, values);
   SAME(launch(large, 1, 0), CL_OUT_OF_RESOURCES);
   REFUSED(clCreateKernel(program, "other", &code), CL_INVALID_KERNEL_NAME);
-  HAS(TEXT(clGetKernelInfo, k, CL_KERNEL_ATTRIBUTES), "work_group_size_hint(2,3,4)");
+  HAS(TEXT(clGetKernelInfo, k, CL_KERNEL_ATTRIBUTES), "work_group_size_hint(2,3,4) vec_type_hint(uint4)");
+  cl_program hinted = built("kernel __attribute__((vec_type_hint(char))) void a() {}\n"
+                            "kernel __attribute__((vec_type_hint(float3))) void b() {}", NULL);
+  HAS(TEXT(clGetKernelInfo, kernel_of(hinted, "a"), CL_KERNEL_ATTRIBUTES), "vec_type_hint(char)");
+  HAS(TEXT(clGetKernelInfo, kernel_of(hinted, "b"), CL_KERNEL_ATTRIBUTES), "vec_type_hint(float3)");
   SAME(INFO(cl_ulong, clGetKernelWorkGroupInfo, k, NULL, CL_KERNEL_LOCAL_MEM_SIZE), 96);
   SAME(strcmp(TEXT(clGetKernelArgInfo, k, 0, CL_KERNEL_ARG_TYPE_NAME), "Point*"), 0);
   SAME(strcmp(TEXT(clGetKernelArgInfo, k, 1, CL_KERNEL_ARG_NAME), "table"), 0);

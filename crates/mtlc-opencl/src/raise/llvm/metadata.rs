@@ -65,6 +65,25 @@ impl<'a> Metadata<'a> {
         Some(<[i64; 3]>::try_from(self.numbers(node)).ok()?.map(|size| size as u32))
     }
 
+    /// The name in OpenCL C of the type of a `vec_type_hint`, such as `!{<4 x i32> poison, i32 0}`.
+    pub fn hinted_type(&self, node: &str) -> Option<String> {
+        let word = |token| if let Token::Word(word) = token { Some(word) } else { None };
+        let words = Vec::from_iter(self.tokens(node).filter_map(word));
+        let (lanes, scalar, is_signed) = match words[..] {
+            [lanes, "x", scalar, _, _, is_signed] => (lanes, scalar, is_signed == "1"),
+            [scalar, _, _, is_signed] => ("", scalar, is_signed == "1"),
+            _ => return None,
+        };
+        let integer = match scalar {
+            "i8" => "char",
+            "i16" => "short",
+            "i32" => "int",
+            "i64" => "long",
+            float => return Some(format!("{float}{lanes}")),
+        };
+        Some(format!("{}{integer}{lanes}", if is_signed { "" } else { "u" }))
+    }
+
     fn tokens(&self, node: &str) -> impl Iterator<Item = Token<'a>> + use<'a> {
         self.nodes.get(node).cloned().into_iter().flatten()
     }
