@@ -47,8 +47,6 @@ pub enum Part {
     Python,
     /// A HAT package with 100 MB of weights, against the plain compile
     Package,
-    /// Enqueueing a kernel on the OpenCL platform, against PoCL
-    Enqueue,
 }
 
 /// Runs one benchmark or all, and fails if mtlc misses a bound.
@@ -62,7 +60,6 @@ pub fn run(only: Option<Part>, runs: u32) -> Result<()> {
         Some(Part::Runtime) => runtime::measure_all(),
         Some(Part::Python) => scripts::run("bench.python", &[]),
         Some(Part::Package) => scripts::run("bench.package", &[]),
-        Some(Part::Enqueue) => scripts::run("bench.enqueue", &[]),
         None => {
             let compared = compare(runs);
             println!();
@@ -80,7 +77,6 @@ pub fn run(only: Option<Part>, runs: u32) -> Result<()> {
                 .and(ran)
                 .and(called)
                 .and(scripts::run("bench.package", &[]))
-                .and(scripts::run("bench.enqueue", &[]))
         }
     }
 }

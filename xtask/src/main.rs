@@ -111,9 +111,9 @@ enum BenchGpu {
         #[arg(allow_hyphen_values = true)]
         arguments: Vec<OsString>,
     },
-    /// Time kernels on images through the OpenCL platform and the vendor's, on this machine's GPU
+    /// Likewise for the OpenCL platform: kernels on images, and the cost of a launch
     #[command(disable_help_flag = true)]
-    Images {
+    Platform {
         #[arg(allow_hyphen_values = true)]
         arguments: Vec<OsString>,
     },
@@ -146,8 +146,8 @@ fn main() -> ExitCode {
         Task::BenchGpu(BenchGpu::Handwritten { arguments }) => {
             scripts::run("bench.handwritten.prepare", &arguments)
         }
-        Task::BenchGpu(BenchGpu::Images { arguments }) => {
-            scripts::run("bench.handwritten.images", &arguments)
+        Task::BenchGpu(BenchGpu::Platform { arguments }) => {
+            scripts::run("bench.opencl_platform.prepare", &arguments)
         }
         Task::BenchM1 { arguments } => scripts::run("bench.m1", &arguments),
     };

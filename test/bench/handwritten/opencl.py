@@ -62,9 +62,17 @@ class Device:
         self.call(name, *arguments, c_size_t(len(text)), text, None)
         return text.value.decode(errors="replace")
 
+    def program(self, source: str | bytes) -> c_void_p:
+        """Bytes are a binary."""
+        if isinstance(source, str):
+            text = ctypes.c_char_p(source.encode())
+            return self.create("ProgramWithSource", self.context, 1, byref(text), None)
+        binary = byref(c_size_t(len(source))), byref(ctypes.c_char_p(source))
+        return self.create("ProgramWithBinary", self.context, 1, byref(self.id), *binary, None)
+
     @contextmanager
     def launch(
-        self, source: str, name: str, arguments: Sequence[Any], threadgroups: Sequence[int]
+        self, source: str | bytes, name: str, arguments: Sequence[Any], threadgroups: Sequence[int]
     ) -> Iterator["Launch"]:
         """`arguments` are NumPy's arrays and scalars. The kernel must state its threadgroup size."""
         with ExitStack() as cleanup:
@@ -78,7 +86,7 @@ class Launch:
         self,
         device: Device,
         cleanup: ExitStack,
-        source: str,
+        source: str | bytes,
         name: str,
         arguments: Sequence[Any],
         threadgroups: Sequence[int],
@@ -89,9 +97,9 @@ class Launch:
 
         self.call, self.arguments = device.call, arguments
         context, create = device.context, device.create
-        profiling, text = c_uint64(QUEUE_PROFILING_ENABLE), ctypes.c_char_p(source.encode())
+        profiling = c_uint64(QUEUE_PROFILING_ENABLE)
         self.queue = own("CommandQueue", create("CommandQueue", context, device.id, profiling))
-        program = own("Program", create("ProgramWithSource", context, 1, byref(text), None))
+        program = own("Program", device.program(source))
         if device.library.clBuildProgram(program, 1, byref(device.id), b"", None, None):
             raise Error(device.text("GetProgramBuildInfo", program, device.id, PROGRAM_BUILD_LOG))
         self.kernel = own("Kernel", create("Kernel", program, name.encode()))

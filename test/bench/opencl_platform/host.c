@@ -19,12 +19,23 @@ static void add(cl_kernel kernel, cl_mem sums, cl_mem steps) {
   OK(launch(kernel, SIZE, SIZE));
 }
 
-int main(void) {
+// A file that is no source is a binary.
+static cl_program read_program(const char *path) {
+  static unsigned char bytes[1 << 20];
+  FILE *file = fopen(path, "rb");
+  SAME(file != NULL, 1);
+  const size_t size = fread(bytes, 1, sizeof bytes - 1, file);
+  if (!strcmp(strrchr(path, '.'), ".cl")) return built((char *)bytes, NULL);
+  const unsigned char *binary = bytes;
+  cl_program program = MADE(clCreateProgramWithBinary(context, 1, &device, &size, &binary, NULL, &code));
+  OK(clBuildProgram(program, 0, NULL, NULL, NULL, NULL));
+  return program;
+}
+
+int main(int count, char **arguments) {
+  SAME(count, 2);
   start();
-  const char *source = "kernel void add(global int *sums, global const int *steps, int factor) {"
-                       "  sums[get_global_id(0)] += factor * steps[get_global_id(0)];"
-                       "}";
-  cl_kernel kernel = kernel_of(built(source, NULL), "add");
+  cl_kernel kernel = kernel_of(read_program(arguments[1]), "add");
   cl_mem sums = counting(SIZE), steps = counting(SIZE);
   add(kernel, sums, steps);
   OK(clFinish(queue));

@@ -1,1 +1,0 @@
-"""The cost of launching a kernel that is already compiled, on two OpenCL platforms."""
