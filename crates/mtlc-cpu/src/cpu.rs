@@ -10,7 +10,6 @@ use mtlc_format::{
     manifest,
     target::MAX_BINDINGS,
 };
-use mtlc_msl_syntax::is_hand_written;
 use mtlc_support::parallel;
 
 use crate::{
@@ -20,23 +19,25 @@ use crate::{
     fiber::{self, Fault, Launch},
     library::{self, Code},
     memory::Guarded,
+    read_only::ReadOnly,
+    workers::{Misses, Workers},
 };
 
 /// How far outside a buffer an access is sure to fault.
 const BUFFER_GUARD: usize = 16 << 20;
 
-/// Its clones share the stacks of their threads.
+/// Its clones share their threads and stacks.
 #[derive(Clone)]
 pub struct Cpu {
     options: CpuOptions,
-    cores: usize,
+    workers: Arc<Workers>,
     stacks: Arc<StackPool>,
 }
 
 impl Cpu {
     pub fn new(options: CpuOptions) -> Self {
-        let cores = parallel::cores();
-        Self { options, cores, stacks: Arc::default() }
+        let workers = Arc::new(Workers::new(parallel::cores()));
+        Self { options, workers, stacks: Arc::default() }
     }
 
     pub fn mode(&self) -> CpuMode {
@@ -84,23 +85,21 @@ impl Cpu {
         let load = |&ordinal: &u32| {
             library::load(executable, signatures, ordinal, wanted, &clang, &self.options)
         };
-        let libraries = parallel::map(&Vec::from_iter(ordinals), self.cores, load);
+        let libraries = parallel::map(&Vec::from_iter(ordinals), self.workers.cores(), load);
 
         let mut kernels = Vec::new();
         for library in libraries {
             for (index, code) in library? {
                 let info = executable.pipelines[index].clone();
-                let source = executable.libraries[info.library_ordinal as usize].source.as_ref();
-                let signature = signatures
-                    .get(index)
-                    .filter(|_| source.is_some_and(|it| is_hand_written(&it.code)));
+                let signature = signatures.get(index).filter(|_| code.is_hand_written);
                 let names =
                     signature.iter().flat_map(|it| &it.arguments).filter_map(|it| match it {
                         manifest::Argument::Pointer(pointer) => Some(format!("`{}`", pointer.name)),
                         _ => None,
                     });
                 let names = names.collect();
-                kernels.push((index, Kernel { info, names, code, cpu: self.clone() }));
+                let (cpu, misses) = (self.clone(), Misses::default());
+                kernels.push((index, Kernel { info, names, code, cpu, misses }));
             }
         }
         Ok(kernels)
@@ -114,6 +113,7 @@ pub struct Kernel {
     names: Vec<String>,
     code: Code,
     cpu: Cpu,
+    misses: Misses,
 }
 
 impl Kernel {
@@ -143,7 +143,8 @@ impl Kernel {
                 threads: self.info.threadgroup_size.iter().product::<u32>() as usize,
                 mode: self.cpu.options.mode,
                 filling,
-                cores: if checker.is_some() { 1 } else { self.cpu.cores },
+                workers: &self.cpu.workers,
+                misses: &self.misses,
                 stacks: &self.cpu.stacks,
                 checker: checker.as_ref(),
             };
@@ -154,14 +155,7 @@ impl Kernel {
         let written = Vec::from_iter(pairs.filter(|pair| !pair.1).map(|pair| *pair.0));
         let before = subject.filter(|it| it.is_hand_written()).map(|_| Contents::of(&written));
         let filling = self.cpu.options.mode.undefined_byte();
-        // Hand-written code can cast `const` away, and nobody would read such a write back.
-        let is_fixed = |&binding: &usize| {
-            let own = &addresses[binding];
-            let mut others = written.iter().map(|memory| memory.addresses());
-            self.code.is_hand_written && !others.any(|it| it.start < own.end && own.start < it.end)
-        };
-        let hashed = |binding: usize| (binding, Contents::hash(bindings[binding]));
-        let fixed = Vec::from_iter((0..bindings.len()).filter(is_fixed).map(hashed));
+        let read_only = self.code.is_hand_written.then(|| ReadOnly::of(bindings, &written));
         let (outcome, checker) = run(filling);
         // What the check found is the likely cause of any other failure.
         if let Some(checker) = checker
@@ -174,7 +168,8 @@ impl Kernel {
             is_harmless.then_some(()).ok_or(faults)?;
         }
         let kernel = || self.info.name.clone();
-        if let Some(&(binding, _)) = fixed.iter().find(|it| outcome.is_ok() && hashed(it.0) != **it)
+        if let Some(binding) =
+            read_only.filter(|_| outcome.is_ok()).and_then(|it| it.find_changed())
         {
             let name = self.names.get(binding).map(|it| format!(" ({it})")).unwrap_or_default();
             return Err(Error::Unsupported(format!(

@@ -5,9 +5,7 @@ use std::{
     sync::{
         Mutex, OnceLock, PoisonError,
         atomic::{AtomicBool, AtomicU64, Ordering},
-        mpsc::{self, RecvTimeoutError},
     },
-    thread,
     time::{Duration, Instant},
 };
 
@@ -17,15 +15,12 @@ use crate::{
     fiber::{Fault, Fiber, Lane, Launch, Shared},
     library::Code,
     memory::{FiberStack, Guarded},
-    signals::{Protection, Thread},
     threadgroup,
+    workers::{Crew, Misses, Workers},
 };
 
 /// Each stack is several mappings, of which Linux allows a process about 65,000.
 const MAX_FIBERS: usize = 8192;
-/// A signal that arrives between two fibers stops nothing, so it is repeated.
-const INTERRUPT_INTERVAL: Duration = Duration::from_millis(2);
-
 /// How often a dispatch asks whether it should stop.
 const ASK_INTERVAL: Duration = Duration::from_millis(10);
 
@@ -38,20 +33,18 @@ pub struct Patience<'a> {
 }
 
 impl Patience<'_> {
-    /// Waits for the first failure, or until every worker has ended.
-    fn watch(self, failures: &mpsc::Receiver<Failure>) -> Option<Failure> {
+    /// Waits until a member of `crew` finishes.
+    fn watch(self, crew: &mut Crew<'_>) -> Result<(), Failure> {
         let longest = if self.should_stop.is_some() { ASK_INTERVAL } else { Duration::MAX };
         loop {
             let left = (self.deadline)
                 .map_or(Duration::MAX, |at| at.saturating_duration_since(Instant::now()));
-            match failures.recv_timeout(left.min(longest)) {
-                Ok(failure) => return Some(failure),
-                Err(RecvTimeoutError::Disconnected) => return None,
-                Err(RecvTimeoutError::Timeout) if left <= longest => return Some(Failure::Timeout),
-                Err(RecvTimeoutError::Timeout) => {}
-            }
-            if self.should_stop.is_some_and(|should_stop| should_stop()) {
-                return Some(Failure::Other(Error::Interrupted));
+            if crew.wait(left.min(longest)) {
+                return Ok(());
+            } else if left <= longest {
+                return Err(Failure::Timeout);
+            } else if self.should_stop.is_some_and(|should_stop| should_stop()) {
+                return Err(Failure::Other(Error::Interrupted));
             }
         }
     }
@@ -94,9 +87,9 @@ pub struct Dispatch<'a> {
     pub mode: CpuMode,
     /// What new threadgroup memory holds.
     pub filling: u8,
-    pub cores: usize,
+    pub workers: &'a Workers,
+    pub misses: &'a Misses,
     pub stacks: &'a StackPool,
-    /// It needs `cores` to be 1.
     pub checker: Option<&'a Mutex<Checker>>,
 }
 
@@ -113,61 +106,42 @@ impl Dispatch<'_> {
     pub fn run(&self, patience: Patience<'_>) -> Result<(), Failure> {
         let counts = self.launch.threadgroups.map(u64::from);
         let total = counts.into_iter().fold(1, u64::saturating_mul);
-        let workers = total.min(self.cores.min(MAX_FIBERS / self.fibers()) as u64);
-        let batch = (total / workers / 16).clamp(1, 256);
-        let queue =
-            &Queue { next: AtomicU64::new(0), total, batch, cancelled: AtomicBool::new(false) };
-        let identities: Vec<OnceLock<Thread>> = (0..workers).map(|_| OnceLock::new()).collect();
+        let cores = if self.checker.is_some() { 1 } else { self.workers.cores() };
+        let most = total.min(cores.min(MAX_FIBERS / self.fibers()) as u64);
+        let batch = (total / most / 16).clamp(1, 256);
+        let queue = Queue { next: 0.into(), total, batch, cancelled: false.into() };
+        let mut failure = OnceLock::new();
 
-        thread::scope(|scope| {
-            let (sender, failures) = mpsc::channel();
-            let mut handles = Vec::new();
-            for identity in &identities {
-                let report = sender.clone();
-                let work = move || {
-                    identity.get_or_init(Thread::current);
-                    self.work(queue).or_else(|failure| report.send(failure))
-                };
-                match thread::Builder::new().name("mtlc-cpu".into()).spawn_scoped(scope, work) {
-                    Ok(handle) => handles.push(handle),
-                    Err(source) => _ = sender.send(Failure::Other(Error::Thread(source))),
-                }
+        let work = |memory: &Guarded| _ = self.work(&queue, memory).map_err(|it| failure.set(it));
+        let cancel = || queue.cancelled.store(true, Ordering::SeqCst);
+        self.workers.with_crew(&work, &cancel, |crew| {
+            crew.start(most as usize, self.misses).map_err(Failure::Other)?;
+            while crew.is_busy() && failure.get().is_none() {
+                patience.watch(crew)?;
             }
-            drop(sender);
-
-            let Some(failure) = patience.watch(&failures) else { return Ok(()) };
-            queue.cancelled.store(true, Ordering::SeqCst);
-            while !handles.iter().all(|handle| handle.is_finished()) {
-                for thread in identities.iter().filter_map(OnceLock::get) {
-                    // SAFETY: `handles` keeps every worker joinable.
-                    unsafe { thread.interrupt() };
-                }
-                thread::sleep(INTERRUPT_INTERVAL);
-            }
-            Err(failure)
-        })
+            Ok(())
+        })?;
+        failure.take().map_or(Ok(()), Err)
     }
 
     fn fibers(&self) -> usize {
         if self.code.cooperative { self.threads } else { 1 }
     }
 
-    fn work(&self, queue: &Queue) -> Result<(), Failure> {
-        let mut stacks = self.stacks.take(1 + self.fibers()).map_err(Failure::Other)?;
-        let result = self.work_on(&mut stacks, queue);
+    fn work(&self, queue: &Queue, memory: &Guarded) -> Result<(), Failure> {
+        let mut stacks = self.stacks.take(self.fibers()).map_err(Failure::Other)?;
+        let result = self.work_on(&mut stacks, queue, memory);
         self.stacks.give_back(stacks);
         result
     }
 
-    fn work_on(&self, stacks: &mut [FiberStack], queue: &Queue) -> Result<(), Failure> {
-        let (signal_stack, stacks) = stacks.split_first_mut().expect("a worker has stacks");
-        let _protection = Protection::new(signal_stack);
-        (self.code.start_worker)();
-
-        let mut memory = Guarded::new(MAX_THREADGROUP_MEMORY, 1 << 20).map_err(Failure::Other)?;
-        if self.code.threadgroup_variables > 0 {
-            memory.bytes_mut().fill(self.filling);
-        }
+    fn work_on(
+        &self,
+        stacks: &mut [FiberStack],
+        queue: &Queue,
+        memory: &Guarded,
+    ) -> Result<(), Failure> {
+        (self.code.set_float_mode)();
         let shared = Shared {
             entry: self.code.entry,
             launch: self.launch,
@@ -180,6 +154,9 @@ impl Dispatch<'_> {
             are_initialized: vec![Cell::new(false); self.code.threadgroup_variables],
             offsets: vec![Cell::new(None); self.code.threadgroup_variables],
         };
+        if self.code.threadgroup_variables > 0 {
+            shared.fill_memory(MAX_THREADGROUP_MEMORY, self.filling);
+        }
         let lanes: Vec<Lane> = (0..self.fibers()).map(|index| Lane::new(&shared, index)).collect();
         let mut fibers: Vec<Fiber> =
             (lanes.iter().zip(stacks)).map(|(lane, stack)| Fiber::new(lane, stack)).collect();
@@ -196,7 +173,7 @@ impl Dispatch<'_> {
                 shared.position.set(position);
                 threadgroup::run(&mut fibers, &shared, self.mode == CpuMode::Harsh)
                     .map_err(|fault| Failure::Fault { fault, threadgroup: position })?;
-                shared.fill_used_memory(self.filling);
+                shared.fill_memory(shared.used.get(), self.filling);
             }
         }
     }

@@ -85,7 +85,7 @@ pub struct Shared<'a> {
     pub checker: Option<&'a Mutex<Checker>>,
     pub position: Cell<[u32; 3]>,
     pub exchange: Exchange,
-    pub memory: Guarded,
+    pub memory: &'a Guarded,
     /// The bytes of `memory` that variables have taken.
     pub used: Cell<usize>,
     /// Where each threadgroup variable is, once a thread has reached its declaration.
@@ -250,10 +250,11 @@ impl Shared<'_> {
         Some(action(&mut self.checker?.lock().unwrap_or_else(PoisonError::into_inner)))
     }
 
-    /// Sets the bytes of threadgroup memory that variables have taken. No fiber may be running.
-    pub fn fill_used_memory(&self, byte: u8) {
+    /// Sets the first `count` bytes of threadgroup memory. No fiber may be running.
+    pub fn fill_memory(&self, count: usize, byte: u8) {
+        assert!(count <= self.memory.size());
         self.are_initialized.iter().for_each(|flag| flag.set(false));
-        // SAFETY: `used` never exceeds the length, and only this thread's fibers have pointers in.
-        unsafe { self.memory.start().write_bytes(byte, self.used.get()) };
+        // SAFETY: The bytes are in bounds, and only this thread's fibers have pointers to them.
+        unsafe { self.memory.start().write_bytes(byte, count) };
     }
 }

@@ -5,7 +5,7 @@
 //! [`Cpu`] gives [`Guarded`] memory and compiles [`Kernel`]s. [`find_msl_error`] only parses.
 //!
 //! `source` rewrites a library's MSL, `clang` compiles it against the headers in `include/`, and
-//! `library` loads the result. `dispatch` spreads threadgroups over cores, and `threadgroup`
+//! `library` loads the result. `dispatch` spreads threadgroups over `workers`, and `threadgroup`
 //! interleaves the `fiber`s of each. `check` watches them, if asked. `lockstep` makes the lanes of
 //! hand-written kernels keep in step.
 
@@ -22,12 +22,14 @@ mod library;
 mod lockstep;
 mod memory;
 mod options;
+mod read_only;
 mod recursion;
 mod signals;
 mod source;
 mod syntax;
 mod threadgroup;
 mod undefined;
+mod workers;
 
 pub use cpu::{Cpu, Kernel};
 pub use dispatch::Patience;

@@ -26,8 +26,8 @@ const LATEST_VERSION: u32 = 400;
 /// A kernel as machine code.
 pub struct Code {
     pub entry: Entry,
-    /// Prepares a thread to run kernels, changing its floating-point mode for good.
-    pub start_worker: extern "C" fn(),
+    /// Gives the thread the floating-point mode of kernels, for good.
+    pub set_float_mode: extern "C" fn(),
     /// Whether `entry` runs one thread and not a whole threadgroup.
     pub cooperative: bool,
     pub threadgroup_variables: usize,
@@ -81,9 +81,9 @@ pub fn load(
     let codes = translation.cooperative.iter().enumerate().map(|(index, &cooperative)| {
         // SAFETY: launch.h and source/entry.rs define the symbols with these types, and `Code`
         // keeps the library loaded.
-        let (entry, start_worker) = unsafe {
+        let (entry, set_float_mode) = unsafe {
             let entry = library.get(source::entry_symbol(index).as_bytes()).map_err(unloadable)?;
-            (*entry, *library.get(b"mtlc_start_worker").map_err(unloadable)?)
+            (*entry, *library.get(b"mtlc_set_float_mode").map_err(unloadable)?)
         };
         let variables = &translation.threadgroup_variables;
         let threadgroup_variables = variables.len();
@@ -97,7 +97,7 @@ pub fn load(
             indices[index],
             Code {
                 entry,
-                start_worker,
+                set_float_mode,
                 cooperative,
                 threadgroup_variables,
                 is_hand_written,

@@ -2,7 +2,10 @@
 //!
 //! The handlers stay installed. A signal that no kernel caused goes to the handler before them.
 
-use std::{ffi::c_void, marker::PhantomData, mem, ptr, sync::OnceLock};
+use std::{
+    ffi::c_void, marker::PhantomData, mem, os::unix::thread::JoinHandleExt, ptr, sync::OnceLock,
+    thread::JoinHandle,
+};
 
 use corosensei::trap::TrapHandlerRegs;
 use libc::{c_int, siginfo_t, ucontext_t};
@@ -19,7 +22,8 @@ const SIGNALS: [c_int; 6] =
 
 static PREVIOUS: OnceLock<[libc::sigaction; SIGNALS.len()]> = OnceLock::new();
 
-/// While this lives, the thread that made it survives the faults of its fibers.
+/// While this lives, the thread that made it survives the faults of its fibers. From then on the
+/// thread takes none of the signals that are meant for the application.
 pub struct Protection<'a> {
     previous: libc::stack_t,
     _stack: PhantomData<&'a mut FiberStack>,
@@ -37,11 +41,10 @@ impl<'a> Protection<'a> {
         // valid signal set.
         unsafe {
             libc::sigaltstack(&ours, &mut previous);
-            // The thread inherited its mask from one that may block these.
             let mut set = mem::zeroed();
-            libc::sigemptyset(&mut set);
-            SIGNALS.iter().for_each(|&signal| _ = libc::sigaddset(&mut set, signal));
-            libc::pthread_sigmask(libc::SIG_UNBLOCK, &set, ptr::null_mut());
+            libc::sigfillset(&mut set);
+            SIGNALS.iter().for_each(|&signal| _ = libc::sigdelset(&mut set, signal));
+            libc::pthread_sigmask(libc::SIG_SETMASK, &set, ptr::null_mut());
         }
         // macOS checks the size even of a disabled stack.
         previous.ss_size = previous.ss_size.max(libc::MINSIGSTKSZ);
@@ -56,25 +59,10 @@ impl Drop for Protection<'_> {
     }
 }
 
-/// A thread that can be interrupted.
-#[derive(Clone, Copy)]
-pub struct Thread(libc::pthread_t);
-
-impl Thread {
-    pub fn current() -> Self {
-        // SAFETY: This function has no preconditions.
-        Self(unsafe { libc::pthread_self() })
-    }
-
-    /// Abandons the fiber that the thread is on, if it is on one whose dispatch is cancelled.
-    ///
-    /// # Safety
-    ///
-    /// The thread must not have been joined or detached.
-    pub unsafe fn interrupt(self) {
-        // SAFETY: The caller's promise.
-        unsafe { libc::pthread_kill(self.0, INTERRUPT) };
-    }
+/// Abandons the fiber that `thread` is on, if it is on one whose dispatch is cancelled.
+pub fn interrupt(thread: &JoinHandle<()>) {
+    // SAFETY: While its handle lives, the thread has been neither joined nor detached.
+    unsafe { libc::pthread_kill(thread.as_pthread_t(), INTERRUPT) };
 }
 
 fn install(signal: c_int) -> libc::sigaction {

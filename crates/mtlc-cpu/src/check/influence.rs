@@ -21,12 +21,6 @@ impl Contents {
         Self(bindings.iter().map(bytes).collect())
     }
 
-    /// Stands for what one binding holds. No kernel may be writing it.
-    pub fn hash(memory: &Guarded) -> blake3::Hash {
-        // SAFETY: As in `of`.
-        blake3::hash(unsafe { std::slice::from_raw_parts(memory.start(), memory.size()) })
-    }
-
     /// Whether a dispatch that has turned these contents into the present ones does the same with
     /// other bytes than `first` in threadgroup memory. `run` repeats it, and says if it went well.
     pub fn decide_results(

@@ -113,13 +113,11 @@ MTLC_EXPORT void mtlc_attach(const size_t *table) {
            expect_spaces);
 }
 
-// Called on each worker thread, which ends with the dispatch. Harsh mode flushes denormals.
-MTLC_EXPORT void mtlc_start_worker() {
-  if (!__mtlc::harsh)
-    return;
+// A worker inherits the rounding of whoever started it. Kernels round to nearest, and only harsh mode flushes denormals.
+MTLC_EXPORT void mtlc_set_float_mode() {
 #if defined(__x86_64__)
-  __builtin_ia32_ldmxcsr(__builtin_ia32_stmxcsr() | 0x8040);
+  __builtin_ia32_ldmxcsr(__mtlc::harsh ? 0x9fc0 : 0x1f80);
 #else
-  __builtin_arm_wsr64("fpcr", __builtin_arm_rsr64("fpcr") | 1ul << 24);
+  __builtin_arm_wsr64("fpcr", __mtlc::harsh ? 1ul << 24 : 0);
 #endif
 }
