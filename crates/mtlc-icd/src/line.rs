@@ -1,7 +1,7 @@
 //! The commands of one queue, which take effect in order.
 //!
-//! A thread of the queue's runs them. A caller that would wait for its command anyway runs it itself if
-//! the queue is idle. After the device has failed, commands are skipped until the application has been
+//! A thread of the queue's runs them. A caller that would wait anyway runs them itself, which spares waking
+//! two threads. After the device has failed, commands are skipped until the application has been
 //! told, so that it never takes what a failed kernel left for a result.
 
 use std::{
@@ -61,6 +61,12 @@ struct State {
     doomed: usize,
 }
 
+impl State {
+    fn skips(&self) -> bool {
+        self.is_untold || self.doomed > 0
+    }
+}
+
 impl Work {
     pub fn host(work: impl FnOnce() -> std::result::Result<(), Error> + Send + 'static) -> Self {
         Self::Host(Box::new(work))
@@ -73,28 +79,34 @@ impl Line {
     }
 
     pub fn submit(self: &Arc<Self>, command: Command) -> Result {
-        self.push(lock(&self.state), command)
+        let mut state = lock(&self.state);
+        self.start_thread(&mut state)?;
+        state.pending.push_back(command);
+        self.rouse(state);
+        Ok(())
     }
 
     /// Submits `command`, and waits for it.
     pub fn complete(self: &Arc<Self>, mut command: Command) -> Result {
         let progress = command.progress.get_or_insert_with(|| Progress::new(CL_QUEUED).into());
         let (progress, mut state) = (Arc::clone(progress), lock(&self.state));
-        if state.is_busy || !state.pending.is_empty() {
-            self.push(state, command)?;
-        } else {
-            state.pending.push_back(command);
-            let state = self.run_next(state);
-            if state.is_closed || !state.pending.is_empty() {
-                self.rouse(state);
-            }
+        if state.is_busy {
+            self.start_thread(&mut state)?;
         }
+        state.pending.push_back(command);
+        self.work_towards(&progress, state);
         let status = progress.wait();
         if status != CL_COMPLETE {
             self.note_told();
         }
         // A host that is told of a lack of resources may try again, and the queue now works again.
         ensure(status == CL_COMPLETE, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST)
+    }
+
+    /// Waits for one of the queue's commands, and gives its last status.
+    pub fn wait(&self, progress: &Progress) -> cl_int {
+        self.work_towards(progress, lock(&self.state));
+        progress.wait()
     }
 
     /// Says that the application has seen a failure, so that the commands which it adds will run.
@@ -112,7 +124,7 @@ impl Line {
         self.rouse(state);
     }
 
-    fn push(self: &Arc<Self>, mut state: MutexGuard<'_, State>, command: Command) -> Result {
+    fn start_thread(self: &Arc<Self>, state: &mut State) -> Result {
         if !state.has_thread {
             let line = Arc::clone(self);
             let started =
@@ -120,9 +132,23 @@ impl Line {
             started.map_err(|_| CL_OUT_OF_HOST_MEMORY)?;
             state.has_thread = true;
         }
-        state.pending.push_back(command);
-        self.rouse(state);
         Ok(())
+    }
+
+    /// Runs commands until `goal` has ended, unless another thread is at it. Those with callbacks are
+    /// left to the queue's thread, since the caller may hold a lock that they take.
+    fn work_towards<'a>(&'a self, goal: &Progress, mut state: MutexGuard<'a, State>) {
+        let is_quiet = |it: &&Command| !it.progress.as_deref().is_some_and(Progress::has_listeners);
+        while !state.is_busy && goal.status() > CL_COMPLETE {
+            let next = state.pending.iter().take(self.count_together(&state));
+            match next.take_while(is_quiet).count() {
+                0 => break,
+                count => state = self.run_next(count, state),
+            }
+        }
+        if state.is_closed || !state.pending.is_empty() {
+            self.rouse(state);
+        }
     }
 
     /// Waking is a system call, which most commands of a burst can do without.
@@ -141,16 +167,18 @@ impl Line {
                 state.is_asleep = true;
                 self.wake.wait(state).unwrap_or_else(PoisonError::into_inner)
             } else {
-                self.run_next(state)
+                self.run_next(self.count_together(&state), state)
             };
         }
     }
 
-    /// Runs the first command, with the launches that can share its wait.
-    fn run_next<'a>(&'a self, mut state: MutexGuard<'a, State>) -> MutexGuard<'a, State> {
-        let is_skipped = state.is_untold || state.doomed > 0;
-        let count = if is_skipped { 1 } else { self.count_together(&state.pending) };
-        let outcome = ensure(!is_skipped, state.failure);
+    /// Runs the first `count` commands.
+    fn run_next<'a>(
+        &'a self,
+        count: usize,
+        mut state: MutexGuard<'a, State>,
+    ) -> MutexGuard<'a, State> {
+        let outcome = ensure(!state.skips(), state.failure);
         state.doomed = state.doomed.saturating_sub(1);
         state.is_busy = true;
         let commands = Vec::from_iter(state.pending.drain(..count));
@@ -177,15 +205,17 @@ impl Line {
         state
     }
 
-    /// On the CPU device a wait costs nothing, and each event can end at once.
-    fn count_together(&self, pending: &VecDeque<Command>) -> usize {
+    /// The first command, with the launches that can share its wait. On the CPU device a wait costs
+    /// nothing, and each event can end at once.
+    fn count_together(&self, state: &State) -> usize {
         let is_ready = |command: &&Command| {
             matches!(command.work, Work::Launch(..))
                 && !self.is_timed(command)
                 && command.after.iter().all(|earlier| earlier.status() == CL_COMPLETE)
         };
-        let most = if self.context.device.kind == "cpu" { 0 } else { MOST_TOGETHER };
-        pending.iter().take(most).take_while(is_ready).count().max(1)
+        let most =
+            if state.skips() || self.context.device.kind == "cpu" { 0 } else { MOST_TOGETHER };
+        state.pending.iter().take(most).take_while(is_ready).count().max(1)
     }
 
     fn is_timed(&self, command: &Command) -> bool {

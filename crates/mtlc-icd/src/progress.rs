@@ -77,6 +77,10 @@ impl Progress {
         listener(reported(wanted, status));
     }
 
+    pub fn has_listeners(&self) -> bool {
+        !lock(&self.state).listeners.is_empty()
+    }
+
     /// Waits for the end, and gives the last status.
     pub fn wait(&self) -> cl_int {
         let mut state = lock(&self.state);

@@ -43,6 +43,12 @@ impl Drop for Queue {
 }
 
 impl Event {
+    /// Waits for the end, and gives the last status.
+    pub fn wait(&self) -> cl_int {
+        let by_queue = |queue: &Ref<Queue>| queue.line.wait(&self.progress);
+        self.tell(self.queue.as_ref().map_or_else(|| self.progress.wait(), by_queue))
+    }
+
     /// Passes on a status that the application is about to see.
     pub fn tell(&self, status: cl_int) -> cl_int {
         if let Some(queue) = self.queue.as_ref().filter(|_| status < CL_COMPLETE) {

@@ -49,7 +49,7 @@ pub extern "C" fn clWaitForEvents(count: u32, events: In<Handle<Event>>) -> cl_i
         let events = events.iter().map(|event| event.get()).collect::<Result<Vec<_>>>()?;
         let is_one_context = events.iter().all(|it| Arc::ptr_eq(&it.context, &events[0].context));
         ensure(is_one_context, CL_INVALID_CONTEXT)?;
-        let failed = events.iter().filter(|event| event.tell(event.progress.wait()) != CL_COMPLETE);
+        let failed = events.iter().filter(|event| event.wait() != CL_COMPLETE);
         ensure(failed.count() == 0, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST)
     })
 }

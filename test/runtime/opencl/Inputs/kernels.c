@@ -158,6 +158,30 @@ static void events(void) {
   SAME(clEnqueueMarkerWithWaitList(queue, 1, NULL, NULL), CL_INVALID_EVENT_WAIT_LIST);
 }
 
+static pthread_mutex_t held = PTHREAD_MUTEX_INITIALIZER;
+static void take(cl_event event, cl_int status, void *data) {
+  pthread_mutex_lock(&held);
+  calls++;
+  pthread_mutex_unlock(&held);
+}
+
+// A thread that waits may run commands itself, but no callback, which may want a lock that it holds.
+static void waiting_with_a_lock(void) {
+  cl_mem x = counting(8);
+  calls = 0;
+  for (int round = 0; round < 50; round++) {
+    cl_event gate = MADE(clCreateUserEvent(context, &code)), filled;
+    OK(clEnqueueFillBuffer(queue, x, &round, 4, 0, 32, 1, &gate, &filled));
+    OK(clSetEventCallback(filled, CL_COMPLETE, take, NULL));
+    pthread_mutex_lock(&held);
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
+    OK(clWaitForEvents(1, &filled));
+    SAME(calls, round);
+    pthread_mutex_unlock(&held);
+    SAME(element(x, 5), round);
+  }
+}
+
 // Each thread has a chain of launches that depend on each other. Half of them share one queue.
 static cl_mem chains[6];
 static cl_kernel steps[6];
@@ -183,6 +207,7 @@ int main(void) {
   large_values();
   aliases();
   events();
+  waiting_with_a_lock();
   pthread_t threads[6];
   for (int i = 0; i < 6; i++) steps[i] = stepping(chains[i] = counting(8));
   for (long i = 0; i < 6; i++) SAME(pthread_create(&threads[i], NULL, chain, (void *)i), 0);
