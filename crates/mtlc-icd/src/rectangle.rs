@@ -5,7 +5,7 @@ use opencl_sys::CL_INVALID_VALUE;
 
 use crate::ffi::{Address, Result, ensure};
 
-/// Slices of rows of bytes. No two rows overlap, and no size is zero.
+/// Slices of rows of bytes. No two rows overlap, and only a [line](Self::line) can be empty.
 #[derive(Clone, Copy)]
 pub struct Rectangle {
     /// The offset of the first byte.
@@ -37,9 +37,10 @@ impl Rectangle {
         make().ok_or(CL_INVALID_VALUE)
     }
 
-    /// `len` bytes in a row.
+    /// `len` bytes in a row. Since OpenCL 2.1, a transfer may have none.
     pub fn line(start: usize, len: usize) -> Result<Self> {
-        Self::new([start, 0, 0], [len, 1, 1], [0, 0])
+        let end = start.checked_add(len).ok_or(CL_INVALID_VALUE)?;
+        Ok(Self { start, region: [len, 1, 1], pitches: [len; 2], end })
     }
 
     /// The same bytes, counted from `bytes` earlier.

@@ -47,7 +47,7 @@ pub fn map(
 ) -> Result<Address> {
     let overwrites = flags == CL_MAP_WRITE_INVALIDATE_REGION;
     let is_valid = overwrites || flags & !(CL_MAP_READ | CL_MAP_WRITE) == 0;
-    ensure(is_valid && bytes.end <= memory.size(), CL_INVALID_VALUE)?;
+    ensure(is_valid && bytes.start < bytes.end && bytes.end <= memory.size(), CL_INVALID_VALUE)?;
     memory.check_host_access(flags & CL_MAP_READ != 0, flags & !CL_MAP_READ != 0)?;
     let mapping = Mapping { bytes, host: (memory.view()?, on_host), writes: flags != CL_MAP_READ };
     let kept = Arc::clone(&memory);

@@ -89,6 +89,22 @@ static void lifetimes(void) {
   SAME(order, 21);
 }
 
+// As for an empty array, also at the very end of a buffer.
+static void no_bytes(void) {
+  cl_mem buffer = counting(64);
+  int untouched = 7;
+  for (size_t offset = 0; offset <= 256; offset += 256) {
+    OK(clEnqueueWriteBuffer(queue, buffer, CL_FALSE, offset, 0, &untouched, ALONE));
+    OK(clEnqueueCopyBuffer(queue, buffer, buffer, offset, 0, 0, ALONE));
+    OK(clEnqueueFillBuffer(queue, buffer, &untouched, 4, offset, 0, ALONE));
+    OK(clEnqueueReadBuffer(queue, buffer, CL_TRUE, offset, 0, &untouched, ALONE));
+  }
+  SAME(untouched, 7);
+  SAME(element(buffer, 0), 0);
+  SAME(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 257, 0, &untouched, ALONE), CL_INVALID_VALUE);
+  REFUSED(clEnqueueMapBuffer(queue, buffer, CL_TRUE, CL_MAP_READ, 0, 0, ALONE, &code), CL_INVALID_VALUE);
+}
+
 static void refusals(void) {
   REFUSED(clCreateBuffer(context, 0, 0, NULL, &code), CL_INVALID_BUFFER_SIZE);
   REFUSED(clCreateBuffer(context, 0, -1, NULL, &code), CL_INVALID_BUFFER_SIZE);
@@ -114,5 +130,6 @@ int main(void) {
   mappings(CL_MEM_COPY_HOST_PTR);
   mappings(CL_MEM_USE_HOST_PTR);
   lifetimes();
+  no_bytes();
   refusals();
 }
