@@ -5,6 +5,7 @@
 
 mod casts;
 mod conditionals;
+mod declaration;
 mod overloads;
 mod relatives;
 mod rivals;
@@ -13,9 +14,9 @@ mod swizzles;
 
 use std::{collections::BTreeSet, ops::Range};
 
+pub use declaration::Space;
 use mtlc_format::executable::Pipeline;
 use mtlc_msl_syntax::{Lexer, Outline, Rejection, Token, Tokens, is_directive};
-pub use overloads::Space;
 
 use super::{
     FILE_NAME, Translation, edits::Edits, entry, entry_symbol, forbidden, rewrite, variables,
@@ -29,10 +30,9 @@ pub fn translate(
     is_checked: bool,
 ) -> Result<Translation, Rejection> {
     let tokens = Tokens::new(code)?;
-    let merge = |tokens: &Tokens| overloads::merge(tokens, rivals::guards);
     let code = match relatives::align(&tokens) {
-        Some(aligned) => merge(&Tokens::new(&aligned)?)?,
-        None => merge(&tokens)?,
+        Some(aligned) => overloads::merge(&Tokens::new(&aligned)?)?,
+        None => overloads::merge(&tokens)?,
     };
     let tokens = Tokens::new(&code)?;
     let outline = Outline::new(&tokens);

@@ -5,7 +5,10 @@ use std::{collections::HashMap, ops::Range};
 
 use mtlc_msl_syntax::Tokens;
 
-use super::overloads::{Declaration, Space, changed, declarations};
+use super::{
+    declaration::{Declaration, Space, declarations},
+    overloads::changed,
+};
 use crate::source::edits::on_one_line;
 
 const REALS: [&str; 3] = ["float", "half", "bfloat"];

@@ -7,7 +7,7 @@ use std::{collections::HashMap, ops::Range};
 
 use mtlc_msl_syntax::Tokens;
 
-use super::overloads::{Declaration, Space};
+use super::declaration::{Declaration, Space};
 use crate::source::forbidden::ADDRESS_SPACES;
 
 /// The tests to insert at the start of functions' bodies.
