@@ -8,7 +8,7 @@ use crate::{
     process::CommandExt,
     root,
     setup::{self, Llvm, Venv},
-    skip,
+    skip, tools,
 };
 
 /// Sets up, builds and runs every test.
@@ -20,6 +20,7 @@ pub fn everything() -> Result<()> {
     let mut tally = Tally::default();
     let (status, output) = llvm.cargo("test").args(["--no-fail-fast", "--quiet"]).tee()?;
     tally.add(cargo_counts(&output), status.success());
+    tools::prelink_runtime()?;
     lit(&llvm, &venv, &[], &mut tally)?;
     tally.conclude()
 }

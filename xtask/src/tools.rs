@@ -10,7 +10,13 @@ use crate::{
 
 /// Leaves the tools in target/release.
 pub fn build(llvm: &Llvm) -> Result<()> {
-    llvm.cargo("build").run()
+    llvm.cargo("build").run()?;
+    prelink_runtime()
+}
+
+/// Makes `libmtlc.a` quick to link. Each build by cargo puts its own archive back.
+pub fn prelink_runtime() -> Result<()> {
+    command("sh").arg("crates/mtlc-capi/prelink.sh").arg(target("release/libmtlc.a")).run()
 }
 
 /// From a fresh checkout to a computed result.

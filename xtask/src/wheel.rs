@@ -7,7 +7,7 @@ use anyhow::Result;
 use crate::{
     process::{CommandExt, command},
     setup::{self, Llvm},
-    target,
+    target, tools,
 };
 
 /// Builds it into `out` as `pip install` would, which reuses the tools in target/release.
@@ -18,5 +18,6 @@ pub fn build(llvm: &Llvm, out: &Path) -> Result<()> {
     let mut pip = command(environment.join("bin/python"));
     llvm.export(&mut pip);
     pip.args(["-m", "pip", "wheel", "--disable-pip-version-check", "--no-deps", "."]);
-    pip.arg("--wheel-dir").arg(out).env("CARGO_TARGET_DIR", target("")).run()
+    pip.arg("--wheel-dir").arg(out).env("CARGO_TARGET_DIR", target("")).run()?;
+    tools::prelink_runtime()
 }

@@ -36,6 +36,7 @@ def build_wheel(
             (DATA / PLACES[file.name]).mkdir(parents=True, exist_ok=True)
             shutil.copy(file, DATA / PLACES[file.name])
     subprocess.run(["strip", "-x", DATA / "scripts/mtlc"], check=True)
+    subprocess.run(["sh", "crates/mtlc-capi/prelink.sh", DATA / "data/lib/libmtlc.a"], check=True)
     return str(maturin.build_wheel(wheel_directory, config_settings, metadata_directory))
 
 
