@@ -109,8 +109,11 @@ scale(rows, 2, threadgroups=device.array([1, 1, 1], np.uint32))
 assert np.from_dlpack(rows).tolist() == [[6, 6, 6, 6], [7, 10, 13, 16]]
 assert (rows.shape, rows.dtype, rows.nbytes, rows[2:].shape) == ((2, 4), np.float32, 32, (0, 4))
 assert rows[1][0] == 7 and rows[1][0] != 8 and 10 in rows and float(rows[1][2]) == 13
-with raises(mtlc.ArgumentError, "Metal has no float64"):
+with raises(mtlc.ArgumentError, "Metal has no float64; use `dtype=np.float32`"):
     device.array(np.ones(2))
+with raises(mtlc.ArgumentError, "no width; name one, as in `dtype=np.float32`"):
+    device.array([0.5, 1.0])
+assert device.array([0.1, 1.0], dtype=np.float32)[0] == np.float32(0.1)
 with raises(mtlc.ArgumentError, "would change"):
     rows[0] = np.full(4, 0.1)
 with raises(mtlc.ArgumentError, "cannot have a step"):

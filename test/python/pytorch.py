@@ -35,6 +35,33 @@ with raises(mtlc.ArgumentError, "would change as bfloat16"):
     pair(x.float() + 0.001, scale)
 with raises(mtlc.CompileError, "needs example inputs"):
     mtlc.compile(Pair())
+assert [it.name for it in pair.main.parameters] == ["x", "scale"]
+
+
+class Mixed(torch.nn.Module):
+    def forward(self, a, b, *, c, d):
+        return {"total": a + 2 * b + 4 * c + 8 * d, "mul": a * d}
+
+
+# One tensor stands for all, and the keywords are not in the order of `forward`.
+one = torch.ones(2)
+mixed = mtlc.compile(Mixed().eval(), one, one, example_inputs={"d": one, "c": one})
+results = mixed([1, 0], [0, 1], [1, 1], [0, 2])
+assert {name: it.tolist() for name, it in dict(results).items()} == {
+    "total": [5, 22],
+    "mul": [0, 0],
+}
+with raises(mtlc.CompileError, "do not suit forward.*'c'"):
+    mtlc.compile(Mixed(), one, one)
+with raises(mtlc.CompileError, "expected 2xf32, got 3xf32"):
+    given = {"scale": torch.ones(3), "x": one}
+    mtlc.tune(Pair().eval(), one, one, arguments=given, output="pair.tuning")
+with raises(mtlc.CompileError, "its folder does not exist"):
+    mtlc.compile(Mixed(), output="absent/mixed.mtl1")
+with raises(mtlc.CompileError, "changes its buffer `running_mean`"):
+    mtlc.compile(torch.nn.BatchNorm1d(2), torch.ones(3, 2))
+with raises(mtlc.CompileError, "changes its input `input`"):
+    mtlc.compile(torch.nn.Sequential(torch.nn.ReLU(inplace=True), torch.nn.Tanh()).eval(), one)
 
 values = torch.arange(128.0)
 mtlc.compile(examples / "scale.wgsl")(values[::2], threadgroups=1)

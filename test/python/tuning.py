@@ -20,6 +20,8 @@ with raises(mtlc.Error, "has dynamic sizes"):
 with raises(mtlc.CompileError, "<stdin>:3:") as caught:
     mtlc.tune(SOURCE.replace("addf", "addi"), output="twice.tuning")
 assert caught.exception.line == 3
+with raises(mtlc.Error, "expected \\?xf32, got 1x2xf32"):
+    mtlc.tune(SOURCE, output="twice.tuning", arguments=[[[0.5, 1]]])
 
 # A busy machine may not finish a call in the time, so the limit grows until one does.
 for seconds in [3, 12, 60]:
@@ -30,3 +32,4 @@ for seconds in [3, 12, 60]:
 assert "[the CPU device]" in Path("twice.tuning").read_text()
 with warnings.catch_warnings(action="error"):
     assert (mtlc.compile(SOURCE, tuning="twice.tuning")(x) == 2 * x).all()
+assert mtlc.compile(SOURCE).benchmark(x, seconds=0.01).bytes == 2 * x.nbytes

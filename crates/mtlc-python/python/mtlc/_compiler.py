@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from . import _command, _host, _sources
 from ._device import Device, choose
+from ._errors import CompileError
 from ._module import Module, load_on
 from ._pytorch import Export
 
@@ -29,7 +30,8 @@ def compile(
     Args:
         inputs: Paths of any files that `mtlc compile` takes, source text, the bytes of a file, or
             an `onnx.ModelProto`. Or one PyTorch module, followed by its example inputs.
-        example_inputs: Those of a PyTorch module: a tensor, a tuple, or a dict of names.
+        example_inputs: Those of a PyTorch module: a tensor, a tuple, or a dict of names. A dict may
+            add to those that follow the module.
         dynamic_shapes: Which of their sizes may vary, as for `torch.export.export`.
         language: That of all inputs, such as "wgsl". By default, a file's extension or a text's
             keywords tell.
@@ -44,6 +46,7 @@ def compile(
         CompileError: With the place and the cause. Warnings are issued as `CompileWarning`.
     """
     output = flags.pop("o", output)
+    check_folder(output)
     device = choose(device, check, flags)
     with tempfile.TemporaryDirectory(prefix="mtlc-") as folder:
         scratch = Path(folder)
@@ -71,7 +74,7 @@ def compile(
 def tune(
     *inputs: Any,
     output: str | os.PathLike[str],
-    arguments: Sequence[Any] = (),
+    arguments: Sequence[Any] | Mapping[str, Any] = (),
     seconds: float | None = None,
     device: Device | str = "auto",
     example_inputs: Any = None,
@@ -85,7 +88,8 @@ def tune(
         inputs: One program, in any form that `compile` takes.
         output: The tuning file. It keeps what was found if the search is interrupted.
         arguments: The arguments to time the function with, which dynamic sizes need: arrays, or
-            types such as "512x64xf32". By default they are made up.
+            types such as "512x64xf32", in order or for a model by name. By default they are made
+            up, or are the example inputs of a PyTorch module with dynamic shapes.
         seconds: The limit on the search, which is 60 by default.
         device: The device to tune for.
         example_inputs, dynamic_shapes, language: As for `compile`.
@@ -94,6 +98,7 @@ def tune(
     Returns:
         The summary that `mtlc tune` prints.
     """
+    check_folder(output)
     with tempfile.TemporaryDirectory(prefix="mtlc-") as folder:
         scratch = Path(folder)
         export = Export(example_inputs, dynamic_shapes)
@@ -101,15 +106,27 @@ def tune(
         given: Any = flags.pop("input", arguments)
         if isinstance(given, str) or hasattr(given, "shape"):
             given = [given]
-        values = [as_input(value, scratch / f"input{n}.npy") for n, value in enumerate(given)]
+        if not given and dynamic_shapes is not None and not flags.keys() & {"dim", "state"}:
+            given = export.tensors
+        listed = given.values() if isinstance(given, Mapping) else given
+        texts = [as_input(value, scratch / f"input{n}.npy") for n, value in enumerate(listed)]
+        values = dict(zip(given, texts, strict=True)) if isinstance(given, Mapping) else texts
         name = device.kind if isinstance(device, Device) else device
         flags |= sources.flags | {"o": output, "input": values, "seconds": seconds, "device": name}
         return _command.run("tune", sources.files, flags, text=sources.text, scratch=scratch)
+
+
+def check_folder(output: str | os.PathLike[str] | None) -> None:
+    """The command would say the same, but only after a module is exported."""
+    if output is not None and not Path(output).parent.is_dir():
+        raise CompileError(f"cannot write {output}: its folder does not exist", kind="write")
 
 
 def as_input(value: Any, file: Path) -> str | os.PathLike[str]:
     """The value of an `--input`. An array is saved as `file`."""
     if isinstance(value, str | os.PathLike):
         return value
-    np.save(file, _host.as_array(value))
+    array = _host.as_array(value)
+    has_no_width = array.dtype == np.float64 and _host.is_literal(value)
+    np.save(file, array.astype(np.float32) if has_no_width else array)
     return file

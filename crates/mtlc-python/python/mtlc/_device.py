@@ -67,6 +67,8 @@ class Device:
     def array(self, value: Any, dtype: DTypeLike | None = None) -> "DeviceArray":
         """A copy of `value` on this device. With `dtype` it is converted, if no value changes."""
         array = _host.as_array(value)
+        if dtype is None and array.dtype == np.float64 and _host.is_literal(value):
+            raise bad_argument("Python's floats have no width; name one, as in `dtype=np.float32`")
         if dtype is None or is_raw(np.dtype(dtype)) and np.dtype(dtype) == array.dtype:
             array, element = _host.as_it_is(array)
         else:

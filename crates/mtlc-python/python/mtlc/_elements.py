@@ -61,7 +61,7 @@ def element_of(dtype: DType) -> str:
     for element, name in (NAMED | SMALL_FLOATS).items():
         if dtype.name == name and element != "f64":
             return element
-    advice = "; convert it with `astype(np.float32)`" if dtype.name == "float64" else ""
+    advice = "; use `dtype=np.float32`, or `astype(np.float32)`" if dtype.name == "float64" else ""
     raise bad_argument(f"Metal has no {dtype}{advice}")
 
 

@@ -10,7 +10,7 @@ from ._arguments import Parameter
 from ._device import Device, DeviceArray, choose
 from ._elements import Array
 from ._errors import MissingAttributeError, NotFoundError, bad_argument
-from ._exports import Function, Kernel, UntypedKernel
+from ._exports import Function, Kernel, Timing, UntypedKernel
 
 
 class Module:
@@ -60,11 +60,11 @@ class Module:
 
     def __call__(self, /, *arguments: Any, **named: Any) -> Any:
         """Calls the only function, or else dispatches the only kernel."""
-        candidates = self.functions or self.kernels
-        if len(candidates) != 1:
-            raise bad_argument(f"choose what to call, as in module[name](...), from\n{self!r}")
-        (only,) = candidates.values()
-        return only(*arguments, **named)
+        return self._only()(*arguments, **named)
+
+    def benchmark(self, /, *arguments: Any, **named: Any) -> Timing:
+        """Times the only function, or else the only kernel, by its `benchmark`."""
+        return self._only().benchmark(*arguments, **named)
 
     def __repr__(self) -> str:
         exports = [*self.functions.values(), *self.kernels.values()]
@@ -96,6 +96,13 @@ class Module:
         given = [it.numpy() if isinstance(it, DeviceArray) else it for it in values.values()]
         taken, _ = _arguments.prepare("set_state", [parts[name] for name in values], given)
         self._native.set_state(list(zip(values, taken, strict=True)))
+
+    def _only(self) -> Function | Kernel:
+        candidates = self.functions or self.kernels
+        if len(candidates) != 1:
+            raise bad_argument(f"choose what to call, as in module[name](...), from\n{self!r}")
+        (only,) = candidates.values()
+        return only
 
     def _globals(self) -> dict[str, Parameter]:
         parts = [Parameter({**it, "is_written": False}) for it in self._native.globals()]
