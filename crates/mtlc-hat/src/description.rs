@@ -170,9 +170,9 @@ auxiliary = {{export = {export}, kind = "{kind}", launches = [{launches}]}}
 }
 
 fn device_function(function: &DeviceFunction<'_>, library_file: &str) -> String {
-    let device::Kernel { pipeline, manifest, arguments, hidden, .. } = &function.kernel;
+    let device::Kernel { pipeline, manifest, hidden, .. } = &function.kernel;
     let (mut parameters, mut bindings, mut constants) = (Vec::new(), Vec::new(), Vec::new());
-    for (array, place) in arguments {
+    for (array, place) in function.kernel.places() {
         let Array { name, description, .. } = array;
         match place {
             Place::Binding(binding, layout) => {

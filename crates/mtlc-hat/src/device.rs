@@ -3,8 +3,8 @@
 use mtlc_format::{
     element::ElementType,
     executable::Pipeline,
-    image,
-    manifest::{self, Argument, BufferType, StridedLayout},
+    image::{self, Encoding},
+    manifest::{self, Argument, BufferType, Manifest, StridedLayout},
     opencl::{Hidden, Parameter},
     source_type::SourceType,
 };
@@ -20,6 +20,8 @@ pub struct Kernel<'a> {
     pub manifest: &'a manifest::Kernel,
     /// In source order.
     pub arguments: Vec<(Array, Place)>,
+    /// If it prints, the buffer of its records, whose binding follows those of the arguments.
+    pub printed: Option<(Array, Place)>,
     /// The name and the index of each constant that follows those of the arguments.
     pub hidden: Vec<(String, u32)>,
     /// The names of all these.
@@ -76,7 +78,18 @@ impl<'a> Kernel<'a> {
         let hidden: Vec<_> =
             range.into_iter().chain(of_images).chain(hidden).zip(constants..).collect();
         assert_eq!(constants + hidden.len() as u32, pipeline.constant_count, "{}", pipeline.name);
-        Self { pipeline, manifest, arguments, hidden, scope }
+        let printed = manifest.prints.is_some().then(|| {
+            let word = Element::Unsigned(ElementType::I32);
+            let array = Array::new(&mut scope, "printed", word, &[None], Usage::InputOutput);
+            let description = "the records of what the kernel prints".to_owned();
+            (Array { description, ..array }, Place::Binding(bindings, None))
+        });
+        Self { pipeline, manifest, arguments, printed, hidden, scope }
+    }
+
+    /// All that it takes but the hidden constants.
+    pub fn places(&self) -> impl Iterator<Item = &(Array, Place)> {
+        self.arguments.iter().chain(&self.printed)
     }
 }
 
@@ -109,7 +122,10 @@ fn array(
             make(None, Some(ty.element), &shape)
         }
         Argument::Image(image) => {
-            Array { description: image.type_name(), ..make(Some(&image.name), None, &[None]) }
+            let (element, shape) = texel_array(image).unwrap_or((Element::Raw, vec![None]));
+            let name = if image.name.is_empty() { &numbered } else { &image.name };
+            let array = Array::new(scope, name, element, &shape, usage);
+            Array { description: image.type_name(), ..array }
         }
         Argument::Sampler(sampler) => {
             let array = make(Some(&sampler.name), Some(ElementType::I32), &[]);
@@ -121,6 +137,33 @@ fn array(
             Array { description: format!("set {set}, binding {binding}"), ..array }
         }
     }
+}
+
+/// The element and the shape of a dense image, if its format is fixed.
+fn texel_array(image: &image::Parameter) -> Option<(Element, Vec<Option<u64>>)> {
+    let format = image.format?;
+    let ty = format.channel.element();
+    let has_sign =
+        ty.is_float() || matches!(format.channel.encoding(), Encoding::Snorm | Encoding::Sint);
+    let mut shape = vec![None; image.dimensions.coordinates()];
+    shape.extend((format.scalars() > 1).then_some(Some(format.scalars() as u64)));
+    Some((if has_sign { Element::Plain(ty) } else { Element::Unsigned(ty) }, shape))
+}
+
+/// Refuses an image that may have any format, since a C function takes one type of array.
+pub fn check_images(manifest: &Manifest) -> Result<(), String> {
+    for kernel in &manifest.kernels {
+        for argument in &kernel.arguments {
+            if let Argument::Image(image::Parameter { name, format: None, .. }) = argument {
+                return Err(format!(
+                    "image `{name}` of kernel `{}` may have any format, and a HAT package needs \
+                     one type for its array; name the format, as in --image-format {name}=rgba8unorm",
+                    kernel.name
+                ));
+            }
+        }
+    }
+    Ok(())
 }
 
 fn hidden_constants(scope: &mut Names, array: &Array, argument: &Argument) -> Vec<String> {

@@ -7,6 +7,9 @@
 /// What is linked instead of the weights.
 pub const PLACEHOLDER: &[u8] = b"the place of the weights of a HAT package";
 
+/// The alignment of the weights, as weights.c has it.
+pub const PAGE: usize = 4096;
+
 /// The start of a little-endian ELF file with 64-bit addresses.
 const MAGIC: &[u8] = b"\x7fELF\x02\x01";
 /// The type of a segment that is loaded.
@@ -28,8 +31,8 @@ const SECTION_OFFSET: Field = (24, 8);
 const SECTION_SIZE: Field = (32, 8);
 
 /// `library`, changed so that the `len` bytes that are written after it take the placeholder's place.
-/// `None` if the linker did not put that last.
-pub fn make_room(mut library: Vec<u8>, len: usize) -> Option<Vec<u8>> {
+/// It is padded to at least `least` bytes. `None` if the linker did not put the placeholder last.
+pub fn make_room(mut library: Vec<u8>, len: usize, least: usize) -> Option<Vec<u8>> {
     let get = |header: usize, (at, size): Field| {
         let bytes = library.get(header.checked_add(at)?..)?.get(..size)?;
         Some(bytes.iter().rfold(0, |number, &byte| number << 8 | usize::from(byte)))
@@ -51,7 +54,9 @@ pub fn make_room(mut library: Vec<u8>, len: usize) -> Option<Vec<u8>> {
     }
 
     let alignment = get(segment, SEGMENT_ALIGNMENT)?;
-    let start = library.len().checked_next_multiple_of(alignment)? + address % alignment;
+    let within_page = address.checked_rem(alignment)?;
+    let page = library.len().max(least.saturating_sub(within_page + padding.len()));
+    let start = page.checked_next_multiple_of(alignment)? + within_page;
     let len = padding.len() + len;
     library.resize(start, 0);
     library.extend(padding);

@@ -85,7 +85,7 @@ impl Header {
         }
         self.define("binding_count", pipeline.immutable_bindings.len());
         self.define("constant_count", pipeline.constant_count);
-        for (array, place) in &kernel.arguments {
+        for (array, place) in kernel.places() {
             match place {
                 Place::Binding(index, _) => self.define(&format!("{}_binding", array.name), index),
                 Place::Constant(word) => self.define(&format!("{}_constant", array.name), word),

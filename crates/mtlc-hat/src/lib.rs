@@ -18,7 +18,7 @@ use mtlc_format::{executable::Executable, manifest::Manifest, target::Target};
 
 pub use self::{
     embedding::c_header,
-    library::{Error, Library, Linker, WriteWeights},
+    library::{Error, Library, Linker, Weights},
     names::check_prefix,
 };
 
@@ -36,34 +36,45 @@ pub struct Contents<'a> {
     pub min_os: &'a str,
 }
 
+/// The names of the files that go beside `NAME.hat`.
+pub struct FileNames {
+    /// The host functions, in C.
+    pub source: String,
+    /// The copy of the weights file that the source includes, if there are weights.
+    pub weights: String,
+    /// What is made of those.
+    pub library: String,
+}
+
+impl FileNames {
+    pub fn new(name: &str) -> Self {
+        // Not `NAME.c`, which may well be the user's.
+        let source = format!("{name}.hat.c");
+        let library = format!("lib{name}{}", std::env::consts::DLL_SUFFIX);
+        Self { weights: format!("{source}.weights"), source, library }
+    }
+}
+
 /// The texts of a HAT package.
 pub struct Package {
     /// `NAME.hat`.
     pub hat: String,
     /// The host functions, in C.
     pub source: String,
-    pub source_file: String,
-    /// The name of the copy of the weights file that `source` includes, if there are weights.
-    pub weights_file: String,
-    weights_size: Option<usize>,
-    /// The name of the library that is made of `source`.
-    pub library_file: String,
+    files: FileNames,
 }
 
 impl Package {
-    /// The package whose file is `NAME.hat`. Each host function's name starts with `prefix`.
-    pub fn new(name: &str, prefix: &str, contents: Contents<'_>) -> Self {
+    /// The package whose file is `NAME.hat`. Each host function's name starts with `prefix`. Fails
+    /// if an argument has no type in C.
+    pub fn new(name: &str, prefix: &str, contents: Contents<'_>) -> Result<Self, String> {
+        device::check_images(contents.manifest)?;
         let interface = signature::Interface::new(name, prefix, contents);
-        let library_file = format!("lib{name}{}", std::env::consts::DLL_SUFFIX);
-        // Not `NAME.c`, which may well be the user's.
-        let source_file = format!("{name}.hat.c");
-        Self {
-            hat: description::hat_file(&interface, contents, &library_file, &source_file),
+        let files = FileNames::new(name);
+        Ok(Self {
+            hat: description::hat_file(&interface, contents, &files.library, &files.source),
             source: host::source(&interface, contents),
-            weights_file: format!("{source_file}.weights"),
-            weights_size: contents.weights_size,
-            source_file,
-            library_file,
-        }
+            files,
+        })
     }
 }

@@ -3,7 +3,7 @@
 use std::{
     env,
     fs::{self, File},
-    io::{self, Write},
+    io::{self, BufWriter, Seek, SeekFrom, Write},
     path::{self, Path, PathBuf},
     process::Command,
 };
@@ -40,15 +40,31 @@ const LINKER_FLAGS: &str = if cfg!(target_os = "macos") {
     "-Wl,--gc-sections,--strip-all,--exclude-libs,ALL,-z,defs,-z,nodelete"
 };
 
+/// Whether linkers give large data a segment of its own, after all others.
+const HAS_LARGE_DATA: bool = cfg!(all(target_os = "linux", target_arch = "x86_64"));
+
 /// The C compiler or the runtime library is missing, or the compiler failed.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct Error(String);
 
-/// Writes the weights file.
-pub type WriteWeights<'a> = &'a dyn Fn(&mut dyn Write) -> io::Result<()>;
+/// The weights file.
+#[derive(Clone, Copy)]
+pub struct Weights<'a> {
+    pub size: usize,
+    pub write: &'a (dyn Fn(&mut dyn Write) -> io::Result<()> + Sync),
+}
 
-/// A package's library, ready to be written.
+impl Weights<'_> {
+    fn write_at(self, file: &File, offset: usize) -> io::Result<()> {
+        let mut writer = BufWriter::new(file);
+        writer.seek(SeekFrom::Start(offset as u64))?;
+        (self.write)(&mut writer)?;
+        writer.flush()
+    }
+}
+
+/// What [`Linker::link`] gives for [`Linker::finish_file`].
 pub struct Library(Parts);
 
 enum Parts {
@@ -58,32 +74,29 @@ enum Parts {
     BeforeWeights(Vec<u8>),
 }
 
-impl Library {
-    pub fn write(&self, file: &mut dyn Write, weights: WriteWeights<'_>) -> io::Result<()> {
-        match &self.0 {
-            Parts::Linked(folder) => {
-                let linked = File::open(folder.path().join("library"))?;
-                io::copy(&mut io::BufReader::with_capacity(1 << 20, linked), file).map(drop)
-            }
-            Parts::BeforeWeights(bytes) => file.write_all(bytes).and_then(|()| weights(file)),
-        }
-    }
-}
-
-/// A C compiler and the runtime's static library.
-pub struct Linker {
+/// Makes the library of a package, with a C compiler and the runtime's static library.
+pub struct Linker<'a> {
     compiler: PathBuf,
     /// The further words of `CC`.
     flags: Vec<String>,
     runtime: PathBuf,
+    weights: Option<Weights<'a>>,
+    /// Where the weights start in the file, if they are written before the rest is linked.
+    early_offset: Option<usize>,
 }
 
-impl Linker {
+impl<'a> Linker<'a> {
     /// The compiler is `CC`, or else the first of `cc`, `clang` and `gcc`. The runtime is
     /// `MTLC_RUNTIME`, or else beside this program, as in a checkout, or in `../lib`.
-    pub fn find() -> Result<Self, Error> {
+    pub fn find(weights: Option<Weights<'a>>) -> Result<Self, Error> {
         let (compiler, flags) = find_compiler()?;
-        Ok(Self { compiler, flags, runtime: find_runtime()? })
+        let runtime = find_runtime()?;
+        // Linked, the runtime is at most half its archive, which leaves room for the package's code.
+        // The rest of that room is lost, so it must be little beside the weights.
+        let room = fs::metadata(&runtime).map_err(failed)?.len() as usize;
+        let is_worth_it = HAS_LARGE_DATA && weights.is_some_and(|it| it.size / 8 >= room);
+        let early_offset = is_worth_it.then(|| room.next_multiple_of(elf::PAGE));
+        Ok(Self { compiler, flags, runtime, weights, early_offset })
     }
 
     /// The runtime library, which a package depends on.
@@ -91,28 +104,55 @@ impl Linker {
         &self.runtime
     }
 
-    /// Builds the package's library.
-    pub fn link(&self, package: &Package, weights: WriteWeights<'_>) -> Result<Library, Error> {
-        let has_large_data = cfg!(all(target_os = "linux", target_arch = "x86_64"));
-        if let Some(size) = package.weights_size.filter(|_| has_large_data) {
-            let folder = self.build(package, &|file| file.write_all(elf::PLACEHOLDER))?;
+    /// Writes what need not wait for [`link`](Self::link) into the library's empty file.
+    pub fn start_file(&self, file: &File) -> io::Result<()> {
+        let early = self.weights.zip(self.early_offset);
+        early.map_or(Ok(()), |(weights, offset)| weights.write_at(file, offset))
+    }
+
+    /// Runs the C compiler.
+    pub fn link(&self, package: &Package) -> Result<Library, Error> {
+        if let Some(weights) = self.weights.filter(|_| HAS_LARGE_DATA) {
+            let folder = self.build(package, |file| file.write_all(elf::PLACEHOLDER))?;
             let small = fs::read(folder.path().join("library")).map_err(failed)?;
-            if let Some(bytes) = elf::make_room(small, size) {
+            if let Some(bytes) = elf::make_room(small, weights.size, self.early_offset.unwrap_or(0))
+            {
                 return Ok(Library(Parts::BeforeWeights(bytes)));
             }
         }
+        let weights = |file: &mut File| self.weights.map_or(Ok(()), |it| it.write_at(file, 0));
         Ok(Library(Parts::Linked(self.build(package, weights)?)))
     }
 
+    /// Completes the file that [`start_file`](Self::start_file) got.
+    pub fn finish_file(&self, mut file: &File, library: &Library) -> io::Result<()> {
+        file.rewind()?;
+        match &library.0 {
+            Parts::Linked(folder) => {
+                let size = io::copy(&mut File::open(folder.path().join("library"))?, &mut file)?;
+                file.set_len(size)
+            }
+            Parts::BeforeWeights(bytes) => {
+                file.write_all(bytes)?;
+                let missing = self.weights.filter(|_| self.early_offset != Some(bytes.len()));
+                missing.map_or(Ok(()), |weights| weights.write_at(file, bytes.len()))
+            }
+        }
+    }
+
     /// Gives a folder with the file `library`.
-    fn build(&self, package: &Package, weights: WriteWeights<'_>) -> Result<TempFolder, Error> {
+    fn build(
+        &self,
+        package: &Package,
+        weights: impl FnOnce(&mut File) -> io::Result<()>,
+    ) -> Result<TempFolder, Error> {
         let folder = TempFolder::new("mtlc-hat-").map_err(failed)?;
         let file = File::create(folder.path().join("host.c.weights"));
         file.and_then(|mut file| weights(&mut file)).map_err(failed)?;
         fs::write(folder.path().join("mtlc.h"), RUNTIME_HEADER).map_err(failed)?;
         fs::write(folder.path().join("host.c"), &package.source).map_err(failed)?;
 
-        let file = &package.library_file;
+        let file = &package.files.library;
         let (flag, name) = if cfg!(target_os = "macos") {
             ("-install_name", format!("@rpath/{file}"))
         } else {

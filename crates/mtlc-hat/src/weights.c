@@ -7,7 +7,7 @@
 #define MTLC_HAT_PLACE ".pushsection __TEXT,__const\n.private_extern "
 #elif defined(__x86_64__)
 /* The section for large data lies apart from the code, whose offsets have 32 bits. */
-#define MTLC_HAT_PLACE ".pushsection .lrodata,\"a\"\n.hidden "
+#define MTLC_HAT_PLACE ".pushsection .lrodata,\"a\"\n.balign 4096\n.hidden "
 #else
 #define MTLC_HAT_PLACE ".pushsection .rodata,\"a\"\n.hidden "
 #endif

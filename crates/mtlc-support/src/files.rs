@@ -113,7 +113,17 @@ impl FileSet {
         path: &Path,
         write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
     ) -> Result<(), FileError> {
-        self.stage(path, write).map_err(|error| FileError { path: path.into(), error })
+        let fill = |file: &File| {
+            let mut writer = BufWriter::new(file);
+            write(&mut writer)?;
+            writer.flush()
+        };
+        self.stage(path, fill).map_err(|error| FileError { path: path.into(), error })
+    }
+
+    /// Adds an empty file, for the caller to fill before the commit.
+    pub fn add_empty(&mut self, path: &Path) -> Result<File, FileError> {
+        self.stage(path, File::try_clone).map_err(|error| FileError { path: path.into(), error })
     }
 
     /// Makes a folder and those around it. They stay only if a file is committed in them.
@@ -162,21 +172,16 @@ impl FileSet {
         })
     }
 
-    fn stage(
+    fn stage<T>(
         &mut self,
         path: &Path,
-        write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
-    ) -> io::Result<()> {
-        let fill = |file: &File| {
-            let mut writer = BufWriter::new(file);
-            write(&mut writer)?;
-            writer.flush()
-        };
+        fill: impl FnOnce(&File) -> io::Result<T>,
+    ) -> io::Result<T> {
         if is_stream(path) {
             let content = tempfile::tempfile()?;
-            fill(&content)?;
+            let filled = fill(&content)?;
             self.streams.push((path.into(), content));
-            return Ok(());
+            return Ok(filled);
         }
         let target = resolve(path)?;
         if self.targets.contains(&target) {
@@ -187,10 +192,10 @@ impl FileSet {
         if let Ok(earlier) = fs::metadata(&target) {
             file.set_permissions(earlier.permissions())?;
         }
-        fill(&file)?;
+        let filled = fill(&file)?;
         self.targets.insert(target.clone());
         self.changes.push(Change { path: path.into(), target, content: Some(content) });
-        Ok(())
+        Ok(filled)
     }
 }
 

@@ -103,6 +103,9 @@ pub fn compile(args: &CompileArgs, response_files: Vec<PathBuf>) -> ExitCode {
             Emit::Metallib => outputs.metallib = Some(path.clone()),
         }
     }
+    if let Err(error) = outputs.check() {
+        return fail(error);
+    }
     options.keep_ir = outputs.ir.is_some();
     options.leak_memory = true;
     if outputs.metallib.is_some() && options.metallib == Metallib::Auto {

@@ -3,19 +3,21 @@
 mod declared;
 mod depfile;
 mod package;
+mod staged;
 
 use std::{
-    collections::HashSet,
-    io::{self, Write},
+    io::Write,
     path::{Component, Path, PathBuf},
 };
 
 use mtlc_format::{manifest, paths};
+use mtlc_hat::Weights;
 use mtlc_support::{
-    files::{self, FileSet},
+    files::{self, FileError},
     parallel,
 };
 
+use self::{package::ForC, staged::Staged};
 use crate::{Compilation, Error};
 
 /// Where the files of a compilation go.
@@ -68,44 +70,24 @@ impl Outputs {
             declared_inputs: None,
         }
     }
-}
 
-/// The files of one `write`, none of which may be an input or another of them.
-pub(crate) struct Staged {
-    files: FileSet,
-    inputs: HashSet<PathBuf>,
-    targets: HashSet<PathBuf>,
-}
-
-impl Staged {
-    /// Makes the folder of `file`. It is removed again unless the files are written.
-    pub fn create_folder_of(&mut self, file: &Path) -> Result<(), Error> {
-        let folder =
-            file.parent().filter(|folder| *folder != Path::new("") && !files::is_stream(file));
-        Ok(folder.map_or(Ok(()), |folder| self.files.create_folder(folder))?)
-    }
-
-    pub fn add(&mut self, path: &Path, bytes: &[u8]) -> Result<(), Error> {
-        self.add_with(path, |file| file.write_all(bytes))
-    }
-
-    pub fn add_with(
-        &mut self,
-        path: &Path,
-        write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
-    ) -> Result<(), Error> {
-        if let Some(target) = files::resolve(path).ok().filter(|_| !files::is_stream(path)) {
-            if self.inputs.contains(&target) {
-                return Err(Error::Usage(format!(
-                    "{} is both an input and an output",
-                    path.display()
-                )));
-            }
-            if !self.targets.insert(target) {
-                return Err(Error::Usage(format!("two outputs go to {}", path.display())));
-            }
+    /// Reports what would stop [`Compilation::write`] and shows before compiling, such as a folder
+    /// that does not exist.
+    pub fn check(&self) -> Result<(), Error> {
+        package::check_names(self)?;
+        let for_c = [&self.hat, &self.hat_source, &self.c_header].into_iter().flatten();
+        let folders = [&self.spirv, &self.msl, &self.metallib].into_iter().flatten();
+        let made = for_c.flat_map(|file| file.parent()).chain(folders.map(PathBuf::as_path));
+        let made = Vec::from_iter(made.flat_map(std::path::absolute));
+        // These two may go into a folder that is made for another output.
+        let later = [&self.ir, &self.depfile].into_iter().flatten().filter(|file| {
+            let file = std::path::absolute(file).unwrap_or_default();
+            !file.parent().is_some_and(|folder| made.iter().any(|it| it.starts_with(folder)))
+        });
+        for path in later.chain([&self.executable]).filter(|path| !files::is_stream(path)) {
+            files::resolve(path).map_err(|error| FileError { path: path.clone(), error })?;
         }
-        Ok(self.files.add_with(path, write)?)
+        Ok(())
     }
 }
 
@@ -134,39 +116,39 @@ impl Compilation {
         if let Some(list) = &outputs.declared_inputs {
             declared::check(list, inputs.clone())?;
         }
-        let inputs = inputs.chain(&outputs.declared_inputs);
-        let inputs = inputs.flat_map(|path| files::resolve(path)).collect();
-        let mut staged = Staged { files: FileSet::new(), inputs, targets: HashSet::new() };
+        outputs.check()?;
+        let mut staged = Staged::new(inputs.chain(&outputs.declared_inputs));
         let path = &outputs.executable;
         self.check_stream(path)?;
 
         staged.add(path, self.executable())?;
         let spirv_files = self.stage_spirv(outputs, &mut staged)?;
-        let describe = || {
-            let mut manifest = self.manifest_with_hashes();
-            for SpirvFile { ordinal, path, hash } in &spirv_files {
-                let kernel = &mut manifest.kernels[*ordinal];
-                (kernel.spirv, kernel.spirv_hash) = (path.clone(), Some(hash.clone()));
-            }
-            manifest.to_json()
-        };
         let weights = self.products.weights.as_ref();
+        let copy = |file: &mut dyn Write| weights.map_or(Ok(()), |it| it.write(file, &|_, _| {}));
+        let copy = weights.map(|weights| Weights { size: weights.len(), write: &copy });
+        let for_c = ForC::open(outputs, copy, &mut staged)?;
         let mut stage_weights = || {
-            let place = paths::weights_path(path);
-            match weights {
-                _ if files::is_stream(path) => {}
-                Some(weights) => staged.add_with(&place, |file| weights.write(file, &progress))?,
-                None => staged.files.remove(&place),
+            if !files::is_stream(path) {
+                staged.add_weights(&paths::weights_path(path), weights, &progress)?;
             }
-            Ok::<_, Error>(())
+            for_c.stage_weights(weights, &mut staged)
         };
-        // The manifest holds the hash of the weights, which takes a good part of the time to copy them.
-        let (outcome, manifest) = match weights {
+        let describe = || {
+            let manifest = self.manifest_with_hashes();
+            for_c.build(self, &manifest).map(|built| (manifest, built))
+        };
+        // While the weights are copied, another thread hashes them and then runs the C compiler.
+        let (outcome, described) = match weights {
             Some(weights) if weights.is_large() => parallel::join(stage_weights, describe),
             _ => (stage_weights(), describe()),
         };
         outcome?;
-        let runtime = self.stage_for_c(outputs, &mut staged)?;
+        let (mut manifest, built) = described?;
+        for_c.stage(built, &mut staged)?;
+        for SpirvFile { ordinal, path, hash } in spirv_files {
+            let kernel = &mut manifest.kernels[ordinal];
+            (kernel.spirv, kernel.spirv_hash) = (path, Some(hash));
+        }
         if let Some(ir_path) = &outputs.ir {
             let ir = self
                 .products
@@ -177,12 +159,13 @@ impl Compilation {
         }
         self.stage_libraries(outputs, &mut staged)?;
         if let Some(file) = &outputs.depfile {
+            let runtime = for_c.runtime().map(Path::to_owned);
             staged.add(file, &depfile::text(path, &self.input_files, others.chain(&runtime))?)?;
         }
         if !files::is_stream(path) {
-            staged.add(&paths::manifest_path(path), manifest.as_bytes())?;
+            staged.add(&paths::manifest_path(path), manifest.to_json().as_bytes())?;
         }
-        Ok(staged.files.commit()?)
+        staged.commit()
     }
 
     /// Refuses a stream for an executable that is incomplete without the files beside it.
@@ -205,7 +188,7 @@ impl Compilation {
 
     fn stage_spirv(&self, outputs: &Outputs, staged: &mut Staged) -> Result<Vec<SpirvFile>, Error> {
         let Some(folder) = &outputs.spirv else { return Ok(Vec::new()) };
-        staged.files.create_folder(folder)?;
+        staged.create_folder(folder)?;
         let pipelines = self.products.executable.pipelines.iter().zip(self.spirv()?).enumerate();
         let mut files = Vec::new();
         for (ordinal, (pipeline, bytes)) in pipelines.filter(|(_, (_, bytes))| !bytes.is_empty()) {
@@ -231,7 +214,7 @@ impl Compilation {
             for (folder, extension, bytes, is_required) in parts {
                 let Some(folder) = folder else { continue };
                 if let Some(bytes) = bytes {
-                    staged.files.create_folder(folder)?;
+                    staged.create_folder(folder)?;
                     staged.add(&folder.join(format!("{name}.{extension}")), bytes)?;
                 } else if is_required {
                     return Err(Error::Usage(format!(

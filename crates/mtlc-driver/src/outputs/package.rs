@@ -2,90 +2,127 @@
 
 use std::{
     ffi::OsStr,
-    io::Write,
+    fs::File,
+    io,
     path::{Path, PathBuf},
 };
 
-use mtlc_format::manifest::Argument;
-use mtlc_hat::{Contents, Linker, Package};
-use mtlc_support::{files, parallel};
+use mtlc_format::manifest::Manifest;
+use mtlc_hat::{Contents, FileNames, Library, Linker, Package, Weights};
+use mtlc_support::files::{self, FileError};
 
-use super::{Outputs, Staged};
-use crate::{Compilation, Error};
+use super::{Outputs, staged::Staged};
+use crate::{Compilation, Error, weights::WeightsFile};
 
-impl Compilation {
-    /// Stages those that `outputs` asks for. Gives the runtime library, if one was linked.
-    pub(super) fn stage_for_c(
-        &self,
-        outputs: &Outputs,
+/// Those that are asked for. After [`open`](Self::open), [`stage_weights`](Self::stage_weights) and
+/// [`build`](Self::build) may run at once, and [`stage`](Self::stage) ends the work.
+pub struct ForC<'a> {
+    outputs: &'a Outputs,
+    library: Option<LibraryFile<'a>>,
+}
+
+struct LibraryFile<'a> {
+    linker: Linker<'a>,
+    path: PathBuf,
+    file: File,
+}
+
+/// What needs the manifest.
+#[derive(Default)]
+pub struct Built {
+    texts: Vec<(PathBuf, String)>,
+    library: Option<Library>,
+}
+
+impl<'a> ForC<'a> {
+    pub fn open(
+        outputs: &'a Outputs,
+        weights: Option<Weights<'a>>,
         staged: &mut Staged,
-    ) -> Result<Option<PathBuf>, Error> {
-        let prefix = &outputs.c_prefix;
-        mtlc_hat::check_prefix(prefix)
-            .map_err(|problem| Error::Usage(format!("--c-prefix: {problem}")))?;
-        if [&outputs.c_header, &outputs.hat, &outputs.hat_source].iter().all(|it| it.is_none()) {
-            return Ok(None);
+    ) -> Result<Self, Error> {
+        for path in packages(outputs).chain(&outputs.c_header) {
+            staged.create_folder_of(path)?;
         }
-        let manifest = &self.manifest_with_hashes();
-        let weights = self.products.weights.as_ref();
-        let write_weights =
-            |file: &mut dyn Write| weights.map_or(Ok(()), |it| it.write(file, &|_, _| {}));
+        let mut library = None;
+        if let Some(hat) = &outputs.hat {
+            let linker = Linker::find(weights).map_err(tool_failed)?;
+            let path = hat.with_file_name(FileNames::new(package_name(hat)?).library);
+            library = Some(LibraryFile { linker, file: staged.add_empty(&path)?, path });
+        }
+        Ok(Self { outputs, library })
+    }
+
+    /// The runtime library, if one is linked.
+    pub fn runtime(&self) -> Option<&Path> {
+        Some(self.library.as_ref()?.linker.runtime())
+    }
+
+    pub fn stage_weights(
+        &self,
+        weights: Option<&WeightsFile>,
+        staged: &mut Staged,
+    ) -> Result<(), Error> {
+        for path in packages(self.outputs) {
+            let name = FileNames::new(package_name(path)?).weights;
+            staged.add_weights(&path.with_file_name(name), weights, &|_, _| {})?;
+        }
+        let Some(library) = &self.library else { return Ok(()) };
+        library.linker.start_file(&library.file).map_err(|error| library.failed(error))
+    }
+
+    pub fn build(&self, compilation: &Compilation, manifest: &Manifest) -> Result<Built, Error> {
+        let Outputs { c_prefix: prefix, c_header, hat, hat_source, .. } = self.outputs;
         let contents = Contents {
-            executable: &self.products.executable,
-            bytes: self.executable(),
+            executable: &compilation.products.executable,
+            bytes: compilation.executable(),
             manifest,
-            weights_size: weights.map(|it| it.len()),
-            target: self.target,
-            min_os: &self.min_os,
+            weights_size: compilation.products.weights.as_ref().map(WeightsFile::len),
+            target: compilation.target,
+            min_os: &compilation.min_os,
         };
-        if let Some(path) = &outputs.c_header {
+        let mut built = Built::default();
+        if let Some(path) = c_header {
             let stem = path.file_stem().filter(|_| !files::is_stream(path));
             let name = stem.map_or("kernels".into(), OsStr::to_string_lossy);
-            staged.create_folder_of(path)?;
-            staged.add(path, mtlc_hat::c_header(&name, prefix, contents).as_bytes())?;
+            built.texts.push((path.clone(), mtlc_hat::c_header(&name, prefix, contents)));
         }
-        let mut runtime = None;
-        for (path, has_library) in [(&outputs.hat, true), (&outputs.hat_source, false)] {
+        for (path, library) in [(hat, self.library.as_ref()), (hat_source, None)] {
             let Some(path) = path else { continue };
-            if let Some(kernel) =
-                manifest.kernels.iter().find(|it| it.arguments.iter().any(is_image))
-            {
-                return Err(Error::Usage(format!(
-                    "kernel `{}` takes an image, which a HAT package has no type for; call it \
-                     through the C API, or leave it out with --kernel",
-                    kernel.name
-                )));
+            let name = package_name(path)?;
+            let package = Package::new(name, prefix, contents).map_err(Error::Usage)?;
+            if let Some(library) = library {
+                built.library = Some(library.linker.link(&package).map_err(tool_failed)?);
             }
-            let package = Package::new(package_name(path)?, prefix, contents);
-            staged.create_folder_of(path)?;
-            staged.add(&path.with_file_name(&package.source_file), package.source.as_bytes())?;
-            let failed = |error: mtlc_hat::Error| Error::Tool(error.to_string());
-            let linker = has_library.then(Linker::find).transpose().map_err(failed)?;
-            let link = || linker.as_ref().map(|linker| linker.link(&package, &write_weights));
-            let weights_path = path.with_file_name(&package.weights_file);
-            // The C compiler works while the weights are copied.
-            let copy = || match weights {
-                Some(_) => staged.add_with(&weights_path, write_weights),
-                None => {
-                    staged.files.remove(&weights_path);
-                    Ok(())
-                }
-            };
-            let (copied, library) = parallel::join(copy, link);
-            copied?;
-            if let Some((linker, library)) = linker.zip(library.transpose().map_err(failed)?) {
-                let write = |file: &mut dyn Write| library.write(file, &write_weights);
-                staged.add_with(&path.with_file_name(&package.library_file), write)?;
-                runtime = Some(linker.runtime().to_owned());
-            }
-            staged.add(path, package.hat.as_bytes())?;
+            built.texts.push((path.with_file_name(FileNames::new(name).source), package.source));
+            built.texts.push((path.clone(), package.hat));
         }
-        Ok(runtime)
+        Ok(built)
+    }
+
+    pub fn stage(&self, built: Built, staged: &mut Staged) -> Result<(), Error> {
+        if let Some((library, linked)) = self.library.as_ref().zip(built.library) {
+            let finished = library.linker.finish_file(&library.file, &linked);
+            finished.map_err(|error| library.failed(error))?;
+        }
+        built.texts.iter().try_for_each(|(path, text)| staged.add(path, text.as_bytes()))
     }
 }
 
-fn is_image(argument: &Argument) -> bool {
-    matches!(argument, Argument::Image(_))
+impl LibraryFile<'_> {
+    fn failed(&self, error: io::Error) -> Error {
+        FileError { path: self.path.clone(), error }.into()
+    }
+}
+
+pub fn check_names(outputs: &Outputs) -> Result<(), Error> {
+    mtlc_hat::check_prefix(&outputs.c_prefix)
+        .map_err(|problem| Error::Usage(format!("--c-prefix: {problem}")))?;
+    packages(outputs).try_for_each(|path| package_name(path).map(drop))
+}
+
+/// The path of each `NAME.hat`.
+fn packages(outputs: &Outputs) -> impl Iterator<Item = &PathBuf> {
+    outputs.hat.iter().chain(&outputs.hat_source)
 }
 
 fn package_name(path: &Path) -> Result<&str, Error> {
@@ -93,4 +130,8 @@ fn package_name(path: &Path) -> Result<&str, Error> {
     name.filter(|name| !name.is_empty()).ok_or_else(|| {
         Error::Usage(format!("a HAT package goes to DIR/NAME.hat, and not to {}", path.display()))
     })
+}
+
+fn tool_failed(error: mtlc_hat::Error) -> Error {
+    Error::Tool(error.to_string())
 }
