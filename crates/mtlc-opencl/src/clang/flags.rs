@@ -7,11 +7,20 @@ use crate::{Options, raise::CLANG_FLAGS};
 /// Which types and functions the source may mention.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Features {
+    /// Those that mtlc supports, but for the functions whose names the source declares itself.
+    OnDemand,
+    /// All that mtlc supports.
     Supported,
     /// Those that mtlc refuses too, though no macro tells of them.
     Declared,
     /// Likewise, with their macros.
     Announced,
+}
+
+impl Features {
+    pub fn has_refused(self) -> bool {
+        matches!(self, Self::Declared | Self::Announced)
+    }
 }
 
 /// The type of a literal such as `0.5`.
@@ -115,9 +124,11 @@ pub fn for_clang(options: &Options<'_>, features: Features, literals: Literals) 
     let mut flags = [CLANG_FLAGS, FIXED].concat();
     flags.extend(given().filter(|flag| PASSED_ON.contains(flag)));
     let mut extensions = EXTENSIONS.to_owned();
-    if features != Features::Supported {
+    if features != Features::OnDemand {
         // The functions that clang declares on demand depend on macros, and take no more overloads.
         flags.extend(["-cl-no-stdinc", "-include", "opencl-c.h"]);
+    }
+    if features.has_refused() {
         extensions.extend(REFUSED_EXTENSIONS.map(|name| format!(",+{name}")));
     }
     // Before 3.0, clang declares these functions by macros that it does not define itself.

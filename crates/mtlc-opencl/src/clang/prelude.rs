@@ -34,11 +34,11 @@ const AMBIGUOUS_TESTS: [(&str, &str); 2] = [
 /// Macros come here, and not as flags, so that they neither change the header nor yield to it.
 pub fn text(options: &Options<'_>, features: Features) -> String {
     let mut lines = vec!["#line 1 \"<command line>\"".to_owned()];
-    if features != Features::Supported {
+    if features != Features::OnDemand {
         lines.extend(preferred_forms("float", &AMBIGUOUS));
         lines.extend(preferred_forms("int", &AMBIGUOUS_TESTS));
     }
-    if features == Features::Declared {
+    if matches!(features, Features::Supported | Features::Declared) {
         let macros = REFUSED_EXTENSIONS.iter().chain(&["cl_khr_depth_images"]);
         lines.extend(macros.map(|name| format!("#undef {name}")));
     }

@@ -38,15 +38,15 @@ pub struct Reader<'clang, 'a> {
 
 impl Reader<'_, '_> {
     pub fn read(&mut self) -> io::Result<Reading> {
-        let first = self.compile(Features::Supported, Literals::Float)?;
+        let first = self.compile_supported()?;
         let may_be_double = !flags::has_float_literals(self.options);
-        let text = match may_be_double && (!first.has_kernels() || self.mentions_fp64()) {
-            true => self.run(Features::Supported, Literals::Float, &["-E", "-P"])?.stdout,
+        let text = match may_be_double && (!first.has_kernels() || self.mentions("fp64")) {
+            true => self.run(Features::OnDemand, Literals::Float, &["-E", "-P"])?.stdout,
             false => Vec::new(),
         };
         let text = String::from_utf8_lossy(&text);
         let is_enabled = text.lines().any(enables_double);
-        if first.has_kernels() && !is_enabled && !first.defines_overloads() {
+        if first.has_kernels() && !is_enabled {
             return Ok(first);
         }
 
@@ -58,30 +58,39 @@ impl Reader<'_, '_> {
                 second.with_double_literals = other.has_kernels().then_some(other.output.stdout);
             }
             return Ok(second);
-        } else if first.has_kernels() && !is_enabled {
-            return Ok(first);
         }
         // Kernels that all stand inside `#ifdef cl_khr_fp64` should be refused for what they are.
         let third = self.compile(Features::Announced, literals(may_be_double))?;
-        Ok(if third.has_kernels() || second.output.status.success() { third } else { second })
+        Ok(if third.has_kernels() || second.is_valid() { third } else { second })
     }
 
     /// Reads as a device without `double` does, for which a file needs no kernel.
     pub fn read_object(&mut self) -> io::Result<Reading> {
-        let first = self.compile(Features::Supported, Literals::Float)?;
-        let has_failed = !first.output.status.success();
-        if !has_failed && !first.defines_overloads() {
-            return Ok(first);
-        }
-        let second = self.compile(Features::Declared, Literals::Float)?;
-        Ok(if has_failed || second.output.status.success() { second } else { first })
+        let first = self.compile_supported()?;
+        if first.is_valid() { Ok(first) } else { self.compile(Features::Declared, Literals::Float) }
     }
 
-    /// Whether any of the text could be a pragma about `double`.
-    fn mentions_fp64(&self) -> bool {
+    /// One overload in the source hides all that clang would declare on demand, and may be for a type
+    /// that mtlc refuses, such as an `atom_add` of 64 bits. So it must meet those of mtlc, and no more.
+    fn compile_supported(&mut self) -> io::Result<Reading> {
+        let quick = self.compile(Features::OnDemand, Literals::Float)?;
+        let has_overloads = if quick.is_valid() {
+            quick.defines_overloads()
+        } else {
+            self.mentions("overloadable")
+        };
+        if !has_overloads {
+            return Ok(quick);
+        }
+        let whole = self.compile(Features::Supported, Literals::Float)?;
+        Ok(if whole.is_valid() { whole } else { quick })
+    }
+
+    /// Whether `word` is anywhere in the text.
+    fn mentions(&self, word: &str) -> bool {
         let files = self.included.iter().chain([self.source]).map(|file| &file.bytes[..]);
         let mut texts = files.chain(self.options.defines.iter().map(String::as_bytes));
-        texts.any(|text| memmem::find(text, b"fp64").is_some())
+        texts.any(|text| memmem::find(text, word.as_bytes()).is_some())
     }
 
     fn compile(&mut self, features: Features, literals: Literals) -> io::Result<Reading> {
@@ -98,13 +107,14 @@ impl Reader<'_, '_> {
 }
 
 impl Reading {
-    fn has_kernels(&self) -> bool {
+    fn is_valid(&self) -> bool {
         self.output.status.success()
-            && memmem::find(&self.output.stdout, b" spir_kernel ").is_some()
     }
 
-    /// The first reading declares a built-in function only if the source has none of its name, so
-    /// one overload in the source hides all that OpenCL has.
+    fn has_kernels(&self) -> bool {
+        self.is_valid() && memmem::find(&self.output.stdout, b" spir_kernel ").is_some()
+    }
+
     fn defines_overloads(&self) -> bool {
         let mut lines = self.output.stdout.split(|&byte| byte == b'\n');
         lines.any(|line| line.starts_with(b"define ") && memmem::find(line, b" @_Z").is_some())
