@@ -62,6 +62,12 @@ pub fn check_flags(flags: cl_mem_flags) -> Result {
     ensure(is_valid, CL_INVALID_VALUE)
 }
 
+/// The unused bytes on each side of a buffer of `size` on the CPU device. Kernels read a work-group or a
+/// few rows too far and drop the values, which no other platform minds.
+fn margin(size: usize) -> usize {
+    (size / 8).clamp(16 << 10, 1 << 20)
+}
+
 impl Memory {
     /// A buffer of `size` zeros. The caller copies to it what `host` has.
     pub fn new(
@@ -79,8 +85,11 @@ impl Memory {
         let has_contents = flags & (CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR) != 0;
         ensure(has_contents != host.is_null(), CL_INVALID_HOST_PTR)?;
         // The CPU device puts the end of a buffer at a page's, so this aligns its start.
-        let padded = Buffer::zeroed(&device.runtime, size.next_multiple_of(Buffer::ALIGNMENT));
-        let buffer = padded.and_then(|it| it.range(0, size)).map_err(|it| context.report(&it))?;
+        let [margin, room] = [if device.kind == "cpu" { margin(size) } else { 0 }, size]
+            .map(|bytes| bytes.next_multiple_of(Buffer::ALIGNMENT));
+        let padded = Buffer::zeroed(&device.runtime, room + 2 * margin);
+        let buffer =
+            padded.and_then(|it| it.range(margin, size)).map_err(|it| context.report(&it))?;
         let host = if flags & CL_MEM_USE_HOST_PTR != 0 { host } else { Address::default() };
         Ok(Self::buffer(context, if flags == 0 { CL_MEM_READ_WRITE } else { flags }, buffer, host))
     }

@@ -106,7 +106,7 @@ impl Emitter {
             } else {
                 index
             };
-            let path = [variable, self.word(0), index];
+            let path = [variable, self.word(0), self.subscript(access, index)];
             return Ok(self.access_chain(StorageClass::StorageBuffer, stored, &path));
         }
 
@@ -115,11 +115,20 @@ impl Emitter {
             array.ok_or_else(|| op.internal("this memory has no variable of the accessed type"))?;
         let lanes = i64::from(array.element.lanes);
         let index = if lanes > 1 { self.vector_index(op, access.index(), lanes)? } else { index };
-        let mut path = vec![array.variable, index];
+        let mut path = vec![array.variable, self.subscript(access, index)];
         if array.element.lanes != stored.lanes {
             path.push(self.lane_index(op, access.index(), lanes)?);
         }
         Ok(self.access_chain(array.class, stored, &path))
+    }
+
+    /// `index` with the type that it has in the access.
+    fn subscript(&mut self, access: Access, index: Id) -> Id {
+        if !self.has_signed_indices || access.index().constant_int().is_some_and(|it| it >= 0) {
+            return index;
+        }
+        let signed = self.writer.declare(Opcode::TypeInt, None, &[32, 1]);
+        self.writer.value(Opcode::Bitcast, signed, &[index])
     }
 
     /// The number of the vector that holds scalar `index`.

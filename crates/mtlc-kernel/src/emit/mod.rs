@@ -67,6 +67,7 @@ pub fn emit(kernel: Op, wants_origins: bool) -> Result<Emitted> {
         writer: Writer::new(),
         origins: wants_origins.then(|| Origins::new(kernel)),
         has_matrices: conventions::uses_matrices(kernel),
+        has_signed_indices: opencl.is_some(),
         ..Emitter::default()
     };
     let immutable_bindings = emitter.declare_bindings(kernel, &arguments)?;
@@ -120,6 +121,9 @@ struct Emitter {
     threadgroup_memory: u32,
     /// Matrices bring Vulkan's memory model with them, in which sharing is spelled out.
     has_matrices: bool,
+    /// OpenCL's kernels often read just before an array, and drop the value. MSL would take an unsigned
+    /// index for gigabytes beyond it.
+    has_signed_indices: bool,
 }
 
 impl Emitter {

@@ -5,7 +5,7 @@ static const char *SOURCE =
     "kernel void racy(global int *x) {\n"
     "  x[0] += get_global_id(0);\n"
     "}\n"
-    "kernel void wild(global int *x) { x[4096] = 1; }\n";
+    "kernel void wild(global int *x) { x[1 << 20] = 1; }\n";
 
 // A loader would follow these handles itself, so this needs the library to be linked.
 static void handles(void) {

@@ -200,12 +200,35 @@ static void *chain(void *number) {
   return NULL;
 }
 
+// Stencils read beyond both ends of an array and drop the values, as other platforms let them.
+static void stray_reads(void) {
+  cl_kernel kernel = kernel_of(built(
+      "kernel void k(global const int *in, global int *out, int step) {\n"
+      "  local int tile[64];\n"
+      "  int i = get_global_id(0), own = get_local_id(0), last = get_global_size(0) - 1;\n"
+      "  int left = in[i - 1], right = in[i + 64], far = ((global const int4 *)in)[i / 4 - 2].x;\n"
+      "  tile[own] = *(global const int *)((global const char *)in + (i - 1) * step);\n"
+      "  barrier(CLK_LOCAL_MEM_FENCE);\n"
+      "  int before = tile[own - 1];\n"
+      "  barrier(CLK_LOCAL_MEM_FENCE);\n"
+      "  out[i] = i < 8 || i + 64 > last || own == 0 ? -1 : left + right + far + before;\n"
+      "}\n", NULL), "k");
+  // It fills its pages.
+  cl_mem in = counting(16384), out = counting(16384);
+  int step = 4;
+  SET(kernel, 0, in), SET(kernel, 1, out), SET(kernel, 2, step);
+  OK(launch(kernel, 16384, 64));
+  SAME(element(out, 0), -1);
+  SAME(element(out, 101), 100 + 165 + 92 + 99);
+}
+
 int main(void) {
   start();
   program = built(SOURCE, NULL);
   late_sizes();
   large_values();
   aliases();
+  stray_reads();
   events();
   waiting_with_a_lock();
   pthread_t threads[6];

@@ -21,7 +21,7 @@ impl Pointer {
         let constant = |value: i64| at.int(self.offset.ty(), value);
         match self.shift.checked_sub(shift) {
             Some(more) => at.mul(self.offset, constant(1 << more)),
-            None => at.apply("arith.shrui", &[self.offset, constant((shift - self.shift).into())]),
+            None => at.apply("arith.shrsi", &[self.offset, constant((shift - self.shift).into())]),
         }
     }
 
