@@ -13,7 +13,7 @@ use super::{
     Options, Places, addresses, alignments, doubles,
     flat::{Action, Body, Query},
     inline::Inliner,
-    llvm::{Function, Unit},
+    llvm::{Function, Type, Unit},
     parameters::{self, Declared, Signature},
     pointers::Origins,
     promote::promote,
@@ -147,8 +147,12 @@ impl Kernel {
 fn check_parameters(declared: &[Declared], kernel: Location, body: Result) -> Result {
     for Declared { description, ty, .. } in declared {
         let mut scalars = ty.iter().flat_map(|ty| ty.leaves());
-        let Err(own) = scalars.try_for_each(|(_, ty)| refusals::check_type(ty, kernel)) else {
-            continue;
+        let own = match scalars.try_for_each(|(_, ty)| refusals::check_type(ty, kernel)) {
+            Err(own) => own,
+            Ok(()) if ty.iter().any(Type::has_long_long) => {
+                refusals::long_long("in a kernel's parameter", kernel)
+            }
+            Ok(()) => continue,
         };
         let error = body.err().filter(|error| error.message == own.message).unwrap_or(own);
         let note = format!("the kernel takes `{} {}`", description.type_name, description.name);

@@ -110,6 +110,9 @@ pub fn declared(kernel: &Function<'_>, metadata: &Metadata<'_>) -> Vec<Declared>
 /// unsigned.
 fn spelled_type(text: &str) -> Option<(Type, bool)> {
     let text = text.trim_start_matches("_Atomic(");
+    if text.contains("long long") {
+        return Some((Type::LongLong, false));
+    }
     let word = text.split([' ', '*', '[', ')']).next()?;
     let name = word.strip_prefix('u').unwrap_or(word);
     let &(_, scalar) = SCALARS.iter().find(|(known, _)| *known == name)?;

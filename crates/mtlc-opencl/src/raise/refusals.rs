@@ -34,6 +34,11 @@ pub fn wide_atomic(at: Location) -> Diagnostic {
     refuse(at, "64-bit atomics are not supported: Metal lacks them").help("use a 32-bit type")
 }
 
+pub fn long_long(place: &str, at: Location) -> Diagnostic {
+    refuse(at, &format!("`long long`, which has 128 bits in OpenCL C, is not supported {place}"))
+        .help("write `long`, and `L` for `LL`")
+}
+
 pub fn split_volatile(at: Location) -> Diagnostic {
     refuse(
         at,
@@ -68,8 +73,7 @@ pub fn check_type(ty: Scalar, at: Location) -> Result {
     match ty {
         Scalar::Double => Err(double(at)),
         Scalar::Int(bits @ 65..) => {
-            Err(refuse(at, &format!("{bits}-bit integers are not supported: Metal has at most 64"))
-                .help("`long long` has 128 bits in OpenCL C: write `long`, and `L` for `LL`"))
+            Err(refuse(at, &format!("{bits}-bit integers are not supported: Metal has at most 64")))
         }
         _ => Ok(()),
     }

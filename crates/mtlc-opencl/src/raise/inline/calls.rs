@@ -10,6 +10,7 @@ use crate::raise::{
         self, Access, Call, Scalar,
         mangling::{self, Parameter},
     },
+    refusals,
 };
 
 const QUERIES: [(&str, Query); 8] = [
@@ -54,6 +55,9 @@ impl<'a> Inliner<'a> {
     pub(super) fn call(&mut self, call: &Call<'a>, arguments: Vec<Lanes>) -> Result<Lanes> {
         if let Some(function) = self.functions.get(call.callee) {
             return self.inline(function, arguments);
+        }
+        if call.arguments.iter().any(|argument| argument.ty == llvm::Type::LongLong) {
+            return Err(refusals::long_long("in a built-in function", self.location));
         }
         if let Some(name) = call.callee.strip_prefix("llvm.") {
             return self.intrinsic(name.split('.').next().unwrap_or(name), call, &arguments);

@@ -37,6 +37,7 @@ impl<'a> Inliner<'a> {
                 address
             }
             Value::Bits(bits) => self.body.constant(ty, *bits),
+            Value::Halves(halves) => return Ok(halves.map(|it| self.body.constant(ty, it)).into()),
             Value::Zero => self.body.constant(ty, 0),
             Value::Undefined | Value::Bytes(_) => self.body.define(ty, Definition::Undefined),
             Value::Splat(lane) => self.operand(locals, lane)?[0],
@@ -88,6 +89,7 @@ impl<'a> Inliner<'a> {
                 return lanes.try_for_each(|index| self.fill(table, offset(index), lane));
             }
             Value::Bytes(bytes) => bytes.clone(),
+            Value::Halves(halves) => halves.map(u64::to_le_bytes).concat(),
             _ => {
                 let bytes = self.evaluate(table, contents)?.to_le_bytes();
                 bytes.into_iter().take(contents.ty.size() as usize).collect()

@@ -2,13 +2,14 @@
 
 use std::collections::HashMap;
 
-use mtlc_ir::{DiagnosticKind, Result};
+use mtlc_ir::{Compare, DiagnosticKind, Result};
 use mtlc_support::dominators::reverse_postorder;
 
 use super::{Inliner, Lanes};
 use crate::raise::{
     flat::{Definition, Exit, Id},
-    llvm::{self, Access, Function, Instruction, Operand, Operation, Scalar, Type, Value},
+    llvm::{self, Access, Function, Instruction, Operand, Operation, Scalar, Space, Type, Value},
+    refusals,
 };
 
 /// Calls can multiply a kernel's size without bound.
@@ -29,6 +30,10 @@ struct Frame<'a> {
     result: Id,
     /// The block that follows the call.
     after: Option<usize>,
+}
+
+fn is_long_long(operand: &Operand<'_>) -> bool {
+    operand.ty == Type::LongLong
 }
 
 impl<'a> Inliner<'a> {
@@ -133,6 +138,9 @@ impl<'a> Inliner<'a> {
                 return Ok(self.load(frame.phis[name], self.lanes_of(ty)?, how));
             }
             Operation::Branch { selector, default, cases } => {
+                if selector.as_ref().is_some_and(is_long_long) {
+                    return Err(refusals::long_long("in a `switch`", self.location));
+                }
                 let mut targets = Vec::new();
                 for label in block.successors() {
                     self.feed_phis(frame, block.label, label)?;
@@ -183,6 +191,7 @@ impl<'a> Inliner<'a> {
         match operation {
             Operation::Load(ty, pointer, how) => {
                 let pointer = self.operand(locals, pointer)?[0];
+                self.check_access(pointer, ty)?;
                 let lanes = self.load(pointer, self.lanes_of(ty)?, *how);
                 self.last_load = Some((pointer, lanes.clone()));
                 Ok(lanes)
@@ -190,21 +199,32 @@ impl<'a> Inliner<'a> {
             Operation::Store(value, pointer, how) => {
                 let (lanes, pointer) =
                     (self.operand(locals, value)?, self.operand(locals, pointer)?);
+                self.check_access(pointer[0], &value.ty)?;
                 self.store_changes(pointer[0], &lanes, *how);
                 Ok(Vec::new())
             }
             Operation::Element(ty, operands) => Ok(vec![self.element(locals, ty, operands)?]),
             Operation::Cast(opcode, value, to) => {
                 let lanes = self.operand(locals, value)?;
-                self.cast(opcode, &lanes, self.lanes_of(to)?)
+                match is_long_long(value) || *to == Type::LongLong {
+                    true => self.long_long_cast(opcode, &lanes, to),
+                    false => self.cast(opcode, &lanes, self.lanes_of(to)?),
+                }
             }
             Operation::Compare(predicate, lhs, rhs) => {
+                let of_halves = Compare::named(predicate).filter(|_| is_long_long(lhs));
                 let (lhs, rhs) = (self.operand(locals, lhs)?, self.operand(locals, rhs)?);
-                self.comparison(predicate, &lhs, &rhs)
+                match of_halves {
+                    Some(predicate) => Ok(vec![self.long_long_comparison(predicate, [&lhs, &rhs])]),
+                    None => self.comparison(predicate, &lhs, &rhs),
+                }
             }
             Operation::Plain(opcode, operands) => {
-                let operands = self.operands(locals, operands)?;
-                self.arithmetic(opcode, &operands)
+                let lanes = self.operands(locals, operands)?;
+                match is_long_long(&operands[0]) {
+                    true => self.long_long_arithmetic(opcode, &lanes),
+                    false => self.arithmetic(opcode, &lanes),
+                }
             }
             Operation::Call(call) => {
                 let arguments = self.operands(locals, &call.arguments)?;
@@ -212,6 +232,14 @@ impl<'a> Inliner<'a> {
             }
             Operation::Unknown(opcode) => Err(self.foreign(opcode)),
             _ => unreachable!("control flow is no constant expression"),
+        }
+    }
+
+    /// A host's `long long` has 64 bits, so it would lay out the buffer differently.
+    fn check_access(&self, pointer: Id, ty: &Type) -> Result {
+        match *ty == Type::LongLong && self.body.ty(pointer) == Scalar::Pointer(Space::Global) {
+            true => Err(refusals::long_long("in a buffer", self.location)),
+            false => Ok(()),
         }
     }
 

@@ -10,6 +10,7 @@ mod dot_products;
 mod function;
 mod groups;
 mod images;
+mod long_long;
 mod printing;
 
 use std::collections::HashMap;

@@ -165,7 +165,8 @@ impl<'a> Types<'a> {
         } else {
             cursor.mark('[')?;
             let case = |cursor: &mut Cursor<'a>| match self.operand(cursor)?.value {
-                Value::Bits(bits) => Some((bits, label(cursor)?)),
+                // A `switch` on a `long long` is refused later, at its line.
+                Value::Bits(bits) | Value::Halves([bits, _]) => Some((bits, label(cursor)?)),
                 Value::Zero => Some((0, label(cursor)?)),
                 _ => None,
             };

@@ -119,6 +119,8 @@ pub enum Value<'a> {
     Global(&'a str),
     /// An integer or a float.
     Bits(u64),
+    /// A `long long`.
+    Halves([u64; 2]),
     /// Of any type; also the null pointer.
     Zero,
     Undefined,

@@ -87,6 +87,10 @@ impl<'a> Types<'a> {
                 cursor.mark(')')?;
                 Value::Expression(operation.into())
             }
+            Token::Word(number) if ty == Type::LongLong => {
+                let bits = number.parse::<i128>().ok()?;
+                Value::Halves([bits as u64, (bits >> 64) as u64])
+            }
             Token::Word(number) => Value::Bits(bits(number, ty.lanes()?.0)?),
             Token::Mark('[') => parts(cursor, ']')?,
             Token::Mark('{') => parts(cursor, '}')?,

@@ -27,6 +27,8 @@ pub enum Scalar {
 pub enum Type {
     Void,
     Scalar(Scalar),
+    /// An integer of 128 bits, whose two lanes are its halves.
+    LongLong,
     Vector(Scalar, u32),
     Array(Rc<Type>, u64),
     Struct(Rc<Struct>),
@@ -90,6 +92,7 @@ impl Type {
     pub fn lanes(&self) -> Option<(Scalar, usize)> {
         match *self {
             Self::Scalar(scalar) => Some((scalar, 1)),
+            Self::LongLong => Some((Scalar::LONG, 2)),
             Self::Vector(scalar, lanes) => Some((scalar, lanes as usize)),
             _ => None,
         }
@@ -100,6 +103,7 @@ impl Type {
         match self {
             Self::Void => 0,
             Self::Scalar(scalar) => scalar.size(),
+            Self::LongLong => 16,
             Self::Vector(scalar, lanes) => scalar.size() * u64::from(lanes.next_power_of_two()),
             Self::Array(element, count) => element.size().saturating_mul(*count),
             Self::Struct(layout) => layout.size,
@@ -109,6 +113,8 @@ impl Type {
     pub fn alignment(&self) -> u64 {
         match self {
             Self::Array(element, _) => element.alignment(),
+            // LLVM's. clang spells out the padding for its own, which is 16.
+            Self::LongLong => 8,
             Self::Struct(layout) => layout.alignment,
             _ => self.size().max(1),
         }
@@ -117,7 +123,7 @@ impl Type {
     /// The offset and type of part `index` of an aggregate or vector.
     pub fn part(&self, index: u64) -> Option<(u64, Type)> {
         match self {
-            Self::Void | Self::Scalar(_) => None,
+            Self::Void | Self::Scalar(_) | Self::LongLong => None,
             Self::Vector(scalar, _) => Some((index * scalar.size(), Self::Scalar(*scalar))),
             Self::Array(element, _) => {
                 Some((index.wrapping_mul(element.size()), (**element).clone()))
@@ -131,6 +137,7 @@ impl Type {
         let parts = match self {
             Self::Void => 0,
             Self::Scalar(scalar) => return vec![(0, *scalar)],
+            Self::LongLong => return vec![(0, Scalar::LONG), (8, Scalar::LONG)],
             Self::Struct(layout) if layout.is_union => {
                 let unit = layout.alignment.min(4);
                 let offsets = (0..layout.size).step_by(unit as usize);
@@ -144,6 +151,15 @@ impl Type {
             part.leaves().into_iter().map(move |(offset, scalar)| (start + offset, scalar))
         };
         (0..parts).filter_map(|index| self.part(index)).flat_map(shifted).collect()
+    }
+
+    /// Whether it is a `long long`, or holds one.
+    pub fn has_long_long(&self) -> bool {
+        match self {
+            Self::Array(element, _) => element.has_long_long(),
+            Self::Struct(layout) => layout.fields.iter().any(|(_, ty)| ty.has_long_long()),
+            _ => *self == Self::LongLong,
+        }
     }
 
     /// The scalar of a scalar, a vector, or arrays of those.
@@ -183,6 +199,7 @@ impl<'a> Types<'a> {
     fn parse_named(&self, cursor: &mut Cursor<'a>, name: &str) -> Option<Type> {
         let scalar = match cursor.next()? {
             Token::Word("void" | "opaque") => return Some(Type::Void),
+            Token::Word("i128") => return Some(Type::LongLong),
             Token::Word("half") => Scalar::Half,
             Token::Word("float") => Scalar::Float,
             Token::Word("double") => Scalar::Double,
@@ -211,7 +228,7 @@ impl<'a> Types<'a> {
                 cursor.next()?;
                 return Some(match open {
                     '[' => Type::Array(element.into(), count),
-                    _ => Type::Vector(element.lanes()?.0, count as u32),
+                    _ => Type::Vector(element.lanes().filter(|it| it.1 == 1)?.0, count as u32),
                 });
             }
             _ => return None,
