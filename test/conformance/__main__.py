@@ -7,6 +7,8 @@ SUITES = {
     "onnx": ".onnx_suite",
     "piglit": ".piglit.suite",
     "platform": ".piglit.platform",
+    "pyopencl": ".pyopencl_suite",
+    "clblast": ".clblast_suite",
     "darktable": ".darktable.suite",
 }
 

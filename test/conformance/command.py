@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import shutil
 import sys
 import zlib
 from collections import Counter
@@ -21,7 +22,7 @@ def parser(suite: str, description: str | None, known_path: str) -> argparse.Arg
     parser = argparse.ArgumentParser(
         prog=f"cargo xtask conformance {suite}",
         description=description,
-        epilog="The suites are onnx, which is the default, piglit, platform and darktable.",
+        epilog="The suites are onnx (default), piglit, platform, pyopencl, clblast and darktable.",
     )
     add = parser.add_argument
     add("names", nargs="*", metavar="PATTERN", help="run the tests of such names, as in '*conv*'")
@@ -33,6 +34,23 @@ def parser(suite: str, description: str | None, known_path: str) -> argparse.Arg
     add("--mtlc", default=str(ROOT / "target/release/mtlc"), help="the compiler to test")
     add("--known", type=Path, default=ROOT / known_path, help="the known failures")
     return parser
+
+
+def platform_parser(suite: str, text: str | None, known_path: str) -> argparse.ArgumentParser:
+    """For a suite whose programs use OpenCL's loader."""
+    usual = parser(suite, text, known_path)
+    usual.add_argument("--platform", help="an .icd file or a library (default: beside --mtlc)")
+    return usual
+
+
+def platform_variables(arguments: argparse.Namespace) -> dict[str, str]:
+    """The environment in which the loader finds the chosen platform alone."""
+    mtlc = Path(shutil.which(arguments.mtlc) or arguments.mtlc).absolute()
+    return {
+        "MTLC": str(mtlc),
+        "MTLC_DEVICE": arguments.device,
+        "OCL_ICD_VENDORS": arguments.platform or str(mtlc.with_name("libmtlc_opencl.so")),
+    }
 
 
 def select(

@@ -45,7 +45,7 @@ enum Task {
         #[arg(allow_hyphen_values = true, value_name = "PATH")]
         arguments: Vec<OsString>,
     },
-    /// Run ONNX's tests (`onnx`, the default), piglit's (`piglit`, `platform`), or `darktable`
+    /// Run ONNX's tests (`onnx`, the default), `piglit`, `platform`, `pyopencl`, `clblast` or `darktable`
     #[command(disable_help_flag = true)]
     Conformance {
         #[arg(allow_hyphen_values = true)]

@@ -9,7 +9,6 @@ import gzip
 import json
 import os
 import re
-import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -82,21 +81,15 @@ def judge(name: str, words: list[str], environment: dict[str, str]) -> list[tupl
 
 
 def main(words: list[str]) -> int:
-    parser = command.parser("platform", __doc__, "test/conformance/platform.toml")
+    parser = command.platform_parser("platform", __doc__, "test/conformance/platform.toml")
     add = parser.add_argument
     add("--piglit", type=Path, default=command.ROOT / "target/piglit", help="its top folder")
-    add("--platform", help="an .icd file or a library (default: the one beside --mtlc)")
     arguments = parser.parse_args(words)
     root = arguments.piglit.absolute()
     if not (root / "bin").exists():
         sys.exit("error: piglit's programs are missing; run `cargo xtask setup` where there is apt")
-    mtlc = Path(shutil.which(arguments.mtlc) or arguments.mtlc).absolute()
-    environment = os.environ | {
-        "LD_LIBRARY_PATH": str(root / "lib"),
-        "MTLC": str(mtlc),
-        "MTLC_DEVICE": arguments.device,
-        "OCL_ICD_VENDORS": arguments.platform or str(mtlc.with_name("libmtlc_opencl.so")),
-    }
+    variables = command.platform_variables(arguments) | {"LD_LIBRARY_PATH": str(root / "lib")}
+    environment = os.environ | variables
     tally, commands = command.Tally(arguments), collect(root)
     chosen = sorted(command.select(list(commands), arguments))
     with ThreadPoolExecutor(arguments.jobs) as pool:
