@@ -73,11 +73,13 @@ impl Cpu {
 
     /// Compiles the libraries of the `wanted` pipelines, and gives each of their kernels with its
     /// index. `signatures` are those of the manifest, or none: they give names to a check's report.
+    /// With `flushes_denormals` they do that in exact mode too.
     pub fn compile(
         &self,
         executable: &Executable,
         signatures: &[manifest::Kernel],
         wanted: &[usize],
+        flushes_denormals: bool,
     ) -> Result<Vec<(usize, Kernel)>, Error> {
         let clang = mtlc_support::clang::find().map_err(Error::NoClang)?;
         let ordinals: BTreeSet<u32> =
@@ -99,7 +101,7 @@ impl Cpu {
                     });
                 let names = names.collect();
                 let (cpu, misses) = (self.clone(), Misses::default());
-                kernels.push((index, Kernel { info, names, code, cpu, misses }));
+                kernels.push((index, Kernel { info, names, code, flushes_denormals, cpu, misses }));
             }
         }
         Ok(kernels)
@@ -112,6 +114,7 @@ pub struct Kernel {
     /// Those of the bindings, if the kernel is hand-written.
     names: Vec<String>,
     code: Code,
+    flushes_denormals: bool,
     cpu: Cpu,
     misses: Misses,
 }
@@ -142,6 +145,7 @@ impl Kernel {
                 launch: &launch,
                 threads: self.info.threadgroup_size.iter().product::<u32>() as usize,
                 mode: self.cpu.options.mode,
+                flushes_denormals: self.flushes_denormals,
                 filling,
                 workers: &self.cpu.workers,
                 misses: &self.misses,

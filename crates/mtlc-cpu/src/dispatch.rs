@@ -85,6 +85,8 @@ pub struct Dispatch<'a> {
     /// The threads in one threadgroup.
     pub threads: usize,
     pub mode: CpuMode,
+    /// Even in exact mode.
+    pub flushes_denormals: bool,
     /// What new threadgroup memory holds.
     pub filling: u8,
     pub workers: &'a Workers,
@@ -141,7 +143,7 @@ impl Dispatch<'_> {
         queue: &Queue,
         memory: &Guarded,
     ) -> Result<(), Failure> {
-        (self.code.set_float_mode)();
+        (self.code.set_float_mode)(self.flushes_denormals || self.mode == CpuMode::Harsh);
         let shared = Shared {
             entry: self.code.entry,
             launch: self.launch,

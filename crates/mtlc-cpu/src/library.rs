@@ -27,7 +27,7 @@ const LATEST_VERSION: u32 = 400;
 pub struct Code {
     pub entry: Entry,
     /// Gives the thread the floating-point mode of kernels, for good.
-    pub set_float_mode: extern "C" fn(),
+    pub set_float_mode: extern "C" fn(flushes_denormals: bool),
     /// Whether `entry` runs one thread and not a whole threadgroup.
     pub cooperative: bool,
     pub threadgroup_variables: usize,

@@ -4,7 +4,7 @@ use std::{ffi::OsString, os::unix::ffi::OsStringExt};
 
 use mtlc_format::opencl_program::Stage;
 
-/// The options of `clLinkProgram` that only allow something, which mtlc does not use.
+/// The options of `clLinkProgram` that only allow something, and need no flag of `mtlc`.
 const PERMISSIONS: [&str; 7] = [
     "-cl-denorms-are-zero",
     "-cl-fast-relaxed-math",
@@ -48,6 +48,10 @@ pub fn for_linking(options: &[u8]) -> Option<Stage> {
     } else {
         Stage::Executable
     })
+}
+
+pub fn flushes_denormals(options: &[u8]) -> bool {
+    words(options).iter().any(|word| word == b"-cl-denorms-are-zero")
 }
 
 /// Double quotes keep spaces together, and a backslash makes a quote or a space plain. Single quotes

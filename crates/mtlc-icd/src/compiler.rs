@@ -84,6 +84,7 @@ pub fn specialize(
     binary: &[u8],
     kernel: &str,
     flags: &[String],
+    flushes_denormals: bool,
 ) -> Result<Module, Failure> {
     let folder = tempfile::Builder::new().prefix("mtlc-opencl").tempdir()?;
     let [input, output] = ["program", "kernel.mtl1"].map(|name| folder.path().join(name));
@@ -95,8 +96,8 @@ pub fn specialize(
     command.args((device.properties.simd_width != Some(32)).then_some("--gpu-family=mac2"));
     command.args((device.kind == "vulkan").then_some("--emit=spirv=.")).current_dir(folder.path());
     run(&mut command, File::open(input)?.into())?;
-    let load = |program| {
-        let module = device.runtime.load(program);
+    let load = |program: Program| {
+        let module = device.runtime.load(program.with_flushed_denormals(flushes_denormals));
         module.compile(kernel).map(|()| module)
     };
     Program::open(&output).and_then(load).map_err(|error| Failure::Rejected(error.to_string()))

@@ -22,18 +22,25 @@ pub struct Variant {
     pub flags: Vec<String>,
 }
 
+/// What the options of a program allow.
+#[derive(Clone, Copy)]
+pub struct Math {
+    pub is_fast: bool,
+    pub flushes_denormals: bool,
+}
+
 pub struct Function {
     pub outline: listed::Kernel,
     /// That of the whole program.
     binary: Arc<[u8]>,
-    has_fast_math: bool,
+    math: Math,
     /// Threads that want one variant compile it once, and hold up no others.
     variants: Mutex<FxHashMap<Variant, Arc<Mutex<Option<Module>>>>>,
 }
 
 impl Function {
-    pub fn new(outline: listed::Kernel, binary: Arc<[u8]>, has_fast_math: bool) -> Self {
-        Self { outline, binary, has_fast_math, variants: Mutex::default() }
+    pub fn new(outline: listed::Kernel, binary: Arc<[u8]>, math: Math) -> Self {
+        Self { outline, binary, math, variants: Mutex::default() }
     }
 
     /// The module that has `variant`, which is compiled the first time.
@@ -48,9 +55,11 @@ impl Function {
             return Ok(module.clone());
         }
         let (name, Variant { group, mut flags }) = (&self.outline.name, variant);
+        let Math { is_fast, flushes_denormals } = self.math;
         flags.extend(group.map(|[x, y, z]| format!("--threadgroup-size={name}={x},{y},{z}")));
-        flags.extend(self.has_fast_math.then(|| "-cl-fast-relaxed-math".into()));
-        let compiled = compiler::specialize(context.device, &self.binary, name, &flags);
+        flags.extend(is_fast.then(|| "-cl-fast-relaxed-math".into()));
+        let compiled =
+            compiler::specialize(context.device, &self.binary, name, &flags, flushes_denormals);
         *slot = compiled.as_ref().ok().cloned();
         drop(slot);
         compiled.map_err(|failure| {

@@ -6,10 +6,11 @@ use mtlc_format::opencl_program::{self as listed, Stage};
 use opencl_sys::*;
 
 use crate::{
+    build_options,
     compiler::Failure,
     context::Context,
     ffi::{Result, ensure, lock},
-    function::Function,
+    function::{Function, Math},
     handle::{Kind, Ref},
 };
 
@@ -44,11 +45,14 @@ impl Kind for Program {
 }
 
 impl Binary {
-    pub fn read(bytes: &[u8]) -> std::result::Result<Self, String> {
+    /// `options` are those with which it has been built or linked.
+    pub fn read(bytes: &[u8], options: &[u8]) -> std::result::Result<Self, String> {
         let listed::Program { stage, kernels, has_fast_math, .. } =
             listed::Program::from_bytes(bytes)?;
         let bytes = Arc::from(bytes);
-        let function = |kernel| Arc::new(Function::new(kernel, Arc::clone(&bytes), has_fast_math));
+        let flushes_denormals = build_options::flushes_denormals(options);
+        let math = Math { is_fast: has_fast_math, flushes_denormals };
+        let function = |kernel| Arc::new(Function::new(kernel, Arc::clone(&bytes), math));
         Ok(Self { functions: kernels.into_iter().map(function).collect(), bytes, stage })
     }
 }
@@ -93,7 +97,7 @@ impl Program {
         drop(state);
 
         let built = make().and_then(|(bytes, log)| {
-            let binary = Binary::read(&bytes);
+            let binary = Binary::read(&bytes, options);
             Ok((binary.map_err(|problem| Failure::Rejected(format!("error: {problem}\n")))?, log))
         });
         let mut state = lock(&self.state);

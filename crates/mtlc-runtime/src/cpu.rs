@@ -56,7 +56,9 @@ impl Backend for Cpu {
     }
 
     fn compile(&self, program: &Program, wanted: &[usize]) -> Result<Compiled, Error> {
-        let kernels = Cpu::compile(self, program.executable(), program.signatures(), wanted)?;
+        let (executable, signatures) = (program.executable(), program.signatures());
+        let kernels =
+            Cpu::compile(self, executable, signatures, wanted, program.flushes_denormals)?;
         Ok(kernels
             .into_iter()
             .map(|(index, kernel)| (index, Box::new(Arc::new(kernel)) as _))

@@ -28,6 +28,7 @@ pub struct Program {
     manifest: Option<Manifest>,
     weights: Option<Weights>,
     spirv: Spirv,
+    pub(crate) flushes_denormals: bool,
     /// The first pipeline of each name.
     indices: FxHashMap<String, usize>,
     /// The globals, by initializer and position, of which some plan reads an element.
@@ -95,6 +96,12 @@ impl Program {
         Self { spirv: Spirv::Modules(modules), ..self }
     }
 
+    /// Whether the CPU device flushes denormals in exact mode too. A GPU does as it always does.
+    #[doc(hidden)]
+    pub fn with_flushed_denormals(self, flushes_denormals: bool) -> Self {
+        Self { flushes_denormals, ..self }
+    }
+
     /// The names that [`Module::call`](crate::Module::call) takes.
     pub fn functions(&self) -> impl Iterator<Item = &str> {
         self.plans().map(|function| function.name.as_str())
@@ -149,6 +156,7 @@ impl Program {
             manifest,
             weights,
             spirv,
+            flushes_denormals: false,
             library_hashes,
             sources_hash: OnceLock::new(),
         };
@@ -213,7 +221,7 @@ impl Program {
             let files = Vec::from_iter(files.map(|file| (&file.path, blake3::hash(&file.content))));
             blake3::hash(format!("{files:?}").as_bytes())
         });
-        hasher.update(sources.as_bytes());
+        hasher.update(sources.as_bytes()).update(&[self.flushes_denormals.into()]);
         hasher.update(format!("{:?}", (pipeline, self.signature(index))).as_bytes()).finalize()
     }
 

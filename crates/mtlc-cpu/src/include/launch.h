@@ -113,11 +113,11 @@ MTLC_EXPORT void mtlc_attach(const size_t *table) {
            expect_spaces);
 }
 
-// A worker inherits the rounding of whoever started it. Kernels round to nearest, and only harsh mode flushes denormals.
-MTLC_EXPORT void mtlc_set_float_mode() {
+// A worker inherits the rounding of whoever started it. Kernels round to nearest.
+MTLC_EXPORT void mtlc_set_float_mode(bool flushes_denormals) {
 #if defined(__x86_64__)
-  __builtin_ia32_ldmxcsr(__mtlc::harsh ? 0x9fc0 : 0x1f80);
+  __builtin_ia32_ldmxcsr(flushes_denormals ? 0x9fc0 : 0x1f80);
 #else
-  __builtin_arm_wsr64("fpcr", __mtlc::harsh ? 1ul << 24 : 0);
+  __builtin_arm_wsr64("fpcr", flushes_denormals ? 1ul << 24 : 0);
 #endif
 }

@@ -57,7 +57,7 @@ pub extern "C" fn clCreateProgramWithBinary(
             lengths.list(count).zip(binaries.list(count)).ok_or(CL_INVALID_VALUE)?;
         let read = |(binary, &length): (&In<u8>, &usize)| {
             let bytes = binary.slice(length).filter(|_| length > 0).ok_or(CL_INVALID_VALUE)?;
-            Binary::read(bytes).or(Err(CL_INVALID_BINARY))
+            Binary::read(bytes, b"").or(Err(CL_INVALID_BINARY))
         };
         let all = Vec::from_iter(binaries.iter().zip(lengths).map(read));
         codes.fill(&Vec::from_iter(all.iter().map(|it| *it.as_ref().err().unwrap_or(&CL_SUCCESS))));

@@ -93,6 +93,19 @@ static void logs(void) {
        CL_KERNEL_ARG_ADDRESS_CONSTANT);
 }
 
+// The same code keeps denormals in one program and flushes them in another.
+static void denormals(void) {
+  const char *source = "kernel void k(global float *x) { x[0] = x[3] + x[4]; }";
+  cl_kernel keeps = kernel_of(built(source, NULL), "k");
+  cl_kernel flushes = kernel_of(built(source, "-cl-denorms-are-zero"), "k");
+  cl_mem bits = counting(5);
+  SET(keeps, 0, bits), SET(flushes, 0, bits);
+  for (int turn = 0; turn < 3; turn++) {
+    OK(launch(turn == 1 ? flushes : keeps, 1, 0));
+    SAME(element(bits, 0), turn == 1 ? 0 : 7);
+  }
+}
+
 static cl_program compiled(const char *source) {
   cl_program program = from_source(source);
   cl_program header = from_source("inline int twice(int x) { return 2 * x; }\n"
@@ -137,5 +150,6 @@ int main(void) {
   start();
   options_and_binaries();
   logs();
+  denormals();
   linking();
 }

@@ -197,7 +197,7 @@ impl Descriptor {
                 libraries: vec![executable::Library { source, ..Default::default() }],
                 source_files: Vec::new(),
             };
-            let compiled = cpu.compile(&executable, &[], &[0])?.into_iter();
+            let compiled = cpu.compile(&executable, &[], &[0], false)?.into_iter();
             kernels.extend(compiled.map(|(at, kernel)| (self.siblings[at].clone(), kernel.into())));
         }
         let found = kernels.iter().find(|(info, _)| *info == self.info);
