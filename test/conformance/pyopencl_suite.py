@@ -15,7 +15,6 @@ import pytest
 from . import command
 from .verdicts import RUN_SECONDS, Outcome, Verdict
 
-FILES = ["test_wrapper.py", "test_array.py", "test_algorithm.py"]
 VERDICTS = [Verdict.PASSED, Verdict.REFUSED, Verdict.DISPUTED, Verdict.WRONG, Verdict.LEFT_OUT]
 # It names the device, with an address that differs from run to run.
 CONTEXT = re.compile(r"<context factory for .*?>>-?")
@@ -27,8 +26,11 @@ def name_of(node: str) -> str:
 
 
 def outcome(report: pytest.TestReport) -> Outcome:
-    if not report.failed:
-        return Outcome(Verdict.PASSED if report.passed else Verdict.LEFT_OUT)
+    if report.passed:
+        return Outcome(Verdict.PASSED)
+    if report.skipped:
+        reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else "it expects to fail"
+        return Outcome(Verdict.LEFT_OUT, reason)
     if refusals := REFUSAL.findall(report.longreprtext):
         return Outcome(Verdict.REFUSED, "; ".join(refusals))
     errors = re.findall(r"^E +(.+)", report.longreprtext, re.M)
@@ -59,15 +61,14 @@ def main(words: list[str]) -> int:
     text = "the folder test/ of PyOpenCL's source archive, in the version that is installed"
     parser.add_argument("--tests", type=Path, required=True, help=text)
     arguments = parser.parse_args(words)
-    files = [arguments.tests / name for name in FILES]
-    if missing := [file for file in files if not file.exists()]:
-        sys.exit(f"error: there is no {missing[0]}; --tests must be {text}")
+    if not (arguments.tests / "test_wrapper.py").exists():
+        sys.exit(f"error: {arguments.tests} has no test_wrapper.py; --tests must be {text}")
     os.environ |= command.platform_variables(arguments) | {"PYOPENCL_TEST": "0"}
     flags = ["-qq", "--tb=short", "--no-summary", "-Wignore", "-pno:cacheprovider"]
     flags += [f"-ofaulthandler_timeout={RUN_SECONDS}", "-ofaulthandler_exit_on_timeout=true"]
     flags += [f"--rootdir={arguments.tests}", f"--config-file={os.devnull}"]
     plugin = Plugin(arguments)
-    status = pytest.main([*flags, *map(str, files)], [plugin])
+    status = pytest.main([*flags, str(arguments.tests)], [plugin])
     if status not in [pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED]:
         sys.exit(
             f"error: pytest ended with status {status}; run it on {arguments.tests} to see why"
