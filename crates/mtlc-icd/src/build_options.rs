@@ -21,7 +21,9 @@ pub fn for_compiling(options: &[u8]) -> Result<Vec<OsString>, String> {
     let (mut words, mut flags) = (words(options).into_iter(), Vec::new());
     while let Some(word) = words.next() {
         let (flag, value) = match &word[..] {
-            b"-g" => continue,
+            b"-g" | b"-O0" | b"-O1" | b"-O2" | b"-O3" => continue,
+            // As the specification spells it among the options for linking.
+            b"-cl-no-signed-zeroes" => continue,
             [b'-', letter @ (b'D' | b'I'), rest @ ..] => {
                 let value = if rest.is_empty() { words.next() } else { Some(rest.to_vec()) };
                 let value = value.filter(|value| !value.is_empty());
@@ -32,6 +34,8 @@ pub fn for_compiling(options: &[u8]) -> Result<Vec<OsString>, String> {
         };
         flags.push(OsString::from_vec([flag.as_bytes(), &value].concat()));
     }
+    // Other platforms look there for `<name>` too.
+    flags.push("--include=.".into());
     Ok(flags)
 }
 

@@ -1,4 +1,6 @@
 // Building, compiling and linking; logs, options, binaries, and what kernels say of themselves.
+#include <unistd.h>
+
 #include "host.h"
 
 static void run(cl_program program, const int *wanted, int count) {
@@ -46,6 +48,18 @@ static void options_and_binaries(void) {
   run(program, (int[]){8}, 1);
   SAME(clBuildProgram(program, 0, NULL, "--no-cache", NULL, NULL), CL_INVALID_BUILD_OPTIONS);
   SAME(clBuildProgram(program, 0, NULL, "-D", NULL, NULL), CL_INVALID_BUILD_OPTIONS);
+}
+
+// The same source and options mean another header in another folder.
+static void working_folder(void) {
+  const char *source = "#include <here.h>\nkernel void k(global int *out) { *out = HERE; }";
+  for (int depth = 0; depth < 2; depth++) {
+    FILE *file = fopen("here.h", "w");
+    fprintf(file, "#define HERE %d", 5 + depth);
+    fclose(file);
+    run(built(source, "-O3 -cl-no-signed-zeroes"), (int[]){5 + depth}, 1);
+    SAME(chdir(depth == 0 ? "a folder" : ".."), 0);
+  }
 }
 
 static void fails(const char *source, const char *message) {
@@ -149,6 +163,7 @@ static void linking(void) {
 int main(void) {
   start();
   options_and_binaries();
+  working_folder();
   logs();
   denormals();
   linking();
