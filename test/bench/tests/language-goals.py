@@ -1,5 +1,9 @@
 # The verdicts on the kernels of language models, on made-up times.
 # RUN: %python %s
+#
+# Their bundle starts without the checkout, and finds its programs.
+# RUN: rm -rf %t && %python -m bench.gpu.language.prepare --bundle %t --tools %tools argmax
+# RUN: not env -u PYTHONPATH %python %t other 2>&1 | grep 'there are argmax$'
 
 import math
 

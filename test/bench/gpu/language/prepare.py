@@ -9,7 +9,7 @@ from .catalog import CASES, select
 
 PACKAGE = Path(__file__).resolve().parents[1]
 ROOT = PACKAGE.parents[2]
-ENTRY = "import sys\n\nfrom gpu.language.run import main\n\nsys.exit(main())\n"
+ENTRY = "import sys\n\nfrom bench.gpu.language.run import main\n\nsys.exit(main())\n"
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -29,7 +29,9 @@ def main() -> None:
     shutil.rmtree(bundle / "mtlc", ignore_errors=True)
     (bundle / "mtlc").mkdir(parents=True)
     ignored = shutil.ignore_patterns("__pycache__")
-    shutil.copytree(PACKAGE, bundle / PACKAGE.name, ignore=ignored, dirs_exist_ok=True)
+    shutil.copytree(PACKAGE, bundle / "bench" / PACKAGE.name, ignore=ignored, dirs_exist_ok=True)
+    for shared in ["__init__.py", "packing.py"]:
+        shutil.copy(PACKAGE.parent / shared, bundle / "bench")
     (bundle / "__main__.py").write_text(ENTRY)
     subprocess.run(["strip", "-o", bundle / "mtlc-run", arguments.tools / "mtlc-run"], check=True)
     for name in names:

@@ -12,7 +12,7 @@ from pathlib import Path
 from . import report
 from .catalog import CASES, select
 
-BUNDLE = Path(__file__).resolve().parents[2]
+BUNDLE = Path(__file__).resolve().parents[3]
 # For each program, the seconds of each peer.
 Times = dict[str, dict[str, float]]
 
