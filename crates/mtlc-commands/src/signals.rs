@@ -38,8 +38,12 @@ static REPORT: Mutex<Option<Report>> = Mutex::new(None);
 /// Has Ctrl-C and its like remove temporary files and kill tools before they end the process, and
 /// makes a limit on file size an ordinary failure to write.
 pub fn clean_up_at_signals() {
-    // SAFETY: Ignoring a signal runs no code.
-    unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
+    // SAFETY: Neither setting runs code.
+    unsafe {
+        libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
+        // A parent that ignores this passes that on, and no tool's exit status would be kept.
+        libc::signal(libc::SIGCHLD, libc::SIG_DFL);
+    }
     let Ok((reader, writer)) = io::pipe() else { return };
     // A crash signal that another process sends must not stop the thread that would report it.
     if blocking_crashes(|| thread::Builder::new().spawn(move || watch(reader))).is_err() {

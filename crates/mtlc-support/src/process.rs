@@ -81,7 +81,13 @@ fn wait(mut child: Child, limit: Duration) -> io::Result<ExitStatus> {
         };
         if let Some(outcome) = outcome {
             leftovers.children.retain(|&id| id != child.id());
-            if !outcome.as_ref().is_ok_and(ExitStatus::success) {
+            // Its id may already be another process's, so nothing is killed.
+            if outcome.as_ref().is_err_and(|error| error.raw_os_error() == Some(libc::ECHILD)) {
+                return Err(io::Error::other(
+                    "its exit status is lost, because this process ignores SIGCHLD or waits for \
+                     every child",
+                ));
+            } else if !outcome.as_ref().is_ok_and(ExitStatus::success) {
                 kill_group(child.id());
                 let _ = child.kill().and_then(|()| child.wait());
             }
