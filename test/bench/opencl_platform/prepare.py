@@ -27,7 +27,7 @@ def main() -> None:
     (bundle / "__main__.py").write_text(ENTRY)
     for tool in ["mtlc", "libmtlc_opencl.so"]:
         subprocess.run(["strip", "-o", bundle / tool, tools / tool], check=True)
-    host = ["-I", ROOT / "test/runtime/opencl/Inputs", PACKAGE / "host.c"]
+    host = [f"-I{ROOT}/test/runtime/opencl/Inputs", str(PACKAGE / "host.c")]
     subprocess.run(["cc", "-O2", *host, "-lOpenCL", "-o", bundle / "host"], check=True)
     # mtlc gets each program as a binary, so that the other machine needs no clang.
     for source in (bundle / "bench" / PACKAGE.name / "kernels").glob("*.cl"):
