@@ -10,7 +10,7 @@ mod command_pool;
 mod context;
 mod descriptors;
 mod features;
-mod loop_exits;
+mod lavapipe;
 mod pipeline;
 mod recorder;
 mod shader;

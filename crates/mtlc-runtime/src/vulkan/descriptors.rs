@@ -29,12 +29,17 @@ pub struct Descriptors {
     /// How many sets were asked for since room was last made, and the most that that has been.
     uses: usize,
     most_uses: usize,
+    /// What follows the bindings of a pipeline that takes a report.
+    report: Option<vk::DescriptorBufferInfo>,
     context: Arc<Context>,
 }
 
 impl Descriptors {
-    pub fn new(context: &Arc<Context>) -> Result<Self, vk::Result> {
-        let descriptor_count = (MOST_SETS * MAX_BINDINGS) as u32;
+    pub fn new(
+        context: &Arc<Context>,
+        report: Option<vk::DescriptorBufferInfo>,
+    ) -> Result<Self, vk::Result> {
+        let descriptor_count = (MOST_SETS * (MAX_BINDINGS + report.iter().len())) as u32;
         let sizes = [vk::DescriptorType::STORAGE_BUFFER, vk::DescriptorType::UNIFORM_BUFFER]
             .map(|ty| vk::DescriptorPoolSize { ty, descriptor_count });
         let info =
@@ -47,6 +52,7 @@ impl Descriptors {
             key: Vec::new(),
             uses: 0,
             most_uses: 0,
+            report,
             context: Arc::clone(context),
         })
     }
@@ -77,7 +83,8 @@ impl Descriptors {
         pipeline: &ComputePipeline,
         bindings: &[&dyn Memory],
     ) -> Result<vk::DescriptorSet, Error> {
-        let ranges = Vec::from_iter(bindings.iter().map(|&memory| words(memory)));
+        let report = self.report.filter(|_| pipeline.takes_report);
+        let ranges = Vec::from_iter(bindings.iter().map(|&memory| words(memory)).chain(report));
         pipeline.check_ranges(&ranges)?;
         let device = self.context.usable_device()?;
         let info = vk::DescriptorSetAllocateInfo::default()

@@ -7,7 +7,7 @@ use mtlc_format::executable::Pipeline as PipelineInfo;
 use mtlc_spirv::program::Program;
 use rspirv::binary::Assemble;
 
-use super::{context::Context, failed, next_serial, shader::Shader, workaround};
+use super::{context::Context, failed, lavapipe, next_serial, shader::Shader, workaround};
 use crate::Error;
 
 /// Its buffers are descriptor set 0, and its constants are push constants.
@@ -19,6 +19,8 @@ pub struct ComputePipeline {
     pub set_layout: vk::DescriptorSetLayout,
     /// For each binding.
     pub descriptor_types: Vec<vk::DescriptorType>,
+    /// Whether the last binding is the stream's [`lavapipe::Report`].
+    pub takes_report: bool,
     context: Arc<Context>,
 }
 
@@ -40,6 +42,10 @@ impl ComputePipeline {
                 *ty = vk::DescriptorType::UNIFORM_BUFFER;
             }
         }
+        workaround::separate_read_only_blocks(&mut program);
+        let takes_report = workaround::is_lavapipe(context)
+            && lavapipe::adapt(&mut program, info, context.features.subgroup_size);
+        descriptor_types.extend(takes_report.then_some(vk::DescriptorType::STORAGE_BUFFER));
         // Handles that are still null after a failure are ignored when this is dropped.
         let mut pipeline = Self {
             name: info.name.clone(),
@@ -48,16 +54,13 @@ impl ComputePipeline {
             layout: vk::PipelineLayout::null(),
             set_layout: vk::DescriptorSetLayout::null(),
             descriptor_types,
+            takes_report,
             context: Arc::clone(context),
         };
-        if let Some(need) = unmet_need(context, info, &shader) {
+        if let Some(need) = unmet_need(context, info, &shader, pipeline.descriptor_types.len()) {
             return Err(pipeline.exceeds(&need));
         }
         pipeline.create_layouts(info.constant_count)?;
-        workaround::separate_read_only_blocks(&mut program);
-        if workaround::is_lavapipe(context) {
-            super::loop_exits::add_exits(&mut program);
-        }
         pipeline.compile(&shader, &program.module.assemble())?;
         Ok(pipeline)
     }
@@ -91,7 +94,8 @@ impl ComputePipeline {
         Ok(())
     }
 
-    fn exceeds(&self, need: &str) -> Error {
+    /// The error for a kernel that needs more than the GPU has.
+    pub fn exceeds(&self, need: &str) -> Error {
         Error::Unsupported(format!(
             "kernel `{}` needs {need}, which the Vulkan device lacks: {}",
             self.name, self.context.name
@@ -164,14 +168,18 @@ impl Drop for ComputePipeline {
 }
 
 /// The first thing that the kernel needs and the GPU lacks.
-fn unmet_need(context: &Context, info: &PipelineInfo, shader: &Shader) -> Option<String> {
+fn unmet_need(
+    context: &Context,
+    info: &PipelineInfo,
+    shader: &Shader,
+    buffers: usize,
+) -> Option<String> {
     let Context { features, limits, .. } = context;
     let lacking: Vec<String> =
         shader.capabilities.iter().filter_map(|&capability| features.lacking(capability)).collect();
     let (size, largest) = (info.threadgroup_size, limits.max_compute_work_group_size);
     let (constants, most_constants) = (4 * info.constant_count, limits.max_push_constants_size);
-    let (buffers, most_buffers) =
-        (info.immutable_bindings.len(), limits.max_per_stage_descriptor_storage_buffers);
+    let most_buffers = limits.max_per_stage_descriptor_storage_buffers;
     Some(if !lacking.is_empty() {
         lacking.join(" and ")
     } else if shader.version > features.spirv_version() {

@@ -16,6 +16,7 @@ use super::{
     command_pool::CommandPool,
     context::Context,
     failed,
+    lavapipe::{self, Report},
     pipeline::ComputePipeline,
 };
 use crate::{Error, backend::last_chance, sync::lock};
@@ -32,6 +33,8 @@ pub struct Recorder {
     /// The pool of the wait before. It is made ready again while the host has nothing else to do.
     spare: CommandPool,
     unfinished: Unfinished,
+    /// Only on lavapipe.
+    report: Option<Report>,
 }
 
 /// What has been recorded since the last wait.
@@ -50,9 +53,15 @@ struct Unfinished {
 }
 
 impl Recorder {
-    pub fn new(context: &Arc<Context>) -> Result<Self, vk::Result> {
+    pub fn new(context: &Arc<Context>, report: Option<Report>) -> Result<Self, vk::Result> {
         let (pool, spare) = (CommandPool::new(context)?, CommandPool::new(context)?);
-        Ok(Self { context: Arc::clone(context), pool, spare, unfinished: Unfinished::default() })
+        Ok(Self {
+            context: Arc::clone(context),
+            pool,
+            spare,
+            unfinished: Unfinished::default(),
+            report,
+        })
     }
 
     /// Binds the pipeline of a dispatch, which `command` then adds, and keeps it alive.
@@ -174,7 +183,12 @@ impl Recorder {
                 (vk::Result::TIMEOUT, Some(last)) => Error::Timeout { name: last.name.clone() },
                 _ => failed("run the kernels")(result),
             }
-        })
+        })?;
+        // SAFETY: Only this recorder's commands bind the report, and they have ended.
+        let reported = self.report.as_mut().map(|report| unsafe { report.take() });
+        let Some(signature @ 1..) = reported else { return Ok(()) };
+        let culprit = pipelines.iter().find(|it| lavapipe::signature(&it.name) == signature);
+        culprit.map_or(Ok(()), |pipeline| Err(pipeline.exceeds(lavapipe::MORE_TURNS)))
     }
 }
 

@@ -13,9 +13,11 @@ use super::{
     context::Context,
     descriptors::{self, Descriptors},
     failed,
+    lavapipe::Report,
     pipeline::ComputePipeline,
     recorder::Recorder,
     words,
+    workaround::is_lavapipe,
 };
 use crate::{
     Error,
@@ -64,9 +66,11 @@ impl Timestamps {
 
 impl Stream {
     pub fn new(context: Arc<Context>, poisons: bool) -> Result<Self, Error> {
+        let report = is_lavapipe(&context).then(|| Report::new(&context)).transpose()?;
+        let range = report.as_ref().map(Report::range);
         Ok(Self {
-            recorder: Recorder::new(&context).map_err(failed("set up its queue"))?,
-            descriptors: Descriptors::new(&context).map_err(failed("set up its queue"))?,
+            recorder: Recorder::new(&context, report).map_err(failed("set up its queue"))?,
+            descriptors: Descriptors::new(&context, range).map_err(failed("set up its queue"))?,
             timestamps: Timestamps::new(&context).map_err(failed("set up its queue"))?,
             staging: Staging::new(&context, STAGING_BYTES)?,
             staged_bytes: 0,
