@@ -4,6 +4,7 @@ mod fences;
 mod loop_exits;
 mod loop_limit;
 mod report;
+mod sign_extension;
 
 use mtlc_format::executable::Pipeline as PipelineInfo;
 use mtlc_spirv::program::Program;
@@ -16,6 +17,7 @@ pub const MORE_TURNS: &str = "more than 65,535 turns of all its loops together i
 
 /// Returns whether the kernel now takes a [`Report`], after its own bindings.
 pub fn adapt(program: &mut Program, info: &PipelineInfo, simd_width: u32) -> bool {
+    sign_extension::spell_out(program);
     let has_loops = program.code().any(|it| it.class.opcode == Op::LoopMerge);
     let has_fences = program.code().any(|it| fences::scope_operand(program, it).is_some());
     if !has_loops && !has_fences {
