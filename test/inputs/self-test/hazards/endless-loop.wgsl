@@ -1,7 +1,7 @@
 // A loop that may not end, and one that cannot: the code around them must stay.
 
-// Lavapipe enters the endless loop with no lane active, and spends all the turns that it allows.
-// RUN: run-exactly %s --threadgroups 1 --input 3xu32=1,6,27 --expect 0=3xu32=0,8,111
+// On lavapipe, lanes without a thread would load zero and enter the endless loop.
+// RUN: run-everywhere %s --threadgroups 1 --input 3xu32=1,6,27 --expect 0=3xu32=0,8,111
 
 @group(0) @binding(0) var<storage, read_write> numbers: array<u32>;
 
