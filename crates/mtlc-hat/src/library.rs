@@ -33,11 +33,12 @@ pub(crate) const SYSTEM_LIBRARIES: &[(&str, &str)] = if cfg!(target_os = "macos"
 };
 
 /// The library exports nothing of its runtime, so that packages and applications may each have
-/// their own. It is never unloaded, because the runtime has threads and signal handlers.
+/// their own. It is never unloaded, because the runtime has threads and signal handlers. A build id
+/// would take time, and miss the weights.
 const LINKER_FLAGS: &str = if cfg!(target_os = "macos") {
     "-Wl,-dead_strip,-S,-x,-unexported_symbol,_mtlc_*,-unexported_symbol,__*"
 } else {
-    "-Wl,--gc-sections,--strip-all,--exclude-libs,ALL,-z,defs,-z,nodelete"
+    "-Wl,--gc-sections,--strip-all,--exclude-libs,ALL,--build-id=none,-z,defs,-z,nodelete"
 };
 
 /// Whether linkers give large data a segment of its own, after all others.
@@ -161,7 +162,15 @@ impl<'a> Linker<'a> {
         // The names are relative and fixed, so that no folder's name gets into the library. The
         // source only passes calls on, and is not worth the time to optimize it.
         let mut command = Command::new(&self.compiler);
-        command.args(&self.flags).args(["-O0", "-fPIC", "-shared", "-I.", "-olibrary", "host.c"]);
+        command.args(&self.flags).args([
+            "-O0",
+            "-pipe",
+            "-fPIC",
+            "-shared",
+            "-I.",
+            "-olibrary",
+            "host.c",
+        ]);
         command.arg(&self.runtime).args(SYSTEM_LIBRARIES.iter().map(|(_, flag)| flag));
         command.args([LINKER_FLAGS, "-Xlinker", flag, "-Xlinker", &name]);
         let output = process::output(command.current_dir(folder.path()), process::patience());
