@@ -2,6 +2,7 @@
 # REQUIRES: numpy
 """`volatile` accesses of every width give their values, and are seen without a barrier."""
 
+import os
 import re
 import subprocess
 import sys
@@ -25,7 +26,9 @@ vectors = np.arange(8, dtype=np.int8)
 expected = {0: records[[0, 0]], 1: [4, 5, 6, 7, 4, 9, 6, 7]}
 check("aggregates", 1, [records, vectors], expected)
 
-# Each of these kernels has a work-item that waits for another.
+# Each of these kernels has a work-item that waits for another. Lavapipe limits loops, so the wait
+# must not depend on when one of its threads starts.
+os.environ["LP_NUM_THREADS"] = "1"
 for name, dtype in [("uchar", np.uint8), ("short", np.int16), ("half", np.float16)]:
     check(f"wait_{name}", 2, [zeros(2, dtype)], {0: [5, 7]})
 check("wait_record", 2, [zeros(4, np.int16)], {0: [5, 0, 6, 0]})
