@@ -49,6 +49,9 @@ def outcome(result: str, lines: list[str]) -> Outcome:
 
 
 def judge(name: str, words: list[str], environment: dict[str, str]) -> list[tuple[str, Outcome]]:
+    # It would need OpenGL's libraries to start, and then skip itself.
+    if name.startswith("interop@"):
+        return [(name, Outcome(Verdict.LEFT_OUT, "the platform shares nothing with OpenGL"))]
     try:
         done = subprocess.run(
             words,
