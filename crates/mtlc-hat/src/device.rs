@@ -3,7 +3,7 @@
 use mtlc_format::{
     element::ElementType,
     executable::Pipeline,
-    image::{self, Encoding},
+    image,
     manifest::{self, Argument, BufferType, Manifest, StridedLayout},
     opencl::{Hidden, Parameter},
     source_type::SourceType,
@@ -143,8 +143,7 @@ fn array(
 fn texel_array(image: &image::Parameter) -> Option<(Element, Vec<Option<u64>>)> {
     let format = image.format?;
     let ty = format.channel.element();
-    let has_sign =
-        ty.is_float() || matches!(format.channel.encoding(), Encoding::Snorm | Encoding::Sint);
+    let has_sign = ty.is_float() || format.channel.is_signed();
     let mut shape = vec![None; image.dimensions.coordinates()];
     shape.extend((format.scalars() > 1).then_some(Some(format.scalars() as u64)));
     Some((if has_sign { Element::Plain(ty) } else { Element::Unsigned(ty) }, shape))

@@ -81,13 +81,9 @@ fn offsets(channel: Channel) -> [u32; 4] {
     [0, 1, 2, 3].map(|lane| channel.widths()[..lane].iter().sum())
 }
 
-fn is_signed(channel: Channel) -> bool {
-    matches!(channel.encoding(), Encoding::Snorm | Encoding::Sint)
-}
-
 /// The largest integer of each channel.
 fn largest(channel: Channel) -> [u32; 4] {
-    channel.widths().map(|width| ((1 << width) - 1) >> u32::from(is_signed(channel)))
+    channel.widths().map(|width| ((1 << width) - 1) >> u32::from(channel.is_signed()))
 }
 
 fn decode_channels(code: &mut Code, raw: Word, channel: Channel) -> Word {
@@ -122,7 +118,7 @@ fn fields(code: &mut Code, raw: Word, channel: Channel) -> Word {
     let above = code.vector(WORDS, [0, 1, 2, 3].map(|it| 32 - offsets[it] % 32 - widths[it]));
     let below = code.vector(WORDS, widths.map(|width| 32 - width));
     let raised = code.apply(Op::ShiftLeftLogical, words, above);
-    let shift = if is_signed(channel) { Op::ShiftRightArithmetic } else { Op::ShiftRightLogical };
+    let shift = if channel.is_signed() { Op::ShiftRightArithmetic } else { Op::ShiftRightLogical };
     code.apply(shift, raised, below)
 }
 
@@ -144,7 +140,7 @@ fn normalize(code: &mut Code, raw: Word, channel: Channel) -> Word {
     });
     let quotient = code.apply(Op::FAdd, high, low);
     let least = code.float(quotient, -1.0);
-    if is_signed(channel) { code.math(Glsl::FMax, &[quotient, least]) } else { quotient }
+    if channel.is_signed() { code.math(Glsl::FMax, &[quotient, least]) } else { quotient }
 }
 
 fn unpack_halves(code: &mut Code, words: Word) -> Word {
@@ -203,7 +199,7 @@ fn encode_channels(code: &mut Code, stored: Word, channel: Channel, rules: Rules
         Encoding::Unorm | Encoding::Snorm => quantize(code, floats, channel, rules),
     };
     let mut bits = code.body.cast(integers, Kind::Unsigned);
-    if is_signed(channel) {
+    if channel.is_signed() {
         bits = code.apply_number(Op::BitwiseAnd, bits, 2 * largest[0] + 1);
     }
     let offsets = offsets(channel);
@@ -221,13 +217,13 @@ fn encode_channels(code: &mut Code, stored: Word, channel: Channel, rules: Rules
 fn quantize(code: &mut Code, floats: Word, channel: Channel, rules: Rules) -> Word {
     let largest = largest(channel).map(|largest| largest as f32);
     let least = match rules {
-        _ if !is_signed(channel) => 0.0,
+        _ if !channel.is_signed() => 0.0,
         Rules::OpenCl => -largest[0] - 1.0,
         Rules::Vulkan => -largest[0],
     };
     let (most, least) = (code.floats(largest), code.float(floats, least));
     let mut scaled = code.apply(Op::FMul, floats, most);
-    if is_signed(channel) {
+    if channel.is_signed() {
         let is_nan = code.body.emit(Op::IsNan, FLOATS.with_kind(Kind::Bool), &[scaled]);
         let zero = code.float(floats, 0.0);
         scaled = code.select(is_nan, zero, scaled);

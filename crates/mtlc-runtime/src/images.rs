@@ -90,7 +90,7 @@ fn array_type(parameter: &Parameter, format: Option<Format>) -> String {
     };
     let format = format.unwrap_or(Format { order: Order::Rgba, channel });
     let mut element = format.channel.element().to_string();
-    if !matches!(format.channel.encoding(), Encoding::Snorm | Encoding::Sint) {
+    if !format.channel.is_signed() {
         element = element.replace('i', "u");
     }
     let sides = &"DxHxWx"[6 - 2 * parameter.dimensions.coordinates()..];

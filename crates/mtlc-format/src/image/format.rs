@@ -145,6 +145,11 @@ impl Channel {
         self.facts().0
     }
 
+    /// Whether it is stored as an integer with a sign.
+    pub fn is_signed(self) -> bool {
+        matches!(self.encoding(), Encoding::Snorm | Encoding::Sint)
+    }
+
     /// The scalar in which an array holds one channel, or a whole packed texel.
     pub fn element(self) -> ElementType {
         self.facts().1
