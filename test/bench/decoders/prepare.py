@@ -2,18 +2,17 @@
 
 import argparse
 import importlib.util
-import shutil
 import subprocess
 import tempfile
 from pathlib import Path
 
+from .. import bundles
 from . import llama_cpp, source
 from .runtime import LIBRARY
 from .shapes import SHAPES
 
 PACKAGE = Path(__file__).resolve().parent
 ROOT = PACKAGE.parents[2]
-ENTRY = "import sys\n\nfrom decoders.run import main\n\nsys.exit(main())\n"
 NAMES = [f"{shape}-{weights}" for shape in SHAPES for weights in ["f16", "q4"]]
 
 
@@ -45,22 +44,20 @@ def compile_decoder(mtlc: Path, text: str, executable: Path, flags: list[str]) -
 
 def main() -> None:
     arguments = parse_arguments()
-    bundle, ignored = arguments.bundle, shutil.ignore_patterns("__pycache__")
-    shutil.copytree(PACKAGE, bundle / PACKAGE.name, ignore=ignored, dirs_exist_ok=True)
+    bundle = arguments.bundle
+    bundles.start(bundle, "decoders.run", {LIBRARY: arguments.tools / LIBRARY})
+    bundles.copy_package(PACKAGE, bundle)
     (bundle / "mtlc").mkdir(exist_ok=True)
-    (bundle / "__main__.py").write_text(ENTRY)
-    subprocess.run(["strip", "-o", bundle / LIBRARY, arguments.tools / LIBRARY], check=True)
     if arguments.llama_cpp:
         llama_cpp.pack(arguments.llama_cpp, bundle / "llama.cpp")
-        package = importlib.import_module("gguf").__path__[0]
-        shutil.copytree(package, bundle / "gguf", ignore=ignored, dirs_exist_ok=True)
+        bundles.copy_package(Path(importlib.import_module("gguf").__path__[0]), bundle)
     for name in arguments.names or [name for name in NAMES if not name.startswith("tiny")]:
         shape, _, weights = name.rpartition("-")
         text = source.module(SHAPES[shape], "f16", weights == "q4")
         compile_decoder(
             arguments.tools / "mtlc", text, bundle / f"mtlc/{name}.mtl1", arguments.flag
         )
-    print(f"Copy {bundle} to a machine with a GPU, and there run `python3 {bundle.name}`.")
+    bundles.announce(bundle)
 
 
 if __name__ == "__main__":

@@ -7,12 +7,12 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from .. import bundles
 from . import iree_build, programs
 from .programs import Program
 
 PACKAGE = Path(__file__).resolve().parent
 ROOT = PACKAGE.parents[2]
-ENTRY = "import sys\n\nfrom gpu.run import main\n\nsys.exit(main())\n"
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -38,10 +38,8 @@ def main() -> None:
 
     for compiler in ["mtlc", "iree"]:
         (bundle / compiler).mkdir(parents=True, exist_ok=True)
-    ignored = shutil.ignore_patterns("__pycache__")
-    shutil.copytree(PACKAGE, bundle / PACKAGE.name, ignore=ignored, dirs_exist_ok=True)
-    (bundle / "__main__.py").write_text(ENTRY)
-    subprocess.run(["strip", "-o", bundle / "mtlc-run", arguments.tools / "mtlc-run"], check=True)
+    bundles.start(bundle, "gpu.run", {"mtlc-run": arguments.tools / "mtlc-run"})
+    bundles.copy_package(PACKAGE, bundle)
 
     target = ["--gpu-family", arguments.gpu_family] if arguments.gpu_family else []
     if arguments.tuning:
@@ -62,7 +60,7 @@ def main() -> None:
 
     with ThreadPoolExecutor(4) as pool:
         programs.write_list(bundle, list(pool.map(build, sources)))
-    print(f"Copy {bundle} to a machine with a GPU, and there run `python3 {bundle.name}`.")
+    bundles.announce(bundle)
 
 
 if __name__ == "__main__":

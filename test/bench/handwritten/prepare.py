@@ -7,12 +7,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+from .. import bundles
 from . import builds
 from .builds import LANGUAGES, UNCHECKED, Build
 
 PACKAGE = Path(__file__).resolve().parent
 ROOT = PACKAGE.parents[2]
-ENTRY = "import sys\n\nfrom handwritten.run import main\n\nsys.exit(main())\n"
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -60,10 +60,8 @@ def main() -> None:
     if not arguments.variant:
         shutil.rmtree(bundle / "builds", ignore_errors=True)
     (bundle / "builds").mkdir(parents=True, exist_ok=True)
-    ignored = shutil.ignore_patterns("__pycache__")
-    shutil.copytree(PACKAGE, bundle / PACKAGE.name, ignore=ignored, dirs_exist_ok=True)
-    (bundle / "__main__.py").write_text(ENTRY)
-    subprocess.run(["strip", "-o", bundle / "mtlc-run", arguments.mtlc_run], check=True)
+    bundles.start(bundle, "handwritten.run", {"mtlc-run": arguments.mtlc_run})
+    bundles.copy_package(PACKAGE, bundle)
 
     for source in sources:
         ours = Build(source.stem, source.suffix[1:], arguments.variant)
@@ -75,7 +73,7 @@ def main() -> None:
         peer = ours.peer.executable(bundle)
         if ours.peer.form == UNCHECKED and not peer.exists():
             build_unchecked(source.with_suffix(".comp"), peer, arguments.mtlc)
-    print(f"Copy {bundle} to a machine with a GPU, and there run `python3 {bundle.name}`.")
+    bundles.announce(bundle)
 
 
 if __name__ == "__main__":

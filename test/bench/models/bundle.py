@@ -9,20 +9,18 @@ from pathlib import Path
 
 import onnx
 
+from .. import bundles
 from ..gpu.iree_build import compile_for_apple
 from .catalog import BUNDLED, MODELS
 from .compilers import iree_importer
 from .prepare import CACHE, reseed, source, with_sizes, write_cases
 
 PACKAGE = Path(__file__).resolve().parent
-ENTRY = "import sys\n\nfrom models.on_gpu import main\n\nsys.exit(main())\n"
 
 
 def write(bundle: Path, names: list[str], mtlc: Path, flags: list[str]) -> None:
-    ignored = shutil.ignore_patterns("__pycache__")
-    shutil.copytree(PACKAGE, bundle / PACKAGE.name, ignore=ignored, dirs_exist_ok=True)
-    (bundle / "__main__.py").write_text(ENTRY)
-    subprocess.run(["strip", "-o", bundle / "mtlc-run", mtlc.with_name("mtlc-run")], check=True)
+    bundles.start(bundle, "models.on_gpu", {"mtlc-run": mtlc.with_name("mtlc-run")})
+    bundles.copy_package(PACKAGE, bundle)
     runtime = importlib.metadata.distribution("iree-base-runtime")
     for tool in ["iree-run-module", "iree-benchmark-module"]:
         shutil.copy(str(runtime.locate_file(f"iree/_runtime_libs/{tool}")), bundle)
@@ -31,7 +29,7 @@ def write(bundle: Path, names: list[str], mtlc: Path, flags: list[str]) -> None:
             build(name, Path(folder), mtlc, flags)
             with tarfile.open(bundle / f"{name}.tar.xz", "w:xz", preset=1) as archive:
                 archive.add(folder, name)
-    print(f"Copy {bundle} to a machine with a GPU, and there run `python3 {bundle.name}`.")
+    bundles.announce(bundle)
 
 
 def build(name: str, folder: Path, mtlc: Path, flags: list[str]) -> None:

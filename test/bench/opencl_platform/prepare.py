@@ -5,9 +5,10 @@ import shutil
 import subprocess
 from pathlib import Path
 
+from .. import bundles
+
 PACKAGE = Path(__file__).resolve().parent
 ROOT = PACKAGE.parents[2]
-ENTRY = "import sys\n\nfrom bench.opencl_platform.run import main\n\nsys.exit(main())\n"
 
 
 def main() -> None:
@@ -18,22 +19,19 @@ def main() -> None:
     arguments = parser.parse_args()
     bundle, tools = arguments.bundle, arguments.tools
 
-    ignored = shutil.ignore_patterns("__pycache__")
+    carried = {name: tools / name for name in ["mtlc", "libmtlc_opencl.so"]}
+    bundles.start(bundle, "bench.opencl_platform.run", carried)
     for package in [PACKAGE, PACKAGE.with_name("handwritten")]:
-        copy = bundle / "bench" / package.name
-        shutil.copytree(package, copy, ignore=ignored, dirs_exist_ok=True)
+        bundles.copy_package(package, bundle / "bench")
     shutil.copy(PACKAGE.parent / "__init__.py", bundle / "bench")
     shutil.copy(ROOT / "test/support/opencl_images.py", bundle)
-    (bundle / "__main__.py").write_text(ENTRY)
-    for tool in ["mtlc", "libmtlc_opencl.so"]:
-        subprocess.run(["strip", "-o", bundle / tool, tools / tool], check=True)
     host = [f"-I{ROOT}/test/runtime/opencl/Inputs", str(PACKAGE / "host.c")]
     subprocess.run(["cc", "-O2", *host, "-lOpenCL", "-o", bundle / "host"], check=True)
     # mtlc gets each program as a binary, so that the other machine needs no clang.
     for source in (bundle / "bench" / PACKAGE.name / "kernels").glob("*.cl"):
         command = [tools / "mtlc", "opencl-program", "--stage=executable", source]
         source.with_suffix(".binary").write_bytes(subprocess.check_output(command))
-    print(f"Copy {bundle} to a machine with a GPU, and there run `python3 {bundle.name}`.")
+    bundles.announce(bundle)
 
 
 if __name__ == "__main__":

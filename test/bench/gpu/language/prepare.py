@@ -5,11 +5,11 @@ import shutil
 import subprocess
 from pathlib import Path
 
+from ... import bundles
 from .catalog import CASES, select
 
 PACKAGE = Path(__file__).resolve().parents[1]
 ROOT = PACKAGE.parents[2]
-ENTRY = "import sys\n\nfrom bench.gpu.language.run import main\n\nsys.exit(main())\n"
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -28,19 +28,17 @@ def main() -> None:
     bundle, names = arguments.bundle, select(arguments.names, list(CASES))
     shutil.rmtree(bundle / "mtlc", ignore_errors=True)
     (bundle / "mtlc").mkdir(parents=True)
-    ignored = shutil.ignore_patterns("__pycache__")
-    shutil.copytree(PACKAGE, bundle / "bench" / PACKAGE.name, ignore=ignored, dirs_exist_ok=True)
+    bundles.start(bundle, "bench.gpu.language.run", {"mtlc-run": arguments.tools / "mtlc-run"})
+    bundles.copy_package(PACKAGE, bundle / "bench")
     for shared in ["__init__.py", "packing.py"]:
         shutil.copy(PACKAGE.parent / shared, bundle / "bench")
-    (bundle / "__main__.py").write_text(ENTRY)
-    subprocess.run(["strip", "-o", bundle / "mtlc-run", arguments.tools / "mtlc-run"], check=True)
     for name in names:
         stem = bundle / "mtlc" / name
         Path(f"{stem}.mlir").write_text(CASES[name].source)
         flags = ["-o", f"{stem}.mtl1", "--metallib", "never", "--emit", f"spirv={stem}"]
         flags += ["--gpu-family", arguments.gpu_family] if arguments.gpu_family else []
         subprocess.run([arguments.tools / "mtlc", "compile", f"{stem}.mlir", *flags], check=True)
-    print(f"Copy {bundle} to a machine with a GPU, and there run `python3 {bundle.name}`.")
+    bundles.announce(bundle)
 
 
 if __name__ == "__main__":
